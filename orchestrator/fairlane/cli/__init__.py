@@ -1,0 +1,21 @@
+"""Commands and terminal output. Heavy imports stay inside the commands, so that --help is quick."""
+
+import os
+import sys
+
+from fairlane.model.errors import Exit, FairlaneError
+
+
+def main() -> None:
+    from fairlane.cli.app import app
+
+    try:
+        app()
+    except FairlaneError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(Exit.INTERRUPTED)
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,1 @@
+"""Chooses the next blocks, and keeps a run alive."""

@@ -1,0 +1,1 @@
+"""A cluster, its topics and its metrics."""

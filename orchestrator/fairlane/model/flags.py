@@ -1,0 +1,15 @@
+"""Doubts that travel with a figure."""
+
+FLAGS: dict[str, str] = {
+    "cold": "A JIT compiler was still at work when the window opened, so the figure may be too poor.",
+    "drifting": "The rate at the end of the window differed from the rate at its start by over a fifth.",
+    "short-window": "The window was under 2 s or held under 1,000 messages, too little to rely on.",
+    "rate-not-reached": "The producer fell short of 99% of the asked rate.",
+    "broker-bound": "The broker had no time to spare, so a faster client could not have shown it.",
+    "harness-bound": "The rate was over a fifth of what the harness reaches with a client that does nothing.",
+    "noisy-host": "Something outside the trial took time from it: steal, swap, a pause or foreign load.",
+    "shared-cpus": "Processes that should run apart shared a CPU, because the host has too few.",
+    "guarantees-differ": "The clients differ in acks, idempotence, CRC checks or commits, so their work differs.",
+    "unhashed": "A stock tool that makes its own calls: its bytes are not proven to be the pool's.",
+    "profiled": "A profiler ran in this trial, so it enters no verdict.",
+}

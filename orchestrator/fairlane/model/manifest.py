@@ -1,0 +1,61 @@
+"""How a run was made. Written once, before its first trial."""
+
+from fairlane.model.base import Frozen
+from fairlane.model.cpus import CpuLayout
+from fairlane.model.study import Study
+
+FORMAT = 1
+
+
+class HostFacts(Frozen):
+    """Holds no host name, user name or path: results get forwarded."""
+
+    cpu_model: str
+    logical_cpus: int
+    cores: int
+    numa_nodes: int
+    memory_bytes: int
+    kernel: str
+    os: str
+    virtualised: bool | None = None
+    governor: str | None = None
+    turbo: bool | None = None
+    clock_source: str | None = None
+
+
+class BuildRecord(Frozen):
+    name: str  # a library, or "broker"
+    version: str
+    key: str  # changes with the version, source, options and toolchain
+    source_sha256: str
+    versions: dict[str, str] = {}  # of what it holds and runs on, such as librdkafka and the JDK
+    image: str | None = None
+
+
+class Invocation(Frozen):
+    """The command line, kept to print the command that reruns a run or a scenario."""
+
+    study: str  # as typed
+    clients: tuple[str, ...] = ()
+    only: tuple[str, ...] = ()
+    rounds: int | None = None
+    overrides: tuple[str, ...] = ()  # each --set
+
+
+class Manifest(Frozen):
+    format: int = FORMAT
+    run_id: str  # labels every process, container and folder that the run makes
+    fairlane_version: str
+    created_at: str  # UTC, ISO 8601
+    invocation: Invocation
+    study: Study
+    seed: int
+    runtime: str
+    engine: str | None = None  # the container engine and its version
+    host: HostFacts
+    cpus: CpuLayout
+    builds: tuple[BuildRecord, ...] = ()
+
+    @property
+    def planned_trials(self) -> int:
+        return self.study.rounds * sum(len(scenario.entries) for scenario in self.study.scenarios)

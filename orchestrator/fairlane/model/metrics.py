@@ -1,0 +1,52 @@
+"""Every figure that a trial can carry."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    label: str
+    unit: str
+    good: Literal["high", "low"] | None = None  # None: it describes a trial and gets no verdict
+    margin: float = 0.03
+
+
+_TAIL_MARGIN = 0.10
+
+METRICS: dict[str, Metric] = {
+    metric.name: metric
+    for metric in (
+        Metric("warmup_s", "warm-up", "s"),
+        Metric("window_s", "window", "s"),
+        Metric("messages", "messages", ""),
+        Metric("msgs_per_s", "throughput", "msg/s", "high"),
+        Metric("mb_per_s", "key and value bytes", "MB/s", "high"),
+        Metric("ack_p50_ms", "median acknowledgement latency", "ms", "low"),
+        Metric("ack_p99_ms", "p99 acknowledgement latency", "ms", "low", _TAIL_MARGIN),
+        Metric("e2e_p50_ms", "median end-to-end latency", "ms", "low"),
+        Metric("e2e_p99_ms", "p99 end-to-end latency", "ms", "low", _TAIL_MARGIN),
+        Metric("e2e_p999_ms", "p99.9 end-to-end latency", "ms", "low", _TAIL_MARGIN),
+        Metric("saturated_ack_p99_ms", "p99 acknowledgement latency with a full queue", "ms"),
+        Metric("max_rate", "highest sustained rate", "msg/s", "high"),
+        Metric("cpu_s_per_million", "client CPU a million messages", "s", "low"),
+        Metric("producer_cores", "producer CPU", "cores"),
+        Metric("consumer_cores", "consumer CPU", "cores"),
+        Metric("broker_cores", "broker CPU", "cores"),
+        Metric("rss_mb", "resident memory", "MB", "low"),
+        Metric("gc_share", "share of the window in GC pauses", ""),
+        Metric("batches_per_request", "batches a request", ""),
+        Metric("records_per_batch", "records a batch", ""),
+        Metric("wire_bytes_per_msg", "wire bytes a message", "B", "low"),
+        Metric("requests_per_s", "requests a second", "/s"),
+        Metric("handler_idle_share", "idle share of the broker's request handlers", ""),
+        Metric("network_idle_share", "idle share of the broker's busiest network thread", ""),
+        Metric("send_delay_p99_ms", "p99 delay behind the send schedule", "ms"),
+        Metric("startup_ms", "start-up time", "ms"),
+        Metric("excess_records", "records stored beyond those acknowledged", ""),
+        Metric("ceiling_share", "share of the harness's own ceiling", ""),
+        Metric("orchestrator_cores", "orchestrator CPU", "cores"),
+        Metric("orchestrator_rss_mb", "orchestrator memory", "MB"),
+    )
+}

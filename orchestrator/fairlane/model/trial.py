@@ -1,0 +1,90 @@
+"""What one trial leaves on record."""
+
+from typing import Literal
+
+from fairlane.model.base import Frozen
+from fairlane.model.study import Entry, Role, Workload
+
+Status = Literal["ok", "failed", "invalid", "skipped"]
+Purpose = Literal["measure", "preflight", "ceiling"]
+ProcessName = Literal["producer", "consumer", "broker"]
+ThreadRole = Literal["application", "network", "gc", "jit", "other"]
+
+# The points of every stored latency distribution.
+PERCENTILES = (0.0, 25.0, 50.0, 75.0, 90.0, 95.0, 99.0, 99.5, 99.9, 99.95, 99.99, 100.0)
+# The row that holds the CPU time of threads that ended before they could be read.
+ENDED_THREADS = "(ended threads)"
+
+
+class ThreadUsage(Frozen):
+    """One thread over the window. Threads that never ran in it are left out."""
+
+    process: ProcessName
+    thread: str
+    role: ThreadRole
+    user_s: float
+    system_s: float
+    cores: float
+    wait_s: float = 0.0  # runnable, but waiting for a CPU
+    voluntary_switches: int = 0
+    involuntary_switches: int = 0
+
+
+class CpuSetUsage(Frozen):
+    """Shares of one CPU set's time over the window."""
+
+    busy: float
+    softirq: float
+    steal: float
+    foreign: float
+    throttled_s: float | None = None
+
+
+class WorkerRecord(Frozen):
+    role: Role
+    cpus: str  # read back from /proc
+    versions: dict[str, str] = {}
+    effective: dict[str, str] = {}  # the library's own names, after its own adjustments
+    common: dict[str, str] = {}  # the same in Java's names, plus `partitioner`, to compare across libraries
+    metrics: dict[str, float] = {}  # the client's own
+
+
+class Trial(Frozen):
+    scenario: str
+    client: str
+    round: int  # from 1; 0 outside the rounds
+    order: int  # from 1, the position in the whole run; 0 outside the rounds
+    block: int  # from 1; 0 outside the rounds
+    attempt: int = 1
+    purpose: Purpose = "measure"
+    status: Status
+    reason: str | None = None
+    blame: Literal["client", "host"] | None = None  # of a failed or invalid trial
+    voids_attempt: bool = False  # the broker was lost, so the whole block runs again
+    started_at: str = ""  # UTC, ISO 8601
+    elapsed_s: float = 0.0
+    phases_s: dict[str, float] = {}  # of elapsed_s: warmup, window, drain, overhead
+    workload: Workload
+    entry: Entry
+    payload_sha256: str | None = None
+    client_cpus: str | None = None  # read back from /proc
+    broker_cpus: str | None = None
+    verified: tuple[str, ...] = ()  # checks that held: hash, pinning, counts, read-back, digest, delivery
+    figures: dict[str, float] = {}  # by the names in metrics.METRICS; empty unless the status is ok
+    unavailable: dict[str, str] = {}  # a figure that could not be had, and why
+    flags: dict[str, str] = {}  # a name in flags.FLAGS, and what raised it here
+    percentiles_ms: dict[str, tuple[float, ...]] = {}  # ack, e2e or delay, at PERCENTILES
+    threads: tuple[ThreadUsage, ...] = ()
+    cpu_sets: dict[str, CpuSetUsage] = {}  # client, broker
+    workers: tuple[WorkerRecord, ...] = ()
+    files: str | None = None  # the stem of its files in series/ and logs/
+
+
+class Series(Frozen):
+    """A trial over time, in seconds from its first message. Pauses between passes are cut out."""
+
+    window_start_s: float
+    window_end_s: float
+    rate: tuple[tuple[float, float], ...] = ()  # time, messages a second since the point before
+    p99_ms: tuple[tuple[float, float], ...] = ()  # end to end in a latency trial, else to acknowledgement
+    jit_cores: tuple[tuple[float, float], ...] = ()  # the workers' JIT threads

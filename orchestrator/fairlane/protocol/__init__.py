@@ -1,0 +1,1 @@
+"""The messages of the harness protocol."""
