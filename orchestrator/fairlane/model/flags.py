@@ -9,7 +9,7 @@ FLAGS: dict[str, str] = {
     "harness-bound": "The rate was over a fifth of what the harness reaches with a client that does nothing.",
     "noisy-host": "Something outside the trial took time from it: steal, swap, a pause or foreign load.",
     "shared-cpus": "Processes that should run apart shared a CPU, because the host has too few.",
-    "guarantees-differ": "The clients differ in acks, idempotence, CRC checks or commits, so their work differs.",
+    "guarantees-differ": "The clients differ in acks, idempotence, CRC checks or commits: unequal work.",
     "unhashed": "A stock tool that makes its own calls: its bytes are not proven to be the pool's.",
     "profiled": "A profiler ran in this trial, so it enters no verdict.",
 }
