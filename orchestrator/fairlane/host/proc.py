@@ -1,0 +1,150 @@
+"""Sampling processes and the host from /proc, and pinning this process."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from fairlane.host.family import Family
+from fairlane.host.kernel import ROOT, allowed_cpus, cgroup_folders, read_table, read_text
+from fairlane.host.procfs import TICK_NS, list_ids, read_file, read_name, read_thread
+from fairlane.model.cpus import format_cpus
+from fairlane.model.errors import HostError
+from fairlane.model.samples import CpuTimes, HostSample, ProcessSample, ThreadSample
+
+# A broker starts and ends threads all night; without a bound their last readings would pile up.
+_ENDED_THREADS_KEPT = 512
+
+
+class ProcessSampler:
+    """Samples a process and its descendants.
+
+    A thread that ended stays in later samples with its last reading. In a quick sample only a thread's
+    name, run_ns and wait_ns are fresh.
+    """
+
+    def __init__(self, pid: int, root: Path = ROOT) -> None:
+        require_thread_times(root)
+        self._pid = pid
+        self._root = root
+        self._proc = str(root / "proc")
+        self._family = Family(pid, self._proc)
+        self._live: dict[int, ThreadSample] = {}
+        self._ended: dict[int, ThreadSample] = {}
+        self._cgroups: list[Path] | None = None
+
+    def sample(self, quick: bool = False) -> ProcessSample | None:
+        """None once the process has ended."""
+        members = self._family.refresh()
+        if not members:
+            return None
+        folders = {
+            tid: f"{self._proc}/{pid}/task/{tid}"
+            for pid in members
+            for tid in list_ids(f"{self._proc}/{pid}/task")
+        }
+        # The times come first and unparsed, so that together they are close to one instant.
+        times = {tid: read_file(f"{folder}/schedstat") for tid, folder in folders.items()}
+        cpu_ns = self._family.cpu_ns()
+        at_ns = time.monotonic_ns()
+        readings = (
+            (tid, self._thread(tid, folders[tid], line, quick)) for tid, line in times.items() if line
+        )
+        self._remember({tid: thread for tid, thread in readings if thread})
+        return ProcessSample(
+            at_ns=at_ns,
+            cpu_ns=cpu_ns,
+            rss_bytes=sum(stat.rss_bytes for stat in members.values()),
+            stopped=any(stat.stopped for stat in members.values()),
+            threads=self._ended | self._live,
+            throttled_ns=self._throttled_ns(),
+        )
+
+    def _thread(self, tid: int, folder: str, schedstat: bytes, quick: bool) -> ThreadSample | None:
+        run, wait, _ = schedstat.split()
+        run_ns, wait_ns = int(run), int(wait)
+        last = self._live.get(tid)
+        if last is None or run_ns < last.run_ns:  # new, perhaps under an ended thread's id
+            return read_thread(folder, run_ns, wait_ns)
+        if not quick and (thread := read_thread(folder, run_ns, wait_ns)):
+            return thread
+        if run_ns == last.run_ns and wait_ns == last.wait_ns:
+            return last
+        # Threads name themselves some time after they start, so one that has run may have a new name.
+        return replace(last, name=read_name(folder) or last.name, run_ns=run_ns, wait_ns=wait_ns)
+
+    def _remember(self, live: dict[int, ThreadSample]) -> None:
+        if ended := self._live.keys() - live.keys():
+            self._ended.update((tid, self._live[tid]) for tid in ended)
+            self._ended = dict(list(self._ended.items())[-_ENDED_THREADS_KEPT:])
+        self._live = live
+
+    def _throttled_ns(self) -> int | None:
+        if self._cgroups is None:
+            folders = cgroup_folders("cpu", self._pid, self._root)
+            self._cgroups = [folder for folder in folders if _throttled_in(folder) is not None]
+        return sum(_throttled_in(folder) or 0 for folder in self._cgroups) if self._cgroups else None
+
+
+def _throttled_in(cgroup: Path) -> int | None:
+    stat = read_table(cgroup / "cpu.stat")
+    if "throttled_usec" in stat:
+        return int(stat["throttled_usec"]) * 1000
+    return int(stat["throttled_time"]) if "throttled_time" in stat else None
+
+
+def require_thread_times(root: Path = ROOT) -> None:
+    if not (root / "proc/self/schedstat").exists():
+        raise HostError(
+            "This host has no /proc/self/schedstat, from which fairlane reads each thread's CPU time. "
+            "Use a Linux kernel with CONFIG_SCHED_INFO, which the usual distributions have."
+        )
+
+
+def sample_host(root: Path = ROOT) -> HostSample:
+    lines = (read_text(root / "proc/stat") or "").splitlines()
+    at_ns = time.monotonic_ns()
+    cpus = {}
+    for name, *ticks in (line.split() for line in lines if line.startswith("cpu") and line[3].isdecimal()):
+        idle, iowait, irq, softirq, steal = (int(count) * TICK_NS for count in ticks[3:8])
+        cpus[int(name[3:])] = CpuTimes(idle + iowait, irq + softirq, steal)
+    paging = read_table(root / "proc/vmstat")
+    return HostSample(at_ns, cpus, int(paging.get("pswpin", 0)) + int(paging.get("pswpout", 0)))
+
+
+def pin_self(cpus: Iterable[int]) -> None:
+    """Pins every thread of this process, those that libraries started included."""
+    wanted = frozenset(cpus)
+    pinned: set[int] = set()
+    # A thread that is not pinned yet may start another meanwhile.
+    while threads := set(list_ids("/proc/self/task")) - pinned:
+        for tid in threads:
+            with suppress(ProcessLookupError):
+                _pin(tid, wanted)
+        pinned |= threads
+
+
+@contextmanager
+def pinned_thread(cpus: Iterable[int]) -> Iterator[None]:
+    """Pins the calling thread for a while. A program that it starts is then pinned from birth."""
+    before = frozenset(os.sched_getaffinity(0))
+    _pin(0, frozenset(cpus))
+    try:
+        yield
+    finally:
+        _pin(0, before)
+
+
+def _pin(tid: int, cpus: frozenset[int]) -> None:
+    allowed = allowed_cpus()
+    try:
+        os.sched_setaffinity(tid, cpus)
+    except ProcessLookupError:
+        raise
+    except OSError as error:
+        raise HostError(
+            f"Cannot pin to CPUs {format_cpus(cpus)} ({error.strerror}). "
+            f"This host allows {format_cpus(allowed)}; choose among those, or write cpus: auto."
+        ) from error

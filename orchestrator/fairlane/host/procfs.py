@@ -1,0 +1,100 @@
+"""The files of one process or thread. They are read thousands of times a second, so with bare calls."""
+
+import os
+import re
+import time
+from functools import lru_cache
+from typing import NamedTuple
+
+from fairlane.model.cpus import parse_cpus
+from fairlane.model.samples import ThreadSample
+
+TICK_NS = 1_000_000_000 // os.sysconf("SC_CLK_TCK")
+_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+_STATUS = re.compile(
+    rb"\nCpus_allowed_list:\t(\S+).*\nvoluntary_ctxt_switches:\t(\d+)\nnonvoluntary_ctxt_switches:\t(\d+)",
+    re.DOTALL,
+)
+
+
+class Stat(NamedTuple):
+    name: str
+    state: bytes
+    parent: int
+    user_ticks: int
+    system_ticks: int
+    reaped_ticks: int  # of the children that it waited for
+    started: int  # tells it from a later process with the same id
+    rss_bytes: int
+
+    @property
+    def ended(self) -> bool:
+        return self.state in (b"Z", b"X")
+
+    @property
+    def stopped(self) -> bool:
+        return self.state in (b"T", b"t")
+
+
+def read_file(path: str) -> bytes:
+    """Empty once its process or thread is gone. No file stays open, however many threads there are."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            return os.read(descriptor, 16384)
+        finally:
+            os.close(descriptor)
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return b""
+
+
+def list_ids(folder: str) -> list[int]:
+    try:
+        return [int(name) for name in os.listdir(folder) if name.isdecimal()]  # noqa: PTH208
+    except (FileNotFoundError, ProcessLookupError):
+        return []
+
+
+def read_stat(folder: str) -> Stat | None:
+    # A name may hold spaces and brackets, so the fields start after the last one.
+    head, bracket, tail = read_file(f"{folder}/stat").rpartition(b")")
+    if not bracket:
+        return None
+    fields = tail.split(None, 22)
+    return Stat(
+        head.partition(b"(")[2].decode(errors="replace"),
+        fields[0],
+        int(fields[1]),
+        int(fields[11]),
+        int(fields[12]),
+        int(fields[13]) + int(fields[14]),
+        int(fields[19]),
+        int(fields[21]) * _PAGE_BYTES,
+    )
+
+
+def read_name(folder: str) -> str | None:
+    name = read_file(f"{folder}/comm")
+    return name[:-1].decode(errors="replace") if name else None
+
+
+def read_thread(folder: str, run_ns: int, wait_ns: int) -> ThreadSample | None:
+    stat, status = read_stat(folder), _STATUS.search(read_file(f"{folder}/status"))
+    if stat is None or status is None:
+        return None
+    cpus, voluntary, involuntary = status.groups()
+    ticks = stat.user_ticks, stat.system_ticks
+    return ThreadSample(stat.name, run_ns, wait_ns, *ticks, int(voluntary), int(involuntary), _cpus(cpus))
+
+
+def process_clock_ns(pid: int) -> int | None:
+    """The CPU time of all its threads, ended ones too. The clock's id is clock_getcpuclockid's."""
+    try:
+        return time.clock_gettime_ns(~pid << 3 | 2)
+    except OSError:
+        return None
+
+
+@lru_cache(maxsize=64)
+def _cpus(text: bytes) -> frozenset[int]:
+    return parse_cpus(text.decode())
