@@ -1,0 +1,106 @@
+"""One client's trials in one scenario, over all rounds."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from fairlane.model.metrics import METRICS
+from fairlane.model.study import Role, Workload
+from fairlane.model.trial import Trial
+from fairlane.results.reading import StoredRun
+
+RoleSettings = dict[tuple[Role, str], str]
+
+
+@dataclass
+class Cell:
+    scenario: str
+    client: str
+    skip: str | None = None
+    trials: list[Trial] = field(default_factory=list)
+    figures: dict[str, list[float]] = field(default_factory=dict)  # by metric, of every ok trial
+    judged: dict[str, dict[int, float]] = field(default_factory=dict)  # by metric and round; none profiled
+    flags: set[str] = field(default_factory=set)
+    fault: Trial | None = None  # the first failure that the client caused
+    common: RoleSettings = field(default_factory=dict)  # in Java's names
+    effective: RoleSettings = field(default_factory=dict)  # in the library's own
+
+    def add(self, trial: Trial) -> None:
+        self.trials.append(trial)
+        if trial.status == "skipped":
+            self.skip = self.skip or trial.reason or "no reason was stored"
+        elif trial.status != "ok" and trial.blame == "client":
+            self.fault = self.fault or trial
+        elif trial.status == "ok":
+            self._add_figures(trial)
+
+    def _add_figures(self, trial: Trial) -> None:
+        if not self.figures:
+            for worker in trial.workers:
+                self.common |= {(worker.role, key): value for key, value in worker.common.items()}
+                self.effective |= {(worker.role, key): value for key, value in worker.effective.items()}
+        self.flags.update(trial.flags)
+        for metric, value in figures_of(trial).items():
+            self.figures.setdefault(metric, []).append(value)
+            if "profiled" not in trial.flags:
+                self.judged.setdefault(metric, {})[trial.round] = value
+
+    def why_missing(self, metric: str) -> str | None:
+        """Why no trial has this figure, or None when one has."""
+        if metric in self.figures:
+            return None
+        who = f"{self.client} in {self.scenario}"
+        if self.skip:
+            return f"{who} was skipped: {self.skip}"
+        if not self.trials:
+            return f"{who} did not run"
+        if not self.figures:
+            return f"no trial of {who} succeeded: {self.trials[0].reason or 'no reason was stored'}"
+        cause = next((trial.unavailable[metric] for trial in self.trials if metric in trial.unavailable), "")
+        return f"{who} has no {metric}" + (f": {cause}" if cause else "")
+
+    def why_unjudged(self, metric: str) -> str | None:
+        """Why this figure may not be judged, however many rounds there are."""
+        if self.fault:
+            # The rounds that are left are the ones it survived, which would flatter it.
+            return f"{self.client} failed in round {self.fault.round} of {self.scenario}"
+        if metric in self.figures and metric not in self.judged:
+            return f"{self.client} was profiled"
+        return self.why_missing(metric)
+
+
+Cells = dict[tuple[str, str], Cell]
+
+
+def cells_of(run: StoredRun) -> Cells:
+    """By scenario id and client, in the study's order. A cell that has not run yet is there, empty."""
+    cells = {
+        (scenario.id, entry.client): Cell(scenario.id, entry.client, entry.skip)
+        for scenario in run.manifest.study.scenarios
+        for entry in scenario.entries
+    }
+    for trial in run.trials:
+        key = trial.scenario, trial.client
+        if key not in cells:
+            cells[key] = Cell(*key)
+        cells[key].add(trial)
+    return cells
+
+
+def figures_of(trial: Trial) -> dict[str, float]:
+    if trial.status != "ok":
+        return {}
+    return {name: value for name, value in trial.figures.items() if name in METRICS and math.isfinite(value)}
+
+
+def headline_metric(workload: Workload) -> str:
+    """The figure that a scenario is about. At a fixed rate, throughput says nothing."""
+    if workload.kind == "latency":
+        return "e2e_p99_ms"
+    return "ack_p99_ms" if workload.kind == "produce" and workload.rate else "msgs_per_s"
+
+
+def judged_metrics(cells: Iterable[Cell], workload: Workload) -> list[str]:
+    """The metrics with a direction that any of the cells has, and always the headline."""
+    present = {headline_metric(workload)}.union(*(cell.figures for cell in cells))
+    return [name for name, metric in METRICS.items() if metric.good and name in present]

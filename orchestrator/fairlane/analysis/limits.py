@@ -1,0 +1,116 @@
+"""What held a figure back, from evidence that holds for any library."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Literal
+
+from fairlane.analysis.cells import figures_of
+from fairlane.analysis.numbers import number
+from fairlane.model.trial import ENDED_THREADS, Trial
+
+LimitKind = Literal[
+    "rate", "harness", "gc", "client-thread", "client-cpu", "broker-thread", "broker-cpu", "unknown"
+]
+
+SATURATED = 0.9  # of a core, a CPU set or a pool of threads
+_HEAVY_GC = 0.25  # of the window
+_NEAR_CEILING = 0.8
+_CROWDED = 0.2  # of a CPU set, lost to steal and foreign load
+
+
+@dataclass(frozen=True)
+class Limit:
+    kind: LimitKind
+    text: str
+
+
+def limit_of(trials: Sequence[Trial]) -> Limit:
+    """For one client in one scenario. Evidence counts when it holds in more than half of the rounds."""
+    good = [trial for trial in trials if trial.status == "ok"]
+    if not good:
+        return Limit("unknown", "No trial succeeded.")
+    rate = good[0].workload.rate
+    if rate and _in_most(["rate-not-reached" not in trial.flags for trial in good]):
+        return Limit("rate", f"The client kept up with the asked rate of {number(rate, 'msg/s')}.")
+    client = _harness(good) or _gc(good) or _thread(good, "client") or _cpu_set(good, "client")
+    broker = _thread(good, "broker") or _cpu_set(good, "broker") or _broker_pools(good)
+    if client and broker:
+        return Limit("unknown", f"Both sides were at a limit. {client.text} {broker.text}")
+    nothing = "No thread or CPU set was saturated in most rounds; the client may be waiting on round trips or a timer."
+    has_evidence = any(trial.threads or trial.cpu_sets for trial in good)
+    return client or broker or Limit("unknown", nothing if has_evidence else "No CPU use was recorded.")
+
+
+def _harness(trials: Sequence[Trial]) -> Limit | None:
+    # The harness-bound flag starts at a fifth of the ceiling: a doubt, but no proof of the limit.
+    share = _mostly_at_least([figures_of(trial).get("ceiling_share", 0) for trial in trials], _NEAR_CEILING)
+    if share is None:
+        return None
+    return Limit("harness", f"The rate was {share:.0%} of what the harness reaches with no client behind it.")
+
+
+def _gc(trials: Sequence[Trial]) -> Limit | None:
+    share = _mostly_at_least([figures_of(trial).get("gc_share", 0) for trial in trials], _HEAVY_GC)
+    return (
+        None
+        if share is None
+        else Limit("gc", f"Garbage collection paused the client for {share:.0%} of the window.")
+    )
+
+
+def _thread(trials: Sequence[Trial], side: Literal["client", "broker"]) -> Limit | None:
+    saturated = [_saturated_threads(trial, side) for trial in trials]
+    for key, _ in Counter(key for threads in saturated for key in threads).most_common():
+        if cores := _mostly_at_least([threads.get(key, 0) for threads in saturated], SATURATED):
+            process, name, role = key
+            text = f"The {process}'s {role} thread {name} was saturated, at {cores:.0%} of a core."
+            return Limit("client-thread" if side == "client" else "broker-thread", text)
+    return None
+
+
+def _saturated_threads(trial: Trial, side: str) -> dict[tuple[str, str, str], float]:
+    # Work does not queue behind a compiler or a concurrent collector, and ended threads are a sum of many.
+    busy = [
+        thread
+        for thread in trial.threads
+        if thread.cores >= SATURATED
+        and (thread.process == "broker") == (side == "broker")
+        and thread.role not in ("jit", "gc")
+        and thread.thread != ENDED_THREADS
+    ]
+    return {(thread.process, thread.thread, thread.role): thread.cores for thread in busy}
+
+
+def _cpu_set(trials: Sequence[Trial], side: Literal["client", "broker"]) -> Limit | None:
+    usages = [trial.cpu_sets.get(side) for trial in trials]
+    busy = _mostly_at_least([usage.busy if usage else 0 for usage in usages], SATURATED)
+    if busy is None:
+        return None
+    text = f"The {side}'s CPUs were {busy:.0%} busy"
+    if lost := _mostly_at_least([usage.steal + usage.foreign if usage else 0 for usage in usages], _CROWDED):
+        return Limit("unknown", f"{text}, but {lost:.0%} of their time went to work outside the trial.")
+    return Limit("client-cpu" if side == "client" else "broker-cpu", f"{text}.")
+
+
+def _broker_pools(trials: Sequence[Trial]) -> Limit | None:
+    pools = {
+        "network_idle_share": "busiest network thread was",
+        "handler_idle_share": "request handlers were",
+    }
+    for metric, pool in pools.items():
+        if busy := _mostly_at_least([1 - figures_of(trial).get(metric, 1) for trial in trials], SATURATED):
+            return Limit("broker-thread", f"The broker's {pool} {busy:.0%} busy.")
+    if _in_most(["broker-bound" in trial.flags for trial in trials]):
+        return Limit("broker-cpu", "The broker had no time to spare.")
+    return None
+
+
+def _mostly_at_least(values: Sequence[float], threshold: float) -> float | None:
+    """The median, if more than half of the values reach the threshold."""
+    return median(values) if _in_most([value >= threshold for value in values]) else None
+
+
+def _in_most(holds: Sequence[bool]) -> bool:
+    return 2 * sum(holds) > len(holds)

@@ -1,0 +1,115 @@
+"""Means with 95% t intervals, and the verdict that an interval supports."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Literal, NamedTuple
+
+# scipy.stats holds the same quantile, but takes a second to import.
+from scipy.special import stdtrit
+
+from fairlane.model.metrics import Metric
+
+Verdict = Literal["better", "worse", "same", "inconclusive", "none"]
+
+LEAST_ROUNDS = 3
+MOST_ROUNDS = 1000
+_LARGEST_LOG = 700.0  # math.exp overflows a little above this
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+class Estimate(NamedTuple):
+    value: float
+    interval: Interval | None = None  # None under LEAST_ROUNDS
+
+
+@cache
+def t_quantile(degrees: float) -> float:
+    return float(stdtrit(degrees, 0.975))
+
+
+def mean(values: Sequence[float]) -> Estimate:
+    centre = math.fsum(values) / len(values)
+    if len(values) < LEAST_ROUNDS:
+        return Estimate(centre)
+    return _around(centre, t_quantile(len(values) - 1) * math.sqrt(_variance_of_mean(values, centre)))
+
+
+def geometric_mean(values: Sequence[float]) -> Estimate:
+    return _from_logs(mean([math.log(value) for value in values]))
+
+
+def paired_ratio(pairs: Sequence[tuple[float, float]]) -> Estimate:
+    """The first of each pair over the second. Every figure must be above zero."""
+    return _from_logs(mean([math.log(value) - math.log(baseline) for value, baseline in pairs]))
+
+
+def unpaired_ratio(values: Sequence[float], baselines: Sequence[float]) -> Estimate:
+    """The ratio of two geometric means, with Welch's interval. Every figure must be above zero."""
+    samples = [[math.log(value) for value in side] for side in (values, baselines)]
+    centres = [math.fsum(logs) / len(logs) for logs in samples]
+    difference = centres[0] - centres[1]
+    if min(len(values), len(baselines)) < LEAST_ROUNDS:
+        return _from_logs(Estimate(difference))
+    variances = [_variance_of_mean(logs, centre) for logs, centre in zip(samples, centres, strict=True)]
+    total = sum(variances)
+    if total == 0:
+        return _from_logs(_around(difference, 0.0))
+    degrees = 1 / sum(
+        (part / total) ** 2 / (len(logs) - 1) for part, logs in zip(variances, samples, strict=True)
+    )
+    return _from_logs(_around(difference, t_quantile(degrees) * math.sqrt(total)))
+
+
+def margin_edges(metric: Metric) -> tuple[float, float]:
+    return edge(-metric.margin), edge(metric.margin)
+
+
+def edge(share: float) -> float:
+    """1 + share as a reader would write it: 1 - 0.07 is not the float 0.93."""
+    return round(1 + share, 12)
+
+
+def verdict_of(interval: Interval | None, metric: Metric) -> Verdict:
+    if interval is None or metric.good is None:
+        return "none"
+    lower, upper = margin_edges(metric)
+    if interval.low > upper:
+        return "better" if metric.good == "high" else "worse"
+    if interval.high < lower:
+        return "worse" if metric.good == "high" else "better"
+    return "same" if lower <= interval.low and interval.high <= upper else "inconclusive"
+
+
+def log_half_width(interval: Interval) -> float:
+    return (math.log(interval.high) - math.log(interval.low)) / 2
+
+
+def rounds_to_clear(ratio: float, interval: Interval, pairs: int, bound: float) -> int | None:
+    """The rounds at which the interval would no longer hold `bound`, if ratio and spread stayed as seen."""
+    deviation = log_half_width(interval) * math.sqrt(pairs) / t_quantile(pairs - 1)
+    distance = abs(math.log(ratio) - math.log(bound))
+    candidates = range(pairs + 1, MOST_ROUNDS + 1)
+    return next((n for n in candidates if t_quantile(n - 1) * deviation / math.sqrt(n) < distance), None)
+
+
+def _variance_of_mean(values: Sequence[float], centre: float) -> float:
+    squares = math.fsum([(value - centre) * (value - centre) for value in values])
+    return squares / (len(values) - 1) / len(values)
+
+
+def _around(centre: float, half_width: float) -> Estimate:
+    return Estimate(centre, Interval(centre - half_width, centre + half_width))
+
+
+def _from_logs(estimate: Estimate) -> Estimate:
+    interval = estimate.interval and Interval(_exp(estimate.interval.low), _exp(estimate.interval.high))
+    return Estimate(_exp(estimate.value), interval)
+
+
+def _exp(log: float) -> float:
+    return math.exp(max(-_LARGEST_LOG, min(log, _LARGEST_LOG)))

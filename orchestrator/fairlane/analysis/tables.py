@@ -1,0 +1,90 @@
+"""The columns of the result tables, and their pandas frames."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
+from statistics import median
+
+import pandas as pd
+
+from fairlane.analysis.cells import Cell, figures_of
+from fairlane.analysis.claims import ClaimResult
+from fairlane.analysis.comparisons import Comparison
+from fairlane.model.metrics import METRICS
+from fairlane.model.trial import Trial
+
+_TRIAL_FIELDS = (
+    *("scenario", "client", "round", "order", "status", "reason"),
+    *("payload_sha256", "client_cpus", "broker_cpus"),
+)
+# Columns keep their places, so the figures that follow this one go after `flags`.
+_SPLIT = list(METRICS).index("wire_bytes_per_msg") + 1
+_FIRST_FIGURES, _LATER_FIGURES = tuple(METRICS)[:_SPLIT], tuple(METRICS)[_SPLIT:]
+_THREAD_FIELDS = (
+    *("process", "thread", "role", "user_s", "system_s", "cores"),
+    *("wait_s", "voluntary_switches", "involuntary_switches"),
+)
+_COUNTS = ("messages", "excess_records")
+_TYPES = {
+    **dict.fromkeys((*METRICS, "median", "min", "max", "user_s", "system_s", "cores", "wait_s"), "float64"),
+    **dict.fromkeys(("ratio", "low", "high", "value", "baseline_value", "measured"), "float64"),
+    **dict.fromkeys(("above", "below"), "float64"),
+    **dict.fromkeys(("round", "order", "n", "voluntary_switches", "involuntary_switches"), "int64"),
+    **dict.fromkeys(_COUNTS, "Int64"),
+    **dict.fromkeys(("ranges_overlap", "is_ratio"), "boolean"),
+}
+
+
+def trials_frame(trials: Iterable[Trial], flags_of: Callable[[Trial], Mapping[str, str]]) -> pd.DataFrame:
+    rows = []
+    for trial in trials:
+        figures = figures_of(trial)
+        figures |= {name: round(figures[name]) for name in _COUNTS if name in figures}
+        rows.append(
+            (
+                *(getattr(trial, name) for name in _TRIAL_FIELDS),
+                *map(figures.get, _FIRST_FIGURES),
+                sorted(flags_of(trial)),
+                *map(figures.get, _LATER_FIGURES),
+            )
+        )
+    return _frame((*_TRIAL_FIELDS, *_FIRST_FIGURES, "flags", *_LATER_FIGURES), rows)
+
+
+def summary_frame(cells: Iterable[Cell], flags_of: Callable[[Cell], list[str]]) -> pd.DataFrame:
+    rows = []
+    for cell in cells:
+        flags = flags_of(cell)
+        for metric in METRICS:
+            if values := cell.figures.get(metric):
+                spread = median(values), min(values), max(values)
+                rows.append((cell.scenario, cell.client, metric, len(values), *spread, list(flags)))
+    return _frame(("scenario", "client", "metric", "n", "median", "min", "max", "flags"), rows)
+
+
+def comparisons_frame(rows: Sequence[Comparison]) -> pd.DataFrame:
+    return _frame(Comparison._fields, rows)
+
+
+def threads_frame(trials: Iterable[Trial]) -> pd.DataFrame:
+    fields = attrgetter(*_THREAD_FIELDS)
+    rows = [
+        (trial.scenario, trial.client, trial.round, *fields(thread))
+        for trial in trials
+        if trial.status == "ok"
+        for thread in trial.threads
+    ]
+    return _frame(("scenario", "client", "round", *_THREAD_FIELDS), rows)
+
+
+def claims_frame(rows: Sequence[ClaimResult]) -> pd.DataFrame:
+    return _frame(ClaimResult._fields, rows)
+
+
+def _frame(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> pd.DataFrame:
+    """A column's type never depends on its values, so an empty or all-null one behaves like any other."""
+    return pd.DataFrame(
+        {
+            name: pd.Series([row[index] for row in rows], dtype=_TYPES.get(name, "object"))
+            for index, name in enumerate(columns)
+        }
+    )

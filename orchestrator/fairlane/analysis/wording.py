@@ -1,0 +1,82 @@
+"""Comparisons as sentences."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fairlane.analysis import Analysis
+from fairlane.analysis.comparisons import CASE, CLIENT, Comparison
+from fairlane.analysis.fairness import GUARANTEES_DIFFER, unequal_guarantees
+from fairlane.analysis.numbers import number, ratio_text
+from fairlane.model.metrics import METRICS
+from fairlane.model.study import Scenario, Workload
+
+__all__ = ["answer", "conditions", "number", "ratio_text"]
+
+_VERDICTS = {
+    "better": "better",
+    "worse": "worse",
+    "same": "the same, within {margin:.0%}",
+    "inconclusive": "these rounds cannot tell",
+}
+
+
+def answer(analysis: Analysis, comparison_row: Any) -> str:
+    """Both values, the ratio, its interval and the conditions. The row is a tuple, Series or mapping."""
+    row = _stored(analysis, comparison_row)
+    metric, scenario = METRICS[row.metric], analysis.scenarios[row.scenario]
+    value, baseline_value = number(row.value, metric.unit), number(row.baseline_value, metric.unit)
+    if row.varies == CLIENT:
+        sides = f"{value} for {row.client} against {baseline_value} for {row.baseline_client}"
+    else:
+        ours, theirs = (
+            _choice(side, row.varies) for side in (scenario, analysis.scenarios[row.baseline_scenario])
+        )
+        sides = f"{value} for {row.client} with {ours} against {baseline_value} with {theirs}"
+    opening = f"In {row.scenario} ({conditions(scenario.workload)}), {metric.label}"
+    if row.value is None or row.baseline_value is None:
+        return f"{opening} has no verdict for {row.client}: {row.reason}."
+    ratio = ratio_text(row.ratio, row.low, row.high, row.metric)
+    if row.verdict == "none":
+        finding = f"{'' if row.ratio is None else f', {ratio}'}. No verdict: {row.reason}."
+    else:
+        finding = f", {ratio} over {row.n} rounds: {_VERDICTS[row.verdict].format(margin=metric.margin)}."
+    return f"{opening} was {sides}{finding}{_caveats(analysis, row)}"
+
+
+def conditions(workload: Workload) -> str:
+    payload = workload.payload
+    values = (
+        "values from a file" if payload.source == "file" else f"{payload.size:,} B {payload.source} values"
+    )
+    parts = [workload.kind, values, counted(workload.topics * workload.partitions, "partition")]
+    if workload.instances > 1:
+        parts.append(counted(workload.instances, "instance"))
+    if workload.rate:
+        parts.append(f"at {number(workload.rate, 'msg/s')}")
+    if workload.match:
+        parts.append("matched settings")
+    return ", ".join(parts)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _stored(analysis: Analysis, row: Any) -> Comparison:
+    """A frame's row has NaN for null and loses its types, so the comparison behind it is looked up."""
+    key = tuple(
+        row[name] if isinstance(row, Mapping) else getattr(row, name) for name in Comparison._fields[:5]
+    )
+    return next(stored for stored in analysis.comparisons_in(key[0], key[4]) if stored[:5] == key)
+
+
+def _choice(scenario: Scenario, axis: str) -> str:
+    return f"case {scenario.case}" if axis == CASE else f"{axis} {scenario.swept[axis]}"
+
+
+def _caveats(analysis: Analysis, row: Comparison) -> str:
+    cell = analysis.cells[row.scenario, row.client]
+    unequal = unequal_guarantees(cell, analysis.cells[row.baseline_scenario, row.baseline_client])
+    flags = [flag for flag in row.flags if flag != GUARANTEES_DIFFER]
+    guarantees = f" Guarantees differ: {', '.join(unequal)}." if unequal else ""
+    return guarantees + (f" Flagged {', '.join(flags)}." if flags else "")
