@@ -1,11 +1,15 @@
 """A client library, as its library.yaml describes it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from fairlane.clients.settings_map import SettingsMap
 from fairlane.model.study import Option, Role
 from fairlane.model.trial import ThreadRole
+
+# A thread has the role of the first regex that matches its name's start; else it is the application's.
+ThreadPatterns = tuple[tuple[str, ThreadRole], ...]
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,7 @@ class OptionSpec:
     # build: given to the build as $FAIRLANE_OPTION_<NAME>, so each value has a build of its own.
     use: Literal["job", "command", "toolchain", "build"]
     help: str = ""
+    least: int | None = None  # for a whole number
 
 
 @dataclass(frozen=True)
@@ -28,9 +33,8 @@ class Library:
     run: tuple[str, ...]  # likewise, and {option}: a list is spliced in
     roles: tuple[Role, ...]
     options: dict[str, OptionSpec]
-    threads: tuple[
-        tuple[str, ThreadRole], ...
-    ]  # the first regex that matches a name's start; else application
+    threads: ThreadPatterns
     jit: bool = False
     hashed: bool = True  # False for a stock tool, which cannot prove what it sends
     null_client: bool = False  # its harness can run with a client that does nothing
+    settings: SettingsMap = field(default_factory=SettingsMap)

@@ -1,0 +1,12 @@
+name: confluent-kafka
+title: Confluent's Python client, on librdkafka
+default_version: 2.16.2
+toolchain: python
+source: harness-python
+build: [sh, "{source}/build.sh", confluent-kafka]
+run: [sh, "{source}/run.sh", "{build}", confluent-kafka]
+null_client: true
+options:
+  poll_batch: {use: job, default: 500, least: 1, help: The most records that one call takes}
+threads: librdkafka
+settings: librdkafka

@@ -1,0 +1,15 @@
+name: java
+title: Apache Kafka's Java client
+default_version: 4.3.1
+toolchain: java
+source: harness-java
+build: [sh, "{source}/build.sh"]
+run: [sh, "{source}/run.sh", "{build}", "{profile}", "{jvm_flags}"]
+jit: true
+null_client: true
+options:
+  jvm_flags: {use: command, default: [], help: "Flags for the JVM, such as [-Xms2g, -Xmx2g]"}
+  jdk: {use: toolchain, default: null, help: "The JDK's major version; by default the host's"}
+  profile: {use: command, default: false, help: "Keep a Flight Recorder file; the trial enters no verdict"}
+threads: [jvm, {"kafka-producer-|kafka-coordinat|consumer_backgr": network}]
+settings: java

@@ -1,0 +1,12 @@
+name: librdkafka
+title: librdkafka's C API
+default_version: 2.12.1
+toolchain: c
+source: harness-c
+build: [sh, "{source}/build.sh"]
+run: [sh, "{source}/run.sh", "{build}"]
+null_client: true
+options:
+  poll_batch: {use: job, default: 500, least: 1, help: The most records that one call takes}
+threads: librdkafka
+settings: librdkafka

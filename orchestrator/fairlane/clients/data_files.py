@@ -1,0 +1,46 @@
+"""Reads the YAML files that describe libraries."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.nodes import ScalarNode
+
+SHARED = Path(__file__).parent / "shared"
+
+
+class _TypedFloat(float):
+    """Remembers its spelling, so that version 1.10 does not become 1.1."""
+
+    text: str
+
+
+class _Constructor(SafeConstructor):
+    def typed_float(self, node: ScalarNode) -> _TypedFloat:
+        number = _TypedFloat(self.construct_yaml_float(node))
+        number.text = node.value
+        return number
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:float", _Constructor.typed_float)
+
+
+def _as_text(value: object) -> object:
+    if isinstance(value, _TypedFloat):
+        return value.text
+    return str(value).lower() if isinstance(value, int) else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+def read_yaml(path: Path) -> Any:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    return yaml.load(path.read_bytes())

@@ -1,0 +1,107 @@
+"""The settings that a study can name, with the meaning that Java 4.3 gives them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from fairlane.clients.data_files import SHARED, Strict, Text, read_yaml
+from fairlane.model.study import Role
+
+IDEMPOTENCE = "enable.idempotence"
+CODEC = "compression.type"
+_IN_FLIGHT = "max.in.flight.requests.per.connection"
+_MOST_IN_FLIGHT = 5
+_DELIVERY = "delivery.timeout.ms"
+
+
+class JavaSetting(Strict):
+    type: Literal["size", "ms", "count", "switch", "choice"]
+    default: Text
+    choices: tuple[Text, ...] = ()
+    synonyms: dict[Text, Text] = {}
+    least: int = 0
+    most: int = 2**31 - 1
+    fractions: bool = False
+    codec: str | None = None  # it acts only with this codec
+    matched: bool = True  # `match` pins it
+
+
+JAVA_SETTINGS = TypeAdapter(dict[Role, dict[str, JavaSetting]]).validate_python(
+    read_yaml(SHARED / "java-terms.yaml")
+)
+
+
+@dataclass(frozen=True)
+class Contradiction:
+    names: tuple[str, ...]
+    text: str
+
+
+def java_would_use(role: Role, given: Mapping[str, str]) -> dict[str, str]:
+    """Every setting of a Java 4.3 client that is given these."""
+    used = {name: setting.default for name, setting in JAVA_SETTINGS[role].items()} | dict(given)
+    if role == "produce":
+        if IDEMPOTENCE not in given and _rules_out_idempotence(used):
+            used[IDEMPOTENCE] = "false"
+        if _DELIVERY not in given:
+            used[_DELIVERY] = f"{max(_number(used, _DELIVERY), _least_delivery_ms(used)):.0f}"
+    return used
+
+
+def implied(role: Role, given: Mapping[str, str]) -> dict[str, str]:
+    """Java 4 checks requests in flight before it turns idempotence off by itself, so it must be told."""
+    needed = role == "produce" and IDEMPOTENCE not in given and _number(given, _IN_FLIGHT) > _MOST_IN_FLIGHT
+    return {IDEMPOTENCE: "false"} if needed and _rules_out_idempotence(given) else {}
+
+
+def contradictions(role: Role, given: Mapping[str, str]) -> Iterator[Contradiction]:
+    if role != "produce":
+        return
+    used = java_would_use(role, given)
+    if used[IDEMPOTENCE] == "true":
+        fix = f"change it, or set {IDEMPOTENCE}: false"
+        if used["acks"] != "all":
+            yield Contradiction(("acks", IDEMPOTENCE), f"idempotence needs acks: all; {fix}")
+        if used["retries"] == "0":
+            yield Contradiction(("retries", IDEMPOTENCE), f"idempotence needs retries above 0; {fix}")
+        if _number(used, _IN_FLIGHT) > _MOST_IN_FLIGHT:
+            text = f"idempotence, which is Java's default, allows {_MOST_IN_FLIGHT} requests in flight; {fix}"
+            yield Contradiction((_IN_FLIGHT, IDEMPOTENCE), text)
+    if _DELIVERY in given and _number(used, _DELIVERY) < _least_delivery_ms(used):
+        yield Contradiction(
+            (_DELIVERY, "linger.ms", "request.timeout.ms"),
+            f"{_DELIVERY} must cover linger.ms and request.timeout.ms; "
+            f"raise it to {_least_delivery_ms(used):.0f}, or lower them",
+        )
+    if "buffer.memory" in given and _number(used, "buffer.memory") < _number(used, "batch.size"):
+        yield Contradiction(
+            ("buffer.memory", "batch.size"),
+            f"buffer.memory cannot hold one batch of {used['batch.size']} bytes; raise it, or lower batch.size",
+        )
+
+
+def _rules_out_idempotence(settings: Mapping[str, str]) -> bool:
+    return settings.get("acks", "all") != "all" or settings.get("retries") == "0"
+
+
+def _least_delivery_ms(used: Mapping[str, str]) -> float:
+    return _number(used, "linger.ms") + _number(used, "request.timeout.ms")
+
+
+def _number(settings: Mapping[str, str], name: str) -> float:
+    return as_number(settings.get(name, "")) or 0
+
+
+def as_number(text: str) -> float | None:
+    """None for what is no plain number: a library's own values reach here unchecked."""
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if abs(number) < 2**64 else None
+
+
+def as_text(number: float) -> str:
+    return str(int(number)) if number == int(number) else str(number)

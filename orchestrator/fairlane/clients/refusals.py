@@ -1,0 +1,33 @@
+"""Settings that no study may give, whatever the library."""
+
+import re
+
+_SECRET = re.compile(r"passw|passphrase|secret|jaas|token|credential|(?:^|\.)(?:api|private)\.?key|key\.pem")
+_SECURITY = re.compile(r"(?:^|\.)(?:ssl|sasl)(?:\.|$)|security\.")
+_ADDRESS = re.compile(r"bootstrap\.(?:servers?|controllers)|metadata\.broker\.list|^(?:seed\.)?brokers$|^test\.mock")
+_BROKER_PLACE = re.compile(
+    r"listener|^(?:metadata\.)?log\.dirs?$|^controller\.quorum\.(?:voters|bootstrap)|^zookeeper\."
+    r"|^(?:process\.roles|node\.id|broker\.id)$"
+)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[_-]", ".", name.strip().lower())
+
+
+def holds_secret(name: str) -> bool:
+    return bool(_SECRET.search(_plain(name)))
+
+
+def client_refusal(name: str) -> str | None:
+    if _ADDRESS.search(_plain(name)):
+        return "fairlane sends load only to the broker that it starts; remove this setting"
+    if holds_secret(name) or _SECURITY.search(_plain(name)):
+        return "secured connections are not supported, and secrets would be stored with the results; remove it"
+    return None
+
+
+def broker_refusal(name: str) -> str | None:
+    if _BROKER_PLACE.search(_plain(name)):
+        return "fairlane chooses the broker's identity, listeners and folders; remove this setting"
+    return client_refusal(name)

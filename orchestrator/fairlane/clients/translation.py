@@ -1,0 +1,191 @@
+"""Carries settings between Java's names and a library's own, by meaning."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from fairlane.clients.java_terms import (
+    CODEC,
+    IDEMPOTENCE,
+    JAVA_SETTINGS,
+    as_number,
+    as_text,
+    implied,
+    java_would_use,
+)
+from fairlane.clients.library import Library
+from fairlane.clients.settings_map import Rule
+from fairlane.model.study import Role
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a study asks of one client in one role. A value of None unsets, also under `match`."""
+
+    role: Role
+    java: Mapping[str, str | None] = field(default_factory=dict)
+    native: Mapping[str, str | None] = field(default_factory=dict)
+    match: bool = False
+    murmur2: bool = False
+
+
+@dataclass
+class Translation:
+    settings: dict[str, str] = field(default_factory=dict)
+    options: dict[str, int] = field(default_factory=dict)
+    obstacles: list[str] = field(default_factory=list)  # why the library cannot run this
+    warnings: list[str] = field(default_factory=list)
+
+
+def connection_settings(library: Library, role: Role, bootstrap: str) -> dict[str, str]:
+    return {library.settings.bootstrap: bootstrap, **library.settings.of(role).connection}
+
+
+def translate(library: Library, version: str, request: Request) -> Translation:
+    role, result = request.role, Translation()
+    named = _given(request.java)
+    asked = asked_in_java_terms(library, request)
+    used = java_would_use(role, asked)
+    pinned = _pins(request, used) if request.match else implied(role, asked)
+    for name, value in (pinned | named).items():
+        if JAVA_SETTINGS[role][name].codec not in (None, used.get(CODEC)):
+            continue
+        obstacle = _obstacle(library, version, library.settings.rule(role, name), value)
+        if obstacle is None:
+            _write(library, role, name, value, result)
+        elif name in named:
+            result.obstacles.append(f"{library.name} {version} cannot honour {name}={value}: {obstacle}")
+    if request.match:
+        result.settings |= library.settings.of(role).match
+    if request.murmur2:
+        _hash_by_murmur2(library, result)
+    _make_room(library, request, result)
+    _lay_native_over(library, request.native, result)
+    return result
+
+
+def asked_in_java_terms(library: Library, request: Request) -> dict[str, str]:
+    """Only what the study set, whether by Java's name or by the library's."""
+    return _given(request.java) | _read_back(library, request.role, _by_main_name(library, request.native))
+
+
+def in_java_terms(library: Library, role: Role, effective: Mapping[str, str]) -> dict[str, str]:
+    """A client's settings in force, in names and values that compare across libraries."""
+    native = library.settings.of(role).defaults | _by_main_name(library, effective)
+    terms = _read_back(library, role, native)
+    for name, rule in library.settings.of(role).rules.items():
+        limits = [as_number(terms.get(name, "")), as_number(native.get(rule.capped_by or "", ""))]
+        if terms.get(IDEMPOTENCE) == "true":
+            limits.append(rule.idempotent_max)
+        if limits[0] is not None:
+            terms[name] = as_text(min(limit for limit in limits if limit is not None))
+    codec = terms.get(CODEC)
+    terms = {name: value for name, value in terms.items() if JAVA_SETTINGS[role][name].codec in (None, codec)}
+    if role == "produce" and (partitioner := library.settings.partitioner):
+        own = native.get(partitioner.setting or "", "murmur2")
+        terms["partitioner"] = "murmur2" if own == partitioner.murmur2 else partitioner.back.get(own, own)
+    return terms
+
+
+def _given(settings: Mapping[str, str | None]) -> dict[str, str]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _by_main_name(library: Library, native: Mapping[str, str | None]) -> dict[str, str]:
+    known = library.settings
+    return {known.main_name(name): value for name, value in _given(native).items() if value not in known.unset}
+
+
+def _pins(request: Request, used: Mapping[str, str]) -> dict[str, str]:
+    settings = JAVA_SETTINGS[request.role]
+    return {name: used[name] for name in settings if settings[name].matched and name not in request.java}
+
+
+def _obstacle(library: Library, version: str, rule: Rule | None, value: str) -> str | None:
+    if rule is None or (rule.option and rule.option not in library.options):
+        return "it has no such setting"
+    if rule.since and _release(version) < _release(rule.since):
+        return f"the setting came with {rule.since}"
+    if value in rule.values:
+        return None
+    if rule.only and value not in rule.only:
+        return f"it takes only {', '.join(rule.only)}"
+    number = as_number(value) or 0
+    if rule.whole and number != int(number):
+        return "it takes only whole numbers"
+    if rule.range and not rule.range[0] <= number <= rule.range[1]:
+        return f"it takes {as_text(rule.range[0])} to {as_text(rule.range[1])}"
+    return None
+
+
+def _release(version: str) -> tuple[int, ...]:
+    numbers = [int(part) for part in re.findall(r"[0-9]+", version)]
+    return tuple([*numbers, 0, 0, 0][:3])
+
+
+def _write(library: Library, role: Role, name: str, value: str, result: Translation) -> None:
+    rule = library.settings.rule(role, name) or Rule()
+    if value in rule.values:
+        value = rule.values[value]
+    elif rule.unit > 1:
+        value = str(math.ceil(float(value) / rule.unit))
+    if rule.option:
+        result.options[rule.option] = int(value)
+    result.settings |= dict.fromkeys(library.settings.native_names(role, name), value)
+
+
+def _hash_by_murmur2(library: Library, result: Translation) -> None:
+    partitioner = library.settings.partitioner
+    if partitioner is None:
+        result.obstacles.append(f"{library.name} cannot partition by murmur2")
+    elif partitioner.setting and partitioner.murmur2:
+        result.settings[partitioner.setting] = partitioner.murmur2
+
+
+def _make_room(library: Library, request: Request, result: Translation) -> None:
+    """Deals with the library's second settings, which would cap or refuse a translated one."""
+    role_map = library.settings.of(request.role)
+    native = _by_main_name(library, request.native)
+    in_force = role_map.defaults | result.settings | native
+    chosen = {own for name in request.java for own in library.settings.native_names(request.role, name)}
+    for name, rule in role_map.rules.items():
+        other = rule.capped_by or rule.lowers
+        own = next(iter(library.settings.native_names(request.role, name)), "")
+        if other is None or own not in result.settings:
+            continue
+        value, limit = as_number(in_force[own]), as_number(in_force.get(other, ""))
+        if value is None or limit is None or (value <= limit if rule.capped_by else value >= limit):
+            continue
+        if rule.lowers or (request.match and other not in chosen | native.keys()):
+            result.settings[other] = as_text(value)
+        else:
+            result.warnings.append(
+                f"{other}={as_text(limit)} caps {name}={as_text(value)} in {library.name}; "
+                "raise max.request.size to lift the cap"
+            )
+
+
+def _lay_native_over(library: Library, native: Mapping[str, str | None], result: Translation) -> None:
+    # Under two spellings of one setting, the library would keep whichever it happened to read last.
+    for name in native:
+        result.settings.pop(library.settings.main_name(name), None)
+    result.settings |= _given(native)
+
+
+def _read_back(library: Library, role: Role, native: Mapping[str, str]) -> dict[str, str]:
+    terms = {}
+    for name, setting in JAVA_SETTINGS[role].items():
+        if (rule := library.settings.rule(role, name)) is None:
+            continue
+        value = native.get(rule.option or library.settings.native_names(role, name)[0])
+        if value is None:
+            continue
+        number = as_number(value)
+        value = value.strip().lower() if number is None else as_text(number)
+        if value in rule.back:
+            value = rule.back[value]
+        elif number is not None:
+            value = as_text(number * rule.unit)
+        terms[name] = setting.synonyms.get(value, value)
+    return terms
