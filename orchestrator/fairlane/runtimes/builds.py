@@ -1,0 +1,148 @@
+"""Builds a harness or the broker once, in the cache, through a runtime."""
+
+import hashlib
+import json
+import os
+import platform
+import re
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from fairlane.clients.library import Library
+from fairlane.model.errors import HostError
+from fairlane.model.manifest import BuildRecord
+from fairlane.model.study import Option
+from fairlane.runtimes.base import Runtime, Say, Toolchain, ToolchainInfo
+from fairlane.runtimes.build_errors import build_error
+from fairlane.runtimes.locks import making
+from fairlane.runtimes.progress import showing_progress
+from fairlane.runtimes.scratch import cache_folder, unwritable_cache
+from fairlane.runtimes.sources import copy_source, source_sha256
+
+_FINISHED = ".finished"
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")  # ${NAME} is the shell's
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    version: str
+    toolchain: Toolchain
+    source: Path
+    command: tuple[str, ...]
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Build:
+    path: Path
+    record: BuildRecord
+    toolchain: Toolchain
+
+    @property
+    def source(self) -> Path:
+        return self.path / "src"
+
+    def fill(
+        self, command: Iterable[str], options: Mapping[str, Option | None] | None = None
+    ) -> tuple[str, ...]:
+        """Fills in {source}, {build} and each {option}. A list that is a whole word is spliced in."""
+        values = {**(options or {}), "source": str(self.source), "build": str(self.path)}
+        words: list[str] = []
+        for word in command:
+            whole = _PLACEHOLDER.fullmatch(word)
+            if whole and isinstance(items := values.get(whole[1]), list | tuple):
+                words += map(_as_text, items)
+            else:
+                words.append(_PLACEHOLDER.sub(lambda name: _as_text(values.get(name[1], name[0])), word))
+        return tuple(words)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return " ".join(map(_as_text, value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value)
+
+
+def library_recipe(library: Library, version: str, options: Mapping[str, Option | None]) -> Recipe:
+    toolchain, env = Toolchain(library.toolchain), {}
+    for name, spec in library.options.items():
+        value = options.get(name, spec.default)
+        if value is not None and spec.use == "toolchain":
+            toolchain = Toolchain(library.toolchain, _as_text(value))
+        elif value is not None and spec.use == "build":
+            env["FAIRLANE_OPTION_" + re.sub(r"\W", "_", name).upper()] = _as_text(value)
+    return Recipe(library.name, version, toolchain, library.source, library.build, env)
+
+
+def ensure_build(runtime: Runtime, recipe: Recipe, say: Say) -> Build:
+    tools = runtime.prepare(recipe.toolchain)
+    record = _planned_record(recipe, runtime.name, tools)
+    folder_name = re.sub(r"[^A-Za-z0-9.]+", "-", f"{recipe.name}-{recipe.version}")[:80] + f"-{record.key}"
+    build = Build(cache_folder("builds") / folder_name, record, recipe.toolchain)
+    if not (build.path / _FINISHED).exists():
+        with making(folder_name, f"{recipe.name} {recipe.version}", say):
+            if not (build.path / _FINISHED).exists():
+                _build(runtime, recipe, build, say)
+    versions = {**_reported_versions(build), **tools.versions}
+    return Build(build.path, record.model_copy(update={"versions": versions}), recipe.toolchain)
+
+
+def _planned_record(recipe: Recipe, runtime_name: str, tools: ToolchainInfo) -> BuildRecord:
+    source_hash = source_sha256(recipe.source)
+    what = [recipe.name, recipe.version, source_hash, recipe.command, dict(recipe.env)]
+    how = [runtime_name, platform.machine(), dict(tools.versions), tools.image]
+    key = hashlib.sha256(json.dumps([what, how], sort_keys=True).encode()).hexdigest()[:16]
+    return BuildRecord(
+        name=recipe.name, version=recipe.version, key=key, source_sha256=source_hash, image=tools.image
+    )
+
+
+def _build(runtime: Runtime, recipe: Recipe, build: Build, say: Say) -> None:
+    title = f"{recipe.name} {recipe.version}"
+    log = build.path.with_name(f"{build.path.name}.log")
+    try:
+        if build.path.exists():  # left by a build that failed or was interrupted
+            shutil.rmtree(build.path)
+        copy_source(recipe.source, build.source)
+        log.write_bytes(b"")
+        log.chmod(0o600)  # tools may print a mirror's address with its login
+    except OSError as error:
+        raise unwritable_cache(build.path, error) from error
+    env = {
+        **recipe.env,
+        "FAIRLANE_VERSION": recipe.version,
+        "FAIRLANE_SOURCE": str(build.source),
+        "FAIRLANE_BUILD": str(build.path),
+    }
+    if recipe.command:
+        with showing_progress(f"Building {title}", log, say):
+            code = runtime.execute(recipe.toolchain, build.fill(recipe.command), build.path, env, log)
+        if code != 0:
+            chosen = [recipe.version, *recipe.env.values()]
+            raise build_error(
+                f"Building {title} failed with exit code {code}.", log, list(filter(None, chosen))
+            )
+    _reported_versions(build)
+    # Writing it all out now also keeps the kernel from doing so during the first trial.
+    os.sync()
+    (build.path / _FINISHED).touch()
+
+
+def _reported_versions(build: Build) -> dict[str, str]:
+    path = build.path / "versions.json"
+    try:
+        return TypeAdapter(dict[str, str]).validate_json(path.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except ValidationError as error:
+        raise HostError(
+            f"The build of {build.record.name} wrote {path}, which must be a JSON object of strings, "
+            'such as {"kafka-clients": "4.3.1"}.'
+        ) from error

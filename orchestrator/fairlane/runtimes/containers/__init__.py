@@ -1,0 +1,1 @@
+"""The docker runtime: the same programs in containers, on Docker or Podman."""

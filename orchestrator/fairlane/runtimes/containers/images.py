@@ -1,0 +1,114 @@
+"""Builds the images of docker/ on first use, each tagged by a hash of what makes it."""
+
+import hashlib
+import io
+import json
+import os
+import tarfile
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import IO
+
+from docker.errors import APIError, NotFound
+
+from fairlane.model.paths import bundled
+from fairlane.runtimes.base import Say, Toolchain
+from fairlane.runtimes.build_errors import build_error
+from fairlane.runtimes.containers.engine import Engine
+from fairlane.runtimes.containers.host_settings import apt_mirror, apt_proxies, ca_certificates
+from fairlane.runtimes.locks import making
+from fairlane.runtimes.progress import printable, showing_progress
+from fairlane.runtimes.scratch import cache_folder
+from fairlane.runtimes.toolchains import check_toolchain
+from fairlane.runtimes.toolchains.jdk import DEFAULT_MAJOR
+
+DEFAULT_BASE_IMAGE = "debian:trixie-slim"
+_INSTALLER = "install-packages.sh"
+
+
+def toolchain_image(engine: Engine, toolchain: Toolchain, say: Say) -> str:
+    check_toolchain(toolchain)
+    arguments = {"BASE_IMAGE": os.environ.get("FAIRLANE_BASE_IMAGE") or DEFAULT_BASE_IMAGE}
+    if toolchain.language == "java":
+        arguments["JDK"] = toolchain.version or str(DEFAULT_MAJOR)
+    return ensure_image(engine, toolchain.language, arguments, say)
+
+
+def ensure_image(
+    engine: Engine,
+    name: str,
+    arguments: Mapping[str, str],
+    say: Say,
+    *,
+    depends_on: str = "",
+    more_files: Callable[[], Mapping[str, Path]] = dict,
+) -> str:
+    """The image's id. `more_files` is called only for a build, and `depends_on` stands for them in the tag."""
+    files = {
+        "Dockerfile": bundled("docker") / f"{name}.Dockerfile",
+        _INSTALLER: bundled("docker") / _INSTALLER,
+    }
+    content = [[path.read_text() for path in files.values()], dict(arguments), depends_on]
+    digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+    tag = f"fairlane-{name}:{digest}"
+    with making(f"image-{name}-{digest}", f"the {name} image", say):
+        if not (image := _id_of(engine, tag)):
+            files |= more_files()
+            log = cache_folder("images") / f"{name}-{digest}.log"
+            log.write_bytes(b"")
+            with showing_progress(f"Building the {name} image", log, say), _context(files) as context:
+                _build(engine, tag, context, arguments, log)
+            if not (image := _id_of(engine, tag)):
+                raise build_error(f"Building the {name} image from {arguments['BASE_IMAGE']} failed.", log)
+    return image
+
+
+def _id_of(engine: Engine, tag: str) -> str | None:
+    with engine.asking(f"look up the image {tag}"):
+        try:
+            return str(engine.client.api.inspect_image(tag)["Id"])
+        except NotFound:
+            return None
+
+
+def _context(files: Mapping[str, Path]) -> IO[bytes]:
+    context = tempfile.TemporaryFile(dir=cache_folder("images"))  # noqa: SIM115
+    with tarfile.open(fileobj=context, mode="w", dereference=True) as tar:
+        for name, path in files.items():
+            tar.add(path, name, filter=_as_roots)
+        certificates = ca_certificates().encode()
+        entry = tarfile.TarInfo("host-ca.crt")
+        entry.size = len(certificates)
+        tar.addfile(entry, io.BytesIO(certificates))
+    context.seek(0)
+    return context
+
+
+def _as_roots(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    """The user's own id may not exist in a rootless engine."""
+    entry.uid = entry.gid = 0
+    entry.mode = 0o755 if entry.isdir() else 0o644
+    return entry
+
+
+def _build(engine: Engine, tag: str, context: IO[bytes], arguments: Mapping[str, str], log: Path) -> None:
+    # Engines keep the proxy arguments, and only those, out of an image's history.
+    arguments = {**apt_proxies(), "APT_MIRROR": apt_mirror(), **arguments}
+    with engine.asking(f"build {tag}"), log.open("a", buffering=1) as lines:
+        try:
+            events = engine.client.api.build(
+                fileobj=context,
+                custom_context=True,
+                tag=tag,
+                buildargs=arguments,
+                network_mode="host",
+                rm=True,
+                forcerm=True,
+                decode=True,
+            )
+            for event in events:
+                text = event.get("stream") or event.get("status") or event.get("error") or ""
+                lines.writelines(f"{printable(line)}\n" for line in text.splitlines())
+        except APIError as error:
+            lines.write(f"error: {printable(str(error.explanation))}\n")

@@ -1,0 +1,193 @@
+"""Runs programs as pinned processes, with the host's toolchains."""
+
+import os
+import shutil
+import signal
+import subprocess
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from fairlane.host.proc import ProcessSampler, pinned_thread
+from fairlane.model.errors import HostError
+from fairlane.model.samples import ProcessSample
+from fairlane.runtimes.base import Program, Say, Storage, Toolchain, ToolchainInfo
+from fairlane.runtimes.environment import build_environment, program_environment
+from fairlane.runtimes.guardian import Guardian
+from fairlane.runtimes.labels import PROGRAM_LABEL, RUN_LABEL, kill_labelled
+from fairlane.runtimes.scratch import remove_scratch, scratch_dir
+from fairlane.runtimes.storage import bytes_free, bytes_used, make_storage_folder, remove_storage_folders
+from fairlane.runtimes.streams import CHUNK, killed_by, write_all
+from fairlane.runtimes.toolchains import HostToolchain, find_toolchain
+from fairlane.runtimes.toolchains.maven import find_maven
+
+# The folder is removed again and again, since a dying broker may still be making files in it.
+_END_GROUP_AND_FOLDER = """
+[ -z "$subject" ] || kill -s KILL -- "-$subject"
+[ -z "$1" ] || for _ in 1 2 3; do rm -rf -- "$1"; sleep 1; done
+"""
+
+
+class _Process:
+    """A command in a session of its own, which Ctrl-C at the terminal does not reach."""
+
+    def __init__(
+        self, program: Program, cwd: Path, *, piped: bool = False, folder: Path | None = None
+    ) -> None:
+        self._id = uuid.uuid4().hex
+        self._folder = folder
+        self._killed = False
+        self._guardian = Guardian(_END_GROUP_AND_FOLDER, str(folder or ""), env={"PATH": os.defpath})
+        try:
+            self._child = self._spawn(program, cwd, piped)
+        except BaseException:
+            self._release()
+            raise
+        self._guardian.watch(self._child.pid)
+        self._sampler = ProcessSampler(self._child.pid)
+
+    def _spawn(self, program: Program, cwd: Path, piped: bool) -> subprocess.Popen[bytes]:
+        program.log.parent.mkdir(parents=True, exist_ok=True)
+        with program.log.open("ab") as log, pinned_thread(program.cpus):
+            return subprocess.Popen(
+                # Through a shell, so that a missing program ends with 127 and a line in its log.
+                ["/bin/sh", "-c", 'exec "$@"', program.name, *program.command],
+                stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
+                stdout=subprocess.PIPE if piped else log,
+                stderr=log,
+                bufsize=0,
+                cwd=cwd,
+                env={**program.env, PROGRAM_LABEL: self._id},
+                start_new_session=True,
+            )
+
+    def exit_code(self, *, wait: bool = False) -> int | None:
+        """Negative for a signal. Leaves a zombie, so that the group's id is not reused before `kill`."""
+        if self._child.returncode is not None:
+            return self._child.returncode
+        status = os.waitid(os.P_PID, self._child.pid, os.WEXITED | os.WNOWAIT | (0 if wait else os.WNOHANG))
+        if status is None:
+            return None
+        return status.si_status if status.si_code == os.CLD_EXITED else -status.si_status
+
+    def sample(self, *, quick: bool = False) -> ProcessSample | None:
+        return self._sampler.sample(quick=quick) if self.exit_code() is None else None
+
+    def ending(self) -> str | None:
+        if (code := self.exit_code()) is None:
+            return None
+        return f"exited with code {code}" if code >= 0 else killed_by(-code)
+
+    def kill(self) -> None:
+        if self._killed:
+            return
+        if self._child.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+        with self._child:  # leaving closes its pipes and waits
+            kill_labelled(PROGRAM_LABEL, self._id)
+        self._release()
+        self._killed = True
+
+    def _release(self) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+        self._guardian.dismiss()
+
+
+class _Worker(_Process):
+    def __init__(self, program: Program, cwd: Path) -> None:
+        super().__init__(program, cwd, piped=True)
+        assert self._child.stdin is not None
+        assert self._child.stdout is not None
+        self._input, self._output = self._child.stdin, self._child.stdout
+        os.set_blocking(self._input.fileno(), False)
+        os.set_blocking(self._output.fileno(), False)
+
+    def fileno(self) -> int:
+        return self._output.fileno()
+
+    def read(self) -> bytes | None:
+        try:
+            return None if self._output.closed else os.read(self.fileno(), CHUNK) or None
+        except BlockingIOError:
+            return b""
+
+    def write(self, data: bytes) -> None:
+        if self._input.closed:
+            raise BrokenPipeError("its input is closed")
+        write_all(self._input.fileno(), data)
+
+    def close_input(self) -> None:
+        self._input.close()
+
+
+class _Service(_Process):
+    def __init__(self, program: Program, cwd: Path, folder: Path, storage: Storage) -> None:
+        super().__init__(program, cwd, folder=folder)
+        self._data, self._storage = folder, storage
+
+    def storage_used(self) -> int:
+        return bytes_used(self._data)
+
+    def storage_free(self) -> int:
+        return bytes_free(self._data, self._storage)
+
+
+class ProcessRuntime:
+    name = "process"
+
+    def __init__(self, run_id: str, say: Say) -> None:
+        if not hasattr(os, "sched_setaffinity"):
+            raise HostError("The process runtime needs Linux. Use --runtime docker.")
+        self._run_id, self._say = run_id, say
+        self._toolchains: dict[Toolchain, HostToolchain] = {}
+
+    def engine(self) -> str | None:
+        return None
+
+    def prepare(self, toolchain: Toolchain) -> ToolchainInfo:
+        return ToolchainInfo(self._tools(toolchain).versions)
+
+    def execute(
+        self, toolchain: Toolchain, command: tuple[str, ...], cwd: Path, env: Mapping[str, str], log: Path
+    ) -> int:
+        ambient = build_environment()
+        if toolchain.language == "java":  # only now: a finished build needs no Maven
+            ambient["PATH"] = os.pathsep.join([ambient.get("PATH", os.defpath), str(find_maven(self._say))])
+        step = Program("build", toolchain, command, frozenset(os.sched_getaffinity(0)), log, env)
+        process = _Process(self._with_environment(step, ambient), cwd)
+        try:
+            code = process.exit_code(wait=True)
+        finally:
+            process.kill()
+        assert code is not None
+        return code if code >= 0 else 128 - code
+
+    def start_worker(self, program: Program) -> _Worker:
+        return _Worker(self._with_environment(program, program_environment()), scratch_dir(self._run_id))
+
+    def start_service(self, program: Program, storage: Storage) -> _Service:
+        cwd = scratch_dir(self._run_id)
+        self._tools(program.toolchain)  # may fail, so before there is a folder to leave behind
+        folder = make_storage_folder(self._run_id, storage)
+        ambient = {**program_environment(), "FAIRLANE_STORAGE": str(folder)}
+        return _Service(self._with_environment(program, ambient), cwd, folder, storage)
+
+    def remove_leftovers(self) -> list[str]:
+        run_id = self._run_id
+        return [*kill_labelled(RUN_LABEL, run_id), *remove_storage_folders(run_id), *remove_scratch(run_id)]
+
+    def _tools(self, toolchain: Toolchain) -> HostToolchain:
+        if toolchain not in self._toolchains:
+            self._toolchains[toolchain] = find_toolchain(toolchain, self._say)
+        return self._toolchains[toolchain]
+
+    def _with_environment(self, program: Program, ambient: Mapping[str, str]) -> Program:
+        tools = self._tools(program.toolchain)
+        path = os.pathsep.join([*map(str, tools.folders), ambient.get("PATH", os.defpath)])
+        return replace(
+            program, env={**ambient, **tools.env, "PATH": path, **program.env, RUN_LABEL: self._run_id}
+        )

@@ -1,0 +1,45 @@
+"""A run's folder for the files that it shares with its programs."""
+
+import re
+import shutil
+from pathlib import Path
+
+from fairlane.model.errors import HostError, InputError
+from fairlane.model.paths import cache_dir
+
+
+def checked_run_id(run_id: str) -> str:
+    """An id names folders that get deleted, and may come from someone else's manifest."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}", run_id):
+        raise InputError(
+            f"{run_id!r} is not a run id: it takes letters, digits, dots, dashes and underscores."
+        )
+    return run_id
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder in the cache, made if it is missing."""
+    folder = cache_dir().joinpath(*parts)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise unwritable_cache(folder, error) from error
+    return folder
+
+
+def unwritable_cache(path: Path, error: OSError) -> HostError:
+    return HostError(
+        f"Cannot write {path}: {error.strerror}. Set FAIRLANE_CACHE to a folder with room that is yours."
+    )
+
+
+def scratch_dir(run_id: str) -> Path:
+    return cache_folder("scratch", checked_run_id(run_id))
+
+
+def remove_scratch(run_id: str) -> list[str]:
+    folder = cache_dir() / "scratch" / checked_run_id(run_id)
+    if not folder.exists():
+        return []
+    shutil.rmtree(folder, ignore_errors=True)
+    return [f"folder {folder}"]

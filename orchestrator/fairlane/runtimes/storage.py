@@ -1,0 +1,88 @@
+"""Folders for a service's data, named after their run."""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from fairlane.host.facts import available_memory
+from fairlane.model.errors import HostError
+from fairlane.model.paths import cache_dir
+from fairlane.runtimes.base import Storage
+from fairlane.runtimes.scratch import cache_folder
+
+_SMALLER = "Lower broker.storage_size"
+
+
+def _tmpfs_root() -> Path:
+    return Path(os.environ.get("FAIRLANE_TMPFS") or "/dev/shm").resolve()
+
+
+def _prefix(run_id: str) -> str:
+    return f"fairlane-{run_id}@"  # no id holds an @, so no run's prefix starts another's
+
+
+def make_storage_folder(run_id: str, storage: Storage) -> Path:
+    if storage.medium == "tmpfs":
+        root = _tmpfs_root()
+        fix = "set FAIRLANE_TMPFS to a folder on a tmpfs with room, or set broker.storage to disk"
+        if not root.is_dir() or _file_system_of(root) != "tmpfs":
+            raise HostError(f"{root} is not a folder on a tmpfs. To go on, {fix}.")
+        check_memory_for(storage)
+    else:
+        root = cache_folder("storage")
+        fix = "or set FAIRLANE_CACHE to a folder on a larger disk"
+    if (free := shutil.disk_usage(root).free) < storage.size:
+        raise HostError(
+            f"Storage needs {_size(storage.size)}, but {root} has {_size(free)} free. {_SMALLER}, {fix}."
+        )
+    try:
+        return Path(tempfile.mkdtemp(prefix=_prefix(run_id), dir=root))
+    except OSError as error:
+        raise HostError(f"Cannot make a storage folder in {root}: {error.strerror}.") from error
+
+
+def check_memory_for(storage: Storage) -> None:
+    """A tmpfs may promise more than the host's memory can hold."""
+    if (available := available_memory()) < storage.size:
+        raise HostError(
+            f"Storage on tmpfs needs {_size(storage.size)} of memory, but {_size(available)} is available. "
+            f"{_SMALLER}, or set broker.storage to disk."
+        )
+
+
+def _size(count: int) -> str:
+    return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{count / 2**20:.0f} MiB"
+
+
+def _file_system_of(folder: Path) -> str:
+    kinds = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
+    return next((kinds[path] for path in (folder, *folder.parents) if path in kinds), "")
+
+
+def bytes_used(folder: Path) -> int:
+    """Blocks, not lengths: Kafka's index files are sparse."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += os.lstat(f"{parent}/{name}").st_blocks * 512
+    return total
+
+
+def bytes_free(folder: Path, storage: Storage) -> int:
+    try:
+        return max(0, min(shutil.disk_usage(folder).free, storage.size - bytes_used(folder)))
+    except (FileNotFoundError, ProcessLookupError):
+        return 0
+
+
+def remove_storage_folders(run_id: str) -> list[str]:
+    roots = {_tmpfs_root(), Path("/dev/shm").resolve(), cache_dir() / "storage"}
+    folders = sorted(folder for root in roots for folder in root.glob(f"{_prefix(run_id)}*"))
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
+    return [f"storage {folder}" for folder in folders if not folder.exists()]

@@ -1,0 +1,26 @@
+"""What pipes and an engine's sockets have in common."""
+
+import os
+import select
+import signal
+
+WRITE_TIMEOUT_S = 5.0
+CHUNK = 1 << 18
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    """To a non-blocking descriptor."""
+    rest = memoryview(data)
+    writable = select.poll()
+    writable.register(descriptor, select.POLLOUT)
+    while rest:
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:
+            if not writable.poll(WRITE_TIMEOUT_S * 1000):
+                raise TimeoutError(f"it read no input for {WRITE_TIMEOUT_S:g} s") from None
+
+
+def killed_by(number: int) -> str:
+    names = {member.value: member.name for member in signal.Signals}
+    return f"was killed by {names.get(number, f'signal {number}')}"
