@@ -24,6 +24,7 @@ class Cell:
     fault: Trial | None = None  # the first failure that the client caused
     common: RoleSettings = field(default_factory=dict)  # in Java's names
     effective: RoleSettings = field(default_factory=dict)  # in the library's own
+    versions: dict[str, str] = field(default_factory=dict)  # as its workers report them
 
     def add(self, trial: Trial) -> None:
         self.trials.append(trial)
@@ -39,6 +40,7 @@ class Cell:
             for worker in trial.workers:
                 self.common |= {(worker.role, key): value for key, value in worker.common.items()}
                 self.effective |= {(worker.role, key): value for key, value in worker.effective.items()}
+                self.versions |= worker.versions
         self.flags.update(trial.flags)
         for metric, value in figures_of(trial).items():
             self.figures.setdefault(metric, []).append(value)

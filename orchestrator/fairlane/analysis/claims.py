@@ -13,7 +13,7 @@ from fairlane.model.study import GIB, Claim, Subject
 
 Outcome = Literal["not-reproduced", "untestable", "inconclusive", "reproduced"]
 # Of the entries that share an id, the one whose outcome comes first here decides.
-_PRECEDENCE: tuple[Outcome, ...] = ("not-reproduced", "untestable", "inconclusive", "reproduced")
+PRECEDENCE: tuple[Outcome, ...] = ("not-reproduced", "untestable", "inconclusive", "reproduced")
 
 
 class ClaimResult(NamedTuple):
@@ -49,7 +49,7 @@ def judge_claims(manifest: Manifest, cells: Cells) -> list[ClaimResult]:
 
 def _combine(entries: list[ClaimResult]) -> ClaimResult:
     # `published` stays with its own entry's figures: beside another's, it would compare unlike things.
-    ranked = sorted(entries, key=lambda entry: (_PRECEDENCE.index(entry.outcome), entry.published is None))
+    ranked = sorted(entries, key=lambda entry: (PRECEDENCE.index(entry.outcome), entry.published is None))
     return ranked[0]._replace(
         reason=" ".join(dict.fromkeys(entry.reason for entry in ranked)),
         text=next((entry.text for entry in entries if entry.text), ""),
@@ -60,6 +60,8 @@ def _combine(entries: list[ClaimResult]) -> ClaimResult:
 def _judge(claim: Claim, manifest: Manifest, cells: Cells) -> ClaimResult:
     subjects = [_cell(subject, cells) for subject in (claim.of, claim.over) if subject]
     obstacle = _unmet_need(claim, manifest) or _first(cell.why_missing(claim.metric) for cell in subjects)
+    if claim.above is None and claim.below is None:
+        obstacle = "it has no bound"
     if obstacle:
         return _result(claim, "untestable", f"Not tested: {obstacle}.", _Measurement(None, None, []))
     measurement = _ratio(claim.metric, *subjects) if claim.over else _level(claim.metric, subjects[0])

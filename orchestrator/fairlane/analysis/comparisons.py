@@ -48,7 +48,7 @@ class Comparison(NamedTuple):
 
 def compare_study(study: Study, cells: Cells) -> list[Comparison]:
     references = _references(study.scenarios)
-    rows = []
+    rows: list[Comparison] = []
     for scenario in study.scenarios:
         for cell, baseline, varies in _pairs(scenario, references[scenario.id], cells):
             metrics = judged_metrics((cell, baseline), scenario.workload)

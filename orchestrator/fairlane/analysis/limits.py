@@ -33,14 +33,18 @@ def limit_of(trials: Sequence[Trial]) -> Limit:
         return Limit("unknown", "No trial succeeded.")
     rate = good[0].workload.rate
     if rate and _in_most(["rate-not-reached" not in trial.flags for trial in good]):
-        return Limit("rate", f"The client kept up with the asked rate of {number(rate, 'msg/s')}.")
+        return Limit("rate", f"The producer kept up with the asked rate of {number(rate, 'msg/s')}.")
     client = _harness(good) or _gc(good) or _thread(good, "client") or _cpu_set(good, "client")
     broker = _thread(good, "broker") or _cpu_set(good, "broker") or _broker_pools(good)
     if client and broker:
         return Limit("unknown", f"Both sides were at a limit. {client.text} {broker.text}")
-    nothing = "No thread or CPU set was saturated in most rounds; the client may be waiting on round trips or a timer."
-    has_evidence = any(trial.threads or trial.cpu_sets for trial in good)
-    return client or broker or Limit("unknown", nothing if has_evidence else "No CPU use was recorded.")
+    if limit := client or broker:
+        return limit
+    if not any(trial.threads or trial.cpu_sets for trial in good):
+        return Limit("unknown", "No CPU use was recorded.")
+    return Limit(
+        "unknown", "No thread or CPU set was saturated in most rounds, so the client may have been waiting."
+    )
 
 
 def _harness(trials: Sequence[Trial]) -> Limit | None:

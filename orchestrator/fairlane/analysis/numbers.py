@@ -48,7 +48,7 @@ def against_edges(values: Iterable[float], edges: Iterable[float]) -> list[str]:
 def ratio_text(
     ratio: float | None, low: float | None, high: float | None, metric: str, *, edges: Iterable[float] = ()
 ) -> str:
-    """Such as "0.420x (0.390 to 0.452)", never at odds with the metric's verdict, or with `edges` if given."""
+    """Such as "0.420x (0.390 to 0.452)". Rounding crosses none of `edges`, by default the margin's."""
     if ratio is None or math.isnan(ratio):
         return MISSING
     if low is None or high is None or math.isnan(low):
