@@ -1,0 +1,205 @@
+"""One client in one scenario: its settings stacked, checked and translated."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from fairlane.clients import in_java_terms
+from fairlane.clients.java_terms import as_number, contradictions, java_would_use
+from fairlane.clients.translation import Request, Translation, asked_in_java_terms, translate
+from fairlane.model.study import ROLES_OF_KIND, Entry, Option, Role, Workload
+from fairlane.study.client_list import ClientSpec
+from fairlane.study.context import Context
+from fairlane.study.fitting import PerInstance
+from fairlane.study.keys import CLIENT_SECTIONS, SECTIONS, SIDES
+from fairlane.study.layers import Key, Layer, Value, is_under, stack
+from fairlane.study.options import read_option
+from fairlane.study.units import format_size
+from fairlane.study.variants import Variant
+
+_RECORD_EXTRA = 160  # a batch's header, and a record's framing, key and stamp
+
+
+@dataclass(frozen=True)
+class EntryReader:
+    spec: ClientSpec
+    variant: Variant
+    workload: Workload
+    context: Context
+
+    def read(self, unmet_needs: str | None) -> Entry:
+        library, roles = self.spec.library, ROLES_OF_KIND[self.workload.kind]
+        self._check_swept_values_hold()
+        translations = {role: self._translate(role) for role in roles}
+        options = {name: spec.default for name, spec in library.options.items()}
+        obstacles = [f"{library.name} cannot {role}" for role in roles if role not in library.roles]
+        for translation in translations.values():
+            options |= translation.options
+            obstacles += translation.obstacles
+        options |= dict(self._options())
+        obstacles += [
+            f"{library.name} has no option {name}"
+            for name, value in self._section("options").items()
+            if name not in library.options and value.parsed is not None
+        ]
+        return Entry(
+            client=self.spec.client.name,
+            settings={role: translation.settings for role, translation in translations.items()},
+            options={name: value for name, value in options.items() if value is not None},
+            skip=unmet_needs or "; ".join(obstacles) or None,
+        )
+
+    def _of_client(self, layer: Layer, client: str | None) -> Layer:
+        return {
+            Key(key.path): value
+            for key, value in layer.items()
+            if key.client == client and key.path.partition(".")[0] in CLIENT_SECTIONS
+        }
+
+    def _spread(self, layer: Layer, own: tuple[Layer, ...] = ()) -> list[Layer]:
+        return [self._of_client(layer, None), *own, *(self._of_client(layer, n) for n in self.spec.lineage)]
+
+    @cached_property
+    def _layers(self) -> list[Layer]:
+        return self._spread(self.variant.layer, self.spec.layers)
+
+    @cached_property
+    def _stacked(self) -> dict[str, Value]:
+        """Of two spellings of one setting, the later stays. Within one layer the library's own does."""
+        rank = {id(value): index for index, layer in enumerate(self._layers) for value in layer.values()}
+        ordered = sorted(
+            stack(self._layers).items(),
+            key=lambda item: (rank[id(item[1])], item[0].path.startswith(("native.", "options."))),
+        )
+        stacked: dict[str, Value] = {}
+        owner: dict[Hashable, str] = {}
+        for key, value in ordered:
+            for target in self._targets(key.path):
+                if (earlier := owner.get(target, "")).startswith(("native.", "options.")):
+                    stacked.pop(earlier, None)
+                owner[target] = key.path
+            stacked[key.path] = value
+        return stacked
+
+    def _targets(self, path: str) -> set[Hashable]:
+        """What a key sets in the library, however it is spelt."""
+        settings = self.spec.library.settings
+        for role, side in SIDES.items():
+            if is_under(path, f"native.{side}"):
+                return {(role, settings.main_name(path.removeprefix(f"native.{side}.")))}
+            if is_under(path, side):
+                name = path.removeprefix(f"{side}.")
+                if (rule := settings.rule(role, name)) and rule.option:
+                    return {f"options.{rule.option}"}
+                return {(role, native) for native in settings.native_names(role, name)} or {path}
+        return {path}
+
+    def _section(self, section: str) -> dict[str, Value]:
+        return {
+            path.removeprefix(f"{section}."): value
+            for path, value in self._stacked.items()
+            if is_under(path, section) and not value.is_bad
+        }
+
+    def _check_swept_values_hold(self) -> None:
+        """Otherwise this client would run every swept value alike, and seem not to care about the setting."""
+        sweeps = stack(self._spread(self.variant.swept_layer))
+        swept = {key.path: value for key, value in sweeps.items() if key.path not in SECTIONS}
+        order = list(self._stacked)
+        for path, swept_value in swept.items():
+            later = order[order.index(path) + 1 :] if self._stacked.get(path) is swept_value else order
+            for other in later:
+                is_rival = self._targets(other) & self._targets(path) and not _is_other_level(path, other)
+                if (is_rival or is_under(path, other)) and self._stacked[other] is not swept.get(other):
+                    self.context.mistakes.add(
+                        self._stacked[other].place,
+                        other,
+                        f"overrides the swept {path} for {self.spec.client.name}; remove it, "
+                        "or leave that client out with the scenario's `clients`",
+                    )
+
+    def _translate(self, role: Role) -> Translation:
+        side, workload = SIDES[role], self.workload
+        instances = 1 if (workload.kind, role) == ("latency", "consume") else workload.instances
+        request = Request(
+            role,
+            java={name: _text(value, instances) for name, value in self._section(side).items()},
+            native={name: value.parsed for name, value in self._section(f"native.{side}").items()},
+            match=workload.match,
+            murmur2=role == "produce" and self._wants_murmur2(),
+        )
+        translation = translate(self.spec.library, self.spec.client.version, request)
+        if not any(value.is_bad for value in self._stacked.values()):
+            self._check_agreement(request)
+            self._check_message_fits(role, translation.settings)
+        self._check_connection_stays(role)
+        for warning in translation.warnings:
+            self.context.note(self.variant.id, f"{warning}.")
+        return translation
+
+    def _wants_murmur2(self) -> bool:
+        # Round robin never asks the library, but `match` leaves no difference to wonder about.
+        pinned = self.workload.match and self.workload.partitioner == "round-robin"
+        return self.workload.partitioner == "murmur2" or (
+            pinned and self.spec.library.settings.partitioner is not None
+        )
+
+    def _blame(self, role: Role, java_names: tuple[str, ...], text: str) -> None:
+        targets = {target for name in java_names for target in self._targets(f"{SIDES[role]}.{name}")}
+        for path, value in reversed(self._stacked.items()):
+            if value.parsed is not None and self._targets(path) & targets:
+                self.context.mistakes.add(value.place, path, text)
+                return
+
+    def _check_agreement(self, request: Request) -> None:
+        named = {name: value for name, value in request.java.items() if value is not None}
+        asked = asked_in_java_terms(self.spec.library, request)
+        for contradiction in contradictions(request.role, asked):
+            # A library's own settings follow its own defaults, which Java's rules say nothing about.
+            follows_java = request.match or self.spec.library.settings.java_names
+            is_own = any(asked.get(name) != named.get(name) for name in contradiction.names)
+            if follows_java or not is_own or all(name in asked for name in contradiction.names):
+                self._blame(request.role, contradiction.names, contradiction.text)
+
+    def _check_message_fits(self, role: Role, settings: Mapping[str, str]) -> None:
+        if role != "produce":
+            return
+        terms = in_java_terms(self.spec.library, role, settings)
+        if self.spec.library.settings.java_names:
+            terms = java_would_use(role, terms)
+        needed = self.workload.payload.size + _RECORD_EXTRA
+        for name in ("max.request.size", "buffer.memory"):
+            if needed > (limit := as_number(terms.get(name, "")) or needed):
+                self.variant.blame(
+                    ("message_size", "payload"),
+                    f"a message of {format_size(self.workload.payload.size)} does not fit the {name} of "
+                    f"{self.spec.client.name}, {limit:.0f} bytes; set `producer: {{{name}: {2 * needed}}}`",
+                )
+
+    def _check_connection_stays(self, role: Role) -> None:
+        settings = self.spec.library.settings
+        fixed = settings.of(role).connection
+        for name, value in self._section(f"native.{SIDES[role]}").items():
+            main = settings.main_name(name)
+            if value.parsed is not None and (main == settings.bootstrap or fixed.get(main, value.parsed) != value.parsed):
+                path = f"native.{SIDES[role]}.{name}"
+                self.context.mistakes.add(value.place, path, "fairlane sets this alike for every client; remove it")
+
+    def _options(self) -> Iterator[tuple[str, Option | None]]:
+        known = self.spec.library.options
+        for name, value in self._section("options").items():
+            if name in known:
+                with self.context.mistakes.at(value.place, f"options.{name}"):
+                    spec = known[name]
+                    yield name, spec.default if value.parsed is None else read_option(spec, value.parsed)
+
+
+def _text(value: Value, instances: int) -> str | None:
+    if isinstance(value.parsed, PerInstance):
+        return str(max(1, value.parsed.total // instances))
+    return None if value.parsed is None else str(value.parsed)
+
+
+def _is_other_level(path: str, other: str) -> bool:
+    """Each codec has a level of its own in Java, though a library may keep them in one setting."""
+    return path != other and is_under(path, "producer.compression") and is_under(other, "producer.compression")

@@ -1,0 +1,21 @@
+"""What a study may not exceed. docs/study-file.md lists these."""
+
+from fairlane.model.study import MIB
+
+FILE_BYTES = 256 * 1024
+VALUES = 20_000  # once aliases are expanded
+TEXT_BYTES = 4 * MIB  # likewise
+DEPTH = 16
+NAME_LENGTH = 100
+CLIENTS = 50
+SCENARIOS = 2_000
+ROUNDS = 1_000
+TRIALS = 20_000
+MESSAGE_BYTES = 16 * MIB
+POOL_BYTES = 256 * MIB
+POOL_ENTRIES = 2_000_000
+TOPICS = 1_000
+PARTITIONS = 10_000  # over all topics
+INSTANCES = 1_000
+LONGEST_S = 24 * 3600
+RATE = 1e9

@@ -1,0 +1,155 @@
+"""From a study's name or path to a Study."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from fairlane.clients.spelling import quoted, suggest
+from fairlane.model.cpus import CpuRequest, parse_cpus
+from fairlane.model.errors import InputError
+from fairlane.model.study import Study
+from fairlane.study import limits, values
+from fairlane.study.builtin import builtin_studies
+from fairlane.study.claims import ClaimReader, read_gate
+from fairlane.study.client_list import read_clients
+from fairlane.study.context import Context
+from fairlane.study.fitting import HostSize
+from fairlane.study.mistakes import BadValueError, Mistakes, Place
+from fairlane.study.overrides import apply_override
+from fairlane.study.scenarios import read_scenarios
+from fairlane.study.selection import chosen_clients, chosen_scenarios
+from fairlane.study.tree import Node, Pairs, Scalar, decode, is_null, parse
+
+_TOP_KEYS = (
+    *("version", "name", "description", "rounds", "clients", "broker"),
+    *("cpus", "defaults", "scenarios", "claims", "gate"),
+)
+_FORMAT = "1"
+_DEFAULT_ROUNDS = Study.model_fields["rounds"].default
+_read_rounds = values.count(1, limits.ROUNDS)
+
+
+def load_study(
+    ref: str,
+    *,
+    overrides: Sequence[str] = (),
+    clients: Sequence[str] = (),
+    only: Sequence[str] = (),
+    rounds: int | None = None,
+    host: HostSize | None = None,
+) -> Study:
+    """`ref` is a path or a built-in name. Raises one InputError that lists every mistake."""
+    path, source = _locate(ref)
+    context = Context(path.absolute().parent, host)
+    mistakes = context.mistakes
+    root = _read_tree(path, source, mistakes)
+    for override in overrides:
+        root = apply_override(root, override, mistakes)
+    fields = values.Fields(root, _TOP_KEYS, mistakes)
+    fields.read("version", partial(_check_format, mistakes))
+    declared = read_clients(fields.require("clients", _same, "[java, confluent-kafka]"), clients, context)
+    fields.require("scenarios", _same, "[{name: mine, kind: produce}]")
+    scenarios = read_scenarios(root, declared, context)
+    names = chosen_clients(declared, clients, mistakes)
+    chosen = chosen_scenarios(scenarios, only, names, mistakes)
+    by_name = {spec.client.name: spec.client for spec in declared.specs}
+    running = {entry.client for scenario in chosen for entry in scenario.entries}
+    ids = {scenario.id for scenario in chosen}
+    study = Study(
+        name=fields.read("name", values.name) or _name_from(path),
+        description=fields.read("description", values.prose) or "",
+        rounds=_rounds(fields, rounds, mistakes),
+        cpus=fields.read("cpus", partial(_cpus, mistakes)),
+        clients=tuple(by_name[name] for name in names if name in running),
+        scenarios=chosen,
+        claims=fields.read("claims", ClaimReader(declared, scenarios, mistakes).read_all) or (),
+        gate=fields.read("gate", partial(read_gate, mistakes=mistakes)) or {},
+        notes=tuple(note for note, about in context.notes.items() if about & ids),
+    )
+    _check_trial_count(study, root, mistakes)
+    mistakes.raise_if_any()
+    if not study.scenarios:
+        raise InputError("--clients: none of these clients runs the chosen scenarios; choose others")
+    return study
+
+
+def _locate(ref: str) -> tuple[Path, str]:
+    """A file comes before a built-in study of the same name."""
+    path, studies = Path(ref), builtin_studies()
+    try:
+        if path.exists() and not path.is_dir():
+            return path, ref
+    except (OSError, ValueError):
+        pass
+    if ref in studies:
+        return studies[ref], studies[ref].name
+    raise InputError(f"{quoted(ref)} is neither a study file nor a built-in study; {suggest(ref, studies)}")
+
+
+def _read_tree(path: Path, source: str, mistakes: Mistakes) -> Pairs:
+    with mistakes.at(Place(source), ""):
+        try:
+            with path.open("rb") as file:
+                data = file.read(limits.FILE_BYTES + 1)
+        except OSError as error:
+            raise BadValueError(f"cannot be read: {error.strerror}") from None
+        if len(data) > limits.FILE_BYTES:
+            raise BadValueError(f"passes the limit of {limits.FILE_BYTES >> 10} KiB; use sweeps, or split it")
+        root = parse(decode(data, source), source, mistakes)
+        if is_null(root):
+            raise BadValueError("is empty; `fairlane init` writes a study to start from", root.place)
+        return values.pairs(root, "`clients: [java]`; `fairlane init` writes a study to start from")
+    raise mistakes.error()
+
+
+def _same(node: Node) -> Node:
+    return node
+
+
+def _name_from(path: Path) -> str:
+    return "".join(char for char in path.stem if char.isprintable())[: limits.NAME_LENGTH] or "study"
+
+
+def _check_format(mistakes: Mistakes, node: Node) -> None:
+    """Another format's keys would be a page of mistakes that are none."""
+    if (typed := values.text(node)) not in (_FORMAT, f"{_FORMAT}.0"):
+        fix = "upgrade fairlane, or write `version: 1`; Kafka's version is broker.version"
+        mistakes.add(node.place, "version", f"this release reads study format 1, not {quoted(typed)}; {fix}")
+        if typed.isdigit():
+            raise mistakes.error()
+
+
+def _rounds(fields: values.Fields, asked: int | None, mistakes: Mistakes) -> int:
+    rounds: int = fields.read("rounds", _read_rounds) or _DEFAULT_ROUNDS
+    if asked is not None:
+        with mistakes.at(Place("--rounds"), ""):
+            rounds = _read_rounds(Scalar(Place("--rounds"), str(asked)))
+    return rounds
+
+
+def _cpus(mistakes: Mistakes, node: Node) -> CpuRequest | None:
+    if isinstance(node, Scalar) and node.text.strip().lower() == "auto":
+        return None
+    sets = values.pairs(node, '{broker: "0-3", client: "4-7"}, or auto')
+    fields = values.Fields(sets, CpuRequest.model_fields, mistakes, "cpus.")
+    broker, client = fields.require("broker", _cpu_set, '"0-3"'), fields.require("client", _cpu_set, '"4-7"')
+    orchestrator = fields.read("orchestrator", _cpu_set)
+    return CpuRequest(broker=broker, client=client, orchestrator=orchestrator) if broker and client else None
+
+
+def _cpu_set(node: Node) -> frozenset[int]:
+    try:
+        return parse_cpus(",".join(values.list_of(values.text)(node)))
+    except ValueError as error:
+        raise BadValueError(str(error)) from None
+
+
+def _check_trial_count(study: Study, root: Pairs, mistakes: Mistakes) -> None:
+    trials = study.rounds * sum(len(scenario.entries) for scenario in study.scenarios)
+    if trials > limits.TRIALS:
+        mistakes.add(
+            (root.get("rounds") or root).place,
+            "rounds",
+            f"{study.rounds} rounds make {trials:,} trials, and the limit is {limits.TRIALS:,}; "
+            "use fewer rounds, clients or swept values",
+        )

@@ -1,0 +1,78 @@
+"""Finds keys that would do nothing, so that nobody reads a result as if they had."""
+
+from collections.abc import Iterable, Sequence
+
+from fairlane.clients.spelling import suggest
+from fairlane.study.client_list import ClientSpec
+from fairlane.study.context import Context
+from fairlane.study.keys import PayloadFile
+from fairlane.study.layers import Key, Layer, is_under
+from fairlane.study.overrides import PLACE as SET_FLAG
+from fairlane.study.variants import Variant
+
+_UNUSED_BY_KIND = {
+    "produce": ("consumer", "native.consumer", "prefill", "stamp"),
+    "consume": ("rate", "stamp", "native.producer"),
+    "latency": ("prefill",),
+}
+_PREFILL_TAKES = ("producer.batch.size", "producer.compression.type")
+
+
+def check_keys_apply(variants: Sequence[Variant], context: Context) -> None:
+    """`variants` are one scenario's. A key must act in one of them; only `defaults` may hold spares."""
+    reasons: dict[tuple[Key, int], list[str | None]] = {}
+    for variant in variants:
+        for key, value in variant.own_layer.items():
+            if value.parsed is not None:
+                reasons.setdefault((key, id(value)), []).append(_why_unused(key, variant))
+    for variant in variants:
+        for key, value in variant.own_layer.items():
+            found = reasons.get((key, id(value)), [None])
+            if all(found):
+                context.mistakes.add(value.place, str(key), f"{found[0]}; remove it")
+        _note_surprises(variant, context)
+
+
+def _why_unused(key: Key, variant: Variant) -> str | None:
+    kind = variant.get("kind", "")
+    if any(key.path == part or is_under(key.path, part) for part in _UNUSED_BY_KIND.get(kind, ())):
+        return f"does nothing in a {kind} scenario"
+    if key.path == "message_size" and isinstance(variant.get("payload", None), PayloadFile):
+        return "does nothing with a payload file, whose lines are sent as they are"
+    if _is_lost_on_prefill(key, variant) and (key.client is not None or key in variant.swept_layer):
+        return "does nothing in a consume scenario, whose topic is written once for all clients"
+    return None
+
+
+def _is_lost_on_prefill(key: Key, variant: Variant) -> bool:
+    if variant.get("kind", "") != "consume" or not is_under(key.path, "producer"):
+        return False
+    replaced = variant.value(key.path.replace("producer", "prefill", 1)) is not None
+    return key.client is not None or key.path not in _PREFILL_TAKES or replaced
+
+
+def _note_surprises(variant: Variant, context: Context) -> None:
+    name = variant.outline.name
+    for key, value in variant.own_layer.items():
+        if value.parsed is not None and _is_lost_on_prefill(key, variant):
+            context.note(variant.id, f"{key} does nothing in {name}: a prefill takes one batch size and codec.")
+    if variant.get("kind", "") == "produce" and variant.value("rate") and Key("rate") not in variant.own_layer:
+        context.note(variant.id, f"{name} is paced by the rate in defaults; `rate: null` would lift that.")
+    for layer in (variant.defaults, variant.outline.layer):
+        for key, value in layer.items():
+            if value.place == SET_FLAG and (kept := variant.layer.get(key)) and kept.place != SET_FLAG:
+                context.note(variant.id, f"--set does not change {key} in {name}, which sets its own.")
+
+
+def check_options_exist(specs: Sequence[ClientSpec], layers: Iterable[Layer], context: Context) -> None:
+    """An option meant for one client must be its library's; one meant for all must be somebody's."""
+    owners = {spec.client.name: [spec] for spec in specs}
+    checks = [(key, value, [spec]) for spec in specs for key, value in spec.layers[-1].items()]
+    for layer in layers:
+        for key, value in layer.items():
+            checks.append((key, value, list(specs) if key.client is None else owners.get(key.client, [])))
+    for key, value, concerned in checks:
+        known = sorted({name for spec in concerned for name in spec.library.options})
+        name = key.path.removeprefix("options.")
+        if concerned and is_under(key.path, "options") and name not in known:
+            context.mistakes.add(value.place, str(key), f"unknown option; {suggest(name, known)}")

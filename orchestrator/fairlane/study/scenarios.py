@@ -1,0 +1,125 @@
+"""The study's `scenarios`, expanded and resolved for each client."""
+
+from dataclasses import dataclass
+
+from fairlane.clients.spelling import quoted, suggest
+from fairlane.model.study import Scenario
+from fairlane.study import limits, values
+from fairlane.study.client_list import ClientList, ClientSpec
+from fairlane.study.context import Context
+from fairlane.study.entries import EntryReader
+from fairlane.study.fitting import unmet_needs
+from fairlane.study.layers import Layer, LayerReader
+from fairlane.study.mistakes import Place
+from fairlane.study.relevance import check_keys_apply, check_options_exist
+from fairlane.study.tree import Items, Node, Pairs
+from fairlane.study.variants import Outline, Variant, expand, read_outline
+from fairlane.study.workloads import read_broker, read_workload
+
+# By id. None stands for a scenario with a mistake, which claims can still name.
+Scenarios = dict[str, Scenario | None]
+
+
+def read_scenarios(root: Pairs, clients: ClientList, context: Context) -> Scenarios:
+    mistakes = context.mistakes
+    reader = LayerReader(mistakes, clients.names)
+    defaults = _defaults(root, reader, context)
+    outlines = _outlines(root.get("scenarios"), reader, context)
+    _check_count(outlines, clients, context)
+    layers = [defaults, *(outline.layer for outline in outlines)]
+    for outline in outlines:
+        layers += [choice.layer for choices in (outline.cases, *outline.sweeps.values()) for choice in choices]
+    check_options_exist(clients.specs, layers, context)
+    scenarios: Scenarios = {}
+    places: dict[str, Place] = {}
+    for outline in outlines:
+        variants = list(expand(outline, defaults, mistakes))
+        check_keys_apply(variants, context)
+        for variant in variants:
+            if variant.id in places:
+                first = places[variant.id]
+                mistakes.add(outline.place, "name", f"{quoted(variant.id)} is already at {first}; rename one")
+            places[variant.id] = outline.place
+            scenarios[variant.id] = _Resolver(variant, clients, context).scenario()
+    return scenarios
+
+
+def _defaults(root: Pairs, reader: LayerReader, context: Context) -> Layer:
+    layer = reader.read(pair for pair in root if pair.key == "broker")
+    if node := root.get("defaults"):
+        with context.mistakes.at(node.place, "defaults"):
+            layer |= reader.read(values.pairs(node, "{duration: 10s}"))
+    return layer
+
+
+def _outlines(node: Node | None, reader: LayerReader, context: Context) -> list[Outline]:
+    if node is None:
+        return []
+    if not isinstance(node, Items) or not node.items:
+        context.mistakes.add(node.place, "scenarios", "write a list, each item starting `- name: ...`")
+        return []
+    outlines: dict[str, Outline] = {}
+    for item in node.items:
+        if not isinstance(item, Pairs):
+            context.mistakes.add(item.place, "scenarios", "write each like {name: mine, kind: produce}")
+            continue
+        outline = read_outline(item, reader, context.mistakes)
+        if first := outlines.get(outline.name):
+            context.mistakes.add(item.place, "name", f"{quoted(outline.name)} is already at {first.place}; rename one")
+        outlines[f"{outline.name}\n{len(outlines)}" if first else outline.name] = outline
+    return list(outlines.values())
+
+
+def _check_count(outlines: list[Outline], clients: ClientList, context: Context) -> None:
+    """Before anything is expanded: a few short sweeps can multiply to billions."""
+    count = sum(outline.variant_count for outline in outlines)
+    if count > limits.SCENARIOS or count * len(clients.names) > limits.TRIALS:
+        largest = max(outlines, key=lambda outline: outline.variant_count)
+        context.mistakes.add(
+            largest.place,
+            "sweep",
+            f"cases and sweeps multiply to {min(count, 10**18):,} scenarios; the limits are "
+            f"{limits.SCENARIOS:,} scenarios and {limits.TRIALS:,} trials; sweep fewer values, or split the study",
+        )
+        raise context.mistakes.error()
+
+
+@dataclass(frozen=True)
+class _Resolver:
+    variant: Variant
+    clients: ClientList
+    context: Context
+
+    def scenario(self) -> Scenario | None:
+        variant, context = self.variant, self.context
+        if (kind := variant.get("kind", None)) is None:
+            variant.blame(("kind",), "is missing; add `kind: produce`, consume or latency")
+            return None
+        broker = read_broker(variant, context)
+        workload = read_workload(variant, kind, broker, context)
+        if unmet := unmet_needs(variant.section("needs"), context.host):
+            context.note(variant.id, f"{variant.id} is skipped: {unmet}.")
+        entries = [EntryReader(spec, variant, workload, context).read(unmet) for spec in self._taking_part(kind)]
+        if not entries:
+            return None
+        return Scenario(
+            id=variant.id,
+            name=variant.outline.name,
+            description=variant.get("description", ""),
+            case=variant.case.label if variant.case else None,
+            swept={key: choice.label for key, choice in variant.swept.items()},
+            workload=workload,
+            broker=broker,
+            entries=tuple(entries),
+        )
+
+    def _taking_part(self, kind: str) -> list[ClientSpec]:
+        names, specs = self.clients.names, self.clients.specs
+        chosen = self.variant.get("clients", names)
+        unknown = [name for name in chosen if name not in names]
+        for name in unknown:
+            self.variant.blame(("clients",), f"the study has no client {quoted(name)}; {suggest(name, names)}")
+        taking_part = [spec for spec in specs if spec.client.name in chosen and kind in spec.kinds]
+        if not taking_part and not unknown and len(specs) == len(names) > 0:
+            self.variant.blame(("clients", "kind"), f"no client runs this {kind} scenario; check their `kinds`")
+        return taking_part

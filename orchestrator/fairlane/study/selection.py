@@ -1,0 +1,47 @@
+"""Narrows a study to the clients and scenarios that the command line names."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from fairlane.clients import builtin_libraries
+from fairlane.clients.spelling import quoted, suggest
+from fairlane.model.study import Scenario
+from fairlane.study.client_list import ClientList
+from fairlane.study.mistakes import Mistakes, Place
+from fairlane.study.scenarios import Scenarios
+
+
+def chosen_clients(clients: ClientList, asked: Sequence[str], mistakes: Mistakes) -> list[str]:
+    for name in asked:
+        if name not in clients.names:
+            known = dict.fromkeys([*clients.names, *builtin_libraries()])
+            mistakes.add(Place("--clients"), "", f"there is no client {quoted(name)}; {suggest(name, known)}")
+    return list(dict.fromkeys(asked or clients.names))
+
+
+def chosen_scenarios(
+    scenarios: Scenarios, only: Sequence[str], clients: Sequence[str], mistakes: Mistakes
+) -> tuple[Scenario, ...]:
+    for pattern in only:
+        if scenarios and not _matching(pattern, scenarios):
+            text = f"no scenario matches {quoted(pattern)}; {suggest(pattern, scenarios)}"
+            mistakes.add(Place("--only"), "", text)
+    wanted = {found for pattern in only for found in _matching(pattern, scenarios)} if only else scenarios
+    narrowed = (_narrowed(each, clients) for each in scenarios.values() if each and each.id in wanted)
+    return tuple(scenario for scenario in narrowed if scenario.entries)
+
+
+def _matching(pattern: str, scenarios: Scenarios) -> list[str]:
+    """A whole id means that scenario alone. Otherwise `batch` takes `batch/16KiB` and its siblings."""
+    if pattern in scenarios:
+        return [pattern]
+    return [
+        each
+        for each in scenarios
+        if each.startswith(f"{pattern}/") or fnmatchcase(each, pattern) or fnmatchcase(each, f"{pattern}/*")
+    ]
+
+
+def _narrowed(scenario: Scenario, clients: Sequence[str]) -> Scenario:
+    entries = {entry.client: entry for entry in scenario.entries}
+    return scenario.model_copy(update={"entries": tuple(entries[name] for name in clients if name in entries)})
