@@ -1,0 +1,52 @@
+/* One consumer instance's thread: it carries out orders in turn. */
+
+#include "output.h"
+#include "pass.h"
+#include "stamp.h"
+
+static Stamp stamp_of(const rd_kafka_message_t *record, StampPlace place) {
+    const void *bytes = record->payload;
+    size_t length = record->len;
+    rd_kafka_headers_t *headers;
+    if (place == STAMP_HEADER && (rd_kafka_message_headers(record, &headers) ||
+                                  rd_kafka_header_get_last(headers, STAMP_HEADER_NAME, &bytes, &length)))
+        length = 0;
+    if (length < sizeof(Stamp)) fail("a record has no stamp");
+    return stamp_read(bytes);
+}
+
+static void time_record(Seat *seat, Stamp stamp, int64_t returned_ns) {
+    bool counted = in_window(seat->worker, stamp.due_ns);
+    histogram_record(&seat->latencies[E2E], returned_ns - stamp.due_ns, counted);
+    if (counted) count_in_window(seat, stamp.sequence);
+}
+
+/* Follows the partitions until the next order. */
+static void follow(Source *source, const Order *order) {
+    Seat *seat = source->seat;
+    StampPlace place = seat->worker->job.stamp;
+    source_release(source);
+    source_follow(source, order->offsets);
+    while (!order->next) {
+        size_t taken = source_take(source, SIZE_MAX, WAIT_MS);
+        int64_t returned_ns = place == STAMP_NONE ? 0 : now_ns();
+        for (size_t i = 0; i < taken; i++) {
+            const rd_kafka_message_t *record = source->batch[i];
+            if (place != STAMP_NONE) time_record(seat, stamp_of(record, place), returned_ns);
+            count(seat, BYTES, record->key_len + record->len);
+        }
+        count(seat, RECEIVED, taken);
+        source_discard(source, taken);
+    }
+}
+
+void consumer_run(Seat *seat) {
+    Source source = source_connect(seat);
+    for (Order *order = &seat->worker->orders; order->kind != STOP;) {
+        while (!order->next) bell_wait(&seat->bell, now_ns() + SECOND);
+        order = order->next;
+        if (order->kind == FOLLOW) follow(&source, order);
+        if (order->kind == PASS) take_part_in_pass(&source, order);
+        if (order->kind == REST) take_part_in_rest(&source, order);
+    }
+}

@@ -1,0 +1,40 @@
+/* The first message. */
+#pragma once
+
+#include "input.h"
+
+#define PROTOCOL 1
+
+typedef enum { PRODUCE, CONSUME } Role;
+typedef enum { ROUND_ROBIN, LIBRARY } Partitioner;
+typedef enum { STAMP_NONE, STAMP_PREFIX, STAMP_HEADER } StampPlace;
+
+typedef struct {
+    const char *topic;
+    int32_t partition;
+} Place;
+
+typedef struct {
+    uint32_t id;
+    uint64_t first;
+    /* Its keys are the topics' names. */
+    const cJSON *topics;
+    Place *places;
+    size_t place_count;
+} Instance;
+
+typedef struct {
+    Role role;
+    Partitioner partitioner;
+    StampPlace stamp;
+    const char *pool;
+    const cJSON *settings;
+    size_t poll_batch;
+    bool null_client;
+    Instance *instances;
+    size_t instance_count;
+} Job;
+
+Job job_parse(const Message *message);
+/* Looks a place up in `offsets` or `ends`. */
+int64_t offset_of(const cJSON *offsets, Place place);

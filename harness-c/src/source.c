@@ -1,0 +1,165 @@
+#include "source.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "client.h"
+#include "output.h"
+
+#define COMMIT_WAIT_MS 2000
+
+Source source_connect(Seat *seat) {
+    size_t size = seat->worker->job.poll_batch;
+    Source source = {
+        .seat = seat,
+        .batch = allocate(size, sizeof *source.batch),
+        .client = client_connect(seat, client_configure(seat)),
+    };
+    if (source.client) {
+        source.queue = rd_kafka_queue_get_consumer(source.client);
+        return source;
+    }
+    source.invented = allocate(size, sizeof *source.invented);
+    source.left = allocate(seat->instance->place_count, sizeof *source.left);
+    source.entry = seat->instance->first % seat->worker->pool.count;
+    return source;
+}
+
+/* Without `offsets`, at offset 0: OFFSET_BEGINNING would cost a lookup before the first fetch. */
+static void assign(Source *source, const cJSON *offsets) {
+    const Instance *instance = source->seat->instance;
+    source->assignment = rd_kafka_topic_partition_list_new(instance->place_count);
+    for (size_t i = 0; i < instance->place_count; i++) {
+        Place place = instance->places[i];
+        int64_t offset = offsets ? offset_of(offsets, place) : 0;
+        rd_kafka_topic_partition_list_add(source->assignment, place.topic, place.partition)->offset = offset;
+    }
+    rd_kafka_resp_err_t error = rd_kafka_assign(source->client, source->assignment);
+    if (error) fail("cannot assign: %s", rd_kafka_err2str(error));
+}
+
+void source_follow(Source *source, const cJSON *offsets) {
+    if (source->client) assign(source, offsets);
+}
+
+void source_rewind(Source *source, const cJSON *ends) {
+    const Instance *instance = source->seat->instance;
+    if (source->client) {
+        assign(source, NULL);
+        return;
+    }
+    for (size_t i = 0; i < instance->place_count; i++) source->left[i] = offset_of(ends, instance->places[i]);
+    source->place = 0;
+}
+
+static bool auto_commits(rd_kafka_t *client) {
+    char value[8];
+    size_t size = sizeof value;
+    rd_kafka_conf_get(rd_kafka_conf(client), "enable.auto.commit", value, &size);
+    return strcmp(value, "true") == 0;
+}
+
+static void unassign(Source *source) {
+    rd_kafka_resp_err_t error = rd_kafka_assign(source->client, NULL);
+    if (error) fail("cannot unassign: %s", rd_kafka_err2str(error));
+    /* Unassigning commits, and librdkafka starts no fetch while a commit is under way. This request
+     * is answered after it, which keeps that wait out of the next pass. */
+    if (auto_commits(source->client)) rd_kafka_committed(source->client, source->assignment, COMMIT_WAIT_MS);
+    rd_kafka_topic_partition_list_destroy(source->assignment);
+    source->assignment = NULL;
+}
+
+void source_release(Source *source) {
+    if (!source->client) {
+        source->place = source->seat->instance->place_count;
+        return;
+    }
+    if (source->assignment) unassign(source);
+    while (rd_kafka_queue_length(source->queue) > 0) source_discard(source, source_take(source, SIZE_MAX, 0));
+}
+
+static size_t invent(Source *source, size_t limit, int wait_ms) {
+    const Pool *pool = &source->seat->worker->pool;
+    size_t places = source->seat->instance->place_count;
+    while (source->place < places && source->left[source->place] == 0) source->place++;
+    if (source->place == places) {
+        sleep_ms(wait_ms);
+        return 0;
+    }
+    size_t taken = MIN(limit, (size_t)source->left[source->place]);
+    for (size_t i = 0; i < taken; i++) {
+        const Entry *entry = &pool->entries[source->entry];
+        rd_kafka_message_t *record = source->batch[i] = &source->invented[i];
+        record->key = entry->key;
+        record->key_len = entry->key_length;
+        record->payload = entry->value;
+        record->len = entry->value_length;
+        source->entry = cycle_next(source->entry, pool->count);
+    }
+    source->left[source->place] -= taken;
+    return taken;
+}
+
+/* The library mends a lost connection by itself. Any other error would leave a hole in the count. */
+static void tolerate(const rd_kafka_message_t *message) {
+    switch (message->err) {
+    case RD_KAFKA_RESP_ERR__PARTITION_EOF:
+    case RD_KAFKA_RESP_ERR__TRANSPORT:
+    case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
+    case RD_KAFKA_RESP_ERR__RESOLVE:
+    case RD_KAFKA_RESP_ERR__TIMED_OUT:
+        return;
+    default:
+        fail("cannot consume: %s", rd_kafka_message_errstr(message));
+    }
+}
+
+/* The batch call waits until the batch is full, so it is given time only for a batch of one. */
+static size_t fetch(Source *source, size_t limit, int wait_ms) {
+    if (source->seat->worker->job.poll_batch == 1)
+        return (source->batch[0] = rd_kafka_consumer_poll(source->client, wait_ms)) != NULL;
+    ssize_t taken = rd_kafka_consume_batch_queue(source->queue, 0, source->batch, limit);
+    if (taken == 0) taken = rd_kafka_consume_batch_queue(source->queue, wait_ms, source->batch, 1);
+    if (taken < 0) fail("cannot consume: %s", rd_kafka_err2str(rd_kafka_last_error()));
+    return taken;
+}
+
+size_t source_take(Source *source, size_t limit, int wait_ms) {
+    limit = MIN(limit, source->seat->worker->job.poll_batch);
+    if (!source->client) return invent(source, limit, wait_ms);
+    size_t taken = fetch(source, limit, wait_ms), records = 0;
+    for (size_t i = 0; i < taken; i++) {
+        rd_kafka_message_t *message = source->batch[i];
+        if (message->err) {
+            tolerate(message);
+            rd_kafka_message_destroy(message);
+        } else {
+            source->batch[records++] = message;
+        }
+    }
+    return records;
+}
+
+void source_discard(const Source *source, size_t taken) {
+    if (!source->client) return;
+    for (size_t i = 0; i < taken; i++) rd_kafka_message_destroy(source->batch[i]);
+}
+
+size_t source_place_of(const Source *source, const rd_kafka_message_t *record) {
+    if (!source->client) return source->place;
+    const Instance *instance = source->seat->instance;
+    for (size_t i = 0; i < instance->place_count; i++) {
+        Place place = instance->places[i];
+        if (place.partition == record->partition && strcmp(place.topic, rd_kafka_topic_name(record->rkt)) == 0)
+            return i;
+    }
+    fail("a record came from a partition that is not assigned");
+}
+
+int64_t source_position(const Source *source) {
+    if (!source->client || rd_kafka_position(source->client, source->assignment)) return -1;
+    int64_t sum = 0;
+    /* A partition that has given nothing yet has a negative marker for its position. */
+    for (int i = 0; i < source->assignment->cnt; i++) sum += MAX(source->assignment->elems[i].offset, 0);
+    return sum;
+}

@@ -1,0 +1,3 @@
+#!/bin/sh
+# usage: run.sh BUILD_FOLDER
+exec "$1/harness"

@@ -1,0 +1,131 @@
+//! What producers and consumers have in common: callbacks, and connecting.
+
+use std::ffi::{c_char, c_int, c_void};
+use std::time::Duration;
+
+use rdkafka::client::{Client, ClientContext};
+use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
+use rdkafka::consumer::ConsumerContext;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::types::{RDKafka, RDKafkaRespErr, RDKafkaTopicPartitionList};
+use rdkafka::{bindings as sys, util};
+use serde_json::{Value, json};
+
+use crate::clock::{SECOND, now_ns, until};
+use crate::output::fail;
+use crate::settings::{self, Effective};
+use crate::worker::Seat;
+
+const CONNECT_NS: i64 = 30 * SECOND;
+const RETRY: Duration = Duration::from_millis(20);
+
+/// The versions in this binary, with the crate's under `crate_key`.
+pub fn versions(crate_key: &str) -> Value {
+    // librdkafka's version string would describe any Git repository around the build.
+    let [major, minor, patch, _] = util::get_rdkafka_version().0.to_be_bytes();
+    json!({
+        crate_key: env!("RDKAFKA_VERSION"),
+        "librdkafka": format!("{major}.{minor}.{patch}"),
+        "compiler": env!("COMPILER"),
+    })
+}
+
+pub struct Context(pub Seat);
+
+impl ClientContext for Context {
+    fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
+        eprintln!("{facility}: {message}");
+    }
+
+    fn stats_raw(&self, statistics: &[u8]) {
+        *self.0.meter.statistics.lock().unwrap() =
+            serde_json::from_slice(statistics).unwrap_or_default();
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        if error.rdkafka_error_code() == Some(RDKafkaErrorCode::Fatal) {
+            fail(reason);
+        }
+        eprintln!("{error}: {reason}");
+    }
+}
+
+impl ConsumerContext for Context {}
+
+/// Makes a client that is never closed: closing one can wait for a broker that is gone.
+pub fn create<T: FromClientConfigAndContext<Context>>(seat: Seat) -> &'static T {
+    match settings::configure(&seat.worker.job.settings).create_with_context(Context(seat)) {
+        Ok(client) => Box::leak(Box::new(client)),
+        Err(why) => fail(why),
+    }
+}
+
+/// Prepares a new consumer for librdkafka's batch call, which knows callbacks but not the events
+/// that the crate asks for: it would drop statistics, and abort at the result of a commit.
+pub fn use_callbacks(client: &Client<Context>) {
+    unsafe extern "C" fn on_commit(
+        _: *mut RDKafka,
+        error: RDKafkaRespErr,
+        _: *mut RDKafkaTopicPartitionList,
+        _: *mut c_void,
+    ) {
+        let code = RDKafkaErrorCode::from(error);
+        if !matches!(code, RDKafkaErrorCode::NoError | RDKafkaErrorCode::NoOffset) {
+            eprintln!("cannot commit: {code}");
+        }
+    }
+
+    unsafe extern "C" fn on_statistics(
+        _: *mut RDKafka,
+        json: *mut c_char,
+        length: usize,
+        context: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the crate makes the context the client's opaque, and `json` has that length.
+        unsafe {
+            (*context.cast::<Context>()).stats_raw(std::slice::from_raw_parts(json.cast(), length))
+        };
+        0
+    }
+
+    // SAFETY: the crate offers no way to set these earlier. librdkafka reads them only while this
+    // thread polls, or to commit an assignment, and there is none yet.
+    unsafe {
+        let conf = sys::rd_kafka_conf(client.native_ptr()).cast_mut();
+        sys::rd_kafka_conf_set_offset_commit_cb(conf, Some(on_commit));
+        sys::rd_kafka_conf_set_stats_cb(conf, Some(on_statistics));
+    }
+}
+
+/// Waits until the client knows a leader for every partition of its topics.
+pub fn connect(client: &Client<Context>) -> Effective {
+    let deadline_ns = now_ns() + CONNECT_NS;
+    for topic in client.context().0.instance.topics.keys() {
+        // Never released: librdkafka forgets a topic, and its leaders, with the last handle.
+        let name = settings::c_string(topic);
+        // SAFETY: the client is alive, and the name ends in NUL.
+        unsafe {
+            sys::rd_kafka_topic_new(client.native_ptr(), name.as_ptr(), std::ptr::null_mut())
+        };
+        while let Err(why) = find_leaders(client, topic, until(deadline_ns)) {
+            std::thread::sleep(RETRY);
+            if now_ns() >= deadline_ns {
+                fail(format!("no metadata for topic {topic}: {why}"));
+            }
+        }
+    }
+    // SAFETY: the client is alive.
+    unsafe { settings::effective(client.native_ptr()) }
+}
+
+fn find_leaders(client: &Client<Context>, topic: &str, timeout: Duration) -> Result<(), String> {
+    let metadata = client.fetch_metadata(Some(topic), timeout).map_err(|why| why.to_string())?;
+    let found = metadata.topics().first().ok_or("the broker did not list it")?;
+    if let Some(code) = found.error() {
+        return Err(RDKafkaErrorCode::from(code).to_string());
+    }
+    if found.partitions().is_empty() || found.partitions().iter().any(|it| it.leader() < 0) {
+        return Err("a partition has no leader".into());
+    }
+    Ok(())
+}

@@ -1,0 +1,87 @@
+//! One consumer instance's thread: it carries out orders in turn.
+
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
+
+use crate::clock::now_ns;
+use crate::null_source::NullSource;
+use crate::output::fail;
+use crate::pass::{Pass, Rest};
+use crate::protocol::{Offsets, StampPlace};
+use crate::settings;
+use crate::source::{KafkaSource, Record, Source};
+use crate::stamp::Stamp;
+use crate::worker::{Event, Seat};
+
+/// The longest that an idle consumer stays in the library, and so the longest that an order waits.
+pub const WAIT_MS: u16 = 50;
+
+#[derive(Clone)]
+pub enum Order {
+    Follow(Arc<Offsets>),
+    Pass(Arc<Pass>),
+    Rest(Arc<Rest>),
+    Stop,
+}
+
+pub fn run(seat: Seat, inbox: Receiver<Order>) {
+    if seat.worker.job.null_client {
+        settings::configure(&seat.worker.job.settings);
+        seat.worker.tell(Event::Connected(Default::default()));
+        obey(seat, &mut NullSource::new(seat), &inbox);
+    } else {
+        let (mut source, effective) = KafkaSource::connect(seat);
+        seat.worker.tell(Event::Connected(effective));
+        obey(seat, &mut source, &inbox);
+    }
+}
+
+fn obey(seat: Seat, source: &mut impl Source, inbox: &Receiver<Order>) {
+    let mut pending = None;
+    while let Some(order) = pending.take().or_else(|| inbox.recv().ok()) {
+        match order {
+            Order::Follow(offsets) => pending = Some(follow(seat, source, &offsets, inbox)),
+            Order::Pass(pass) => pass.take_part(seat, source),
+            Order::Rest(rest) => rest.take_part(seat, source),
+            Order::Stop => return,
+        }
+    }
+}
+
+/// Follows the partitions until the next order, and returns that.
+fn follow(
+    seat: Seat,
+    source: &mut impl Source,
+    offsets: &Offsets,
+    inbox: &Receiver<Order>,
+) -> Order {
+    source.release();
+    source.follow(&offsets.of(seat.instance));
+    loop {
+        if let Ok(order) = inbox.try_recv() {
+            return order;
+        }
+        let mut returned_ns = None;
+        source.take(u64::MAX, WAIT_MS, |record| {
+            time(seat, record, &mut returned_ns);
+            seat.meter.bytes.add((record.key().len() + record.value().len()) as u64);
+            seat.meter.received.add(1);
+        });
+    }
+}
+
+/// The records of one call share one reading of the clock, taken at the first.
+fn time(seat: Seat, record: &impl Record, returned_ns: &mut Option<i64>) {
+    let place = seat.worker.job.stamp;
+    if place == StampPlace::None {
+        return;
+    }
+    let returned_ns = *returned_ns.get_or_insert_with(now_ns);
+    let bytes = if place == StampPlace::Prefix { record.value() } else { record.stamp_header() };
+    let stamp = Stamp::read(bytes).unwrap_or_else(|| fail("a record has no stamp"));
+    let in_window = seat.worker.window.holds(stamp.due_ns);
+    seat.meter.e2e.record(returned_ns.saturating_sub(stamp.due_ns), in_window);
+    if in_window {
+        seat.meter.count_in_window(stamp.sequence);
+    }
+}

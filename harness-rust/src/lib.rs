@@ -1,0 +1,25 @@
+//! fairlane's harness for the rdkafka crate.
+//!
+//! The main thread reads orders, each instance has a thread of its own, and one more reports.
+
+mod client;
+pub mod clock;
+mod consumer;
+mod meter;
+mod null_source;
+mod output;
+mod pace;
+mod pass;
+pub mod pool;
+mod producer;
+mod protocol;
+mod reporter;
+mod session;
+mod settings;
+mod sink;
+mod source;
+mod stamp;
+mod worker;
+
+pub use client::versions;
+pub use session::run;

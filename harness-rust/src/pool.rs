@@ -1,0 +1,88 @@
+//! The payloads that every client sends.
+
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub key: Option<&'static [u8]>,
+    pub value: &'static [u8],
+}
+
+pub struct Pool {
+    pub entries: Vec<Entry>,
+}
+
+impl Pool {
+    pub fn load(path: &Path) -> Result<Self, String> {
+        let bytes = std::fs::read(path).map_err(|error| error.to_string());
+        bytes
+            .and_then(|bytes| Self::parse(bytes.leak()))
+            .map_err(|why| format!("cannot load the pool {}: {why}", path.display()))
+    }
+
+    fn parse(mut rest: &'static [u8]) -> Result<Self, String> {
+        let mut entries = Vec::new();
+        while !rest.is_empty() {
+            let (Some(key), Some(Some(value))) = (field(&mut rest), field(&mut rest)) else {
+                return Err(format!("entry {} is cut short or has a bad length", entries.len()));
+            };
+            entries.push(Entry { key, value });
+        }
+        if entries.is_empty() {
+            return Err("it is empty".into());
+        }
+        Ok(Self { entries })
+    }
+
+    /// Hashes the entries, not the file, so that a mistake in reading it shows.
+    pub fn sha256(&self) -> String {
+        let mut hash = Sha256::new();
+        for field in self.entries.iter().flat_map(|entry| [entry.key, Some(entry.value)]) {
+            hash.update(field.map_or(-1, |bytes| bytes.len() as i32).to_be_bytes());
+            hash.update(field.unwrap_or_default());
+        }
+        format!("{:x}", hash.finalize())
+    }
+
+    pub fn cycle_from(&self, first: u64) -> Cycle<'_, Entry> {
+        Cycle::new(&self.entries, first)
+    }
+}
+
+/// Takes one length and its bytes. The inner `None` is the length -1.
+fn field(rest: &mut &'static [u8]) -> Option<Option<&'static [u8]>> {
+    let (length, tail) = rest.split_first_chunk()?;
+    *rest = tail;
+    let length = i32::from_be_bytes(*length);
+    if length == -1 {
+        return Some(None);
+    }
+    let (bytes, tail) = rest.split_at_checked(usize::try_from(length).ok()?)?;
+    *rest = tail;
+    Some(Some(bytes))
+}
+
+/// Goes round a slice that is not empty, without a division for each step.
+pub struct Cycle<'a, T> {
+    items: &'a [T],
+    index: usize,
+}
+
+impl<'a, T: Copy> Cycle<'a, T> {
+    pub fn new(items: &'a [T], first: u64) -> Self {
+        Self { items, index: (first % items.len() as u64) as usize }
+    }
+
+    pub fn current(&self) -> T {
+        self.items[self.index]
+    }
+
+    pub fn advance(&mut self) {
+        self.index += 1;
+        if self.index == self.items.len() {
+            self.index = 0;
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! What the orchestrator sends.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::output::fail;
+
+pub const VERSION: u32 = 1;
+
+pub fn parse<T: DeserializeOwned>(line: &str) -> T {
+    serde_json::from_str(line).unwrap_or_else(|why| fail(format!("cannot take a message: {why}")))
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Opening {
+    Job(Job),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Job {
+    pub protocol: u32,
+    pub role: Role,
+    pub pool: PathBuf,
+    pub settings: Map<String, Value>,
+    #[serde(default)]
+    pub options: Options,
+    pub instances: Vec<Instance>,
+    pub partitioner: Partitioner,
+    pub stamp: StampPlace,
+    /// This harness keeps no files.
+    #[serde(default, rename = "scratch")]
+    _scratch: Option<PathBuf>,
+    #[serde(default)]
+    pub null_client: bool,
+}
+
+#[derive(Deserialize, Clone, Copy, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Produce,
+    Consume,
+}
+
+#[derive(Deserialize, Clone, Copy, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Partitioner {
+    RoundRobin,
+    Library,
+}
+
+#[derive(Deserialize, Clone, Copy, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum StampPlace {
+    None,
+    Prefix,
+    Header,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Options {
+    pub poll_batch: NonZeroUsize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { poll_batch: NonZeroUsize::MIN }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Instance {
+    pub id: u32,
+    pub first: u64,
+    pub topics: BTreeMap<String, Vec<i32>>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum ProducerMessage {
+    Go { at_ns: i64, rate: Option<f64> },
+    Measure { start_ns: i64, end_ns: i64 },
+    Stop { deadline_ns: i64 },
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum ConsumerMessage {
+    Go { offsets: Offsets },
+    Pass { ends: Offsets, budget_ns: i64, digest: bool },
+    Rest { wait_ns: i64 },
+    Measure { start_ns: i64, end_ns: i64 },
+    Stop { deadline_ns: i64 },
+}
+
+/// A number for each partition of each topic.
+#[derive(Deserialize)]
+pub struct Offsets(BTreeMap<String, BTreeMap<String, u64>>);
+
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub topic: &'static str,
+    pub partition: i32,
+    pub offset: u64,
+}
+
+impl Offsets {
+    /// The part that concerns one instance.
+    pub fn of(&self, instance: &'static Instance) -> Vec<Place> {
+        let mut places = Vec::new();
+        for (topic, partitions) in &instance.topics {
+            for &partition in partitions {
+                match self.0.get(topic).and_then(|known| known.get(&partition.to_string())) {
+                    Some(&offset) => places.push(Place { topic, partition, offset }),
+                    None => fail(format!("no offset for partition {partition} of {topic}")),
+                }
+            }
+        }
+        places
+    }
+}

@@ -1,0 +1,152 @@
+//! Where a producer's records go: the crate's `BaseProducer`, or nowhere.
+
+use std::ffi::c_void;
+use std::hint::black_box;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use rdkafka::bindings as sys;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::message::{DeliveryResult, Header, OwnedHeaders};
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer, ProducerContext};
+use rdkafka::types::{RDKafka, RDKafkaQueue};
+
+use crate::client::{self, Context};
+use crate::clock::now_ns;
+use crate::settings::Effective;
+use crate::stamp;
+use crate::worker::Seat;
+
+pub struct Outgoing<'a> {
+    pub partition: Option<i32>,
+    pub key: Option<&'a [u8]>,
+    pub value: &'a [u8],
+    pub header: Option<[u8; stamp::SIZE]>,
+    /// The due time if the acknowledgement is to be timed, else 0.
+    pub timed_from_ns: i64,
+}
+
+pub trait Sink {
+    /// False means that the queue is full.
+    fn offer(&self, record: &Outgoing) -> bool;
+    /// Serves the delivery reports that are ready. A new one unparks the thread.
+    fn serve(&self);
+}
+
+fn acknowledge(seat: &Seat, bytes: usize, timed_from_ns: i64) {
+    if timed_from_ns != 0 {
+        seat.meter.ack.record(now_ns() - timed_from_ns, seat.worker.window.holds(timed_from_ns));
+    }
+    seat.meter.bytes.add(bytes as u64);
+    seat.meter.acknowledged.add(1);
+}
+
+impl ProducerContext for Context {
+    type DeliveryOpaque = usize;
+
+    fn delivery(&self, result: &DeliveryResult, timed_from_ns: usize) {
+        match result {
+            Ok(sent) => {
+                acknowledge(&self.0, sent.key_len() + sent.payload_len(), timed_from_ns as i64)
+            }
+            Err((why, _)) => self.0.meter.count_failure(why),
+        }
+    }
+}
+
+/// Rung by librdkafka when its report queue stops being empty.
+///
+/// The crate's `poll` cannot do the waiting: it counts in milliseconds, never returns early, and
+/// spins through the last one.
+struct Bell {
+    rung: AtomicBool,
+    thread: Thread,
+}
+
+unsafe extern "C" fn ring(_: *mut RDKafka, bell: *mut c_void) {
+    // SAFETY: this is the bell that `connect` leaked.
+    let bell = unsafe { &*bell.cast::<Bell>() };
+    bell.rung.store(true, SeqCst);
+    bell.thread.unpark();
+}
+
+pub struct KafkaSink {
+    producer: &'static BaseProducer<Context>,
+    reports: *mut RDKafkaQueue,
+    bell: &'static Bell,
+    topic: &'static str,
+    header_name: &'static str,
+    seat: Seat,
+}
+
+impl KafkaSink {
+    pub fn connect(seat: Seat, topic: &'static str) -> (Self, Effective) {
+        let producer: &BaseProducer<Context> = client::create(seat);
+        // Rung from the start, since the queue may already hold something.
+        let bell: &Bell =
+            Box::leak(Box::new(Bell { rung: true.into(), thread: thread::current() }));
+        // SAFETY: the producer and the bell are never freed.
+        let reports = unsafe {
+            let queue = sys::rd_kafka_queue_get_main(producer.client().native_ptr());
+            let bell = std::ptr::from_ref(bell).cast_mut().cast();
+            sys::rd_kafka_queue_cb_event_enable(queue, Some(ring), bell);
+            queue
+        };
+        let header_name = stamp::HEADER.to_str().expect("the name is ASCII");
+        let sink = Self { producer, reports, bell, topic, header_name, seat };
+        (sink, client::connect(producer.client()))
+    }
+}
+
+impl Sink for KafkaSink {
+    #[inline]
+    fn offer(&self, record: &Outgoing) -> bool {
+        let headers = record.header.as_ref().map(|stamp| {
+            let header = Header { key: self.header_name, value: Some(&stamp[..]) };
+            OwnedHeaders::new_with_capacity(1).insert(header)
+        });
+        let outcome = self.producer.send(BaseRecord {
+            topic: self.topic,
+            partition: record.partition,
+            key: record.key,
+            payload: Some(record.value),
+            timestamp: None,
+            headers,
+            delivery_opaque: record.timed_from_ns as usize,
+        });
+        if let Err((KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull), _)) = outcome {
+            return false;
+        }
+        self.seat.meter.attempted.add(1);
+        if let Err((why, _)) = outcome {
+            self.seat.meter.count_failure(why);
+        }
+        true
+    }
+
+    fn serve(&self) {
+        if self.bell.rung.load(Relaxed) && self.bell.rung.swap(false, SeqCst) {
+            // A poll serves one event, and the bell rings again only once the queue has been empty.
+            // SAFETY: the queue is never freed.
+            while unsafe { sys::rd_kafka_queue_length(self.reports) } > 0 {
+                self.producer.poll(Duration::ZERO);
+            }
+        }
+    }
+}
+
+pub struct NullSink(pub Seat);
+
+impl Sink for NullSink {
+    fn offer(&self, record: &Outgoing) -> bool {
+        let record = black_box(record);
+        self.0.meter.attempted.add(1);
+        let bytes = record.key.map_or(0, <[u8]>::len) + record.value.len();
+        acknowledge(&self.0, bytes, record.timed_from_ns);
+        true
+    }
+
+    fn serve(&self) {}
+}

@@ -1,0 +1,227 @@
+//! Where a consumer's records come from: the crate's `BaseConsumer`.
+
+use std::ffi::CStr;
+use std::ptr;
+use std::time::Duration;
+
+use rdkafka::bindings as sys;
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::types::{RDKafkaMessage, RDKafkaQueue, RDKafkaRespErr};
+use rdkafka::{Offset, TopicPartitionList};
+
+use crate::client::{self, Context};
+use crate::output::fail;
+use crate::protocol::Place;
+use crate::settings::Effective;
+use crate::stamp;
+use crate::worker::Seat;
+
+const COMMIT_WAIT: Duration = Duration::from_secs(2);
+
+pub trait Record {
+    fn key(&self) -> &[u8];
+    fn value(&self) -> &[u8];
+    fn origin(&self) -> (&[u8], i32);
+    fn stamp_header(&self) -> &[u8];
+}
+
+pub trait Source {
+    type Record: Record;
+
+    fn follow(&mut self, starts: &[Place]);
+    fn rewind(&mut self, ends: &[Place]);
+    /// Gives up the assignment, and drops whatever is buffered.
+    fn release(&mut self);
+    /// Hands on what is ready, up to `limit` records; waits only if nothing is. Returns the count.
+    fn take(&mut self, limit: u64, wait_ms: u16, each: impl FnMut(&Self::Record)) -> u64;
+    fn position(&self) -> Option<i64>;
+}
+
+/// A message that librdkafka handed out, and that is not yet destroyed. It is only ever lent.
+#[repr(transparent)]
+pub struct Fetched(RDKafkaMessage);
+
+/// # Safety
+/// `start` must be null, or valid for `length` bytes during `'a`.
+unsafe fn bytes<'a, T>(start: *const T, length: usize) -> &'a [u8] {
+    if start.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(start.cast(), length) } }
+}
+
+// SAFETY, throughout: what a message points to lives as long as the message.
+impl Record for Fetched {
+    fn key(&self) -> &[u8] {
+        unsafe { bytes(self.0.key, self.0.key_len) }
+    }
+
+    fn value(&self) -> &[u8] {
+        unsafe { bytes(self.0.payload, self.0.len) }
+    }
+
+    fn origin(&self) -> (&[u8], i32) {
+        (
+            unsafe { CStr::from_ptr(sys::rd_kafka_topic_name(self.0.rkt)) }.to_bytes(),
+            self.0.partition,
+        )
+    }
+
+    fn stamp_header(&self) -> &[u8] {
+        let (mut headers, mut value, mut size) = (ptr::null_mut(), ptr::null(), 0);
+        unsafe {
+            sys::rd_kafka_message_headers(&self.0, &mut headers);
+            if !headers.is_null() {
+                sys::rd_kafka_header_get_last(
+                    headers,
+                    stamp::HEADER.as_ptr(),
+                    &mut value,
+                    &mut size,
+                );
+            }
+            bytes(value, size)
+        }
+    }
+}
+
+pub struct KafkaSource {
+    consumer: &'static BaseConsumer<Context>,
+    queue: *mut RDKafkaQueue,
+    batch: Vec<*mut RDKafkaMessage>,
+    assignment: Option<TopicPartitionList>,
+    auto_commits: bool,
+}
+
+impl KafkaSource {
+    pub fn connect(seat: Seat) -> (Self, Effective) {
+        let consumer: &BaseConsumer<Context> = client::create(seat);
+        // SAFETY: the consumer is never freed.
+        let queue = unsafe { sys::rd_kafka_queue_get_consumer(consumer.client().native_ptr()) };
+        if queue.is_null() {
+            fail("a consumer needs the setting group.id");
+        }
+        if seat.worker.job.options.poll_batch.get() > 1 {
+            client::use_callbacks(consumer.client());
+        }
+        let effective = client::connect(consumer.client());
+        let source = Self {
+            consumer,
+            queue,
+            batch: vec![ptr::null_mut(); seat.worker.job.options.poll_batch.get()],
+            assignment: None,
+            auto_commits: effective.get("enable.auto.commit").is_some_and(|it| it == "true"),
+        };
+        (source, effective)
+    }
+
+    fn assign(&mut self, places: &[Place], offset: fn(&Place) -> u64) {
+        let mut list = TopicPartitionList::with_capacity(places.len());
+        for place in places {
+            let offset = Offset::Offset(offset(place) as i64);
+            list.add_partition_offset(place.topic, place.partition, offset)
+                .unwrap_or_else(|why| fail(why));
+        }
+        self.consumer.assign(&list).unwrap_or_else(|why| fail(format!("cannot assign: {why}")));
+        self.assignment = Some(list);
+    }
+
+    fn take_one(&self, wait_ms: u16, mut each: impl FnMut(&Fetched)) -> u64 {
+        match self.consumer.poll(Duration::from_millis(wait_ms.into())) {
+            Some(Ok(message)) => {
+                // SAFETY: `message` outlives the reference.
+                each(unsafe { &*message.ptr().cast() });
+                return 1;
+            }
+            None | Some(Err(KafkaError::PartitionEOF(_))) => {}
+            Some(Err(KafkaError::MessageConsumption(code))) => tolerate(code),
+            Some(Err(why)) => fail(why),
+        }
+        0
+    }
+
+    /// The crate has no batch call, so this is librdkafka's, which waits until the batch is full.
+    fn take_batch(&mut self, limit: u64, wait_ms: u16, mut each: impl FnMut(&Fetched)) -> u64 {
+        let size = limit.min(self.batch.len() as u64) as usize;
+        let slots = self.batch.as_mut_ptr();
+        // SAFETY: the queue is never freed, and `slots` has room for `size` messages, or 1.
+        let count = unsafe {
+            match sys::rd_kafka_consume_batch_queue(self.queue, 0, slots, size) {
+                0 => sys::rd_kafka_consume_batch_queue(self.queue, wait_ms.into(), slots, 1),
+                ready => ready,
+            }
+        };
+        let count = usize::try_from(count).unwrap_or_else(|_| fail("the batch call failed"));
+        let mut records = 0;
+        for &pointer in &self.batch[..count] {
+            // SAFETY: the message is ours until it is destroyed, and is not used after that.
+            let message: &Fetched = unsafe { &*pointer.cast() };
+            if message.0.err == RDKafkaRespErr::RD_KAFKA_RESP_ERR_NO_ERROR {
+                each(message);
+                records += 1;
+            } else {
+                tolerate(message.0.err.into());
+            }
+            unsafe { sys::rd_kafka_message_destroy(pointer) };
+        }
+        records
+    }
+}
+
+/// The library mends a lost connection by itself. Any other error would leave a hole in the count.
+fn tolerate(code: RDKafkaErrorCode) {
+    use RDKafkaErrorCode::*;
+    if !matches!(
+        code,
+        PartitionEOF | BrokerTransportFailure | AllBrokersDown | Resolve | OperationTimedOut
+    ) {
+        fail(format!("cannot consume: {code}"));
+    }
+}
+
+impl Source for KafkaSource {
+    type Record = Fetched;
+
+    fn follow(&mut self, starts: &[Place]) {
+        self.assign(starts, |place| place.offset);
+    }
+
+    fn rewind(&mut self, ends: &[Place]) {
+        // Offset 0, since `Beginning` would cost a lookup before the first fetch.
+        self.assign(ends, |_| 0);
+    }
+
+    fn release(&mut self) {
+        if let Some(list) = self.assignment.take() {
+            self.consumer.unassign().unwrap_or_else(|why| fail(format!("cannot unassign: {why}")));
+            if self.auto_commits {
+                // Unassigning commits, and librdkafka starts no fetch while a commit is under way.
+                // This request is answered after it, which keeps that wait out of the next pass.
+                let _ = self.consumer.committed_offsets(list, COMMIT_WAIT);
+            }
+        }
+        // SAFETY: the queue is never freed.
+        while unsafe { sys::rd_kafka_queue_length(self.queue) } > 0 {
+            self.take(u64::MAX, 0, |_| {});
+        }
+    }
+
+    #[inline]
+    fn take(&mut self, limit: u64, wait_ms: u16, each: impl FnMut(&Fetched)) -> u64 {
+        if self.batch.len() == 1 {
+            self.take_one(wait_ms, each)
+        } else {
+            self.take_batch(limit, wait_ms, each)
+        }
+    }
+
+    fn position(&self) -> Option<i64> {
+        let positions = self.consumer.position().ok()?;
+        // A partition that has given nothing yet has a negative marker for its position.
+        Some(
+            positions
+                .elements()
+                .iter()
+                .filter_map(|it| it.offset().to_raw())
+                .map(|it| it.max(0))
+                .sum(),
+        )
+    }
+}
