@@ -1,0 +1,42 @@
+package fairlane;
+
+import java.util.Map;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.producer.Callback;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.Metric;
+import org.apache.kafka.common.MetricName;
+import org.apache.kafka.common.TopicPartition;
+
+/** What the loops need from a library object. A process loads one kind only, so the calls are inlined. */
+interface Client {
+    default Map<MetricName, ? extends Metric> metrics() {
+        return Map.of();
+    }
+
+    /** Ends the library's own threads, without waiting for the broker. */
+    default void abandon() {}
+
+    interface Sender extends Client {
+        void send(ProducerRecord<byte[], byte[]> record, Callback callback);
+    }
+
+    interface Receiver extends Client {
+        void assign(Map<TopicPartition, Long> offsets);
+
+        /** Serves the library for up to {@code waitNs}, taking no record. */
+        void idle(long waitNs);
+
+        /** Gives up the assignment, and drops whatever is buffered. */
+        void release();
+
+        /** What is ready. Blocks only when nothing is. */
+        ConsumerRecords<byte[], byte[]> take(long waitNs);
+
+        /** Null if it cannot tell. */
+        Long position();
+
+        /** How many records the next pass holds. Only a client with no broker needs to be told. */
+        default void expect(long records) {}
+    }
+}

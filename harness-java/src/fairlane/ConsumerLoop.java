@@ -1,0 +1,170 @@
+package fairlane;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.header.Header;
+
+/** One consumer. What runs once a record is in short methods that every order shares, and so stays compiled. */
+final class ConsumerLoop implements Role.Loop {
+    /** How late an order can be noticed. Waking the library would throw its compiled code away. */
+    private static final long LONGEST_WAIT_NS = 50_000_000;
+
+    private final BlockingQueue<Runnable> orders = new LinkedBlockingQueue<>();
+    private final AtomicLong received = new AtomicLong();
+    private final AtomicLong bytes = new AtomicLong();
+    private final Window.Tally tally = new Window.Tally();
+    private final Job job;
+    private final Job.Instance instance;
+    private final Pool pool;
+    private final Settings settings;
+    private final Latencies.Writer e2e;
+    private Client.Receiver client;
+    private volatile boolean stopping;
+    private volatile boolean stopped;
+
+    ConsumerLoop(Job job, Job.Instance instance, Pool pool, Settings settings, Latencies.Writer e2e) {
+        this.job = job;
+        this.instance = instance;
+        this.pool = pool;
+        this.settings = settings;
+        this.e2e = e2e;
+    }
+
+    @Override
+    public Client connect() throws InterruptedException {
+        client = job.nullClient()
+                ? new NullClients.Consumer(settings, instance, pool)
+                : new KafkaClients.Consumer(settings, instance);
+        return client;
+    }
+
+    @Override
+    public void run() throws InterruptedException {
+        while (!stopped) {
+            orders.take().run();
+        }
+    }
+
+    @Override
+    public void stop() {
+        stopping = true;
+        order(() -> stopped = true);
+    }
+
+    @Override
+    public boolean drained() {
+        return stopped;
+    }
+
+    @Override
+    public Window.Tally tally() {
+        return tally;
+    }
+
+    long received() {
+        return received.get();
+    }
+
+    long bytes() {
+        return bytes.get();
+    }
+
+    void order(Runnable work) {
+        orders.add(work);
+    }
+
+    Map<TopicPartition, Long> shareOf(Message byTopic) {
+        Map<TopicPartition, Long> share = new HashMap<>();
+        for (TopicPartition partition : instance.partitions()) {
+            share.put(partition, byTopic.object(partition.topic()).integer(String.valueOf(partition.partition())));
+        }
+        return share;
+    }
+
+    void follow(Map<TopicPartition, Long> offsets) {
+        client.release();
+        client.assign(offsets);
+        while (orders.isEmpty()) {
+            takeAndTime();
+        }
+    }
+
+    void read(Pass pass, Map<TopicPartition, Long> ends) {
+        long expected = 0;
+        Map<TopicPartition, Long> starts = new HashMap<>();
+        for (Map.Entry<TopicPartition, Long> end : ends.entrySet()) {
+            expected += end.getValue();
+            starts.put(end.getKey(), 0L);
+        }
+        Digests digests = new Digests(ends.keySet());
+        long receivedBefore = received();
+        long bytesBefore = bytes();
+        client.release();
+        client.expect(expected);
+
+        long deadlineNs = pass.start();
+        client.assign(starts);
+        while (received() - receivedBefore < expected && !stopping) {
+            long leftNs = deadlineNs - System.nanoTime();
+            if (leftNs <= 0) {
+                break;
+            }
+            ConsumerRecords<byte[], byte[]> records = client.take(Math.min(leftNs, LONGEST_WAIT_NS));
+            count(records);
+            if (pass.digest()) {
+                digests.add(records);
+            }
+        }
+        long endNs = System.nanoTime();
+
+        pass.finish(new Pass.Reading(
+                endNs, received() - receivedBefore, bytes() - bytesBefore, client.position(), digests));
+    }
+
+    void rest(long waitNs, Meeting rested) {
+        long deadlineNs = System.nanoTime() + waitNs;
+        for (long leftNs = waitNs; leftNs > 0 && !stopping; leftNs = deadlineNs - System.nanoTime()) {
+            client.idle(Math.min(leftNs, LONGEST_WAIT_NS));
+        }
+        client.release();
+        rested.attend();
+    }
+
+    private void takeAndTime() {
+        ConsumerRecords<byte[], byte[]> records = client.take(LONGEST_WAIT_NS);
+        if (job.stamp() != Stamp.NONE) {
+            time(records, System.nanoTime());
+        }
+        count(records);
+    }
+
+    private void count(ConsumerRecords<byte[], byte[]> records) {
+        long size = 0;
+        for (ConsumerRecord<byte[], byte[]> record : records) {
+            size += Pool.length(record.key()) + Pool.length(record.value());
+        }
+        bytes.setRelease(bytes.getPlain() + size);
+        received.setRelease(received.getPlain() + records.count());
+    }
+
+    private void time(ConsumerRecords<byte[], byte[]> records, long nowNs) {
+        for (ConsumerRecord<byte[], byte[]> record : records) {
+            byte[] stamp = job.stamp() == Stamp.PREFIX ? record.value() : headerStamp(record);
+            if (Pool.length(stamp) < Stamp.SIZE) {
+                throw new HarnessException("a record has no stamp");
+            }
+            tally.add(e2e.record(Stamp.dueNs(stamp), nowNs), Stamp.sequence(stamp));
+        }
+    }
+
+    private static byte[] headerStamp(ConsumerRecord<byte[], byte[]> record) {
+        Header header = record.headers().lastHeader(Stamp.HEADER_NAME);
+        return header == null ? null : header.value();
+    }
+}

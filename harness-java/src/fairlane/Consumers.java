@@ -1,0 +1,86 @@
+package fairlane;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
+
+/** The consume role. */
+final class Consumers implements Role {
+    private final Window window = new Window();
+    private final Latencies e2e = new Latencies(window);
+    private final List<ConsumerLoop> loops = new ArrayList<>();
+    private final Settings settings;
+    private final Wire wire;
+
+    Consumers(Job job, Pool pool, Wire wire) {
+        this.wire = wire;
+        settings = Settings.ofConsumer(job.settings());
+        for (Job.Instance instance : job.instances()) {
+            loops.add(new ConsumerLoop(job, instance, pool, settings, e2e.newWriter()));
+        }
+    }
+
+    @Override
+    public Window window() {
+        return window;
+    }
+
+    @Override
+    public Map<String, Latencies> histograms() {
+        return Map.of("e2e", e2e);
+    }
+
+    @Override
+    public List<ConsumerLoop> loops() {
+        return loops;
+    }
+
+    @Override
+    public Map<String, String> effective() {
+        return settings.effective();
+    }
+
+    @Override
+    public void handle(Message message) {
+        switch (message.type()) {
+            case "go" -> follow(message.object("offsets"));
+            case "pass" -> pass(message);
+            case "rest" -> rest(message.integer("wait_ns"));
+            default -> throw new HarnessException("a consumer does not know the message " + message.type());
+        }
+    }
+
+    @Override
+    public Map<String, Object> counts() {
+        long received = 0;
+        long bytes = 0;
+        for (ConsumerLoop loop : loops) {
+            received += loop.received();
+            bytes += loop.bytes();
+        }
+        return Map.of("received", received, "bytes", bytes);
+    }
+
+    private void follow(Message offsets) {
+        for (ConsumerLoop loop : loops) {
+            Map<TopicPartition, Long> share = loop.shareOf(offsets);
+            loop.order(() -> loop.follow(share));
+        }
+    }
+
+    private void pass(Message message) {
+        Pass pass = new Pass(wire, loops.size(), message.integer("budget_ns"), message.flag("digest"));
+        for (ConsumerLoop loop : loops) {
+            Map<TopicPartition, Long> ends = loop.shareOf(message.object("ends"));
+            loop.order(() -> loop.read(pass, ends));
+        }
+    }
+
+    private void rest(long waitNs) {
+        Meeting rested = new Meeting(loops.size(), () -> wire.send("rested", Map.of()));
+        for (ConsumerLoop loop : loops) {
+            loop.order(() -> loop.rest(waitNs, rested));
+        }
+    }
+}

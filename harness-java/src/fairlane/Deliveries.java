@@ -1,0 +1,103 @@
+package fairlane;
+
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.kafka.clients.producer.Callback;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.errors.TimeoutException;
+
+/** One producer's delivery reports. */
+final class Deliveries {
+    // Only the library's sender thread writes these, so a plain add will do. They sit in the middle of an
+    // array so that they share no cache line with anything that the sending thread uses.
+    private static final int ACKNOWLEDGED = 16;
+    private static final int BYTES = 17;
+    private final AtomicLongArray counts = new AtomicLongArray(34);
+
+    private final AtomicLong failed = new AtomicLong();
+    private final AtomicReference<String> firstError = new AtomicReference<>();
+    private final Latencies.Writer latencies;
+    private Thread offeringThread;
+    private boolean turnedAway;
+
+    Deliveries(Latencies.Writer latencies) {
+        this.latencies = latencies;
+    }
+
+    void offerOnThisThread() {
+        offeringThread = Thread.currentThread();
+    }
+
+    /** A callback that all records of this size can share. */
+    Callback untimed(int size) {
+        return new Report(size, false, 0);
+    }
+
+    Callback timed(int size, long dueNs) {
+        return new Report(size, true, dueNs);
+    }
+
+    /** Whether the last send gave up waiting for room, which is no failure. */
+    boolean wasTurnedAway() {
+        if (!turnedAway) {
+            return false;
+        }
+        turnedAway = false;
+        return true;
+    }
+
+    long acknowledged() {
+        return counts.getAcquire(ACKNOWLEDGED);
+    }
+
+    long bytes() {
+        return counts.getAcquire(BYTES);
+    }
+
+    long failed() {
+        return failed.get();
+    }
+
+    String firstError() {
+        return firstError.get();
+    }
+
+    private void fail(Exception error) {
+        // When max.block.ms runs out, send itself calls back. A record that expires is reported by the sender.
+        if (error instanceof TimeoutException && Thread.currentThread() == offeringThread) {
+            turnedAway = true;
+            return;
+        }
+        if (firstError.get() == null) {
+            firstError.compareAndSet(null, Wire.describe(error));
+        }
+        failed.incrementAndGet();
+    }
+
+    /** One class for timed and untimed records, so that the library's call to it sees one type. */
+    private final class Report implements Callback {
+        private final int size;
+        private final boolean timed;
+        private final long dueNs;
+
+        Report(int size, boolean timed, long dueNs) {
+            this.size = size;
+            this.timed = timed;
+            this.dueNs = dueNs;
+        }
+
+        @Override
+        public void onCompletion(RecordMetadata metadata, Exception error) {
+            if (error != null) {
+                fail(error);
+                return;
+            }
+            if (timed) {
+                latencies.record(dueNs, System.nanoTime());
+            }
+            counts.setRelease(BYTES, counts.getPlain(BYTES) + size);
+            counts.setRelease(ACKNOWLEDGED, counts.getPlain(ACKNOWLEDGED) + 1);
+        }
+    }
+}

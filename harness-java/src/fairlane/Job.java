@@ -1,0 +1,90 @@
+package fairlane;
+
+import com.grack.nanojson.JsonObject;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
+
+/** The job message, checked. */
+record Job(
+        boolean produces,
+        Path pool,
+        Map<String, String> settings,
+        List<Instance> instances,
+        boolean roundRobin,
+        Stamp stamp,
+        Path scratch,
+        boolean nullClient) {
+
+    static final int PROTOCOL = 1;
+
+    private static final List<String> FIELDS = List.of(
+            "type", "protocol", "role", "pool", "settings", "options", "instances", "partitioner", "stamp",
+            "scratch", "null_client");
+
+    record Instance(int id, long first, List<TopicPartition> partitions) {}
+
+    static Job parse(Message job) {
+        if (!job.type().equals("job")) {
+            throw new HarnessException("the first message must be a job, not " + job.type());
+        }
+        if (job.integer("protocol") != PROTOCOL) {
+            throw new HarnessException("this harness speaks protocol " + PROTOCOL + ", not " + job.integer("protocol"));
+        }
+        refuseUnknown("job field", job.names(), FIELDS);
+        refuseUnknown("option", job.object("options").names(), List.of());
+        return new Job(
+                choice(job, "role", "produce", "consume") == 0,
+                Path.of(job.text("pool")),
+                settings(job.object("settings")),
+                instances(job),
+                choice(job, "partitioner", "round-robin", "library") == 0,
+                Stamp.values()[choice(job, "stamp", "none", "prefix", "header")],
+                Path.of(job.text("scratch")),
+                job.flag("null_client"));
+    }
+
+    static void refuseUnknown(String what, Collection<String> names, Collection<String> known) {
+        for (String name : names) {
+            if (!known.contains(name)) {
+                throw new HarnessException("unknown " + what + " " + name);
+            }
+        }
+    }
+
+    private static int choice(Message job, String field, String... known) {
+        refuseUnknown(field, List.of(job.text(field)), List.of(known));
+        return List.of(known).indexOf(job.text(field));
+    }
+
+    private static Map<String, String> settings(Message given) {
+        Map<String, String> settings = new HashMap<>();
+        for (String name : given.names()) {
+            settings.put(name, given.text(name));
+        }
+        return settings;
+    }
+
+    private static List<Instance> instances(Message job) {
+        List<Instance> instances = new ArrayList<>();
+        for (Object each : job.list("instances")) {
+            Message instance = new Message((JsonObject) each);
+            Message topics = instance.object("topics");
+            List<TopicPartition> partitions = new ArrayList<>();
+            for (String topic : topics.names()) {
+                for (Object number : topics.list(topic)) {
+                    partitions.add(new TopicPartition(topic, ((Number) number).intValue()));
+                }
+            }
+            instances.add(new Instance((int) instance.integer("id"), instance.integer("first"), partitions));
+        }
+        if (instances.isEmpty()) {
+            throw new HarnessException("the job has no instances");
+        }
+        return instances;
+    }
+}

@@ -1,0 +1,81 @@
+package fairlane;
+
+import java.io.BufferedInputStream;
+import java.io.DataInputStream;
+import java.io.EOFException;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+
+/** The payloads, in memory. A key can be null. */
+record Pool(byte[][] keys, byte[][] values) {
+    private static final int NO_KEY = -1;
+
+    static Pool load(Path path) {
+        List<byte[]> keys = new ArrayList<>();
+        List<byte[]> values = new ArrayList<>();
+        try (var file = new DataInputStream(new BufferedInputStream(new FileInputStream(path.toFile()), 1 << 16))) {
+            long left = Files.size(path);
+            while (left > 0) {
+                int keyLength = file.readInt();
+                byte[] key = keyLength == NO_KEY ? null : readField(file, keyLength, left);
+                byte[] value = readField(file, file.readInt(), left);
+                keys.add(key);
+                values.add(value);
+                left -= 2L * Integer.BYTES + length(key) + value.length;
+            }
+        } catch (IOException error) {
+            String why = error instanceof EOFException ? "an entry is cut short or has a negative length" : error.getMessage();
+            throw new HarnessException("cannot read the pool " + path + ": " + why);
+        }
+        if (values.isEmpty()) {
+            throw new HarnessException("the pool " + path + " is empty");
+        }
+        return new Pool(keys.toArray(new byte[0][]), values.toArray(new byte[0][]));
+    }
+
+    static int length(byte[] field) {
+        return field == null ? 0 : field.length;
+    }
+
+    int count() {
+        return values.length;
+    }
+
+    int size(int entry) {
+        return length(keys[entry]) + values[entry].length;
+    }
+
+    String sha256() throws NoSuchAlgorithmException {
+        MessageDigest digest = MessageDigest.getInstance("SHA-256");
+        ByteBuffer length = ByteBuffer.allocate(Integer.BYTES);
+        for (int entry = 0; entry < count(); entry++) {
+            hashField(digest, length, keys[entry]);
+            hashField(digest, length, values[entry]);
+        }
+        return HexFormat.of().formatHex(digest.digest());
+    }
+
+    private static void hashField(MessageDigest digest, ByteBuffer length, byte[] field) {
+        digest.update(length.putInt(0, field == null ? NO_KEY : field.length).array());
+        if (field != null) {
+            digest.update(field);
+        }
+    }
+
+    private static byte[] readField(DataInputStream file, int length, long most) throws IOException {
+        if (length < 0 || length > most) {
+            throw new EOFException();
+        }
+        byte[] field = new byte[length];
+        file.readFully(field);
+        return field;
+    }
+}

@@ -1,0 +1,169 @@
+package fairlane;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.kafka.clients.producer.Callback;
+import org.apache.kafka.common.errors.InterruptException;
+
+/**
+ * One producer. Only the outermost loops see a pace end, so that leaving them costs the short methods that
+ * they call none of their compiled code.
+ */
+final class ProducerLoop implements Role.Loop {
+    static final long NOT_PACED = Long.MAX_VALUE;
+
+    private static final int TIMED_EVERY = 61;
+    private static final long RETRY_NS = 200_000;
+
+    final Paces paces = new Paces();
+    final Deliveries deliveries;
+
+    private final AtomicLong attempted = new AtomicLong();
+    private final AtomicLong nextDueNs = new AtomicLong(NOT_PACED);
+    private final Window.Tally tally = new Window.Tally();
+    private final Job job;
+    private final int index;
+    private final Pool pool;
+    private final Settings settings;
+    private final Records records;
+    private final Latencies.Writer delays;
+    private final Callback[] untimedReports;
+    private Client.Sender client;
+    private volatile boolean stopped;
+
+    ProducerLoop(Job job, int index, Pool pool, Settings settings, Map<String, Latencies> histograms) {
+        this.job = job;
+        this.index = index;
+        this.pool = pool;
+        this.settings = settings;
+        records = new Records(job, job.instances().get(index), pool);
+        deliveries = new Deliveries(histograms.get("ack").newWriter());
+        delays = histograms.get("delay").newWriter();
+        untimedReports = new Callback[pool.count()];
+        Map<Integer, Callback> bySize = new HashMap<>();
+        for (int entry = 0; entry < pool.count(); entry++) {
+            untimedReports[entry] = bySize.computeIfAbsent(pool.size(entry), deliveries::untimed);
+        }
+    }
+
+    @Override
+    public Client connect() throws InterruptedException {
+        client = job.nullClient()
+                ? new NullClients.Producer()
+                : new KafkaClients.Producer(settings, job.instances().get(index));
+        return client;
+    }
+
+    @Override
+    public void run() {
+        paces.followOnThisThread();
+        deliveries.offerOnThisThread();
+        for (Paces.Pace pace = new Paces.Pace(0, 0, false); !pace.last(); pace = paces.next()) {
+            if (pace.rate() == Paces.UNPACED) {
+                sendUnpaced();
+            } else if (pace.rate() > 0) {
+                sendPaced(pace);
+            } else {
+                sleepUntil(Long.MAX_VALUE);
+            }
+        }
+        stopped = true;
+    }
+
+    @Override
+    public void stop() {
+        paces.add(new Paces.Pace(System.nanoTime(), 0, true));
+    }
+
+    @Override
+    public boolean drained() {
+        return stopped && attempted.get() == deliveries.acknowledged() + deliveries.failed();
+    }
+
+    @Override
+    public Window.Tally tally() {
+        return tally;
+    }
+
+    /** Can trail the delivery reports by one run of records. */
+    long attempted() {
+        return attempted.get();
+    }
+
+    long nextDueNs() {
+        return nextDueNs.get();
+    }
+
+    private void sendUnpaced() {
+        while (System.nanoTime() < paces.changeNs()) {
+            sendRun();
+        }
+    }
+
+    /** The hot loop: from here to just before the next timed record. */
+    private void sendRun() {
+        long sequence = attempted.getPlain();
+        long timed = (sequence + TIMED_EVERY - 1) / TIMED_EVERY * TIMED_EVERY;
+        long end = sequence / TIMED_EVERY * TIMED_EVERY + TIMED_EVERY;
+        boolean stamped = job.stamp() != Stamp.NONE;
+        while (sequence < end && offer(sequence, stamped | sequence == timed ? System.nanoTime() : 0, sequence == timed)) {
+            sequence++;
+        }
+        attempted.setRelease(sequence);
+    }
+
+    private void sendPaced(Paces.Pace pace) {
+        for (long slot = index; ; slot += job.instances().size()) {
+            long dueNs = pace.atNs() + (long) Math.min(slot * 1e9 / pace.rate(), Long.MAX_VALUE / 2);
+            nextDueNs.setRelease(dueNs);
+            long nowNs = sleepUntil(dueNs);
+            if (nowNs >= paces.changeNs() || !sendDue(dueNs, nowNs)) {
+                break;
+            }
+        }
+        nextDueNs.set(NOT_PACED);
+    }
+
+    private boolean sendDue(long dueNs, long nowNs) {
+        long sequence = attempted.getPlain();
+        if (!offer(sequence, dueNs, true)) {
+            return false;
+        }
+        tally.add(delays.record(dueNs, nowNs), sequence);
+        attempted.setRelease(sequence + 1);
+        return true;
+    }
+
+    /** Waits for room in the buffer. Returns false if the pace ended first. */
+    private boolean offer(long sequence, long dueNs, boolean timed) {
+        int entry = records.entry(sequence);
+        Callback report = timed ? deliveries.timed(pool.size(entry), dueNs) : untimedReports[entry];
+        while (true) {
+            try {
+                client.send(records.make(entry, sequence, dueNs), report);
+                if (!deliveries.wasTurnedAway()) {
+                    return true;
+                }
+            } catch (InterruptException overdue) {
+                Thread.interrupted();
+            }
+            if (System.nanoTime() >= paces.changeNs()) {
+                return false;
+            }
+            Clock.sleep(RETRY_NS); // max.block.ms can be 0
+        }
+    }
+
+    /** Ends early when the pace does. Returns the time. */
+    private long sleepUntil(long dueNs) {
+        while (true) {
+            long nowNs = System.nanoTime();
+            long waitNs = Math.min(dueNs, paces.changeNs()) - nowNs;
+            if (waitNs <= 0) {
+                return nowNs;
+            }
+            Clock.sleep(waitNs);
+        }
+    }
+}

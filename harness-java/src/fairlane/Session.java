@@ -1,0 +1,120 @@
+package fairlane;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
+
+/** What both roles share: hello, ticks, the window and stop. */
+final class Session {
+    private static final long TICK_NS = 100_000_000;
+    private static final int TICKS_A_SECOND = 10;
+    private static final long DRAIN_CHECK_NS = 2_000_000;
+
+    private final Wire wire;
+    private final Role role;
+    private final String poolSha256;
+    private final Runnable keepProfile;
+    private final List<Client> clients = new CopyOnWriteArrayList<>();
+    private final Map<String, String> versions = Jvm.versions();
+    private final long beganNs = System.nanoTime();
+
+    Session(Wire wire, Role role, String poolSha256, Runnable keepProfile) {
+        this.wire = wire;
+        this.role = role;
+        this.poolSha256 = poolSha256;
+        this.keepProfile = keepProfile;
+    }
+
+    void start() {
+        Meeting connected = new Meeting(role.loops().size(), this::hello);
+        for (int index = 0; index < role.loops().size(); index++) {
+            Role.Loop loop = role.loops().get(index);
+            new Thread(() -> run(loop, connected), "instance-" + index).start();
+        }
+    }
+
+    void handle(Message message) {
+        switch (message.type()) {
+            case "measure" -> role.window().set(message.integer("start_ns"), message.integer("end_ns"));
+            case "stop" -> {
+                long deadlineNs = message.integer("deadline_ns");
+                role.loops().forEach(Role.Loop::stop);
+                new Thread(() -> finish(deadlineNs), "fl-stop").start();
+            }
+            default -> role.handle(message);
+        }
+    }
+
+    private void run(Role.Loop loop, Meeting connected) {
+        try {
+            clients.add(loop.connect());
+            connected.attend();
+            loop.run();
+        } catch (InterruptedException error) {
+            wire.fail(error);
+        }
+    }
+
+    private void hello() {
+        double startupMs = (System.nanoTime() - beganNs) / 1e6;
+        wire.send("hello", Map.of(
+                "protocol", Job.PROTOCOL,
+                "versions", versions,
+                "effective", role.effective(),
+                "pool_sha256", poolSha256,
+                "startup_ms", startupMs,
+                "at_ns", System.nanoTime()));
+        new Thread(this::tick, "fl-ticker").start();
+    }
+
+    private void tick() {
+        long dueNs = System.nanoTime();
+        for (long number = 1; ; number++) {
+            dueNs = Math.max(dueNs + TICK_NS, System.nanoTime());
+            while (System.nanoTime() < dueNs) {
+                Clock.sleep(dueNs - System.nanoTime());
+            }
+            Map<String, Object> tick = counts();
+            if (number % TICKS_A_SECOND == 0) {
+                tick.put("histograms", histograms(Latencies::takeRecent));
+            }
+            wire.send("tick", tick);
+            role.watch();
+        }
+    }
+
+    private void finish(long deadlineNs) {
+        while (!role.loops().stream().allMatch(Role.Loop::drained) && System.nanoTime() < deadlineNs) {
+            Clock.sleep(DRAIN_CHECK_NS);
+        }
+        keepProfile.run();
+        Map<String, Object> done = new HashMap<>(role.outcome());
+        done.put("metrics", ClientMetrics.of(clients));
+        done.put("histograms", histograms(Latencies::ofWindow));
+        done.put("window", Map.of(
+                "count", role.loops().stream().mapToLong(loop -> loop.tally().count).sum(),
+                "sequence_sum", role.loops().stream().mapToLong(loop -> loop.tally().sequenceSum).sum()));
+        done.putAll(counts());
+        wire.sendLast("done", done);
+        // An exiting JVM waits 300 ms for any thread that is in native code, as a producer's sender is.
+        if (role.loops().stream().allMatch(Role.Loop::drained)) {
+            clients.forEach(Client::abandon);
+        }
+        System.exit(0);
+    }
+
+    private Map<String, Object> counts() {
+        Map<String, Object> counts = new HashMap<>(role.counts());
+        counts.put("at_ns", System.nanoTime());
+        counts.put("gc_ns", Jvm.gcPausesNs());
+        return counts;
+    }
+
+    private Map<String, Object> histograms(Function<Latencies, Object> read) {
+        Map<String, Object> histograms = new HashMap<>();
+        role.histograms().forEach((name, latencies) -> histograms.put(name, read.apply(latencies)));
+        return histograms;
+    }
+}

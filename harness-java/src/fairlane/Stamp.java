@@ -1,0 +1,31 @@
+package fairlane;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+
+/** Where a record carries its due time, instance and sequence, and how those 16 bytes are laid out. */
+enum Stamp {
+    NONE,
+    PREFIX,
+    HEADER;
+
+    static final int SIZE = 16;
+    static final String HEADER_NAME = "fl";
+    static final long SEQUENCE_MASK = 0xFFFF_FFFFL;
+
+    private static final VarHandle LONGS = MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
+
+    static void write(byte[] target, long dueNs, int instance, long sequence) {
+        LONGS.set(target, 0, dueNs);
+        LONGS.set(target, Long.BYTES, (long) instance << Integer.SIZE | sequence & SEQUENCE_MASK);
+    }
+
+    static long dueNs(byte[] stamp) {
+        return (long) LONGS.get(stamp, 0);
+    }
+
+    static long sequence(byte[] stamp) {
+        return (long) LONGS.get(stamp, Long.BYTES) & SEQUENCE_MASK;
+    }
+}

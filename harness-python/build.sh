@@ -1,0 +1,16 @@
+#!/bin/sh
+# usage: build.sh LIBRARY. Makes a virtualenv that holds the library at $FAIRLANE_VERSION, and the harness.
+set -eu
+library=$1
+python=$FAIRLANE_BUILD/venv/bin/python
+
+python3 -m venv "$FAIRLANE_BUILD/venv"
+if ! "$python" -I -m pip install --quiet --no-input --disable-pip-version-check "$library==$FAIRLANE_VERSION"; then
+    echo "pip could not install $library $FAIRLANE_VERSION. Check that this version exists and that pip can reach its index." >&2
+    exit 1
+fi
+
+packages=$("$python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+cp -R "$FAIRLANE_SOURCE/fairlane_harness" "$packages/"
+"$python" -I -m compileall -q -f "$packages/fairlane_harness"
+"$python" -I -m fairlane_harness.versions "$library" > "$FAIRLANE_BUILD/versions.json"

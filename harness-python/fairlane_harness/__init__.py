@@ -1,0 +1,1 @@
+"""The harness for Python client libraries. It speaks docs/harness-protocol.md."""

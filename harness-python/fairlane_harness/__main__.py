@@ -1,0 +1,37 @@
+"""usage: python -m fairlane_harness LIBRARY"""
+
+import sys
+import threading
+
+from fairlane_harness.consumer import Consumers
+from fairlane_harness.drivers import load_driver
+from fairlane_harness.job import parse_job
+from fairlane_harness.pool import load_pool
+from fairlane_harness.producer import Producers
+from fairlane_harness.session import Session
+from fairlane_harness.wire import Wire
+
+
+def serve(wire: Wire, library: str) -> None:
+    messages = wire.messages()
+    job = parse_job(next(messages))
+    driver = load_driver(library, null_client=job.null_client)
+    pool = load_pool(job.pool)
+    role = Producers(job, pool, driver) if job.role == "produce" else Consumers(job, pool, driver, wire)
+    session = Session(wire, role, driver.versions(), pool.sha256())
+    session.start()
+    for message in messages:
+        session.handle(message)
+
+
+def main() -> None:
+    wire = Wire()
+    threading.excepthook = lambda raised: wire.fail(raised.exc_value or raised.exc_type())
+    try:
+        serve(wire, sys.argv[1])
+    except Exception as error:
+        wire.fail(error)
+
+
+if __name__ == "__main__":
+    main()

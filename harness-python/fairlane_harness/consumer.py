@@ -1,0 +1,157 @@
+"""The consume role."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from queue import SimpleQueue
+from time import monotonic_ns
+from zlib import crc32
+
+from fairlane_harness.drivers.base import ConsumerClient, Driver, Record
+from fairlane_harness.histogram import Latencies, Window, WindowTally
+from fairlane_harness.job import STAMP, STAMP_HEADER, Instance, Job, Partition
+from fairlane_harness.passes import Pass, Reading
+from fairlane_harness.pool import Pool
+from fairlane_harness.wire import HarnessError, Message, Wire
+
+_LONGEST_WAIT_NS = 50_000_000  # the library cannot be woken, so this is how late an order can be noticed
+
+
+class Consumers:
+    def __init__(self, job: Job, pool: Pool, driver: Driver, wire: Wire) -> None:
+        self.window = Window()
+        self.histograms = {"e2e": Latencies(self.window)}
+        self.loops = [ConsumerLoop(job, each, pool, driver, self.histograms["e2e"]) for each in job.instances]
+        self._wire = wire
+
+    def handle(self, message: Message) -> None:
+        if message["type"] == "go":
+            for loop in self.loops:
+                loop.order(partial(loop.follow, loop.share_of(message["offsets"])))
+        elif message["type"] == "pass":
+            shared = Pass(self._wire, len(self.loops), message["budget_ns"], digest=message["digest"])
+            for loop in self.loops:
+                loop.order(partial(loop.read_pass, shared, loop.share_of(message["ends"])))
+        elif message["type"] == "rest":
+            rested = threading.Barrier(len(self.loops), action=partial(self._wire.send, "rested", {}))
+            for loop in self.loops:
+                loop.order(partial(loop.rest, message["wait_ns"], rested))
+        else:
+            raise HarnessError(f"a consumer does not know the message {message['type']}")
+
+    def counts(self) -> Message:
+        return {
+            "received": sum(loop.received for loop in self.loops),
+            "bytes": sum(loop.bytes for loop in self.loops),
+        }
+
+    def outcome(self) -> Message:
+        return {}
+
+
+class ConsumerLoop:
+    _client: ConsumerClient
+
+    def __init__(self, job: Job, instance: Instance, pool: Pool, driver: Driver, e2e: Latencies) -> None:
+        self.received = 0
+        self.bytes = 0
+        self.tally = WindowTally()
+        self._open = partial(driver.open_consumer, job, instance, pool)
+        self._partitions = instance.partitions
+        self._stamp = job.stamp
+        self._e2e = e2e
+        self._orders: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._stopping = False
+        self._stopped = False
+
+    def connect(self) -> ConsumerClient:
+        self._client = self._open()
+        return self._client
+
+    def share_of(self, by_topic: dict[str, dict[str, int]]) -> dict[Partition, int]:
+        try:
+            return {(topic, number): by_topic[topic][str(number)] for topic, number in self._partitions}
+        except KeyError as error:
+            raise HarnessError(f"no offset was given for topic or partition {error}") from error
+
+    def order(self, work: Callable[[], None]) -> None:
+        self._orders.put(work)
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._orders.put(None)
+
+    def drained(self) -> bool:
+        return self._stopped
+
+    def run(self) -> None:
+        while work := self._orders.get():
+            work()
+        self._stopped = True
+
+    def follow(self, offsets: dict[Partition, int]) -> None:
+        self._client.release()
+        self._client.assign(offsets)
+        while self._orders.empty():
+            if records := self._client.take(_LONGEST_WAIT_NS):
+                if self._stamp != "none":
+                    self._time(records, monotonic_ns())
+                self._count(records)
+
+    def read_pass(self, shared: Pass, ends: dict[Partition, int]) -> None:
+        client = self._client
+        client.release()
+        client.expect(sum(ends.values()))
+        received_before, bytes_before = self.received, self.bytes
+        target = received_before + sum(ends.values())
+        digests = {partition: [0, 0] for partition in ends}
+        starts = dict.fromkeys(ends, 0)
+
+        deadline_ns = shared.start()
+        client.assign(starts)
+        while self.received < target and (left_ns := deadline_ns - monotonic_ns()) > 0 and not self._stopping:
+            records = client.take(min(left_ns, _LONGEST_WAIT_NS))
+            self._count(records)
+            if shared.digest:
+                self._digest(records, digests)
+        end_ns = monotonic_ns()
+
+        received, size = self.received - received_before, self.bytes - bytes_before
+        shared.finish(Reading(end_ns, received, size, client.position(), digests))
+
+    def rest(self, wait_ns: int, rested: threading.Barrier) -> None:
+        deadline_ns = monotonic_ns() + wait_ns
+        self._client.release()
+        while (left_ns := deadline_ns - monotonic_ns()) > 0 and not self._stopping:
+            self._client.take(min(left_ns, _LONGEST_WAIT_NS))
+        rested.wait()
+
+    def _count(self, records: Sequence[Record]) -> None:
+        values = filter(None, map(self._client.value_of, records))
+        keys = filter(None, map(self._client.key_of, records))
+        self.bytes += sum(map(len, values)) + sum(map(len, keys))
+        self.received += len(records)
+
+    def _time(self, records: Sequence[Record], now_ns: int) -> None:
+        stamp_of = self._client.value_of if self._stamp == "prefix" else self._header_stamp
+        record_latency, tally = self._e2e.record, self.tally
+        for stamp in map(stamp_of, records):
+            if stamp is None or len(stamp) < STAMP.size:
+                raise HarnessError(f"a record has no {self._stamp} stamp")
+            due_ns, _, sequence = STAMP.unpack_from(stamp)
+            if record_latency(due_ns, now_ns):
+                tally.count += 1
+                tally.sequence_sum += sequence
+
+    def _header_stamp(self, record: Record) -> bytes | None:
+        for name, value in self._client.headers_of(record) or ():
+            if name == STAMP_HEADER:
+                return value
+        return None
+
+    def _digest(self, records: Sequence[Record], digests: dict[Partition, list[int]]) -> None:
+        client = self._client
+        for record in records:
+            digest = digests[client.partition_of(record)]
+            digest[0] += 1
+            digest[1] = crc32(client.value_of(record) or b"", crc32(client.key_of(record) or b"", digest[1]))

@@ -1,0 +1,58 @@
+"""What the loops need from a library.
+
+Whatever runs once a record is an attribute, so that a driver can hand over the library's own C function
+with no Python frame around it.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+from fairlane_harness.job import Instance, Job, Partition
+from fairlane_harness.pool import Pool
+
+ANY_PARTITION = -1
+
+Record = Any  # the library's own type
+Report = Callable[[object, object], None]  # called with the error, or None, and the library's message
+
+
+class Client(Protocol):
+    def effective(self) -> dict[str, str]: ...
+    def metrics(self) -> dict[str, int]:
+        """Totals, which are added up over instances."""
+
+
+class ProducerClient(Client, Protocol):
+    # send(topic, value, key, partition, report[, headers=]) raises BufferError when the queue is full,
+    # and `refusal` for a record that it will never take.
+    send: Callable[..., None]
+    refusal: type[Exception]
+
+    def serve(self, wait_ns: int) -> None:
+        """Runs the reports that are ready. With none, sleeps for no longer than `wait_ns`."""
+
+
+class ConsumerClient(Client, Protocol):
+    key_of: Callable[[Record], bytes | None]
+    value_of: Callable[[Record], bytes | None]
+    headers_of: Callable[[Record], Sequence[tuple[str, bytes | None]] | None]
+
+    def partition_of(self, record: Record) -> Partition: ...
+    def assign(self, offsets: dict[Partition, int]) -> None: ...
+    def release(self) -> None:
+        """Gives up the assignment, and drops whatever is buffered."""
+
+    def take(self, wait_ns: int) -> Sequence[Record]:
+        """What is ready. Blocks only when nothing is."""
+
+    def position(self) -> int | None: ...
+    def expect(self, records: int) -> None:
+        """How many records the next pass holds. Only a client with no broker needs to be told."""
+
+
+class Driver(Protocol):
+    """A client is returned once it has metadata for the instance's topics."""
+
+    def versions(self) -> dict[str, str]: ...
+    def open_producer(self, job: Job, instance: Instance) -> ProducerClient: ...
+    def open_consumer(self, job: Job, instance: Instance, pool: Pool) -> ConsumerClient: ...

@@ -1,0 +1,81 @@
+"""The job message, checked."""
+
+import struct
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairlane_harness.wire import HarnessError, Message
+
+PROTOCOL = 1
+STAMP = struct.Struct(">qII")  # due time, instance id, sequence
+STAMP_HEADER = "fl"
+
+Partition = tuple[str, int]
+
+_REQUIRED = ("type", "protocol", "role", "pool", "settings", "instances", "partitioner", "stamp")
+_OPTIONAL = ("options", "scratch", "null_client")
+_DEFAULT_OPTIONS = {"poll_batch": 500}
+_MAX_POLL_BATCH = 1_000_000
+
+
+@dataclass(frozen=True)
+class Instance:
+    id: int
+    first: int
+    topics: dict[str, list[int]]
+
+    @property
+    def partitions(self) -> list[Partition]:
+        return [(topic, number) for topic, numbers in self.topics.items() for number in numbers]
+
+
+@dataclass(frozen=True)
+class Job:
+    role: str
+    pool: Path
+    settings: dict[str, str]
+    instances: list[Instance]
+    round_robin: bool
+    stamp: str
+    poll_batch: int
+    null_client: bool
+
+
+def parse_job(message: Message) -> Job:
+    if message["type"] != "job":
+        raise HarnessError(f"the first message must be a job, not {message['type']}")
+    if message.get("protocol") != PROTOCOL:
+        raise HarnessError(f"this harness speaks protocol {PROTOCOL}, not {message.get('protocol')}")
+    _refuse_unknown("job field", message, _REQUIRED + _OPTIONAL)
+    if missing := [name for name in _REQUIRED if name not in message]:
+        raise HarnessError(f"the job lacks {', '.join(missing)}")
+    _refuse_unknown("role", [message["role"]], ("produce", "consume"))
+    _refuse_unknown("partitioner", [message["partitioner"]], ("round-robin", "library"))
+    _refuse_unknown("stamp", [message["stamp"]], ("none", "prefix", "header"))
+    if not message["instances"]:
+        raise HarnessError("the job has no instances")
+    return Job(
+        role=message["role"],
+        pool=Path(message["pool"]),
+        settings=message["settings"],
+        instances=[Instance(each["id"], each["first"], each["topics"]) for each in message["instances"]],
+        round_robin=message["partitioner"] == "round-robin",
+        stamp=message["stamp"],
+        poll_batch=_poll_batch(message.get("options", {})),
+        null_client=message.get("null_client", False),
+    )
+
+
+def _poll_batch(options: Message) -> int:
+    _refuse_unknown("option", options, _DEFAULT_OPTIONS)
+    text = str((_DEFAULT_OPTIONS | options)["poll_batch"])
+    if not (text.isdecimal() and 1 <= int(text) <= _MAX_POLL_BATCH):
+        raise HarnessError(f"poll_batch must be a whole number from 1 to {_MAX_POLL_BATCH}, not {text}")
+    return int(text)
+
+
+def _refuse_unknown(what: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise HarnessError(f"unknown {what} {name}; known: {', '.join(known)}")

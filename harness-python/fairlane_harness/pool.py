@@ -1,0 +1,44 @@
+"""The payloads, in memory."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from fairlane_harness.wire import HarnessError
+
+_NO_KEY = b"\xff\xff\xff\xff"
+
+
+@dataclass(frozen=True)
+class Pool:
+    keys: list[bytes | None]
+    values: list[bytes]
+
+    def sha256(self) -> str:
+        digest = hashlib.sha256()
+        for key, value in zip(self.keys, self.values, strict=True):
+            digest.update(_NO_KEY if key is None else len(key).to_bytes(4) + key)
+            digest.update(len(value).to_bytes(4) + value)
+        return digest.hexdigest()
+
+
+def load_pool(path: Path) -> Pool:
+    pool = Pool([], [])
+    try:
+        with path.open("rb") as file:
+            while key_length := file.read(4):
+                pool.keys.append(None if key_length == _NO_KEY else _read_field(file, key_length))
+                pool.values.append(_read_field(file, file.read(4)))
+    except (OSError, EOFError) as error:
+        raise HarnessError(f"cannot read the pool {path}: {error}") from error
+    if not pool.values:
+        raise HarnessError(f"the pool {path} is empty")
+    return pool
+
+
+def _read_field(file: BinaryIO, length_bytes: bytes) -> bytes:
+    length = int.from_bytes(length_bytes, signed=True)
+    if len(length_bytes) == 4 and length >= 0 and len(field := file.read(length)) == length:
+        return field
+    raise EOFError("an entry is cut short or has a negative length")

@@ -1,0 +1,232 @@
+"""The produce role."""
+
+import threading
+from collections import deque
+from dataclasses import dataclass
+from functools import partial
+from itertools import cycle, islice
+from time import monotonic_ns
+from typing import TypeVar
+
+from fairlane_harness.deliveries import Deliveries
+from fairlane_harness.drivers.base import ANY_PARTITION, Driver, ProducerClient
+from fairlane_harness.histogram import Latencies, Window, WindowTally
+from fairlane_harness.job import STAMP, STAMP_HEADER, Job
+from fairlane_harness.pool import Pool
+from fairlane_harness.wire import HarnessError, Message
+
+T = TypeVar("T")
+
+_TIMED_EVERY = 61
+_SERVE_EVERY = 16  # records, for a loop that has no time to wait
+_LONGEST_WAIT_NS = 10_000_000  # the library cannot be woken, so this is how late a `go` can be noticed
+_SEQUENCE_MASK = 0xFFFFFFFF
+
+
+@dataclass(frozen=True)
+class Pace:
+    at_ns: int
+    rate: float | None
+
+
+_STOP = Pace(at_ns=0, rate=0)
+
+
+class Producers:
+    def __init__(self, job: Job, pool: Pool, driver: Driver) -> None:
+        if job.stamp == "prefix" and min(map(len, pool.values)) < STAMP.size:
+            raise HarnessError(f"stamp: prefix needs values of at least {STAMP.size} bytes")
+        self.window = Window()
+        self.histograms = {"ack": Latencies(self.window), "delay": Latencies(self.window)}
+        self.loops = [
+            ProducerLoop(job, index, pool, driver, self.histograms) for index in range(len(job.instances))
+        ]
+
+    def handle(self, message: Message) -> None:
+        if message["type"] != "go":
+            raise HarnessError(f"a producer does not know the message {message['type']}")
+        pace = Pace(message["at_ns"], message["rate"])
+        if pace.rate is not None and pace.rate < 0:
+            raise HarnessError(f"a rate cannot be negative: {pace.rate}")
+        for loop in self.loops:
+            loop.schedule(pace)
+
+    def counts(self) -> Message:
+        reports = [loop.deliveries for loop in self.loops]
+        counts = {
+            "acknowledged": sum(each.acknowledged for each in reports),
+            "bytes": sum(each.bytes for each in reports),
+            "failed": sum(each.failed for each in reports),
+            "attempted": sum(loop.attempted for loop in self.loops),  # read last, so it is never too few
+        }
+        if due := [due_ns for loop in self.loops if (due_ns := loop.next_due_ns) is not None]:
+            counts["next_due_ns"] = min(due)
+        return counts
+
+    def outcome(self) -> Message:
+        errors = [loop.deliveries.first_error for loop in self.loops if loop.deliveries.failed]
+        return {"first_error": errors[0]} if errors else {}
+
+
+class ProducerLoop:
+    _client: ProducerClient
+
+    def __init__(
+        self, job: Job, index: int, pool: Pool, driver: Driver, histograms: dict[str, Latencies]
+    ) -> None:
+        self.attempted = 0
+        self.next_due_ns: int | None = None
+        self.deliveries = Deliveries(histograms["ack"])
+        self.tally = WindowTally()
+        self._job = job
+        self._index = index
+        self._driver = driver
+        self._delays = histograms["delay"]
+        self._instance = job.instances[index]
+        ((self._topic, partitions),) = self._instance.topics.items()
+        self._paces: deque[Pace] = deque()
+        self._scheduled = threading.Event()
+        self._stopped = False
+
+        sizes = [len(key or b"") + len(value) for key, value in zip(pool.keys, pool.values, strict=True)]
+        report_for = {size: self.deliveries.untimed(size) for size in set(sizes)}
+        partitions = partitions if job.round_robin else [ANY_PARTITION]
+        self._entry_count = len(sizes)
+        self._partition_count = len(partitions)
+        self._keys = _wrapped(pool.keys)
+        self._values = _wrapped(pool.values)
+        self._reports = _wrapped([report_for[size] for size in sizes])
+        self._partitions = _wrapped(partitions)
+
+    def connect(self) -> ProducerClient:
+        self._client = self._driver.open_producer(self._job, self._instance)
+        return self._client
+
+    def schedule(self, pace: Pace) -> None:
+        self._paces.append(pace)
+        self._scheduled.set()
+
+    def stop(self) -> None:
+        self._paces.appendleft(_STOP)
+        self._scheduled.set()
+
+    def drained(self) -> bool:
+        return self._stopped and not self._outstanding()
+
+    def run(self) -> None:
+        pace = Pace(at_ns=0, rate=0)
+        while pace is not _STOP:
+            if pace.rate is None:
+                self._send_unpaced()
+            elif pace.rate:
+                self._send_paced(pace.at_ns, pace.rate)
+            else:
+                while not self._superseded(now_ns := monotonic_ns()):
+                    self._wait(now_ns, _LONGEST_WAIT_NS)
+            pace = self._paces.popleft()
+        self._stopped = True
+        while self._outstanding():
+            self._client.serve(_LONGEST_WAIT_NS)
+
+    def _send_unpaced(self) -> None:
+        stamped = self._job.stamp != "none"
+        while not self._superseded(now_ns := monotonic_ns()):
+            if self.attempted % _TIMED_EVERY == 0:
+                self._send_one(now_ns, timed=True)
+                self._client.serve(0)
+            elif stamped:
+                self._send_one(now_ns, timed=False)
+            elif not self._send_until_timed():
+                self._client.serve(_LONGEST_WAIT_NS)
+
+    def _send_until_timed(self) -> bool:
+        """The hot loop. Returns False if the queue filled first."""
+        count = -self.attempted % _TIMED_EVERY
+        entry = (self._instance.first + self.attempted) % self._entry_count
+        turn = self.attempted % self._partition_count
+        entries = slice(entry, entry + count)
+        values = iter(self._values[entries])
+        keys, reports = self._keys[entries], self._reports[entries]
+        partitions = self._partitions[turn : turn + count]
+        send, topic = self._client.send, self._topic
+        try:
+            for value, key, partition, report in zip(values, keys, partitions, reports, strict=False):
+                send(topic, value, key, partition, report)
+        except BufferError:
+            self.attempted += count - len(list(values)) - 1
+            return False
+        except self._client.refusal as error:
+            self.attempted += count - len(list(values))
+            self.deliveries.fail(error)
+        else:
+            self.attempted += count
+        return True
+
+    def _send_paced(self, at_ns: int, rate: float) -> None:
+        slot, instance_count = self._index, len(self._job.instances)
+        self.next_due_ns = due_ns = at_ns + int(slot * 1e9 / rate)
+        while not self._superseded(now_ns := monotonic_ns()):
+            if now_ns < due_ns:
+                self._wait(now_ns, due_ns - now_ns)
+                continue
+            sequence = self.attempted
+            if not self._send_one(due_ns, timed=True):
+                break
+            if self._delays.record(due_ns, now_ns):
+                self.tally.count += 1
+                self.tally.sequence_sum += sequence & _SEQUENCE_MASK
+            slot += instance_count
+            self.next_due_ns = due_ns = at_ns + int(slot * 1e9 / rate)
+            if sequence % _SERVE_EVERY == 0:
+                self._client.serve(0)
+        self.next_due_ns = None
+
+    def _send_one(self, due_ns: int, *, timed: bool) -> bool:
+        """Waits for room in the queue. Returns False if the pace changed first."""
+        sequence, client, stamping = self.attempted, self._client, self._job.stamp
+        entry = (self._instance.first + sequence) % self._entry_count
+        key, value, report = self._keys[entry], self._values[entry], self._reports[entry]
+        partition = self._partitions[sequence % self._partition_count]
+        if timed:
+            report = partial(self.deliveries.timed, len(key or b"") + len(value), due_ns)
+        if stamping != "none":
+            stamp = STAMP.pack(due_ns, self._instance.id, sequence & _SEQUENCE_MASK)
+            if stamping == "prefix":
+                value = stamp + value[STAMP.size :]
+        while True:
+            try:
+                if stamping == "header":
+                    client.send(self._topic, value, key, partition, report, headers=[(STAMP_HEADER, stamp)])
+                else:
+                    client.send(self._topic, value, key, partition, report)
+            except BufferError:
+                client.serve(_LONGEST_WAIT_NS)
+                if self._superseded(monotonic_ns()):
+                    return False
+            except client.refusal as error:
+                self.attempted += 1
+                self.deliveries.fail(error)
+                return True
+            else:
+                self.attempted += 1
+                return True
+
+    def _wait(self, now_ns: int, wait_ns: int) -> None:
+        """Sleeps for at most `wait_ns`, and less if a report or a new pace comes."""
+        if self._paces:
+            wait_ns = max(0, min(wait_ns, self._paces[0].at_ns - now_ns))
+        if self._outstanding():
+            self._client.serve(min(wait_ns, _LONGEST_WAIT_NS))
+        elif self._scheduled.wait(wait_ns / 1e9):
+            self._scheduled.clear()
+
+    def _superseded(self, now_ns: int) -> bool:
+        return bool(self._paces) and self._paces[0].at_ns <= now_ns
+
+    def _outstanding(self) -> int:
+        return self.attempted - self.deliveries.acknowledged - self.deliveries.failed
+
+
+def _wrapped(items: list[T]) -> list[T]:
+    """The items, and then their start again, so that a run of records is always one slice."""
+    return items + list(islice(cycle(items), _TIMED_EVERY))

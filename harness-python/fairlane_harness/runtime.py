@@ -1,0 +1,46 @@
+"""The interpreter: its garbage collector and its threads."""
+
+import contextlib
+import gc
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from time import monotonic_ns
+
+_YOUNG_OBJECTS = 100_000
+
+
+class _Pauses:
+    total_ns = 0
+    _began_ns = 0
+
+    def __call__(self, phase: str, _: dict[str, int]) -> None:
+        if phase == "start":
+            self._began_ns = monotonic_ns()
+        else:
+            self.total_ns += monotonic_ns() - self._began_ns
+
+
+_pauses = _Pauses()
+
+
+def tune_collector() -> None:
+    """As a service would: never rescan what start-up made, nor collect for every few batches in flight."""
+    gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS)
+    gc.callbacks.append(_pauses)
+
+
+def gc_ns() -> int:
+    return _pauses.total_ns
+
+
+def start_thread(name: str, work: Callable[[], None]) -> None:
+    """The kernel gets the name too, since the orchestrator tells a thread's role by it."""
+
+    def run() -> None:
+        with contextlib.suppress(OSError):
+            Path("/proc/thread-self/comm").write_text(name)
+        work()
+
+    threading.Thread(target=run, name=name, daemon=True).start()
