@@ -19,7 +19,10 @@ def source_files(source: Path) -> list[Path]:
     if not source.is_dir():
         raise InputError(f"The source folder {source} does not exist.")
     # A harness may share its folder with a study, whose runs must not look like changes to it.
-    outputs = {source / "results", source / "reports", cache_dir()}
+    outputs = {
+        source / name for name in ("results", "reports") if not (source / name / "__init__.py").exists()
+    }
+    outputs.add(cache_dir())
     files: list[Path] = []
     for parent, folders, names in os.walk(source, followlinks=True):
         folders[:] = [name for name in folders if _counts(name) and Path(parent, name) not in outputs]

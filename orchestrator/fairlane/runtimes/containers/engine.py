@@ -2,6 +2,7 @@
 
 import os
 import socket
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from docker.context.config import get_current_context_name
 from docker.errors import APIError, DockerException, NotFound
 
 from fairlane.model.errors import HostError
+from fairlane.model.paths import cache_dir
 from fairlane.runtimes.progress import printable
 
 RUN_LABEL = "fairlane.run"
@@ -67,20 +69,26 @@ class Engine:
         )
 
     def hand_over(self, folder: Path) -> None:
-        """Gives `user` a folder that root made, whatever root's umask."""
+        """Gives `user` a folder that root made, and the way to it, whatever root's umask."""
         if os.geteuid() != 0 or self.rootless:
             return
+        for parent in folder.parents:
+            if parent.is_relative_to(cache_dir()) and not parent.stat().st_mode & stat.S_IXOTH:
+                parent.chmod(parent.stat().st_mode | stat.S_IXOTH)
         paths = [Path(parent, name) for parent, folders, files in os.walk(folder) for name in folders + files]
         for path in (folder, *paths):
             # A virtual machine's shared folders may refuse it; they let every user in.
             with suppress(FileNotFoundError, PermissionError):
                 os.chown(path, _UNPRIVILEGED_ID, _UNPRIVILEGED_ID, follow_symlinks=False)
 
+    def signal(self, name: str, signal_name: str) -> None:
+        with self.asking(f"signal container {name}"), suppress(APIError):  # it may have ended
+            self.client.api.kill(name, signal_name)
+
     def remove(self, name: str) -> None:
+        # Podman's forced removal would first wait 10 s for SIGTERM, which PID 1 ignores.
+        self.signal(name, "SIGKILL")
         with self.asking(f"remove container {name}"), suppress(NotFound):
-            # Podman's forced removal would first wait 10 s for SIGTERM, which PID 1 ignores.
-            with suppress(APIError):
-                self.client.api.kill(name)
             try:
                 self.client.api.remove_container(name, force=True, v=True)
             except APIError as error:

@@ -1,0 +1,41 @@
+"""Refuses a container that fairlane could not measure as planned."""
+
+import os
+from pathlib import Path
+
+from fairlane.host.kernel import read_text
+from fairlane.model.cpus import format_cpus
+from fairlane.model.errors import HostError
+from fairlane.runtimes.containers.container import Container
+from fairlane.runtimes.containers.engine import Engine
+
+
+def check_same_kernel(engine: Engine) -> None:
+    """Cheap, and so comes before any image is built. `check_container` is the proof."""
+    if engine.kernel != os.uname().release:
+        raise _elsewhere(engine, f"runs on kernel {engine.kernel}, and this host on {os.uname().release}")
+
+
+def check_container(engine: Engine, container: Container, cpus: frozenset[int]) -> None:
+    if container.name not in (read_text(Path(f"/proc/{container.pid}/cmdline")) or ""):
+        raise _elsewhere(engine, "starts containers that this host's /proc does not show")
+    if (actual := os.sched_getaffinity(container.pid)) != cpus:
+        raise HostError(
+            f"{engine.title} accepted the cpuset {format_cpus(cpus)}, but the container may run on "
+            f"{format_cpus(actual)}.\n{engine.cpuset_advice()}"
+        )
+    try:
+        Path(f"/proc/{container.pid}/root").stat()
+    except PermissionError as error:
+        raise HostError(
+            "fairlane may not look into its containers through /proc, which is how it watches the broker's "
+            "storage. If it runs in a container itself, give that the capability SYS_PTRACE."
+        ) from error
+
+
+def _elsewhere(engine: Engine, evidence: str) -> HostError:
+    return HostError(
+        f"The container engine at {engine.url} {evidence}: it is on another host or in a virtual machine. "
+        "Run fairlane on the engine's host, or in a container beside the others:\n"
+        "  python -m fairlane.runtimes.orchestrator_container run STUDY"
+    )

@@ -1,0 +1,131 @@
+"""A running container as the engine package sees it, read through the host's /proc."""
+
+import shutil
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from fairlane.host.proc import ProcessSampler
+from fairlane.model.errors import HostError
+from fairlane.model.samples import ProcessSample
+from fairlane.runtimes.base import Storage
+from fairlane.runtimes.containers.container import Container
+from fairlane.runtimes.storage import bytes_free, bytes_used
+
+STORAGE_MOUNT = "/storage"
+_LAST_WORDS_S = 2.0
+
+
+class _Handle:
+    def __init__(self, container: Container, log: Path) -> None:
+        self._container = container
+        self._process = psutil.Process(container.pid)
+        self._sampler = ProcessSampler(container.pid)
+        self._ending: str | None = None
+        self._removed = False
+        log.parent.mkdir(parents=True, exist_ok=True)
+        self._log = log.open("ab", buffering=0)
+
+    def sample(self, *, quick: bool = False) -> ProcessSample | None:
+        return None if self._ending else self._sampler.sample(quick=quick)
+
+    def ending(self) -> str | None:
+        # Asks the engine only at the end: it is not pinned, and would run on the CPUs being measured.
+        if self._ending is None and not self._is_running():
+            try:
+                self._ending = self._container.ending()
+            except HostError:
+                self._ending = "ended, and the container engine could not say how"
+            self._finish_log()
+        return self._ending
+
+    def kill(self) -> None:
+        if self._removed:
+            return
+        if self.ending() is None:
+            self._container.signal("SIGKILL")
+            self._ending = "was killed by SIGKILL"
+            self._finish_log()
+        self._container.remove()
+        self._log.close()
+        self._removed = True
+
+    def _is_running(self) -> bool:
+        with suppress(psutil.NoSuchProcess):
+            return self._process.is_running() and self._process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    def _finish_log(self) -> None:
+        raise NotImplementedError
+
+
+class Worker(_Handle):
+    def __init__(self, container: Container, log: Path) -> None:
+        super().__init__(container, log)
+        self._unread = b""
+        self._input_closed = False
+
+    def fileno(self) -> int:
+        return self._container.fileno()
+
+    def read(self) -> bytes | None:
+        received = self._container.receive()
+        if received:
+            self._keep(*received)
+        output, self._unread = self._unread, b""
+        return output if output or received else None
+
+    def write(self, data: bytes) -> None:
+        # The engine would take it even so.
+        if self._input_closed or not self._is_running():
+            raise BrokenPipeError("it has ended, or its input is closed")
+        self._container.write(data)
+
+    def close_input(self) -> None:
+        self._input_closed = True
+        self._container.close_input()
+
+    def _keep(self, output: bytes, errors: bytes) -> None:
+        self._unread += output
+        if errors:
+            self._log.write(errors)
+
+    def _finish_log(self) -> None:
+        deadline = time.monotonic() + _LAST_WORDS_S
+        for received in self._container.follow(_LAST_WORDS_S):
+            self._keep(*received)
+            if time.monotonic() > deadline:
+                break
+
+
+class Service(_Handle):
+    def __init__(self, container: Container, log: Path, storage: Storage, folder: Path | None) -> None:
+        """`folder` is None for a tmpfs, which only the container has mounted."""
+        super().__init__(container, log)
+        self._storage, self._folder = storage, folder
+        self._data = folder or Path(f"/proc/{container.pid}/root{STORAGE_MOUNT}")
+        self._copier = threading.Thread(target=self._copy_to_log, name="fl-service-log", daemon=True)
+        self._copier.start()
+
+    def storage_used(self) -> int:
+        return bytes_used(self._data)
+
+    def storage_free(self) -> int:
+        return bytes_free(self._data, self._storage) if self._is_running() else 0
+
+    def kill(self) -> None:
+        super().kill()
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _copy_to_log(self) -> None:
+        for output, errors in self._container.follow():
+            # With a full disk the stream must still be drained, or the service would block on its log.
+            with suppress(OSError, ValueError):
+                self._log.write(output + errors)
+
+    def _finish_log(self) -> None:
+        self._copier.join(_LAST_WORDS_S)

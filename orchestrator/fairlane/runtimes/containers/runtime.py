@@ -1,0 +1,147 @@
+"""Runs programs in pinned containers, with the toolchains of docker/."""
+
+import re
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from fairlane.host.kernel import allowed_cpus
+from fairlane.model.cpus import format_cpus
+from fairlane.model.errors import HostError
+from fairlane.runtimes.base import Program, Say, Storage, Toolchain, ToolchainInfo
+from fairlane.runtimes.containers.checks import check_container, check_same_kernel
+from fairlane.runtimes.containers.container import (
+    Container,
+    Launch,
+    Spec,
+    bind,
+    launch_with_sdk,
+    launch_with_testcontainers,
+)
+from fairlane.runtimes.containers.engine import Engine
+from fairlane.runtimes.containers.handles import STORAGE_MOUNT, Service, Worker
+from fairlane.runtimes.containers.images import toolchain_image
+from fairlane.runtimes.containers.steps import run_step
+from fairlane.runtimes.progress import printable
+from fairlane.runtimes.scratch import remove_scratch, scratch_dir
+from fairlane.runtimes.storage import check_memory_for, make_storage_folder, remove_storage_folders
+from fairlane.runtimes.toolchains.jdk import describe_release
+
+_T = TypeVar("_T")
+_VERSION_SCRIPTS = {
+    "java": 'cat "$(dirname "$(readlink -f "$(command -v javac)")")/../release"',
+    "python": "python3 --version | sed 's/^Python/python CPython/'",
+    "rust": "rustc --version; cc --version | head -n 1",
+    "c": "cc --version | head -n 1",
+}
+
+
+class DockerRuntime:
+    name = "docker"
+
+    def __init__(self, run_id: str, say: Say) -> None:
+        self._run_id, self._say = run_id, say
+        self._engine = Engine()
+        self._prepared: dict[Toolchain, ToolchainInfo] = {}
+
+    def engine(self) -> str | None:
+        return self._engine.title
+
+    def prepare(self, toolchain: Toolchain) -> ToolchainInfo:
+        if toolchain not in self._prepared:
+            check_same_kernel(self._engine)
+            image = toolchain_image(self._engine, toolchain, self._say)
+            self._prepared[toolchain] = ToolchainInfo(self._versions_in(image, toolchain.language), image)
+        return self._prepared[toolchain]
+
+    def execute(
+        self, toolchain: Toolchain, command: tuple[str, ...], cwd: Path, env: Mapping[str, str], log: Path
+    ) -> int:
+        return run_step(
+            self._engine, Spec(self._run_id, "build", self._image(toolchain), command, cwd, env), log
+        )
+
+    def start_worker(self, program: Program) -> Worker:
+        spec = self._spec(program, program.memory_limit)
+        return self._start(spec, program.cpus, launch_with_sdk, lambda started: Worker(started, program.log))
+
+    def start_service(self, program: Program, storage: Storage) -> Service:
+        program = replace(program, env={**program.env, "FAIRLANE_STORAGE": STORAGE_MOUNT})
+        if storage.medium == "tmpfs":
+            check_memory_for(storage)
+            # A tmpfs counts against the memory limit of the container that fills it.
+            spec = self._spec(program, program.memory_limit and program.memory_limit + storage.size)
+            tmpfs = {STORAGE_MOUNT: f"size={storage.size},mode=1777"}
+            return self._start_service(
+                replace(spec, options={**spec.options, "tmpfs": tmpfs}), program, storage
+            )
+        spec = self._spec(program, program.memory_limit)
+        folder = make_storage_folder(self._run_id, storage)
+        try:
+            self._engine.hand_over(folder)
+            spec = replace(spec, mounts=[bind(folder, STORAGE_MOUNT)], folders=[folder])
+            return self._start_service(spec, program, storage)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+
+    def remove_leftovers(self) -> list[str]:
+        run_id = self._run_id
+        return [
+            *self._engine.remove_labelled(run_id),
+            *remove_storage_folders(run_id),
+            *remove_scratch(run_id),
+        ]
+
+    def _image(self, toolchain: Toolchain) -> str:
+        return str(self.prepare(toolchain).image)
+
+    def _spec(self, program: Program, memory_limit: int | None) -> Spec:
+        image = self._image(program.toolchain)
+        scratch = scratch_dir(self._run_id)
+        self._engine.hand_over(scratch)
+        limits: dict[str, Any] = (
+            {"mem_limit": memory_limit, "memswap_limit": memory_limit} if memory_limit else {}
+        )
+        return Spec(self._run_id, program.name, image, program.command, scratch, program.env, options=limits)
+
+    def _start_service(self, spec: Spec, program: Program, storage: Storage) -> Service:
+        def as_service(started: Container) -> Service:
+            return Service(started, program.log, storage, next(iter(spec.folders), None))
+
+        quiet = replace(spec, command=("/bin/sh", "-c", 'exec "$@" </dev/null', program.name, *spec.command))
+        return self._start(quiet, program.cpus, launch_with_testcontainers, as_service)
+
+    def _start(self, spec: Spec, cpus: frozenset[int], launch: Launch, wrap: Callable[[Container], _T]) -> _T:
+        pinned = replace(spec, options={**spec.options, "cpuset_cpus": format_cpus(cpus)})
+        container = Container(self._engine, pinned, launch)
+        try:
+            check_container(self._engine, container, cpus)
+            handle = wrap(container)
+            container.release()
+        except BaseException:
+            container.remove()
+            raise
+        return handle
+
+    def _versions_in(self, image: str, language: str) -> dict[str, str]:
+        """Asked of a pinned container, so an engine that cannot pin is refused before anything is built in it."""
+        scratch = scratch_dir(self._run_id)
+        self._engine.hand_over(scratch)
+        spec = Spec(self._run_id, "check", image, ("/bin/sh", "-ec", _VERSION_SCRIPTS[language]), scratch)
+        container = self._start(
+            spec, frozenset({min(allowed_cpus())}), launch_with_sdk, lambda started: started
+        )
+        try:
+            text = b"".join(output + errors for output, errors in container.follow(60)).decode(
+                errors="replace"
+            )
+            if container.exit_code() != 0:
+                raise HostError(f"The {language} image {image[:19]} does not work: {printable(text)[:400]}")
+        finally:
+            container.remove()
+        if language == "java" and (release := describe_release(text)):
+            return {"jdk": release[1]}
+        return dict(re.findall(r"^(\w+) (.+)$", text, re.MULTILINE))

@@ -1,0 +1,33 @@
+"""Runs one build step in a container. Needs no /proc, so it also works from outside the engine's VM."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from fairlane.model.paths import cache_dir
+from fairlane.runtimes.containers.container import Container, Spec, bind
+from fairlane.runtimes.containers.engine import Engine
+from fairlane.runtimes.containers.host_settings import MOUNT, WITH_SETTINGS, staged_settings
+from fairlane.runtimes.scratch import cache_folder, scratch_dir
+
+
+def run_step(engine: Engine, spec: Spec, log: Path) -> int:
+    with staged_settings(scratch_dir(spec.run_id)) as settings, log.open("ab", buffering=0) as file:
+        # Maven's downloads are kept, since the broker and every client version share most of them.
+        downloads = cache_folder("downloads", "maven")
+        (settings / ".m2").mkdir(exist_ok=True)
+        (settings / ".m2/repository").symlink_to(downloads)
+        for folder in (spec.cwd, settings, downloads):
+            engine.hand_over(folder)
+        elsewhere = [] if spec.cwd.is_relative_to(cache_dir()) else [bind(spec.cwd)]
+        mounts = [*elsewhere, bind(settings, MOUNT)]
+        container = Container(
+            engine, replace(spec, command=(*WITH_SETTINGS, *spec.command), mounts=mounts, folders=[settings])
+        )
+        try:
+            container.release()
+            container.close_input()
+            for output, errors in container.follow():
+                file.write(output + errors)
+            return container.exit_code()
+        finally:
+            container.remove()

@@ -1,0 +1,73 @@
+"""Each way of having no usable engine, on sockets of the test's own."""
+
+import hashlib
+import json
+import os
+import socket
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from fairlane.model.errors import HostError
+from fairlane.runtimes import open_runtime
+from fairlane.runtimes.containers import engine
+from runtime_programs import serving
+
+
+@pytest.fixture(autouse=True)
+def folder(monkeypatch):
+    """Short enough for a socket's name, and the home of an empty Docker configuration."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o755)
+        Path(name, "config.json").write_text("{}")
+        monkeypatch.setenv("DOCKER_CONFIG", name)
+        monkeypatch.delenv("DOCKER_HOST", raising=False)
+        monkeypatch.delenv("DOCKER_CONTEXT", raising=False)
+        yield Path(name)
+
+
+def test_no_engine(folder, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/none.sock")
+    with pytest.raises(HostError, match=r"No container engine answers at .*none.sock.*Start Docker"):
+        open_runtime("docker", "run", print)
+
+
+def test_no_permission_on_the_socket(folder, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/engine.sock")
+    user = os.geteuid()
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(f"{folder}/engine.sock")
+        listener.listen()
+        (folder / "engine.sock").chmod(0)
+        os.seteuid(user or 65534)
+        try:
+            with pytest.raises(HostError, match=r"may not use .*engine.sock.*usermod"):
+                engine.Engine()
+        finally:
+            os.seteuid(user)
+
+
+def test_engine_on_the_network_is_refused_without_a_request(monkeypatch):
+    with serving(b"{}") as server:
+        monkeypatch.setenv("DOCKER_HOST", f"tcp://127.0.0.1:{server.server_port}")
+        with pytest.raises(HostError, match="may be another host"):
+            open_runtime("docker", "run", print)
+    assert server.requests == []
+
+
+def test_docker_host_wins_over_the_context_variable_over_the_active_context(folder, monkeypatch):
+    for name in ("active", "named"):
+        meta = folder / "contexts/meta" / hashlib.sha256(name.encode()).hexdigest() / "meta.json"
+        meta.parent.mkdir(parents=True)
+        endpoints = {"docker": {"Host": f"unix://{folder}/{name}.sock", "SkipTLSVerify": False}}
+        meta.write_text(json.dumps({"Name": name, "Metadata": {}, "Endpoints": endpoints}))
+    (folder / "config.json").write_text('{"currentContext": "active"}')
+    assert engine.find_socket() == folder / "active.sock"
+    monkeypatch.setenv("DOCKER_CONTEXT", "named")
+    assert engine.find_socket() == folder / "named.sock"
+    monkeypatch.setenv("DOCKER_CONTEXT", "gone")
+    with pytest.raises(HostError, match="context 'gone' does not exist"):
+        engine.find_socket()
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/set.sock")
+    assert engine.find_socket() == folder / "set.sock"
