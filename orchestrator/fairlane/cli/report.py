@@ -1,0 +1,31 @@
+"""fairlane report"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def report(
+    run: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="A run folder. Default: the newest under results/.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A .html file, or a .md file for a short summary. Default: reports/<the run's name>.html.",
+        ),
+    ] = None,
+) -> None:
+    """Write a run's report as one HTML file, and print its path."""
+    from fairlane.report import default_path, write_report
+    from fairlane.results.folder import find_run
+    from fairlane.results.reading import read_run
+
+    stored = read_run(find_run(run))
+    for problem in stored.problems:
+        typer.echo(problem, err=True)
+    path = out or default_path(stored.folder)
+    write_report(stored, path)
+    typer.echo(path)

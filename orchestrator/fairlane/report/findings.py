@@ -1,0 +1,149 @@
+"""The analysis, arranged as a report reads it: by scenario, then by client."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeGuard
+
+from fairlane.analysis import Analysis, Comparison, headline_metric
+from fairlane.analysis.comparisons import CLIENT
+from fairlane.analysis.limits import Limit, limit_of
+from fairlane.model.study import Entry, Scenario
+from fairlane.model.trial import Trial
+from fairlane.results.reading import StoredRun
+
+
+@dataclass(frozen=True, slots=True)
+class Spread:
+    n: int
+    median: float
+    min: float
+    max: float
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One client in one scenario, over all rounds."""
+
+    entry: Entry
+    colour: int  # the client's place in the study
+    headline: str
+    trials: list[Trial]
+    spreads: dict[str, Spread]
+    flags: list[str]
+
+    @property
+    def client(self) -> str:
+        return self.entry.client
+
+    @property
+    def absence(self) -> str:
+        """In a word or two, why it has no headline figure."""
+        if self.entry.skip or not self.trials:
+            return "skipped" if self.entry.skip else "not run"
+        return next((trial.status for trial in self.trials if trial.status != "ok"), "unavailable")
+
+    @cached_property
+    def measured(self) -> list[Trial]:
+        return [
+            trial
+            for trial in self.trials
+            if trial.status == "ok" and is_number(trial.figures.get(self.headline))
+        ]
+
+    @cached_property
+    def middle(self) -> Trial | None:
+        """The round with the median headline figure; the lower of the middle two, if there are two."""
+        ranked = sorted(self.measured, key=lambda trial: trial.figures[self.headline])
+        return ranked[(len(ranked) - 1) // 2] if ranked else None
+
+    @cached_property
+    def limit(self) -> Limit | None:
+        return limit_of(self.measured) if self.measured else None
+
+
+@dataclass(frozen=True)
+class Section:
+    """One scenario."""
+
+    scenario: Scenario
+    anchor: str  # made from its place, since a name can hold anything
+    headline: str
+    cells: list[Cell]
+    comparisons: list[Comparison]  # for every metric
+    detectable: float | None
+
+    @property
+    def headline_comparisons(self) -> list[Comparison]:
+        return [row for row in self.comparisons if row.metric == self.headline]
+
+    def against_baseline(self, client: str, metric: str, varies: str = CLIENT) -> Comparison | None:
+        return self._by_subject.get((client, metric, varies))
+
+    @cached_property
+    def _by_subject(self) -> dict[tuple[str, str, str], Comparison]:
+        return {(row.client, row.metric, row.varies): row for row in self.comparisons}
+
+
+class Findings:
+    def __init__(self, run: StoredRun) -> None:
+        self.run = run
+        self.manifest = run.manifest
+        self.study = run.manifest.study
+        self.analysis = Analysis(run)
+        self.colours = {client.name: place for place, client in enumerate(self.study.clients)}
+        self.flags = {trial.order: self.analysis.flags_of(trial) for trial in run.trials}
+
+    def cell(self, scenario_id: str, client: str) -> Cell:
+        return next(cell for cell in self.sections[scenario_id].cells if cell.client == client)
+
+    @cached_property
+    def sections(self) -> dict[str, Section]:
+        comparisons = defaultdict(list)
+        for row in self.analysis.comparison_rows:
+            comparisons[row.scenario].append(row)
+        sections = {}
+        for place, scenario in enumerate(self.study.scenarios, 1):
+            headline = headline_metric(scenario.workload)
+            sections[scenario.id] = Section(
+                scenario,
+                f"scenario-{place}",
+                headline,
+                [self._cell(scenario, entry, headline) for entry in scenario.entries],
+                comparisons[scenario.id],
+                self.analysis.detectable(scenario.id, headline),
+            )
+        return sections
+
+    def _cell(self, scenario: Scenario, entry: Entry, headline: str) -> Cell:
+        key = scenario.id, entry.client
+        trials = self._trials[key]
+        flags = dict.fromkeys(flag for trial in trials for flag in self.flags[trial.order])
+        return Cell(entry, self.colours[entry.client], headline, trials, self._spreads[key], list(flags))
+
+    @cached_property
+    def _trials(self) -> dict[tuple[str, str], list[Trial]]:
+        trials = defaultdict(list)
+        for trial in self.run.trials:
+            trials[trial.scenario, trial.client].append(trial)
+        return trials
+
+    @cached_property
+    def _spreads(self) -> dict[tuple[str, str], dict[str, Spread]]:
+        spreads: dict[tuple[str, str], dict[str, Spread]] = defaultdict(dict)
+        columns = ("scenario", "client", "metric", "n", "median", "min", "max")
+        rows = zip(*(self.analysis.summary[column].tolist() for column in columns), strict=True)
+        for scenario, client, metric, n, *figures in rows:
+            if all(map(is_number, figures)):
+                spreads[scenario, client][metric] = Spread(n, *figures)
+        return spreads
+
+
+def across_clients(comparison: Comparison) -> bool:
+    """False for a comparison of one client's swept values or cases."""
+    return comparison.varies == CLIENT
+
+
+def is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and math.isfinite(value)

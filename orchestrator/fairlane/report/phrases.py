@@ -1,0 +1,126 @@
+"""Figures, workloads and commands in words. All of it is plain text; the templates escape it."""
+
+import glob
+import shlex
+from collections.abc import Iterable, Mapping
+
+from fairlane.analysis import Comparison
+from fairlane.analysis.wording import counted, number, ratio_text
+from fairlane.model.manifest import Manifest
+from fairlane.model.metrics import METRICS
+from fairlane.model.study import Scenario, Warmup, Workload
+from fairlane.report.findings import Spread, is_number
+
+MISSING = "\N{EN DASH}"
+
+
+def figure(value: float | None, metric: str, *, unit: bool = True) -> str:
+    if value is None or not is_number(value):
+        return MISSING
+    if metric.endswith("_share"):
+        return percent(value)
+    return number(value, METRICS[metric].unit if unit else "")
+
+
+def span(spread: Spread, metric: str) -> str:
+    return f"{figure(spread.min, metric, unit=False)} to {figure(spread.max, metric, unit=False)}"
+
+
+def percent(share: float) -> str:
+    return f"{number(share * 100)}%"
+
+
+def ratio(row: Comparison) -> str:
+    return MISSING if row.ratio is None else ratio_text(row.ratio, row.low, row.high, row.metric)
+
+
+def bare_ratio(row: Comparison) -> str:
+    """Without its interval."""
+    return ratio(row).partition(" ")[0]
+
+
+def verdict(name: str) -> str:
+    return "no verdict" if name == "none" else name
+
+
+def metric_title(metric: str) -> str:
+    """Such as "throughput (msg/s)"."""
+    described = METRICS[metric]
+    return f"{described.label} ({described.unit})" if described.unit else described.label
+
+
+def listed(words: Iterable[object]) -> str:
+    *most, last = [str(word) for word in words] or [""]
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def sentence_case(text: str) -> str:
+    """Leaves "p99" and the rest of the text as they are."""
+    return text if text[1:2].isdigit() else text[:1].upper() + text[1:]
+
+
+def pairs(values: Mapping[str, object], between: str = "=") -> str:
+    return ", ".join(f"{name}{between}{value}" for name, value in values.items())
+
+
+def size(amount: float) -> str:
+    for unit, step in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if amount >= step:
+            return f"{amount // step:.0f} {unit}" if amount % step == 0 else number(amount / step, unit)
+    return f"{amount:.0f} B"
+
+
+def conditions(scenario: Scenario) -> list[str]:
+    workload, broker = scenario.workload, scenario.broker
+    topics = f"{counted(workload.topics, 'topic')} of " if workload.topics > 1 else ""
+    parts = [
+        workload.kind,
+        _payload(workload),
+        workload.keys and f"{counted(workload.keys.count, 'key')}, {workload.keys.distribution}",
+        workload.rate and f"paced at {number(workload.rate, 'msg/s')}",
+        topics + counted(workload.partitions, "partition"),
+        workload.instances > 1 and counted(workload.instances, "instance"),
+        _prefill(workload) if workload.kind == "consume" else f"{workload.partitioner} partitioner",
+        "settings matched to Java's" if workload.match else "each library's defaults unless set",
+        f"{workload.duration_s:g} s window after {_warmup(workload.warmup)}",
+        workload.topic_settings and f"topic: {pairs(workload.topic_settings)}",
+        f"Kafka {broker.version} on {broker.storage}",
+        broker.settings and f"broker: {pairs(broker.settings)}",
+    ]
+    return [part for part in parts if isinstance(part, str)]
+
+
+def _payload(workload: Workload) -> str:
+    payload = workload.payload
+    if payload.source == "file":
+        return f"values from a file, up to {size(payload.size)}"
+    return f"{size(payload.size)} {payload.source} values"
+
+
+def _prefill(workload: Workload) -> str:
+    prefill = workload.prefill
+    codec = "uncompressed" if prefill.codec == "none" else prefill.codec
+    return f"{size(prefill.size)} in {codec} batches of {size(prefill.batch_size)}"
+
+
+def _warmup(warmup: Warmup) -> str:
+    if warmup.seconds is not None:
+        return f"{warmup.seconds:g} s of warm-up"
+    if warmup.messages is not None:
+        return counted(warmup.messages, "warm-up message")
+    return "automatic warm-up"
+
+
+def rerun_command(manifest: Manifest, scenario_id: str | None = None) -> str:
+    """The command that repeats the run, or one scenario of it."""
+    typed = manifest.invocation
+    words = ["fairlane", "run", f"./{typed.study}" if typed.study.startswith("-") else typed.study]
+    if typed.clients:
+        words += ["--clients", ",".join(typed.clients)]
+    for pattern in typed.only if scenario_id is None else [glob.escape(scenario_id)]:
+        words += ["--only", pattern]
+    if typed.rounds is not None:
+        words += ["--rounds", str(typed.rounds)]
+    for override in typed.overrides:
+        words += ["--set", override]
+    return shlex.join([*words, "--seed", str(manifest.seed), "--runtime", manifest.runtime])

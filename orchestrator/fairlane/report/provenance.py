@@ -1,0 +1,77 @@
+"""Where and with what a run was made."""
+
+from collections import defaultdict
+from pathlib import PurePath
+
+from fairlane.model.cpus import format_cpus
+from fairlane.model.manifest import Manifest
+from fairlane.model.study import Client
+from fairlane.report.findings import Findings
+from fairlane.analysis.wording import counted
+from fairlane.report.phrases import listed, pairs, size
+
+
+def host(manifest: Manifest) -> str:
+    facts = manifest.host
+    parts = [
+        facts.cpu_model,
+        f"{counted(facts.cores, 'core')} ({counted(facts.logical_cpus, 'CPU')})",
+        size(facts.memory_bytes),
+        facts.os,
+        f"kernel {facts.kernel}",
+    ]
+    return ", ".join([*parts, "virtualised"] if facts.virtualised else parts)
+
+
+def cpu_sets(manifest: Manifest) -> str:
+    cpus = manifest.cpus
+    sets = {"broker": cpus.broker, "clients": cpus.client, "orchestrator": cpus.orchestrator}
+    return "; ".join(f"{name} on {format_cpus(members)}" for name, members in sets.items())
+
+
+def library_name(client: Client) -> str:
+    """Without the path of a user's own library: reports get forwarded."""
+    return PurePath(client.library).name
+
+
+def reported_versions(findings: Findings) -> dict[str, dict[str, str]]:
+    """What each client's harness said that it had loaded."""
+    seen: dict[str, dict[str, dict[str, None]]] = {name: defaultdict(dict) for name in findings.colours}
+    for trial in findings.run.trials:
+        for worker in trial.workers:
+            for name, version in worker.versions.items():
+                seen[trial.client][name][version] = None
+    return {
+        client: {name: " or ".join(values) for name, values in versions.items()}
+        for client, versions in seen.items()
+    }
+
+
+def versions(findings: Findings) -> str:
+    study, reported = findings.study, reported_versions(findings)
+    users = defaultdict(list)
+    for client in study.clients:
+        loaded = reported[client.name] or {library_name(client): client.version}
+        users[pairs(loaded, " ")].append(client.name)
+    kafkas = dict.fromkeys(scenario.broker.version for scenario in study.scenarios)
+    clients = [f"{listed(names)}: {loaded}" for loaded, names in users.items()]
+    return "; ".join([f"Kafka {listed(kafkas)}", *clients])
+
+
+def brokers(manifest: Manifest) -> list[str]:
+    described = (
+        f"Kafka {broker.version}, one node, {size(broker.heap)} heap, logs on {broker.storage}"
+        + (f", {pairs(broker.settings)}" if broker.settings else "")
+        for broker in (scenario.broker for scenario in manifest.study.scenarios)
+    )
+    return list(dict.fromkeys(described))
+
+
+def left_out(manifest: Manifest) -> str:
+    in_memory = any(scenario.broker.storage == "tmpfs" for scenario in manifest.study.scenarios)
+    parts = [
+        "Loopback leaves out a network's delay and bandwidth",
+        *(["tmpfs leaves out the disk"] if in_memory else []),
+        "one replica leaves out replication, so acks=all waits for no follower",
+    ]
+    return f"{'; '.join(parts)}. Read the figures as ratios, not as a cluster's capacity."

@@ -1,0 +1,107 @@
+"""Fills the templates. Both come out in parts, so that a large report is never whole in memory."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from importlib.resources import files
+from typing import Any, get_args
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from fairlane.analysis.wording import counted, number
+from fairlane.model.cpus import format_cpus
+from fairlane.model.flags import FLAGS
+from fairlane.model.metrics import METRICS
+from fairlane.model.study import ROLES_OF_KIND
+from fairlane.model.trial import ThreadRole
+from fairlane.report import columns, figures, front, phrases, provenance, settings
+from fairlane.report.exports import markdown_text, printable
+from fairlane.report.findings import Findings
+from fairlane.report.threads import usage_of
+from fairlane.report.timelines import timelines
+from fairlane.report.validity import by_reason
+from fairlane.results.reading import StoredRun
+
+_HELPERS = {
+    "FLAGS": FLAGS,
+    "METRICS": METRICS,
+    "ROLES_OF_KIND": ROLES_OF_KIND,
+    "by_reason": by_reason,
+    "columns": columns,
+    "counted": counted,
+    "figures": figures,
+    "format_cpus": format_cpus,
+    "limit_name": front.limit_name,
+    "measured": front.measured,
+    "number": number,
+    "options_of": settings.options_of,
+    "phrases": phrases,
+    "provenance": provenance,
+    "published": front.published,
+    "timelines": timelines,
+    "usage_of": usage_of,
+}
+
+
+def html_report(run: StoredRun) -> Iterator[str]:
+    # Altair and Vega are slow to load, and the summary needs neither.
+    from fairlane.report.charts import chart_specs
+    from fairlane.report.vega import vega_bundle
+
+    scripts = [vega_bundle(), _asset("report.js")]
+    environment = _environment(run, autoescape=True)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment.get_template("report.html").generate(
+        styles=Markup(_asset("report.css")),
+        scripts=[Markup(script) for script in scripts],
+        policy=_policy(scripts),
+        licence=_asset("vega-licence.txt"),
+        page_data={
+            "clients": [client.name for client in run.manifest.study.clients],
+            "roles": get_args(ThreadRole),
+            "specs": chart_specs(),
+        },
+    )
+
+
+def markdown_summary(run: StoredRun) -> Iterator[str]:
+    environment = _environment(run, autoescape=False, finalize=lambda value: markdown_text(str(value)))
+    # A pull request's comment holds 65,536 characters.
+    yield from environment.get_template("summary.md").generate(most_rows=300, most_items=10)
+    # Indented, not fenced: no character of a command can end such a block.
+    yield f"    {printable(phrases.rerun_command(run.manifest))}\n"
+
+
+def _environment(run: StoredRun, **options: Any) -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        **options,
+    )
+    findings = Findings(run)
+    environment.globals |= _HELPERS | {
+        "findings": findings,
+        "front": front.Front(findings),
+        "run": run,
+        "manifest": run.manifest,
+        "study": run.manifest.study,
+    }
+    return environment
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _policy(scripts: list[str]) -> str:
+    """Lets the page's own scripts run, and nothing be fetched."""
+    digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
+    allowed = " ".join(f"'sha256-{digest}'" for digest in digests)
+    return (
+        f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data: blob:; "
+        "base-uri 'none'; form-action 'none'"
+    )

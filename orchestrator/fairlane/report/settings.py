@@ -1,0 +1,127 @@
+"""The settings that the clients really ran with, side by side."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from fairlane.model.study import ROLES_OF_KIND, Role
+from fairlane.model.trial import WorkerRecord
+from fairlane.report.findings import Cell, Findings, Section
+from fairlane.report.phrases import listed, pairs
+
+
+
+@dataclass(frozen=True)
+class SettingRow:
+    name: str
+    values: list[str | None]
+    differs: bool
+    is_guarantee: bool
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    role: Role
+    cells: list[Cell]
+    rows: list[SettingRow]  # differences first
+
+
+@dataclass(frozen=True)
+class Inequality:
+    """One setting that differs between clients, over a whole run."""
+
+    setting: str
+    is_guarantee: bool
+    variants: dict[str, list[Section]] = field(default_factory=dict)  # by the clients' values, in words
+
+    @property
+    def sections(self) -> list[Section]:
+        return [section for sections in self.variants.values() for section in sections]
+
+    @property
+    def example(self) -> str:
+        return next(iter(self.variants))
+
+
+class Settings:
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self.usual = self._usual()
+
+    def _usual(self) -> dict[tuple[str, Role], dict[str, str]]:
+        """Each client's commonest native values. A scenario shows only where it departs from them."""
+        seen: dict[tuple[str, Role], Counter[tuple[str, str]]] = defaultdict(Counter)
+        for section in self._findings.sections.values():
+            for cell in section.cells:
+                for role, worker in workers_of(cell).items():
+                    seen[cell.client, role].update(worker.effective.items())
+        return {
+            key: dict(sorted(dict(value for value, _ in reversed(values.most_common())).items()))
+            for key, values in seen.items()
+            if values
+        }
+
+    def departures(self, cell: Cell, role: Role) -> dict[str, str]:
+        worker = workers_of(cell).get(role)
+        if worker is None or not worker.effective:
+            return {}
+        usual = self.usual[cell.client, role]
+        asked = cell.entry.settings.get(role, {})
+        expected = usual | asked
+        changed = {name: value for name, value in worker.effective.items() if expected[name] != value}
+        return changed | {name: "(not set)" for name in usual if name not in worker.effective}
+
+    def side_by_side(self, section: Section) -> list[SideBySide]:
+        differences = self._findings.analysis.fairness(section.scenario.id)
+        tables = []
+        for role in ROLES_OF_KIND[section.scenario.workload.kind]:
+            guarantees = {item.setting for item in differences if item.role == role and item.is_guarantee}
+            cells = [cell for cell in section.cells if role in workers_of(cell)]
+            common = [workers_of(cell)[role].common for cell in cells]
+            rows = []
+            for name in set().union(*common):
+                values = [settings.get(name) for settings in common]
+                rows.append(SettingRow(name, values, len(set(values) - {None}) > 1, name in guarantees))
+            rows.sort(key=lambda row: (not row.is_guarantee, not row.differs, row.name))
+            if rows:
+                tables.append(SideBySide(role, cells, rows))
+        return tables
+
+    def inequalities(self) -> list[Inequality]:
+        """Guarantees first."""
+        found: dict[str, Inequality] = {}
+        for section in self._findings.sections.values():
+            for item in self._findings.analysis.fairness(section.scenario.id):
+                inequality = found.setdefault(item.setting, Inequality(item.setting, item.is_guarantee))
+                inequality.variants.setdefault(_grouped(item.values), []).append(section)
+        return sorted(found.values(), key=lambda item: not item.is_guarantee)
+
+    def equality(self) -> str:
+        """What can be said when there is no inequality."""
+        for section in self._findings.sections.values():
+            if sum(any(worker.common for worker in workers_of(cell).values()) for cell in section.cells) > 1:
+                return (
+                    "No two clients of a scenario reported a difference in acks, idempotence, CRC checks, "
+                    "commits, partitioner or linger."
+                )
+        return "No scenario has the settings of two clients to compare."
+
+
+def workers_of(cell: Cell) -> dict[Role, WorkerRecord]:
+    return {worker.role: worker for worker in cell.middle.workers} if cell.middle else {}
+
+
+def options_of(cell: Cell) -> str:
+    options = cell.entry.options.items()
+    return pairs({name: " ".join(value) if isinstance(value, list) else value for name, value in options if value != []})
+
+
+def _grouped(values: dict[str, str]) -> str:
+    clients = defaultdict(list)
+    for client, value in values.items():
+        clients[value].append(client)
+    largest = max(clients.values(), key=len)
+    # With many clients, naming the exceptions says it all.
+    return "; ".join(
+        f"{value} for {f'the other {len(names)}' if names is largest and len(names) > 2 else listed(names)}"
+        for value, names in sorted(clients.items(), key=lambda item: len(item[1]))
+    )

@@ -1,0 +1,71 @@
+"""Charts over time. Every trial is shifted so that its window opens at 0."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairlane.model.trial import Series
+from fairlane.report.figures import Chart, Row, short, trial_row
+from fairlane.report.findings import Cell, Section
+from fairlane.results.reading import StoredRun
+
+Points = NDArray[np.float64]  # rows of time and value
+MOST_POINTS = 160
+_TIME_AXIS = "seconds from the start of the window"
+
+
+def timelines(run: StoredRun, section: Section) -> dict[str, Chart]:
+    """The charts `rate` and `p99`, where the trials' series allow them."""
+    workload = section.scenario.workload
+    rates, tails = [], []
+    for cell in section.cells:
+        for trial in cell.measured:
+            if (series := run.series(trial)) is None:
+                continue
+            if len(rate := _shifted(series.rate, series)):
+                rates.append(trial_row(cell, trial) | _line(rate, series, cell, section))
+            # An unpaced latency measures a queue, and so may the warm-up's in a paced trial.
+            tail = _shifted(series.p99_ms if workload.rate else (), series)
+            if len(tail := tail[(tail[:, 0] > 0) & (tail[:, 1] > 0)]):
+                tails.append(trial_row(cell, trial) | _line(tail, series, cell, section))
+    measured = "end to end" if workload.kind == "latency" else "to acknowledgement"
+    charts = {"rate": (rates, "throughput (msg/s)"), "p99": (tails, f"p99 {measured} (ms), log scale")}
+    return {
+        kind: Chart(kind, {"data": {"rows": rows}, "x": _TIME_AXIS, "y": title})
+        for kind, (rows, title) in charts.items()
+        if rows
+    }
+
+
+def _shifted(points: Sequence[tuple[float, float]], series: Series) -> Points:
+    shifted = np.array(points, dtype=np.float64).reshape(-1, 2) - (series.window_start_s, 0.0)
+    # What follows the window is the drain, which would read as a collapse.
+    within = shifted[:, 0] <= series.window_end_s - series.window_start_s + 0.05
+    kept: Points = shifted[within & np.isfinite(shifted).all(axis=1)]
+    return kept
+
+
+def _line(points: Points, series: Series, cell: Cell, section: Section) -> Row:
+    points = thin(points)
+    times = np.rint(points[:, 0] * 100).astype(int).tolist()
+    # Each client's shape marks its line at a place of its own.
+    marked = len(times) * (2 * section.cells.index(cell) + 1) // (2 * len(section.cells))
+    return {
+        "centiseconds": times,
+        "y": [round(value) if value >= 1000 else round(value, 3) for value in points[:, 1].tolist()],
+        "marked": times[marked],
+        "end": short(series.window_end_s - series.window_start_s),
+    }
+
+
+def thin(points: Points) -> Points:
+    """Keeps the lowest and the highest point of each stretch, so that no stall or spike is averaged away."""
+    if len(points) <= MOST_POINTS:
+        return points
+    stretch = -(-len(points) // (MOST_POINTS // 2 - 1))
+    values = np.pad(points[:, 1], (0, -len(points) % stretch), mode="edge").reshape(-1, stretch)
+    starts = np.arange(len(values)) * stretch
+    kept = np.concatenate([starts + values.argmin(axis=1), starts + values.argmax(axis=1), [0, len(points) - 1]])
+    thinned: Points = points[np.unique(kept)]
+    return thinned
