@@ -4,7 +4,9 @@ import re
 
 _SECRET = re.compile(r"passw|passphrase|secret|jaas|token|credential|(?:^|\.)(?:api|private)\.?key|key\.pem")
 _SECURITY = re.compile(r"(?:^|\.)(?:ssl|sasl)(?:\.|$)|security\.")
-_ADDRESS = re.compile(r"bootstrap\.(?:servers?|controllers)|metadata\.broker\.list|^(?:seed\.)?brokers$|^test\.mock")
+_ADDRESS = re.compile(
+    r"bootstrap\.(?:servers?|controllers)|metadata\.broker\.list|^(?:seed\.)?brokers$|^test\.mock"
+)
 _BROKER_PLACE = re.compile(
     r"listener|^(?:metadata\.)?log\.dirs?$|^controller\.quorum\.(?:voters|bootstrap)|^zookeeper\."
     r"|^(?:process\.roles|node\.id|broker\.id)$"
@@ -23,7 +25,9 @@ def client_refusal(name: str) -> str | None:
     if _ADDRESS.search(_plain(name)):
         return "fairlane sends load only to the broker that it starts; remove this setting"
     if holds_secret(name) or _SECURITY.search(_plain(name)):
-        return "secured connections are not supported, and secrets would be stored with the results; remove it"
+        return (
+            "secured connections are not supported, and secrets would be stored with the results; remove it"
+        )
     return None
 
 

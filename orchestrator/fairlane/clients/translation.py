@@ -94,7 +94,9 @@ def _given(settings: Mapping[str, str | None]) -> dict[str, str]:
 
 def _by_main_name(library: Library, native: Mapping[str, str | None]) -> dict[str, str]:
     known = library.settings
-    return {known.main_name(name): value for name, value in _given(native).items() if value not in known.unset}
+    return {
+        known.main_name(name): value for name, value in _given(native).items() if value not in known.unset
+    }
 
 
 def _pins(request: Request, used: Mapping[str, str]) -> dict[str, str]:

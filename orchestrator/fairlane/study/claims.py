@@ -93,7 +93,9 @@ class ClaimReader:
             named = [values.text(part) for part in values.exact_fields(node, _PARTS, _PARTS_EXAMPLE)]
             return self._checked(*named)
         typed = values.text(node)
-        splits = [(name, typed[len(name) :].strip()) for name in self.clients.names if typed.startswith(f"{name} ")]
+        splits = [
+            (name, typed[len(name) :].strip()) for name in self.clients.names if typed.startswith(f"{name} ")
+        ]
         readings = [
             (name, scenario_id)
             for name, scenario_id in (*splits, (typed, scenario), (client, typed))
@@ -113,7 +115,9 @@ class ClaimReader:
 
     def _checked(self, client: str, scenario_id: str) -> Subject:
         if client not in self.clients.names:
-            raise BadValueError(f"the study has no client {quoted(client)}; {suggest(client, self.clients.names)}")
+            raise BadValueError(
+                f"the study has no client {quoted(client)}; {suggest(client, self.clients.names)}"
+            )
         if scenario_id not in self.scenarios:
             fix = suggest(scenario_id, self.scenarios)
             raise BadValueError(f"the study has no scenario {quoted(scenario_id)}; {fix}")

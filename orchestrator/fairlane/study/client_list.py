@@ -60,7 +60,9 @@ def _declared(node: Node, context: Context) -> dict[str, Pair]:
         with context.mistakes.at(pair.place, f"clients.{pair.key}"):
             name = values.name(Scalar(pair.place, pair.key))
             if name in declared:
-                raise BadValueError(f"given twice; name the second apart, like {{again: {{library: {name}}}}}")
+                raise BadValueError(
+                    f"given twice; name the second apart, like {{again: {{library: {name}}}}}"
+                )
             declared[name] = pair
     return declared
 

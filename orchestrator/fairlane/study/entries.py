@@ -16,8 +16,7 @@ from fairlane.study.layers import Key, Layer, Value, is_under, stack
 from fairlane.study.options import read_option
 from fairlane.study.units import format_size
 from fairlane.study.variants import Variant
-
-_RECORD_EXTRA = 160  # a batch's header, and a record's framing, key and stamp
+from fairlane.study.workloads import RECORD_EXTRA
 
 
 @dataclass(frozen=True)
@@ -167,7 +166,7 @@ class EntryReader:
         terms = in_java_terms(self.spec.library, role, settings)
         if self.spec.library.settings.java_names:
             terms = java_would_use(role, terms)
-        needed = self.workload.payload.size + _RECORD_EXTRA
+        needed = self.workload.payload.size + RECORD_EXTRA
         for name in ("max.request.size", "buffer.memory"):
             if needed > (limit := as_number(terms.get(name, "")) or needed):
                 self.variant.blame(
@@ -181,9 +180,13 @@ class EntryReader:
         fixed = settings.of(role).connection
         for name, value in self._section(f"native.{SIDES[role]}").items():
             main = settings.main_name(name)
-            if value.parsed is not None and (main == settings.bootstrap or fixed.get(main, value.parsed) != value.parsed):
+            if value.parsed is not None and (
+                main == settings.bootstrap or fixed.get(main, value.parsed) != value.parsed
+            ):
                 path = f"native.{SIDES[role]}.{name}"
-                self.context.mistakes.add(value.place, path, "fairlane sets this alike for every client; remove it")
+                self.context.mistakes.add(
+                    value.place, path, "fairlane sets this alike for every client; remove it"
+                )
 
     def _options(self) -> Iterator[tuple[str, Option | None]]:
         known = self.spec.library.options
@@ -202,4 +205,6 @@ def _text(value: Value, instances: int) -> str | None:
 
 def _is_other_level(path: str, other: str) -> bool:
     """Each codec has a level of its own in Java, though a library may keep them in one setting."""
-    return path != other and is_under(path, "producer.compression") and is_under(other, "producer.compression")
+    return (
+        path != other and is_under(path, "producer.compression") and is_under(other, "producer.compression")
+    )

@@ -58,7 +58,8 @@ def fitted_size(least: int, *wholes: str) -> Reader[int | Fitted]:
         share, _, whole = (part.strip() for part in typed.lower().partition(" of "))
         if whole not in wholes or not 0 < units.parse_share(share) <= 1:
             raise BadValueError(
-                f"{quoted(typed)} is not a share of {' or '.join(wholes)}; write it like {example}", at_most.place
+                f"{quoted(typed)} is not a share of {' or '.join(wholes)}; write it like {example}",
+                at_most.place,
             )
         return Fitted(read_size(want), units.parse_share(share), whole)
 

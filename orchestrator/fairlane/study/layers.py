@@ -143,7 +143,9 @@ def _unknown_in_section(section: str, name: str) -> str:
     known = [path.partition(".")[2] for path in (*keys.READERS, *keys.SECTIONS) if is_under(path, section)]
     if section not in keys.SIDES.values():
         fix = "a Kafka setting goes under broker.settings"
-        return f"unknown key; {fix}" if section == "broker" and "." in name else values.unknown_key(name, known)
+        return (
+            f"unknown key; {fix}" if section == "broker" and "." in name else values.unknown_key(name, known)
+        )
     other = "consumer" if section == "producer" else "producer"
     if f"{other}.{name}" in keys.READERS:
         return f"this is a {other}'s setting; move it under {other}"

@@ -21,7 +21,9 @@ def read_option(spec: OptionSpec, node: Node) -> Option:
         case float():
             return values.number(node)
         case list():
-            words = values.text(node).split() if isinstance(node, Scalar) else values.list_of(values.text)(node)
+            words = (
+                values.text(node).split() if isinstance(node, Scalar) else values.list_of(values.text)(node)
+            )
             return [_without_secret(word) for word in words]
     return values.version(node) if spec.use == "toolchain" else _without_secret(values.text(node))
 

@@ -1,9 +1,11 @@
 """Checks a user's own payloads: one value a line."""
 
 import hashlib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass
 from pathlib import Path
 
+from fairlane.model.payload_file import payload_lines
 from fairlane.model.study import Payload
 from fairlane.study import limits
 from fairlane.study.mistakes import BadValueError
@@ -18,32 +20,32 @@ class SizedPayload:
 
 
 def describe_payload_file(path: Path) -> SizedPayload:
-    try:
-        path = path.resolve()
-        if not path.is_file():
-            raise BadValueError(f"{path} is not a file; a relative path starts at the study's folder")
-        if path.stat().st_size > limits.POOL_BYTES:
-            raise BadValueError(f"{path} passes the limit of {format_size(limits.POOL_BYTES)}; take a sample")
-        digest, lengths = _scan(path)
-    except (OSError, RuntimeError) as error:
-        raise BadValueError(f"{path} cannot be read: {getattr(error, 'strerror', error)}") from None
+    content = _read(path)
+    if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        raise BadValueError(
+            f"{path} is UTF-16, whose lines would be cut in the wrong place; save it as UTF-8"
+        )
+    if content.count(b"\n") > limits.POOL_ENTRIES:
+        raise BadValueError(f"{path} passes the limit of {limits.POOL_ENTRIES:,} lines; take a sample")
+    lengths = [len(line) for line in payload_lines(content)]
     if not lengths:
         raise BadValueError(f"{path} is empty; give it one value a line")
-    payload = Payload(source="file", size=max(lengths), file=str(path), file_sha256=digest)
+    if max(lengths) > limits.MESSAGE_BYTES:
+        raise BadValueError(
+            f"a line of {path} passes the limit of {format_size(limits.MESSAGE_BYTES)}; remove it"
+        )
+    digest = hashlib.sha256(content).hexdigest()
+    payload = Payload(source="file", size=max(lengths), file=str(path.resolve()), file_sha256=digest)
     return SizedPayload(payload, min(lengths), sum(lengths) / len(lengths))
 
 
-def _scan(path: Path) -> tuple[str, list[int]]:
-    digest, lengths = hashlib.sha256(), []
-    with path.open("rb") as file:
-        for number, line in enumerate(iter(lambda: file.readline(limits.MESSAGE_BYTES + 3), b""), start=1):
-            digest.update(line)
-            length = len(line.removesuffix(b"\n").removesuffix(b"\r"))
-            if length > limits.MESSAGE_BYTES:
-                limit = format_size(limits.MESSAGE_BYTES)
-                raise BadValueError(f"line {number} of {path} passes the limit of {limit}; remove it")
-            if number > limits.POOL_ENTRIES:
-                raise BadValueError(f"{path} passes the limit of {limits.POOL_ENTRIES:,} lines; take a sample")
-            if length:
-                lengths.append(length)
-    return digest.hexdigest(), lengths
+def _read(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            raise BadValueError(f"{path} is not a file; a relative path starts at the study's folder")
+        if path.stat().st_size > limits.PAYLOAD_FILE_BYTES:
+            limit = format_size(limits.PAYLOAD_FILE_BYTES)
+            raise BadValueError(f"{path} passes the limit of {limit}; take a sample")
+        return path.read_bytes()
+    except OSError as error:
+        raise BadValueError(f"{path} cannot be read: {error.strerror}") from None

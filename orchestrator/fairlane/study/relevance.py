@@ -55,8 +55,14 @@ def _note_surprises(variant: Variant, context: Context) -> None:
     name = variant.outline.name
     for key, value in variant.own_layer.items():
         if value.parsed is not None and _is_lost_on_prefill(key, variant):
-            context.note(variant.id, f"{key} does nothing in {name}: a prefill takes one batch size and codec.")
-    if variant.get("kind", "") == "produce" and variant.value("rate") and Key("rate") not in variant.own_layer:
+            context.note(
+                variant.id, f"{key} does nothing in {name}: a prefill takes one batch size and codec."
+            )
+    if (
+        variant.get("kind", "") == "produce"
+        and variant.value("rate")
+        and Key("rate") not in variant.own_layer
+    ):
         context.note(variant.id, f"{name} is paced by the rate in defaults; `rate: null` would lift that.")
     for layer in (variant.defaults, variant.outline.layer):
         for key, value in layer.items():

@@ -28,7 +28,9 @@ def read_scenarios(root: Pairs, clients: ClientList, context: Context) -> Scenar
     _check_count(outlines, clients, context)
     layers = [defaults, *(outline.layer for outline in outlines)]
     for outline in outlines:
-        layers += [choice.layer for choices in (outline.cases, *outline.sweeps.values()) for choice in choices]
+        layers += [
+            choice.layer for choices in (outline.cases, *outline.sweeps.values()) for choice in choices
+        ]
     check_options_exist(clients.specs, layers, context)
     scenarios: Scenarios = {}
     places: dict[str, Place] = {}
@@ -65,7 +67,9 @@ def _outlines(node: Node | None, reader: LayerReader, context: Context) -> list[
             continue
         outline = read_outline(item, reader, context.mistakes)
         if first := outlines.get(outline.name):
-            context.mistakes.add(item.place, "name", f"{quoted(outline.name)} is already at {first.place}; rename one")
+            context.mistakes.add(
+                item.place, "name", f"{quoted(outline.name)} is already at {first.place}; rename one"
+            )
         outlines[f"{outline.name}\n{len(outlines)}" if first else outline.name] = outline
     return list(outlines.values())
 
@@ -99,7 +103,9 @@ class _Resolver:
         workload = read_workload(variant, kind, broker, context)
         if unmet := unmet_needs(variant.section("needs"), context.host):
             context.note(variant.id, f"{variant.id} is skipped: {unmet}.")
-        entries = [EntryReader(spec, variant, workload, context).read(unmet) for spec in self._taking_part(kind)]
+        entries = [
+            EntryReader(spec, variant, workload, context).read(unmet) for spec in self._taking_part(kind)
+        ]
         if not entries:
             return None
         return Scenario(
@@ -118,8 +124,12 @@ class _Resolver:
         chosen = self.variant.get("clients", names)
         unknown = [name for name in chosen if name not in names]
         for name in unknown:
-            self.variant.blame(("clients",), f"the study has no client {quoted(name)}; {suggest(name, names)}")
+            self.variant.blame(
+                ("clients",), f"the study has no client {quoted(name)}; {suggest(name, names)}"
+            )
         taking_part = [spec for spec in specs if spec.client.name in chosen and kind in spec.kinds]
         if not taking_part and not unknown and len(specs) == len(names) > 0:
-            self.variant.blame(("clients", "kind"), f"no client runs this {kind} scenario; check their `kinds`")
+            self.variant.blame(
+                ("clients", "kind"), f"no client runs this {kind} scenario; check their `kinds`"
+            )
         return taking_part

@@ -44,4 +44,6 @@ def _matching(pattern: str, scenarios: Scenarios) -> list[str]:
 
 def _narrowed(scenario: Scenario, clients: Sequence[str]) -> Scenario:
     entries = {entry.client: entry for entry in scenario.entries}
-    return scenario.model_copy(update={"entries": tuple(entries[name] for name in clients if name in entries)})
+    return scenario.model_copy(
+        update={"entries": tuple(entries[name] for name in clients if name in entries)}
+    )

@@ -68,7 +68,9 @@ def decode(data: bytes, source: str) -> str:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise BadValueError("this is not UTF-8 or UTF-16; save the file as UTF-8", Place(source, line)) from None
+        raise BadValueError(
+            "this is not UTF-8 or UTF-16; save the file as UTF-8", Place(source, line)
+        ) from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -140,7 +142,9 @@ class _Builder:
         values, text_bytes = self._values, self._text_bytes
         self._count(place, 1, len(getattr(event, "value", "")), depth)
         if (tag := getattr(event, "tag", None)) and not tag.endswith(":str"):
-            self._mistakes.add(place, "", "a study takes no YAML tags; put quotes around text that starts with !")
+            self._mistakes.add(
+                place, "", "a study takes no YAML tags; put quotes around text that starts with !"
+            )
         node: Node
         if isinstance(event, events.ScalarEvent):
             node = Scalar(place, event.value, is_null=not event.style and not tag and event.value in _NULLS)
@@ -159,7 +163,9 @@ class _Builder:
 
     def _alias(self, name: str, place: Place, depth: int) -> Node:
         if name not in self._anchors:
-            raise BadValueError(f"no finished anchor &{name} comes before this; add it, or quote the text", place)
+            raise BadValueError(
+                f"no finished anchor &{name} comes before this; add it, or quote the text", place
+            )
         anchored = self._anchors[name]
         self._count(place, anchored.values, anchored.text_bytes, depth + anchored.height)
         return anchored.node

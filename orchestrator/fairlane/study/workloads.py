@@ -11,6 +11,7 @@ from fairlane.study.payload_file import SizedPayload, describe_payload_file
 from fairlane.study.units import format_size
 from fairlane.study.variants import Variant
 
+RECORD_EXTRA = 160  # a batch's header, and a record's framing, key and stamp
 _BROKER = Broker()
 _WORKLOAD = Workload(kind="produce")
 _FILLED_SHARE = 0.9
@@ -51,6 +52,7 @@ def read_workload(variant: Variant, kind: Kind, broker: Broker, context: Context
     )
     _check_spread(variant, workload)
     _check_pool(variant, workload, sized)
+    _check_broker_takes_message(variant, workload)
     if kind == "latency":
         _check_latency(variant, workload, sized)
     if kind == "consume":
@@ -99,7 +101,9 @@ def _prefill(variant: Variant, instances: int, broker: Broker, context: Context)
     batch_size = variant.get("prefill.batch.size", variant.get("producer.batch.size", usual.batch_size))
     return Prefill(
         size=_fitted(variant, "prefill.size", usual.size, context, broker.storage_size),
-        batch_size=max(1, batch_size.total // instances if isinstance(batch_size, PerInstance) else batch_size),
+        batch_size=max(
+            1, batch_size.total // instances if isinstance(batch_size, PerInstance) else batch_size
+        ),
         codec=variant.get("prefill.compression.type", variant.get("producer.compression.type", usual.codec)),
     )
 
@@ -131,6 +135,17 @@ def _check_pool(variant: Variant, workload: Workload, sized: SizedPayload) -> No
             f"the pool holds a message for each key, and would pass the limit of "
             f"{format_size(limits.POOL_BYTES)}; use at most {most:,} keys, or smaller messages",
         )
+
+
+def _check_broker_takes_message(variant: Variant, workload: Workload) -> None:
+    needed = workload.payload.size + RECORD_EXTRA
+    for path in ("topic.max.message.bytes", "broker.settings.message.max.bytes"):
+        if limit := variant.get(path, None):
+            if int(limit) < needed:
+                variant.blame(
+                    (path, "message_size"), f"the broker would refuse every message; give {needed} or more"
+                )
+            return
 
 
 def _check_latency(variant: Variant, workload: Workload, sized: SizedPayload) -> None:
