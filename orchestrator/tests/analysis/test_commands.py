@@ -1,0 +1,130 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from rich.cells import cell_len
+
+import fairlane
+from fairlane.analysis.gate import judge_gate
+from fairlane.analysis.two_runs import compare_runs
+from fairlane.cli import main
+from fairlane.model.study import Claim, Subject
+from fairlane.report.exports import FORMATS
+from fairlane.report.terminal import print_comparison, print_gate, print_summary
+from generated import generate_run
+
+GATE = {"msgs_per_s": 0.15}
+UPGRADE = {"scenarios": 1, "clients": ["java@3.9.1", "java"], "gate": GATE, "series": False}
+CLAIMS = [Claim(id="A1", of=Subject(client="java", scenario="read"), above=1e9)]
+
+
+@pytest.fixture(autouse=True)
+def eighty_columns(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+
+
+def command(*arguments, stdout=subprocess.PIPE, **env):
+    argv = [sys.executable, "-m", "fairlane", *map(str, arguments)]
+    return subprocess.run(argv, stdout=stdout, stderr=subprocess.PIPE, encoding="utf-8", env=os.environ | env)
+
+
+def print_everything(path, capsys):
+    analysis = fairlane.load(path)
+    print_summary(analysis.run)
+    print_comparison(compare_runs(analysis, analysis))
+    if analysis.run.manifest.study.gate:
+        print_gate(judge_gate(analysis))
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("options", "exit_code", "words"),
+    [
+        ({"speeds": {}}, 0, "Passed"),
+        ({"speeds": {"java": 0.5}}, 4, "producer linger.ms: from 0 to 5"),
+        ({"speeds": {"java": 0.85}, "noise": 0.1, "seed": 2}, 5, "--rounds"),
+        ({"speeds": {}, "finished": 10}, 5, "partial"),
+        ({"gate": None}, 2, "has no `gate`"),
+    ],
+)
+def test_gate_exits_by_its_finding(tmp_path, monkeypatch, capsys, options, exit_code, words):
+    generate_run(tmp_path, **UPGRADE | options)
+    monkeypatch.setattr(sys, "argv", ["fairlane", "gate", str(tmp_path)])
+    with pytest.raises(SystemExit) as ending:
+        main()
+    printed = capsys.readouterr()
+    assert ending.value.code == exit_code
+    assert words in (printed.err if exit_code == 2 else printed.out)
+
+
+def test_a_reader_that_leaves_does_not_turn_a_regression_into_a_pass(tmp_path):
+    generate_run(tmp_path, **UPGRADE, speeds={"java": 0.5})
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = command("gate", tmp_path, stdout=writer)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (4, "")
+
+
+def test_export_keeps_damage_off_stdout_and_is_utf8_in_any_locale(tmp_path):
+    folder = generate_run(tmp_path, scenarios=["ทดสอบ"], rounds=1)
+    folder.trials.write_bytes(folder.trials.read_bytes()[:-40])
+    result = command("export", tmp_path, "--table", "trials", "--format", "csv", PYTHONIOENCODING="ascii")
+    assert [line.split(",")[0] for line in result.stdout.splitlines()] == ["scenario", "ทดสอบ", "ทดสอบ"]
+    assert "line 3, is damaged" in result.stderr
+
+
+def test_compare_prints_both_runs_even_where_a_name_cannot_be_encoded(tmp_path):
+    old = generate_run(tmp_path / "old", scenarios=["ทดสอบ"], clients=["java@3.9.1"], speeds={})
+    new = generate_run(tmp_path / "new", scenarios=["ทดสอบ"], clients=["java"], speeds={"java": 2})
+    result = command("compare", old.path, new.path, PYTHONIOENCODING="ascii")
+    assert "java version: from 3.9.1 to 4.3.1" in result.stdout
+    assert next(line for line in result.stdout.splitlines() if "msgs_per_s" in line).endswith("better")
+
+
+def test_the_summary_shows_verdicts_mishaps_flags_and_claims(tmp_path, capsys):
+    skipped = [("read", "rust-rdkafka")]
+    generate_run(tmp_path, failures=0.02, flagged=0.1, skipped=skipped, claims=CLAIMS, series=False)
+    analysis = fairlane.load(tmp_path)
+    print_summary(analysis.run)
+    text = " ".join(capsys.readouterr().out.split())
+    row = next(row for row in analysis.comparison_rows if row.verdict == "worse")
+    assert f"{row.ratio:.3f}x ({row.low:.3f} to {row.high:.3f}) worse" in text
+    assert "skipped: rust-rdkafka in read, rounds 1, 2, 3, 4, 5, 6: it has no equivalent" in text
+    assert "the harness exited with status 1" in text
+    assert "cold: A JIT compiler" in text
+    assert "Claims: 1 not-reproduced" in text
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"finished": 0}, "Partial run, 0 of 81 trials."),
+        ({"finished": 10}, "Partial run, 10 of 81 trials: 10 ok."),
+        ({"failures": 1.0}, "81 trials: 81 failed."),
+        ({"rounds": 1}, "no verdict: it takes 3 rounds"),
+        ({"clients": ["java"], "gate": None}, "each against itself in batch/16KiB"),
+        ({"clients": ["java", "a-client-with-a-name-that-fills-half-a-line"]}, "fills-half-a-line"),
+    ],
+)
+def test_any_run_prints_within_80_columns_and_exports(tmp_path, capsys, options, words):
+    generate_run(tmp_path, **{"rounds": 3, "gate": GATE, "claims": CLAIMS, "series": False, **options})
+    text = print_everything(tmp_path, capsys)
+    assert words in text
+    assert max(map(cell_len, text.splitlines())) <= 80
+    assert not {"nan", "None", "<NA>"} & set(text.split())
+    analysis = fairlane.load(tmp_path)
+    for frame in (analysis.trials, analysis.summary, analysis.comparisons, analysis.threads, analysis.claims):
+        assert len(json.loads(FORMATS["json"](frame))) == len(frame)
+        assert len(FORMATS["csv"](frame).splitlines()) == len(frame) + 1
+        assert len(FORMATS["markdown"](frame).splitlines()) == len(frame) + 2
+
+
+def test_names_stay_text_in_a_terminal(tmp_path, capsys):
+    names = ["[bold]x[/red]", "<script>", "ทดสอบ", ":smile:", "\x1b[2Jgone", "a\u202eb\x9b"]
+    generate_run(tmp_path, scenarios=names, clients=names, rounds=1, failures=0.2, gate=GATE, series=False)
+    text = print_everything(tmp_path, capsys)
+    assert all(name in text for name in [*names[:4], r"\x1b[2Jgone"])
+    assert not set("\x1b\u202e\x9b") & set(text)

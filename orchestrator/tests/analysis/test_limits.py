@@ -1,0 +1,58 @@
+import pytest
+
+from fairlane.analysis.limits import limit_of
+from fairlane.model.study import Workload
+from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ThreadUsage
+from handmade import CRASH, trial_of
+
+PACED = {"workload": Workload(kind="latency", rate=10_000)}
+
+
+def thread(cores, process="producer", name="sender", role="network"):
+    return {
+        "threads": [ThreadUsage(process=process, thread=name, role=role, user_s=1, system_s=1, cores=cores)]
+    }
+
+
+def busy(foreign=0.0, **sets):
+    return {
+        "cpu_sets": {
+            name: CpuSetUsage(busy=share, softirq=0, steal=0, foreign=foreign) for name, share in sets.items()
+        }
+    }
+
+
+@pytest.mark.parametrize(
+    ("evidence", "kind", "words"),
+    [
+        (thread(0.97), "client-thread", "producer's network thread sender was saturated, at 97%"),
+        (thread(0.5) | busy(client=0.99, broker=0.4), "client-cpu", "client's CPUs were 99% busy"),
+        (busy(client=0.99) | {"figures": {"gc_share": 0.37}}, "gc", "37%"),
+        (thread(0.95, "broker"), "broker-thread", "broker's network thread"),
+        ({"figures": {"handler_idle_share": 0.02}}, "broker-thread", "handlers were 98% busy"),
+        (busy(client=0.3, broker=0.98), "broker-cpu", "98%"),
+        (thread(0.97) | {"figures": {"ceiling_share": 0.9}}, "harness", "90%"),
+        (thread(0.97) | {"figures": {"ceiling_share": 0.3}}, "client-thread", "sender"),
+        (PACED | thread(0.97), "rate", "10.0k msg/s"),
+        (PACED | thread(0.97) | {"flags": {"rate-not-reached": ""}}, "client-thread", "sender"),
+        (thread(0.45) | busy(client=0.5, broker=0.5), "unknown", "No thread or CPU set was saturated"),
+        (thread(0.99, role="jit"), "unknown", "No thread"),
+        (thread(1.5, name=ENDED_THREADS, role="other"), "unknown", "No thread"),
+        (busy(client=0.99, broker=0.99), "unknown", "Both sides"),
+        (busy(client=0.99, foreign=0.5), "unknown", "50% of their time went to work outside"),
+        ({}, "unknown", "No CPU use was recorded"),
+        (CRASH, "unknown", "No trial succeeded"),
+    ],
+)
+def test_the_evidence_names_the_limit(evidence, kind, words):
+    limit = limit_of([trial_of(**evidence)] * 3)
+    assert limit.kind == kind
+    assert words in limit.text
+
+
+def test_evidence_from_half_of_the_rounds_decides_nothing():
+    hot, idle = trial_of(**thread(0.99)), trial_of(**thread(0.2))
+    assert [limit_of(trials).kind for trials in ([hot, idle], [hot, hot, idle])] == [
+        "unknown",
+        "client-thread",
+    ]
