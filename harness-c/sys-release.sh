@@ -40,6 +40,8 @@ while resolve "$range" "${3:-}"; do
 done
 if [ -n "$seen" ] && grep -q 'failed to select a version' cargo.log; then
     echo "librdkafka $wanted is not available here. These versions are:$seen" >&2
+elif known=$(sed -n "s/^candidate versions found which didn't match: //p" cargo.log | grep .); then
+    echo "That version of the crate does not exist. These do: $known" >&2
 else
     cat cargo.log >&2
 fi

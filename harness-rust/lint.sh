@@ -1,10 +1,14 @@
 #!/bin/sh
-# Checks formatting and runs clippy, without compiling librdkafka.
+# Checks formatting and runs clippy, without compiling librdkafka. With --test, runs the unit tests too.
 set -eu
 cd "$(dirname "$0")"
 export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/fairlane-clippy}"
 
 cargo fmt --check
-# Clippy links nothing, so cargo can skip the build script that compiles librdkafka.
+# Neither clippy nor the tests call librdkafka, so cargo can skip the build script that compiles it.
 host=$(rustc -vV | sed -n 's/^host: //p')
-cargo clippy --locked --all-targets --config "target.$host.rdkafka.rustc-link-lib=[]" -- -D warnings
+skip="target.$host.rdkafka.rustc-link-lib=[]"
+cargo clippy --locked --all-targets --config "$skip" -- -D warnings
+if [ "${1:-}" = --test ]; then
+    cargo test --locked --lib --config "$skip"
+fi

@@ -23,7 +23,8 @@ cJSON *client_versions(void) {
     /* librdkafka's version string would describe any Git repository around the build. */
     int number = rd_kafka_version();
     char version[16];
-    snprintf(version, sizeof version, "%d.%d.%d", number >> 24, number >> 16 & 255, number >> 8 & 255);
+    snprintf(version, sizeof version, "%d.%d.%d", number >> 24, number >> 16 & 255,
+             number >> 8 & 255);
     cJSON *versions = cJSON_CreateObject();
     cJSON_AddStringToObject(versions, "librdkafka", version);
     cJSON_AddStringToObject(versions, "compiler", COMPILER);
@@ -57,7 +58,8 @@ rd_kafka_conf_t *client_configure(Seat *seat) {
     return conf;
 }
 
-static rd_kafka_resp_err_t find_leaders(rd_kafka_t *client, rd_kafka_topic_t *topic, int timeout_ms) {
+static rd_kafka_resp_err_t find_leaders(rd_kafka_t *client, rd_kafka_topic_t *topic,
+                                        int timeout_ms) {
     const rd_kafka_metadata_t *metadata;
     rd_kafka_resp_err_t error = rd_kafka_metadata(client, false, topic, &metadata, timeout_ms);
     if (error) return error;
@@ -77,27 +79,31 @@ static void await_metadata(rd_kafka_t *client, const char *name, int64_t deadlin
     rd_kafka_resp_err_t error;
     while ((error = find_leaders(client, topic, MAX(deadline_ns - now_ns(), 0) / MILLISECOND))) {
         sleep_ms(RETRY_MS);
-        if (now_ns() >= deadline_ns) fail("no metadata for topic %s: %s", name, rd_kafka_err2str(error));
+        if (now_ns() >= deadline_ns)
+            fail("no metadata for topic %s: %s", name, rd_kafka_err2str(error));
     }
 }
 
 static rd_kafka_t *open_client(const Seat *seat, rd_kafka_conf_t *conf) {
     char why[512];
-    rd_kafka_type_t type = seat->worker->job.role == PRODUCE ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER;
+    rd_kafka_type_t type =
+        seat->worker->job.role == PRODUCE ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER;
     rd_kafka_t *client = rd_kafka_new(type, conf, why, sizeof why);
     if (!client) fail("%s", why);
     if (type == RD_KAFKA_CONSUMER && rd_kafka_poll_set_consumer(client))
         fail("a consumer needs the setting group.id");
     int64_t deadline_ns = now_ns() + CONNECT_NS;
     const cJSON *topic;
-    cJSON_ArrayForEach(topic, seat->instance->topics) await_metadata(client, topic->string, deadline_ns);
+    cJSON_ArrayForEach (topic, seat->instance->topics)
+        await_metadata(client, topic->string, deadline_ns);
     return client;
 }
 
 rd_kafka_t *client_connect(Seat *seat, rd_kafka_conf_t *conf) {
     Worker *worker = seat->worker;
     rd_kafka_t *client = worker->job.null_client ? NULL : open_client(seat, conf);
-    if (seat->index == 0) worker->effective = client ? settings_effective(client) : cJSON_CreateObject();
+    if (seat->index == 0)
+        worker->effective = client ? settings_effective(client) : cJSON_CreateObject();
     worker->connected++;
     bell_ring(&worker->news);
     return client;

@@ -8,8 +8,9 @@ static Stamp stamp_of(const rd_kafka_message_t *record, StampPlace place) {
     const void *bytes = record->payload;
     size_t length = record->len;
     rd_kafka_headers_t *headers;
-    if (place == STAMP_HEADER && (rd_kafka_message_headers(record, &headers) ||
-                                  rd_kafka_header_get_last(headers, STAMP_HEADER_NAME, &bytes, &length)))
+    if (place == STAMP_HEADER &&
+        (rd_kafka_message_headers(record, &headers) ||
+         rd_kafka_header_get_last(headers, STAMP_HEADER_NAME, &bytes, &length)))
         length = 0;
     if (length < sizeof(Stamp)) fail("a record has no stamp");
     return stamp_read(bytes);

@@ -1,4 +1,5 @@
-/* A count with one writer, for which a plain load and store do; a locked add would cost far more. */
+/* A count with one writer, for which a plain load and store do; a locked add would cost far more.
+ */
 #pragma once
 
 #include <stdatomic.h>

@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "output.h"
-
 #define HOUR_US INT64_C(3600000000)
 
 static int bucket_of(uint64_t us) {
@@ -11,7 +9,7 @@ static int bucket_of(uint64_t us) {
     return shift * 1024 + (us >> shift);
 }
 
-static int64_t highest_in(int bucket) {
+int64_t histogram_highest_in(int bucket) {
     int shift = MAX(bucket / 1024 - 1, 0);
     return ((int64_t)(bucket - shift * 1024 + 1) << shift) - 1;
 }
@@ -24,14 +22,4 @@ void histogram_record(Histogram *histogram, int64_t elapsed_ns, bool in_window) 
 
 void histogram_add_to(const Histogram *histogram, Span span, uint64_t *totals) {
     for (int i = 0; i < BUCKETS; i++) totals[i] += counter_get(&histogram->counts[span][i]);
-}
-
-cJSON *histogram_news(const uint64_t *totals, uint64_t *reported) {
-    cJSON *pairs = cJSON_CreateArray();
-    for (int i = 0; i < BUCKETS; i++) {
-        if (totals[i] == reported[i]) continue;
-        cJSON_AddItemToArray(pairs, json_pair(highest_in(i), totals[i] - reported[i]));
-        reported[i] = totals[i];
-    }
-    return pairs;
 }

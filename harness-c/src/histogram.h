@@ -2,7 +2,6 @@
  * each doubling. Counts only grow, so the reporter reads them without a lock. */
 #pragma once
 
-#include <cJSON.h>
 #include <stdbool.h>
 
 #include "counter.h"
@@ -18,5 +17,4 @@ typedef struct {
 
 void histogram_record(Histogram *histogram, int64_t elapsed_ns, bool in_window);
 void histogram_add_to(const Histogram *histogram, Span span, uint64_t *totals);
-/* The protocol's pairs for what `totals` hold beyond `reported`, which then catch up. */
-cJSON *histogram_news(const uint64_t *totals, uint64_t *reported);
+int64_t histogram_highest_in(int bucket);

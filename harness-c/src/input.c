@@ -43,7 +43,8 @@ const char *json_string(const cJSON *object, const char *name) {
 int64_t json_whole(const cJSON *item, const char *name, int64_t least, int64_t most) {
     double value = cJSON_IsNumber(item) ? item->valuedouble : NAN;
     if (!(value >= least && value <= most && value == floor(value)))
-        fail("%s must be a whole number from %lld to %lld", name, (long long)least, (long long)most);
+        fail("%s must be a whole number from %lld to %lld", name, (long long)least,
+             (long long)most);
     return (int64_t)value;
 }
 
@@ -62,7 +63,7 @@ int json_choice(const cJSON *object, const char *name, const char *const *words)
 
 void json_refuse_unknown(const cJSON *object, const char *what, const char *const *words) {
     const cJSON *item;
-    cJSON_ArrayForEach(item, object) {
+    cJSON_ArrayForEach (item, object) {
         if (index_of(item->string, words) < 0) fail("unknown %s: %s", what, item->string);
     }
 }

@@ -21,13 +21,13 @@ static Instance parse_instance(const cJSON *json) {
     };
     const cJSON *topic, *partition;
     size_t count = 0;
-    cJSON_ArrayForEach(topic, instance.topics) {
+    cJSON_ArrayForEach (topic, instance.topics) {
         if (!cJSON_IsArray(topic)) fail("topic %s needs a list of partitions", topic->string);
         count += cJSON_GetArraySize(topic);
     }
     instance.places = allocate(count, sizeof(Place));
-    cJSON_ArrayForEach(topic, instance.topics) {
-        cJSON_ArrayForEach(partition, topic) {
+    cJSON_ArrayForEach (topic, instance.topics) {
+        cJSON_ArrayForEach (partition, topic) {
             instance.places[instance.place_count++] =
                 (Place){topic->string, json_whole(partition, "a partition", 0, INT32_MAX)};
         }
@@ -38,7 +38,7 @@ static Instance parse_instance(const cJSON *json) {
 static void parse_instances(Job *job, const cJSON *list) {
     job->instances = allocate(cJSON_GetArraySize(list), sizeof(Instance));
     const cJSON *item;
-    cJSON_ArrayForEach(item, list) {
+    cJSON_ArrayForEach (item, list) {
         Instance instance = job->instances[job->instance_count++] = parse_instance(item);
         if (job->role == CONSUME) continue;
         if (cJSON_GetArraySize(instance.topics) != 1) fail("a producer takes one topic");

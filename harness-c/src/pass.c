@@ -58,7 +58,8 @@ static void read_share(Source *source, Share *share, const Order *pass, int64_t 
            (wait_ms = next_wait_ms(source->seat->worker, pass->start_ns, pass->duration_ns))) {
         int64_t check_at = MIN(share->records + RECORDS_A_CHECK, wanted);
         /* Only the first call may wait, so that a trickle cannot outlast the budget. */
-        while (share->records < check_at && read_batch(source, share, wanted - share->records, wait_ms))
+        while (share->records < check_at &&
+               read_batch(source, share, wanted - share->records, wait_ms))
             wait_ms = 0;
     }
     share->end_ns = now_ns();
@@ -100,8 +101,10 @@ void take_part_in_pass(Source *source, Order *pass) {
     Seat *seat = source->seat;
     const Instance *instance = seat->instance;
     int64_t wanted = 0, unset = 0;
-    for (size_t i = 0; i < instance->place_count; i++) wanted += offset_of(pass->offsets, instance->places[i]);
-    Share share = {.digests = pass->digest ? allocate(instance->place_count, sizeof *share.digests) : NULL};
+    for (size_t i = 0; i < instance->place_count; i++)
+        wanted += offset_of(pass->offsets, instance->places[i]);
+    Share share = {.digests = pass->digest ? allocate(instance->place_count, sizeof *share.digests)
+                                           : NULL};
     source_release(source);
 
     pthread_barrier_wait(&seat->worker->together);

@@ -33,12 +33,14 @@ static Outgoing next_record(const Producer *producer, int64_t due_ns, bool timed
     const Instance *instance = producer->seat->instance;
     Outgoing record = {
         .entry = producer->worker->pool.entries[producer->entry],
-        .partition = job->partitioner == LIBRARY ? RD_KAFKA_PARTITION_UA : instance->places[producer->place].partition,
+        .partition = job->partitioner == LIBRARY ? RD_KAFKA_PARTITION_UA
+                                                 : instance->places[producer->place].partition,
         .timed_from_ns = timed ? due_ns : 0,
     };
     if (job->stamp == STAMP_NONE) return record;
     if (job->stamp == STAMP_PREFIX)
-        record.entry.value = memcpy(producer->stamped, record.entry.value, record.entry.value_length);
+        record.entry.value =
+            memcpy(producer->stamped, record.entry.value, record.entry.value_length);
     else
         record.header = producer->stamped;
     stamp_write(producer->stamped, (Stamp){due_ns, instance->id, producer->sequence});
@@ -84,7 +86,8 @@ static void send_when_due(Producer *producer, int64_t due_ns) {
 static void drain(const Producer *producer) {
     Seat *seat = producer->seat;
     int64_t deadline_ns = producer->worker->deadline_ns;
-    while (seat->counts[ACKNOWLEDGED] + seat->counts[FAILED] < seat->counts[ATTEMPTED] && now_ns() < deadline_ns) {
+    while (seat->counts[ACKNOWLEDGED] + seat->counts[FAILED] < seat->counts[ATTEMPTED] &&
+           now_ns() < deadline_ns) {
         bell_wait(&seat->bell, deadline_ns);
         sink_serve(&producer->sink);
     }

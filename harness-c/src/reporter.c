@@ -11,19 +11,20 @@
 /* How long past the deadline an instance may take to leave a library call. */
 #define GRACE_NS (100 * MILLISECOND)
 
-#define EACH_SEAT(seat, worker) \
-    for (const Seat *seat = (worker)->seats; seat < (worker)->seats + (worker)->job.instance_count; seat++)
+#define EACH_SEAT(seat, worker)              \
+    for (const Seat *seat = (worker)->seats; \
+         seat < (worker)->seats + (worker)->job.instance_count; seat++)
 
 static int64_t total(const Worker *worker, CountKind kind) {
     uint64_t sum = 0;
-    EACH_SEAT(seat, worker) sum += counter_get(&seat->counts[kind]);
+    EACH_SEAT (seat, worker) sum += counter_get(&seat->counts[kind]);
     return sum;
 }
 
 static cJSON *counts(const Worker *worker, const char *type) {
     int64_t totals[COUNT_KINDS], next_due_ns = 0;
     for (CountKind kind = 0; kind < COUNT_KINDS; kind++) totals[kind] = total(worker, kind);
-    EACH_SEAT(seat, worker) {
+    EACH_SEAT (seat, worker) {
         int64_t due_ns = counter_get(&seat->next_due_ns);
         if (due_ns && (!next_due_ns || due_ns < next_due_ns)) next_due_ns = due_ns;
     }
@@ -43,28 +44,40 @@ static cJSON *counts(const Worker *worker, const char *type) {
     return message;
 }
 
+/* The pairs for what `totals` hold beyond `reported`, which then catch up. */
+static cJSON *new_pairs(const uint64_t *totals, uint64_t *reported) {
+    cJSON *pairs = cJSON_CreateArray();
+    for (int i = 0; i < BUCKETS; i++) {
+        if (totals[i] == reported[i]) continue;
+        cJSON_AddItemToArray(pairs, json_pair(histogram_highest_in(i), totals[i] - reported[i]));
+        reported[i] = totals[i];
+    }
+    return pairs;
+}
+
 /* Adds what the span's histograms have gained since they were last reported. */
 static void add_histograms(cJSON *message, const Worker *worker, Span span) {
-    static const char *const names[LATENCY_KINDS] = {[ACK] = "ack", [DELAY] = "delay", [E2E] = "e2e"};
+    static const char *const names[LATENCY_KINDS] = {
+        [ACK] = "ack", [DELAY] = "delay", [E2E] = "e2e"};
     static uint64_t reported[2][LATENCY_KINDS][BUCKETS];
     cJSON *histograms = cJSON_AddObjectToObject(message, "histograms");
     for (LatencyKind kind = 0; kind < LATENCY_KINDS; kind++) {
         if ((kind == E2E) != (worker->job.role == CONSUME)) continue;
         uint64_t *totals = allocate(BUCKETS, sizeof *totals);
-        EACH_SEAT(seat, worker) histogram_add_to(&seat->latencies[kind], span, totals);
-        cJSON_AddItemToObject(histograms, names[kind], histogram_news(totals, reported[span][kind]));
+        EACH_SEAT (seat, worker) histogram_add_to(&seat->latencies[kind], span, totals);
+        cJSON_AddItemToObject(histograms, names[kind], new_pairs(totals, reported[span][kind]));
         free(totals);
     }
 }
 
 static void add_metrics(cJSON *message, const Worker *worker) {
     cJSON *metrics = cJSON_AddObjectToObject(message, "metrics");
-    EACH_SEAT(seat, worker) {
+    EACH_SEAT (seat, worker) {
         if (!seat->has_metrics) return;
     }
     for (int kind = 0; kind < METRIC_KINDS; kind++) {
         uint64_t sum = 0;
-        EACH_SEAT(seat, worker) sum += counter_get(&seat->metrics[kind]);
+        EACH_SEAT (seat, worker) sum += counter_get(&seat->metrics[kind]);
         json_put_integer(metrics, metric_names[kind], sum);
     }
 }
@@ -75,7 +88,7 @@ static _Noreturn void finish(const Worker *worker) {
     cJSON *window = cJSON_AddObjectToObject(done, "window");
     json_put_integer(window, "count", total(worker, WINDOW_COUNT));
     json_put_integer(window, "sequence_sum", total(worker, SEQUENCE_SUM));
-    EACH_SEAT(seat, worker) {
+    EACH_SEAT (seat, worker) {
         if (!seat->first_error) continue;
         cJSON_AddStringToObject(done, "first_error", seat->first_error);
         break;
@@ -90,7 +103,8 @@ static void greet(Worker *worker) {
         bell_wait(&worker->news, now_ns() + SECOND);
     }
     cJSON *hello = message_new("hello");
-    cJSON_AddNumberToObject(hello, "startup_ms", (double)(now_ns() - worker->started_ns) / MILLISECOND);
+    cJSON_AddNumberToObject(hello, "startup_ms",
+                            (double)(now_ns() - worker->started_ns) / MILLISECOND);
     json_put_integer(hello, "protocol", PROTOCOL);
     cJSON *versions = client_versions();
     cJSON_AddStringToObject(versions, "library", json_string(versions, "librdkafka"));

@@ -8,11 +8,12 @@
 rd_kafka_conf_t *settings_apply(const cJSON *settings) {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     const cJSON *setting;
-    cJSON_ArrayForEach(setting, settings) {
+    cJSON_ArrayForEach (setting, settings) {
         const char *name = setting->string;
         char why[512];
         if (!cJSON_IsString(setting)) fail("setting %s is not a string", name);
-        if (rd_kafka_conf_set(conf, name, setting->valuestring, why, sizeof why) != RD_KAFKA_CONF_OK)
+        if (rd_kafka_conf_set(conf, name, setting->valuestring, why, sizeof why) !=
+            RD_KAFKA_CONF_OK)
             fail("setting %s: %s", name, why);
     }
     return conf;
@@ -45,7 +46,8 @@ cJSON *settings_effective(rd_kafka_t *client) {
     dump = rd_kafka_topic_conf_dump(topic_conf, &count);
     for (size_t i = 0; i < count; i += 2) {
         const char *name = dump[i], *value = dump[i + 1];
-        /* Of names at both levels, only the codec counts at the topic's: the rest serve a legacy API. */
+        /* Of names at both levels, only the codec counts at the topic's: the rest serve a legacy
+         * API. */
         bool own_codec = strcmp(name, "compression.codec") == 0 && strcmp(value, "inherit") != 0;
         if (own_codec || !cJSON_HasObjectItem(effective, name)) put(effective, name, value);
     }

@@ -3,11 +3,13 @@
 #include "client.h"
 #include "stamp.h"
 
-_Static_assert(sizeof(void *) >= sizeof(int64_t), "a due time travels as a record's opaque pointer");
+_Static_assert(sizeof(void *) >= sizeof(int64_t),
+               "a due time travels as a record's opaque pointer");
 
 static void acknowledge(Seat *seat, size_t bytes, int64_t timed_from_ns) {
     if (timed_from_ns)
-        histogram_record(&seat->latencies[ACK], now_ns() - timed_from_ns, in_window(seat->worker, timed_from_ns));
+        histogram_record(&seat->latencies[ACK], now_ns() - timed_from_ns,
+                         in_window(seat->worker, timed_from_ns));
     count(seat, BYTES, bytes);
     count(seat, ACKNOWLEDGED, 1);
 }
@@ -37,7 +39,8 @@ Sink sink_connect(Seat *seat) {
     if (!sink.client) return sink;
     sink.topic = rd_kafka_topic_new(sink.client, seat->instance->topics->child->string, NULL);
     /* rd_kafka_poll cannot do the waiting: it counts in milliseconds. */
-    rd_kafka_queue_cb_event_enable(rd_kafka_queue_get_main(sink.client), on_reports_ready, &seat->bell);
+    rd_kafka_queue_cb_event_enable(rd_kafka_queue_get_main(sink.client), on_reports_ready,
+                                   &seat->bell);
     /* The bell rings only when the queue stops being empty. */
     sink_serve(&sink);
     return sink;
@@ -49,12 +52,14 @@ static rd_kafka_resp_err_t produce(const Sink *sink, const Outgoing *record) {
     if (record->header)
         return rd_kafka_producev(
             sink->client, RD_KAFKA_V_RKT(sink->topic), RD_KAFKA_V_PARTITION(record->partition),
-            RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY), RD_KAFKA_V_VALUE(entry->value, entry->value_length),
+            RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+            RD_KAFKA_V_VALUE(entry->value, entry->value_length),
             RD_KAFKA_V_KEY(entry->key, entry->key_length),
             RD_KAFKA_V_HEADER(STAMP_HEADER_NAME, record->header, sizeof(Stamp)),
             RD_KAFKA_V_OPAQUE(opaque), RD_KAFKA_V_END);
-    int outcome = rd_kafka_produce(sink->topic, record->partition, RD_KAFKA_MSG_F_COPY, entry->value,
-                                   entry->value_length, entry->key, entry->key_length, opaque);
+    int outcome =
+        rd_kafka_produce(sink->topic, record->partition, RD_KAFKA_MSG_F_COPY, entry->value,
+                         entry->value_length, entry->key, entry->key_length, opaque);
     return outcome == 0 ? RD_KAFKA_RESP_ERR_NO_ERROR : rd_kafka_last_error();
 }
 
@@ -65,7 +70,8 @@ bool sink_offer(const Sink *sink, const Outgoing *record) {
     if (error)
         count_failure(sink->seat, error);
     else if (!sink->client)
-        acknowledge(sink->seat, record->entry.key_length + record->entry.value_length, record->timed_from_ns);
+        acknowledge(sink->seat, record->entry.key_length + record->entry.value_length,
+                    record->timed_from_ns);
     return true;
 }
 

@@ -32,7 +32,8 @@ static void assign(Source *source, const cJSON *offsets) {
     for (size_t i = 0; i < instance->place_count; i++) {
         Place place = instance->places[i];
         int64_t offset = offsets ? offset_of(offsets, place) : 0;
-        rd_kafka_topic_partition_list_add(source->assignment, place.topic, place.partition)->offset = offset;
+        rd_kafka_topic_partition_list_add(source->assignment, place.topic, place.partition)
+            ->offset = offset;
     }
     rd_kafka_resp_err_t error = rd_kafka_assign(source->client, source->assignment);
     if (error) fail("cannot assign: %s", rd_kafka_err2str(error));
@@ -48,7 +49,8 @@ void source_rewind(Source *source, const cJSON *ends) {
         assign(source, NULL);
         return;
     }
-    for (size_t i = 0; i < instance->place_count; i++) source->left[i] = offset_of(ends, instance->places[i]);
+    for (size_t i = 0; i < instance->place_count; i++)
+        source->left[i] = offset_of(ends, instance->places[i]);
     source->place = 0;
 }
 
@@ -64,7 +66,8 @@ static void unassign(Source *source) {
     if (error) fail("cannot unassign: %s", rd_kafka_err2str(error));
     /* Unassigning commits, and librdkafka starts no fetch while a commit is under way. This request
      * is answered after it, which keeps that wait out of the next pass. */
-    if (auto_commits(source->client)) rd_kafka_committed(source->client, source->assignment, COMMIT_WAIT_MS);
+    if (auto_commits(source->client))
+        rd_kafka_committed(source->client, source->assignment, COMMIT_WAIT_MS);
     rd_kafka_topic_partition_list_destroy(source->assignment);
     source->assignment = NULL;
 }
@@ -75,7 +78,8 @@ void source_release(Source *source) {
         return;
     }
     if (source->assignment) unassign(source);
-    while (rd_kafka_queue_length(source->queue) > 0) source_discard(source, source_take(source, SIZE_MAX, 0));
+    while (rd_kafka_queue_length(source->queue) > 0)
+        source_discard(source, source_take(source, SIZE_MAX, 0));
 }
 
 static size_t invent(Source *source, size_t limit, int wait_ms) {
@@ -100,17 +104,18 @@ static size_t invent(Source *source, size_t limit, int wait_ms) {
     return taken;
 }
 
-/* The library mends a lost connection by itself. Any other error would leave a hole in the count. */
+/* The library mends a lost connection by itself. Any other error would leave a hole in the count.
+ */
 static void tolerate(const rd_kafka_message_t *message) {
     switch (message->err) {
-    case RD_KAFKA_RESP_ERR__PARTITION_EOF:
-    case RD_KAFKA_RESP_ERR__TRANSPORT:
-    case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
-    case RD_KAFKA_RESP_ERR__RESOLVE:
-    case RD_KAFKA_RESP_ERR__TIMED_OUT:
-        return;
-    default:
-        fail("cannot consume: %s", rd_kafka_message_errstr(message));
+        case RD_KAFKA_RESP_ERR__PARTITION_EOF:
+        case RD_KAFKA_RESP_ERR__TRANSPORT:
+        case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
+        case RD_KAFKA_RESP_ERR__RESOLVE:
+        case RD_KAFKA_RESP_ERR__TIMED_OUT:
+            return;
+        default:
+            fail("cannot consume: %s", rd_kafka_message_errstr(message));
     }
 }
 
@@ -132,6 +137,7 @@ size_t source_take(Source *source, size_t limit, int wait_ms) {
         rd_kafka_message_t *message = source->batch[i];
         if (message->err) {
             tolerate(message);
+            source->position_is_off = true;
             rd_kafka_message_destroy(message);
         } else {
             source->batch[records++] = message;
@@ -150,16 +156,20 @@ size_t source_place_of(const Source *source, const rd_kafka_message_t *record) {
     const Instance *instance = source->seat->instance;
     for (size_t i = 0; i < instance->place_count; i++) {
         Place place = instance->places[i];
-        if (place.partition == record->partition && strcmp(place.topic, rd_kafka_topic_name(record->rkt)) == 0)
+        if (place.partition == record->partition &&
+            strcmp(place.topic, rd_kafka_topic_name(record->rkt)) == 0)
             return i;
     }
     fail("a record came from a partition that is not assigned");
 }
 
 int64_t source_position(const Source *source) {
-    if (!source->client || rd_kafka_position(source->client, source->assignment)) return -1;
+    if (!source->client || source->position_is_off ||
+        rd_kafka_position(source->client, source->assignment))
+        return -1;
     int64_t sum = 0;
     /* A partition that has given nothing yet has a negative marker for its position. */
-    for (int i = 0; i < source->assignment->cnt; i++) sum += MAX(source->assignment->elems[i].offset, 0);
+    for (int i = 0; i < source->assignment->cnt; i++)
+        sum += MAX(source->assignment->elems[i].offset, 0);
     return sum;
 }

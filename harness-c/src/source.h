@@ -5,7 +5,8 @@
 
 #include "worker.h"
 
-/* The longest that an idle consumer stays in the library, and so the longest that an order waits. */
+/* The longest that an idle consumer stays in the library, and so the longest that an order waits.
+ */
 #define WAIT_MS 50
 
 typedef struct {
@@ -14,6 +15,8 @@ typedef struct {
     rd_kafka_t *client;
     rd_kafka_queue_t *queue;
     rd_kafka_topic_partition_list_t *assignment;
+    /* The batch call moves the position past an end-of-partition notice, as if it were a record. */
+    bool position_is_off;
     /* What `source_take` took. */
     rd_kafka_message_t **batch;
     /* The null client's records, its next pool entry, its place, and what each place has left. */
@@ -27,7 +30,8 @@ void source_follow(Source *source, const cJSON *offsets);
 void source_rewind(Source *source, const cJSON *ends);
 /* Gives up the assignment, and drops whatever is buffered. */
 void source_release(Source *source);
-/* Puts what is ready in `batch`, up to `limit` records; waits only if nothing is. Returns the count. */
+/* Puts what is ready in `batch`, up to `limit` records; waits only if nothing is. Returns the
+ * count. */
 size_t source_take(Source *source, size_t limit, int wait_ms);
 /* Frees the `taken` records in `batch`. */
 void source_discard(const Source *source, size_t taken);

@@ -88,6 +88,8 @@ pub struct KafkaSource {
     batch: Vec<*mut RDKafkaMessage>,
     assignment: Option<TopicPartitionList>,
     auto_commits: bool,
+    /// The batch call moves the position past an end-of-partition notice, as if it were a record.
+    position_is_exact: bool,
 }
 
 impl KafkaSource {
@@ -107,6 +109,7 @@ impl KafkaSource {
             queue,
             batch: vec![ptr::null_mut(); seat.worker.job.options.poll_batch.get()],
             assignment: None,
+            position_is_exact: true,
             auto_commits: effective.get("enable.auto.commit").is_some_and(|it| it == "true"),
         };
         (source, effective)
@@ -158,6 +161,7 @@ impl KafkaSource {
                 records += 1;
             } else {
                 tolerate(message.0.err.into());
+                self.position_is_exact = false;
             }
             unsafe { sys::rd_kafka_message_destroy(pointer) };
         }
@@ -213,7 +217,7 @@ impl Source for KafkaSource {
     }
 
     fn position(&self) -> Option<i64> {
-        let positions = self.consumer.position().ok()?;
+        let positions = self.consumer.position().ok().filter(|_| self.position_is_exact)?;
         // A partition that has given nothing yet has a negative marker for its position.
         Some(
             positions
