@@ -48,6 +48,11 @@ send() {
         --exclude '.*_cache' --exclude '/harness-*/target' --exclude /results --exclude /reports >&2
 }
 
+# As the value of a variable on make's command line, which make would expand.
+make_value() {
+    quote "$(printf %s "$1" | sed 's/[$]/$$/g')"
+}
+
 # A login shell, since that is where toolchains and proxies are usually set up.
 make_there() {
     there "sh -lc $(quote "cd $(far_path "$REMOTE_DIR") && exec make --silent $*")"
@@ -131,12 +136,12 @@ run() {
     refuse_while_running
     send_checkout
     study=$(send_study)
-    make_there run "STUDY=$(quote "$study")" "ARGS=$(quote "$ARGS")"
+    make_there run "STUDY=$(make_value "$study")" "ARGS=$(make_value "$ARGS")"
 }
 
 status() {
     check_host status
-    make_there status "RUN=$(quote "$(named_run)")"
+    make_there status "RUN=$(make_value "$(named_run)")"
 }
 
 named_run() {

@@ -15,7 +15,7 @@ from fairlane.model.paths import bundled
 from kernel_files import write_files
 
 AWKWARD = "it's $HOME; `x` *"
-MAKEFILE = "run status:\n\t$(file >$@.called,$(value STUDY)|$(value ARGS)|$(value RUN))"
+MAKEFILE = "run status:\n\t$(file >$@.called,$(STUDY)|$(ARGS)|$(RUN))"
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,32 @@
+"""fairlane doctor"""
+
+from typing import Annotated
+
+import typer
+
+from fairlane.model.errors import HostError
+
+
+def doctor(
+    noise: Annotated[
+        bool,
+        typer.Option(
+            "--noise", help="Also run one client against itself, to find the smallest difference that shows."
+        ),
+    ] = False,
+) -> None:
+    """Check this host, and say how to mend what would spoil a run. Changes nothing."""
+    from fairlane.experiments.doctor import examine
+
+    examination = examine()
+    for finding in examination.findings:
+        typer.echo(f"{finding.level:<8} {finding.topic:<13} {finding.text}")
+        for line in finding.fix.splitlines():
+            typer.echo(f"{'':<22} -> {line}")
+    if not examination.runtimes:
+        raise HostError("No run can work on this host yet. Mend what is marked `problem` above.")
+    typer.echo(f"\nThis host can run studies with --runtime {' or '.join(examination.runtimes)}.")
+    if noise:
+        from fairlane.cli.noise import measure_noise
+
+        measure_noise()

@@ -1,0 +1,143 @@
+"""Looks a host over before a run. Downloads, builds and writes nothing."""
+
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from fairlane.host.facts import available_memory, read_host_facts
+from fairlane.host.health import Finding, Level, kernel_findings
+from fairlane.host.kernel import ROOT
+from fairlane.host.proc import require_thread_times
+from fairlane.host.topology import read_topology
+from fairlane.model.errors import HostError
+from fairlane.model.paths import cache_dir
+from fairlane.model.study import GIB, Broker
+from fairlane.runtimes.containers.engine import Engine
+from fairlane.runtimes.storage import _file_system_of, _tmpfs_root
+from fairlane.runtimes.toolchains.jdk import OLDEST_MAJOR, _known_jdks
+from fairlane.runtimes.toolchains.missing import missing
+
+# Beyond the broker's heap and storage: the rest of its JVM, a client and the orchestrator.
+_OTHER_MEMORY = 2 * GIB
+# Below this not even a broker with a small heap and its logs on disk fits beside a client.
+_LEAST_MEMORY = GIB
+_BUILDS_SIZE = 3 * GIB
+
+
+@dataclass(frozen=True)
+class Examination:
+    findings: list[Finding]
+    runtimes: list[str]  # those that could run a study here
+
+
+def examine(root: Path = ROOT) -> Examination:
+    engine, shared = _engine(), [_memory(available_memory(root)), _cache()]
+    try:
+        require_thread_times(root)
+    except HostError:
+        return _without_proc(engine, shared)
+    findings = [
+        *kernel_findings(read_topology(root), read_host_facts(root), root),
+        *shared,
+        _tmpfs(),
+        *_toolchains(),
+        engine,
+    ]
+    return Examination(findings, _usable(findings, ["process", *["docker"] * (engine.level == "ok")]))
+
+
+def _without_proc(engine: Finding, shared: list[Finding]) -> Examination:
+    """As on macOS, where the orchestrator itself must run in a container."""
+    text = "this host does not show each thread's CPU time, so runs need Linux in a container engine"
+    level: Level = "note" if engine.level == "ok" else "problem"
+    findings = [
+        Finding("/proc", level, text, "See docs/containers.md, or use a Linux host."),
+        engine,
+        *shared,
+    ]
+    return Examination(findings, _usable(findings, ["docker"]))
+
+
+def _usable(findings: list[Finding], runtimes: list[str]) -> list[str]:
+    return [] if any(finding.level == "problem" for finding in findings) else runtimes
+
+
+def _engine() -> Finding:
+    try:
+        engine = Engine()
+    except HostError as error:
+        return Finding("engine", "note", "none is usable, and only --runtime docker needs one", str(error))
+    engine.client.close()
+    if engine.rootless:
+        return Finding("engine", "ok", f"{engine.title}, rootless", engine.cpuset_advice())
+    return Finding("engine", "ok", engine.title)
+
+
+def _memory(available: int) -> Finding:
+    broker = Broker()
+    needed = broker.storage_size + broker.heap + _OTHER_MEMORY
+    text = f"{_gib(available)} available; the default heap and storage budget need {_gib(needed)}"
+    if available >= needed:
+        return Finding("memory", "ok", text)
+    if available < _LEAST_MEMORY:
+        return Finding("memory", "problem", text, "Free some memory, or use a larger host.")
+    if room := max(0, available - broker.heap - _OTHER_MEMORY) // GIB:
+        return Finding("memory", "warning", text, f"--set broker.storage_size={room}GiB")
+    return Finding("memory", "warning", text, "--set broker.storage=disk --set broker.heap=512MiB")
+
+
+def _tmpfs() -> Finding:
+    folder, budget = _tmpfs_root(), Broker().storage_size
+    others = "set FAIRLANE_TMPFS to a folder on a tmpfs with room, or use --set broker.storage=disk"
+    if not folder.is_dir() or _file_system_of(folder) != "tmpfs":
+        return Finding("tmpfs", "warning", f"{folder} is not a folder on a tmpfs", f"To run, {others}.")
+    free = shutil.disk_usage(folder).free
+    text = f"{_gib(free)} free in {folder}; the default storage budget is {_gib(budget)}"
+    if free < budget:
+        return Finding("tmpfs", "warning", text, f"Lower broker.storage_size, {others}.")
+    return Finding("tmpfs", "ok", text)
+
+
+def _cache() -> Finding:
+    folder = cache_dir()
+    nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
+    fix = "Set FAIRLANE_CACHE to a folder with room that is yours."
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        return Finding("cache", "problem", f"builds go to {folder}, which cannot be written", fix)
+    free = shutil.disk_usage(nearest).free
+    text = f"{_gib(free)} free for builds in {folder}"
+    return Finding("cache", "ok", text) if free >= _BUILDS_SIZE else Finding("cache", "warning", text, fix)
+
+
+def _toolchains() -> list[Finding]:
+    jdk = next((jdk.title for jdk in _known_jdks() if jdk.major >= OLDEST_MAJOR), None)
+    python = f"Python {sys.version.split()[0]}" if find_spec("ensurepip") else None
+    rustup = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo") / "bin"
+    # Looked up and not run: rustup's stand-ins download a toolchain when they have none.
+    native = {name: shutil.which(name) or shutil.which(name, path=rustup) for name in ("cargo", "cc", "make")}
+    absent = [name for name, path in native.items() if not path]
+    fetched = "not installed, so the first run tries to download it"
+    return [
+        _tool("JDK", jdk, f"JDK {OLDEST_MAJOR} or later is {fetched}", "jdk"),
+        _tool("Maven", shutil.which("mvn"), fetched, "maven"),
+        _tool("Python", python, "it has no venv module, which Python clients are built with", "venv"),
+        _tool(
+            "Rust and C",
+            None if absent else ", ".join(map(str, native.values())),
+            f"no {' or '.join(absent)}, which only the Rust and C clients need",
+            *absent,
+        ),
+    ]
+
+
+def _tool(topic: str, found: str | None, lack: str, *packages: str) -> Finding:
+    if found:
+        return Finding(topic, "ok", found)
+    return Finding(topic, "warning", lack, str(missing("", *packages)).partition("\n")[2])
+
+
+def _gib(count: int) -> str:
+    return f"{count / GIB:.1f} GiB"
