@@ -39,9 +39,10 @@ while resolve "$range" "${3:-}"; do
     range=">=4.3, <${release%+*}"
 done
 if [ -n "$seen" ] && grep -q 'failed to select a version' cargo.log; then
-    echo "librdkafka $wanted is not available here. These versions are:$seen" >&2
+    echo "No such version: librdkafka $wanted. These are available:$seen" >&2
 elif known=$(sed -n "s/^candidate versions found which didn't match: //p" cargo.log | grep .); then
-    echo "That version of the crate does not exist. These do: $known" >&2
+    asked=$(sed -n 's/.*for the requirement `\(.*\)`.*/\1/p' cargo.log)
+    echo "No such version: $asked. These are available: $known" >&2
 else
     cat cargo.log >&2
 fi
