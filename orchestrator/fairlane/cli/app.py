@@ -2,6 +2,8 @@
 
 import typer
 
+from fairlane.cli import compare, control, doctor, export, gate, report, run
+
 app = typer.Typer(
     name="fairlane",
     help="Which Kafka client, with which settings, and why: fair benchmarks on a real broker.",
@@ -12,7 +14,18 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-
-@app.callback()
-def _root() -> None:
-    pass
+for command in (
+    run.run,
+    run.resume,
+    control.status,
+    control.logs,
+    control.stop,
+    control.ls,
+    report.report,
+    export.export,
+    compare.compare,
+    gate.gate,
+    doctor.doctor,
+    control.clean,
+):
+    app.command()(command)

@@ -1,0 +1,79 @@
+PYTHON ?= python3
+VENV := .venv
+FAIRLANE := $(VENV)/bin/fairlane
+READY := $(VENV)/.ready
+
+# Recipes read these from the environment, so that the shell never parses a user's path.
+export STUDY RUN HOST ARGS LIBRARY ONLY
+
+.PHONY: help setup demo docker-demo study run status logs stop resume report test lint bench lock \
+	remote-run remote-status remote-fetch
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
+
+$(READY): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fairlane needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV) || { echo "Install Python's venv module: sudo apt-get install python3-venv" >&2; exit 3; }
+	$(VENV)/bin/python -m pip install --quiet uv
+	@# uv is much quicker, but only pip reads a mirror from pip.conf.
+	$(VENV)/bin/uv pip install --quiet --compile-bytecode --python $(VENV) -r requirements.lock -e . \
+		|| $(VENV)/bin/python -m pip install --quiet -r requirements.lock -e .
+	@touch $@
+
+setup: $(READY) ## install fairlane into .venv
+
+demo: $(READY) ## run the study `quick` and render its report
+	$(FAIRLANE) run quick $(ARGS)
+	@$(FAIRLANE) report
+
+docker-demo: $(READY) ## the same, with fairlane itself in a container
+	$(VENV)/bin/python -m fairlane.runtimes.orchestrator_container run quick $(ARGS)
+	@$(FAIRLANE) report
+
+study: $(READY) ## reproduce the Java-versus-librdkafka study, detached
+	$(FAIRLANE) run java-vs-librdkafka --detach $(ARGS)
+
+run: $(READY) ## start STUDY=..., detached; ARGS=... adds flags
+	$(FAIRLANE) run --detach $(ARGS) -- "$${STUDY:?name a study, as in: make run STUDY=quick}"
+
+status: $(READY) ## how far the newest run, or RUN=..., has got
+	@$(FAIRLANE) status $${RUN:+"$$RUN"}
+
+logs: $(READY) ## follow its log
+	@$(FAIRLANE) logs -f $${RUN:+"$$RUN"}
+
+stop: $(READY) ## stop it
+	@$(FAIRLANE) stop $${RUN:+"$$RUN"}
+
+resume: $(READY) ## go on with it, detached
+	@$(FAIRLANE) resume --detach $${RUN:+"$$RUN"}
+
+report: $(READY) ## render it into reports/
+	@$(FAIRLANE) report $${RUN:+"$$RUN"}
+
+remote-run: ## start STUDY=... on HOST=..., over ssh
+	@sh scripts/remote.sh run
+
+remote-status: ## how far it has got
+	@sh scripts/remote.sh status
+
+remote-fetch: ## copy its results here
+	@sh scripts/remote.sh fetch
+
+test: $(READY) ## run the tests
+	$(VENV)/bin/pytest $(ARGS)
+
+lint: $(READY) ## run the linters and the type checker
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+	sh harness-rust/lint.sh
+
+bench: $(READY) ## measure fairlane itself; ONLY=overhead or LIBRARY=java picks one part
+	$(VENV)/bin/python -m bench
+
+lock: $(READY) ## update requirements.lock from pyproject.toml
+	$(VENV)/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --group dev -o requirements.lock

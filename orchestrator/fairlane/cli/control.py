@@ -1,0 +1,100 @@
+"""The commands that look after runs: status, logs, stop, ls and clean."""
+
+import json
+import sys
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from fairlane.cli.shared import RunArgument, move_into_container_without_proc, say
+from fairlane.model.errors import FairlaneError
+
+_LISTED_FAILURES = 10
+
+
+def status(
+    run: RunArgument = None,
+    as_json: Annotated[bool, typer.Option("--json", help="As one JSON object.")] = False,
+) -> None:
+    """Show whether a run is running, how far it has got and what has failed."""
+    from fairlane.experiments.progress import printable
+    from fairlane.experiments.status import read_status
+    from fairlane.model.clock import format_duration
+    from fairlane.results.folder import find_run
+
+    found = read_status(find_run(run))
+    if as_json:
+        print(json.dumps(asdict(found), indent=2))
+        return
+    lines = [
+        f"{found.run}: {found.state}" + (f" as process {found.pid}" if found.pid else ""),
+        f"{found.done} of {found.total} trials, {len(found.failures)} failed"
+        + (f", about {format_duration(found.seconds_left)} left" if found.state != "finished" else ""),
+        *(
+            f"  round {each.round}, {each.scenario}, {each.client}: {each.status}: {each.reason}"
+            for each in found.failures[-_LISTED_FAILURES:]
+        ),
+    ]
+    if found.stopped_by:
+        lines.append(found.stopped_by)
+    if found.state in ("stopped", "died"):
+        lines.append("`fairlane resume` goes on with it, on the host where it began.")
+    print(printable("\n".join(lines)))
+
+
+def logs(
+    run: RunArgument = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
+) -> None:
+    """Print a run's log."""
+    from fairlane.experiments.control import follow_log
+    from fairlane.results.folder import find_run
+    from fairlane.results.lock import running_pid
+
+    folder = find_run(run)
+    for text in follow_log(folder, lambda: follow and running_pid(folder) is not None):
+        sys.stdout.write(text)
+        sys.stdout.flush()
+
+
+def stop(run: RunArgument = None) -> None:
+    """Stop a run. What has finished is kept, and `resume` goes on from there."""
+    move_into_container_without_proc()
+    from fairlane.experiments import control
+    from fairlane.results.folder import find_run
+
+    folder = find_run(run)
+    say(f"Stopped {folder.path}." if control.stop(folder) else f"{folder.path} is not running.")
+
+
+def ls() -> None:
+    """List the runs under results/, oldest first."""
+    from fairlane.experiments.progress import printable
+    from fairlane.experiments.status import read_status
+    from fairlane.results.folder import RESULTS_DIR, list_runs
+
+    folders = list_runs()
+    if not folders:
+        say(f"There is no run under {RESULTS_DIR}/. Start one with `fairlane run quick`.")
+    for folder in folders:
+        try:
+            found = read_status(folder)
+            summary = f"{found.state:8}  {found.done}/{found.total} trials, {len(found.failures)} failed"
+        except FairlaneError as error:
+            summary = f"unreadable: {error}"
+        print(printable(f"{folder.path!s:{max(len(str(each.path)) for each in folders)}}  {summary}"))
+
+
+def clean(
+    run: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="By default every dead run started with this cache.")
+    ] = None,
+) -> None:
+    """Remove the processes, containers and storage that a killed run left. Results stay."""
+    move_into_container_without_proc()
+    from fairlane.experiments import leftovers
+    from fairlane.results.folder import find_run
+
+    removed = leftovers.clean_run(find_run(run), say) if run else leftovers.clean_all(say)
+    say("\n".join(f"Removed {each}." for each in removed) or "Nothing was left behind.")

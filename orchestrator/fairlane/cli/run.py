@@ -1,0 +1,117 @@
+"""The commands that measure: run and resume."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fairlane.cli.shared import RunArgument, move_into_container_without_proc, say
+
+if TYPE_CHECKING:
+    from fairlane.results.folder import RunFolder
+
+DetachOption = Annotated[
+    bool,
+    typer.Option("--detach", help="Return after the builds and a preflight, and go on in the background."),
+]
+
+
+class RuntimeName(StrEnum):
+    PROCESS = "process"
+    DOCKER = "docker"
+
+
+def run(
+    study: Annotated[str, typer.Argument(metavar="STUDY", help="A study file, or a built-in study's name.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The run's folder. By default under results/.")
+    ] = None,
+    clients: Annotated[str | None, typer.Option(metavar="A,B", help="Only these clients.")] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Only scenarios whose id matches.")
+    ] = None,
+    rounds: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="In place of the study's rounds.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Decides the order. By default random.")
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Changes a study key, such as defaults.duration=5s."),
+    ] = None,
+    runtime: Annotated[
+        RuntimeName | None, typer.Option(help="By default process on Linux, else docker.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and start nothing.")] = False,
+    detach: DetachOption = False,
+) -> None:
+    """Run a study."""
+    if not dry_run:
+        move_into_container_without_proc()
+    from fairlane.experiments.create import create_run, propose
+    from fairlane.experiments.dry_run import describe_proposal
+    from fairlane.model.manifest import Invocation
+
+    invocation = Invocation(
+        study=study,
+        clients=tuple(name.strip() for name in clients.split(",")) if clients is not None else (),
+        only=tuple(only or ()),
+        rounds=rounds,
+        overrides=tuple(overrides or ()),
+    )
+    usual = RuntimeName.DOCKER if os.environ.get("FAIRLANE_IN_CONTAINER") else RuntimeName.PROCESS
+    proposal = propose(invocation, seed, (runtime or usual).value)
+    if dry_run:
+        print(*describe_proposal(proposal), sep="\n")
+        return
+    for note in proposal.study.notes:
+        say(f"Note: {note}")
+    carry_out(create_run(proposal, out, say), detach=detach)
+
+
+def resume(run: RunArgument = None, detach: DetachOption = False) -> None:
+    """Go on with a run that was stopped or died."""
+    move_into_container_without_proc()
+    from fairlane.results.folder import find_run
+
+    carry_out(find_run(run), detach=detach)
+
+
+def carry_out(folder: "RunFolder", *, detach: bool) -> None:
+    if detach:
+        _detach(folder)
+        return
+    from fairlane.cli.watching import watching
+    from fairlane.experiments.session import exit_code_of, work_on
+    from fairlane.results.reading import read_run
+
+    say(f"Results go to {folder.path}")
+    with watching() as watcher:
+        work_on(folder, watcher)
+    from fairlane.report.terminal import print_summary
+
+    stored = read_run(folder)
+    print_summary(stored)
+    if folder.report.exists():
+        print(f"\nReport: {folder.report}")
+    raise typer.Exit(exit_code_of(stored.trials))
+
+
+def _detach(folder: "RunFolder") -> None:
+    from fairlane.experiments.control import detach
+    from fairlane.experiments.status import read_status
+    from fairlane.model.clock import format_duration
+
+    if code := detach(folder, say):
+        raise typer.Exit(code)
+    status = read_status(folder)
+    if status.pid:
+        say(
+            f"Detached as process {status.pid}, with {status.total - status.done} trials and about "
+            f"{format_duration(status.seconds_left)} to go. You can log out.\n"
+            "Follow it with `fairlane status` or `fairlane logs -f`, and end it with `fairlane stop`."
+        )
+    print(folder.path)

@@ -1,0 +1,29 @@
+"""What several commands have in common."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+RunArgument = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="[RUN]", help="A run's folder. By default the newest under results/.", show_default=False
+    ),
+]
+
+
+def say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+def move_into_container_without_proc() -> None:
+    """A Mac has no /proc, and its containers' is inside a VM. The same command then runs in there."""
+    if not Path("/proc/self/task").is_dir():
+        from fairlane.model.errors import HostError
+        from fairlane.runtimes.orchestrator_container import run_in_container
+
+        if "--detach" in sys.argv:
+            raise HostError("--detach needs a Linux host. Use `make remote-run`, or run in the foreground.")
+        raise typer.Exit(run_in_container(sys.argv[1:], say))

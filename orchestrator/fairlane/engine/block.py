@@ -1,0 +1,174 @@
+"""Runs one block: a scenario's trials, back to back, each on a topic as fresh as the last one's."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from typing import Protocol
+
+from fairlane.engine.ceiling import ceiling_key
+from fairlane.engine.pool import make_pool
+from fairlane.engine.prefill import FilledTopics
+from fairlane.engine.rig import Rig
+from fairlane.engine.setting import Setting
+from fairlane.engine.trial import Outcome, lost_broker, run_ceiling, run_preflight, run_trial
+from fairlane.kafka.cluster import Cluster
+from fairlane.kafka.errors import BrokerLostError, RefusedError
+from fairlane.kafka.topics import topic_settings
+from fairlane.model.clock import seconds_since, timestamp
+from fairlane.model.study import Entry, Scenario, Workload
+from fairlane.model.trial import Purpose, Trial
+
+_topic_numbers = count(1)
+
+
+@dataclass(frozen=True)
+class Slot:
+    entry: Entry
+    order: int
+
+
+@dataclass(frozen=True)
+class Block:
+    scenario: Scenario
+    slots: tuple[Slot, ...]
+    number: int = 0
+    round: int = 0
+    attempt: int = 1
+    purpose: Purpose = "measure"
+
+
+class Recorder(Protocol):
+    def beginning(self, block: Block, slot: Slot) -> None: ...
+
+    def record(self, trial: Trial) -> None:
+        """Makes the trial safe on disk."""
+
+
+@contextmanager
+def fresh_topics(rig: Rig, cluster: Cluster, workload: Workload) -> Iterator[tuple[str, ...]]:
+    topics = tuple(f"fairlane-{next(_topic_numbers)}" for _ in range(workload.topics))
+    rig.journal.write("topic", name=",".join(topics))
+    cluster.settle()
+    cluster.mark_storage()
+    cluster.admin.create(topics, workload.partitions, topic_settings(workload, cluster.spec))
+    yield topics
+    # After an exception the broker goes as a whole. If it is lost just now, the next trial finds that out.
+    with suppress(BrokerLostError):
+        cluster.admin.delete(topics)
+
+
+class BlockRunner:
+    def __init__(self, rig: Rig, recorder: Recorder) -> None:
+        self._rig = rig
+        self._recorder = recorder
+        self._ceilings: dict[str, float | None] = {}
+        self._spare_numbers = count(len(list(rig.folder.logs.iterdir())) + 1)
+
+    def run(self, cluster: Cluster, block: Block, *, is_last_try: bool) -> bool:
+        """False when the broker was lost. That voids the attempt, or on the last try fails what is left."""
+        lost: Outcome | None = None
+        with ExitStack() as of_block:
+            fill = cache(lambda: self._fill(cluster, block.scenario.workload, of_block))
+            for slot in block.slots:
+                self._recorder.beginning(block, slot)
+                with ExitStack() as of_trial:
+                    draft = _Draft(block, slot)
+                    if slot.entry.skip:
+                        outcome: Outcome = {"status": "skipped", "reason": slot.entry.skip}
+                    else:
+                        outcome = lost or self._outcome(cluster, draft, fill, of_trial)
+                    if outcome.get("voids_attempt"):
+                        lost = lost or lost_broker(outcome["reason"])
+                        outcome = outcome | {"voids_attempt": not is_last_try}
+                        # Its topics go with the broker.
+                        of_trial.pop_all()
+                        of_block.pop_all()
+                    self._recorder.record(draft.finish(outcome, block.purpose))
+                if lost and not is_last_try:
+                    break
+        return lost is None
+
+    def _outcome(
+        self, cluster: Cluster, draft: "_Draft", fill: Callable[[], FilledTopics], of_trial: ExitStack
+    ) -> Outcome:
+        workload = draft.block.scenario.workload
+        try:
+            if workload.kind == "consume":
+                filled = fill()
+                cluster.wait_idle()
+                return self._trial(cluster, draft, tuple(filled.ends), filled)
+            topics = of_trial.enter_context(fresh_topics(self._rig, cluster, workload))
+            return self._trial(cluster, draft, topics, None)
+        except BrokerLostError as error:
+            return lost_broker(str(error))
+        except RefusedError as error:
+            return {"status": "failed", "blame": "host", "reason": str(error)}
+
+    def _fill(self, cluster: Cluster, workload: Workload, of_block: ExitStack) -> FilledTopics:
+        with ExitStack() as stack:
+            topics = stack.enter_context(fresh_topics(self._rig, cluster, workload))
+            filled = FilledTopics(topics, workload, make_pool(workload.payload, workload.keys))
+            try:
+                filled.write(cluster, self._rig.cpus.client)
+            except RefusedError:
+                cluster.check_answering()
+                stack.close()
+                raise
+            of_block.push(stack.pop_all())
+        return filled
+
+    def _trial(
+        self, cluster: Cluster, draft: "_Draft", topics: tuple[str, ...], filled: FilledTopics | None
+    ) -> Outcome:
+        block, slot = draft.block, draft.slot
+        workload = block.scenario.workload
+        pool = make_pool(workload.payload, workload.keys)
+
+        def setting(stem: str) -> Setting:
+            return Setting(self._rig, cluster, workload, slot.entry, pool, topics, stem)
+
+        if block.purpose == "preflight":
+            return run_preflight(setting(f"preflight-{next(self._spare_numbers)}"), filled)
+        stem = f"{slot.order:05d}-{block.attempt}"
+        ceiling = self._ceiling(setting(f"ceiling-{stem}"), _Draft(block, slot))
+        return run_trial(setting(stem), filled, ceiling)
+
+    def _ceiling(self, setting: Setting, draft: "_Draft") -> float | None:
+        key = ceiling_key(setting.workload, setting.entry)
+        if setting.harness.library.null_client and key not in self._ceilings:
+            trial = draft.finish(run_ceiling(setting) | {"workers": (), "voids_attempt": False}, "ceiling")
+            self._recorder.record(trial)
+            self._ceilings[key] = trial.figures.get("msgs_per_s")
+        return self._ceilings.get(key)
+
+
+class _Draft:
+    """A trial that has begun."""
+
+    def __init__(self, block: Block, slot: Slot) -> None:
+        self.block = block
+        self.slot = slot
+        self._started_at = timestamp()
+        self._started_ns = time.monotonic_ns()
+
+    def finish(self, outcome: Outcome, purpose: Purpose) -> Trial:
+        block, elapsed_s = self.block, seconds_since(self._started_ns)
+        phases = outcome.get("phases_s", {})
+        in_rounds = purpose == "measure"
+        return Trial(
+            scenario=block.scenario.id,
+            client=self.slot.entry.client,
+            round=block.round if in_rounds else 0,
+            order=self.slot.order if in_rounds else 0,
+            block=block.number if in_rounds else 0,
+            attempt=block.attempt,
+            purpose=purpose,
+            started_at=self._started_at,
+            elapsed_s=elapsed_s,
+            workload=block.scenario.workload,
+            entry=self.slot.entry,
+            **outcome | {"phases_s": phases | {"overhead": elapsed_s - sum(phases.values())}},
+        )

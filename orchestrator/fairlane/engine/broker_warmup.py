@@ -1,0 +1,50 @@
+"""Discarded load after every broker start. A cold broker would slow whichever client came first."""
+
+import time
+from contextlib import suppress
+from itertools import islice
+
+from fairlane.engine.block import fresh_topics
+from fairlane.engine.ledger import BROKER_JIT_AT_REST, Ledger, jit_at_rest
+from fairlane.engine.pool import make_pool
+from fairlane.engine.prefill import pool_records
+from fairlane.engine.rig import Rig
+from fairlane.host.proc import pinned_thread
+from fairlane.kafka.cluster import BROKER_THREADS, Cluster
+from fairlane.kafka.metrics import MetricsError, read_traffic
+from fairlane.kafka.reference import ReferenceProducer, reference_consumer
+from fairlane.model.clock import seconds_since
+from fairlane.model.study import Prefill, Workload
+
+_LONGEST_S = 120.0
+_WORKLOAD = Workload(kind="produce")
+_BURST = 2000
+# Small batches and fetches make many requests, and it is requests that a broker's JIT learns from.
+_SMALL_BATCHES = Prefill(batch_size=4096)
+_SMALL_FETCHES = {"max.partition.fetch.bytes": 16384, "check.crcs": False}
+
+
+def warm_broker(rig: Rig, cluster: Cluster) -> bool:
+    """False when its JIT was still busy at the end."""
+    fixed_s = cluster.spec.warmup_s
+    pool = make_pool(_WORKLOAD.payload, None)
+    records = pool_records(pool, _WORKLOAD.partitions)
+    ledger = Ledger(BROKER_THREADS)
+    with fresh_topics(rig, cluster, _WORKLOAD) as topics, pinned_thread(rig.cpus.client):
+        producer = ReferenceProducer(cluster.bootstrap, _SMALL_BATCHES, cluster.check_running, linger_ms=1)
+        starts = cluster.admin.end_offsets(topics, _WORKLOAD.partitions)
+        with reference_consumer(cluster.bootstrap, starts, **_SMALL_FETCHES) as consumer:
+            began_ns = time.monotonic_ns()
+            while seconds_since(began_ns) < (_LONGEST_S if fixed_s is None else fixed_s):
+                stretch_ends = time.monotonic() + 0.5
+                while time.monotonic() < stretch_ends:
+                    producer.send(topics[0], islice(records, _BURST))
+                    producer.flush()
+                    consumer.consume(2 * _BURST, 0)
+                ledger.note(cluster.sample())
+                # The metrics agent runs in the broker's JVM, and needs its warm-up too.
+                with suppress(MetricsError):
+                    read_traffic(cluster.metrics_port, topics, "produce")
+                if fixed_s is None and jit_at_rest([ledger], BROKER_JIT_AT_REST, began_ns):
+                    return True
+    return fixed_s is not None

@@ -1,0 +1,173 @@
+"""A trial's workers, and the loop that listens to them. Every wait here has an end."""
+
+import selectors
+import time
+from collections.abc import Callable
+from types import TracebackType
+from typing import Self
+
+import psutil
+
+from fairlane.engine import checks
+from fairlane.engine.faults import TrialError
+from fairlane.engine.ledger import Ledger
+from fairlane.engine.setting import Setting
+from fairlane.engine.usage import Snapshot
+from fairlane.engine.worker import Placement, Worker
+from fairlane.host.proc import sample_host
+from fairlane.kafka.cluster import BROKER_THREADS
+from fairlane.model.clock import SECOND, ns
+from fairlane.model.study import Role
+from fairlane.model.trial import ProcessName
+from fairlane.protocol.messages import Done, Stop
+from fairlane.results.writing import writing_to
+from fairlane.runtimes.base import Program
+
+_SAMPLE_PERIOD_S = 0.5
+_HELLO_TIMEOUT_S = 30
+# A deep queue takes long to drain, so a wait goes on while the counts move, up to the limit.
+_PATIENCE_S = 20
+_DRAIN_LIMIT_S = 180
+
+
+class Crew:
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+        self.workers: list[Worker] = []
+        self.ledgers: dict[ProcessName, Ledger] = {"broker": Ledger(BROKER_THREADS)}
+        self.cpus_seen: dict[ProcessName, frozenset[int]] = {}
+        self.verified: list[str] = []
+        self.jit_cores: list[tuple[int, float]] = []
+        self._selector = selectors.DefaultSelector()
+        self._next_sample_ns = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        self._selector.close()
+        for worker in self.workers:
+            worker.handle.kill()
+
+    def start(self, *roles: Role, null_client: bool = False) -> list[Worker]:
+        """Returns once every worker has said hello and passed the checks that need no traffic."""
+        for role in roles:
+            self._start(role, null_client)
+        if not self.wait(lambda: all(worker.hello for worker in self.workers), _HELLO_TIMEOUT_S):
+            late = next(worker for worker in self.workers if not worker.hello)
+            raise late.fault(f"sent no `hello` within {_HELLO_TIMEOUT_S} s")
+        for worker in self.workers:
+            checks.check_hello(worker, self.setting)
+        if self.setting.harness.library.hashed:
+            self.verified.append("hash")
+        self.snapshot()
+        return self.workers
+
+    def _start(self, role: Role, null_client: bool) -> None:
+        setting, rig = self.setting, self.setting.rig
+        job = setting.job(role, null_client=null_client)
+        name = f"{setting.stem}-{role}"
+        log = rig.folder.logs / f"{name}.log"
+        rig.journal.write("worker", name=name)
+        with writing_to(log):
+            log.touch()
+            setting.keepsakes.mkdir(exist_ok=True)
+        build = setting.harness.build
+        command = build.fill(setting.harness.library.run, setting.entry.options)
+        started_ns = time.monotonic_ns()
+        handle = rig.runtime.start_worker(Program(name, build.toolchain, command, setting.cpus(role), log))
+        worker = Worker(handle, Placement(role, setting.cpus(role), log), started_ns)
+        self.workers.append(worker)
+        self.ledgers[worker.name] = Ledger(setting.harness.library.threads)
+        self._selector.register(handle.fileno(), selectors.EVENT_READ, worker)
+        worker.send(job)
+
+    def wait(self, condition: Callable[[], object], timeout_s: float) -> bool:
+        """False when the time ran out first."""
+        deadline_ns = time.monotonic_ns() + ns(timeout_s)
+        while not condition():
+            if time.monotonic_ns() >= deadline_ns:
+                return False
+            self._listen(deadline_ns)
+        return True
+
+    def wait_until(self, at_ns: int) -> None:
+        while time.monotonic_ns() < at_ns:
+            self._listen(at_ns)
+
+    def wait_while_moving(
+        self,
+        worker: Worker,
+        condition: Callable[[], object],
+        *,
+        patience_s: float = _PATIENCE_S,
+        limit_s: float = _DRAIN_LIMIT_S,
+    ) -> bool:
+        """False when the worker's count stood still for too long first."""
+        deadline = time.monotonic() + limit_s
+        while not condition():
+            count = worker.messages
+            if time.monotonic() > deadline or not self.wait(
+                lambda count=count: condition() or worker.messages != count,  # type: ignore[misc]
+                patience_s,
+            ):
+                return False
+        return True
+
+    def await_ticks_after(self, at_ns: int) -> None:
+        if not self.wait(lambda: all(each.done or each.counts.at_ns >= at_ns for each in self.workers), 10):
+            raise TrialError("a worker sent no `tick` for 10 s")
+
+    def stop(self, worker: Worker, drain_s: float = _DRAIN_LIMIT_S) -> Done:
+        worker.send(Stop(deadline_ns=time.monotonic_ns() + ns(drain_s)))
+        self.wait_while_moving(worker, lambda: worker.done, limit_s=drain_s + 5)
+        if worker.done is None:
+            waiting = worker.counts.attempted - worker.counts.acknowledged - worker.counts.failed
+            cause = f", with {waiting:,} records unacknowledged" if waiting > 0 else ""
+            raise worker.fault(f"made no progress after `stop` and sent no `done`{cause}")
+        return worker.done
+
+    def snapshot(self) -> Snapshot:
+        """A full reading of every process, which must still be where it was pinned."""
+        samples = {worker.name: worker.sample(quick=False) for worker in self.workers}
+        samples["broker"] = self.setting.cluster.sample(quick=False)
+        snapshot = Snapshot(
+            samples, sample_host(), time.process_time_ns(), psutil.Process().memory_info().rss
+        )
+        planned = {worker.name: worker.cpus for worker in self.workers} | {
+            "broker": self.setting.rig.cpus.broker
+        }
+        for name, sample in samples.items():
+            self.ledgers[name].note(sample)
+            self.cpus_seen[name] = frozenset().union(*(thread.cpus for thread in sample.threads.values()))
+        for name, sample in samples.items():
+            checks.check_pinning(name, sample, planned[name])
+        self._next_sample_ns = time.monotonic_ns() + ns(_SAMPLE_PERIOD_S)
+        return snapshot
+
+    def _listen(self, deadline_ns: int) -> None:
+        timeout_ns = min(deadline_ns, self._next_sample_ns) - time.monotonic_ns()
+        for key, _ in self._selector.select(max(0, timeout_ns) / SECOND):
+            worker: Worker = key.data
+            worker.receive()
+            if worker.done:
+                self._selector.unregister(key.fd)
+        for worker in self.workers:
+            worker.check_not_silent()
+        # Never just before a deadline: that is often a window's edge, whose sample must be on time.
+        now_ns = time.monotonic_ns()
+        if now_ns >= self._next_sample_ns:
+            self._next_sample_ns = now_ns + ns(_SAMPLE_PERIOD_S)
+            if deadline_ns - now_ns > ns(0.02):
+                self._sample_quickly(now_ns)
+
+    def _sample_quickly(self, now_ns: int) -> None:
+        self.ledgers["broker"].note(self.setting.cluster.sample())
+        jit_cores = 0.0
+        for worker in self.workers:
+            # A worker that has ended is noticed by its output, which may still hold its last words.
+            if not worker.done and (sample := worker.handle.sample(quick=True)):
+                self.ledgers[worker.name].note(sample)
+                jit_cores += self.ledgers[worker.name].jit_cores(_SAMPLE_PERIOD_S / 2) or 0.0
+        if self.setting.harness.library.jit:
+            self.jit_cores.append((now_ns, jit_cores))

@@ -1,0 +1,26 @@
+"""Why a trial gives no figures."""
+
+from typing import Literal
+
+
+class TrialError(Exception):
+    """The trial could not finish."""
+
+    status: Literal["failed", "invalid"] = "failed"
+    blame: Literal["client", "host"] = "client"
+
+
+class EmptyWindowError(TrialError):
+    """Nothing went wrong, but nothing arrived in the window either."""
+
+
+class DisturbedError(TrialError):
+    """Something outside the trial spoilt it."""
+
+    blame = "host"
+
+
+class InvalidError(TrialError):
+    """The trial failed a check: a fast wrong answer is no answer."""
+
+    status = "invalid"

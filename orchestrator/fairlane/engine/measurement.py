@@ -1,0 +1,63 @@
+"""What a trial's window gave, before it is judged and stored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from fairlane.engine.curve import Curve
+from fairlane.engine.setting import Setting
+from fairlane.engine.usage import Usage
+from fairlane.kafka.metrics import TRAFFIC_FIGURES, MetricsError, Traffic, read_traffic
+from fairlane.model.study import Role
+from fairlane.protocol.messages import Histogram
+
+
+@dataclass
+class Measurement:
+    """Times are seconds from the trial's first message, with the pauses between passes cut out."""
+
+    curve: Curve
+    start_s: float
+    end_s: float
+    bytes: float
+    usage: Usage
+    clock: Callable[[int], float]  # a monotonic time in these seconds
+    phases_s: dict[str, float]
+    gc_s: float | None = None
+    histograms: dict[str, Histogram] = field(default_factory=dict)
+    figures: dict[str, float] = field(default_factory=dict)
+    unavailable: dict[str, str] = field(default_factory=dict)
+    flags: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def window_s(self) -> float:
+        return self.end_s - self.start_s
+
+    @property
+    def messages(self) -> float:
+        return self.curve.between(self.start_s, self.end_s)
+
+
+class TrafficWatch:
+    """Reads the broker's counters just outside the window: a reading costs the broker some milliseconds."""
+
+    def __init__(self, setting: Setting, role: Role) -> None:
+        self._setting = setting
+        self._role = role
+        self._readings: list[Traffic] = []
+        self._problem: str | None = None
+
+    def read(self) -> None:
+        try:
+            self._readings.append(
+                read_traffic(self._setting.cluster.metrics_port, self._setting.topics, self._role)
+            )
+        except MetricsError as error:
+            self._problem = str(error)
+
+    def add_figures(
+        self, measurement: Measurement, figures_of: Callable[[Traffic, Traffic], dict[str, float]]
+    ) -> None:
+        figures = {} if self._problem else figures_of(*self._readings)
+        measurement.figures |= figures
+        reason = self._problem or "the broker does not count it for this kind of trial"
+        measurement.unavailable |= {name: reason for name in TRAFFIC_FIGURES if name not in figures}

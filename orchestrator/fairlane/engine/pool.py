@@ -1,0 +1,148 @@
+"""The payload pool: made once by the orchestrator, so that every client sends the same bytes."""
+
+import hashlib
+import struct
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import count as count_from
+from math import ceil, gcd, isqrt
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairlane.model.errors import InputError
+from fairlane.model.payload_file import payload_lines
+from fairlane.model.study import MIB, Keys, Payload
+
+_SEED = 42
+_LEAST_BYTES = 16 * MIB
+_LEAST_COUNT = 7
+_MOST_COUNT = MIB  # values under 16 bytes would otherwise fill a harness's heap with object headers
+_LENGTH = struct.Struct(">i")
+_WORDS = (
+    b"account amount basket browser carrier checkout city click country coupon currency customer device "
+    b"discount event invoice item latitude merchant order payment price product quantity refund region "
+    b"session shipped status stock total warehouse"
+).split()
+
+
+@dataclass(frozen=True)
+class Pool:
+    keys: list[bytes | None]
+    values: list[bytes]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def framed(self) -> Iterator[bytes]:
+        for key, value in zip(self.keys, self.values, strict=True):
+            yield (
+                _LENGTH.pack(-1 if key is None else len(key))
+                + (key or b"")
+                + _LENGTH.pack(len(value))
+                + value
+            )
+
+    @cached_property
+    def sha256(self) -> str:
+        digest = hashlib.sha256()
+        for entry in self.framed():
+            digest.update(entry)
+        return digest.hexdigest()
+
+    @cached_property
+    def mean_size(self) -> float:
+        return (sum(map(len, self.values)) + sum(len(key or b"") for key in self.keys)) / len(self)
+
+    def save(self, folder: Path) -> Path:
+        path = folder / f"{self.sha256[:16]}.pool"
+        if not path.exists():
+            draft = path.with_suffix(".part")
+            with draft.open("wb") as file:
+                file.writelines(self.framed())
+            draft.replace(path)
+        return path
+
+    def fingerprints(self, skip: int) -> set[int]:
+        """A fingerprint of each entry, less the first `skip` bytes of its value, which a stamp overwrites."""
+        return {fingerprint(key, value, skip) for key, value in zip(self.keys, self.values, strict=True)}
+
+    def digest(self, first: int, step: int, count: int) -> int:
+        """The running CRC-32 of `count` entries, every `step`-th from `first`, round and round."""
+        period = len(self) // gcd(len(self), step)
+        indexes = [(first + step * turn) % len(self) for turn in range(min(count, period))]
+        entries = [(self.keys[index] or b"") + self.values[index] for index in indexes]
+        whole, crc = b"".join(entries), 0
+        for _ in range(count // period):
+            crc = zlib.crc32(whole, crc)
+        return zlib.crc32(b"".join(entries[: count % period]), crc)
+
+
+def fingerprint(key: bytes | None, value: bytes, skip: int) -> int:
+    return hash((key, len(value), value[skip:]))
+
+
+@lru_cache(maxsize=1)
+def make_pool(payload: Payload, keys: Keys | None) -> Pool:
+    if payload.source == "file":
+        values = read_samples(payload)
+        values *= ceil((keys.count if keys else 1) / len(values))
+    else:
+        values = _generated(payload, _entry_count(payload.size, keys))
+    return Pool(_keys(keys, len(values)), values)
+
+
+def read_samples(payload: Payload) -> list[bytes]:
+    try:
+        content = Path(payload.file or "").read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read the payload file {payload.file}: {error.strerror}.") from error
+    if hashlib.sha256(content).hexdigest() != payload.file_sha256:
+        raise InputError(
+            f"The payload file {payload.file} changed after the run began. Restore it, or run anew."
+        )
+    return payload_lines(content)
+
+
+def splitmix64(count: int, start: int = 0) -> NDArray[np.uint64]:
+    state = np.arange(start + 1, start + count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    state += np.uint64(_SEED)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+def _entry_count(size: int, keys: Keys | None) -> int:
+    """A prime, so that no partition count makes a partition see only a part of the pool."""
+    least = max(_LEAST_COUNT, min(_MOST_COUNT, ceil(_LEAST_BYTES / max(size, 1))))
+    if keys:
+        least = ceil(least / keys.count) * keys.count
+    return next(n for n in count_from(least) if all(n % divisor for divisor in range(2, isqrt(n) + 1)))
+
+
+def _generated(payload: Payload, count: int) -> list[bytes]:
+    stream = bytearray()
+    draws_at_once = 1 << 16  # small steps keep the orchestrator's memory low
+    for start in count_from(0, draws_at_once):
+        if len(stream) >= count * payload.size:
+            break
+        draws = splitmix64(draws_at_once, start)
+        if payload.source == "random":
+            stream += draws.astype("<u8").tobytes()
+        else:
+            stream += b" ".join([_WORDS[index] for index in (draws % np.uint64(len(_WORDS))).tolist()]) + b" "
+    view = memoryview(stream)
+    return [bytes(view[index * payload.size : (index + 1) * payload.size]) for index in range(count)]
+
+
+def _keys(keys: Keys | None, count: int) -> list[bytes | None]:
+    if keys is None:
+        return [None] * count
+    weights = np.ones(keys.count) if keys.distribution == "uniform" else 1 / np.arange(1, keys.count + 1)
+    # Evenly spaced quantiles give each key its share exactly, where random draws would only come near.
+    ranks = np.searchsorted(np.cumsum(weights) / weights.sum(), (np.arange(count) + 0.5) / count)
+    shuffled = ranks[np.argsort(splitmix64(count), kind="stable")]
+    return [b"key-%08d" % rank for rank in shuffled.tolist()]

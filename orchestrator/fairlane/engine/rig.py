@@ -1,0 +1,70 @@
+"""What stays the same through a run: the runtime, the CPU sets, the builds and the folders."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairlane.clients import load_library
+from fairlane.clients.library import Library
+from fairlane.kafka.cluster import broker_recipe
+from fairlane.model.cpus import CpuLayout
+from fairlane.model.manifest import BuildRecord
+from fairlane.model.study import Entry, Study
+from fairlane.results.folder import RunFolder
+from fairlane.results.journal import Journal
+from fairlane.runtimes.base import Runtime, Say
+from fairlane.runtimes.builds import Build, Recipe, ensure_build, library_recipe
+
+
+@dataclass(frozen=True)
+class Harness:
+    library: Library
+    version: str
+    build: Build
+
+
+@dataclass(frozen=True)
+class Builds:
+    brokers: Mapping[str, Build]  # by version
+    harnesses: Mapping[str, Harness]  # by _harness_key
+
+    def harness(self, entry: Entry) -> Harness:
+        return self.harnesses[_harness_key(entry)]
+
+    def records(self) -> tuple[BuildRecord, ...]:
+        builds = [*self.brokers.values(), *(harness.build for harness in self.harnesses.values())]
+        return tuple({build.record.key: build.record for build in builds}.values())
+
+
+@dataclass(frozen=True)
+class Rig:
+    runtime: Runtime
+    cpus: CpuLayout
+    builds: Builds
+    folder: RunFolder
+    journal: Journal
+    scratch: Path
+
+
+def build_all(study: Study, runtime: Runtime, say: Say) -> Builds:
+    built: dict[str, Build] = {}
+
+    def build(recipe: Recipe) -> Build:
+        if repr(recipe) not in built:
+            built[repr(recipe)] = ensure_build(runtime, recipe, say)
+        return built[repr(recipe)]
+
+    brokers, harnesses = {}, {}
+    for scenario in study.scenarios:
+        for entry in scenario.entries:
+            if entry.skip is None and _harness_key(entry) not in harnesses:
+                client = study.client(entry.client)
+                library = load_library(client.library)
+                recipe = library_recipe(library, client.version, entry.options)
+                harnesses[_harness_key(entry)] = Harness(library, client.version, build(recipe))
+        brokers[scenario.broker.version] = build(broker_recipe(scenario.broker.version))
+    return Builds(brokers, harnesses)
+
+
+def _harness_key(entry: Entry) -> str:
+    return repr((entry.client, sorted(entry.options.items())))

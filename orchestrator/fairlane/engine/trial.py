@@ -1,0 +1,125 @@
+"""Runs one trial to a record, whatever its harness does."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from math import isfinite
+from typing import Any
+
+from fairlane.clients import in_java_terms
+from fairlane.engine.ceiling import measure_ceiling
+from fairlane.engine.crew import Crew
+from fairlane.engine.faults import DisturbedError, EmptyWindowError, TrialError
+from fairlane.engine.figures import distributions_of, figures_of, series_of
+from fairlane.engine.flags import flags_of
+from fairlane.engine.passes import PassTrial
+from fairlane.engine.prefill import FilledTopics
+from fairlane.engine.setting import Setting
+from fairlane.engine.stream import StreamTrial
+from fairlane.kafka.errors import BrokerLostError
+from fairlane.model.cpus import format_cpus
+from fairlane.model.trial import WorkerRecord
+from fairlane.results.writing import write_whole
+
+Outcome = dict[str, Any]  # fields of a Trial
+
+
+def run_trial(setting: Setting, filled: FilledTopics | None, ceiling: float | None) -> Outcome:
+    return _guarded(setting, lambda crew: _measure(crew, filled, ceiling))
+
+
+def run_preflight(setting: Setting, filled: FilledTopics | None) -> Outcome:
+    def try_out(crew: Crew) -> Outcome:
+        # A preflight's window is too short to be sure of holding a message.
+        with suppress(EmptyWindowError):
+            (PassTrial(crew, filled) if filled else StreamTrial(crew)).run()
+        return {}
+
+    return _guarded(setting, try_out)
+
+
+def run_ceiling(setting: Setting) -> Outcome:
+    return _guarded(setting, lambda crew: {"figures": {"msgs_per_s": measure_ceiling(crew)}})
+
+
+def lost_broker(reason: str) -> Outcome:
+    return {"status": "failed", "blame": "host", "reason": reason, "voids_attempt": True}
+
+
+def _guarded(setting: Setting, work: Callable[[Crew], Outcome]) -> Outcome:
+    crew = Crew(setting)
+    try:
+        try:
+            with crew:
+                outcome = work(crew) | {"status": "ok"}
+        except TrialError as error:
+            # A client that fails because its broker did is not to blame.
+            setting.cluster.check_answering()
+            outcome = {"status": error.status, "blame": error.blame, "reason": str(error)}
+    except BrokerLostError as error:
+        outcome = lost_broker(str(error))
+    _keep_files(setting)
+    return outcome | _evidence(crew)
+
+
+def _measure(crew: Crew, filled: FilledTopics | None, ceiling: float | None) -> Outcome:
+    setting = crew.setting
+    measurement = (PassTrial(crew, filled) if filled else StreamTrial(crew)).run()
+    # A paced record's wait is measured truly through a pause. A rate is just wrong.
+    if not setting.workload.rate and any(worker.was_stopped for worker in measurement.usage.workers):
+        raise DisturbedError("the worker was stopped by a signal during the window")
+    crew.verified.append("pinning")
+    figures = figures_of(measurement, crew)
+    if ceiling:
+        figures["ceiling_share"] = figures["msgs_per_s"] / ceiling
+    write_whole(setting.rig.folder.series(setting.stem), series_of(measurement, crew))
+    return {
+        "figures": figures,
+        "unavailable": measurement.unavailable,
+        "flags": flags_of(measurement, figures, crew),
+        "percentiles_ms": distributions_of(measurement),
+        "threads": measurement.usage.threads(),
+        "cpu_sets": measurement.usage.cpu_sets(),
+        "phases_s": measurement.phases_s,
+    }
+
+
+def _evidence(crew: Crew) -> Outcome:
+    """What is known of the workers, however the trial ended."""
+    seen, library = crew.cpus_seen, crew.setting.harness.library
+    workers = tuple(
+        WorkerRecord(
+            role=worker.role,
+            cpus=format_cpus(seen.get(worker.name, ())),
+            versions=worker.hello.versions,
+            effective=worker.hello.effective,
+            common=in_java_terms(library, worker.role, worker.hello.effective),
+            metrics={
+                name: value
+                for name, value in (worker.done.metrics if worker.done else {}).items()
+                if value is not None and isfinite(value)
+            },
+        )
+        for worker in crew.workers
+        if worker.hello
+    )
+    if crew.setting.workload.partitioner == "round-robin":
+        for record in workers:
+            if record.role == "produce":
+                record.common["partitioner"] = "round-robin"
+    hello = crew.workers[0].hello if crew.workers else None
+    return {
+        "files": crew.setting.stem,
+        "workers": workers,
+        "verified": tuple(crew.verified),
+        "payload_sha256": hello.pool_sha256 if hello and library.hashed else None,
+        "client_cpus": format_cpus({cpu for name in seen if name != "broker" for cpu in seen[name]}) or None,
+        "broker_cpus": format_cpus(seen.get("broker", ())) or None,
+    }
+
+
+def _keep_files(setting: Setting) -> None:
+    with suppress(OSError):
+        if any(setting.keepsakes.iterdir()):
+            shutil.copytree(setting.keepsakes, setting.rig.folder.logs / setting.stem, dirs_exist_ok=True)
+    shutil.rmtree(setting.keepsakes, ignore_errors=True)

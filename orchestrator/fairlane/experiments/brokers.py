@@ -1,0 +1,58 @@
+"""Keeps a warm broker of the wanted set-up ready, through its failures."""
+
+import time
+
+from fairlane.engine.broker_warmup import warm_broker
+from fairlane.engine.rig import Rig
+from fairlane.experiments.estimate import Estimator
+from fairlane.kafka.cluster import BrokerSite, Cluster, start_cluster
+from fairlane.kafka.errors import BrokerLostError, RefusedError
+from fairlane.model.clock import format_duration, seconds_since
+from fairlane.model.errors import HostError
+from fairlane.model.study import Broker
+from fairlane.runtimes.base import Say
+
+_TRIES = 3
+
+
+class BrokerKeeper:
+    def __init__(self, rig: Rig, estimator: Estimator, say: Say) -> None:
+        self._rig = rig
+        self._estimator = estimator
+        self._say = say
+        self._site = BrokerSite(rig.runtime, rig.cpus.broker, rig.scratch, rig.folder.logs / "broker.log")
+        self._cluster: Cluster | None = None
+
+    @property
+    def running(self) -> Broker | None:
+        return self._cluster.spec if self._cluster else None
+
+    def ready(self, spec: Broker) -> Cluster:
+        if self._cluster and self._cluster.spec == spec:
+            return self._cluster
+        for _ in range(_TRIES):
+            self.stop()
+            try:
+                return self._start(spec)
+            except (BrokerLostError, RefusedError) as error:
+                cause = str(error)
+                self._say(f"The broker failed in its warm-up: {cause}.")
+        raise HostError(f"The broker failed in its warm-up {_TRIES} times: {cause}. See {self._site.log}.")
+
+    def stop(self) -> None:
+        if self._cluster:
+            self._cluster.stop()
+            self._cluster = None
+
+    def _start(self, spec: Broker) -> Cluster:
+        began_ns = time.monotonic_ns()
+        self._say(f"Starting and warming Kafka {spec.version}.")
+        self._rig.journal.write("broker", name=spec.version)
+        self._cluster = start_cluster(self._site, spec, self._rig.builds.brokers[spec.version])
+        if not warm_broker(self._rig, self._cluster):
+            self._say("The broker's JIT is still busy. Each trial's own warm-up waits for it.")
+        elapsed_s = seconds_since(began_ns)
+        self._rig.journal.write("broker-warm", elapsed_s=elapsed_s)
+        self._estimator.saw_broker_start(elapsed_s)
+        self._say(f"The broker is ready at {self._cluster.bootstrap}, after {format_duration(elapsed_s)}.")
+        return self._cluster

@@ -1,0 +1,64 @@
+"""What a run would do, in words."""
+
+from collections.abc import Iterator
+
+from fairlane.experiments.create import Proposal
+from fairlane.experiments.estimate import Estimator
+from fairlane.experiments.plan import plan_blocks
+from fairlane.model.clock import format_duration
+from fairlane.model.cpus import format_cpus
+from fairlane.model.study import GIB, Entry, Scenario
+
+_RESULT_BYTES_A_TRIAL = 30_000
+
+
+def describe_proposal(proposal: Proposal) -> Iterator[str]:
+    study, cpus = proposal.study, proposal.cpus
+    blocks = plan_blocks(study, proposal.seed)
+    trials = sum(len(block.slots) for block in blocks)
+    for scenario in study.scenarios:
+        yield from _scenario_lines(scenario)
+        yield ""
+    yield f"Study {study.name}: {len(study.scenarios)} scenarios, {study.rounds} rounds, {trials} trials"
+    yield "Clients: " + ", ".join(f"{each.name} ({each.library} {each.version})" for each in study.clients)
+    yield (
+        f"CPUs: broker {format_cpus(cpus.broker)}, orchestrator {format_cpus(cpus.orchestrator)}, "
+        f"client {format_cpus(cpus.client)} (for latency, producer {format_cpus(cpus.producer)} "
+        f"and consumer {format_cpus(cpus.consumer)})"
+    )
+    for medium in sorted({scenario.broker.storage for scenario in study.scenarios}):
+        brokers = [scenario.broker for scenario in study.scenarios if scenario.broker.storage == medium]
+        size, heap = max(each.storage_size for each in brokers), max(each.heap for each in brokers)
+        yield f"Storage: {size / GIB:.3g} GiB of {medium}, beside a broker heap of {heap / GIB:.3g} GiB"
+    yield f"Results: about {max(1, round(trials * _RESULT_BYTES_A_TRIAL / 1e6))} MB"
+    yield f"Time: about {format_duration(Estimator(study, cpus).seconds(blocks))}, downloads and builds aside"
+    yield f"Runtime: {proposal.runtime}"
+    yield from (f"Note: {note}" for note in study.notes)
+
+
+def _scenario_lines(scenario: Scenario) -> Iterator[str]:
+    workload, payload = scenario.workload, scenario.workload.payload
+    facts = [
+        workload.kind,
+        f"payloads from {payload.file}" if payload.file else f"{payload.source} payloads of {payload.size} B",
+        f"{workload.topics * workload.partitions} partitions",
+        f"{workload.instances} instances" if workload.instances > 1 else "",
+        f"{workload.rate:,.0f} msg/s" if workload.rate else "",
+        f"{workload.duration_s:g} s",
+    ]
+    yield f"{scenario.id}: {', '.join(filter(None, facts))}"
+    for entry in scenario.entries:
+        yield from (f"  {entry.client} {line}" for line in _entry_lines(entry))
+
+
+def _entry_lines(entry: Entry) -> Iterator[str]:
+    if entry.skip:
+        yield f"is skipped: {entry.skip}"
+        return
+    for role, settings in entry.settings.items():
+        listed = " ".join(f"{name}={value}" for name, value in sorted(settings.items()))
+        yield f"{role}r: {listed or 'its own defaults'}"
+    if options := " ".join(
+        f"{name}={value}" for name, value in entry.options.items() if value not in ([], False)
+    ):
+        yield f"options: {options}"

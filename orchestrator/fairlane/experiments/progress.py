@@ -1,0 +1,52 @@
+"""Tells the run's log, and whoever watches, how it goes."""
+
+from contextlib import suppress
+from datetime import datetime
+from typing import Protocol
+
+from fairlane.model.trial import Trial
+from fairlane.results.folder import RunFolder
+
+_TOLD_FIGURES = {"msgs_per_s": "{:,.0f} msg/s", "e2e_p50_ms": "p50 {:.2f} ms", "e2e_p99_ms": "p99 {:.2f} ms"}
+
+
+class Watcher(Protocol):
+    def say(self, line: str) -> None: ...
+
+    def show(self, doing: str, done: int, total: int, left_s: float) -> None:
+        """The present state, which replaces the last."""
+
+
+class Teller:
+    def __init__(self, folder: RunFolder, watcher: Watcher | None) -> None:
+        self._log = folder.run_log
+        self._watcher = watcher
+
+    def say(self, text: str) -> None:
+        line = printable(text)
+        # Neither a full disk nor a closed terminal may end a run by way of its log.
+        with suppress(OSError), self._log.open("a", encoding="utf-8") as log:
+            log.write(f"{datetime.now():%H:%M:%S} {line}\n")
+        if self._watcher:
+            with suppress(OSError):
+                self._watcher.say(line)
+
+    def show(self, doing: str, done: int, total: int, left_s: float) -> None:
+        if self._watcher:
+            with suppress(OSError):
+                self._watcher.show(doing, done, total, left_s)
+
+
+def printable(text: str) -> str:
+    """Names and harness output are other people's text, and may hold a terminal's control codes."""
+    return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)
+
+
+def describe(trial: Trial) -> str:
+    if trial.status != "ok":
+        return f"{trial.scenario}, {trial.client}: {trial.status}: {trial.reason}"
+    figures = [
+        form.format(trial.figures[name]) for name, form in _TOLD_FIGURES.items() if name in trial.figures
+    ]
+    flags = f" [{', '.join(trial.flags)}]" if trial.flags else ""
+    return f"{trial.scenario}, {trial.client}: {', '.join(figures) or 'ok'}{flags}"

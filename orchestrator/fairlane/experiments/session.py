@@ -1,0 +1,148 @@
+"""One stretch of work on a run: its first, or a resume. However it ends, it leaves nothing running."""
+
+import errno
+import os
+from contextlib import ExitStack, suppress
+
+from fairlane.engine.pool import read_samples
+from fairlane.engine.rig import Rig, build_all
+from fairlane.experiments.create import all_cpus
+from fairlane.experiments.leftovers import registered
+from fairlane.experiments.plan import History
+from fairlane.experiments.progress import Teller, Watcher
+from fairlane.experiments.rounds import Rounds, refresh_report
+from fairlane.experiments.signals import Interrupts
+from fairlane.host.cpu_lock import hold_cpus
+from fairlane.host.facts import read_host_facts
+from fairlane.host.layout import plan_cpus
+from fairlane.host.proc import pin_self
+from fairlane.host.topology import read_topology
+from fairlane.model.cpus import format_cpus
+from fairlane.model.errors import Exit, FairlaneError, HostError
+from fairlane.model.manifest import BuildRecord, Manifest
+from fairlane.model.trial import Trial
+from fairlane.results.folder import RunFolder
+from fairlane.results.journal import Event, Journal
+from fairlane.results.lock import hold_run
+from fairlane.results.reading import read_manifest, read_run
+from fairlane.results.writing import mend_last_line, writing_to
+from fairlane.runtimes import open_runtime
+from fairlane.runtimes.scratch import scratch_dir
+
+# In a shorter run that someone watches, the first round is preflight enough.
+_PREFLIGHT_FROM_S = 15 * 60
+
+
+def work_on(folder: RunFolder, watcher: Watcher | None) -> None:
+    """With no watcher, the run is detached: a failed preflight ends it while its user is still there."""
+    manifest = read_manifest(folder)
+    teller, interrupts, journal = Teller(folder, watcher), Interrupts(), Journal(folder)
+    with interrupts.caught(), hold_run(folder), hold_cpus(all_cpus(manifest.cpus), folder.path):
+        history = _recover(folder, teller)
+        if history.done == manifest.planned_trials:
+            teller.say("Every trial of this run is on record already.")
+            refresh_report(folder, teller)
+            journal.write("finished")
+            return
+        _check_same_host(manifest)
+        journal.write("started", pid=os.getpid())
+        try:
+            _work(folder, manifest, history, teller, interrupts, is_detached=watcher is None)
+        except (KeyboardInterrupt, FairlaneError) as error:
+            if history.done:
+                refresh_report(folder, teller)
+            with suppress(HostError):  # the disk may be why it stopped
+                journal.write("stopped", detail=str(error) or None)
+            if isinstance(error, KeyboardInterrupt):
+                teller.say(
+                    f"Stopped. {history.done} trials are kept, and `fairlane resume` goes on from there."
+                )
+            raise
+        refresh_report(folder, teller)
+        journal.write("finished")
+        teller.say("Finished.")
+
+
+def exit_code_of(trials: tuple[Trial, ...]) -> Exit:
+    return Exit.TRIAL_FAILED if any(trial.status in ("failed", "invalid") for trial in trials) else Exit.OK
+
+
+def _recover(folder: RunFolder, teller: Teller) -> History:
+    with writing_to(folder.logs):
+        folder.logs.mkdir(exist_ok=True)
+    mend_last_line(folder.journal, Event)
+    if mend_last_line(folder.trials, Trial):
+        teller.say("The last line of trials.jsonl was torn, and is dropped. Its block runs again.")
+    run = read_run(folder)
+    for problem in run.problems:
+        teller.say(problem)
+    return History(run.records)
+
+
+def _work(
+    folder: RunFolder,
+    manifest: Manifest,
+    history: History,
+    teller: Teller,
+    interrupts: Interrupts,
+    *,
+    is_detached: bool,
+) -> None:
+    runtime = open_runtime(manifest.runtime, manifest.run_id, teller.say)
+    journal, cleanup = Journal(folder), ExitStack()
+    cleanup.enter_context(registered(runtime, manifest.run_id))
+    try:
+        for leftover in runtime.remove_leftovers():
+            teller.say(f"Removed what the last attempt left: {leftover}.")
+        builds = build_all(manifest.study, runtime, teller.say)
+        _check_same_inputs(manifest, builds.records())
+        cleanup.callback(pin_self, frozenset(os.sched_getaffinity(0)))
+        pin_self(manifest.cpus.orchestrator)
+        rig = Rig(runtime, manifest.cpus, builds, folder, journal, scratch_dir(manifest.run_id))
+        rounds = Rounds(rig, manifest, history, teller, interrupts)
+        cleanup.callback(rounds.close)
+        is_new = not any(event.event == "ready" for event in journal.read())
+        if is_new and (is_detached or rounds.seconds_left() > _PREFLIGHT_FROM_S):
+            failures = rounds.preflight()
+            if failures and is_detached:
+                raise FairlaneError(
+                    f"The run was not detached: {len(failures)} of its preflight trials failed. "
+                    "Mend the study, or leave them out with --clients or --only."
+                )
+        journal.write("ready")
+        rounds.run()
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENOMEM):
+            raise
+        place = f" ({error.filename})" if error.filename else ""
+        raise HostError(
+            f"{error.strerror}{place}. Finished trials are safe. Mend that, then use `fairlane resume`."
+        ) from error
+    finally:
+        with interrupts.held():
+            cleanup.close()
+
+
+def _check_same_host(manifest: Manifest) -> None:
+    then, now = manifest.cpus, plan_cpus(read_topology(), manifest.study.cpus)
+    cpu_model = read_host_facts().cpu_model
+    if now != then or cpu_model != manifest.host.cpu_model:
+        raise HostError(
+            f"This run began on {manifest.host.cpu_model} with the broker on CPUs {format_cpus(then.broker)} "
+            f"and the client on {format_cpus(then.client)}. Here the CPU layout would be {cpu_model}, "
+            f"{format_cpus(now.broker)} and {format_cpus(now.client)}, and the rounds could not be compared. "
+            "Resume it there, or start a new run."
+        )
+
+
+def _check_same_inputs(manifest: Manifest, builds: tuple[BuildRecord, ...]) -> None:
+    recorded = {build.key: build.versions for build in manifest.builds}
+    if changed := [build for build in builds if recorded.get(build.key) != build.versions]:
+        names = ", ".join(f"{build.name} {build.version}" for build in changed)
+        raise HostError(
+            f"The build of {names} has changed since this run began: its source, toolchain or "
+            "dependencies differ, and the rounds could not be compared. Restore it, or run anew."
+        )
+    for payload in {scenario.workload.payload for scenario in manifest.study.scenarios}:
+        if payload.source == "file":
+            read_samples(payload)

@@ -1,0 +1,75 @@
+"""How far a run has got, read from its folder alone."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fairlane.experiments.estimate import Estimator
+from fairlane.experiments.plan import History, plan_blocks
+from fairlane.results.folder import RunFolder
+from fairlane.results.journal import Event, Journal
+from fairlane.results.lock import running_pid
+from fairlane.results.reading import read_run
+
+State = Literal["running", "finished", "stopped", "died"]
+
+
+@dataclass(frozen=True)
+class Failure:
+    scenario: str
+    client: str
+    round: int
+    status: str
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Status:
+    run: str
+    study: str
+    state: State
+    pid: int | None
+    done: int
+    total: int
+    seconds_left: float
+    failures: list[Failure]
+    stopped_by: str | None  # the error that stopped it
+
+
+def read_status(folder: RunFolder) -> Status:
+    # The lock first: a run that ends just now has written its last event by the time that it lets go.
+    pid = running_pid(folder)
+    run, events = read_run(folder), Journal(folder).read()
+    manifest, history = run.manifest, History(run.records)
+    pending = [
+        block for block in plan_blocks(manifest.study, manifest.seed) if not history.is_finished(block)
+    ]
+    last = next(
+        (event for event in reversed(events) if event.event in ("started", "stopped", "finished")), None
+    )
+    state = _state(pid, last, is_complete=not pending)
+    broker_events = [event.event for event in events if event.event in ("started", "broker", "broker-warm")]
+    has_broker = bool(pid and pending) and broker_events[-1:] == ["broker-warm"]
+    estimator = Estimator(manifest.study, manifest.cpus, events)
+    return Status(
+        run=str(folder.path),
+        study=manifest.study.name,
+        state=state,
+        pid=pid,
+        done=len(run.trials),
+        total=manifest.planned_trials,
+        seconds_left=round(estimator.seconds(pending, pending[0].scenario.broker if has_broker else None)),
+        failures=[
+            Failure(trial.scenario, trial.client, trial.round, trial.status, trial.reason)
+            for trial in run.trials
+            if trial.status in ("failed", "invalid")
+        ],
+        stopped_by=last.detail if last and state == "stopped" else None,
+    )
+
+
+def _state(pid: int | None, last: Event | None, *, is_complete: bool) -> State:
+    if pid:
+        return "running"
+    if is_complete:
+        return "finished"
+    return "stopped" if last and last.event == "stopped" else "died"

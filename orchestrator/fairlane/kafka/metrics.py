@@ -1,0 +1,132 @@
+"""The traffic that the broker saw, read through Jolokia. It holds for every library alike."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException
+from typing import Any
+
+from fairlane.model.clock import SECOND
+from fairlane.model.study import Role
+
+_TIMEOUT_S = 10
+_REQUESTS = "kafka.network:type=RequestMetrics,name=RequestsPerSec,request={},version=*"
+_TOPIC = "kafka.server:type=BrokerTopicMetrics,name={},topic={}"
+_HANDLERS = "kafka.server:type=KafkaRequestHandlerPool,name={}"
+_NETWORK = "kafka.server:type=socket-server-metrics,listener=PLAINTEXT,networkProcessor=*"
+_NETWORK_IDLE = "io-wait-time-ns-total"
+
+TRAFFIC_FIGURES = (
+    "requests_per_s",
+    "batches_per_request",
+    "records_per_batch",
+    "wire_bytes_per_msg",
+    "handler_idle_share",
+    "network_idle_share",
+)
+
+
+class MetricsError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Counters since the broker started. Its own averages and rates lag too much for a short window."""
+
+    at_ns: int
+    requests: float
+    batches: float
+    records: float
+    bytes: float
+    handler_idle_ns: float | None
+    network_idle_ns: dict[str, float]
+
+
+def read_traffic(port: int, topics: Sequence[str], role: Role) -> Traffic:
+    producing = role == "produce"
+    by_topic = (
+        "TotalProduceRequestsPerSec",
+        "MessagesInPerSec",
+        "BytesInPerSec" if producing else "BytesOutPerSec",
+    )
+    beans = [
+        (_NETWORK, _NETWORK_IDLE),
+        (_HANDLERS.format("BrokerRequestHandlerAvgIdlePercent"), "Count"),
+        (_HANDLERS.format("RequestHandlerAvgIdlePercent"), "Count"),
+        (_REQUESTS.format("Produce" if producing else "FetchConsumer"), "Count"),
+        *((_TOPIC.format(name, topic), "Count") for name in by_topic for topic in topics),
+    ]
+    asked_ns = time.monotonic_ns()
+    network, broker_pool, both_pools, requests, *counts = _read(port, beans)
+    at_ns = (asked_ns + time.monotonic_ns()) // 2
+    # A bean is made on first use, so a missing counter is at zero.
+    batches, records, wire_bytes = (
+        sum(count or 0 for count in counts[start : start + len(topics)])
+        for start in range(0, len(counts), len(topics))
+    )
+    if broker_pool is None and both_pools is not None:
+        # Before Kafka 4.2 the controller's pool, which is idle, adds to the same meter.
+        broker_pool = both_pools - at_ns
+    return Traffic(
+        at_ns=at_ns,
+        requests=sum(bean["Count"] for bean in (requests or {}).values()),
+        batches=batches,
+        records=records,
+        bytes=wire_bytes,
+        handler_idle_ns=broker_pool,
+        network_idle_ns={name: bean[_NETWORK_IDLE] for name, bean in (network or {}).items()},
+    )
+
+
+def produce_figures(before: Traffic, after: Traffic) -> dict[str, float]:
+    elapsed_ns = after.at_ns - before.at_ns
+    requests, batches = after.requests - before.requests, after.batches - before.batches
+    records = after.records - before.records
+    figures = {"requests_per_s": requests * SECOND / elapsed_ns}
+    if requests and batches and records:
+        figures["batches_per_request"] = batches / requests
+        figures["records_per_batch"] = records / batches
+        figures["wire_bytes_per_msg"] = (after.bytes - before.bytes) / records
+    return figures | _idle_shares(before, after, elapsed_ns)
+
+
+def consume_figures(before: Traffic, after: Traffic, received: int, timed_ns: int) -> dict[str, float]:
+    """The broker idles between passes, so its work is set against the timed part alone."""
+    return {
+        "requests_per_s": (after.requests - before.requests) * SECOND / timed_ns,
+        "wire_bytes_per_msg": (after.bytes - before.bytes) / received,
+    } | _idle_shares(before, after, timed_ns)
+
+
+def _idle_shares(before: Traffic, after: Traffic, timed_ns: int) -> dict[str, float]:
+    def share(idle_ns: float) -> float:
+        busy_ns = after.at_ns - before.at_ns - idle_ns
+        return min(1.0, max(0.0, 1 - busy_ns / timed_ns))
+
+    shares = {}
+    if before.handler_idle_ns is not None and after.handler_idle_ns is not None:
+        shares["handler_idle_share"] = share(after.handler_idle_ns - before.handler_idle_ns)
+    if threads := before.network_idle_ns.keys() & after.network_idle_ns.keys():
+        # One connection uses one network thread, so the busiest is the one that matters.
+        idle_ns = min(after.network_idle_ns[name] - before.network_idle_ns[name] for name in threads)
+        shares["network_idle_share"] = share(idle_ns)
+    return shares
+
+
+def _read(port: int, beans: Sequence[tuple[str, str]]) -> list[Any]:
+    """Each attribute's value, or None where the bean does not exist."""
+    body = json.dumps([{"type": "read", "mbean": name, "attribute": attribute} for name, attribute in beans])
+    # http.client, because urllib would send this to the user's proxy.
+    connection = HTTPConnection("127.0.0.1", port, timeout=_TIMEOUT_S)
+    try:
+        connection.request("POST", "/jolokia/?includeStackTrace=false", body.encode())
+        answers = json.load(connection.getresponse())
+        if len(answers) != len(beans) or any(answer["status"] not in (200, 404) for answer in answers):
+            raise MetricsError(f"the broker's metrics agent refused: {str(answers)[:200]}")
+        return [answer.get("value") for answer in answers]
+    except (OSError, HTTPException, ValueError, KeyError, TypeError) as error:
+        raise MetricsError(f"the broker's metrics agent gave no answer: {error}") from error
+    finally:
+        connection.close()

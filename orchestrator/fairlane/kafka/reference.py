@@ -1,0 +1,130 @@
+"""The orchestrator's own producer and consumer. Nothing that they do is timed."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
+
+from fairlane.kafka.admin import quiet_connection
+from fairlane.kafka.errors import BrokerLostError, RefusedError
+from fairlane.model.study import MIB, Prefill
+from fairlane.protocol.messages import Offsets
+
+_PATIENCE_S = 20
+_MAX_RECORD_BYTES = 100 * MIB
+
+
+@dataclass(frozen=True)
+class Record:
+    key: bytes | None
+    value: bytes
+
+
+class ReferenceProducer:
+    def __init__(
+        self, bootstrap: str, prefill: Prefill, check: Callable[[], None], *, linger_ms: int
+    ) -> None:
+        """`check` is called while waiting, and raises when waiting has become pointless."""
+        self._check = check
+        self._errors: list[KafkaError] = []
+        self._producer = Producer(
+            quiet_connection(bootstrap)
+            | {
+                "acks": 1,
+                "retries": 0,  # a retry could store a record twice, or out of order
+                "batch.size": prefill.batch_size,
+                "batch.num.messages": 1_000_000,
+                "compression.type": prefill.codec,
+                "linger.ms": linger_ms,
+                "message.max.bytes": _MAX_RECORD_BYTES,
+                "queue.buffering.max.kbytes": 48 * 1024,
+                "queue.buffering.max.messages": 200_000,
+                "message.timeout.ms": _PATIENCE_S * 1000,
+                "delivery.report.only.error": True,
+                "on_delivery": self._note_failure,
+            }
+        )
+
+    def send(self, topic: str, records: Iterable[tuple[int, bytes | None, bytes]]) -> None:
+        """Each record is a partition, a key and a value."""
+        produce = self._producer.produce
+        for partition, key, value in records:
+            while True:
+                try:
+                    produce(topic, value, key, partition)
+                    break
+                except BufferError:
+                    self._wait(0.02)
+                except KafkaException as error:
+                    raise RefusedError(
+                        f"the reference producer could not send: {error.args[0].str()}"
+                    ) from error
+
+    def flush(self) -> None:
+        while self._producer.flush(0.2):
+            self._wait(0)
+        self._wait(0)
+
+    def _wait(self, seconds: float) -> None:
+        self._producer.poll(seconds)
+        self._check()
+        if self._errors:
+            raise RefusedError(f"the reference producer could not fill the topic: {self._errors[0].str()}")
+
+    def _note_failure(self, error: KafkaError | None, _message: Message) -> None:
+        if error and not self._errors:
+            self._errors.append(error)
+
+
+@contextmanager
+def reference_consumer(bootstrap: str, starts: Offsets, **settings: Any) -> Iterator[Consumer]:
+    consumer = Consumer(
+        quiet_connection(bootstrap)
+        | {
+            "group.id": "fairlane-reference",
+            "enable.auto.commit": False,
+            "enable.auto.offset.store": False,
+            "auto.offset.reset": "earliest",
+            "check.crcs": True,
+            "fetch.wait.max.ms": 10,
+            "fetch.queue.backoff.ms": 10,
+            "queued.max.messages.kbytes": 16 * 1024,
+            "receive.message.max.bytes": 2 * _MAX_RECORD_BYTES,
+        }
+        | settings
+    )
+    try:
+        consumer.assign(
+            [
+                TopicPartition(topic, partition, offset)
+                for topic, offsets in starts.items()
+                for partition, offset in offsets.items()
+            ]
+        )
+        yield consumer
+    finally:
+        consumer.close()
+
+
+def read_last(bootstrap: str, ends: Offsets, count: int) -> list[Record]:
+    """Up to `count` of the last records of each partition: all that retention has left of them."""
+    waiting = {(topic, index) for topic, offsets in ends.items() for index, end in offsets.items() if end}
+    starts: Offsets = {}
+    for topic, index in waiting:
+        starts.setdefault(topic, {})[index] = max(0, ends[topic][index] - count)
+    records = []
+    deadline = time.monotonic() + _PATIENCE_S
+    with reference_consumer(bootstrap, starts, **{"enable.partition.eof": True}) as consumer:
+        while waiting:
+            if time.monotonic() > deadline:
+                raise BrokerLostError("the broker did not give the last records back")
+            if (message := consumer.poll(0.1)) is None:
+                continue
+            if (error := message.error()) is None:
+                records.append(Record(message.key(), message.value() or b""))
+            elif error.code() == KafkaError._PARTITION_EOF:
+                waiting.discard((message.topic() or "", message.partition() or 0))
+    return records

@@ -1,0 +1,18 @@
+"""Topic settings that keep any window within the broker's storage."""
+
+from fairlane.model.study import GIB, MIB, Broker, Workload
+
+# Broker-side limits are no part of a comparison of clients, so they are set out of the way.
+_MAX_BATCH_BYTES = 100 * MIB
+
+
+def topic_settings(workload: Workload, broker: Broker) -> dict[str, str]:
+    settings = {"file.delete.delay.ms": 0}
+    if "message.max.bytes" not in broker.settings:
+        settings["max.message.bytes"] = _MAX_BATCH_BYTES
+    if workload.kind != "consume":
+        # A partition holds up to retention plus a segment, plus what arrives between two retention checks.
+        share = broker.storage_size // (workload.topics * workload.partitions)
+        settings["retention.bytes"] = share // 4
+        settings["segment.bytes"] = min(GIB, max(share // 8, 2 * (MIB + workload.payload.size)))
+    return {name: str(value) for name, value in settings.items()} | workload.topic_settings

@@ -1,0 +1,34 @@
+"""What a run set out to do, written before it did it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fairlane.model.base import Frozen
+from fairlane.model.clock import timestamp
+from fairlane.results.folder import RunFolder
+from fairlane.results.reading import read_lines
+from fairlane.results.writing import append_line
+
+
+class Event(Frozen):
+    # started, ready (preflight is over), finished, stopped; block, block-ended; broker-warm;
+    # and the resources: topic, worker, broker
+    event: str
+    at: str
+    name: str | None = None  # of a resource, or a block's scenario
+    pid: int | None = None
+    block: int | None = None
+    attempt: int | None = None
+    elapsed_s: float | None = None
+    detail: str | None = None
+
+
+@dataclass(frozen=True)
+class Journal:
+    folder: RunFolder
+
+    def write(self, event: str, **fields: Any) -> None:
+        append_line(self.folder.journal, Event(event=event, at=timestamp(), **fields), exclude_none=True)
+
+    def read(self) -> list[Event]:
+        return read_lines(self.folder.journal, Event)[0]

@@ -1,0 +1,76 @@
+"""Writes a run folder so that a crash or a full disk costs no finished line."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from fairlane.model.errors import HostError
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise HostError(
+            f"Cannot write {path}: {error.strerror}. Finished trials are safe. "
+            "Free some space or mend the permissions, then use `fairlane resume`."
+        ) from error
+
+
+def write_whole(path: Path, record: BaseModel, *, indent: int | None = None) -> None:
+    """The file appears complete or not at all."""
+    draft = path.with_name(f".{path.name}.part")
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.write(record.model_dump_json(indent=indent).encode() + b"\n")
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        _sync_folder(path.parent)
+
+
+def append_line(path: Path, record: BaseModel, *, exclude_none: bool = False) -> None:
+    line = record.model_dump_json(exclude_none=exclude_none).encode() + b"\n"
+    with writing_to(path), path.open("ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            while line:
+                line = line[file.write(line) :]
+        except OSError:
+            file.truncate(size)
+            raise
+        os.fsync(file.fileno())
+        if size == 0:
+            _sync_folder(path.parent)
+
+
+def mend_last_line(path: Path, model: type[BaseModel]) -> bool:
+    """Makes a file safe to append to after a crash. True when a torn last line had to go."""
+    content = path.read_bytes() if path.exists() else b""
+    if not content or content.endswith(b"\n"):
+        return False
+    start = content.rfind(b"\n") + 1
+    with writing_to(path), path.open("ab") as file:
+        try:
+            model.model_validate_json(content[start:])
+        except ValueError:
+            file.truncate(start)
+            return True
+        file.write(b"\n")
+    return False
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
