@@ -25,4 +25,4 @@ java --module jdk.jartool/sun.tools.jar.Main --create --file harness.jar --manif
 
 # The rehearsal prints the versions. The classes that it loads are archived, so that trials start sooner.
 java -XX:+UseG1GC -Xmx512m -XX:+PerfDisableSharedMem -XX:ArchiveClassesAtExit=harness.jsa -Xlog:disable \
-    -cp harness.jar fairlane.Rehearsal > versions.json
+    -cp "$FAIRLANE_BUILD/harness.jar" fairlane.Rehearsal > versions.json

@@ -21,4 +21,5 @@ done
 # The protocol goes out on descriptor 3, so that whatever the JVM logs or prints lands on standard error.
 exec java $collector ${heap:+"-Xms$heap" "-Xmx$heap"} -XX:+AlwaysPreTouch \
     -XX:+PerfDisableSharedMem -XX:+ExitOnOutOfMemoryError "-XX:SharedArchiveFile=$build/harness.jsa" \
+    "-Djava.library.path=$build/native" "-Dorg.xerial.snappy.lib.path=$build/native" \
     "-Dfairlane.profile=$profile" "$@" -jar "$build/harness.jar" 3>&1 1>&2

@@ -4,8 +4,7 @@ The hdrhistogram package makes five Python calls a value and walks every empty b
 holding the GIL. That would show in the latencies being measured, so the buckets are a sparse dict.
 """
 
-import threading
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 
 Pairs = list[tuple[int, int]]
@@ -32,9 +31,8 @@ class Latencies:
 
     def __init__(self, window: Window) -> None:
         self._window = window
-        self._recent = _empty_buckets()
-        self._of_window: Counter[int] = Counter()
-        self._reading = threading.Lock()
+        self._recent: defaultdict[int, int] = defaultdict(int)
+        self._of_window: defaultdict[int, int] = defaultdict(int)
 
     def record(self, due_ns: int, now_ns: int) -> bool:
         """Returns whether the record belongs to the window."""
@@ -45,27 +43,21 @@ class Latencies:
             micros |= (1 << (micros.bit_length() - _EXACT_BITS)) - 1
         elif micros < 0:
             micros = 0
+        self._recent[micros] += 1
         window = self._window
-        inside = window.start_ns <= due_ns < window.end_ns
-        self._recent[inside][micros] += 1
-        return inside
+        if window.start_ns <= due_ns < window.end_ns:
+            self._of_window[micros] += 1
+            return True
+        return False
 
     def take_recent(self) -> Pairs:
         """Everything recorded since the last call."""
-        with self._reading:
-            fresh = _empty_buckets()
-            (outside, inside), self._recent = self._recent, fresh
-            self._of_window.update(inside)
-        for micros, count in outside.items():
-            inside[micros] += count
-        return [(micros, inside[micros]) for micros in sorted(inside)]
+        recent, self._recent = self._recent, defaultdict(int)
+        return _pairs(recent)
 
     def of_window(self) -> Pairs:
-        self.take_recent()
-        with self._reading:
-            return sorted(self._of_window.items())
+        return _pairs(self._of_window)
 
 
-def _empty_buckets() -> tuple[defaultdict[int, int], defaultdict[int, int]]:
-    """Outside the window, and inside it."""
-    return defaultdict(int), defaultdict(int)
+def _pairs(buckets: dict[int, int]) -> Pairs:
+    return [(micros, buckets[micros]) for micros in sorted(buckets)]

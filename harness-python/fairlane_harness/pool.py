@@ -41,4 +41,4 @@ def _read_field(file: BinaryIO, length_bytes: bytes) -> bytes:
     length = int.from_bytes(length_bytes, signed=True)
     if len(length_bytes) == 4 and length >= 0 and len(field := file.read(length)) == length:
         return field
-    raise EOFError("an entry is cut short or has a negative length")
+    raise EOFError("an entry has a wrong length")

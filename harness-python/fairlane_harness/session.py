@@ -53,6 +53,7 @@ class Session:
         self._pool_sha256 = pool_sha256
         self._clients: list[Client] = []
         self._connected = threading.Barrier(len(role.loops), action=self._hello)
+        self._reporting = threading.Lock()  # counts must leave in the order in which they were read
         self._began_ns = monotonic_ns()
 
     def start(self) -> None:
@@ -93,12 +94,13 @@ class Session:
             now_ns = monotonic_ns()
             due_ns = max(due_ns + _TICK_NS, now_ns)
             sleep((due_ns - now_ns) / 1e9)
-            tick = self._counts()
+            tick = {}
             if number % _TICKS_A_SECOND == 0:
                 tick["histograms"] = {
                     name: latencies.take_recent() for name, latencies in self._role.histograms.items()
                 }
-            self._wire.send("tick", tick)
+            with self._reporting:
+                self._wire.send("tick", tick | self._counts())
 
     def _counts(self) -> Message:
         return {**self._role.counts(), "at_ns": monotonic_ns(), "gc_ns": gc_ns()}
@@ -118,4 +120,5 @@ class Session:
             },
             "metrics": metrics,
         }
-        self._wire.finish("done", {**done, **self._role.outcome(), **self._counts()})
+        with self._reporting:
+            self._wire.finish("done", {**done, **self._role.outcome(), **self._counts()})

@@ -14,9 +14,6 @@ interface Client {
         return Map.of();
     }
 
-    /** Ends the library's own threads, without waiting for the broker. */
-    default void abandon() {}
-
     interface Sender extends Client {
         void send(ProducerRecord<byte[], byte[]> record, Callback callback);
     }

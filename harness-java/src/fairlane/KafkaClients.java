@@ -28,7 +28,8 @@ final class KafkaClients {
         for (String topic : instance.partitions().stream().map(TopicPartition::topic).distinct().toList()) {
             while (!isKnown(topic, partitionsFor)) {
                 if (System.nanoTime() >= deadlineNs) {
-                    throw new HarnessException("no metadata for " + topic + " in " + METADATA_TIMEOUT.toSeconds() + " s");
+                    throw new HarnessException(
+                            "no metadata for " + topic + " in " + METADATA_TIMEOUT.toSeconds() + " s");
                 }
                 Thread.sleep(METADATA_RETRY_MS);
             }
@@ -59,11 +60,6 @@ final class KafkaClients {
         @Override
         public Map<MetricName, ? extends Metric> metrics() {
             return producer.metrics();
-        }
-
-        @Override
-        public void abandon() {
-            producer.close(Duration.ZERO);
         }
     }
 

@@ -40,10 +40,17 @@ final class Latencies {
     private void collect() {
         recent.reset();
         for (Writer writer : writers) {
-            recent.add(writer.take(0));
+            add(recent, writer.take(0));
             Histogram inside = writer.take(1);
-            recent.add(inside);
-            ofWindow.add(inside);
+            add(recent, inside);
+            add(ofWindow, inside);
+        }
+    }
+
+    /** Most of them are empty, and adding one walks every bucket on the client's core. */
+    private static void add(Histogram sum, Histogram part) {
+        if (part.getTotalCount() > 0) {
+            sum.add(part);
         }
     }
 

@@ -32,7 +32,7 @@ record Pool(byte[][] keys, byte[][] values) {
                 left -= 2L * Integer.BYTES + length(key) + value.length;
             }
         } catch (IOException error) {
-            String why = error instanceof EOFException ? "an entry is cut short or has a negative length" : error.getMessage();
+            String why = error instanceof EOFException ? "an entry has a wrong length" : error.getMessage();
             throw new HarnessException("cannot read the pool " + path + ": " + why);
         }
         if (values.isEmpty()) {

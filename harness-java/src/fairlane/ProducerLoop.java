@@ -104,11 +104,12 @@ final class ProducerLoop implements Role.Loop {
     /** The hot loop: from here to just before the next timed record. */
     private void sendRun() {
         long sequence = attempted.getPlain();
-        long timed = (sequence + TIMED_EVERY - 1) / TIMED_EVERY * TIMED_EVERY;
-        long end = sequence / TIMED_EVERY * TIMED_EVERY + TIMED_EVERY;
-        boolean stamped = job.stamp() != Stamp.NONE;
-        while (sequence < end && offer(sequence, stamped | sequence == timed ? System.nanoTime() : 0, sequence == timed)) {
-            sequence++;
+        long timed = sequence - sequence % TIMED_EVERY;
+        for (; sequence < timed + TIMED_EVERY; sequence++) {
+            long dueNs = sequence == timed || job.stamp() != Stamp.NONE ? System.nanoTime() : 0;
+            if (!offer(sequence, dueNs, sequence == timed)) {
+                break;
+            }
         }
         attempted.setRelease(sequence);
     }

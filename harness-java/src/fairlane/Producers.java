@@ -9,7 +9,8 @@ import java.util.Map;
 /** The produce role. */
 final class Producers implements Role {
     private final Window window = new Window();
-    private final Map<String, Latencies> histograms = Map.of("ack", new Latencies(window), "delay", new Latencies(window));
+    private final Map<String, Latencies> histograms =
+            Map.of("ack", new Latencies(window), "delay", new Latencies(window));
     private final List<ProducerLoop> loops = new ArrayList<>();
     private final Settings settings;
 

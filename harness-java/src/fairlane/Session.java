@@ -76,11 +76,8 @@ final class Session {
             while (System.nanoTime() < dueNs) {
                 Clock.sleep(dueNs - System.nanoTime());
             }
-            Map<String, Object> tick = counts();
-            if (number % TICKS_A_SECOND == 0) {
-                tick.put("histograms", histograms(Latencies::takeRecent));
-            }
-            wire.send("tick", tick);
+            boolean wholeSecond = number % TICKS_A_SECOND == 0;
+            report("tick", wholeSecond ? Map.of("histograms", histograms(Latencies::takeRecent)) : Map.of());
             role.watch();
         }
     }
@@ -96,20 +93,17 @@ final class Session {
         done.put("window", Map.of(
                 "count", role.loops().stream().mapToLong(loop -> loop.tally().count).sum(),
                 "sequence_sum", role.loops().stream().mapToLong(loop -> loop.tally().sequenceSum).sum()));
-        done.putAll(counts());
-        wire.sendLast("done", done);
-        // An exiting JVM waits 300 ms for any thread that is in native code, as a producer's sender is.
-        if (role.loops().stream().allMatch(Role.Loop::drained)) {
-            clients.forEach(Client::abandon);
-        }
+        report("done", done);
         System.exit(0);
     }
 
-    private Map<String, Object> counts() {
-        Map<String, Object> counts = new HashMap<>(role.counts());
-        counts.put("at_ns", System.nanoTime());
-        counts.put("gc_ns", Jvm.gcPausesNs());
-        return counts;
+    /** One at a time, so that counts leave in the order in which they were read. */
+    private synchronized void report(String type, Map<String, Object> fields) {
+        Map<String, Object> message = new HashMap<>(fields);
+        message.putAll(role.counts());
+        message.put("at_ns", System.nanoTime());
+        message.put("gc_ns", Jvm.gcPausesNs());
+        wire.send(type, message);
     }
 
     private Map<String, Object> histograms(Function<Latencies, Object> read) {

@@ -16,7 +16,8 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 /** The settings as given to the library, and as it understands them. */
 record Settings(Map<String, Object> given, Map<String, String> effective) {
     static Settings ofProducer(Map<String, String> settings) {
-        Map<String, Object> given = checked(settings, ProducerConfig.configNames(), "serializer", ByteArraySerializer.class);
+        Map<String, Object> given =
+                checked(settings, ProducerConfig.configNames(), "serializer", ByteArraySerializer.class);
         return new Settings(given, inForce(new ProducerConfig(given)));
     }
 

@@ -2,7 +2,6 @@ package fairlane;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.grack.nanojson.JsonObject;
 import com.grack.nanojson.JsonParser;
 import com.grack.nanojson.JsonParserException;
 import com.grack.nanojson.JsonWriter;
@@ -41,8 +40,7 @@ final class Wire {
             System.exit(0);
         }
         try {
-            JsonObject fields = JsonParser.object().from(line);
-            return new Message(fields);
+            return new Message(JsonParser.object().from(line));
         } catch (JsonParserException error) {
             // The line is not quoted: a job can hold passwords.
             throw new HarnessException("a line of input is not a JSON object with a type");
@@ -53,6 +51,7 @@ final class Wire {
         if (finished) {
             return;
         }
+        finished = type.equals("done") || type.equals("error");
         Map<String, Object> message = new LinkedHashMap<>();
         message.put("type", type);
         message.putAll(fields);
@@ -63,17 +62,12 @@ final class Wire {
         }
     }
 
-    synchronized void sendLast(String type, Map<String, ?> fields) {
-        send(type, fields);
-        finished = true;
-    }
-
     void fail(Throwable error) {
         try {
             if (!(error instanceof HarnessException)) {
                 error.printStackTrace();
             }
-            sendLast("error", Map.of("message", describe(error)));
+            send("error", Map.of("message", describe(error)));
         } finally {
             System.exit(1);
         }

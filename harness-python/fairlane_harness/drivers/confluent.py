@@ -23,7 +23,7 @@ _TOTALS = ("tx", "tx_bytes", "rx", "rx_bytes", "txmsgs", "txmsg_bytes", "rxmsgs"
 
 class _Driver:
     def versions(self) -> dict[str, str]:
-        return {"library": confluent_kafka.__version__, "librdkafka": confluent_kafka.libversion()[0]}
+        return {"library": str(confluent_kafka.__version__), "librdkafka": confluent_kafka.libversion()[0]}
 
     def open_producer(self, job: Job, instance: Instance) -> ProducerClient:
         return _Producer(job, instance)

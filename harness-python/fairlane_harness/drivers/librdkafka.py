@@ -7,7 +7,9 @@ from typing import Any
 
 from confluent_kafka import cimpl
 
-_SECRET = re.compile(r"password|passphrase|secret|\.pem$|ssl\.key\.|private\.key|sasl\.username|bearer\.config")
+_SECRET = re.compile(
+    r"password|passphrase|secret|\.pem$|ssl\.key\.|private\.key|sasl\.username|bearer\.config"
+)
 _POINTER = re.compile(r"0x[0-9a-f]+|\(nil\)")
 
 
