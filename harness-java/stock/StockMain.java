@@ -27,7 +27,7 @@ public final class StockMain {
                 "effective", tool.effective(),
                 "at_ns", System.nanoTime()));
         Executors.newSingleThreadScheduledExecutor(work -> new Thread(work, "fl-ticker"))
-                .scheduleWithFixedDelay(() -> report(wire, tool, false), TICK_MS, TICK_MS, TimeUnit.MILLISECONDS);
+                .scheduleWithFixedDelay(() -> report(wire, tool, "tick"), TICK_MS, TICK_MS, TimeUnit.MILLISECONDS);
 
         for (Message message = wire.read(); !message.type().equals("stop"); message = wire.read()) {
             if (!message.type().equals("measure")) {
@@ -36,7 +36,7 @@ public final class StockMain {
         }
         // The tools cannot be asked to stop, so they end with the process.
         keepProfile.run();
-        report(wire, tool, true);
+        report(wire, tool, "done");
         System.exit(0);
     }
 
@@ -52,13 +52,9 @@ public final class StockMain {
     }
 
     /** One at a time, so that counts leave in the order in which they were read. */
-    private static synchronized void report(Wire wire, StockTool tool, boolean last) {
+    private static synchronized void report(Wire wire, StockTool tool, String type) {
         Map<String, Object> counts = new HashMap<>(tool.counts());
         counts.put("gc_ns", Jvm.gcPausesNs());
-        if (last) {
-            wire.sendLast("done", counts);
-        } else {
-            wire.send("tick", counts);
-        }
+        wire.send(type, counts);
     }
 }

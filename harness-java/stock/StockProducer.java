@@ -11,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.RoundRobinPartitioner;
 import org.apache.kafka.tools.ProducerPerformance;
 
@@ -26,13 +27,15 @@ final class StockProducer implements StockTool {
     private final CompletableFuture<Void> loaded = new CompletableFuture<>();
     private final CompletableFuture<Long> startNs = new CompletableFuture<>();
 
-    StockProducer(Job job, String topic, Wire wire) throws IOException, InterruptedException {
+    StockProducer(Job job, String topic, Wire wire) throws IOException {
         Map<String, String> given = withPartitioner(job);
         settings = Settings.ofProducer(given);
         Path file = StockTool.temporaryFile(job);
         payloads = PayloadFile.write(Pool.load(job.pool()), file, settings.effective().get("compression.type"));
         // Shows that the settings work and the topic is there, before the tool takes over.
-        new KafkaClients.Producer(settings, job.instances().get(0)).abandon();
+        try (var producer = new KafkaProducer<byte[], byte[]>(settings.given())) {
+            producer.partitionsFor(topic);
+        }
 
         List<String> arguments = new ArrayList<>(List.of(
                 "--topic", topic, "--num-records", ENDLESS, "--throughput", "-1",

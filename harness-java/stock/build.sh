@@ -18,6 +18,6 @@ javac --release 17 -Xlint:all -Werror -proc:none -cp '../classes:../lib/*:lib/*'
     printf '  %s\n' lib/*.jar
 } > manifest.txt
 java --module jdk.jartool/sun.tools.jar.Main --create --file harness.jar --manifest manifest.txt -C classes .
-# run.sh expects a class archive beside the jar.
+# run.sh expects beside the jar what the rehearsal leaves: a class archive and the codecs' libraries.
 java -XX:+UseG1GC -Xmx512m -XX:+PerfDisableSharedMem -XX:ArchiveClassesAtExit=harness.jsa -Xlog:disable \
-    -cp harness.jar fairlane.Rehearsal > /dev/null
+    -cp "$PWD/harness.jar" fairlane.Rehearsal > /dev/null
