@@ -27,8 +27,8 @@ def python(code, log, **more):
     return Program("test", PYTHON, ("python3", "-uc", code), ONE_CPU, log, **more)
 
 
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_S
+def eventually(condition, patience_s=PATIENCE_S):
+    deadline = time.monotonic() + patience_s
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)

@@ -24,10 +24,10 @@ _HOST_CAUSES = tuple(
             "A server's certificate is not trusted. Behind a proxy, add its CA to the host's trust store.",
         ),
         (
-            r"could not transfer|unknown ?host|name resolution|failure resolving|could(?: not|n't) resolve host"
+            r"could not transfer|unknown ?host|name resolution|failure resolving|resolve host"
             r"|name or service not known|connection refused|NewConnectionError|ProxyError|timed out"
             r"|network is unreachable|could(?: not|n't) connect|failed to download",
-            "A download failed. A first build needs the network: check it, and the proxy and mirror settings.",
+            "A download failed. A first build needs the network: check it, and any proxy and mirror.",
         ),
         (
             r"fatal error: \S+\.h: No such file|cannot find -l|pkg-config.*(?:not found|could not)",
@@ -44,8 +44,9 @@ _HOST_CAUSES = tuple(
             "FAIRLANE_BASE_IMAGE to a Debian or Ubuntu image that has it.",
         ),
         (
-            r"pull access denied|manifest unknown|initializing source|failed to resolve reference|toomanyrequests",
-            "The base image cannot be pulled. Set FAIRLANE_BASE_IMAGE to a Debian image that the engine can get.",
+            r"pull access denied|manifest unknown|initializing source|failed to resolve reference"
+            r"|toomanyrequests",
+            "The base image cannot be pulled. Set FAIRLANE_BASE_IMAGE to a Debian image within reach.",
         ),
     )
 )

@@ -55,7 +55,8 @@ def test_interrupted_build_leaves_no_process_and_is_redone(runtime, run_id, sour
     (cache / "slow").touch()
     script = f"echo attempt >>attempts; if [ -e ../../slow ]; then sleep {nap} & wait; fi"
     orchestrator = start_orchestrator(f"""
-recipe = builds.Recipe("demo", "1.2.3", programs.PYTHON, pathlib.Path({str(source)!r}), ("sh", "-ec", {script!r}))
+source = pathlib.Path({str(source)!r})
+recipe = builds.Recipe("demo", "1.2.3", programs.PYTHON, source, ("sh", "-ec", {script!r}))
 builds.ensure_build(open_runtime({runtime.name!r}, {run_id!r}, print), recipe, print)
 """)
     eventually(lambda: sleepers(nap))
@@ -139,7 +140,8 @@ def test_long_build_shows_its_latest_line(process, source, monkeypatch):
         if text.endswith("s: Compiling"):
             flag.touch()
 
-    script = r'printf "\033[1mCompiling\033[0m\n"; for _ in $(seq 600); do [ ! -e "$F" ] || exit 0; sleep 0.1; done'
+    script = r"""printf '\033[1mCompiling\033[0m\n'
+        for _ in $(seq 600); do [ ! -e "$F" ] || exit 0; sleep 0.1; done"""
     ensure_build(process, recipe_of(source, script, env={"F": str(flag)}), say)
     assert flag.exists()
 

@@ -106,7 +106,7 @@ def test_failed_image_build_names_the_cause(docker):
 def test_base_image_that_cannot_be_pulled_names_the_setting(docker, monkeypatch):
     with serving(b"", status=404) as registry:
         monkeypatch.setenv("FAIRLANE_BASE_IMAGE", f"127.0.0.1:{registry.server_port}/debian:trixie")
-        with pytest.raises(HostError, match="cannot be pulled. Set FAIRLANE_BASE_IMAGE"):
+        with pytest.raises(HostError, match=r"cannot be pulled\. Set FAIRLANE_BASE_IMAGE"):
             docker.prepare(PYTHON)
 
 
@@ -116,7 +116,7 @@ def test_mirrors_reach_a_build_but_not_the_engines_records(docker, run_id, tmp_p
     files = {
         ".config/pip/pip.conf": "[global]\nindex-url = https://me:hunter2@pip.example/simple\nuser = true\n",
         ".m2/settings.xml": "<settings><password>${env.MAVEN_LOGIN}</password></settings>",
-        ".cargo/config.toml": '[source."a.b"]\nregistry = "sparse+https://cargo.example/"\n[build]\njobs = 1\n',
+        ".cargo/config.toml": '[source."a.b"]\nregistry = "sparse+https://cargo.example/"\n[build]\nx=1',
     }
     for name, text in files.items():
         (home / name).parent.mkdir(parents=True)

@@ -141,8 +141,8 @@ def test_kill_ends_descendants_that_left_the_session_or_dropped_their_environmen
 
 @pytest.mark.parametrize("medium", ["tmpfs", "disk"])
 def test_service_has_its_own_storage_and_is_sampled_itself(runtime, run_id, log, nap, medium, cache):
-    script = f"""cd "$FAIRLANE_STORAGE" && ls -A && head -c 1048576 /dev/urandom >data && truncate -s 9M sparse &&
-        stat -f -c %T . && echo complaint >&2 && exec sleep {nap}"""
+    script = f"""cd "$FAIRLANE_STORAGE" && ls -A && head -c 1048576 /dev/urandom >data &&
+        truncate -s 9M sparse && stat -f -c %T . && echo complaint >&2 && exec sleep {nap}"""
     service = runtime.start_service(shell(script, log), Storage(medium, SMALL_TMPFS.size))
     [sleeper] = eventually(lambda: sleepers(nap))
     eventually(lambda: len(text_of(log).split()) == 2)

@@ -23,7 +23,7 @@ from fairlane.runtimes.streams import CHUNK, killed_by, write_all
 # The command waits for a first line of input. By then we are attached, so none of its output is lost,
 # its pinning has been checked, and the engine's own start-up threads are gone.
 _GATE = ("/bin/sh", "-c", 'read -r _ && exec "$@"')
-_REMOVE = '"$1" -m fairlane.runtimes.containers.remove "$2" "$3" "$4"; shift 4; rm -rf -- "$@"'
+_REMOVE = '"$1" -m fairlane.runtimes.containers.remove "$2" "$3" "$4"; shift 4; command -p rm -rf -- "$@"'
 
 Launch = Callable[[Engine, dict[str, Any]], None]
 
@@ -58,7 +58,8 @@ def launch_with_testcontainers(engine: Engine, settings: dict[str, Any]) -> None
     # Ryuk is an image to pull and an unpinned container to run. Labels and a guardian do its job.
     testcontainers_config.ryuk_disabled = True
     testcontainers_config.hub_image_name_prefix = ""
-    rest = dict(settings, network=None)  # or, inside a container, it would look for a network to join
+    # Without the key, it would look for a network to join when it runs inside a container.
+    rest: dict[str, Any] = {**settings, "network": None}
     tmpfs = rest.pop("tmpfs", {})
     client_settings = {"environment": {"DOCKER_HOST": engine.url}, "timeout": engine.client.api.timeout}
     container = DockerContainer(docker_client_kw=client_settings, env=rest.pop("environment"), **rest)
@@ -91,8 +92,8 @@ class Container:
             launch(self._engine, self._settings(spec))
             streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
             self._attachment = api.attach_socket(self.name, params=streams)
+            self._socket: socket.socket = self._attachment._sock  # the SDK wraps it for reading alone
             state = api.inspect_container(self.name)["State"]
-        self._socket: socket.socket = self._attachment._sock  # the SDK wraps it for reading alone
         self._socket.setblocking(False)
         if not state["Running"]:
             raise HostError(

@@ -48,10 +48,11 @@ class Engine:
 
     def cpuset_advice(self) -> str:
         if not self.rootless:
-            return "Check that the engine may use these CPUs and cgroups' cpuset controller, or use --runtime process."
+            return "Give the engine these CPUs and the cpuset cgroup controller, or use --runtime process."
         return (
-            "A rootless engine needs cgroup v2's cpuset controller: put `Delegate=cpu cpuset io memory pids` under "
-            "[Service] in /etc/systemd/system/user@.service.d/delegate.conf and log in again. "
+            "A rootless engine needs cgroup v2's cpuset controller: put "
+            "`Delegate=cpu cpuset io memory pids` under [Service] "
+            "in /etc/systemd/system/user@.service.d/delegate.conf and log in again. "
             "Or use a rootful engine, or --runtime process."
         )
 
@@ -117,9 +118,9 @@ def find_socket() -> Path:
         return next(filter(os.path.exists, [DEFAULT_SOCKET, *others]), DEFAULT_SOCKET)
     if not address.startswith("unix://"):
         raise HostError(
-            f"The container engine is set to {printable(address)}, which may be another host. fairlane reads its "
-            "containers' threads from this host's /proc, so it needs a local socket: run it on the engine's host, "
-            "or set DOCKER_HOST=unix:///var/run/docker.sock."
+            f"The container engine is set to {printable(address)}, which may be another host. "
+            "fairlane reads its containers' threads from this host's /proc, so it needs a local socket: "
+            "run it on the engine's host, or set DOCKER_HOST=unix:///var/run/docker.sock."
         )
     return Path(address.removeprefix("unix://"))
 

@@ -3,6 +3,7 @@
 import shutil
 import threading
 import time
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,7 +20,7 @@ STORAGE_MOUNT = "/storage"
 _LAST_WORDS_S = 2.0
 
 
-class _Handle:
+class _Handle(ABC):
     def __init__(self, container: Container, log: Path) -> None:
         self._container = container
         self._process = psutil.Process(container.pid)
@@ -58,8 +59,9 @@ class _Handle:
             return self._process.is_running() and self._process.status() != psutil.STATUS_ZOMBIE
         return False
 
+    @abstractmethod
     def _finish_log(self) -> None:
-        raise NotImplementedError
+        """Gets what the container wrote last into its log."""
 
 
 class Worker(_Handle):

@@ -60,8 +60,8 @@ def _files() -> dict[str, bytes]:
 
 
 def ca_certificates() -> str:
-    named = [
-        *map(os.environ.get, _CA_VARIABLES),
+    named: list[str | None] = [
+        *(os.environ.get(name) for name in _CA_VARIABLES),
         _pip_settings().get("cert"),
         _cargo_settings().get("http", {}).get("cainfo"),
     ]

@@ -44,7 +44,7 @@ def ensure_image(
     depends_on: str = "",
     more_files: Callable[[], Mapping[str, Path]] = dict,
 ) -> str:
-    """The image's id. `more_files` is called only for a build, and `depends_on` stands for them in the tag."""
+    """The image's id. `more_files` is called only for a build; `depends_on` stands for it in the tag."""
     files = {
         "Dockerfile": bundled("docker") / f"{name}.Dockerfile",
         _INSTALLER: bundled("docker") / _INSTALLER,
@@ -67,7 +67,7 @@ def ensure_image(
 def _id_of(engine: Engine, tag: str) -> str | None:
     with engine.asking(f"look up the image {tag}"):
         try:
-            return str(engine.client.api.inspect_image(tag)["Id"])
+            return engine.client.images.get(tag).id
         except NotFound:
             return None
 

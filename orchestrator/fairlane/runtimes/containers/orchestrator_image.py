@@ -1,4 +1,4 @@
-"""The image that runs fairlane itself: Python, and the versions of its dependencies that are installed here."""
+"""The image that runs fairlane itself: Python, and its dependencies at the versions installed here."""
 
 import re
 from importlib import metadata

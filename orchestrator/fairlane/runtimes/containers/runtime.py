@@ -127,7 +127,7 @@ class DockerRuntime:
         return handle
 
     def _versions_in(self, image: str, language: str) -> dict[str, str]:
-        """Asked of a pinned container, so an engine that cannot pin is refused before anything is built in it."""
+        """Asked of a pinned container, so an engine that cannot pin is refused before any build."""
         scratch = scratch_dir(self._run_id)
         self._engine.hand_over(scratch)
         spec = Spec(self._run_id, "check", image, ("/bin/sh", "-ec", _VERSION_SCRIPTS[language]), scratch)

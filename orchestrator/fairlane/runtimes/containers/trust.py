@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from requests.certs import where
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 _SYSTEM_BUNDLES = (
     "/etc/ssl/certs/ca-certificates.crt",
@@ -25,7 +25,7 @@ def trusted_certificates(named: Iterable[Path]) -> str:
     for bundle in dict.fromkeys([*named, *map(Path, _SYSTEM_BUNDLES)]):
         with suppress(OSError):
             found += _CERTIFICATE.findall(bundle.read_text(errors="replace"))
-    return "\n".join(dict.fromkeys(found)) + "\n" if found else Path(where()).read_text()
+    return "\n".join(dict.fromkeys(found)) + "\n" if found else Path(DEFAULT_CA_BUNDLE_PATH).read_text()
 
 
 def java_trust_store(certificates: str) -> bytes:
