@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,9 @@ MIB = 1 << 20
 
 def flags_in_force(tmp_path, *flags):
     needs.program("java")
+    # With --version the launcher opens the jar, but runs nothing from it.
+    with zipfile.ZipFile(tmp_path / "harness.jar", "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF", "Main-Class: fairlane.Main\n")
     command = [
         "sh",
         RUN,
