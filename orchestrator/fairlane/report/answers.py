@@ -1,6 +1,7 @@
 """The run's answers in sentences, and the few of them that lead."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from fairlane.model.metrics import METRICS
 from fairlane.report import phrases
 from fairlane.report.findings import Cell, Findings, Section, across_clients
 
+_CAVEATS = re.compile(r"(?<=\. )(Guarantees differ: |Flagged ).*", re.DOTALL)
 LEADING = 5
 RULE = (
     "These are extremes, not typical: the widest proven gap between clients in each kind of scenario, "
@@ -23,6 +25,16 @@ class Answer:
     text: str
     cells: list[Cell]  # whose figures it quotes
     comparison: Comparison | None = None
+
+    @property
+    def finding(self) -> str:
+        return self.text.removesuffix(self.caveats).rstrip()
+
+    @property
+    def caveats(self) -> str:
+        """The sentences that follow the finding, which the page sets apart."""
+        match = _CAVEATS.search(self.text)
+        return match[0] if match else ""
 
     @property
     def verdict(self) -> str | None:
@@ -54,7 +66,10 @@ def answers_of(findings: Findings, section: Section) -> list[Answer]:
 
 
 def _compared(findings: Findings, section: Section, row: Comparison) -> Answer:
-    cells = [findings.cell(row.scenario, row.client), findings.cell(row.baseline_scenario, row.baseline_client)]
+    cells = [
+        findings.cell(row.scenario, row.client),
+        findings.cell(row.baseline_scenario, row.baseline_client),
+    ]
     return Answer(section, wording.answer(findings.analysis, row), cells, row)
 
 
@@ -63,8 +78,9 @@ def _stated(section: Section, cell: Cell) -> Answer:
     rounds = f"median of {spread.n} rounds, {phrases.span(spread, metric)}" if spread.n > 1 else "one round"
     flags = f" Flagged {', '.join(cell.flags)}." if cell.flags else ""
     text = (
-        f"In {section.scenario.id} ({wording.conditions(section.scenario.workload)}), {METRICS[metric].label} "
-        f"was {phrases.figure(spread.median, metric)} for {cell.client} ({rounds}).{flags}"
+        f"In {section.scenario.id} ({wording.conditions(section.scenario.workload)}), "
+        f"{METRICS[metric].label} was {phrases.figure(spread.median, metric)} "
+        f"for {cell.client} ({rounds}).{flags}"
     )
     return Answer(section, text, [cell])
 

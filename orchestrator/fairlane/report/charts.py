@@ -5,22 +5,19 @@ No text of a user's enters an expression or a field name. Rows hold numbers: `c`
 colours and shapes, and makes a chart with a `rowHeight` as high as its rows need.
 """
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import altair as alt
 from altair.utils.schemapi import debug_mode
-
-from fairlane.model.trial import ThreadRole
 
 Scale = Literal["linear", "log"]
 
 _ROWS = alt.Chart(alt.NamedData("rows"))
 _MEDIANS = alt.Chart(alt.NamedData("medians"))
-_HEIGHT = 210
+_HEIGHT = 200
 _CLIENT_NAME = "names[datum.value]"
 _LABEL = "labels[datum.value]"
-# A log axis leaves the labels of its minor ticks empty, and they must stay so.
-_NUMBER = "datum.label ? format(datum.value, abs(datum.value) >= 1000 ? '~s' : '~g') : ''"
+_NUMBER = "format(datum.value, abs(datum.value) >= 1000 ? '~s' : '~g')"
 _TIP = "tip:N"
 
 
@@ -63,11 +60,16 @@ def _marks(*, legend: bool = True) -> dict[str, Any]:
 
 
 def _measure(channel: Any, field: str, title: str, scale: Scale = "linear") -> Any:
-    return channel(
-        f"{field}:Q",
-        scale=alt.Scale(type="log") if scale == "log" else alt.Scale(zero=True),
-        axis=alt.Axis(title=title, labelExpr=_NUMBER, tickCount=5),
-    )
+    if scale == "log":
+        axis = alt.Axis(title=title, labelExpr=_NUMBER, values=_given("ticks"))
+        return channel(f"{field}:Q", scale=_log_scale(), axis=axis)
+    axis = alt.Axis(title=title, labelExpr=_NUMBER, tickCount=5)
+    return channel(f"{field}:Q", scale=alt.Scale(zero=True), axis=axis)
+
+
+def _log_scale() -> alt.Scale:
+    # Vega's own would round out to whole powers of ten, and leave most of a chart empty.
+    return alt.Scale(type="log", domain=_given("extent"), nice=False, clamp=True)
 
 
 def _row_names(field: str, expression: str) -> alt.Y:
@@ -79,8 +81,7 @@ def _ratios() -> Any:
         axis = alt.Axis(
             title="$x", orient="top", values=_given("ticks"), labelExpr="format(datum.value, '~g') + 'x'"
         )
-        scale = alt.Scale(type="log", domain=_given("extent"), nice=False, clamp=True)
-        return alt.X(f"{field}:Q", scale=scale, axis=axis)
+        return alt.X(f"{field}:Q", scale=_log_scale(), axis=axis)
 
     rows = _ROWS.encode(y=_row_names("i", _LABEL))
     ratios = rows.transform_filter("isValid(datum.ratio)").encode(tooltip=_TIP)
@@ -111,11 +112,12 @@ def _rounds(scale: Scale) -> Any:
         medians.mark_tick(color=_given("ink"), size=22, thickness=2, opacity=1).encode(
             x=_measure(alt.X, "v", "$x", scale)
         ),
-    ).properties(usermeta={"rowHeight": 32})
+    ).properties(usermeta={"rowHeight": 36})
 
 
 def _sweep(scale: Scale) -> Any:
-    x = alt.X("i:O", axis=alt.Axis(title="$x", labelExpr=_LABEL, labelAngle=_given("labelAngle")))
+    angle, align = _given("crowded ? 320 : 0"), _given("crowded ? 'right' : 'center'")
+    x = alt.X("i:O", axis=alt.Axis(title="$x", labelExpr=_LABEL, labelAngle=angle, labelAlign=align))
     medians = _MEDIANS.encode(x=x, color=_by_client(alt.Color))
     y = _measure(alt.Y, "v", "$y", scale)
     return alt.layer(
@@ -130,7 +132,7 @@ def _cost() -> Any:
     return (
         _ROWS.mark_point(filled=True, size=60, opacity=0.8)
         .encode(x=_measure(alt.X, "x", "$x"), y=_measure(alt.Y, "y", "$y"), tooltip=_TIP, **_marks())
-        .properties(height=_HEIGHT - 50)
+        .properties(height=_HEIGHT - 60)
     )
 
 
@@ -180,7 +182,7 @@ def _over_time(scale: Scale) -> Any:
 
 
 def _roles() -> Any:
-    scale = alt.Scale(domain=list(get_args(ThreadRole)))
+    scale = alt.Scale(domain=_given("roles"))
     return (
         _ROWS.mark_bar(size=15, stroke=_given("paper"), strokeWidth=1)
         .encode(

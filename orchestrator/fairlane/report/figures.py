@@ -169,10 +169,7 @@ def trial_row(cell: Cell, trial: Trial) -> Row:
 def roles(section: Section) -> Chart | None:
     usages = [(cell, usage) for cell in section.cells if cell.middle for usage in usage_of(cell.middle)]
     usages.sort(key=lambda pair: pair[1].name == "broker")
-    labels = [
-        f"broker under {cell.client}" if usage.name == "broker" else f"{cell.client} {usage.name}"
-        for cell, usage in usages
-    ]
+    labels = [f"{usage.name} ({cell.client})" for cell, usage in usages]
     rows = [
         {
             "i": place,
@@ -229,7 +226,9 @@ def _sweep(title: str, key: str, sections: list[Section]) -> Sweep | None:
                 # The count of values that this client has missed so far tells its pieces of line apart.
                 piece = place if key == CASE else place - drawn[cell.client]
                 drawn[cell.client] += 1
-                rows.append(_median_row(cell, f"{cell.client}, {labels[place]}") | {"i": place, "piece": piece})
+                rows.append(
+                    _median_row(cell, f"{cell.client}, {labels[place]}") | {"i": place, "piece": piece}
+                )
     if not rows:
         return None
     scale = _scale([row[end] for row in rows for end in ("low", "high")])

@@ -78,6 +78,13 @@ class Section:
     def headline_comparisons(self) -> list[Comparison]:
         return [row for row in self.comparisons if row.metric == self.headline]
 
+    def cells_by_limit(self) -> dict[str, list[Cell]]:
+        grouped = defaultdict(list)
+        for cell in self.cells:
+            if cell.limit:
+                grouped[cell.limit.text].append(cell)
+        return grouped
+
     def against_baseline(self, client: str, metric: str, varies: str = CLIENT) -> Comparison | None:
         return self._by_subject.get((client, metric, varies))
 

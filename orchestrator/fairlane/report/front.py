@@ -25,7 +25,9 @@ _LIMITS = {
 class Front:
     def __init__(self, findings: Findings) -> None:
         self._sections = findings.sections.values()
-        self.answers_in = {section.anchor: answers.answers_of(findings, section) for section in self._sections}
+        self.answers_in = {
+            section.anchor: answers.answers_of(findings, section) for section in self._sections
+        }
         self.answers = [answer for group in self.answers_in.values() for answer in group]
         self.leading = answers.leading(self.answers)
         self.validity = Validity(findings)
@@ -49,7 +51,7 @@ class Front:
 
     def limits(self) -> str:
         cells = [cell for section in self._sections for cell in section.cells if cell.limit]
-        tally = Counter(map(limit_name, cells)).most_common()
+        tally = Counter(map(_limit_name, cells)).most_common()
         causes = "; ".join(f"{name} in {amount:,}" for name, amount in tally)
         return f"What limited the {counted(len(cells), 'headline figure')}: {causes}." if cells else ""
 
@@ -57,14 +59,26 @@ class Front:
         shares = sorted(section.detectable for section in self._sections if section.detectable is not None)
         if not shares:
             return "No difference could be detected: that takes a comparison over three rounds or more."
-        typical = f"The smallest difference that these rounds could detect is {phrases.percent(median(shares))}"
+        typical = (
+            f"The smallest difference that these rounds could detect is {phrases.percent(median(shares))}"
+        )
         if len(shares) == 1:
             return f"{typical}."
-        return f"{typical} in the median scenario ({phrases.percent(shares[0])} to {phrases.percent(shares[-1])})."
+        least, most = phrases.percent(shares[0]), phrases.percent(shares[-1])
+        return f"{typical} in the median scenario ({least} to {most})."
 
 
-def limit_name(cell: Cell) -> str:
-    return _LIMITS.get(cell.limit.kind if cell.limit else "", "no single cause")
+def _limit_name(cell: Cell) -> str:
+    return _LIMITS.get(cell.limit.kind if cell.limit else "", "no single cause found")
+
+
+def limits_of(answer: answers.Answer) -> str:
+    names = [_limit_name(cell) for cell in answer.cells]
+    if set(names) == {_LIMITS["rate"]}:
+        return "The asked rate was reached."
+    if len(set(names)) == 1:
+        return f"Limit: {names[0]}{' on both sides' if len(names) > 1 else ''}."
+    return f"Limits: {names[0]}, against {names[1]}."
 
 
 def published(claim: ClaimResult) -> str:

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from pathlib import PurePath
 
+from fairlane.analysis.wording import counted
 from fairlane.model.cpus import format_cpus
 from fairlane.model.manifest import Manifest
 from fairlane.model.study import Client
 from fairlane.report.findings import Findings
-from fairlane.analysis.wording import counted
 from fairlane.report.phrases import listed, pairs, size
 
 
@@ -36,14 +36,14 @@ def library_name(client: Client) -> str:
 
 def reported_versions(findings: Findings) -> dict[str, dict[str, str]]:
     """What each client's harness said that it had loaded."""
-    seen: dict[str, dict[str, dict[str, None]]] = {name: defaultdict(dict) for name in findings.colours}
+    seen: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
     for trial in findings.run.trials:
         for worker in trial.workers:
             for name, version in worker.versions.items():
                 seen[trial.client][name][version] = None
     return {
-        client: {name: " or ".join(values) for name, values in versions.items()}
-        for client, versions in seen.items()
+        client: {name: " or ".join(values) for name, values in seen[client].items()}
+        for client in findings.colours
     }
 
 
@@ -54,7 +54,10 @@ def versions(findings: Findings) -> str:
         loaded = reported[client.name] or {library_name(client): client.version}
         users[pairs(loaded, " ")].append(client.name)
     kafkas = dict.fromkeys(scenario.broker.version for scenario in study.scenarios)
-    clients = [f"{listed(names)}: {loaded}" for loaded, names in users.items()]
+    clients = [
+        loaded if loaded.startswith(f"{listed(names)} ") else f"{listed(names)}: {loaded}"
+        for loaded, names in users.items()
+    ]
     return "; ".join([f"Kafka {listed(kafkas)}", *clients])
 
 
@@ -70,8 +73,8 @@ def brokers(manifest: Manifest) -> list[str]:
 def left_out(manifest: Manifest) -> str:
     in_memory = any(scenario.broker.storage == "tmpfs" for scenario in manifest.study.scenarios)
     parts = [
-        "Loopback leaves out a network's delay and bandwidth",
-        *(["tmpfs leaves out the disk"] if in_memory else []),
-        "one replica leaves out replication, so acks=all waits for no follower",
+        "a network (loopback)",
+        *(["a disk (tmpfs)"] if in_memory else []),
+        "replication (one replica, so acks=all waits for no follower)",
     ]
-    return f"{'; '.join(parts)}. Read the figures as ratios, not as a cluster's capacity."
+    return f"Left out: {listed(parts)}. The figures compare; they are not a cluster's capacity."

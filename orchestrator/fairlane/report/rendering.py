@@ -1,4 +1,4 @@
-"""Fills the templates. Both come out in parts, so that a large report is never whole in memory."""
+"""Fills the templates of the page and of the summary."""
 
 import base64
 import hashlib
@@ -21,6 +21,7 @@ from fairlane.report.findings import Findings
 from fairlane.report.threads import usage_of
 from fairlane.report.timelines import timelines
 from fairlane.report.validity import by_reason
+from fairlane.report.vega import chart_kit
 from fairlane.results.reading import StoredRun
 
 _HELPERS = {
@@ -32,7 +33,7 @@ _HELPERS = {
     "counted": counted,
     "figures": figures,
     "format_cpus": format_cpus,
-    "limit_name": front.limit_name,
+    "limits_of": front.limits_of,
     "measured": front.measured,
     "number": number,
     "options_of": settings.options_of,
@@ -45,14 +46,14 @@ _HELPERS = {
 
 
 def html_report(run: StoredRun) -> Iterator[str]:
-    # Altair and Vega are slow to load, and the summary needs neither.
-    from fairlane.report.charts import chart_specs
-    from fairlane.report.vega import vega_bundle
-
-    scripts = [vega_bundle(), _asset("report.js")]
-    environment = _environment(run, autoescape=True)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    with chart_kit() as wait_for_kit:
+        environment = _environment(run, autoescape=True)
+        environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+        body = list(environment.get_template("body.html").generate())
+        kit = wait_for_kit()
+    scripts = [kit.script, _asset("report.js")]
     return environment.get_template("report.html").generate(
+        body=body,
         styles=Markup(_asset("report.css")),
         scripts=[Markup(script) for script in scripts],
         policy=_policy(scripts),
@@ -60,7 +61,7 @@ def html_report(run: StoredRun) -> Iterator[str]:
         page_data={
             "clients": [client.name for client in run.manifest.study.clients],
             "roles": get_args(ThreadRole),
-            "specs": chart_specs(),
+            "specs": kit.specs,
         },
     )
 

@@ -9,7 +9,6 @@ from fairlane.report.findings import Cell, Findings, Section
 from fairlane.report.phrases import listed, pairs
 
 
-
 @dataclass(frozen=True)
 class SettingRow:
     name: str
@@ -112,7 +111,13 @@ def workers_of(cell: Cell) -> dict[Role, WorkerRecord]:
 
 def options_of(cell: Cell) -> str:
     options = cell.entry.options.items()
-    return pairs({name: " ".join(value) if isinstance(value, list) else value for name, value in options if value != []})
+    return pairs(
+        {
+            name: " ".join(value) if isinstance(value, list) else value
+            for name, value in options
+            if value != []
+        }
+    )
 
 
 def _grouped(values: dict[str, str]) -> str:

@@ -66,6 +66,8 @@ def thin(points: Points) -> Points:
     stretch = -(-len(points) // (MOST_POINTS // 2 - 1))
     values = np.pad(points[:, 1], (0, -len(points) % stretch), mode="edge").reshape(-1, stretch)
     starts = np.arange(len(values)) * stretch
-    kept = np.concatenate([starts + values.argmin(axis=1), starts + values.argmax(axis=1), [0, len(points) - 1]])
+    kept = np.concatenate(
+        [starts + values.argmin(axis=1), starts + values.argmax(axis=1), [0, len(points) - 1]]
+    )
     thinned: Points = points[np.unique(kept)]
     return thinned

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from fairlane.analysis.wording import counted
 from fairlane.model.flags import FLAGS
 from fairlane.model.trial import Trial
 from fairlane.report.findings import Findings, Section
-from fairlane.analysis.wording import counted
 from fairlane.report.phrases import listed
 
 # Every trial with figures should have passed these.
@@ -43,9 +43,9 @@ class Validity:
         self.flagged = sum(bool(flags) for flags in findings.flags.values())
 
     def tally(self) -> str:
-        statuses = self.statuses
+        statuses, planned = self.statuses, counted(self._run.manifest.planned_trials, "planned trial")
         return (
-            f"{statuses['ok']:,} of {counted(self._run.manifest.planned_trials, 'planned trial')} gave figures: "
+            f"{statuses['ok']:,} of {planned} gave figures; "
             f"{statuses['failed']:,} failed, {statuses['invalid']:,} invalid, "
             f"{statuses['skipped']:,} skipped, {self.flagged:,} flagged."
         )
@@ -54,7 +54,9 @@ class Validity:
         good = self.statuses["ok"]
         if not good:
             return "Nothing was verified."
-        held = Counter(check for trial in self._run.trials if trial.status == "ok" for check in trial.verified)
+        held = Counter(
+            check for trial in self._run.trials if trial.status == "ok" for check in trial.verified
+        )
         names = _BASIC_CHECKS | _FURTHER_CHECKS
         everywhere = [name for check, name in names.items() if held[check] >= good]
         partly = [

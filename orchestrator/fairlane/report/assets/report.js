@@ -8,6 +8,13 @@
   const SHAPES = [
     "circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right", "triangle-left",
   ];
+  // The ticks in each power of ten, by the widest span of an axis that they suit.
+  const LOG_STEPS = [
+    [2.5, [1, 1.1, 1.25, 1.5, 2, 2.5, 4, 5, 6.5, 8, 9]],
+    [8, [1, 1.5, 2, 3, 5, 7]],
+    [300, [1, 2, 5]],
+    [Infinity, [1]],
+  ];
   const PALETTE_SIZE = 8;
   const PAPER_WIDTH = 680;
   const drawnAs = new Map();
@@ -40,6 +47,7 @@
       axisYDiscrete: { labelColor: ink, labelFontSize: 12, labelLimit: Math.min(240, width * 0.4) },
       legend: {
         orient: "bottom", labelColor: ink, labelFontSize: 12, symbolOpacity: 1, offset: 10, labelLimit: 200,
+        rowPadding: 4, columnPadding: 14,
         columns: Math.max(1, Math.floor((width - 70) / (Math.min(200, textWidth(legendNames)) + 28))),
       },
     };
@@ -47,9 +55,18 @@
 
   function logTicks(low, high) {
     const span = high / low;
-    if (span < 3) return [0.4, 0.5, 0.67, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 2.5];
-    const steps = span < 300 ? [1, 2, 5] : [1];
-    return [-5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5].flatMap((power) => steps.map((step) => step * 10 ** power));
+    const [, steps] = LOG_STEPS.find(([widest]) => span < widest);
+    const powers = Array.from({ length: 20 }, (_, index) => index - 7);
+    const ticks = powers.flatMap((power) => steps.map((step) => Number(`${step}e${power}`)));
+    return ticks.filter((tick) => tick >= low && tick <= high);
+  }
+
+  function logAxis(values) {
+    const positive = values.filter((value) => value > 0).sort((a, b) => a - b);
+    const [low, high] = [positive[0] ?? 1, positive.at(-1) ?? 1];
+    // At least a factor of three, so that a steady figure looks steady.
+    const room = Math.max(1.2, Math.sqrt(3 / (high / low)));
+    return { extent: [low / room, high * room], ticks: logTicks(low / room, high * room) };
   }
 
   // The overview: a heading for each baseline, then a row for each ratio that the filters let through.
@@ -79,13 +96,15 @@
       Math.max(least("low"), least("ratio") / 3) / 1.05,
       Math.min(most("high"), most("ratio") * 3) * 1.05,
     ];
-    const ticks = logTicks(...extent).filter((tick) => tick >= extent[0] && tick <= extent[1]);
+    const ticks = logTicks(...extent);
     const gutter = Math.min(240, width * 0.4, textWidth(labels));
     return { ...chart, data: { rows, parity: [{ ratio: 1 }] }, labels, given: { extent, ticks, gutter } };
   }
 
   function roundRows(chart, chosen) {
-    const rows = chart.data.rows.filter((row) => (chosen.round ? row.round === +chosen.round : row.middle));
+    const rows = chart.data.rows
+      .filter((row) => (chosen.round ? row.round === Number(chosen.round) : row.middle))
+      .filter((row) => !chosen.client || row.c === Number(chosen.client));
     const end = Math.max(0, ...rows.map((row) => row.end));
     return { ...chart, data: { rows, window: [{ start: 0, end }] } };
   }
@@ -107,7 +126,9 @@
       names: page.clients,
       clients,
       labels,
-      labelAngle: textWidth(labels) * labels.length > width - 80 ? 320 : 0,
+      crowded: textWidth(labels) * labels.length > width - 80,
+      roles: page.roles,
+      ...logAxis(rows.flatMap((row) => row.y ?? [row.v, row.low, row.high])),
       ink: css("--ink"),
       muted: css("--muted"),
       paper: css("--paper"),

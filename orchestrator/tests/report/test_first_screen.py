@@ -1,0 +1,148 @@
+import shlex
+from fnmatch import fnmatchcase
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairlane.model.manifest import Invocation
+from fairlane.model.study import Claim, Subject
+from fairlane.report.answers import LEADING
+from fairlane.report.findings import Findings
+from fairlane.report.front import Front
+from fairlane.report.phrases import rerun_command
+from fairlane.results.reading import read_manifest, read_run
+from generated import failed, generate_run, scenario_of
+from page import read_page
+
+PAIR = ("java", "confluent-kafka")
+
+
+def small_run(path, **options):
+    return generate_run(path, **{"scenarios": ["plain"], "clients": PAIR, "rounds": 3} | options)
+
+
+def changed(trial, **fields):
+    return trial.model_copy(update=fields)
+
+
+def test_an_answer_gives_both_values_the_ratio_its_interval_and_the_conditions(tmp_path):
+    answers = read_page(small_run(tmp_path, noise=0, speeds={"confluent-kafka": 0.5})).one(id="answers").text
+    assert "150k msg/s for confluent-kafka against 300k msg/s for java, 0.500x (0.500 to 0.500)" in answers
+    assert "6 partitions" in answers
+    assert "Guarantees differ: enable.idempotence" in answers
+    assert "Limit: one client thread on both sides" in answers
+    assert "extremes" not in answers
+
+
+def test_the_widest_gap_of_each_kind_and_the_widest_the_other_way_lead(tmp_path):
+    gaps = {f"p{index}": 0.9 - index / 50 for index in range(20)} | {"ahead": 1.2, "read": 0.8, "level": 1}
+    scenarios = [scenario_of(name, PAIR, "consume" if name == "read" else "produce") for name in gaps]
+
+    def with_gap(trial):
+        factor = 1 if trial.client == "java" else gaps[trial.scenario]
+        return changed(trial, figures=trial.figures | {"msgs_per_s": 1e5 * factor})
+
+    front = Front(Findings(read_run(small_run(tmp_path, scenarios=scenarios, edit=with_gap, series=False))))
+    assert [answer.section.scenario.id for answer in front.leading] == ["p0", "p1", "p19", "ahead", "read"]
+    assert front.selection().startswith(
+        f"{LEADING} of 23 answers (22 differ, 1 the same). These are extremes"
+    )
+
+
+def test_answers_that_do_not_lead_are_one_link_away(tmp_path):
+    page = read_page(generate_run(tmp_path, rounds=3, series=False))
+    assert len(page.one(id="answers").all("li")) == LEADING
+    assert page.one(id="answers").all("a", href="#all-answers")
+    [everything] = [part for part in page.all("details") if part.all(id="all-answers")]
+    assert len(everything.all("li")) == 9 * 2 + 6 * 3  # of clients, and of swept values
+
+
+def test_validity_says_only_what_the_trials_verified(tmp_path):
+    def unhashed(trial):
+        return changed(trial, verified=("pinning",) if trial.order > 2 else ("pinning", "hash"))
+
+    validity = read_page(small_run(tmp_path, edit=unhashed)).one(id="validity").text
+    assert "Verified in all 6: CPU pinning." in validity
+    assert "payload SHA-256 in 2 and record counts in 0" in validity
+
+
+def test_trials_of_one_scenario_with_different_hashes_raise_a_banner(tmp_path):
+    run = small_run(tmp_path, edit=lambda trial: changed(trial, payload_sha256=trial.client))
+    assert "Unequal payloads. The trials of plain" in read_page(run).one(id="first-screen").text
+
+
+def test_a_whole_unchanged_run_has_no_banner_and_any_other_has(tmp_path):
+    assert not read_page(small_run(tmp_path / "whole")).all(class_="banners")
+    run = small_run(
+        tmp_path / "cut",
+        finished=4,
+        overrides=["defaults.duration=1s"],
+        edit=lambda trial: failed(trial) if trial.order == 1 else trial,
+    )
+    banners = read_page(run).one(class_="banners").text
+    assert "Partial run. It holds 4 of 6 trials" in banners
+    assert "Changed by --set: defaults.duration=1s" in banners
+    assert "1 trial failed" in banners
+
+
+@pytest.mark.parametrize(
+    ("clients", "expected"),
+    [
+        (PAIR, "enable.idempotence differs in 1 scenario: true for java; false for confluent-kafka"),
+        (("java", "java@3.9.1"), "linger.ms differs in 1 scenario: 5 for java; 0 for java@3.9.1"),
+        (("java", "java@4.1.0"), "No two clients of a scenario reported a difference"),
+        (("java",), "No scenario has the settings of two clients"),
+    ],
+)
+def test_fairness(tmp_path, clients, expected):
+    assert expected in read_page(small_run(tmp_path, clients=clients)).one(id="fairness").text
+
+
+def test_claims_come_failures_first_with_published_beside_measured(tmp_path):
+    of, over = (Subject(client=client, scenario="plain") for client in reversed(PAIR))
+    claims = [
+        Claim(id="holds", of=of, over=over, below=0.8, published=0.42),
+        Claim(id="large", of=of, above=1, needs={"client_cores": 64}, published="about 6M"),
+        Claim(id="wrong", of=of, above=1e6, published=1.2e6),
+    ]
+    page = read_page(small_run(tmp_path, claims=claims, noise=0, speeds={"confluent-kafka": 0.5}))
+    assert "1 not reproduced (wrong); 1 untestable (large); 1 reproduced" in page.one(id="claim-tally").text
+    rows = [row for row in page.rows if row[0] in ("holds", "large", "wrong")]
+    assert [row[:3] for row in rows] == [
+        ["wrong", "not reproduced", "1.20M msg/s"],
+        ["large", "untestable", "about 6M"],
+        ["holds", "reproduced", "0.420x"],
+    ]
+    assert rows[0][3].startswith("150k msg/s")
+    assert "64 client cores" in rows[1][4]
+    assert rows[2][3].startswith("0.500x")
+
+
+def test_the_set_up_names_host_cpus_versions_and_what_is_left_out(tmp_path):
+    made = read_page(small_run(tmp_path, seed=77)).one(id="made").text
+    for fact in ("Invented CPU", "broker on 0-2", "librdkafka 2.12.1", "--seed 77", "loopback", "tmpfs"):
+        assert fact in made
+
+
+@pytest.fixture(scope="module")
+def manifest(tmp_path_factory):
+    return read_manifest(small_run(tmp_path_factory.mktemp("run"), seed=7))
+
+
+def test_the_rerun_command_repeats_what_was_typed(manifest):
+    typed = Invocation(study="my study.yaml", clients=PAIR, only=("a*", "b"), rounds=3, overrides=("x=$(y)",))
+    assert rerun_command(changed(manifest, invocation=typed)) == (
+        "fairlane run 'my study.yaml' --clients java,confluent-kafka --only 'a*' --only b --rounds 3 "
+        "--set 'x=$(y)' --seed 7 --runtime process"
+    )
+
+
+@given(st.text("ab*?[]!-'\"$ ;/ท", min_size=1), st.text("ab*?[]!-", min_size=1))
+def test_a_scenarios_command_picks_that_scenario_alone(manifest, scenario_id, other):
+    narrowed = changed(manifest, invocation=Invocation(study="quick", only=("*",)))
+    words = shlex.split(rerun_command(narrowed, scenario_id))
+    assert words.count("--only") == 1
+    pattern = words[words.index("--only") + 1]
+    assert fnmatchcase(scenario_id, pattern)
+    assert fnmatchcase(other, pattern) == (other == scenario_id)

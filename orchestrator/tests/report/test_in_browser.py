@@ -1,0 +1,153 @@
+import pytest
+
+from browser import DESKTOP, PHONE, check_visit, chromium, draw, visit
+from fairlane.report.charts import chart_specs
+from generated import generate_run, scenario_of
+from page import HOSTILE, write
+
+pytestmark = pytest.mark.browser
+CLIENTS = ("java", "confluent-kafka", "rust-rdkafka")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """Its latencies lie far enough apart for the log axes."""
+
+    def spread_out(trial):
+        factor = 100 if trial.client == "rust-rdkafka" else 1
+        tail = {name: value * factor for name, value in trial.figures.items() if name == "e2e_p99_ms"}
+        return trial.model_copy(update={"figures": trial.figures | tail})
+
+    scenarios = [
+        scenario_of(kind, CLIENTS, kind, {"producer.linger.ms": linger})
+        for kind in ("produce", "latency")
+        for linger in ("0", "5")
+    ]
+    folder = tmp_path_factory.mktemp("run")
+    return write(generate_run(folder, scenarios=scenarios, rounds=3, speeds={}, edit=spread_out))
+
+
+def chart(seen, kind):
+    figure = seen.page.locator(f"figure[data-kind={kind}]").first
+    draw(figure)
+    return figure
+
+
+def test_every_kind_of_chart_draws_on_a_dark_phone_with_no_error_or_request(browser, report):
+    with visit(browser, report, viewport=PHONE, color_scheme="dark") as seen:
+        assert set(check_visit(seen)) == set(chart_specs())
+        seen.page.evaluate("document.querySelectorAll('details').forEach((part) => part.open = true)")
+        assert seen.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+        assert not seen.page.locator("a:not([href^='#'])").count()
+
+
+def test_the_check_notices_a_chart_that_cannot_be_drawn(browser, report, tmp_path):
+    broken = tmp_path / "broken.html"
+    broken.write_text(
+        report.read_text(encoding="utf-8").replace('{"data":{"rows"', '{"data":{"lost"'), "utf-8"
+    )
+    with visit(browser, broken) as seen, pytest.raises(AssertionError, match="is not drawn"):
+        check_visit(seen)
+
+
+def test_the_policy_stops_a_script_that_is_not_the_pages_own(browser, report, tmp_path):
+    tampered = tmp_path / "tampered.html"
+    page = report.read_text(encoding="utf-8")
+    tampered.write_text(page.replace("<main>", "<main><script>window.ran = true</script>"), "utf-8")
+    with visit(browser, tampered) as seen:
+        assert seen.page.evaluate("window.ran") is None
+        policy = seen.page.locator("meta[http-equiv=Content-Security-Policy]").get_attribute("content")
+        assert policy.startswith("default-src 'none';")
+
+
+def test_charts_wait_until_seen_and_are_all_drawn_for_print(browser, report):
+    with visit(browser, report, color_scheme="dark") as seen:
+        waiting = seen.page.locator("figure:not([data-state=drawn])")
+        assert waiting.count() > 15
+        # Counted as printing ends, so that a chart drawn too late for the paper is missed.
+        seen.page.evaluate(
+            """() => addEventListener("afterprint", () => {
+                window.onPaper = [...document.querySelectorAll(".plot svg")].map((svg) => svg.style.background
+                    || svg.style.backgroundColor);
+            }, {capture: true})"""
+        )
+        seen.page.pdf()
+        assert (
+            seen.page.evaluate("window.onPaper")
+            == ["rgb(255, 255, 255)"] * seen.page.locator("figure").count()
+        )
+        assert not seen.errors
+
+
+def test_the_overview_filters_by_kind_client_and_metric(browser, report):
+    with visit(browser, report) as seen:
+        figure = chart(seen, "ratios")
+        points = figure.locator(".mark-symbol.role-mark > path")
+        assert points.count() == 8
+        figure.locator("[name=kind]").select_option("latency")
+        figure.locator("[name=client]").select_option(label="rust-rdkafka")
+        figure.locator("[name=metric]").select_option("e2e_p50_ms")
+        points.nth(2).wait_for(state="detached")
+        figure.get_by_text("latency/5: median end-to-end latency against java").wait_for()
+        assert points.count() == 2
+        figure.locator("[name=kind]").select_option("produce")
+        figure.get_by_text("There are no figures for this choice.").wait_for()
+        assert not seen.errors
+
+
+def test_a_client_keeps_its_colour_when_others_are_left_out(browser, report):
+    with visit(browser, report) as seen:
+        figure = chart(seen, "rate")
+        lines = figure.locator(".mark-line.role-mark > path")
+        colours = [line.get_attribute("stroke") for line in lines.all()]
+        assert len(set(colours)) == len(CLIENTS)
+        figure.locator("[name=client]").select_option(label=CLIENTS[-1])
+        lines.nth(1).wait_for(state="detached")
+        assert lines.get_attribute("stroke") == colours[-1]
+
+
+@pytest.mark.parametrize(("extension", "start"), [("svg", b"<svg"), ("png", b"\x89PNG")])
+def test_a_chart_saves(browser, report, extension, start):
+    with visit(browser, report) as seen:
+        figure = chart(seen, "cost")
+        with seen.page.expect_download() as download:
+            figure.get_by_role("button", name=extension).click()
+        assert download.value.suggested_filename == f"produce-0-Throughput-against-its-cost.{extension}"
+        assert download.value.path().read_bytes().startswith(start)
+        assert not seen.errors
+
+
+def test_a_link_unfolds_what_it_leads_to(browser, report):
+    with visit(browser, report) as seen:
+        row = seen.page.locator("#trial-5")
+        assert not row.is_visible()
+        seen.page.evaluate("location.hash = 'trial-5'")
+        row.wait_for()
+
+
+def test_tables_are_readable_without_scripts(browser, report):
+    with visit(browser, report, java_script_enabled=False) as seen:
+        assert "msg/s" in seen.page.locator("table.index").inner_text()
+        assert not seen.page.locator("figure").first.is_visible()
+
+
+def test_hostile_names_stay_text_in_charts(browser, tmp_path):
+    scenarios = [scenario_of(HOSTILE[1], HOSTILE, "latency", {"$y": value}) for value in HOSTILE[5:7]]
+    path = write(generate_run(tmp_path, scenarios=scenarios, clients=HOSTILE, rounds=1, speeds={}))
+    with visit(browser, path) as seen:
+        check_visit(seen)
+        for kind in ("rounds-linear", "percentiles"):
+            assert set(HOSTILE) <= set(chart(seen, kind).locator("svg text").all_text_contents())
+
+
+def test_seventy_scenarios_keep_to_a_first_screen(browser, tmp_path):
+    path = write(generate_run(tmp_path, scenarios=70, rounds=3, failures=0.02, flagged=0.1, series=False))
+    with visit(browser, path) as seen:
+        box = seen.page.locator("#first-screen").bounding_box()
+        assert box["y"] + box["height"] <= DESKTOP["height"]
