@@ -17,6 +17,7 @@ cp "$FAIRLANE_SOURCE/src/simplelogger.properties" classes/
 {
     echo 'Main-Class: fairlane.Main'
     echo 'Add-Opens: java.base/java.io'
+    echo 'Enable-Native-Access: ALL-UNNAMED'
     echo 'Class-Path: '
     printf '  %s\n' lib/*.jar
 } > manifest.txt
