@@ -10,7 +10,7 @@ from fairlane.engine.pool import make_pool
 from fairlane.engine.prefill import pool_records
 from fairlane.engine.rig import Rig
 from fairlane.host.proc import pinned_thread
-from fairlane.kafka.cluster import BROKER_THREADS, Cluster
+from fairlane.kafka.cluster import Cluster, broker_thread_role
 from fairlane.kafka.metrics import MetricsError, read_traffic
 from fairlane.kafka.reference import ReferenceProducer, reference_consumer
 from fairlane.model.clock import seconds_since
@@ -29,7 +29,7 @@ def warm_broker(rig: Rig, cluster: Cluster) -> bool:
     fixed_s = cluster.spec.warmup_s
     pool = make_pool(_WORKLOAD.payload, None)
     records = pool_records(pool, _WORKLOAD.partitions)
-    ledger = Ledger(BROKER_THREADS)
+    ledger = Ledger(broker_thread_role)
     with fresh_topics(rig, cluster, _WORKLOAD) as topics, pinned_thread(rig.cpus.client):
         producer = ReferenceProducer(cluster.bootstrap, _SMALL_BATCHES, cluster.check_running, linger_ms=1)
         starts = cluster.admin.end_offsets(topics, _WORKLOAD.partitions)

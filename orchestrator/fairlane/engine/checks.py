@@ -101,9 +101,7 @@ def check_delivery(producer: Done, consumer: Done, excess: int) -> None:
             + (", but not the same ones" if swapped else "")
         )
     if arrived.count > sent.count + max(0, excess):
-        raise InvalidError(
-            f"{sent.count:,} were sent in the window, but the consumer counts {arrived.count:,}"
-        )
+        raise InvalidError(f"{sent.count:,} were sent in the window, but {arrived.count:,} arrived")
     if (timed := total(consumer.histograms.get("e2e", []))) != arrived.count:
         raise InvalidError(f"{arrived.count:,} records arrived in the window, but {timed:,} were timed")
 
@@ -121,5 +119,5 @@ def check_pass(passed: Passed, ends: Offsets, budget_ns: int, expected_bytes: in
         )
     if passed.position is not None and passed.position != passed.records:
         raise InvalidError(
-            f"the consumer moved past {passed.position:,} records, but received {passed.records:,}: some were lost"
+            f"the consumer passed {passed.position:,} records and received {passed.records:,}: some were lost"
         )

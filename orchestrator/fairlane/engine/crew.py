@@ -3,11 +3,13 @@
 import selectors
 import time
 from collections.abc import Callable
+from functools import partial
 from types import TracebackType
 from typing import Self
 
 import psutil
 
+from fairlane.clients import thread_role
 from fairlane.engine import checks
 from fairlane.engine.faults import TrialError
 from fairlane.engine.ledger import Ledger
@@ -15,7 +17,7 @@ from fairlane.engine.setting import Setting
 from fairlane.engine.usage import Snapshot
 from fairlane.engine.worker import Placement, Worker
 from fairlane.host.proc import sample_host
-from fairlane.kafka.cluster import BROKER_THREADS
+from fairlane.kafka.cluster import broker_thread_role
 from fairlane.model.clock import SECOND, ns
 from fairlane.model.study import Role
 from fairlane.model.trial import ProcessName
@@ -34,7 +36,7 @@ class Crew:
     def __init__(self, setting: Setting) -> None:
         self.setting = setting
         self.workers: list[Worker] = []
-        self.ledgers: dict[ProcessName, Ledger] = {"broker": Ledger(BROKER_THREADS)}
+        self.ledgers: dict[ProcessName, Ledger] = {"broker": Ledger(broker_thread_role)}
         self.cpus_seen: dict[ProcessName, frozenset[int]] = {}
         self.verified: list[str] = []
         self.jit_cores: list[tuple[int, float]] = []
@@ -78,7 +80,7 @@ class Crew:
         handle = rig.runtime.start_worker(Program(name, build.toolchain, command, setting.cpus(role), log))
         worker = Worker(handle, Placement(role, setting.cpus(role), log), started_ns)
         self.workers.append(worker)
-        self.ledgers[worker.name] = Ledger(setting.harness.library.threads)
+        self.ledgers[worker.name] = Ledger(partial(thread_role, setting.harness.library))
         self._selector.register(handle.fileno(), selectors.EVENT_READ, worker)
         worker.send(job)
 
@@ -104,13 +106,13 @@ class Crew:
         limit_s: float = _DRAIN_LIMIT_S,
     ) -> bool:
         """False when the worker's count stood still for too long first."""
+
+        def has_moved(count: int) -> object:
+            return worker.messages != count or condition()
+
         deadline = time.monotonic() + limit_s
         while not condition():
-            count = worker.messages
-            if time.monotonic() > deadline or not self.wait(
-                lambda count=count: condition() or worker.messages != count,  # type: ignore[misc]
-                patience_s,
-            ):
+            if time.monotonic() > deadline or not self.wait(partial(has_moved, worker.messages), patience_s):
                 return False
         return True
 

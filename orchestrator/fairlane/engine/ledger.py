@@ -1,29 +1,21 @@
 """Follows one process's threads from sample to sample."""
 
-import re
 from collections import deque
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from fairlane.model.clock import SECOND
 from fairlane.model.samples import ProcessSample, ThreadSample
 from fairlane.model.trial import ThreadRole
-
-ThreadRoles = tuple[tuple[str, ThreadRole], ...]
 
 CLIENT_JIT_AT_REST = 0.02
 BROKER_JIT_AT_REST = 0.10
 LOOK_BACK_S = 2
 
 
-@lru_cache(maxsize=4096)
-def role_of(roles: ThreadRoles, thread_name: str) -> ThreadRole:
-    return next((role for pattern, role in roles if re.match(pattern, thread_name)), "application")
-
-
 class Ledger:
-    def __init__(self, roles: ThreadRoles) -> None:
-        self.roles = roles
+    def __init__(self, role_of: Callable[[str], ThreadRole]) -> None:
+        self.role_of = cache(role_of)
         # The last reading of every thread, also of those that have ended: JIT threads come and go.
         self.threads: dict[int, ThreadSample] = {}
         self.last_seen_ns: dict[int, int] = {}
@@ -33,7 +25,7 @@ class Ledger:
     def note(self, sample: ProcessSample) -> ProcessSample:
         self.threads |= sample.threads
         self.last_seen_ns |= dict.fromkeys(sample.threads, sample.at_ns)
-        jit = [thread for thread in self.threads.values() if role_of(self.roles, thread.name) == "jit"]
+        jit = [thread for thread in self.threads.values() if self.role_of(thread.name) == "jit"]
         self._jit_ns.append((sample.at_ns, sum(thread.run_ns for thread in jit)))
         if sample.stopped:
             self.stopped_at_ns.append(sample.at_ns)

@@ -56,7 +56,7 @@ class FilledTopics:
                     partition, count
                 ):
                     raise InvalidError(
-                        f"the digest of the {count:,} records that the consumer read from partition {partition} "
+                        f"the digest of the {count:,} records read from partition {partition} "
                         "is not that of the records stored there: one was lost, changed or read twice"
                     )
         if counted != passed.records:

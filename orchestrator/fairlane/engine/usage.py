@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from fairlane.engine.ledger import Ledger, role_of
+from fairlane.engine.ledger import Ledger
 from fairlane.model.clock import SECOND
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.samples import HostSample, ProcessSample, ThreadSample
@@ -90,7 +90,7 @@ class Usage:
             for thread_id, spent in busiest_first:
                 thread = ledger.threads[thread_id].name
                 if spent["run_ns"]:
-                    rows.append(_row(name, thread, role_of(ledger.roles, thread), spent, usage.wall_ns))
+                    rows.append(_row(name, thread, ledger.role_of(thread), spent, usage.wall_ns))
             unseen_ns = usage.cpu_ns - sum(spent["run_ns"] for spent in usage.threads.values())
             if unseen_ns > _TICK_LAG_SHARE * usage.wall_ns:
                 rows.append(_row(name, ENDED_THREADS, "other", Counter(run_ns=unseen_ns), usage.wall_ns))

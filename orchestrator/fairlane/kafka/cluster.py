@@ -1,5 +1,6 @@
 """One KRaft broker on loopback, started and removed by fairlane."""
 
+import re
 import secrets
 import socket
 import time
@@ -19,7 +20,7 @@ from fairlane.runtimes.base import Program, Runtime, ServiceHandle, Storage, Too
 from fairlane.runtimes.builds import Build, Recipe
 
 # Network threads and request handlers both show as data-plane-kafk, since the kernel keeps 15 characters.
-BROKER_THREADS: tuple[tuple[str, ThreadRole], ...] = (*JVM_THREADS, ("data-plane-", "network"))
+_THREADS: tuple[tuple[str, ThreadRole], ...] = (*JVM_THREADS, ("data-plane-", "network"))
 
 _START_TIMEOUT_S = 120
 _START_TRIES = 3
@@ -41,6 +42,10 @@ _SETTINGS = {
     "log.initial.task.delay.ms": "100",
     "log.segment.delete.delay.ms": "100",
 }
+
+
+def broker_thread_role(name: str) -> ThreadRole:
+    return next((role for pattern, role in _THREADS if re.match(pattern, name)), "application")
 
 
 def broker_recipe(version: str) -> Recipe:

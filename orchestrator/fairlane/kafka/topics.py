@@ -4,10 +4,16 @@ from fairlane.model.study import GIB, MIB, Broker, Workload
 
 # Broker-side limits are no part of a comparison of clients, so they are set out of the way.
 _MAX_BATCH_BYTES = 100 * MIB
+_FOREVER_MS = 2**63 - 1
 
 
 def topic_settings(workload: Workload, broker: Broker) -> dict[str, str]:
-    settings = {"file.delete.delay.ms": 0}
+    settings = {
+        "file.delete.delay.ms": 0,
+        # A step of the wall clock must neither expire records nor have them refused.
+        "retention.ms": -1,
+        "message.timestamp.after.max.ms": _FOREVER_MS,
+    }
     if "message.max.bytes" not in broker.settings:
         settings["max.message.bytes"] = _MAX_BATCH_BYTES
     if workload.kind != "consume":

@@ -1,0 +1,138 @@
+"""What the method promises, on a real broker."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import urllib.request
+
+import pytest
+
+import needs
+from fairlane.engine.worker import Worker
+from fairlane.host.proc import pinned_thread
+from fairlane.model.study import MIB
+from fairlane.model.trial import Series
+from fairlane.protocol.messages import Measure
+from studies import CONSUME, LATENCY, PRODUCE
+
+pytestmark = pytest.mark.broker
+PYTHON = ["confluent-kafka"]
+
+
+def test_a_paced_trial_counts_what_was_due(run):
+    (trial,) = run(PYTHON, PRODUCE | {"rate": 2000, "duration": "2s", "producer": {"linger.ms": 50}})
+    assert trial.figures["msgs_per_s"] == pytest.approx(2000, rel=0.2)
+    # A record waits for half of the linger on average, however quick the host is.
+    assert trial.figures["ack_p50_ms"] > 15
+    assert "saturated_ack_p99_ms" not in trial.figures
+
+
+def test_a_rate_beyond_the_client_is_flagged_and_gives_no_latency(run):
+    (trial,) = run(PYTHON, PRODUCE | {"rate": "50000k", "producer": {"buffer.memory": "4MiB"}})
+    assert trial.status == "ok"
+    assert "rate-not-reached" in trial.flags
+    assert "ack_p99_ms" not in trial.figures
+    assert "never sent" in trial.unavailable["ack_p99_ms"]
+
+
+def test_with_acks_0_the_broker_does_the_counting(run):
+    (trial,) = run(PYTHON, PRODUCE | {"producer": {"acks": 0}})
+    assert trial.figures["msgs_per_s"] > 0
+    assert "acks=0" in trial.unavailable["saturated_ack_p99_ms"]
+
+
+def pause_the_producer_in_the_window(monkeypatch):
+    send = Worker.send
+
+    def send_and_pause(worker, message):
+        send(worker, message)
+        if isinstance(message, Measure) and worker.role == "produce":
+            pid = min(worker.sample(quick=True).threads)
+            threading.Timer(0.5, os.kill, (pid, signal.SIGSTOP)).start()
+            threading.Timer(1.7, os.kill, (pid, signal.SIGCONT)).start()
+
+    monkeypatch.setattr(Worker, "send", send_and_pause)
+
+
+@pytest.mark.parametrize("library", ["java", "confluent-kafka", "rust-rdkafka", "librdkafka"])
+def test_records_due_during_a_pause_show_their_wait(run, library, monkeypatch):
+    needs.program("cargo")
+    pause_the_producer_in_the_window(monkeypatch)
+    (trial,) = run([library], LATENCY | {"duration": "3s"})
+    assert trial.figures["e2e_p99_ms"] > 1000
+    assert "stopped" in trial.flags["noisy-host"]
+
+
+def test_a_pause_spoils_an_unpaced_trial(run, monkeypatch):
+    pause_the_producer_in_the_window(monkeypatch)
+    (trial,) = run(PYTHON, PRODUCE | {"duration": "3s"})
+    assert (trial.status, trial.blame, trial.figures) == ("failed", "host", {})
+
+
+def test_foreign_load_is_flagged(run, process_broker):
+    with pinned_thread(process_broker.rig.cpus.client):
+        hog = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+    try:
+        (trial,) = run(PYTHON, PRODUCE | {"duration": "1s"})
+    finally:
+        hog.kill()
+        hog.wait()
+    assert "noisy-host" in trial.flags
+    assert trial.cpu_sets["client"].foreign > 0.1
+
+
+def test_topics_roll_so_that_storage_never_ends_a_window(run, process_broker):
+    storage = process_broker.cluster.spec.storage_size
+    used, over = [], threading.Event()
+
+    def watch():
+        while not over.wait(0.1):
+            used.append(process_broker.cluster.handle.storage_used())
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    (trial,) = run(PYTHON, PRODUCE | {"message_size": "64KiB", "warmup": {"messages": 2 * storage // 65536}})
+    over.set()
+    watcher.join()
+    assert trial.status == "ok"
+    assert storage // 8 < max(used) < storage
+    process_broker.cluster.settle()
+    assert process_broker.cluster.handle.storage_used() < 64 * MIB
+
+
+def test_automatic_warmup_waits_for_the_jit(run, process_broker):
+    (trial,) = run(["java"], PRODUCE | {"warmup": "auto", "duration": "1s"})
+    series = Series.model_validate_json(process_broker.rig.folder.series(trial.files).read_bytes())
+    last_look = [cores for at_s, cores in series.jit_cores if -1.5 < at_s - series.window_start_s < -0.2]
+    assert max(cores for _, cores in series.jit_cores) > 0.1
+    assert sum(last_look) / len(last_look) < 0.05 or "after 60 s" in trial.flags["cold"]
+
+
+def test_a_short_fixed_warmup_is_flagged_cold(run):
+    (trial,) = run(["java"], PRODUCE)
+    assert {"cold", "short-window"} <= set(trial.flags)
+
+
+def test_passes_add_up_to_the_duration_and_the_last_is_cut(run):
+    (trial,) = run(PYTHON, CONSUME | {"prefill": "256MiB", "message_size": 512, "duration": "0.2s"})
+    assert trial.status == "ok"
+    assert 0.19 <= trial.figures["window_s"] < 0.5
+    assert trial.figures["messages"] < 256 * MIB / 512
+
+
+def test_a_topic_setting_that_the_broker_refuses_costs_that_block_alone(run):
+    trials = run(PYTHON, PRODUCE | {"name": "bad", "topic": {"segment.ms": "soon"}}, PRODUCE)
+    outcomes = {trial.scenario: trial for trial in trials}
+    assert "segment.ms" in outcomes["bad"].reason
+    assert outcomes["produce"].status == "ok"
+
+
+def test_the_metrics_agent_only_reads(process_broker):
+    request = {"type": "exec", "mbean": "java.lang:type=Memory", "operation": "gc"}
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    address = f"http://127.0.0.1:{process_broker.cluster.metrics_port}/jolokia/"
+    with opener.open(address, json.dumps(request).encode()) as answer:
+        assert json.load(answer)["status"] == 403

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairlane.engine.curve import Curve
+from fairlane.engine.ledger import Ledger, jit_at_rest
+from fairlane.engine.usage import Snapshot, Usage
+from fairlane.kafka.cluster import broker_thread_role
+from fairlane.model.clock import ns
+from fairlane.model.cpus import CpuLayout
+from fairlane.model.samples import CpuTimes, HostSample, ProcessSample, ThreadSample
+from fairlane.model.trial import ENDED_THREADS
+from fairlane.protocol.histograms import percentiles_ms
+
+LAYOUT = CpuLayout(
+    broker="0", orchestrator="0", client="1", producer="1", consumer="1", broker_cores=1, client_cores=1
+)
+
+
+def sample(at_s, cpu_s, **threads):
+    found = {
+        hash(name): ThreadSample(name.replace("_", " "), ns(run_s), 0) for name, run_s in threads.items()
+    }
+    return ProcessSample(ns(at_s), ns(cpu_s), 0, False, found)
+
+
+def snapshot(ledgers, producer, idle_s=0.0, steal_s=0.0):
+    processes = {"producer": producer, "broker": sample(producer.at_ns / 1e9, 0)}
+    for name, each in processes.items():
+        ledgers[name].note(each)
+    cpus = {0: CpuTimes(producer.at_ns, 0, 0), 1: CpuTimes(ns(idle_s), 0, ns(steal_s))}
+    return Snapshot(processes, HostSample(producer.at_ns, cpus, 0), 0, 0)
+
+
+def test_threads_that_come_and_go_are_counted_for_the_window_alone():
+    ledgers = {"producer": Ledger(broker_thread_role), "broker": Ledger(broker_thread_role)}
+    ledgers["producer"].note(sample(5, 9, main=4, earlier=5))
+    before = snapshot(ledgers, sample(10, 11, main=5, leaver=1))
+    ledgers["producer"].note(sample(15, 14, main=7, leaver=2))
+    after = snapshot(ledgers, sample(20, 17.5, main=9, newcomer=1), idle_s=1, steal_s=0.5)
+    usage = Usage(ledgers, LAYOUT)
+    usage.add(before, after)
+
+    cores = {row.thread: row.cores for row in usage.threads()}
+    assert cores == pytest.approx({"main": 0.4, "leaver": 0.1, "newcomer": 0.1, ENDED_THREADS: 0.05})
+    client = usage.cpu_sets()["client"]
+    assert (client.busy, client.steal, client.foreign) == pytest.approx((0.9, 0.05, 0.2))
+
+
+def test_a_jit_is_at_rest_only_after_two_quiet_seconds():
+    ledger, verdicts = Ledger(broker_thread_role), []
+    for second, jit_s in enumerate([0, 0, 0.45, 0.9, 0.91, 0.92, 0.93]):
+        ledger.note(sample(second, 0, C2_CompilerThre=jit_s, main=second))
+        verdicts.append(jit_at_rest([ledger], 0.02, since_ns=0))
+    assert verdicts == [False, False, False, False, False, True, True]
+    assert not jit_at_rest([ledger], 0.02, since_ns=ns(5))
+
+
+def test_a_window_between_ticks_takes_its_share_of_each():
+    assert Curve([(0, 0), (1, 100), (2, 400)]).between(0.5, 1.5) == 200
+
+
+@given(st.lists(st.tuples(st.integers(0, 3_600_000_000), st.integers(0, 50)), min_size=1), st.floats(0, 100))
+def test_percentiles_are_those_of_the_raw_values(histogram, percent):
+    percent = round(percent) + 0.123 if percent < 99 else 100
+    raw = [value / 1000 for value, count in histogram for _ in range(count)]
+    expected = (np.percentile(raw, percent, method="inverted_cdf"),) if raw else ()
+    assert percentiles_ms(histogram, [percent]) == expected
+
+
+def test_percentiles_take_counts_past_32_bits_and_exact_ranks():
+    assert percentiles_ms([(1000, 999 * 2**32), (9000, 2**32)], [99.9, 99.91]) == (1.0, 9.0)

@@ -1,0 +1,71 @@
+"""The real Python harness with one planted fault: faulty_harness.py FAULT."""
+
+import json
+import os
+import sys
+import time
+from itertools import count
+from pathlib import Path
+
+import confluent_kafka
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "harness-python"))
+fault = sys.argv[1]
+calls = count()
+
+
+class Producer(confluent_kafka.Producer):
+    first_value = None
+
+    def produce(self, topic, value, key, partition, report, **more):
+        call = next(calls)
+        if fault == "drops-records" and call % 100 == 50:
+            report(None, None)
+            return
+        if fault == "changes-payloads":
+            value = value[:-1] + bytes([value[-1] ^ 1])
+        if fault == "repeats-one-payload":
+            value = self.first_value = self.first_value or value
+        if fault == "crashes" and call == 500:
+            print("out of cheese", file=sys.stderr, flush=True)
+            os._exit(7)
+        if fault == "is-slow":
+            time.sleep(0.0002)
+        super().produce(topic, value, key, partition, report, **more)
+
+
+class Consumer(confluent_kafka.Consumer):
+    def consume(self, *arguments):
+        records = super().consume(*arguments)
+        return records[1:] if fault == "skips-records" else records
+
+
+def tamper(message):
+    if message["type"] == "hello" and fault == "reports-another-hash":
+        message["pool_sha256"] = "0" * 64
+    if message["type"] == "hello" and fault == "has-another-clock":
+        message["at_ns"] = time.time_ns()
+    if message["type"] == "passed" and fault == "miscounts-digest":
+        for partitions in message.get("digests", {}).values():
+            partitions["0"][1] ^= 1
+    if message["type"] == "tick" and fault == "hangs":
+        time.sleep(600)
+    return message
+
+
+def main():
+    if fault == "prints-rubbish":
+        print("Connecting to broker...", flush=True)
+    if fault == "leaves-its-cpus":
+        os.sched_setaffinity(0, range(os.cpu_count()))
+    confluent_kafka.Producer, confluent_kafka.Consumer = Producer, Consumer
+    dumps = json.dumps
+    json.dumps = lambda message, **options: dumps(tamper(message), **options)
+
+    from fairlane_harness.__main__ import main as serve
+
+    sys.argv[1] = "confluent-kafka"
+    serve()
+
+
+main()

@@ -1,0 +1,147 @@
+"""From one command to a report, as a user runs it."""
+
+import json
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+import browser
+import fairlane as package
+from runs import COMMAND, Run, fairlane
+from studies import CONSUME, LATENCY, PRODUCE, faulty_client, write_study
+
+pytestmark = pytest.mark.broker
+
+
+@pytest.mark.browser
+def test_a_run_gives_tables_and_a_report_that_render_anywhere(run, tmp_path):
+    study = write_study(tmp_path, ["java", "confluent-kafka"], [PRODUCE, CONSUME, LATENCY])
+    done = fairlane("run", study, "--out", run.path, "--seed", 7, "--set", "defaults.message_size=512")
+    assert "[6/6]" in done.stderr
+    assert "median" in done.stdout
+    run.assert_is_exactly_its_plan()
+    assert len({trial.payload_sha256 for trial in run.stored().trials}) == 1
+
+    laptop = tmp_path / "laptop"
+    shutil.copytree(run.path, laptop / "results" / "copy")
+    bare = {"cwd": laptop, "env": {"PATH": "", "HOME": str(laptop)}}
+    report = laptop / fairlane("report", **bare).stdout.strip()
+    rows = json.loads(fairlane("export", "--table", "trials", "--format", "json", **bare).stdout)
+    assert [row["status"] for row in rows] == ["ok"] * 6
+    assert "finished" in fairlane("ls", **bare).stdout
+    assert list(package.load(run.path).trials.msgs_per_s) == [row["msgs_per_s"] for row in rows]
+    browser.check_report(report)
+
+    before = run.folder.trials.read_bytes()
+    fairlane("resume", run.path)
+    assert "holds a run already" in fairlane("run", study, "--out", run.path, expect=2).stderr
+    assert run.folder.trials.read_bytes() == before
+
+
+def test_a_failing_client_is_set_aside_and_a_slowed_one_fails_the_gate(run, tmp_path):
+    clients = {name: faulty_client(tmp_path, name) for name in ("none", "is-slow", "crashes")}
+    study = write_study(
+        tmp_path, clients, [PRODUCE | {"warmup": "0.5s"}], rounds=5, gate={"msgs_per_s": "15%"}
+    )
+    fairlane("run", study, "--out", run.path, expect=1)
+    run.assert_is_exactly_its_plan()
+    statuses = {
+        name: [trial.status for trial in run.stored().trials if trial.client == name] for name in clients
+    }
+    assert statuses == {
+        "none": ["ok"] * 5,
+        "is-slow": ["ok"] * 5,
+        "crashes": ["failed"] * 3 + ["skipped"] * 2,
+    }
+    assert len(run.status()["failures"]) == 3
+    assert "is-slow" in fairlane("gate", run.path, expect=4).stdout
+
+
+@pytest.mark.parametrize(
+    ("runtime", "ending"),
+    [
+        ("process", signal.SIGHUP),
+        ("process", signal.SIGINT),
+        pytest.param("docker", signal.SIGINT, marks=pytest.mark.containers),
+    ],
+    indirect=["runtime"],
+)
+def test_an_interrupt_at_a_terminal_keeps_what_finished_and_leaves_nothing(run, runtime, ending, tmp_path):
+    study = write_study(tmp_path, ["confluent-kafka"], [PRODUCE], rounds=50)
+    screen, terminal = pty.openpty()
+    command = [*COMMAND, "run", study, "--out", run.path, "--runtime", runtime]
+    with subprocess.Popen(
+        command, stdout=terminal, stderr=terminal, env=os.environ | {"TERM": "xterm"}
+    ) as process:
+        os.close(terminal)
+        shown = b""
+        while b"[1/50]" not in shown:
+            shown += os.read(screen, 65536)
+        run.worker()
+        process.send_signal(ending)
+        with suppress(OSError):
+            while chunk := os.read(screen, 65536):
+                shown += chunk
+    os.close(screen)
+    assert process.returncode == 130
+    assert b"Traceback" not in shown
+    assert b" left" in shown
+    status = run.status()
+    assert (status["state"], status["done"] >= 1, status["failures"], run.leftovers()) == (
+        "stopped",
+        True,
+        [],
+        [],
+    )
+
+
+def test_detach_refuses_to_leave_a_setting_that_would_fail_at_night(run, tmp_path):
+    late = PRODUCE | {"name": "late", "native": {"producer": {"compression.codec": "brotli"}}}
+    study = write_study(tmp_path, ["confluent-kafka"], [PRODUCE, late])
+    assert "brotli" in fairlane("run", study, "--out", run.path, "--detach", expect=1).stderr
+    assert (run.status()["state"], run.status()["done"], run.leftovers()) == ("stopped", 0, [])
+
+
+def test_a_broker_setting_that_kafka_refuses_is_named(run, tmp_path):
+    study = write_study(tmp_path, ["confluent-kafka"], [PRODUCE])
+    done = fairlane("run", study, "--out", run.path, "--set", "broker.settings.num.io.threads=many", expect=2)
+    assert "num.io.threads" in done.stderr
+    assert run.leftovers() == []
+
+
+def test_a_dry_run_shows_the_plan_and_touches_nothing(tmp_path):
+    bare = {"PATH": "", "FAIRLANE_CACHE": str(tmp_path / "cache")}
+    shown = fairlane("run", "quick", "--dry-run", "--rounds", 2, cwd=tmp_path, env=bare).stdout
+    for part in ("2 rounds, 12 trials", "CPUs: broker", "batch.size=16384", "Storage:", "Time: about"):
+        assert part in shown
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys, fairlane.cli.app; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert not loaded & {"pandas", "numpy", "pydantic", "rich", "docker", "confluent_kafka"}
+
+
+def test_a_wheel_holds_all_that_a_run_needs(tmp_path):
+    from fairlane.model.paths import bundled
+
+    uv = [sys.executable, "-m", "uv"]
+    site = tmp_path / "site"
+    subprocess.run([*uv, "build", "--quiet", "--wheel", "--out-dir", tmp_path, bundled("")], check=True)
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), site, "zip")
+    installed = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    where = subprocess.check_output(
+        [sys.executable, "-c", "import fairlane; print(fairlane.__file__)"], **installed
+    )
+    assert where.decode().startswith(str(site))
+    fairlane(
+        "run", write_study(tmp_path, ["java", "confluent-kafka"], [PRODUCE]), "--out", "run", **installed
+    )
+    assert Run(tmp_path / "run").folder.report.exists()

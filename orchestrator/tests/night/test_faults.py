@@ -1,0 +1,211 @@
+"""What can break at 3 a.m. No finished trial is lost, no wrong figure is kept, and nothing is left."""
+
+import json
+import os
+import random
+import signal
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+import needs
+from fairlane.kafka import cluster
+from fairlane.results.lock import running_pid
+from fairlane.runtimes import open_runtime
+from runs import COMMAND, Run, fairlane, until
+from shared_broker import new_run_id, shared_broker
+from studies import PRODUCE, SMALL_BROKER, write_study
+
+pytestmark = pytest.mark.broker
+TWINS = {"one": {"library": "confluent-kafka"}, "other": {"library": "confluent-kafka"}}
+KILLS = int(os.environ.get("FAIRLANE_TEST_KILLS", "3"))
+
+
+def detach(run, runtime, folder, scenarios, **more):
+    study = write_study(folder, TWINS, scenarios, **more)
+    done = fairlane("run", study, "--out", run.path, "--runtime", runtime, "--detach")
+    assert done.stdout.strip() == str(run.path)
+    return study
+
+
+def many(count, **more):
+    return [PRODUCE | {"name": f"s{index}"} | more for index in range(count)]
+
+
+def fill_up(path):
+    with suppress(OSError), path.open("wb", buffering=0) as file:
+        while True:
+            file.write(bytes(1 << 20))
+
+
+def test_an_orchestrator_killed_at_random_moments_ends_with_exactly_its_plan(run, runtime, tmp_path):
+    moments = random.Random(5)
+    detach(run, runtime, tmp_path, many(KILLS + 1, duration="0.3s"), rounds=2)
+    kept = b""
+    for kill in range(KILLS):
+        # Every third life ends while its broker is still starting.
+        if kill % 3 != 2:
+            run.await_trials(moments.randrange(3))
+        time.sleep(moments.uniform(0, 1.5))
+        os.kill(running_pid(run.folder), signal.SIGKILL)
+        until(lambda: running_pid(run.folder) is None)
+        assert run.status()["state"] == "died"
+        assert run.folder.trials.read_bytes().startswith(kept)
+        kept = run.folder.trials.read_bytes().rpartition(b"\n")[0]
+        if kill == 0:
+            fairlane("clean")
+            until(lambda: not run.leftovers(), timeout_s=10)
+            with run.folder.trials.open("a") as trials:
+                trials.write('{"scenario": "s0", "client": "on')
+        if kill % 3 == 1 and kill + 1 < KILLS:
+            subprocess.Popen([*COMMAND, "resume", run.path, "--detach"], stderr=subprocess.DEVNULL)
+            until(lambda kill=kill: len(run.events("started")) == kill + 2)
+        else:
+            fairlane("resume", run.path, "--detach")
+    run.await_end()
+    assert run.folder.trials.read_bytes().startswith(kept)
+    run.assert_is_exactly_its_plan()
+    assert {trial.status for trial in run.stored().trials} == {"ok"}
+    ended = [event.block for event in run.events("block-ended")]
+    assert len(ended) == len(set(ended))
+    assert "torn" in fairlane("logs", run.path).stdout
+
+
+def test_workers_and_brokers_that_die_or_freeze(run, runtime, tmp_path):
+    study = detach(run, runtime, tmp_path, many(3, duration="1s"), rounds=2)
+    orchestrator = run.status()["pid"]
+    assert os.getsid(orchestrator) == orchestrator
+    os.kill(orchestrator, signal.SIGHUP)
+    second = fairlane("run", study, "--out", tmp_path / "second", expect=3)
+    assert str(run.path) in second.stderr
+    fairlane("clean")
+
+    for victim, ending in [
+        (run.worker, signal.SIGKILL),
+        (run.worker, signal.SIGSTOP),
+        (run.broker, signal.SIGKILL),
+        (run.broker, signal.SIGSTOP),
+    ]:
+        run.await_trials(1)
+        until(lambda: any(thread.id != run.worker().pid for thread in run.worker().threads()))
+        time.sleep(0.5)
+        victim().send_signal(ending)
+        run.await_trials(1)
+    assert "Finished." in fairlane("logs", run.path, "-f").stdout
+
+    run.assert_is_exactly_its_plan()
+    stored = run.stored()
+    spoilt = [trial for trial in stored.records if trial.status != "ok"]
+    assert [(trial.blame, trial.voids_attempt) for trial in spoilt] == [("client", False)] * 2 + [
+        ("host", True)
+    ] * 2
+    assert not any(trial.figures for trial in spoilt)
+    assert not any(trial.voids_attempt for trial in stored.trials)
+    assert len(run.events("broker-warm")) == 3
+    assert run.status()["state"] == "finished"
+
+
+def test_stop_keeps_a_partial_report_and_resume_refuses_a_changed_build_or_layout(run, tmp_path):
+    detach(run, "process", tmp_path, many(1), rounds=4)
+    until(run.folder.report.exists)
+    assert "partial" in run.folder.report.read_text().lower()
+    assert "running already" in fairlane("resume", run.path, expect=2).stderr
+    fairlane("stop", run.path)
+    assert (run.status()["state"], run.leftovers()) == ("stopped", [])
+
+    original = run.folder.manifest.read_text()
+    for change, told in [
+        (lambda manifest: manifest["builds"][-1].update(key="older"), "has changed since this run began"),
+        (lambda manifest: manifest["cpus"].update(client_cores=99), "CPU layout"),
+    ]:
+        manifest = json.loads(original)
+        change(manifest)
+        run.folder.manifest.write_text(json.dumps(manifest))
+        assert told in fairlane("resume", run.path, expect=3).stderr
+    run.folder.manifest.write_text(original)
+    fairlane("resume", run.path)
+    run.assert_is_exactly_its_plan()
+
+
+def test_a_full_results_disk_stops_the_run_until_there_is_room(runtime, mount_tmpfs, tmp_path):
+    disk = tmp_path / "disk"
+    mount_tmpfs(disk, "16m")
+    run = Run(disk / "run")
+    detach(run, runtime, tmp_path, many(2))
+    run.await_trials(1)
+    fill_up(disk / "ballast")
+    run.await_end()
+    kept = run.stored()
+    assert (len(kept.trials) >= 1, kept.is_partial, kept.problems, run.leftovers()) == (True, True, (), [])
+    assert "No space left" in fairlane("resume", run.path, expect=3).stderr
+
+    (disk / "ballast").unlink()
+    fairlane("resume", run.path)
+    run.assert_is_exactly_its_plan()
+    assert run.stored().records[: len(kept.records)] == kept.records
+
+
+def test_full_broker_storage_costs_one_attempt(run, runtime, mount_tmpfs, tmp_path, monkeypatch):
+    if runtime == "process":
+        mount_tmpfs(tmp_path / "shm", "600m")
+        monkeypatch.setenv("FAIRLANE_TMPFS", str(tmp_path / "shm"))
+    detach(run, runtime, tmp_path, many(2, duration="1s"), broker=SMALL_BROKER | {"storage_size": "512MiB"})
+    broker = run.broker()
+    ballast = Path(f"/proc/{broker.pid}/root{broker.environ()['FAIRLANE_STORAGE']}/ballast")
+    with suppress(OSError), ballast.open("wb", buffering=0) as file:
+        while broker.is_running() and broker.status() != psutil.STATUS_ZOMBIE:
+            with suppress(OSError):
+                file.write(bytes(1 << 20))
+                continue
+            time.sleep(0.01)
+        file.truncate(0)
+    run.await_end()
+    run.assert_is_exactly_its_plan()
+    stored = run.stored()
+    assert {trial.status for trial in stored.trials} == {"ok"}
+    assert {trial.blame for trial in stored.records if trial.status != "ok"} == {"host"}
+
+
+def test_a_port_taken_at_the_last_moment_costs_one_start(runtime, tmp_path, monkeypatch):
+    needs.program("javac")
+    with socket.create_server(("127.0.0.1", 0)) as squatter:
+        taken = squatter.getsockname()[1]
+        offers = iter([[taken, *cluster.free_ports(2)], cluster.free_ports(3)])
+        monkeypatch.setattr(cluster, "free_ports", lambda count: next(offers))
+        run_id, study = new_run_id(), write_study(tmp_path, ["confluent-kafka"], [PRODUCE])
+        with shared_broker(open_runtime(runtime, run_id, print), run_id, study) as broker:
+            assert broker.cluster.bootstrap != f"127.0.0.1:{taken}"
+            assert [trial.status for trial in broker.run(study)] == ["ok"]
+
+
+def test_a_stepping_wall_clock_changes_no_figure(run, tmp_path):
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None) or needs.absent(
+        "libfaketime"
+    )
+    offset = tmp_path / "offset"
+    offset.write_text("+0")
+    stepping = {
+        "LD_PRELOAD": str(library),
+        "FAKETIME_TIMESTAMP_FILE": str(offset),
+        "FAKETIME_NO_CACHE": "1",
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+    }
+    study = write_study(tmp_path, TWINS, many(3, rate=1000, duration="1s"))
+    with subprocess.Popen([*COMMAND, "run", study, "--out", run.path], env=os.environ | stepping) as process:
+        for step in ("+9d", "-9d"):
+            run.await_trials(1)
+            time.sleep(1)
+            offset.write_text(step)
+    assert process.returncode == 0
+    run.assert_is_exactly_its_plan()
+    trials = run.stored().trials
+    assert len({trial.started_at[:10] for trial in trials}) >= 3
+    for trial in trials:
+        assert trial.figures["window_s"] == pytest.approx(1)
+        assert trial.figures["msgs_per_s"] == pytest.approx(1000, rel=0.3)
+        assert 1 < trial.elapsed_s < 600

@@ -1,0 +1,119 @@
+"""Runs fairlane as a user does, and looks at what it leaves on the host."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from fairlane.experiments.plan import plan_blocks
+from fairlane.model.paths import cache_dir
+from fairlane.results.folder import RunFolder
+from fairlane.results.journal import Journal
+from fairlane.results.reading import read_manifest, read_run
+from fairlane.runtimes.labels import RUN_LABEL
+
+COMMAND = [sys.executable, "-m", "fairlane"]
+
+
+def fairlane(*arguments, expect=0, **options):
+    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == expect, done.stdout + done.stderr
+    return done
+
+
+def until(condition, timeout_s=180):
+    deadline = time.monotonic() + timeout_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return found
+
+
+def processes_of(run_id):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get(RUN_LABEL) == run_id:
+                found.append(process)
+    return found
+
+
+def find_process(run_id, *words):
+    """The run's own process whose command line holds one of these words."""
+    for process in processes_of(run_id):
+        with suppress(psutil.Error):
+            if set(words) & set(process.cmdline()):
+                return process
+    return None
+
+
+class Run:
+    """A run's folder, seen from outside."""
+
+    def __init__(self, path):
+        self.path = path
+        self.folder = RunFolder(path)
+
+    @property
+    def run_id(self):
+        return read_manifest(self.folder).run_id
+
+    def status(self):
+        return json.loads(fairlane("status", self.path, "--json").stdout)
+
+    def stored(self):
+        return read_run(self.folder)
+
+    def events(self, *kinds):
+        return [event for event in Journal(self.folder).read() if event.event in kinds]
+
+    def await_trials(self, more):
+        """Returns just after that many more trials are on record."""
+
+        def count():
+            return (
+                self.folder.trials.read_text().count('"purpose":"measure"')
+                if self.folder.trials.exists()
+                else 0
+            )
+
+        wanted = count() + more
+        until(lambda: count() >= wanted)
+
+    def await_end(self):
+        until(lambda: self.status()["state"] != "running", timeout_s=600)
+
+    def broker(self):
+        return until(lambda: find_process(self.run_id, "kafka.Kafka"))
+
+    def worker(self):
+        return until(lambda: find_process(self.run_id, "fairlane_harness"))
+
+    def leftovers(self):
+        manifest = read_manifest(self.folder)
+        tmpfs = Path(os.environ.get("FAIRLANE_TMPFS", "/dev/shm"))
+        found = [*processes_of(manifest.run_id), *tmpfs.glob(f"*{manifest.run_id}*")]
+        found += cache_dir().glob(f"*/*{manifest.run_id}*")
+        if manifest.runtime == "docker":
+            import docker
+
+            label = f"fairlane.run={manifest.run_id}"
+            found += docker.from_env().api.containers(all=True, filters={"label": label})
+        return found
+
+    def assert_is_exactly_its_plan(self):
+        stored = self.stored()
+        blocks = plan_blocks(stored.manifest.study, stored.manifest.seed)
+        planned = [
+            (block.round, block.scenario.id, slot.entry.client) for block in blocks for slot in block.slots
+        ]
+        assert [(trial.round, trial.scenario, trial.client) for trial in stored.trials] == planned
+        as_written = [trial for trial in stored.records if any(trial is kept for kept in stored.trials)]
+        assert as_written == list(stored.trials)
+        assert (stored.problems, self.leftovers()) == ((), [])

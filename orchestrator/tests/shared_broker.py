@@ -1,0 +1,65 @@
+"""One broker on which many small studies run, block by block, inside this process."""
+
+import uuid
+from contextlib import contextmanager
+from dataclasses import replace
+
+from fairlane.engine.block import BlockRunner
+from fairlane.engine.broker_warmup import warm_broker
+from fairlane.engine.rig import Rig, build_all
+from fairlane.experiments.create import propose
+from fairlane.experiments.leftovers import registered
+from fairlane.experiments.plan import plan_blocks
+from fairlane.kafka.cluster import BrokerSite, start_cluster
+from fairlane.model.manifest import Invocation
+from fairlane.results.folder import RunFolder
+from fairlane.results.journal import Journal
+from fairlane.runtimes.scratch import scratch_dir
+
+
+class SharedBroker:
+    def __init__(self, rig, cluster):
+        self.rig = rig
+        self.cluster = cluster
+        self.records = []
+
+    def run(self, study_path):
+        """The study's measured trials, in the order in which they ran."""
+        study = proposal_for(study_path).study
+        runner = BlockRunner(replace(self.rig, builds=build_all(study, self.rig.runtime, print)), self)
+        self.records = []
+        for block in plan_blocks(study, seed=1):
+            runner.run(self.cluster, block, is_last_try=True)
+        return [trial for trial in self.records if trial.purpose == "measure"]
+
+    def beginning(self, block, slot):
+        pass
+
+    def record(self, trial):
+        self.records.append(trial)
+
+
+def proposal_for(study_path):
+    return propose(Invocation(study=str(study_path)), 1, "process")
+
+
+def new_run_id():
+    return f"test-{uuid.uuid4().hex[:12]}"
+
+
+@contextmanager
+def shared_broker(runtime, run_id, study_path):
+    """The broker is the one that this study asks for, and its logs go beside the study."""
+    proposal, folder = proposal_for(study_path), RunFolder(study_path.parent / run_id)
+    folder.logs.mkdir(parents=True)
+    with registered(runtime, run_id):
+        builds = build_all(proposal.study, runtime, print)
+        rig = Rig(runtime, proposal.cpus, builds, folder, Journal(folder), scratch_dir(run_id))
+        spec = proposal.study.scenarios[0].broker
+        site = BrokerSite(runtime, rig.cpus.broker, rig.scratch, folder.logs / "broker.log")
+        cluster = start_cluster(site, spec, builds.brokers[spec.version])
+        try:
+            warm_broker(rig, cluster)
+            yield SharedBroker(rig, cluster)
+        finally:
+            cluster.stop()

@@ -1,0 +1,41 @@
+"""Small studies for tests on a real broker: short, fixed warm-ups, and figures that mean nothing."""
+
+import json
+import sys
+from pathlib import Path
+
+import confluent_kafka
+
+SMALL_BROKER = {"warmup": "0.5s", "heap": "512MiB", "storage_size": "1GiB"}
+BRIEF = {"warmup": {"messages": 100}, "duration": "0.5s", "prefill": "8MiB"}
+PRODUCE = {"name": "produce", "kind": "produce"}
+CONSUME = {"name": "consume", "kind": "consume", "consumer": {"fetch.max.wait.ms": 50}}
+LATENCY = {"name": "latency", "kind": "latency", "rate": 1000}
+
+
+def write_study(folder, clients, scenarios, **more):
+    """JSON is YAML too."""
+    study = {"name": "test", "rounds": 1, "clients": clients, "broker": SMALL_BROKER, "defaults": BRIEF}
+    path = Path(folder) / "study.yaml"
+    path.write_text(json.dumps(study | {"scenarios": scenarios} | more, indent=1))
+    return path
+
+
+def faulty_client(folder, fault):
+    """A client whose library is the real Python harness with one planted fault."""
+    library = Path(folder) / "faulty"
+    library.mkdir(exist_ok=True)
+    description = {
+        "name": "faulty",
+        "default_version": confluent_kafka.__version__,
+        "toolchain": "python",
+        "build": ["true"],
+        "run": [sys.executable, str(Path(__file__).with_name("faulty_harness.py")), "{fault}"],
+        "options": {
+            "fault": {"use": "command", "default": "none"},
+            "poll_batch": {"use": "job", "default": 500},
+        },
+        "settings": "librdkafka",
+    }
+    (library / "library.yaml").write_text(json.dumps(description))
+    return {"library": str(library), "options": {"fault": fault}}
