@@ -6,7 +6,7 @@ cd "$FAIRLANE_BUILD"
 if ! mvn --batch-mode --quiet --file "$FAIRLANE_SOURCE/pom.xml" \
     "-Dkafka.version=$FAIRLANE_VERSION" "-DoutputDirectory=$FAIRLANE_BUILD/lib" \
     org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies > maven.log 2>&1; then
-    grep -m 1 ERROR maven.log >&2 || tail -n 5 maven.log >&2
+    grep -m 1 -o 'ERROR.*' maven.log >&2 || tail -n 5 maven.log >&2
     echo "Maven could not get kafka-clients $FAIRLANE_VERSION. Check that this version exists and that Maven can reach its repository." >&2
     exit 1
 fi
