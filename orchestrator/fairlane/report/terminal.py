@@ -201,7 +201,7 @@ def _defaults(gate: Gate) -> Iterator[str]:
         yield from prose(f"Defaults that changed from {baseline} to {client}")
         for _, _, change, is_certain in defaults:
             doubt = "" if is_certain else " (unless it follows from the settings that only one was given)"
-            yield from prose(f"{change.role}r {change.setting}: from {change.old} to {change.new}{doubt}", 1)
+            yield from prose(f"{change.role}r {change.setting}: {_step(change.old, change.new)}{doubt}", 1)
 
 
 def _conclusion(gate: Gate) -> list[str]:
@@ -224,7 +224,7 @@ def _changes(result: RunComparison) -> Iterator[str]:
         for change, places in result.changes.items():
             if change.topic == topic:
                 where = f" (in {_some(places, _MOST_NAMED)})" if 0 < len(places) < len(everywhere) else ""
-                yield from prose(f"{change.what}: from {change.old} to {change.new}{where}", 1)
+                yield from prose(f"{change.what}: {_step(change.old, change.new)}{where}", 1)
 
 
 def _side_by_side(rows: list[Comparison]) -> Iterator[str]:
@@ -239,6 +239,10 @@ def _side_by_side(rows: list[Comparison]) -> Iterator[str]:
     yield from columns(table, right=(1, 2))
     yield from _no_verdicts(rows)
     yield from _flag_line(first, 1)
+
+
+def _step(old: str, new: str) -> str:
+    return f"from {old or '(empty)'} to {new or '(empty)'}"
 
 
 def _counts(words: Iterable[str]) -> str:
