@@ -52,6 +52,7 @@ import_base_image() {
 
 start_service() {
     rm -f "$state/api.sock"
+    cd "$state" # Podman leaves a file named oom where it was started
     setsid podman --root "$state/root" --runroot "$state/run" system service --time 600 "$DOCKER_HOST" \
         </dev/null >"$state/service.log" 2>&1 9>&- &
     for _ in $(seq 100); do

@@ -14,12 +14,13 @@ from fairlane.host.proc import ProcessSampler, pinned_thread
 from fairlane.model.errors import HostError
 from fairlane.model.samples import ProcessSample
 from fairlane.runtimes.base import Program, Say, Storage, Toolchain, ToolchainInfo
+from fairlane.runtimes.endings import KILLED, Endings
 from fairlane.runtimes.environment import build_environment, program_environment
 from fairlane.runtimes.guardian import Guardian
 from fairlane.runtimes.labels import PROGRAM_LABEL, RUN_LABEL, kill_labelled
 from fairlane.runtimes.scratch import remove_scratch, scratch_dir
 from fairlane.runtimes.storage import bytes_free, bytes_used, make_storage_folder, remove_storage_folders
-from fairlane.runtimes.streams import CHUNK, killed_by, write_all
+from fairlane.runtimes.streams import CHUNK, write_all
 from fairlane.runtimes.toolchains import HostToolchain, find_toolchain
 from fairlane.runtimes.toolchains.maven import find_maven
 
@@ -39,6 +40,8 @@ class _Process:
         self._id = uuid.uuid4().hex
         self._folder = folder
         self._killed = False
+        self._endings = Endings()
+        self._ending: str | None = None
         self._guardian = Guardian(_END_GROUP_AND_FOLDER, str(folder or ""), env={"PATH": os.defpath})
         try:
             self._child = self._spawn(program, cwd, piped)
@@ -76,13 +79,14 @@ class _Process:
         return self._sampler.sample(quick=quick) if self.exit_code() is None else None
 
     def ending(self) -> str | None:
-        if (code := self.exit_code()) is None:
-            return None
-        return f"exited with code {code}" if code >= 0 else killed_by(-code)
+        if self._ending is None and (code := self.exit_code()) is not None:
+            self._ending = self._endings.describe(code)
+        return self._ending
 
     def kill(self) -> None:
         if self._killed:
             return
+        self._ending = self.ending() or KILLED
         if self._child.returncode is None:
             with suppress(ProcessLookupError):
                 os.killpg(self._child.pid, signal.SIGKILL)

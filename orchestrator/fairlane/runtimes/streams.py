@@ -2,7 +2,6 @@
 
 import os
 import select
-import signal
 
 WRITE_TIMEOUT_S = 5.0
 CHUNK = 1 << 18
@@ -19,8 +18,3 @@ def write_all(descriptor: int, data: bytes) -> None:
         except BlockingIOError:
             if not writable.poll(WRITE_TIMEOUT_S * 1000):
                 raise TimeoutError(f"it read no input for {WRITE_TIMEOUT_S:g} s") from None
-
-
-def killed_by(number: int) -> str:
-    names = {member.value: member.name for member in signal.Signals}
-    return f"was killed by {names.get(number, f'signal {number}')}"

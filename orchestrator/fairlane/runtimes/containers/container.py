@@ -17,8 +17,9 @@ from fairlane.model.errors import HostError
 from fairlane.model.paths import cache_dir
 from fairlane.runtimes.containers.engine import RUN_LABEL, Engine
 from fairlane.runtimes.containers.frames import Demultiplexer
+from fairlane.runtimes.endings import KILLED_FOR_MEMORY, Endings
 from fairlane.runtimes.guardian import Guardian
-from fairlane.runtimes.streams import CHUNK, killed_by, write_all
+from fairlane.runtimes.streams import CHUNK, write_all
 
 # The command waits for a first line of input. By then we are attached, so none of its output is lost,
 # its pinning has been checked, and the engine's own start-up threads are gone.
@@ -77,6 +78,7 @@ class Container:
         self.name = f"fairlane-{re.sub(r'[^A-Za-z0-9]+', '-', spec.title)[:40]}-{uuid.uuid4().hex[:12]}"
         self._engine = engine
         self._frames = Demultiplexer()
+        self._endings = Endings()
         self._attachment: Any = None
         removal = [sys.executable, engine.socket_path, self.name, spec.grace_s, *spec.folders]
         self._guardian = Guardian(_REMOVE, *map(str, removal))
@@ -169,9 +171,9 @@ class Container:
         code = self.exit_code()
         with self._engine.asking(f"tell how {self.name} ended"):
             if code and self._engine.client.api.inspect_container(self.name)["State"].get("OOMKilled"):
-                return "was killed for memory"
+                return KILLED_FOR_MEMORY
         # Engines report a signal as shells do.
-        return killed_by(code - 128) if 128 < code < 160 else f"exited with code {code}"
+        return self._endings.describe(128 - code if 128 < code < 160 else code)
 
     def remove(self) -> None:
         if self._attachment is not None:

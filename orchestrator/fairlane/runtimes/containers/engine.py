@@ -42,7 +42,7 @@ class Engine:
             yield
         except (DockerException, OSError) as error:
             cause = printable(str(error.explanation if isinstance(error, APIError) else error))[:600]
-            if "cpuset" in cause.lower():
+            if "cpuset" in cause.lower() or "CPUs are not available" in cause:
                 cause += f"\n{self.cpuset_advice()}"
             raise HostError(f"The container engine at {self.url} could not {to_do}: {cause}") from error
 

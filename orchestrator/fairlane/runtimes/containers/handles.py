@@ -14,6 +14,7 @@ from fairlane.model.errors import HostError
 from fairlane.model.samples import ProcessSample
 from fairlane.runtimes.base import Storage
 from fairlane.runtimes.containers.container import Container
+from fairlane.runtimes.endings import KILLED
 from fairlane.runtimes.storage import bytes_free, bytes_used
 
 STORAGE_MOUNT = "/storage"
@@ -48,7 +49,7 @@ class _Handle(ABC):
             return
         if self.ending() is None:
             self._container.signal("SIGKILL")
-            self._ending = "was killed by SIGKILL"
+            self._ending = KILLED
             self._finish_log()
         self._container.remove()
         self._log.close()

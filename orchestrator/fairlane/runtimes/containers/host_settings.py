@@ -107,7 +107,12 @@ def _pip_variable(key: str) -> str:
 def _pip_settings() -> dict[str, str]:
     """In pip's own order: later files win, and the environment wins over all."""
     user_folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    folders = ["/etc/xdg/pip", "/etc", Path.home() / ".pip", Path.home() / "Library/Application Support/pip"]
+    folders: list[str | Path] = [
+        "/etc/xdg/pip",
+        "/etc",
+        Path.home() / ".pip",
+        Path.home() / "Library/Application Support/pip",
+    ]
     files = [Path(folder, "pip.conf") for folder in (*folders, user_folder / "pip")]
     parser = configparser.RawConfigParser()
     try:
