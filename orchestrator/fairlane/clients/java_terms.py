@@ -78,7 +78,7 @@ def contradictions(role: Role, given: Mapping[str, str]) -> Iterator[Contradicti
     if "buffer.memory" in given and _number(used, "buffer.memory") < _number(used, "batch.size"):
         yield Contradiction(
             ("buffer.memory", "batch.size"),
-            f"buffer.memory cannot hold one batch of {used['batch.size']} bytes; raise it, or lower batch.size",
+            f"buffer.memory cannot hold one batch of {used['batch.size']} bytes; raise it",
         )
 
 

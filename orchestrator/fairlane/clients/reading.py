@@ -156,11 +156,6 @@ def _model_at(where: list[str]) -> type[Strict]:
 
 
 def _library(file: _LibraryFile, source: Path) -> Library:
-    return Library(
-        **dict(file)
-        | {
-            "title": file.title or file.name,
-            "source": source,
-            "options": {name: OptionSpec(**dict(option)) for name, option in file.options.items()},
-        }
-    )
+    options = {name: OptionSpec(**dict(option)) for name, option in file.options.items()}
+    fields: dict[str, Any] = {**dict(file), "title": file.title or file.name, "options": options}
+    return Library(**fields | {"source": source})

@@ -130,9 +130,10 @@ scenarios:
   # Scaling: several clients in one process, which share the 256 MiB of buffer
 
   - name: scale-produce
-    description: From 1 to 16 producers in one process.
+    description: From 1 to 16 producers in one process, each with its own share of 16 partitions.
     kind: produce
-    partitions: 16
+    topics: instances
+    partitions: 16 / instances
     cases:
       100: {message_size: 100}
       1KiB: {}
@@ -180,8 +181,9 @@ scenarios:
     kind: produce
     clients: [java]
     message_size: 100
-    partitions: 16
     instances: 16
+    topics: 16
+    partitions: 1
     sweep: {producer.buffer.memory: [4MiB, 2MiB]}
 
 # Every bound was fixed before any run. It asks for a finding's direction and a good part of its size, since

@@ -199,7 +199,7 @@ class EntryReader:
 
 def _text(value: Value, instances: int) -> str | None:
     if isinstance(value.parsed, PerInstance):
-        return str(max(1, value.parsed.total // instances))
+        return str(value.parsed.each(instances))
     return None if value.parsed is None else str(value.parsed)
 
 

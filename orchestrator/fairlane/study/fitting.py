@@ -45,6 +45,9 @@ class Fitted:
 class PerInstance:
     total: int
 
+    def each(self, instances: int) -> int:
+        return max(1, self.total // instances)
+
 
 def fitted_size(least: int, *wholes: str) -> Reader[int | Fitted]:
     read_size = values.size(least)

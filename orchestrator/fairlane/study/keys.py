@@ -20,6 +20,7 @@ SIDES: dict[Role, str] = {"produce": "producer", "consume": "consumer"}
 CLIENT_SECTIONS = ("producer", "consumer", "native", "options")
 # `prefill: 1GiB` is short for `prefill: {size: 1GiB}`.
 SHORTHANDS = {"prefill": "prefill.size", "keys": "keys.count"}
+ONE_EACH = "instances"  # `topics: instances`
 _OLDEST_BROKER = (3, 7)
 _SETTING_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
 
@@ -29,15 +30,15 @@ class PayloadFile:
     path: str  # as typed
 
 
-def _is_auto(node: Node) -> bool:
-    return isinstance(node, Scalar) and node.text.strip().lower() == "auto"
+def _topics(node: Node) -> int | str:
+    return ONE_EACH if values.is_word(node, ONE_EACH) else values.count(1, limits.TOPICS)(node)
 
 
 def _warmup(node: Node) -> Warmup:
     if isinstance(node, Pairs):
         (messages,) = values.exact_fields(node, ("messages",), "{messages: 200k}")
         return Warmup(messages=values.count(1, 10**12)(messages))
-    if _is_auto(node):
+    if values.is_word(node, "auto"):
         return Warmup()
     try:
         return Warmup(seconds=values.seconds(0)(node))
@@ -117,8 +118,8 @@ READERS: dict[str, Reader[object]] = {
     "message_size": values.size(1, limits.MESSAGE_BYTES),
     "keys.count": values.count(1, limits.POOL_ENTRIES),
     "keys.distribution": values.choice("uniform", "zipf"),
-    "topics": values.count(1, limits.TOPICS),
-    "partitions": values.count(1, limits.PARTITIONS),
+    "topics": _topics,
+    "partitions": divisible(values.count(1, limits.PARTITIONS)),
     "instances": values.count(1, limits.INSTANCES),
     "partitioner": values.choice("library", "round-robin", "murmur2"),
     "rate": values.bounded(units.parse_rate, 0.1, limits.RATE, "{:,.10g}".format),

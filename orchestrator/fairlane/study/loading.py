@@ -45,8 +45,10 @@ def load_study(
     root = _read_tree(path, source, mistakes)
     for override in overrides:
         root = apply_override(root, override, mistakes)
+    if version := root.get("version"):
+        with mistakes.at(version.place, "version"):
+            _check_format(mistakes, version)
     fields = values.Fields(root, _TOP_KEYS, mistakes)
-    fields.read("version", partial(_check_format, mistakes))
     declared = read_clients(fields.require("clients", _same, "[java, confluent-kafka]"), clients, context)
     fields.require("scenarios", _same, "[{name: mine, kind: produce}]")
     scenarios = read_scenarios(root, declared, context)
@@ -128,7 +130,7 @@ def _rounds(fields: values.Fields, asked: int | None, mistakes: Mistakes) -> int
 
 
 def _cpus(mistakes: Mistakes, node: Node) -> CpuRequest | None:
-    if isinstance(node, Scalar) and node.text.strip().lower() == "auto":
+    if values.is_word(node, "auto"):
         return None
     sets = values.pairs(node, '{broker: "0-3", client: "4-7"}, or auto')
     fields = values.Fields(sets, CpuRequest.model_fields, mistakes, "cpus.")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fairlane.clients.spelling import quoted, suggest
+from fairlane.study.keys import READERS, SECTIONS
 from fairlane.study.mistakes import BadValueError, Mistakes, Place
 from fairlane.study.tree import Items, Node, Pair, Pairs, Scalar, is_null, parse
 
@@ -36,6 +37,8 @@ def _set_at_top(root: Pairs, key: str, value: Node) -> Pairs:
         return _with(root, head, _set_in_named(_clients_as_map(section), rest, value, "client"))
     if head in _TOP_SECTIONS and rest:
         return _with(root, head, _set(section if isinstance(section, Pairs) else Pairs(PLACE), rest, value))
+    if head not in (*_TOP_SECTIONS, "description") and (key in READERS or head in SECTIONS):
+        raise BadValueError(f"this is a scenario's key; did you mean {quoted(f'defaults.{key}')}?")
     return _set(root, key, value)
 
 

@@ -83,7 +83,7 @@ def _check_count(outlines: list[Outline], clients: ClientList, context: Context)
             largest.place,
             "sweep",
             f"cases and sweeps multiply to {min(count, 10**18):,} scenarios; the limits are "
-            f"{limits.SCENARIOS:,} scenarios and {limits.TRIALS:,} trials; sweep fewer values, or split the study",
+            f"{limits.SCENARIOS:,} scenarios and {limits.TRIALS:,} trials; sweep fewer values",
         )
         raise context.mistakes.error()
 

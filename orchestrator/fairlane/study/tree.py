@@ -1,6 +1,7 @@
 """YAML as a tree that knows its lines, and keeps each value as it was typed."""
 
 import codecs
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from fairlane.study.mistakes import BadValueError, Mistakes, Place
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _MERGE = "<<"
+# Text copied from a web page has no-break spaces, which YAML does not take for layout.
+_LAYOUT = re.compile(r"^[ \xa0-]+|:\xa0+", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,8 @@ def decode(data: bytes, source: str) -> str:
         raise BadValueError(
             "this is not UTF-8 or UTF-16; save the file as UTF-8", Place(source, line)
         ) from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _LAYOUT.sub(lambda spaces: spaces[0].replace("\xa0", " "), text)
 
 
 def parse(text: str, source: str, mistakes: Mistakes, *, numbered: bool = True) -> Node:
@@ -129,6 +133,8 @@ class _Builder:
         index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
         if "\t" in lines[index]:
             fix = "use spaces, not tabs"
+        elif lines[index].startswith("```"):
+            fix = "remove the Markdown fence"
         elif error.context_mark and error.context_mark.line != index:
             fix = f"check the indentation, brackets and quotes from line {error.context_mark.line + 1} on"
         else:

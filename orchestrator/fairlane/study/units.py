@@ -28,7 +28,7 @@ _RATES = {scale + per: factor for scale, factor in _COUNTS.items() for per in ("
 
 def _quantity(text: str, units: Mapping[str, int], expected: str) -> Fraction:
     match = _QUANTITY.fullmatch(text.strip().lower()) if len(text) <= _LONGEST else None
-    unit = "".join(match[2].split()) if match else None
+    unit = "".join(match[2].split()) if match else ""
     if match is None or unit not in units:
         comma = ", with no comma" if "," in text else ""
         raise BadValueError(f"{quoted(text)} is not {expected}{comma}")

@@ -39,6 +39,10 @@ def _refuse_control(typed: str) -> str:
     return typed
 
 
+def is_word(node: Node, word: str) -> bool:
+    return isinstance(node, Scalar) and node.text.strip().lower() == word
+
+
 def name(node: Node) -> str:
     typed = text(node)
     if not 0 < len(typed) <= limits.NAME_LENGTH:

@@ -100,7 +100,8 @@ def read_outline(node: Pairs, reader: LayerReader, mistakes: Mistakes) -> Outlin
 
 
 def expand(outline: Outline, defaults: Layer, mistakes: Mistakes) -> Iterator[Variant]:
-    for case in outline.cases or [None]:
+    cases: list[Choice | None] = [*outline.cases] or [None]
+    for case in cases:
         for choices in product(*outline.sweeps.values()):
             yield Variant(outline, case, dict(zip(outline.sweeps, choices, strict=True)), defaults, mistakes)
 

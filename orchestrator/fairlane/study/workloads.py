@@ -6,7 +6,7 @@ from fairlane.model.study import STAMP_BYTES, Broker, Keys, Kind, Payload, Prefi
 from fairlane.study import limits
 from fairlane.study.context import Context
 from fairlane.study.fitting import Fitted, PerInstance
-from fairlane.study.keys import PayloadFile
+from fairlane.study.keys import ONE_EACH, PayloadFile
 from fairlane.study.payload_file import SizedPayload, describe_payload_file
 from fairlane.study.units import format_size
 from fairlane.study.variants import Variant
@@ -34,12 +34,13 @@ def read_workload(variant: Variant, kind: Kind, broker: Broker, context: Context
     sized = _payload(variant, context)
     match = variant.get("match", False)
     instances = variant.get("instances", _WORKLOAD.instances)
+    topics = variant.get("topics", _WORKLOAD.topics)
     workload = Workload(
         kind=kind,
         payload=sized.payload,
         keys=_keys(variant),
-        topics=variant.get("topics", _WORKLOAD.topics),
-        partitions=variant.get("partitions", _WORKLOAD.partitions),
+        topics=instances if topics == ONE_EACH else topics,
+        partitions=_partitions(variant, instances),
         topic_settings=variant.section("topic"),
         instances=instances,
         partitioner=variant.get("partitioner", "round-robin" if match else "library"),
@@ -88,6 +89,16 @@ def _payload(variant: Variant, context: Context) -> SizedPayload:
     return SizedPayload(Payload(source=source, size=size), size, size)
 
 
+def _partitions(variant: Variant, instances: int) -> int:
+    partitions: int | PerInstance = variant.get("partitions", _WORKLOAD.partitions)
+    if isinstance(partitions, int):
+        return partitions
+    if partitions.total % instances:
+        text = f"{partitions.total} does not divide among {instances} instances; give a multiple"
+        variant.blame(("partitions", "instances"), text)
+    return partitions.each(instances)
+
+
 def _keys(variant: Variant) -> Keys | None:
     if count := variant.get("keys.count", None):
         return Keys(count=count, distribution=variant.get("keys.distribution", "uniform"))
@@ -101,9 +112,7 @@ def _prefill(variant: Variant, instances: int, broker: Broker, context: Context)
     batch_size = variant.get("prefill.batch.size", variant.get("producer.batch.size", usual.batch_size))
     return Prefill(
         size=_fitted(variant, "prefill.size", usual.size, context, broker.storage_size),
-        batch_size=max(
-            1, batch_size.total // instances if isinstance(batch_size, PerInstance) else batch_size
-        ),
+        batch_size=max(1, batch_size.each(instances) if isinstance(batch_size, PerInstance) else batch_size),
         codec=variant.get("prefill.compression.type", variant.get("producer.compression.type", usual.codec)),
     )
 
