@@ -106,7 +106,7 @@ final class StockProducer implements StockTool {
             // The tool has its payloads and no producer yet, so this is where it waits for `go`.
             loaded.complete(null);
             Clock.sleep(startNs.join() - System.nanoTime());
-        } else {
+        } else if (!line.startsWith("Reading payloads from")) { // logs get forwarded, so they hold no path
             System.err.println(line);
         }
     }

@@ -1,0 +1,88 @@
+"""The vendors' own tools as clients, on a real broker."""
+
+import pytest
+
+import needs
+from fairlane.runtimes import open_runtime
+from shared_broker import new_run_id, shared_broker
+from studies import CONSUME, LATENCY, PRODUCE, write_study
+
+pytestmark = pytest.mark.broker
+KAFKA, RDKAFKA = "kafka-perf-test", "rdkafka-performance"
+
+
+@pytest.fixture(scope="module")
+def broker(tmp_path_factory):
+    needs.program("javac")
+    run_id, study = new_run_id(), write_study(tmp_path_factory.mktemp("stock"), [KAFKA], [PRODUCE])
+    with shared_broker(open_runtime("process", run_id, print), run_id, study) as broker:
+        yield broker
+
+
+@pytest.fixture
+def run(broker, tmp_path):
+    def one_trial(tool, scenario):
+        if tool == RDKAFKA:
+            needs.program("cargo")
+        (trial,) = broker.run(write_study(tmp_path, [tool], [scenario]))
+        return trial
+
+    return one_trial
+
+
+def effective(trial):
+    assert trial.status == "ok", trial.reason
+    assert "unhashed" in trial.flags
+    assert trial.payload_sha256 is None
+    return trial.workers[0].effective
+
+
+@pytest.mark.parametrize(
+    ("tool", "expected"),
+    [
+        (
+            KAFKA,
+            {"acks": "1", "partitioner.class": "org.apache.kafka.clients.producer.RoundRobinPartitioner"},
+        ),
+        (
+            RDKAFKA,
+            {"request.required.acks": "1", "retry.backoff.ms": "500", "sticky.partitioning.linger.ms": "0"},
+        ),
+    ],
+)
+def test_produce(run, tool, expected):
+    settings = {"acks": 1, "linger.ms": 5}
+    trial = run(tool, PRODUCE | {"producer": settings, "partitioner": "round-robin", "duration": "1s"})
+    assert effective(trial).items() >= expected.items()
+    assert 1024 < trial.figures["wire_bytes_per_msg"] < 1100
+
+
+@pytest.mark.parametrize(
+    ("tool", "expected"),
+    [
+        (KAFKA, {"check.crcs": "false", "receive.buffer.bytes": "2097152", "auto.offset.reset": "earliest"}),
+        (RDKAFKA, {"check.crcs": "true", "queued.min.messages": "1000000"}),
+    ],
+)
+def test_consume_shows_what_the_tool_forces(run, tool, expected):
+    trial = run(tool, CONSUME | {"consumer": {"check.crcs": True}})
+    assert effective(trial).items() >= expected.items()
+    assert trial.figures["mb_per_s"] == pytest.approx(trial.figures["msgs_per_s"] * 1024 / 1e6, rel=0.001)
+
+
+@pytest.mark.parametrize(
+    ("tool", "scenario", "reason"),
+    [
+        *((tool, LATENCY, "only unpaced") for tool in (KAFKA, RDKAFKA)),
+        *((tool, PRODUCE | {"instances": 2}, "one instance") for tool in (KAFKA, RDKAFKA)),
+        *((tool, PRODUCE | {"keys": {"count": 10}}, "key") for tool in (KAFKA, RDKAFKA)),
+        (RDKAFKA, PRODUCE | {"topic": {"max.message.bytes": 100}}, "sends failed"),
+        (KAFKA, PRODUCE | {"producer": {"max.request.size": 1000}}, "RecordTooLargeException"),
+        (KAFKA, PRODUCE | {"producer": {"compression.type": "zstd"}}, "needs payload: text"),
+        (RDKAFKA, PRODUCE | {"producer": {"compression.type": "lz4"}}, "compress to nothing"),
+    ],
+)
+def test_what_a_tool_cannot_do_fairly_gives_no_figure(run, tool, scenario, reason):
+    trial = run(tool, scenario)
+    assert (trial.status, trial.figures) == ("failed", {})
+    assert reason in trial.reason
