@@ -2,7 +2,7 @@
 
 import typer
 
-from fairlane.cli import compare, control, doctor, export, gate, report, run
+from fairlane.cli import compare, control, doctor, export, gate, report, run, studies
 
 app = typer.Typer(
     name="fairlane",
@@ -26,6 +26,8 @@ for command in (
     compare.compare,
     gate.gate,
     doctor.doctor,
+    studies.studies,
+    studies.init,
     control.clean,
 ):
     app.command()(command)

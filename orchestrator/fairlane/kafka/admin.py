@@ -47,11 +47,14 @@ class Admin:
         deadline = time.monotonic() + _TIMEOUT_S + len(topics) * partitions / 50
         while True:
             try:
+                # Asking for offsets never refreshes metadata that says "no such topic", so refresh it here.
+                for name in topics:
+                    self._client.list_topics(name, timeout=_TIMEOUT_S)
                 self.end_offsets(topics, partitions)
                 return
-            except BrokerLostError:
+            except (KafkaException, BrokerLostError) as error:
                 if time.monotonic() > deadline:
-                    raise
+                    raise BrokerLostError(f"a new topic's leaders gave no answer: {error}") from error
                 time.sleep(0.02)
 
     def delete(self, topics: Sequence[str]) -> None:

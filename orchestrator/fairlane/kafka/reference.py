@@ -13,7 +13,7 @@ from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.model.study import MIB, Prefill
 from fairlane.protocol.messages import Offsets
 
-_PATIENCE_S = 20
+_PATIENCE_S = 60
 _MAX_RECORD_BYTES = 100 * MIB
 
 
