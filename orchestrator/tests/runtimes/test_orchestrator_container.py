@@ -39,8 +39,8 @@ def test_what_would_lose_a_run_is_refused(argv, reason):
 @pytest.mark.containers
 def test_streams_and_exit_code_come_back_and_nothing_stays(capfd, cache):
     container_engine.require_engine()
-    assert run_in_container(["studies"], lambda _: None) == 0
-    assert "quick" in capfd.readouterr().out
+    assert run_in_container(["--help"], lambda _: None) == 0
+    assert "report" in capfd.readouterr().out
     assert run_in_container(["run", "missing.yaml"], lambda _: None) == 2
     output, errors = capfd.readouterr()
     assert (output, "missing.yaml" in errors) == ("", True)
