@@ -93,6 +93,11 @@ def _copy_package(scratch: Path) -> Path:
     if not (package / "bundled").exists():
         for folder in (bundled("docker"), *bundled("docker").parent.glob("harness-*")):
             copy_source(folder, package / "bundled" / folder.name)
+    about = package.with_name(f"fairlane-{fairlane.__version__}.dist-info")
+    about.mkdir()
+    (about / "METADATA").write_text(
+        f"Metadata-Version: 2.1\nName: fairlane\nVersion: {fairlane.__version__}\n"
+    )
     return package.parent
 
 
