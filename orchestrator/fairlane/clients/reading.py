@@ -157,5 +157,5 @@ def _model_at(where: list[str]) -> type[Strict]:
 
 def _library(file: _LibraryFile, source: Path) -> Library:
     options = {name: OptionSpec(**dict(option)) for name, option in file.options.items()}
-    fields: dict[str, Any] = {**dict(file), "title": file.title or file.name, "options": options}
-    return Library(**fields | {"source": source})
+    resolved: dict[str, Any] = {"title": file.title or file.name, "source": source, "options": options}
+    return Library(**dict(file) | resolved)
