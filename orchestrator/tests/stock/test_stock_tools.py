@@ -9,6 +9,8 @@ from studies import CONSUME, LATENCY, PRODUCE, write_study
 
 pytestmark = pytest.mark.broker
 KAFKA, RDKAFKA = "kafka-perf-test", "rdkafka-performance"
+# A compacted topic takes no record without a key.
+REFUSING = {"topic": {"cleanup.policy": "compact,delete"}, "producer": {"linger.ms": 5}}
 
 
 @pytest.fixture(scope="module")
@@ -76,8 +78,8 @@ def test_consume_shows_what_the_tool_forces(run, tool, expected):
         *((tool, LATENCY, "only unpaced") for tool in (KAFKA, RDKAFKA)),
         *((tool, PRODUCE | {"instances": 2}, "one instance") for tool in (KAFKA, RDKAFKA)),
         *((tool, PRODUCE | {"keys": {"count": 10}}, "key") for tool in (KAFKA, RDKAFKA)),
-        (RDKAFKA, PRODUCE | {"topic": {"max.message.bytes": 100}}, "sends failed"),
-        (KAFKA, PRODUCE | {"producer": {"max.request.size": 1000}}, "RecordTooLargeException"),
+        (RDKAFKA, PRODUCE | REFUSING, "sends failed"),
+        (KAFKA, PRODUCE | REFUSING, "a send failed"),
         (KAFKA, PRODUCE | {"producer": {"compression.type": "zstd"}}, "needs payload: text"),
         (RDKAFKA, PRODUCE | {"producer": {"compression.type": "lz4"}}, "compress to nothing"),
     ],
