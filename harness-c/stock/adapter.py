@@ -104,7 +104,8 @@ class Producer(Role):
             raise AdapterError("rdkafka_performance runs only unpaced here; remove the rate")
         if not self.process:
             time.sleep(max(0, message["at_ns"] - time.monotonic_ns()) / 1e9)
-            self.start(["-P", "-s", str(self._size)])
+            # With -D it copies each value, as every other client does.
+            self.start(["-P", "-D", "-s", str(self._size)])
 
     def take(self, line: str) -> bool:
         if line.startswith("% produce error"):  # after this it stops sending

@@ -7,7 +7,7 @@ pub mod clock;
 mod consumer;
 mod meter;
 mod null_source;
-mod output;
+pub mod output;
 mod pace;
 mod pass;
 pub mod pool;

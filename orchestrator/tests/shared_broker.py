@@ -25,11 +25,15 @@ class SharedBroker:
 
     def run(self, study_path):
         """The study's measured trials, in the order in which they ran."""
-        study = proposal_for(study_path).study
-        runner = BlockRunner(replace(self.rig, builds=build_all(study, self.rig.runtime, print)), self)
+        self._study = proposal_for(study_path).study
+        builds = build_all(self._study, self.rig.runtime, print)
+        self._runner = BlockRunner(replace(self.rig, builds=builds), self)
+        return self.run_again()
+
+    def run_again(self):
         self.records = []
-        for block in plan_blocks(study, seed=1):
-            runner.run(self.cluster, block, is_last_try=True)
+        for block in plan_blocks(self._study, seed=1):
+            self._runner.run(self.cluster, block, is_last_try=True)
         return [trial for trial in self.records if trial.purpose == "measure"]
 
     def beginning(self, block, slot):

@@ -1,34 +1,29 @@
 //! The plainest fast loops on the crate: the baseline that the harness's own cost is judged by.
 //!
-//! Every 100 ms it prints `<CLOCK_MONOTONIC ns> <count>`. A producer runs until it is killed. A
-//! consumer reads the topic once, and ends with `<start ns> <end ns> <count> done`.
+//! It speaks just enough of the protocol to be measured, as a library with `hashed: false`.
 
 use std::error::Error;
-use std::hint::black_box;
+use std::io::stdin;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 use fairlane_harness::clock::now_ns;
+use fairlane_harness::output::{emit, emit_last, exit, fail};
 use fairlane_harness::pool::Pool;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext, Message, Offset, TopicPartitionList};
+use serde_json::{Map, Value, json};
 
-const USAGE: &str =
-    "usage: bare produce|consume BOOTSTRAP TOPIC PARTITIONS POOL_FILE [name=value ...]";
 /// A poll serves one batch's reports, so this keeps up with any batch of at least this size.
 const SENDS_A_POLL: usize = 16;
 
-type Outcome = Result<(), Box<dyn Error>>;
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
-/// Only the main thread writes it.
+/// Only the producing thread writes it.
 static COUNT: AtomicU64 = AtomicU64::new(0);
-
-fn count_one() {
-    COUNT.store(COUNT.load(Relaxed) + 1, Relaxed);
-}
 
 struct Counting;
 
@@ -38,19 +33,17 @@ impl ProducerContext for Counting {
     type DeliveryOpaque = ();
 
     fn delivery(&self, result: &DeliveryResult, (): ()) {
-        if result.is_ok() {
-            count_one();
-        }
+        COUNT.store(COUNT.load(Relaxed) + u64::from(result.is_ok()), Relaxed);
     }
 }
 
-fn produce(config: &ClientConfig, topic: &str, partitions: i32, pool: &Pool) -> Outcome {
+fn produce(config: &ClientConfig, job: &Value) -> Outcome {
+    let (topic, partitions) = only_entry(&job["instances"][0]["topics"])?;
+    let partitions = 0..partitions.as_array().ok_or("no partitions")?.len() as i32;
+    let pool = Pool::load(job["pool"].as_str().ok_or("no pool")?.as_ref())?;
     let producer: BaseProducer<Counting> = config.create_with_context(Counting)?;
-    for (n, (entry, partition)) in
-        pool.entries.iter().cycle().zip((0..partitions).cycle()).enumerate()
-    {
-        let mut record = BaseRecord::to(topic).partition(partition).payload(entry.value);
-        record.key = entry.key;
+    for (n, (entry, partition)) in pool.entries.iter().cycle().zip(partitions.cycle()).enumerate() {
+        let mut record = BaseRecord::<[u8], _>::to(topic).partition(partition).payload(entry.value);
         while let Err((why, refused)) = producer.send(record) {
             if why != KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull) {
                 return Err(why.into());
@@ -70,63 +63,75 @@ fn produce(config: &ClientConfig, topic: &str, partitions: i32, pool: &Pool) -> 
     Ok(())
 }
 
-fn consume(config: &ClientConfig, topic: &str, partitions: i32) -> Outcome {
-    let consumer: BaseConsumer = config.create()?;
-    let mut assignment = TopicPartitionList::new();
-    let mut records = 0;
-    for partition in 0..partitions {
-        records += consumer.fetch_watermarks(topic, partition, Duration::from_secs(30))?.1 as u64;
-        assignment.add_partition_offset(topic, partition, Offset::Offset(0))?;
+fn read_pass(consumer: &BaseConsumer, order: &Value) -> Outcome {
+    let (topic, ends) = only_entry(&order["ends"])?;
+    let (mut assignment, mut wanted) = (TopicPartitionList::new(), 0);
+    for (partition, end) in object(ends)? {
+        assignment.add_partition_offset(topic, partition.parse()?, Offset::Offset(0))?;
+        wanted += end.as_u64().ok_or("no end")?;
     }
-    let start_ns = now_ns();
+    let (start_ns, mut records, mut bytes) = (now_ns(), 0, 0);
     consumer.assign(&assignment)?;
-    let mut bytes = 0;
-    while COUNT.load(Relaxed) < records {
+    while records < wanted {
         if let Some(message) = consumer.poll(Duration::from_millis(100)).transpose()? {
-            bytes +=
-                message.key().map_or(0, <[u8]>::len) + message.payload().map_or(0, <[u8]>::len);
-            count_one();
+            bytes += message.payload().map_or(0, <[u8]>::len);
+            records += 1;
         }
     }
-    let end_ns = now_ns();
-    black_box(bytes);
-    // Held to the end, so that this line is the last.
-    let _stdout = std::io::stdout().lock();
-    println!("{start_ns} {end_ns} {records} done");
-    // SAFETY: no precondition. Closing the consumer would only add a wait.
-    unsafe { libc::_exit(0) }
+    emit(&json!({
+        "type": "passed", "start_ns": start_ns, "end_ns": now_ns(), "records": records, "bytes": bytes
+    }));
+    Ok(())
 }
 
-fn run(arguments: &[String]) -> Outcome {
-    let [role, bootstrap, topic, partitions, pool, settings @ ..] = arguments else {
-        return Err(USAGE.into());
-    };
-    let partitions = partitions.parse().ok().filter(|&count| count > 0).ok_or(USAGE)?;
+fn object(value: &Value) -> Outcome<&Map<String, Value>> {
+    Ok(value.as_object().ok_or("not an object")?)
+}
+
+fn only_entry(value: &Value) -> Outcome<(&String, &Value)> {
+    Ok(object(value)?.iter().next().ok_or("no topic")?)
+}
+
+fn counts(kind: &str) -> Value {
+    json!({"type": kind, "at_ns": now_ns(), "acknowledged": COUNT.load(Relaxed)})
+}
+
+fn run() -> Outcome {
+    let mut orders = stdin().lines().map(|line| Outcome::Ok(line?.parse::<Value>()?));
+    let job = orders.next().ok_or("no job")??;
     let mut config = ClientConfig::new();
-    config.set("bootstrap.servers", bootstrap);
-    if role == "consume" {
-        config.set("group.id", "fairlane-bare");
+    for (name, value) in object(&job["settings"])? {
+        config.set(name, value.as_str().ok_or("a setting is not a string")?);
     }
-    for setting in settings {
-        let (name, value) = setting.split_once('=').ok_or(USAGE)?;
-        config.set(name, value);
-    }
+    let consumer: Option<BaseConsumer> =
+        (job["role"] == "consume").then(|| config.create()).transpose()?;
+    emit(&json!({"type": "hello", "protocol": 1, "at_ns": now_ns(), "effective": job["settings"]}));
     thread::spawn(|| {
         loop {
             thread::sleep(Duration::from_millis(100));
-            println!("{} {}", now_ns(), COUNT.load(Relaxed));
+            emit(&counts("tick"));
         }
     });
-    match role.as_str() {
-        "produce" => produce(&config, topic, partitions, &Pool::load(pool.as_ref())?),
-        "consume" => consume(&config, topic, partitions),
-        _ => Err(USAGE.into()),
+    for order in orders {
+        let order = order?;
+        match (order["type"].as_str(), &consumer) {
+            (Some("go"), None) => {
+                let (config, job) = (config.clone(), job.clone());
+                thread::spawn(move || produce(&config, &job).unwrap_or_else(|why| fail(why)));
+            }
+            (Some("pass"), Some(consumer)) => read_pass(consumer, &order)?,
+            (Some("rest"), Some(consumer)) => {
+                consumer.unassign()?;
+                consumer.poll(Duration::from_nanos(order["wait_ns"].as_u64().unwrap_or(0)));
+                emit(&json!({"type": "rested"}));
+            }
+            (Some("stop"), _) => emit_last(&counts("done"), 0),
+            _ => {}
+        }
     }
+    exit(0)
 }
 
 fn main() {
-    if let Err(why) = run(&env::args().skip(1).collect::<Vec<_>>()) {
-        eprintln!("{why}");
-        std::process::exit(2);
-    }
+    run().unwrap_or_else(|why| fail(why));
 }

@@ -63,9 +63,9 @@ def _of_limits(measurement: Measurement, figures: Mapping[str, float]) -> Raised
 
 def _of_host(measurement: Measurement) -> Raised:
     usage = measurement.usage
-    for name, process in usage.processes.items():
+    for stopped, process in usage.processes.items():
         if process.was_stopped:
-            yield "noisy-host", f"the {name} was stopped by a signal for a while"
+            yield "noisy-host", f"the {stopped} was stopped by a signal for a while"
     least_share = max(_NOISE_SHARE, _NOISE_LEAST_S * SECOND / usage.host_ns)
     for name, cpu_set in usage.cpu_sets().items():
         if cpu_set.steal > least_share:

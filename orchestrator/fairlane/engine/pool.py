@@ -112,7 +112,8 @@ def splitmix64(count: int, start: int = 0) -> NDArray[np.uint64]:
     state += np.uint64(_SEED)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return state ^ (state >> np.uint64(31))
+    state ^= state >> np.uint64(31)
+    return state
 
 
 def _entry_count(size: int, keys: Keys | None) -> int:

@@ -63,7 +63,7 @@ class StreamTrial:
         start_s, end_s = clock(start_ns), clock(end_ns)
         counter = self._consumer or self._producer
         measurement = Measurement(
-            curve=Curve((clock(at_ns), count) for at_ns, count in self._counts(counter)),
+            curve=Curve((clock(at_ns), count) for at_ns, count in self._counts(counter, start_ns, end_ns)),
             start_s=start_s,
             end_s=end_s,
             bytes=Curve((clock(point.at_ns), point.bytes) for point in counter.points).between(
@@ -73,7 +73,8 @@ class StreamTrial:
             clock=clock,
             phases_s={"warmup": start_s, "window": end_s - start_s, "drain": drain_s},
             gc_s=self._longest_gc_s(start_ns, end_ns),
-            figures={"excess_records": excess},
+            # A stock tool is ended, not drained, so its count trails the topic's.
+            figures={"excess_records": excess} if self._setting.harness.library.hashed else {},
         )
         if self._broker_counts and not self._consumer:
             measurement.bytes = measurement.messages * self._setting.pool.mean_size
@@ -164,7 +165,7 @@ class StreamTrial:
     def _drain(self, end_ns: int) -> Done:
         producer = self._producer
         if self._workload.rate:
-            # A flush ignores linger, so the window's last records must leave before it.
+            # The window's last records must travel in batches as full as the others'.
             self._crew.await_ticks_after(end_ns + ns(_NOTICE_S))
             self._crew.wait(lambda: self._has_sent_through(end_ns), _CATCH_UP_S)
         self._crew.await_ticks_after(end_ns)
@@ -207,18 +208,16 @@ class StreamTrial:
             )
         return done
 
-    def _counts(self, counter: Worker) -> list[tuple[int, float]]:
+    def _counts(self, counter: Worker, start_ns: int, end_ns: int) -> list[tuple[int, float]]:
         ticks = [(point.at_ns, float(point.messages)) for point in counter.points]
         if not self._broker_counts or counter is not self._producer:
             return ticks
-        # The ticks give the curve its shape, and the broker its rate between the window's edges.
+        # The broker gives the window's total, and the ticks only the curve's shape.
         (first_ns, first), (last_ns, last) = self._stored_at
-        claimed = Curve(ticks).between(first_ns, last_ns)
-        if self._setting.harness.library.hashed and claimed:
-            return [(at_ns, count * (last - first) / claimed) for at_ns, count in ticks]
-        slope = (last - first) / (last_ns - first_ns)
-        early_ns, late_ns = first_ns - ns(_LATEST_SAMPLE_S), last_ns
-        return [(early_ns, first - slope * (first_ns - early_ns)), (late_ns, last)]
+        stored = (last - first) * (end_ns - start_ns) / (last_ns - first_ns)
+        if claimed := Curve(ticks).between(start_ns, end_ns):
+            return [(at_ns, count * stored / claimed) for at_ns, count in ticks]
+        return [(start_ns, 0.0), (end_ns, stored)]
 
     def _longest_gc_s(self, start_ns: int, end_ns: int) -> float | None:
         pauses = [
@@ -239,7 +238,7 @@ class StreamTrial:
                 ("ack_p50_ms", "ack_p99_ms", "saturated_ack_p99_ms"), reason
             )
         if rate := self._workload.rate:
-            achieved = Curve(self._counts(self._producer)).between(start_ns, end_ns)
+            achieved = Curve(self._counts(self._producer, start_ns, end_ns)).between(start_ns, end_ns)
             due = rate * measurement.window_s
             shortfall = due - achieved > max(0.01 * due, rate * _RATE_SLACK_S + 1)
             if shortfall or not self._has_sent_through(end_ns):

@@ -11,6 +11,7 @@ from fairlane.model.samples import HostSample, ProcessSample, ThreadSample
 from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ProcessName, ThreadRole, ThreadUsage
 
 _COUNTERS = ("run_ns", "wait_ns", "user_ticks", "system_ticks", "voluntary_switches", "involuntary_switches")
+_CPU_STATES = ("idle_ns", "softirq_ns", "steal_ns")
 _NOT_YET_STARTED = ThreadSample("", 0, 0)
 # The kernel updates a running thread's time only at its scheduler's tick, so the sum can trail the total.
 _TICK_LAG_SHARE = 0.005
@@ -74,9 +75,9 @@ class Usage:
         self.orchestrator_cpu_ns += after.orchestrator_cpu_ns - before.orchestrator_cpu_ns
         self.orchestrator_rss_bytes = max(self.orchestrator_rss_bytes, after.orchestrator_rss_bytes)
         for cpu in before.host.cpus.keys() & after.host.cpus.keys():
-            for name in ("idle_ns", "softirq_ns", "steal_ns"):
-                spent_ns = getattr(after.host.cpus[cpu], name) - getattr(before.host.cpus[cpu], name)
-                self._cpu_times[cpu][name] += spent_ns
+            for state in _CPU_STATES:
+                spent_ns = getattr(after.host.cpus[cpu], state) - getattr(before.host.cpus[cpu], state)
+                self._cpu_times[cpu][state] += spent_ns
 
     @property
     def workers(self) -> list[ProcessUsage]:
@@ -119,8 +120,7 @@ class Usage:
     def _cpu_set(self, cpus: frozenset[int], ours_ns: int, members: list[ProcessUsage]) -> CpuSetUsage:
         capacity_ns = self.host_ns * len(cpus)
         idle, softirq, steal = (
-            sum(self._cpu_times[cpu][name] for cpu in cpus) / capacity_ns
-            for name in ("idle_ns", "softirq_ns", "steal_ns")
+            sum(self._cpu_times[cpu][name] for cpu in cpus) / capacity_ns for name in _CPU_STATES
         )
         throttled = [usage.throttled_ns for usage in members if usage.throttled_ns is not None]
         return CpuSetUsage(

@@ -16,8 +16,8 @@ from fairlane.model.errors import HostError
 from fairlane.model.paths import cache_dir
 from fairlane.model.study import GIB, Broker
 from fairlane.runtimes.containers.engine import Engine
-from fairlane.runtimes.storage import _file_system_of, _tmpfs_root
-from fairlane.runtimes.toolchains.jdk import OLDEST_MAJOR, _known_jdks
+from fairlane.runtimes.storage import file_system_of, tmpfs_root
+from fairlane.runtimes.toolchains.jdk import OLDEST_MAJOR, known_jdks
 from fairlane.runtimes.toolchains.missing import missing
 
 # Beyond the broker's heap and storage: the rest of its JVM, a client and the orchestrator.
@@ -90,9 +90,9 @@ def _memory(available: int) -> Finding:
 
 
 def _tmpfs() -> Finding:
-    folder, budget = _tmpfs_root(), Broker().storage_size
+    folder, budget = tmpfs_root(), Broker().storage_size
     others = "set FAIRLANE_TMPFS to a folder on a tmpfs with room, or use --set broker.storage=disk"
-    if not folder.is_dir() or _file_system_of(folder) != "tmpfs":
+    if not folder.is_dir() or file_system_of(folder) != "tmpfs":
         return Finding("tmpfs", "warning", f"{folder} is not a folder on a tmpfs", f"To run, {others}.")
     free = shutil.disk_usage(folder).free
     text = f"{_gib(free)} free in {folder}; the default storage budget is {_gib(budget)}"
@@ -113,7 +113,7 @@ def _cache() -> Finding:
 
 
 def _toolchains() -> list[Finding]:
-    jdk = next((jdk.title for jdk in _known_jdks() if jdk.major >= OLDEST_MAJOR), None)
+    jdk = next((jdk.title for jdk in known_jdks() if jdk.major >= OLDEST_MAJOR), None)
     python = f"Python {sys.version.split()[0]}" if find_spec("ensurepip") else None
     rustup = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo") / "bin"
     # Looked up and not run: rustup's stand-ins download a toolchain when they have none.

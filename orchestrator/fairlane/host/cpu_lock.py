@@ -35,12 +35,17 @@ def hold_cpus(cpus: Iterable[int], run_folder: Path) -> Iterator[None]:
         yield
 
 
+def lock_folder() -> Path:
+    folder = Path(os.environ.get("FAIRLANE_LOCK_DIR") or _SHARED_FOLDER).absolute()
+    with suppress(OSError):  # it exists, or opening a lock will tell what is wrong
+        folder.mkdir(parents=True)
+        folder.chmod(0o1777)
+    return folder
+
+
 def _open_lock(cpu: int) -> int:
-    folder = Path(os.environ.get("FAIRLANE_LOCK_DIR") or _SHARED_FOLDER)
+    folder = lock_folder()
     try:
-        with suppress(FileExistsError):
-            folder.mkdir(parents=True)
-            folder.chmod(0o1777)
         return _open_shared(folder / f"cpu{cpu}.lock")
     except OSError as error:
         raise HostError(

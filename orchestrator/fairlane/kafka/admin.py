@@ -6,13 +6,14 @@ from concurrent.futures import Future
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.protocol.messages import Offsets
 
 _TIMEOUT_S = 15
+_LATEST = OffsetSpec.latest()  # type: ignore[no-untyped-call]
 _REFUSALS = (KafkaError.INVALID_CONFIG, KafkaError.INVALID_PARTITIONS, KafkaError.POLICY_VIOLATION)
 
 
@@ -61,9 +62,7 @@ class Admin:
         _results(self._client.delete_topics(list(topics), request_timeout=_TIMEOUT_S).values())
 
     def end_offsets(self, topics: Sequence[str], partitions: int) -> Offsets:
-        wanted = {
-            TopicPartition(name, index): OffsetSpec.latest() for name in topics for index in range(partitions)
-        }
+        wanted = {TopicPartition(name, index): _LATEST for name in topics for index in range(partitions)}
         futures = self._client.list_offsets(wanted, request_timeout=_TIMEOUT_S)
         offsets: Offsets = {name: {} for name in topics}
         for where, result in zip(futures, _results(futures.values()), strict=True):

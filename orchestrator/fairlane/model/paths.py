@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-_PACKAGE = Path(__file__).resolve().parent.parent
+PACKAGE = Path(__file__).resolve().parent.parent
 
 
 def cache_dir() -> Path:
@@ -14,5 +14,5 @@ def cache_dir() -> Path:
 
 def bundled(name: str) -> Path:
     """A top-level folder of the project, such as harness-java: inside the wheel, or in the checkout."""
-    in_wheel = _PACKAGE / "bundled"
-    return (in_wheel if in_wheel.is_dir() else _PACKAGE.parent.parent) / name
+    in_wheel = PACKAGE / "bundled"
+    return (in_wheel if in_wheel.is_dir() else PACKAGE.parent.parent) / name

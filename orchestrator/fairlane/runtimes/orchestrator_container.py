@@ -9,16 +9,16 @@ import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 
 from docker.types import Mount
 
-import fairlane
-from fairlane.host import cpu_lock
+from fairlane.host.cpu_lock import lock_folder
 from fairlane.host.kernel import allowed_cpus
 from fairlane.model.cpus import format_cpus
 from fairlane.model.errors import Exit, FairlaneError, InputError
-from fairlane.model.paths import bundled, cache_dir
+from fairlane.model.paths import PACKAGE, bundled, cache_dir
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.containers.container import Container, Spec, bind
 from fairlane.runtimes.containers.engine import DEFAULT_SOCKET, Engine
@@ -89,14 +89,14 @@ def shared_folders(argv: list[str]) -> list[Path]:
 def _copy_package(scratch: Path) -> Path:
     """Laid out as in a wheel. The cache is shared with the engine's VM; an installation may not be."""
     package = scratch / "code" / "fairlane"
-    copy_source(Path(fairlane.__file__).parent, package)
+    copy_source(PACKAGE, package)
     if not (package / "bundled").exists():
         for folder in (bundled("docker"), *bundled("docker").parent.glob("harness-*")):
             copy_source(folder, package / "bundled" / folder.name)
-    about = package.with_name(f"fairlane-{fairlane.__version__}.dist-info")
+    about = package.with_name(f"fairlane-{version('fairlane')}.dist-info")
     about.mkdir()
     (about / "METADATA").write_text(
-        f"Metadata-Version: 2.1\nName: fairlane\nVersion: {fairlane.__version__}\n"
+        f"Metadata-Version: 2.1\nName: fairlane\nVersion: {version('fairlane')}\n"
     )
     return package.parent
 
@@ -122,16 +122,8 @@ def _host_mounts(engine: Engine) -> list[Mount]:
         # Our socket only leads into the VM, where the engine has its own.
         return [bind(DEFAULT_SOCKET, _SOCKET), bind(cache_folder("cpu-locks"), _LOCKS)]
     release = [bind(path, read_only=True) for path in [Path("/etc/os-release")] if path.exists()]
-    return [bind(engine.socket_path, _SOCKET), bind(_lock_folder(), _LOCKS), *release]
-
-
-def _lock_folder() -> Path:
-    """The host's, so that runs inside and outside containers keep off each other's CPUs."""
-    folder = Path(os.environ.get("FAIRLANE_LOCK_DIR") or cpu_lock._SHARED_FOLDER).absolute()
-    with suppress(FileExistsError):
-        folder.mkdir(parents=True)
-        folder.chmod(0o1777)
-    return folder
+    # The host's locks, so that runs inside and outside containers keep off each other's CPUs.
+    return [bind(engine.socket_path, _SOCKET), bind(lock_folder(), _LOCKS), *release]
 
 
 def _options(engine: Engine) -> dict[str, object]:

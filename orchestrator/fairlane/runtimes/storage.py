@@ -17,7 +17,7 @@ from fairlane.runtimes.scratch import cache_folder
 _SMALLER = "Lower broker.storage_size"
 
 
-def _tmpfs_root() -> Path:
+def tmpfs_root() -> Path:
     return Path(os.environ.get("FAIRLANE_TMPFS") or "/dev/shm").resolve()
 
 
@@ -27,9 +27,9 @@ def _prefix(run_id: str) -> str:
 
 def make_storage_folder(run_id: str, storage: Storage) -> Path:
     if storage.medium == "tmpfs":
-        root = _tmpfs_root()
+        root = tmpfs_root()
         fix = "set FAIRLANE_TMPFS to a folder on a tmpfs with room, or set broker.storage to disk"
-        if not root.is_dir() or _file_system_of(root) != "tmpfs":
+        if not root.is_dir() or file_system_of(root) != "tmpfs":
             raise HostError(f"{root} is not a folder on a tmpfs. To go on, {fix}.")
         check_memory_for(storage)
     else:
@@ -58,7 +58,7 @@ def _size(count: int) -> str:
     return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{count / 2**20:.0f} MiB"
 
 
-def _file_system_of(folder: Path) -> str:
+def file_system_of(folder: Path) -> str:
     kinds = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
     return next((kinds[path] for path in (folder, *folder.parents) if path in kinds), "")
 
@@ -81,7 +81,7 @@ def bytes_free(folder: Path, storage: Storage) -> int:
 
 
 def remove_storage_folders(run_id: str) -> list[str]:
-    roots = {_tmpfs_root(), Path("/dev/shm").resolve(), cache_dir() / "storage"}
+    roots = {tmpfs_root(), Path("/dev/shm").resolve(), cache_dir() / "storage"}
     folders = sorted(folder for root in roots for folder in root.glob(f"{_prefix(run_id)}*"))
     for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)

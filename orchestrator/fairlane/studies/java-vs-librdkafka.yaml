@@ -20,6 +20,10 @@ clients:
     extends: rust
     kinds: [latency]
     producer: {max.in.flight.requests.per.connection: 5} # Java's default; librdkafka's is a million
+  kafka-perf-test:
+    version: 4.3.1
+    options: {jdk: 25, jvm_flags: [-Xms2g, -Xmx2g]}
+  rdkafka-performance: {version: 2.12.1}
 
 broker:
   version: 4.3.1
@@ -29,6 +33,7 @@ broker:
 
 # The baseline. It runs once, as batch/16KiB, so the other sweeps leave its value out.
 defaults:
+  clients: [java, rust, rust-tuned, rust-lowlat]
   needs: {memory: 5GiB} # Java's heap is 2 GiB on any host
   message_size: 1KiB
   payload: random
@@ -149,6 +154,15 @@ scenarios:
       1KiB: {}
       tuned: {payload: text, prefill: {compression.type: lz4, batch.size: 1MiB}}
     sweep: {instances: [1, 2, 4, 8, 16]}
+
+  # Cross-check: the vendors' own tools on the baseline, beside the harnesses
+
+  - name: stock-tools
+    description: The stock tools force some settings and make their own calls, so they are marked unhashed.
+    clients: [java, rust, kafka-perf-test, rdkafka-performance]
+    cases:
+      produce: {kind: produce}
+      consume: {kind: consume}
 
   # Follow-ups: each changes the setting that a finding blames
 

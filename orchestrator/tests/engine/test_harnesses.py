@@ -112,16 +112,6 @@ def test_another_version_is_the_one_that_runs(run):
     assert workers["confluent-kafka@2.12.1"].versions["librdkafka"] == "2.12.1"
 
 
-@pytest.mark.parametrize("tool", ["kafka-perf-test", "rdkafka-performance"])
-def test_a_stock_tool_is_sampled_but_marked_unhashed(run, tool):
-    needs.program("cargo")
-    for trial in by_scenario(run([tool], PRODUCE | {"warmup": "3s"}, CONSUME)).values():
-        assert "unhashed" in trial.flags
-        assert (trial.payload_sha256, "hash" in trial.verified) == (None, False)
-        assert trial.figures["msgs_per_s"] > 0
-        assert trial.figures["cpu_s_per_million"] > 0
-
-
 def test_a_profile_is_kept_and_flagged(run, process_broker):
     (trial,) = run({"java": {"options": {"profile": True}}}, PRODUCE)
     assert "profiled" in trial.flags

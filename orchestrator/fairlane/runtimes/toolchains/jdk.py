@@ -39,7 +39,7 @@ class Jdk:
 
 def find_jdk(major: int | None, say: Say) -> Jdk:
     """The user's own choice where it fits, else the newest installed one, else a download."""
-    for jdk in _known_jdks():
+    for jdk in known_jdks():
         if jdk.major == major or (major is None and jdk.major >= OLDEST_MAJOR):
             return jdk
     return _fetch(major, say)
@@ -64,7 +64,7 @@ def _jdk_at(home: Path) -> Jdk | None:
     return Jdk(home.resolve(), *described) if described else None
 
 
-def _known_jdks() -> Iterator[Jdk]:
+def known_jdks() -> Iterator[Jdk]:
     yield from filter(None, map(_jdk_at, _chosen_homes()))
     folders = [
         *(Path(folder).expanduser() for folder in INSTALL_FOLDERS),

@@ -3,8 +3,6 @@
 import pytest
 
 import needs
-from fairlane.runtimes import open_runtime
-from shared_broker import new_run_id, shared_broker
 from studies import CONSUME, LATENCY, PRODUCE, write_study
 
 pytestmark = pytest.mark.broker
@@ -13,20 +11,12 @@ KAFKA, RDKAFKA = "kafka-perf-test", "rdkafka-performance"
 REFUSING = {"topic": {"cleanup.policy": "compact,delete"}, "producer": {"linger.ms": 5}}
 
 
-@pytest.fixture(scope="module")
-def broker(tmp_path_factory):
-    needs.program("javac")
-    run_id, study = new_run_id(), write_study(tmp_path_factory.mktemp("stock"), [KAFKA], [PRODUCE])
-    with shared_broker(open_runtime("process", run_id, print), run_id, study) as broker:
-        yield broker
-
-
 @pytest.fixture
-def run(broker, tmp_path):
+def run(process_broker, tmp_path):
     def one_trial(tool, scenario):
         if tool == RDKAFKA:
             needs.program("cargo")
-        (trial,) = broker.run(write_study(tmp_path, [tool], [scenario]))
+        (trial,) = process_broker.run(write_study(tmp_path, [tool], [scenario]))
         return trial
 
     return one_trial

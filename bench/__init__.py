@@ -1,0 +1,1 @@
+"""Benchmarks of fairlane itself. docs/performance.md has their method and figures."""

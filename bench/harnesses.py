@@ -1,0 +1,108 @@
+"""A slow harness slanders its library: each against its vendor's tool or a bare loop, in pairs."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bench.support import figures, run_study, show_ratio
+from fairlane.clients import load_library
+from fairlane.runtimes import open_runtime
+from fairlane.runtimes.builds import Build, ensure_build, library_recipe
+
+_PAIRS = 10
+_TARGETS = {"java": 1.0, "librdkafka": 1.0, "rust-rdkafka": 0.95, "confluent-kafka": 0.9}
+_STOCK_TOOLS = {"java": "kafka-perf-test", "librdkafka": "rdkafka-performance"}
+# Large batches, so that the client's CPU is the limit and a harness's cost can show.
+_PRODUCER = {
+    "acks": 1,
+    "enable.idempotence": False,
+    "linger.ms": 5,
+    "batch.size": "128KiB",
+    "buffer.memory": "32MiB",
+}
+# What the stock consumers force on themselves is set for both sides.
+_CONSUMER = {"check.crcs": False, "fetch.max.wait.ms": 50}
+_JAVA_CONSUMER = {"receive.buffer.bytes": "2MiB"}
+_RDKAFKA_CONSUMER = {"queued.min.messages": 1_000_000, "fetch.queue.backoff.ms": 1}
+_PREFILL = {"100": "256MiB", "1KiB": "1GiB"}
+
+
+def build_of(name: str) -> Build:
+    library = load_library(name)
+    options = {option: spec.default for option, spec in library.options.items() if spec.default is not None}
+    return ensure_build(
+        open_runtime("process", "bench", print),
+        library_recipe(library, library.default_version, options),
+        print,
+    )
+
+
+def bare_library(name: str, scratch: Path) -> str:
+    """A bare loop on the very build that the harness uses."""
+    build = build_of(name).path
+    commands = {
+        "rust-rdkafka": [str(build / "bare")],
+        "confluent-kafka": [
+            str(build / "venv/bin/python"),
+            "-I",
+            str(Path(__file__).with_name("bare_loop.py")),
+        ],
+    }
+    description = {
+        "name": "bare",
+        "default_version": "1",
+        "toolchain": "python",
+        "build": ["true"],
+        "run": commands[name],
+        "hashed": False,
+        "threads": "librdkafka",
+        "settings": "librdkafka",
+    }
+    (scratch / name).mkdir()
+    (scratch / name / "library.yaml").write_text(json.dumps(description))
+    return str(scratch / name)
+
+
+def scenarios_of(name: str) -> list[dict[str, object]]:
+    common: dict[str, object] = {"clients": [f"{name}-baseline", name], "duration": "1.5s"}
+    consume: dict[str, object] = {"kind": "consume", "consumer": _CONSUMER | _JAVA_CONSUMER}
+    if not load_library(name).jit:
+        common["warmup"] = "0.5s"
+        consume = {"kind": "consume", "consumer": _CONSUMER, "native": {"consumer": _RDKAFKA_CONSUMER}}
+    # The stock producers name no partition.
+    partitioner = "library" if name in _STOCK_TOOLS else "round-robin"
+    produce = {"kind": "produce", "producer": _PRODUCER, "partitioner": partitioner}
+    return [
+        common | kind | {"name": f"{name} {kind['kind']} {size}", "message_size": size} | more
+        for size, prefill in _PREFILL.items()
+        for kind, more in ((produce, {}), (consume, {"prefill": prefill}))
+    ]
+
+
+def measure() -> Iterator[bool]:
+    names = [os.environ["LIBRARY"]] if os.environ.get("LIBRARY") else list(_TARGETS)
+    if names[0] not in _TARGETS:
+        sys.exit(f"LIBRARY={names[0]} has no benchmark. Choose from {', '.join(_TARGETS)}.")
+    with TemporaryDirectory() as scratch:
+        clients = {}
+        for name in names:
+            clients[f"{name}-baseline"] = {
+                "library": _STOCK_TOOLS.get(name) or bare_library(name, Path(scratch))
+            }
+            clients[name] = {"library": name}
+        scenarios = [scenario for name in names for scenario in scenarios_of(name)]
+        run = run_study("harnesses", {"rounds": _PAIRS, "clients": clients, "scenarios": scenarios})
+    for scenario in run.manifest.study.scenarios:
+        baseline, harness = (entry.client for entry in scenario.entries)
+        rates, costs = (
+            [
+                figures(run.trials, metric, scenario=scenario.id, client=client)
+                for client in (harness, baseline)
+            ]
+            for metric in ("msgs_per_s", "cpu_s_per_million")
+        )
+        yield show_ratio(f"{scenario.name}: throughput", rates[0], rates[1], _TARGETS[harness])
+        yield show_ratio(f"{scenario.name}: messages a CPU second", costs[1], costs[0], _TARGETS[harness])
