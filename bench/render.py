@@ -24,7 +24,7 @@ REPEATS = 3
 MB = 1e6
 # A real library reports about this many settings, and a real broker runs about this many more threads.
 _SETTINGS = {f"some.library.setting.{index}": str(index) for index in range(100)}
-_IDLE_THREADS = 25
+_IDLE_THREADS = 50
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def _ratios() -> Any:
     return alt.layer(
         alt.Chart(alt.NamedData("parity")).mark_rule(color=_given("muted")).encode(x=at("ratio")),
         rows.transform_filter("isValid(datum.heading)")
-        .mark_text(align="left", fontWeight=600, dy=2, limit=_given("width + gutter"))
+        .mark_text(align="left", fontWeight=600, dy=2, limit=_given("fullWidth"))
         .encode(x=alt.value(_given("-gutter")), text="heading:N"),
         ratios.transform_filter("isValid(datum.low)")
         .mark_rule(strokeWidth=2)

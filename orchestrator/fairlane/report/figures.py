@@ -53,8 +53,8 @@ def ratios(findings: Findings) -> Chart | None:
     for section in findings.sections.values():
         for row in section.comparisons:
             if row.ratio:
-                drawn = _ratio_row(findings, section, row) | {"ratio": short(row.ratio)}
-                groups[drawn["heading"], row.metric].append(drawn)
+                drawn = _ratio_row(findings, section, row)
+                groups[drawn["heading"], row.metric].append(drawn | {"ratio": short(row.ratio)})
     rows = [row for group in groups.values() for row in group]
     return Chart("ratios", {"data": {"rows": rows}, "x": "ratio to the baseline"}) if rows else None
 
@@ -87,7 +87,7 @@ def rounds(section: Section) -> Chart | None:
     metric = section.headline
     cells = [cell for cell in section.cells if metric in cell.spreads and cell.measured]
     medians = [_median_row(cell, cell.client) for cell in cells]
-    rows = [
+    rows: list[Row] = [
         {
             "c": cell.colour,
             "v": short(trial.figures[metric]),

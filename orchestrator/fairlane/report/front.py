@@ -11,6 +11,7 @@ from fairlane.report.settings import Settings
 from fairlane.report.validity import Validity
 
 _OUTCOMES = ("not-reproduced", "inconclusive", "untestable", "reproduced")
+_NO_LIMIT = "no single cause"
 _LIMITS = {
     "rate": "the asked rate",
     "harness": "the harness",
@@ -43,6 +44,10 @@ class Front:
         tally = answers.verdict_tally(self.answers)
         return f"{len(self.leading)} of {len(self.answers):,} answers{f' ({tally})' if tally else ''}. {rule}"
 
+    def footnote(self) -> str:
+        has_interval = any(answer.comparison and answer.comparison.interval for answer in self.leading)
+        return f"{'Brackets hold 95% intervals.' if has_interval else ''} {self.selection()}".strip()
+
     def claims_by_outcome(self) -> dict[str, list[ClaimResult]]:
         grouped: dict[str, list[ClaimResult]] = {}
         for claim in self.claims:
@@ -69,13 +74,15 @@ class Front:
 
 
 def _limit_name(cell: Cell) -> str:
-    return _LIMITS.get(cell.limit.kind if cell.limit else "", "no single cause found")
+    return _LIMITS.get(cell.limit.kind if cell.limit else "", _NO_LIMIT)
 
 
 def limits_of(answer: answers.Answer) -> str:
     names = [_limit_name(cell) for cell in answer.cells]
     if set(names) == {_LIMITS["rate"]}:
         return "The asked rate was reached."
+    if set(names) == {_NO_LIMIT}:
+        return "No single limit was found."
     if len(set(names)) == 1:
         return f"Limit: {names[0]}{' on both sides' if len(names) > 1 else ''}."
     return f"Limits: {names[0]}, against {names[1]}."

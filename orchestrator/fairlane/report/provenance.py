@@ -48,17 +48,24 @@ def reported_versions(findings: Findings) -> dict[str, dict[str, str]]:
 
 
 def versions(findings: Findings) -> str:
+    """The version numbers alone; flags and the like wait for the end of the page."""
     study, reported = findings.study, reported_versions(findings)
     users = defaultdict(list)
     for client in study.clients:
-        loaded = reported[client.name] or {library_name(client): client.version}
-        users[pairs(loaded, " ")].append(client.name)
-    kafkas = dict.fromkeys(scenario.broker.version for scenario in study.scenarios)
+        loaded = {name: value for name, value in reported[client.name].items() if value[:1].isdigit()}
+        library = library_name(client)
+        own = loaded.pop("library", None) or loaded.pop(library, client.version)
+        users[f"{library} {own}" + (f" ({pairs(loaded, ' ')})" if loaded else "")].append(client)
     clients = [
-        loaded if loaded.startswith(f"{listed(names)} ") else f"{listed(names)}: {loaded}"
-        for loaded, names in users.items()
+        text + ("" if [user.name for user in sharing] == [sharing[0].library] else f" as {_names(sharing)}")
+        for text, sharing in users.items()
     ]
+    kafkas = dict.fromkeys(scenario.broker.version for scenario in study.scenarios)
     return "; ".join([f"Kafka {listed(kafkas)}", *clients])
+
+
+def _names(clients: list[Client]) -> str:
+    return listed(client.name for client in clients)
 
 
 def brokers(manifest: Manifest) -> list[str]:

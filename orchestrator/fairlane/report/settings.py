@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from fairlane.model.study import ROLES_OF_KIND, Role
+from fairlane.model.study import ROLES_OF_KIND, Option, Role
 from fairlane.model.trial import WorkerRecord
 from fairlane.report.findings import Cell, Findings, Section
 from fairlane.report.phrases import listed, pairs
@@ -110,14 +110,13 @@ def workers_of(cell: Cell) -> dict[Role, WorkerRecord]:
 
 
 def options_of(cell: Cell) -> str:
-    options = cell.entry.options.items()
-    return pairs(
-        {
-            name: " ".join(value) if isinstance(value, list) else value
-            for name, value in options
-            if value != []
-        }
-    )
+    return pairs({name: _as_typed(value) for name, value in cell.entry.options.items() if value != []})
+
+
+def _as_typed(option: Option) -> str:
+    if isinstance(option, list):
+        return " ".join(option)
+    return str(option).lower() if isinstance(option, bool) else str(option)
 
 
 def _grouped(values: dict[str, str]) -> str:

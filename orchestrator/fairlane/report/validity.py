@@ -57,17 +57,13 @@ class Validity:
         held = Counter(
             check for trial in self._run.trials if trial.status == "ok" for check in trial.verified
         )
-        names = _BASIC_CHECKS | _FURTHER_CHECKS
-        everywhere = [name for check, name in names.items() if held[check] >= good]
-        partly = [
-            f"{name} in {held[check]:,}"
-            for check, name in names.items()
-            if held[check] < good and (held[check] or check in _BASIC_CHECKS)
+        everywhere = [name for check, name in _BASIC_CHECKS.items() if held[check] >= good]
+        lacking = [
+            f"{name} in {held[check]:,}" for check, name in _BASIC_CHECKS.items() if held[check] < good
         ]
-        sentences = [f"Verified in all {good:,}: {listed(everywhere)}."] if everywhere else []
-        if partly:
-            sentences.append(f"Of the {good:,}, verified: {listed(partly)}.")
-        return " ".join(sentences)
+        further = [f"{name} in {held[check]:,}" for check, name in _FURTHER_CHECKS.items() if held[check]]
+        parts = {f"Verified in all {good:,}": everywhere, "Not verified in all": lacking, "Also": further}
+        return " ".join(f"{opening}: {listed(names)}." for opening, names in parts.items() if names)
 
     def banners(self) -> list[Banner]:
         run, typed = self._run, self._run.manifest.invocation

@@ -64,7 +64,7 @@ def test_validity_says_only_what_the_trials_verified(tmp_path):
 
     validity = read_page(small_run(tmp_path, edit=unhashed)).one(id="validity").text
     assert "Verified in all 6: CPU pinning." in validity
-    assert "payload SHA-256 in 2 and record counts in 0" in validity
+    assert "Not verified in all: payload SHA-256 in 2 and record counts in 0" in validity
 
 
 def test_trials_of_one_scenario_with_different_hashes_raise_a_banner(tmp_path):

@@ -68,20 +68,18 @@ def test_the_policy_stops_a_script_that_is_not_the_pages_own(browser, report, tm
 
 def test_charts_wait_until_seen_and_are_all_drawn_for_print(browser, report):
     with visit(browser, report, color_scheme="dark") as seen:
-        waiting = seen.page.locator("figure:not([data-state=drawn])")
-        assert waiting.count() > 15
-        # Counted as printing ends, so that a chart drawn too late for the paper is missed.
-        seen.page.evaluate(
-            """() => addEventListener("afterprint", () => {
-                window.onPaper = [...document.querySelectorAll(".plot svg")].map((svg) => svg.style.background
-                    || svg.style.backgroundColor);
-            }, {capture: true})"""
+        # Read as printing ends, and before the page's own listener draws for the screen again.
+        seen.page.add_init_script(
+            """addEventListener("afterprint", () => {
+                window.onPaper = [...document.querySelectorAll(".plot svg")]
+                    .map((svg) => svg.style.backgroundColor);
+            })"""
         )
+        seen.page.reload()
+        figures = seen.page.locator("figure").count()
+        assert seen.page.locator("figure[data-state]").count() < 3 < figures
         seen.page.pdf()
-        assert (
-            seen.page.evaluate("window.onPaper")
-            == ["rgb(255, 255, 255)"] * seen.page.locator("figure").count()
-        )
+        assert seen.page.evaluate("window.onPaper") == ["rgb(255, 255, 255)"] * figures
         assert not seen.errors
 
 

@@ -52,6 +52,12 @@ def test_a_scenario_shows_median_min_max_and_each_rounds_point(tmp_path):
     assert {row["round"] for row in rate["data"]["rows"] if row["middle"]} == {3}
 
 
+def test_min_and_max_are_written_like_their_median(tmp_path):
+    scenarios = [scenario_of("paced", PAIR, "latency")]
+    run = run_with(tmp_path, lambda trial: with_figures(trial, e2e_p99_ms=1320), scenarios=scenarios)
+    assert read_page(run).one(class_="full results").rows[1][1:4] == ["1,320 ms", "1,320", "1,320"]
+
+
 def test_percentiles_are_each_rounds_own_and_end_where_the_messages_do(tmp_path):
     scenarios = [scenario_of("paced", PAIR, "latency"), "unpaced"]
     run = run_with(tmp_path, lambda trial: with_figures(trial, messages=1500), scenarios=scenarios)

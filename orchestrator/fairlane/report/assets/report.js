@@ -98,7 +98,8 @@
     ];
     const ticks = logTicks(...extent);
     const gutter = Math.min(240, width * 0.4, textWidth(labels));
-    return { ...chart, data: { rows, parity: [{ ratio: 1 }] }, labels, given: { extent, ticks, gutter } };
+    const given = { extent, ticks, gutter, fullWidth: width - 20 };
+    return { ...chart, data: { rows, parity: [{ ratio: 1 }] }, labels, given };
   }
 
   function roundRows(chart, chosen) {
