@@ -9,7 +9,7 @@ from typing import Self
 
 import psutil
 
-from fairlane.clients import thread_role
+from fairlane.clients import in_java_terms, thread_role
 from fairlane.engine import checks
 from fairlane.engine.faults import TrialError
 from fairlane.engine.ledger import Ledger
@@ -83,6 +83,15 @@ class Crew:
         self.ledgers[worker.name] = Ledger(partial(thread_role, setting.harness.library))
         self._selector.register(handle.fileno(), selectors.EVENT_READ, worker)
         worker.send(job)
+
+    def settings_of(self, worker: Worker) -> dict[str, str]:
+        """Those in force, in Java's names. A harness option can stand for one, as for max.poll.records."""
+        options = {name: str(value) for name, value in self.setting.entry.options.items()}
+        effective = worker.hello.effective if worker.hello else {}
+        settings = in_java_terms(self.setting.harness.library, worker.role, options | effective)
+        if worker.role == "produce" and self.setting.workload.partitioner == "round-robin":
+            settings["partitioner"] = "round-robin"
+        return settings
 
     def wait(self, condition: Callable[[], object], timeout_s: float) -> bool:
         """False when the time ran out first."""

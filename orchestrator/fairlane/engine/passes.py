@@ -5,7 +5,6 @@ from bisect import bisect_right
 from itertools import accumulate
 from typing import TypeVar
 
-from fairlane.clients import in_java_terms
 from fairlane.engine import checks
 from fairlane.engine.crew import Crew
 from fairlane.engine.curve import Curve
@@ -137,9 +136,8 @@ class PassTrial:
     def _rest(self) -> None:
         """A fetch left waiting at the end of the topic would hold up the next pass's first."""
         if self._needs_rest:
-            effective = self._consumer.hello.effective if self._consumer.hello else {}
-            common = in_java_terms(self._setting.harness.library, "consume", effective)
-            wait_s = float(common.get("fetch.max.wait.ms", 500)) / 1000 + 0.05
+            settings = self._crew.settings_of(self._consumer)
+            wait_s = float(settings.get("fetch.max.wait.ms", 500)) / 1000 + 0.05
             ask(self._crew, Rest(wait_ns=ns(wait_s)), Rested, wait_s + _GRACE_S)
             self._needs_rest = False
 

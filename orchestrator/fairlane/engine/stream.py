@@ -3,7 +3,6 @@
 import time
 from math import inf
 
-from fairlane.clients import in_java_terms
 from fairlane.engine import checks
 from fairlane.engine.crew import Crew
 from fairlane.engine.curve import Curve
@@ -38,11 +37,9 @@ class StreamTrial:
         self._stored_at: list[tuple[int, int]] = []
         self._skipped = 0  # stored records that the consumer was moved past without receiving them
         self._gave_up = False
-        library = self._setting.harness.library
-        effective = self._producer.hello.effective if self._producer.hello else {}
-        self._unacknowledged = in_java_terms(library, "produce", effective).get("acks") == "0"
+        self._unacknowledged = crew.settings_of(self._producer).get("acks") == "0"
         # With acks=0 a delivery report only means written to a socket, and a stock tool reports too coarsely.
-        self._broker_counts = self._unacknowledged or not library.hashed
+        self._broker_counts = self._unacknowledged or not self._setting.harness.library.hashed
 
     def run(self) -> Measurement:
         self._move_consumer(self._setting.end_offsets())

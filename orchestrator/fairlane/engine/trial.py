@@ -6,7 +6,6 @@ from contextlib import suppress
 from math import isfinite
 from typing import Any
 
-from fairlane.clients import in_java_terms
 from fairlane.engine.ceiling import measure_ceiling
 from fairlane.engine.crew import Crew
 from fairlane.engine.faults import DisturbedError, EmptyWindowError, TrialError
@@ -93,7 +92,7 @@ def _evidence(crew: Crew) -> Outcome:
             cpus=format_cpus(seen.get(worker.name, ())),
             versions=worker.hello.versions,
             effective=worker.hello.effective,
-            common=in_java_terms(library, worker.role, worker.hello.effective),
+            common=crew.settings_of(worker),
             metrics={
                 name: value
                 for name, value in (worker.done.metrics if worker.done else {}).items()
@@ -103,10 +102,6 @@ def _evidence(crew: Crew) -> Outcome:
         for worker in crew.workers
         if worker.hello
     )
-    if crew.setting.workload.partitioner == "round-robin":
-        for record in workers:
-            if record.role == "produce":
-                record.common["partitioner"] = "round-robin"
     hello = crew.workers[0].hello if crew.workers else None
     return {
         "files": crew.setting.stem,
