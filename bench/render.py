@@ -1,19 +1,16 @@
-"""Time, memory and size of the report for generated runs, each beside its target.
-
-Run it with `python -m bench.render` on a quiet machine. It exits 1 if a target is missed.
-"""
+"""Time, memory and size of the report, for generated runs."""
 
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "orchestrator" / "tests"))
-
+from bench.support import show
 from browser import chromium, visit
 from fairlane.model.trial import Trial
 from generated import generate_run
@@ -77,52 +74,20 @@ def first_screen_s(report: Path) -> float:
     return float(milliseconds) / 1000
 
 
-def show(what: str, measured: float, target: float, unit: str, note: str = "") -> bool:
-    met = measured <= target
-    outcome = "ok" if met else "MISSED"
-    print(
-        f"{what:<44}{measured:>8.2f} {unit:<3} at most {target:>3g} {unit:<3} {outcome:<7}{note}", flush=True
-    )
-    return met
-
-
-def main() -> int:
+def measure() -> Iterator[bool]:
     with tempfile.TemporaryDirectory(prefix="fairlane-render-") as scratch:
         folder = Path(scratch)
         cache, run = folder / "cache", generate(folder / "small", SMALL)
         report, trials = Path(f"{run}.html"), f"{SMALL * CLIENTS * ROUNDS:,} trials"
         first = render(run, cache)
-        small = sorted((render(run, cache) for _ in range(REPEATS)), key=lambda cost: cost.seconds)[
-            REPEATS // 2
-        ]
-        met = [
-            show(
-                f"{trials}: time, with an empty cache",
-                first.seconds,
-                5,
-                "s",
-                f"{first.cpu_seconds:.2f} s CPU",
-            ),
-            show(f"{trials}: time", small.seconds, 5, "s", f"{small.cpu_seconds:.2f} s CPU"),
-            show(f"{trials}: memory", max(first.peak_mb, small.peak_mb), 500, "MB", "the largest process"),
-            show(f"{trials}: file", report.stat().st_size / MB, 10, "MB"),
-            show(f"{trials}: first screen", median(first_screen_s(report) for _ in range(REPEATS)), 2, "s"),
-        ]
+        costs = sorted((render(run, cache) for _ in range(REPEATS)), key=lambda cost: cost.seconds)
+        small = costs[REPEATS // 2]
+        for what, cost in (("time, with an empty cache", first), ("time", small)):
+            yield show(f"{trials}: {what}", cost.seconds, 5, "s", f"{cost.cpu_seconds:.2f} s CPU")
+        yield show(f"{trials}: memory", max(first.peak_mb, small.peak_mb), 500, "MB", "the largest process")
+        yield show(f"{trials}: file", report.stat().st_size / MB, 10, "MB")
+        yield show(f"{trials}: first screen", median(first_screen_s(report) for _ in range(REPEATS)), 2, "s")
         large = render(generate(folder / "large", LARGE), cache)
-        trials = f"{LARGE * CLIENTS * ROUNDS:,} trials"
-        spent = f"{large.seconds:.1f} s, {large.cpu_seconds:.1f} s CPU"
-        met += [
-            show(f"{trials}: time, against that", large.seconds / small.seconds, 12, "x", spent),
-            show(
-                f"{trials}: memory, against that",
-                large.peak_mb / small.peak_mb,
-                12,
-                "x",
-                f"{large.peak_mb:.0f} MB",
-            ),
-        ]
-    return 0 if all(met) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    trials = f"{LARGE * CLIENTS * ROUNDS:,} trials, against that"
+    yield show(f"{trials}: time", large.seconds / small.seconds, 12, "x", f"{large.seconds:.1f} s")
+    yield show(f"{trials}: memory", large.peak_mb / small.peak_mb, 12, "x", f"{large.peak_mb:.0f} MB")
