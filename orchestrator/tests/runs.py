@@ -14,6 +14,7 @@ from fairlane.experiments.plan import plan_blocks
 from fairlane.model.paths import cache_dir
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
+from fairlane.results.lock import running_pid
 from fairlane.results.reading import read_manifest, read_run
 from fairlane.runtimes.labels import RUN_LABEL
 
@@ -87,7 +88,7 @@ class Run:
         until(lambda: count() >= wanted)
 
     def await_end(self):
-        until(lambda: self.status()["state"] != "running", timeout_s=600)
+        until(lambda: running_pid(self.folder) is None, timeout_s=600)
 
     def broker(self):
         return until(lambda: find_process(self.run_id, "kafka.Kafka"))

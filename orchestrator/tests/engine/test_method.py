@@ -6,14 +6,18 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import urllib.request
 
 import pytest
+from confluent_kafka import Producer
 
 import needs
+from fairlane.engine.block import fresh_topics
 from fairlane.engine.worker import Worker
 from fairlane.host.proc import pinned_thread
-from fairlane.model.study import MIB
+from fairlane.kafka.reference import read_last
+from fairlane.model.study import MIB, Workload
 from fairlane.model.trial import Series
 from fairlane.protocol.messages import Measure
 from studies import CONSUME, LATENCY, PRODUCE
@@ -136,3 +140,14 @@ def test_the_metrics_agent_only_reads(process_broker):
     address = f"http://127.0.0.1:{process_broker.cluster.metrics_port}/jolokia/"
     with opener.open(address, json.dumps(request).encode()) as answer:
         assert json.load(answer)["status"] == 403
+
+
+def test_records_from_before_and_after_a_step_of_the_wall_clock_are_kept(process_broker):
+    cluster, day_ms, now_ms = process_broker.cluster, 86_400_000, int(time.time() * 1000)
+    with fresh_topics(process_broker.rig, cluster, Workload(kind="consume", partitions=2)) as topics:
+        producer = Producer({"bootstrap.servers": cluster.bootstrap})
+        for partition, days in enumerate([-9, 9]):
+            producer.produce(topics[0], b"kept", partition=partition, timestamp=now_ms + days * day_ms)
+        producer.flush(10)
+        time.sleep(1)  # several retention checks
+        assert len(read_last(cluster.bootstrap, cluster.admin.end_offsets(topics, 2), 1)) == 2
