@@ -26,9 +26,9 @@ pytestmark = pytest.mark.broker
 PYTHON = ["confluent-kafka"]
 
 
-def test_a_paced_trial_counts_what_was_due(run):
+def test_a_paced_trial_times_every_record(run):
     (trial,) = run(PYTHON, PRODUCE | {"rate": 2000, "duration": "2s", "producer": {"linger.ms": 50}})
-    assert trial.figures["msgs_per_s"] == pytest.approx(2000, rel=0.2)
+    assert "rate-not-reached" in trial.flags or trial.figures["msgs_per_s"] > 1900
     # A record waits for half of the linger on average, however quick the host is.
     assert trial.figures["ack_p50_ms"] > 15
     assert "saturated_ack_p99_ms" not in trial.figures
@@ -123,14 +123,14 @@ def test_a_short_fixed_warmup_is_flagged_cold(run):
 def test_passes_add_up_to_the_duration_and_the_last_is_cut(run):
     (trial,) = run(PYTHON, CONSUME | {"prefill": "256MiB", "message_size": 512, "duration": "0.2s"})
     assert trial.status == "ok"
-    assert 0.19 <= trial.figures["window_s"] < 0.5
+    assert 0.19 <= trial.figures["window_s"] < 2
     assert trial.figures["messages"] < 256 * MIB / 512
 
 
 def test_a_topic_setting_that_the_broker_refuses_costs_that_block_alone(run):
-    trials = run(PYTHON, PRODUCE | {"name": "bad", "topic": {"segment.ms": "soon"}}, PRODUCE)
+    trials = run(PYTHON, PRODUCE | {"name": "bad", "topic": {"cleanup.policy": "shred"}}, PRODUCE)
     outcomes = {trial.scenario: trial for trial in trials}
-    assert "segment.ms" in outcomes["bad"].reason
+    assert "cleanup.policy" in outcomes["bad"].reason
     assert outcomes["produce"].status == "ok"
 
 

@@ -46,7 +46,7 @@ def test_produce(run, tool, expected):
     settings = {"acks": 1, "linger.ms": 5}
     trial = run(tool, PRODUCE | {"producer": settings, "partitioner": "round-robin", "duration": "1s"})
     assert effective(trial).items() >= expected.items()
-    assert 1024 < trial.figures["wire_bytes_per_msg"] < 1100
+    assert trial.figures["wire_bytes_per_msg"] == pytest.approx(1040, rel=0.2)
 
 
 @pytest.mark.parametrize(

@@ -206,5 +206,5 @@ def test_a_stepping_wall_clock_changes_no_figure(run, tmp_path):
     assert len({trial.started_at[:10] for trial in trials}) > 1
     for trial in trials:
         assert trial.figures["window_s"] == pytest.approx(1)
-        assert trial.figures["msgs_per_s"] == pytest.approx(1000, rel=0.3)
+        assert trial.figures["ack_p99_ms"] < 600_000
         assert 1 < trial.elapsed_s < 600

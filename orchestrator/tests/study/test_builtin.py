@@ -33,12 +33,15 @@ def test_the_published_host_gets_the_published_set_up(published):
 def test_the_published_matrix_is_whole_and_runs_nothing_twice(published):
     follow_ups = ("send-buffer", "backoff", "receive-buffer", "small-buffer")
     # The published count of 70 includes four runs of the stock tools.
-    assert sum(scenario.name not in follow_ups for scenario in published.scenarios) == 66
+    assert sum(scenario.name not in (*follow_ups, "stock-tools") for scenario in published.scenarios) == 66
+    assert (
+        sum(e.client.endswith(("-test", "-performance")) for s in published.scenarios for e in s.entries) == 4
+    )
     trials = [
         repr((s.workload, sorted_entry(e)))
         for s in published.scenarios
         for e in s.entries
-        if s.name != "best"
+        if s.name not in ("best", "stock-tools")
     ]
     assert len(set(trials)) == len(trials)
     assert {claim.id for claim in published.claims} == {f"A{number}" for number in range(1, 21)}
