@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import docker
 import psutil
 
 from fairlane.experiments.plan import plan_blocks
@@ -34,24 +35,6 @@ def until(condition, timeout_s=180):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
     return found
-
-
-def processes_of(run_id):
-    found = []
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.environ().get(RUN_LABEL) == run_id:
-                found.append(process)
-    return found
-
-
-def find_process(run_id, *words):
-    """The run's own process whose command line holds one of these words."""
-    for process in processes_of(run_id):
-        with suppress(psutil.Error):
-            if set(words) & set(process.cmdline()):
-                return process
-    return None
 
 
 class Run:
@@ -90,23 +73,41 @@ class Run:
     def await_end(self):
         until(lambda: running_pid(self.folder) is None, timeout_s=600)
 
+    def processes(self):
+        manifest, found = read_manifest(self.folder), []
+        if manifest.runtime == "docker":
+            for container in self.containers():
+                with suppress(docker.errors.APIError, psutil.Error):
+                    if pid := docker.from_env().api.inspect_container(container)["State"]["Pid"]:
+                        found += [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+            return found
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get(RUN_LABEL) == manifest.run_id:
+                    found.append(process)
+        return found
+
+    def containers(self):
+        return docker.from_env().api.containers(all=True, filters={"label": f"fairlane.run={self.run_id}"})
+
+    def running(self, word):
+        """The run's own process whose command line holds this word."""
+        for process in self.processes():
+            with suppress(psutil.Error):
+                if word in process.cmdline():
+                    return process
+        return None
+
     def broker(self):
-        return until(lambda: find_process(self.run_id, "kafka.Kafka"))
+        return until(lambda: self.running("kafka.Kafka"))
 
     def worker(self):
-        return until(lambda: find_process(self.run_id, "fairlane_harness"))
+        return until(lambda: self.running("fairlane_harness"))
 
     def leftovers(self):
-        manifest = read_manifest(self.folder)
         tmpfs = Path(os.environ.get("FAIRLANE_TMPFS", "/dev/shm"))
-        found = [*processes_of(manifest.run_id), *tmpfs.glob(f"*{manifest.run_id}*")]
-        found += cache_dir().glob(f"*/*{manifest.run_id}*")
-        if manifest.runtime == "docker":
-            import docker
-
-            label = f"fairlane.run={manifest.run_id}"
-            found += docker.from_env().api.containers(all=True, filters={"label": label})
-        return found
+        found = [*self.processes(), *tmpfs.glob(f"*{self.run_id}*"), *cache_dir().glob(f"*/*{self.run_id}*")]
+        return found + (self.containers() if read_manifest(self.folder).runtime == "docker" else [])
 
     def assert_is_exactly_its_plan(self):
         stored = self.stored()

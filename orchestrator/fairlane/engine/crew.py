@@ -179,6 +179,7 @@ class Crew:
             # A worker that has ended is noticed by its output, which may still hold its last words.
             if not worker.done and (sample := worker.handle.sample(quick=True)):
                 self.ledgers[worker.name].note(sample)
-                jit_cores += self.ledgers[worker.name].jit_cores(_SAMPLE_PERIOD_S / 2) or 0.0
+                use = self.ledgers[worker.name].jit_use(_SAMPLE_PERIOD_S / 2)
+                jit_cores += use.running if use else 0.0
         if self.setting.harness.library.jit:
             self.jit_cores.append((now_ns, jit_cores))

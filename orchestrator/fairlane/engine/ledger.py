@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from fairlane.model.clock import SECOND
 from fairlane.model.samples import ProcessSample, ThreadSample
@@ -11,6 +12,13 @@ from fairlane.model.trial import ThreadRole
 CLIENT_JIT_AT_REST = 0.02
 BROKER_JIT_AT_REST = 0.10
 LOOK_BACK_S = 2
+# Among dozens of busy threads on one core, a JIT with work to do gets little time, and waits for the rest.
+_WAITING_FACTOR = 10
+
+
+class JitUse(NamedTuple):
+    running: float  # cores
+    waiting: float
 
 
 class Ledger:
@@ -20,29 +28,28 @@ class Ledger:
         self.threads: dict[int, ThreadSample] = {}
         self.last_seen_ns: dict[int, int] = {}
         self.stopped_at_ns: list[int] = []
-        self._jit_ns: deque[tuple[int, int]] = deque(maxlen=256)
+        self._jit_ns: deque[tuple[int, int, int]] = deque(maxlen=256)  # when, run, waited
 
-    def note(self, sample: ProcessSample) -> ProcessSample:
+    def note(self, sample: ProcessSample) -> None:
         self.threads |= sample.threads
         self.last_seen_ns |= dict.fromkeys(sample.threads, sample.at_ns)
         jit = [thread for thread in self.threads.values() if self.role_of(thread.name) == "jit"]
-        self._jit_ns.append((sample.at_ns, sum(thread.run_ns for thread in jit)))
+        self._jit_ns.append(
+            (sample.at_ns, sum(each.run_ns for each in jit), sum(each.wait_ns for each in jit))
+        )
         if sample.stopped:
             self.stopped_at_ns.append(sample.at_ns)
-        return sample
 
-    def jit_cores(self, look_back_s: float, not_before_ns: int = 0) -> float | None:
-        """The JIT threads' recent use of CPU. None until that much time has been watched."""
-        if not self._jit_ns:
-            return None
-        now_ns, used_ns = self._jit_ns[-1]
-        for then_ns, used_then_ns in reversed(self._jit_ns):
-            if then_ns >= not_before_ns and now_ns - then_ns >= look_back_s * SECOND:
-                return (used_ns - used_then_ns) / (now_ns - then_ns)
+    def jit_use(self, look_back_s: float, not_before_ns: int = 0) -> JitUse | None:
+        """None until that much time has been watched."""
+        for then_ns, run_then_ns, wait_then_ns in reversed(self._jit_ns):
+            now_ns, run_ns, wait_ns = self._jit_ns[-1]
+            if then_ns >= not_before_ns and (span_ns := now_ns - then_ns) >= look_back_s * SECOND:
+                return JitUse((run_ns - run_then_ns) / span_ns, (wait_ns - wait_then_ns) / span_ns)
         return None
 
 
 def jit_at_rest(ledgers: Sequence[Ledger], limit: float, since_ns: int) -> bool:
     """A level rate is no proof of warmth: a JVM holds a false plateau while its JIT shares its core."""
-    uses = [ledger.jit_cores(LOOK_BACK_S, since_ns) for ledger in ledgers]
-    return all(cores is not None and cores < limit for cores in uses)
+    uses = [ledger.jit_use(LOOK_BACK_S, since_ns) for ledger in ledgers]
+    return all(use and use.running < limit and use.waiting < _WAITING_FACTOR * limit for use in uses)

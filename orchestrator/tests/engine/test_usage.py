@@ -57,6 +57,14 @@ def test_a_jit_is_at_rest_only_after_two_quiet_seconds():
     assert not jit_at_rest([ledger], 0.02, since_ns=ns(5))
 
 
+def test_a_jit_that_is_starved_of_cpu_is_not_at_rest():
+    ledger = Ledger(broker_thread_role)
+    for second in range(4):
+        starved = ThreadSample("C2 CompilerThre", run_ns=ns(0.01 * second), wait_ns=ns(0.99 * second))
+        ledger.note(ProcessSample(ns(second), 0, 0, False, {1: starved}))
+    assert not jit_at_rest([ledger], 0.02, since_ns=0)
+
+
 def test_a_window_between_ticks_takes_its_share_of_each():
     assert Curve([(0, 0), (1, 100), (2, 400)]).between(0.5, 1.5) == 200
 

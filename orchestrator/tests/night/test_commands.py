@@ -73,7 +73,7 @@ def test_a_failing_client_is_set_aside_and_a_slowed_one_fails_the_gate(run, tmp_
     indirect=["runtime"],
 )
 def test_an_interrupt_at_a_terminal_keeps_what_finished_and_leaves_nothing(run, runtime, ending, tmp_path):
-    study = write_study(tmp_path, ["confluent-kafka"], [PRODUCE], rounds=50)
+    study = write_study(tmp_path, ["confluent-kafka"], [PRODUCE], rounds=20)
     screen, terminal = pty.openpty()
     command = [*COMMAND, "run", study, "--out", run.path, "--runtime", runtime]
     with subprocess.Popen(
@@ -81,7 +81,7 @@ def test_an_interrupt_at_a_terminal_keeps_what_finished_and_leaves_nothing(run, 
     ) as process:
         os.close(terminal)
         shown = b""
-        while b"[1/50]" not in shown:
+        while b"[1/20]" not in shown:
             shown += os.read(screen, 65536)
         run.worker()
         process.send_signal(ending)

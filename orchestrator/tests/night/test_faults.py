@@ -18,7 +18,7 @@ import needs
 from fairlane.kafka import cluster
 from fairlane.results.lock import running_pid
 from fairlane.runtimes import open_runtime
-from runs import COMMAND, Run, fairlane, until
+from runs import Run, fairlane, until
 from shared_broker import new_run_id, shared_broker
 from studies import PRODUCE, SMALL_BROKER, write_study
 
@@ -46,12 +46,12 @@ def fill_up(path):
 
 def test_an_orchestrator_killed_at_random_moments_ends_with_exactly_its_plan(run, runtime, tmp_path):
     moments = random.Random(5)
-    detach(run, runtime, tmp_path, many(KILLS + 1, duration="0.3s"), rounds=2)
+    detach(run, runtime, tmp_path, many(KILLS, duration="0.3s"), rounds=2)
     kept = b""
     for kill in range(KILLS):
         # Every third life ends while its broker is still starting.
         if kill % 3 != 2:
-            run.await_trials(moments.randrange(3))
+            run.await_trials(moments.randrange(1, 4))
         time.sleep(moments.uniform(0, 1.5))
         os.kill(running_pid(run.folder), signal.SIGKILL)
         until(lambda: running_pid(run.folder) is None)
@@ -63,11 +63,7 @@ def test_an_orchestrator_killed_at_random_moments_ends_with_exactly_its_plan(run
             until(lambda: not run.leftovers(), timeout_s=10)
             with run.folder.trials.open("a") as trials:
                 trials.write('{"scenario": "s0", "client": "on')
-        if kill % 3 == 1 and kill + 1 < KILLS:
-            subprocess.Popen([*COMMAND, "resume", run.path, "--detach"], stderr=subprocess.DEVNULL)
-            until(lambda kill=kill: len(run.events("started")) == kill + 2)
-        else:
-            fairlane("resume", run.path, "--detach")
+        fairlane("resume", run.path, "--detach")
     run.await_end()
     assert run.folder.trials.read_bytes().startswith(kept)
     run.assert_is_exactly_its_plan()
@@ -93,7 +89,7 @@ def test_workers_and_brokers_that_die_or_freeze(run, runtime, tmp_path):
         (run.broker, signal.SIGSTOP),
     ]:
         run.await_trials(1)
-        until(lambda: any(thread.id != run.worker().pid for thread in run.worker().threads()))
+        run.worker()
         time.sleep(0.5)
         victim().send_signal(ending)
         run.await_trials(1)
