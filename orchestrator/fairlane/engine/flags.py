@@ -6,7 +6,8 @@ from fairlane.engine.crew import Crew
 from fairlane.engine.measurement import Measurement
 from fairlane.model.clock import SECOND
 
-_COLD_JIT_CORES = 0.05
+_COLD_WORKER_JIT_CORES = 0.05
+_COLD_BROKER_JIT_CORES = 0.2
 _DRIFT = 1.2
 _SHORT_WINDOW_S = 2.0
 _FEW_MESSAGES = 1000
@@ -34,7 +35,7 @@ def flags_of(measurement: Measurement, figures: Mapping[str, float], crew: Crew)
 
 def _of_window(measurement: Measurement) -> Raised:
     for name, cores in measurement.usage.jit_cores().items():
-        if name != "broker" and cores > _COLD_JIT_CORES:
+        if cores > (_COLD_BROKER_JIT_CORES if name == "broker" else _COLD_WORKER_JIT_CORES):
             yield "cold", f"the {name}'s JIT used {cores:.0%} of a core in the window"
     start_s, end_s, third_s = measurement.start_s, measurement.end_s, measurement.window_s / 3
     first, last = (
