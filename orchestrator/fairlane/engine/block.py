@@ -14,6 +14,7 @@ from fairlane.engine.prefill import FilledTopics
 from fairlane.engine.rig import Rig
 from fairlane.engine.setting import Setting
 from fairlane.engine.trial import Outcome, lost_broker, run_ceiling, run_preflight, run_trial
+from fairlane.host.memory import release_freed_memory
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.kafka.topics import topic_settings
@@ -126,6 +127,7 @@ class BlockRunner:
         block, slot = draft.block, draft.slot
         workload = block.scenario.workload
         pool = make_pool(workload.payload, workload.keys)
+        release_freed_memory()
 
         def setting(stem: str) -> Setting:
             return Setting(self._rig, cluster, workload, slot.entry, pool, topics, stem)

@@ -26,6 +26,7 @@ from fairlane.results.writing import writing_to
 from fairlane.runtimes.base import Program
 
 _SAMPLE_PERIOD_S = 0.5
+_BROKER_SAMPLED_EVERY = 2  # periods: its hundred threads are most of what sampling costs
 _HELLO_TIMEOUT_S = 30
 # A deep queue takes long to drain, so a wait goes on while the counts move, up to the limit.
 _PATIENCE_S = 20
@@ -42,6 +43,7 @@ class Crew:
         self.jit_cores: list[tuple[int, float]] = []
         self._selector = selectors.DefaultSelector()
         self._next_sample_ns = 0
+        self._quick_samples = 0
 
     def __enter__(self) -> Self:
         return self
@@ -173,7 +175,9 @@ class Crew:
                 self._sample_quickly(now_ns)
 
     def _sample_quickly(self, now_ns: int) -> None:
-        self.ledgers["broker"].note(self.setting.cluster.sample())
+        self._quick_samples += 1
+        if self._quick_samples % _BROKER_SAMPLED_EVERY == 0:
+            self.ledgers["broker"].note(self.setting.cluster.sample())
         jit_cores = 0.0
         for worker in self.workers:
             # A worker that has ended is noticed by its output, which may still hold its last words.
