@@ -49,7 +49,11 @@ class Ledger:
         return None
 
 
-def jit_at_rest(ledgers: Sequence[Ledger], limit: float, since_ns: int) -> bool:
-    """A level rate is no proof of warmth: a JVM holds a false plateau while its JIT shares its core."""
-    uses = [ledger.jit_use(LOOK_BACK_S, since_ns) for ledger in ledgers]
+def jit_at_rest(ledgers: Sequence[Ledger], limit: float, since_ns: int, duty: float = 1.0) -> bool:
+    """A level rate is no proof of warmth: a JVM holds a false plateau while its JIT shares its core.
+
+    `duty` is the share of the time in which there was load. A JIT is idle in the rest, which proves nothing.
+    """
+    uses = [ledger.jit_use(LOOK_BACK_S / duty, since_ns) for ledger in ledgers]
+    limit *= duty
     return all(use and use.running < limit and use.waiting < _WAITING_FACTOR * limit for use in uses)

@@ -55,6 +55,7 @@ def test_a_jit_is_at_rest_only_after_two_quiet_seconds():
         verdicts.append(jit_at_rest([ledger], 0.02, since_ns=0))
     assert verdicts == [False, False, False, False, False, True, True]
     assert not jit_at_rest([ledger], 0.02, since_ns=ns(5))
+    assert not jit_at_rest([ledger], 0.02, since_ns=0, duty=0.5)
 
 
 def test_a_jit_that_is_starved_of_cpu_is_not_at_rest():
