@@ -11,7 +11,7 @@ from fairlane.model.samples import HostSample, ProcessSample, ThreadSample
 from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ProcessName, ThreadRole, ThreadUsage
 
 _COUNTERS = ("run_ns", "wait_ns", "user_ticks", "system_ticks", "voluntary_switches", "involuntary_switches")
-_CPU_STATES = ("idle_ns", "softirq_ns", "steal_ns")
+_CPU_STATES = ("idle_ns", "softirq_ns", "steal_ns", "tasks_ns")
 _NOT_YET_STARTED = ThreadSample("", 0, 0)
 # The kernel updates a running thread's time only at its scheduler's tick, so the sum can trail the total.
 _TICK_LAG_SHARE = 0.005
@@ -119,7 +119,7 @@ class Usage:
 
     def _cpu_set(self, cpus: frozenset[int], ours_ns: int, members: list[ProcessUsage]) -> CpuSetUsage:
         capacity_ns = self.host_ns * len(cpus)
-        idle, softirq, steal = (
+        idle, softirq, steal, tasks = (
             sum(self._cpu_times[cpu][name] for cpu in cpus) / capacity_ns for name in _CPU_STATES
         )
         throttled = [usage.throttled_ns for usage in members if usage.throttled_ns is not None]
@@ -127,7 +127,8 @@ class Usage:
             busy=min(1.0, max(0.0, 1 - idle)),
             softirq=softirq,
             steal=steal,
-            foreign=max(0.0, 1 - idle - softirq - steal - ours_ns / capacity_ns),
+            # Waking from idle takes time that is nobody's, and ticks are coarse: both must see foreign work.
+            foreign=max(0.0, min(tasks, 1 - idle - softirq - steal) - ours_ns / capacity_ns),
             throttled_s=sum(throttled) / SECOND if throttled else None,
         )
 

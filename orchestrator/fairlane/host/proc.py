@@ -108,8 +108,8 @@ def sample_host(root: Path = ROOT) -> HostSample:
     at_ns = time.monotonic_ns()
     cpus = {}
     for name, *ticks in (line.split() for line in lines if line.startswith("cpu") and line[3].isdecimal()):
-        idle, iowait, irq, softirq, steal = (int(count) * TICK_NS for count in ticks[3:8])
-        cpus[int(name[3:])] = CpuTimes(idle + iowait, irq + softirq, steal)
+        user, nice, system, idle, iowait, irq, softirq, steal = (int(count) * TICK_NS for count in ticks[:8])
+        cpus[int(name[3:])] = CpuTimes(idle + iowait, irq + softirq, steal, user + nice + system)
     paging = read_table(root / "proc/vmstat")
     return HostSample(at_ns, cpus, int(paging.get("pswpin", 0)) + int(paging.get("pswpout", 0)))
 

@@ -25,11 +25,11 @@ def sample(at_s, cpu_s, **threads):
     return ProcessSample(ns(at_s), ns(cpu_s), 0, False, found)
 
 
-def snapshot(ledgers, producer, idle_s=0.0, steal_s=0.0):
+def snapshot(ledgers, producer, idle_s=0.0, steal_s=0.0, tasks_s=0.0):
     processes = {"producer": producer, "broker": sample(producer.at_ns / 1e9, 0)}
     for name, each in processes.items():
         ledgers[name].note(each)
-    cpus = {0: CpuTimes(producer.at_ns, 0, 0), 1: CpuTimes(ns(idle_s), 0, ns(steal_s))}
+    cpus = {0: CpuTimes(producer.at_ns, 0, 0), 1: CpuTimes(ns(idle_s), 0, ns(steal_s), ns(tasks_s))}
     return Snapshot(processes, HostSample(producer.at_ns, cpus, 0), 0, 0)
 
 
@@ -38,14 +38,14 @@ def test_threads_that_come_and_go_are_counted_for_the_window_alone():
     ledgers["producer"].note(sample(5, 9, main=4, earlier=5))
     before = snapshot(ledgers, sample(10, 11, main=5, leaver=1))
     ledgers["producer"].note(sample(15, 14, main=7, leaver=2))
-    after = snapshot(ledgers, sample(20, 17.5, main=9, newcomer=1), idle_s=1, steal_s=0.5)
+    after = snapshot(ledgers, sample(20, 17.5, main=9, newcomer=1), idle_s=1, steal_s=0.5, tasks_s=8)
     usage = Usage(ledgers, LAYOUT)
     usage.add(before, after)
 
     cores = {row.thread: row.cores for row in usage.threads()}
     assert cores == pytest.approx({"main": 0.4, "leaver": 0.1, "newcomer": 0.1, ENDED_THREADS: 0.05})
     client = usage.cpu_sets()["client"]
-    assert (client.busy, client.steal, client.foreign) == pytest.approx((0.9, 0.05, 0.2))
+    assert (client.busy, client.steal, client.foreign) == pytest.approx((0.9, 0.05, 0.15))
 
 
 def test_a_jit_is_at_rest_only_after_two_quiet_seconds():

@@ -173,7 +173,7 @@ def test_host_sample(tmp_path):
         "proc/vmstat": "pswpin 3\npswpout 4",
     }
     sample = sample_host(write_files(tmp_path, files))
-    assert sample.cpus == {12: CpuTimes(45 * TICK_NS, 670 * TICK_NS, 8 * TICK_NS)}
+    assert sample.cpus == {12: CpuTimes(45 * TICK_NS, 670 * TICK_NS, 8 * TICK_NS, 6 * TICK_NS)}
     assert sample.swapped_pages == 7
 
 
