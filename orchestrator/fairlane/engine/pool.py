@@ -108,7 +108,8 @@ def read_samples(payload: Payload) -> list[bytes]:
 
 
 def splitmix64(count: int, start: int = 0) -> NDArray[np.uint64]:
-    state = np.arange(start + 1, start + count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    state: NDArray[np.uint64] = np.arange(start + 1, start + count + 1, dtype=np.uint64)
+    state *= np.uint64(0x9E3779B97F4A7C15)
     state += np.uint64(_SEED)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
