@@ -1,5 +1,6 @@
 """Commands and terminal output. Heavy imports stay inside the commands, so that --help is quick."""
 
+import io
 import os
 import sys
 
@@ -9,6 +10,9 @@ from fairlane.model.errors import Exit, FairlaneError
 def main() -> None:
     from fairlane.cli.app import app
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal's encoding lacks is spelled out, as on standard error.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except FairlaneError as error:

@@ -123,6 +123,11 @@ def test_a_dry_run_shows_the_plan_and_touches_nothing(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_name_outside_the_terminals_encoding_is_spelled_out(tmp_path):
+    study = write_study(tmp_path, ["java"], [PRODUCE | {"name": "Zoë"}])
+    assert "Zo\\xeb" in fairlane("run", study, "--dry-run", env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
 def test_help_loads_nothing_heavy():
     script = "import sys, fairlane.cli.app; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
