@@ -129,11 +129,11 @@ def test_stop_keeps_a_partial_report_and_resume_refuses_a_changed_build_or_layou
     run.assert_is_exactly_its_plan()
 
 
-def test_a_full_results_disk_stops_the_run_until_there_is_room(runtime, mount_tmpfs, tmp_path):
+def test_a_full_results_disk_stops_the_run_until_there_is_room(mount_tmpfs, tmp_path):
     disk = tmp_path / "disk"
     mount_tmpfs(disk, "16m")
     run = Run(disk / "run")
-    detach(run, runtime, tmp_path, many(2))
+    detach(run, "process", tmp_path, many(2))
     run.await_trials(1)
     fill_up(disk / "ballast")
     run.await_end()
