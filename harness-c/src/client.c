@@ -52,6 +52,7 @@ static int on_statistics(rd_kafka_t *client, char *text, size_t length, void *op
 
 rd_kafka_conf_t *client_configure(Seat *seat) {
     rd_kafka_conf_t *conf = settings_apply(seat->worker->job.settings);
+    if (seat->instance->group) rd_kafka_conf_set(conf, "group.id", seat->instance->group, NULL, 0);
     rd_kafka_conf_set_opaque(conf, seat);
     rd_kafka_conf_set_error_cb(conf, on_error);
     rd_kafka_conf_set_stats_cb(conf, on_statistics);

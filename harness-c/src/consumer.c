@@ -1,5 +1,6 @@
 /* One consumer instance's thread: it carries out orders in turn. */
 
+#include "group.h"
 #include "output.h"
 #include "pass.h"
 #include "stamp.h"
@@ -20,6 +21,18 @@ static void time_record(Seat *seat, Stamp stamp, int64_t returned_ns) {
     bool counted = in_window(seat->worker, stamp.due_ns);
     histogram_record(&seat->latencies[E2E], returned_ns - stamp.due_ns, counted);
     if (counted) count_in_window(seat, stamp.sequence);
+}
+
+/* Serves the group until the next order. */
+static void join(Source *source, const Order *order) {
+    Seat *seat = source->seat;
+    if (!source->client || !seat->instance->group) fail("only an instance with a group can join");
+    group_join(source->client, seat->instance);
+    while (!order->next) {
+        source_discard(source, source_take(source, SIZE_MAX, WAIT_MS));
+        counter_set(&seat->counts[ASSIGNED], group_partition_count(source->client));
+    }
+    group_keep_owned(source->client, seat->instance);
 }
 
 /* Follows the partitions until the next order. */
@@ -46,6 +59,7 @@ void consumer_run(Seat *seat) {
     for (Order *order = &seat->worker->orders; order->kind != STOP;) {
         while (!order->next) bell_wait(&seat->bell, now_ns() + SECOND);
         order = order->next;
+        if (order->kind == JOIN) join(&source, order);
         if (order->kind == FOLLOW) follow(&source, order);
         if (order->kind == PASS) take_part_in_pass(&source, order);
         if (order->kind == REST) take_part_in_rest(&source, order);

@@ -13,11 +13,12 @@ static int64_t whole_field(const cJSON *object, const char *name, int64_t least,
 
 static Instance parse_instance(const cJSON *json) {
     if (!cJSON_IsObject(json)) fail("an instance must be an object");
-    json_refuse_unknown(json, "instance field", WORDS("id", "first", "topics"));
+    json_refuse_unknown(json, "instance field", WORDS("id", "first", "topics", "group"));
     Instance instance = {
         .id = whole_field(json, "id", 0, UINT32_MAX),
         .first = whole_field(json, "first", 0, JSON_WHOLE_MAX),
         .topics = json_field(json, "topics", cJSON_IsObject),
+        .group = cJSON_HasObjectItem(json, "group") ? json_string(json, "group") : NULL,
     };
     const cJSON *topic, *partition;
     size_t count = 0;
@@ -60,7 +61,8 @@ Job job_parse(const Message *message) {
     if (strcmp(message->type, "job") != 0) fail("expected a job, not %s", message->type);
     json_refuse_unknown(json, "job field",
                         WORDS("type", "protocol", "role", "pool", "settings", "options",
-                              "instances", "partitioner", "stamp", "scratch", "null_client"));
+                              "instances", "partitioner", "stamp", "commit", "scratch",
+                              "null_client"));
     int protocol = whole_field(json, "protocol", 0, INT32_MAX);
     if (protocol != PROTOCOL) fail("this harness speaks protocol %d, not %d", PROTOCOL, protocol);
     Job job = {
@@ -72,6 +74,8 @@ Job job_parse(const Message *message) {
         .poll_batch = parse_poll_batch(json),
         .null_client = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(json, "null_client")),
     };
+    if (cJSON_HasObjectItem(json, "commit"))
+        job.commit = json_choice(json, "commit", WORDS("none", "sync", "async"));
     parse_instances(&job, json_field(json, "instances", cJSON_IsArray));
     return job;
 }

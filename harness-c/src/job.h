@@ -8,6 +8,7 @@
 typedef enum { PRODUCE, CONSUME } Role;
 typedef enum { ROUND_ROBIN, LIBRARY } Partitioner;
 typedef enum { STAMP_NONE, STAMP_PREFIX, STAMP_HEADER } StampPlace;
+typedef enum { COMMIT_NONE, COMMIT_SYNC, COMMIT_ASYNC } Commit;
 
 typedef struct {
     const char *topic;
@@ -21,12 +22,15 @@ typedef struct {
     const cJSON *topics;
     Place *places;
     size_t place_count;
+    /* NULL for a consumer that assigns its own partitions. */
+    const char *group;
 } Instance;
 
 typedef struct {
     Role role;
     Partitioner partitioner;
     StampPlace stamp;
+    Commit commit;
     const char *pool;
     const cJSON *settings;
     size_t poll_batch;

@@ -73,6 +73,10 @@ static Order *parse_order(const Message *message, Role role) {
         order->kind = GO;
         order->at_ns = message_ns(message, "at_ns");
         order->rate = parse_rate(message->json);
+        const cJSON *count = cJSON_GetObjectItemCaseSensitive(message->json, "count");
+        if (count) order->count = json_whole(count, "count", 1, JSON_WHOLE_MAX);
+    } else if (role == CONSUME && strcmp(type, "join") == 0) {
+        order->kind = JOIN;
     } else if (role == CONSUME && strcmp(type, "go") == 0) {
         order->kind = FOLLOW;
         order->offsets = json_field(message->json, "offsets", cJSON_IsObject);

@@ -61,12 +61,25 @@ static bool send_record(Producer *producer, int64_t due_ns, bool timed) {
 }
 
 /* Sends up to the next record to be timed. */
-static void send_burst(Producer *producer) {
+static void send_run(Producer *producer) {
     bool stamped = producer->worker->job.stamp != STAMP_NONE;
-    for (int place = producer->sequence % SAMPLE; place < SAMPLE; place++) {
+    int first = producer->sequence % SAMPLE;
+    int end = first + MIN(pace_left(&producer->pace), (uint64_t)(SAMPLE - first));
+    for (int place = first; place < end; place++) {
         bool timed = place == 0;
         if (!send_record(producer, timed || stamped ? now_ns() : 0, timed)) return;
+        producer->pace.sent++;
     }
+}
+
+static bool is_settled(const Seat *seat) {
+    return seat->counts[ACKNOWLEDGED] + seat->counts[FAILED] >= seat->counts[ATTEMPTED];
+}
+
+static void settle(Producer *producer) {
+    Seat *seat = producer->seat;
+    if (!seat->settled_ns && is_settled(seat)) counter_set(&seat->settled_ns, now_ns());
+    wait_and_serve(producer, now_ns() + SECOND);
 }
 
 static void send_when_due(Producer *producer, int64_t due_ns) {
@@ -86,8 +99,7 @@ static void send_when_due(Producer *producer, int64_t due_ns) {
 static void drain(const Producer *producer) {
     Seat *seat = producer->seat;
     int64_t deadline_ns = producer->worker->deadline_ns;
-    while (seat->counts[ACKNOWLEDGED] + seat->counts[FAILED] < seat->counts[ATTEMPTED] &&
-           now_ns() < deadline_ns) {
+    while (!is_settled(seat) && now_ns() < deadline_ns) {
         bell_wait(&seat->bell, deadline_ns);
         sink_serve(&producer->sink);
     }
@@ -108,8 +120,10 @@ void producer_run(Seat *seat) {
         double rate = producer.pace.current->rate;
         int64_t due_ns = rate > 0 ? pace_due_ns(&producer.pace) : 0;
         counter_set(&seat->next_due_ns, due_ns);
-        if (rate < 0)
-            send_burst(&producer);
+        if (rate < 0 && pace_left(&producer.pace))
+            send_run(&producer);
+        else if (rate < 0)
+            settle(&producer);
         else if (rate > 0)
             send_when_due(&producer, due_ns);
         else

@@ -21,8 +21,19 @@ static int64_t total(const Worker *worker, CountKind kind) {
     return sum;
 }
 
+/* 0 until every instance's burst is over. */
+static int64_t last_settled_ns(const Worker *worker) {
+    int64_t last_ns = 0;
+    EACH_SEAT (seat, worker) {
+        int64_t settled_ns = counter_get(&seat->settled_ns);
+        if (!settled_ns) return 0;
+        if (settled_ns > last_ns) last_ns = settled_ns;
+    }
+    return last_ns;
+}
+
 static cJSON *counts(const Worker *worker, const char *type) {
-    int64_t totals[COUNT_KINDS], next_due_ns = 0;
+    int64_t totals[COUNT_KINDS], next_due_ns = 0, settled_ns = last_settled_ns(worker);
     for (CountKind kind = 0; kind < COUNT_KINDS; kind++) totals[kind] = total(worker, kind);
     EACH_SEAT (seat, worker) {
         int64_t due_ns = counter_get(&seat->next_due_ns);
@@ -35,12 +46,14 @@ static cJSON *counts(const Worker *worker, const char *type) {
     json_put_integer(message, "bytes", totals[BYTES]);
     if (worker->job.role == CONSUME) {
         json_put_integer(message, "received", totals[RECEIVED]);
+        json_put_integer(message, "assigned", totals[ASSIGNED]);
     } else {
         json_put_integer(message, "attempted", totals[ATTEMPTED]);
         json_put_integer(message, "acknowledged", totals[ACKNOWLEDGED]);
         json_put_integer(message, "failed", totals[FAILED]);
     }
     if (next_due_ns) json_put_integer(message, "next_due_ns", next_due_ns);
+    if (settled_ns) json_put_integer(message, "settled_ns", settled_ns);
     return message;
 }
 
@@ -88,6 +101,13 @@ static _Noreturn void finish(const Worker *worker) {
     cJSON *window = cJSON_AddObjectToObject(done, "window");
     json_put_integer(window, "count", total(worker, WINDOW_COUNT));
     json_put_integer(window, "sequence_sum", total(worker, SEQUENCE_SUM));
+    cJSON *windows = cJSON_AddArrayToObject(done, "windows");
+    EACH_SEAT (seat, worker) {
+        cJSON *own = cJSON_CreateObject();
+        json_put_integer(own, "count", counter_get(&seat->counts[WINDOW_COUNT]));
+        json_put_integer(own, "sequence_sum", counter_get(&seat->counts[SEQUENCE_SUM]));
+        cJSON_AddItemToArray(windows, own);
+    }
     EACH_SEAT (seat, worker) {
         if (!seat->first_error) continue;
         cJSON_AddStringToObject(done, "first_error", seat->first_error);

@@ -4,9 +4,12 @@
 #include <sys/param.h>
 
 #include "client.h"
+#include "group.h"
 #include "output.h"
 
 #define COMMIT_WAIT_MS 2000
+/* Records, as after a full poll in Java. */
+#define COMMIT_EVERY 500
 
 Source source_connect(Seat *seat) {
     size_t size = seat->worker->job.poll_batch;
@@ -34,6 +37,12 @@ static void assign(Source *source, const cJSON *offsets) {
         int64_t offset = offsets ? offset_of(offsets, place) : 0;
         rd_kafka_topic_partition_list_add(source->assignment, place.topic, place.partition)
             ->offset = offset;
+    }
+    if (instance->group) {
+        group_resume_at(source->client, source->assignment);
+        rd_kafka_topic_partition_list_destroy(source->assignment);
+        source->assignment = NULL;
+        return;
     }
     rd_kafka_resp_err_t error = rd_kafka_assign(source->client, source->assignment);
     if (error) fail("cannot assign: %s", rd_kafka_err2str(error));
@@ -77,6 +86,7 @@ void source_release(Source *source) {
         source->place = source->seat->instance->place_count;
         return;
     }
+    if (source->seat->instance->group) group_pause(source->client);
     if (source->assignment) unassign(source);
     while (rd_kafka_queue_length(source->queue) > 0)
         source_discard(source, source_take(source, SIZE_MAX, 0));
@@ -129,10 +139,27 @@ static size_t fetch(Source *source, size_t limit, int wait_ms) {
     return taken;
 }
 
+static void commit_received(Source *source) {
+    if (source->uncommitted) group_commit(source->client, source->seat->worker->job.commit);
+    source->uncommitted = 0;
+}
+
+static size_t commit_and_fetch(Source *source, size_t limit, int wait_ms) {
+    if (source->uncommitted >= COMMIT_EVERY) commit_received(source);
+    size_t taken = fetch(source, limit, 0);
+    if (taken == 0) {
+        commit_received(source);
+        taken = fetch(source, limit, wait_ms);
+    }
+    source->uncommitted += taken;
+    return taken;
+}
+
 size_t source_take(Source *source, size_t limit, int wait_ms) {
     limit = MIN(limit, source->seat->worker->job.poll_batch);
     if (!source->client) return invent(source, limit, wait_ms);
-    size_t taken = fetch(source, limit, wait_ms), records = 0;
+    bool commits = source->seat->worker->job.commit != COMMIT_NONE;
+    size_t taken = (commits ? commit_and_fetch : fetch)(source, limit, wait_ms), records = 0;
     for (size_t i = 0; i < taken; i++) {
         rd_kafka_message_t *message = source->batch[i];
         if (message->err) {
@@ -164,7 +191,7 @@ size_t source_place_of(const Source *source, const rd_kafka_message_t *record) {
 }
 
 int64_t source_position(const Source *source) {
-    if (!source->client || source->position_is_off ||
+    if (!source->assignment || source->position_is_off ||
         rd_kafka_position(source->client, source->assignment))
         return -1;
     int64_t sum = 0;

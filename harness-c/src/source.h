@@ -17,6 +17,7 @@ typedef struct {
     rd_kafka_topic_partition_list_t *assignment;
     /* The batch call moves the position past an end-of-partition notice, as if it were a record. */
     bool position_is_off;
+    size_t uncommitted;
     /* What `source_take` took. */
     rd_kafka_message_t **batch;
     /* The null client's records, its next pool entry, its place, and what each place has left. */

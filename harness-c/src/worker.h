@@ -8,14 +8,14 @@
 #include "job.h"
 #include "pool.h"
 
-typedef enum { GO, FOLLOW, PASS, REST, STOP } OrderKind;
+typedef enum { GO, JOIN, FOLLOW, PASS, REST, STOP } OrderKind;
 
 /* Orders form one list that only grows. Each instance keeps its own place in it. */
 typedef struct Order {
     _Atomic(struct Order *) next;
     OrderKind kind;
-    /* GO: `rate` is negative for no pacing. */
-    int64_t at_ns;
+    /* GO: `rate` is negative for no pacing, and a `count` above 0 makes it a burst. */
+    int64_t at_ns, count;
     double rate;
     /* FOLLOW: where to start. PASS: the ends. */
     const cJSON *offsets;
@@ -36,6 +36,7 @@ typedef enum {
     ATTEMPTED,
     WINDOW_COUNT,
     SEQUENCE_SUM,
+    ASSIGNED,
     COUNT_KINDS
 } CountKind;
 
@@ -61,11 +62,14 @@ typedef struct {
 typedef struct {
     struct Worker *worker;
     size_t index;
-    const Instance *instance;
+    /* In a group, its places shrink to those that it was given. */
+    Instance *instance;
     Bell bell;
     Counter counts[COUNT_KINDS];
     /* 0 unless paced. */
     Counter next_due_ns;
+    /* When the last record of its burst was reported, or 0. */
+    Counter settled_ns;
     _Atomic(const char *) first_error;
     Share share;
     atomic_bool has_metrics;

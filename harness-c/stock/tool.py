@@ -10,6 +10,12 @@ from pathlib import Path
 _PR_SET_PDEATHSIG = 1
 _LONGEST_LINE = 510  # the tool's buffer for a line of its settings file
 _SECRETS = ("password", "passphrase", "secret", "ssl.key.", ".pem", "sasl.username", "oauthbearer.config")
+# Its settings file has no room for PEM text, so that goes into files of its own.
+_PEM_FILES = {
+    "ssl.ca.pem": "ssl.ca.location",
+    "ssl.certificate.pem": "ssl.certificate.location",
+    "ssl.key.pem": "ssl.key.location",
+}
 _IN_FLIGHT = "max.in.flight.requests.per.connection"
 _STICKY = "sticky.partitioning.linger.ms"
 
@@ -21,10 +27,13 @@ class AdapterError(Exception):
 class Tool:
     def __init__(self, build: Path, topic: str, settings: dict[str, str]) -> None:
         self._settings = settings
-        self._file = _settings_file(settings)
+        pems = {_PEM_FILES[name]: _in_memory(text) for name, text in settings.items() if name in _PEM_FILES}
+        plain = {name: value for name, value in settings.items() if name not in _PEM_FILES}
+        file = _settings_file(plain | {name: f"/proc/self/fd/{pem}" for name, pem in pems.items()})
+        self._files = [file, *pems.values()]
         # Without -T 0, progress every 100 ms would make it build its statistics as often.
         self._command = [str(build / "rdkafka_performance"), "-t", topic, "-i", "100", "-T", "0"]
-        self._command += ["-X", f"file=/proc/self/fd/{self._file}"]
+        self._command += ["-X", f"file=/proc/self/fd/{file}"]
 
     def start(self, arguments: list[str]) -> tuple[subprocess.Popen[bytes], int]:
         """The process and its output: a terminal, since into a pipe it would print 4 KiB at a time."""
@@ -35,7 +44,7 @@ class Tool:
             stdin=subprocess.DEVNULL,
             stdout=terminal,
             stderr=terminal,
-            pass_fds=[self._file],
+            pass_fds=self._files,
             preexec_fn=lambda: ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),
         )
         os.close(terminal)
@@ -46,7 +55,7 @@ class Tool:
         # The topic's settings are dumped only once one of them is set, here to its default.
         command = [self._command[0], "-X", "queuing.strategy=fifo", *self._command[1:]]
         command += ["-P" if produces else "-C", "-X", "dump"]
-        dump = subprocess.run(command, capture_output=True, errors="replace", pass_fds=[self._file])
+        dump = subprocess.run(command, capture_output=True, errors="replace", pass_fds=self._files)
         if dump.returncode:
             raise AdapterError(f"rdkafka_performance refused its settings: {self._masked(dump.stderr)[:500]}")
         found: dict[str, str] = {}
@@ -81,11 +90,14 @@ def _is_secret(name: str) -> bool:
 
 
 def _settings_file(settings: dict[str, str]) -> int:
-    """In memory, so that no password is on a command line or a disk."""
-    file = os.memfd_create("settings")
     for name, value in settings.items():
-        line = f"{name}={value}".encode()
-        if not value or b"\n" in line or len(line) > _LONGEST_LINE:
+        if not value or "\n" in value or len(f"{name}={value}".encode()) > _LONGEST_LINE:
             raise AdapterError(f"rdkafka_performance takes a setting as one short line with a value: {name}")
-        os.write(file, line + b"\n")
+    return _in_memory("".join(f"{name}={value}\n" for name, value in settings.items()))
+
+
+def _in_memory(text: str) -> int:
+    """So that no password or key is on a command line or a disk."""
+    file = os.memfd_create("settings")
+    os.write(file, text.encode())
     return file

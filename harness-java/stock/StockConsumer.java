@@ -80,7 +80,7 @@ final class StockConsumer implements StockTool {
     private void pass(long records) {
         List<String> all = new ArrayList<>(arguments);
         all.addAll(List.of(StockTool.hasNewFlags() ? "--num-records" : "--messages", Long.toString(records)));
-        all.addAll(List.of("--group", "fairlane-" + UUID.randomUUID()));
+        all.addAll(List.of("--group", topic + "-" + UUID.randomUUID()));
         synchronized (this) {
             passBeganNs = System.nanoTime();
             gcBeforeNs = Jvm.gcPausesNs();

@@ -25,7 +25,10 @@ class Consumers:
         self._wire = wire
 
     def handle(self, message: Message) -> None:
-        if message["type"] == "go":
+        if message["type"] == "join":
+            for loop in self.loops:
+                loop.order(loop.join)
+        elif message["type"] == "go":
             for loop in self.loops:
                 loop.order(partial(loop.follow, loop.share_of(message["offsets"])))
         elif message["type"] == "pass":
@@ -43,6 +46,7 @@ class Consumers:
         return {
             "received": sum(loop.received for loop in self.loops),
             "bytes": sum(loop.bytes for loop in self.loops),
+            "assigned": sum(loop.assigned for loop in self.loops),
         }
 
     def outcome(self) -> Message:
@@ -55,6 +59,7 @@ class ConsumerLoop:
     def __init__(self, job: Job, instance: Instance, pool: Pool, driver: Driver, e2e: Latencies) -> None:
         self.received = 0
         self.bytes = 0
+        self.assigned = 0
         self.tally = WindowTally()
         self._open = partial(driver.open_consumer, job, instance, pool)
         self._partitions = instance.partitions
@@ -89,9 +94,15 @@ class ConsumerLoop:
             work()
         self._stopped = True
 
+    def join(self) -> None:
+        self._client.join()
+        while self._orders.empty():
+            self._client.take(_LONGEST_WAIT_NS)
+            self.assigned = len(self._client.owned() or ())
+
     def follow(self, offsets: dict[Partition, int]) -> None:
         self._client.release()
-        self._client.assign(offsets)
+        self._client.assign(self._owned_of(offsets))
         while self._orders.empty():
             if records := self._client.take(_LONGEST_WAIT_NS):
                 if self._stamp != "none":
@@ -99,7 +110,7 @@ class ConsumerLoop:
                 self._count(records)
 
     def read_pass(self, shared: Pass, ends: dict[Partition, int]) -> None:
-        client = self._client
+        client, ends = self._client, self._owned_of(ends)
         client.release()
         client.expect(sum(ends.values()))
         received_before, bytes_before = self.received, self.bytes
@@ -125,6 +136,10 @@ class ConsumerLoop:
         while (left_ns := deadline_ns - monotonic_ns()) > 0 and not self._stopping:
             self._client.take(min(left_ns, _LONGEST_WAIT_NS))
         rested.wait()
+
+    def _owned_of(self, share: dict[Partition, int]) -> dict[Partition, int]:
+        owned = self._client.owned()
+        return share if owned is None else {partition: share[partition] for partition in owned}
 
     def _count(self, records: Sequence[Record]) -> None:
         values = filter(None, map(self._client.value_of, records))

@@ -14,7 +14,7 @@ STAMP_HEADER = "fl"
 Partition = tuple[str, int]
 
 _REQUIRED = ("type", "protocol", "role", "pool", "settings", "instances", "partitioner", "stamp")
-_OPTIONAL = ("options", "scratch", "null_client")
+_OPTIONAL = ("options", "commit", "scratch", "null_client")
 _DEFAULT_OPTIONS = {"poll_batch": 500}
 _MAX_POLL_BATCH = 1_000_000
 
@@ -24,6 +24,7 @@ class Instance:
     id: int
     first: int
     topics: dict[str, list[int]]
+    group: str | None = None
 
     @property
     def partitions(self) -> list[Partition]:
@@ -40,6 +41,7 @@ class Job:
     stamp: str
     poll_batch: int
     null_client: bool
+    commit: str = "none"
 
 
 def parse_job(message: Message) -> Job:
@@ -53,17 +55,22 @@ def parse_job(message: Message) -> Job:
     _refuse_unknown("role", [message["role"]], ("produce", "consume"))
     _refuse_unknown("partitioner", [message["partitioner"]], ("round-robin", "library"))
     _refuse_unknown("stamp", [message["stamp"]], ("none", "prefix", "header"))
+    _refuse_unknown("commit", [message.get("commit", "none")], ("none", "sync", "async"))
     if not message["instances"]:
         raise HarnessError("the job has no instances")
     return Job(
         role=message["role"],
         pool=Path(message["pool"]),
         settings=message["settings"],
-        instances=[Instance(each["id"], each["first"], each["topics"]) for each in message["instances"]],
+        instances=[
+            Instance(each["id"], each["first"], each["topics"], each.get("group"))
+            for each in message["instances"]
+        ],
         round_robin=message["partitioner"] == "round-robin",
         stamp=message["stamp"],
         poll_batch=_poll_batch(message.get("options", {})),
         null_client=message.get("null_client", False),
+        commit=message.get("commit", "none"),
     )
 
 

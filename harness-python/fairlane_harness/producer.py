@@ -1,5 +1,6 @@
 """The produce role."""
 
+import sys
 import threading
 from collections import deque
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ _SEQUENCE_MASK = 0xFFFFFFFF
 class Pace:
     at_ns: int
     rate: float | None
+    count: int = 0  # above 0: a burst of that many records, over all instances
 
 
 _STOP = Pace(at_ns=0, rate=0)
@@ -45,7 +47,7 @@ class Producers:
     def handle(self, message: Message) -> None:
         if message["type"] != "go":
             raise HarnessError(f"a producer does not know the message {message['type']}")
-        pace = Pace(message["at_ns"], message["rate"])
+        pace = Pace(message["at_ns"], message["rate"], message.get("count", 0))
         if pace.rate is not None and pace.rate < 0:
             raise HarnessError(f"a rate cannot be negative: {pace.rate}")
         for loop in self.loops:
@@ -61,6 +63,8 @@ class Producers:
         }
         if due := [due_ns for loop in self.loops if (due_ns := loop.next_due_ns) is not None]:
             counts["next_due_ns"] = min(due)
+        if all(settled := [loop.settled_ns for loop in self.loops]):
+            counts["settled_ns"] = max(settled)
         return counts
 
     def outcome(self) -> Message:
@@ -76,6 +80,7 @@ class ProducerLoop:
     ) -> None:
         self.attempted = 0
         self.next_due_ns: int | None = None
+        self.settled_ns = 0  # when the last record of its burst was reported
         self.deliveries = Deliveries(histograms["ack"])
         self.tally = WindowTally()
         self._job = job
@@ -116,21 +121,35 @@ class ProducerLoop:
     def run(self) -> None:
         pace = Pace(at_ns=0, rate=0)
         while pace is not _STOP:
-            if pace.rate is None:
-                self._send_unpaced()
+            if pace.count:
+                self._send_burst(pace.count)
+            elif pace.rate is None:
+                self._send_unpaced(sys.maxsize)
             elif pace.rate:
                 self._send_paced(pace.at_ns, pace.rate)
-            else:
-                while not self._superseded(now_ns := monotonic_ns()):
-                    self._wait(now_ns, _LONGEST_WAIT_NS)
+            while not self._superseded(now_ns := monotonic_ns()):
+                self._wait(now_ns, _LONGEST_WAIT_NS)
             pace = self._paces.popleft()
         self._stopped = True
         while self._outstanding():
             self._client.serve(_LONGEST_WAIT_NS)
 
-    def _send_unpaced(self) -> None:
-        stamped = self._job.stamp != "none"
+    def _send_burst(self, count: int) -> None:
+        end = self.attempted + len(range(self._index, count, len(self._job.instances)))
+        self._send_unpaced(end - _TIMED_EVERY)
         while not self._superseded(now_ns := monotonic_ns()):
+            if self.attempted < end:
+                self._send_one(now_ns, timed=self.attempted % _TIMED_EVERY == 0)
+            elif self._outstanding():
+                self._client.serve(_LONGEST_WAIT_NS)
+            else:
+                self.settled_ns = now_ns
+                return
+
+    def _send_unpaced(self, end: int) -> None:
+        """Can pass `end` by less than one run of untimed records."""
+        stamped = self._job.stamp != "none"
+        while self.attempted < end and not self._superseded(now_ns := monotonic_ns()):
             if self.attempted % _TIMED_EVERY == 0:
                 self._send_one(now_ns, timed=True)
                 self._client.serve(0)

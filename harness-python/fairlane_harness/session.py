@@ -5,6 +5,7 @@ import platform
 import threading
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
 from time import monotonic_ns, sleep
 from typing import Protocol
@@ -118,6 +119,7 @@ class Session:
                 "count": sum(loop.tally.count for loop in loops),
                 "sequence_sum": sum(loop.tally.sequence_sum for loop in loops),
             },
+            "windows": [asdict(loop.tally) for loop in loops],
             "metrics": metrics,
         }
         with self._reporting:

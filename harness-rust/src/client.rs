@@ -54,7 +54,11 @@ impl ConsumerContext for Context {}
 
 /// Makes a client that is never closed: closing one can wait for a broker that is gone.
 pub fn create<T: FromClientConfigAndContext<Context>>(seat: Seat) -> &'static T {
-    match settings::configure(&seat.worker.job.settings).create_with_context(Context(seat)) {
+    let mut config = settings::configure(&seat.worker.job.settings);
+    if let Some(group) = &seat.instance.group {
+        config.set("group.id", group);
+    }
+    match config.create_with_context(Context(seat)) {
         Ok(client) => Box::leak(Box::new(client)),
         Err(why) => fail(why),
     }

@@ -1,9 +1,11 @@
 //! One consumer instance's thread: it carries out orders in turn.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
 
 use crate::clock::now_ns;
+use crate::member::Member;
 use crate::null_source::NullSource;
 use crate::output::fail;
 use crate::pass::{Pass, Rest};
@@ -18,6 +20,7 @@ pub const WAIT_MS: u16 = 50;
 
 #[derive(Clone)]
 pub enum Order {
+    Join,
     Follow(Arc<Offsets>),
     Pass(Arc<Pass>),
     Rest(Arc<Rest>),
@@ -32,7 +35,10 @@ pub fn run(seat: Seat, inbox: Receiver<Order>) {
     } else {
         let (mut source, effective) = KafkaSource::connect(seat);
         seat.worker.tell(Event::Connected(effective));
-        obey(seat, &mut source, &inbox);
+        match seat.instance.group {
+            Some(_) => obey(seat, &mut Member::new(seat, source), &inbox),
+            None => obey(seat, &mut source, &inbox),
+        }
     }
 }
 
@@ -40,11 +46,23 @@ fn obey(seat: Seat, source: &mut impl Source, inbox: &Receiver<Order>) {
     let mut pending = None;
     while let Some(order) = pending.take().or_else(|| inbox.recv().ok()) {
         match order {
+            Order::Join => pending = Some(join(seat, source, inbox)),
             Order::Follow(offsets) => pending = Some(follow(seat, source, &offsets, inbox)),
             Order::Pass(pass) => pass.take_part(seat, source),
             Order::Rest(rest) => rest.take_part(seat, source),
             Order::Stop => return,
         }
+    }
+}
+
+/// Serves the group until the next order, and returns that.
+fn join(seat: Seat, source: &mut impl Source, inbox: &Receiver<Order>) -> Order {
+    source.join();
+    loop {
+        if let Ok(order) = inbox.try_recv() {
+            return order;
+        }
+        seat.meter.assigned.store(source.serve_group(WAIT_MS), Relaxed);
     }
 }
 
@@ -56,7 +74,7 @@ fn follow(
     inbox: &Receiver<Order>,
 ) -> Order {
     source.release();
-    source.follow(&offsets.of(seat.instance));
+    source.follow(&source.owned(offsets.of(seat.instance)));
     loop {
         if let Ok(order) = inbox.try_recv() {
             return order;

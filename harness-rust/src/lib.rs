@@ -5,6 +5,7 @@
 mod client;
 pub mod clock;
 mod consumer;
+mod member;
 mod meter;
 mod null_source;
 pub mod output;

@@ -100,6 +100,10 @@ pub struct Meter {
     pub bytes: Counter,
     /// 0 unless paced.
     pub next_due_ns: AtomicI64,
+    /// When the last record of its burst was reported.
+    pub settled_ns: OnceLock<i64>,
+    /// The partitions that its group has given it.
+    pub assigned: AtomicU64,
     pub window_count: Counter,
     pub sequence_sum: Counter,
     pub ack: Latency,

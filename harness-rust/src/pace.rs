@@ -6,12 +6,17 @@ use crate::clock::SECOND;
 pub struct Go {
     pub at_ns: i64,
     pub rate: Option<f64>,
+    /// Makes it a burst of that many records, over all instances.
+    pub count: Option<u64>,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Next {
     Nothing,
-    AtOnce,
+    /// At most this many.
+    AtOnce(u64),
+    /// The burst has been sent.
+    Settle,
     DueAt(i64),
 }
 
@@ -26,7 +31,7 @@ pub struct Pace {
 
 impl Pace {
     pub fn new(index: usize, instances: usize) -> Self {
-        let current = Go { at_ns: 0, rate: Some(0.0) };
+        let current = Go { at_ns: 0, rate: Some(0.0), count: None };
         Self {
             index: index as u64,
             instances: instances as u64,
@@ -57,8 +62,12 @@ impl Pace {
     }
 
     pub fn next(&self) -> Next {
+        if let Some(count) = self.current.count {
+            let share = (count + self.instances - 1 - self.index) / self.instances;
+            return if self.sent < share { Next::AtOnce(share - self.sent) } else { Next::Settle };
+        }
         match self.current.rate {
-            None => Next::AtOnce,
+            None => Next::AtOnce(u64::MAX),
             Some(0.0) => Next::Nothing,
             Some(rate) => {
                 let slot = (self.sent * self.instances + self.index) as f64;
@@ -79,8 +88,8 @@ mod tests {
     #[test]
     fn an_order_waits_for_its_time_and_restarts_the_schedule() {
         let mut pace = Pace::new(1, 4);
-        pace.announce(Go { at_ns: 100, rate: Some(1e6) });
-        pace.announce(Go { at_ns: 9000, rate: Some(1e3) });
+        pace.announce(Go { at_ns: 100, rate: Some(1e6), count: None });
+        pace.announce(Go { at_ns: 9000, rate: Some(1e3), count: None });
         assert!(!pace.change(99));
         assert_eq!(pace.next(), Next::Nothing);
         assert!(pace.change(100));
@@ -93,8 +102,8 @@ mod tests {
     #[test]
     fn a_later_order_that_starts_sooner_cancels_a_waiting_one() {
         let mut pace = Pace::new(0, 1);
-        pace.announce(Go { at_ns: 500, rate: None });
-        pace.announce(Go { at_ns: 200, rate: Some(0.0) });
+        pace.announce(Go { at_ns: 500, rate: None, count: None });
+        pace.announce(Go { at_ns: 200, rate: Some(0.0), count: None });
         assert!(pace.change(200));
         assert!(!pace.change(500));
         assert_eq!(pace.next(), Next::Nothing);

@@ -85,7 +85,7 @@ impl Pass {
     }
 
     pub fn take_part(&self, seat: Seat, source: &mut impl Source) {
-        let ends = self.ends.of(seat.instance);
+        let ends = source.owned(self.ends.of(seat.instance));
         source.release();
         self.together.wait();
         let start_ns = *self.start_ns.get_or_init(now_ns);

@@ -68,7 +68,8 @@ impl<S: Sink> Producer<S> {
             self.seat.meter.next_due_ns.store(next_due_ns, Relaxed);
             match next {
                 Next::Nothing => self.wait(now_ns() + SECOND),
-                Next::AtOnce => self.send_burst(),
+                Next::AtOnce(most) => self.send_run(most),
+                Next::Settle => self.settle(),
                 Next::DueAt(due_ns) => self.send_when_due(due_ns),
             }
             self.sink.serve();
@@ -94,14 +95,24 @@ impl<S: Sink> Producer<S> {
     }
 
     /// Sends up to the next record to be timed.
-    fn send_burst(&mut self) {
+    fn send_run(&mut self, most: u64) {
         let stamped = self.seat.worker.job.stamp != StampPlace::None;
-        for place in self.sequence % SAMPLE..SAMPLE {
+        let first = self.sequence % SAMPLE;
+        for place in first..SAMPLE.min(first.saturating_add(most)) {
             let timed = place == 0;
             if !self.send(if timed || stamped { now_ns() } else { 0 }, timed) {
                 return;
             }
+            self.pace.advance();
         }
+    }
+
+    fn settle(&self) {
+        let meter = self.seat.meter;
+        if meter.outstanding() == 0 {
+            meter.settled_ns.get_or_init(now_ns);
+        }
+        self.wait(now_ns() + SECOND);
     }
 
     fn send_when_due(&mut self, due_ns: i64) {

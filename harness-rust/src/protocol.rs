@@ -34,6 +34,7 @@ pub struct Job {
     pub instances: Vec<Instance>,
     pub partitioner: Partitioner,
     pub stamp: StampPlace,
+    pub commit: Option<Commit>,
     /// This harness keeps no files.
     #[serde(default, rename = "scratch")]
     _scratch: Option<PathBuf>,
@@ -63,6 +64,13 @@ pub enum StampPlace {
     Header,
 }
 
+#[derive(Deserialize, Clone, Copy, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Commit {
+    Sync,
+    Async,
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Options {
@@ -81,12 +89,13 @@ pub struct Instance {
     pub id: u32,
     pub first: u64,
     pub topics: BTreeMap<String, Vec<i32>>,
+    pub group: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum ProducerMessage {
-    Go { at_ns: i64, rate: Option<f64> },
+    Go { at_ns: i64, rate: Option<f64>, count: Option<u64> },
     Measure { start_ns: i64, end_ns: i64 },
     Stop { deadline_ns: i64 },
 }
@@ -94,6 +103,7 @@ pub enum ProducerMessage {
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum ConsumerMessage {
+    Join,
     Go { offsets: Offsets },
     Pass { ends: Offsets, budget_ns: i64, digest: bool },
     Rest { wait_ns: i64 },

@@ -73,6 +73,9 @@ fn finish(worker: &Worker) -> ! {
         "count": total(worker, |meter| &meter.window_count),
         "sequence_sum": total(worker, |meter| &meter.sequence_sum),
     });
+    let window =
+        |it: &Meter| json!({"count": it.window_count.get(), "sequence_sum": it.sequence_sum.get()});
+    done["windows"] = worker.meters.iter().map(window).collect();
     if let Some(error) = worker.meters.iter().find_map(|meter| meter.first_error.get()) {
         done["first_error"] = json!(error);
     }
@@ -87,6 +90,8 @@ fn total(worker: &Worker, counter: fn(&Meter) -> &Counter) -> u64 {
 fn counts(worker: &Worker, kind: &str) -> Value {
     // Everything is read before anything is formatted, and reports before attempts, so that they
     // never outnumber them.
+    let settled: Option<Vec<_>> = worker.meters.iter().map(|it| it.settled_ns.get()).collect();
+    let assigned: u64 = worker.meters.iter().map(|meter| meter.assigned.load(Relaxed)).sum();
     let acknowledged = total(worker, |meter| &meter.acknowledged);
     let failed = total(worker, |meter| &meter.failed);
     let received = total(worker, |meter| &meter.received);
@@ -99,10 +104,14 @@ fn counts(worker: &Worker, kind: &str) -> Value {
     let mut counts = json!({"type": kind, "at_ns": at_ns, "bytes": bytes});
     if worker.job.role == Role::Consume {
         counts["received"] = json!(received);
+        counts["assigned"] = json!(assigned);
     } else {
         counts["attempted"] = json!(attempted);
         counts["acknowledged"] = json!(acknowledged);
         counts["failed"] = json!(failed);
+    }
+    if let Some(times) = settled {
+        counts["settled_ns"] = json!(times.iter().max());
     }
     if let Some(due_ns) = next_due_ns {
         counts["next_due_ns"] = json!(due_ns);

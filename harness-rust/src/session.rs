@@ -68,7 +68,7 @@ fn direct_producers(worker: &'static Worker) -> ! {
     loop {
         match parse(&next_line()) {
             ProducerMessage::Go { rate: Some(..0.0), .. } => fail("rate must not be negative"),
-            ProducerMessage::Go { at_ns, rate } => crew.order(Go { at_ns, rate }),
+            ProducerMessage::Go { at_ns, rate, count } => crew.order(Go { at_ns, rate, count }),
             ProducerMessage::Measure { start_ns, end_ns } => worker.window.set(start_ns, end_ns),
             ProducerMessage::Stop { deadline_ns } => {
                 worker.stop(deadline_ns);
@@ -83,6 +83,7 @@ fn direct_consumers(worker: &'static Worker) -> ! {
     let size = worker.job.instances.len();
     loop {
         match parse(&next_line()) {
+            ConsumerMessage::Join => crew.order(Order::Join),
             ConsumerMessage::Go { offsets } => crew.order(Order::Follow(Arc::new(offsets))),
             ConsumerMessage::Pass { ends, budget_ns, digest } => {
                 crew.order(Order::Pass(Arc::new(Pass::new(size, ends, budget_ns, digest))));

@@ -36,6 +36,20 @@ pub trait Source {
     /// Hands on what is ready, up to `limit` records; waits only if nothing is. Returns the count.
     fn take(&mut self, limit: u64, wait_ms: u16, each: impl FnMut(&Self::Record)) -> u64;
     fn position(&self) -> Option<i64>;
+
+    fn join(&mut self) {
+        fail("only an instance with a group can join");
+    }
+
+    /// Returns how many partitions its group has given it.
+    fn serve_group(&mut self, _wait_ms: u16) -> u64 {
+        0
+    }
+
+    /// In a group, those of `places` that it was given.
+    fn owned(&self, places: Vec<Place>) -> Vec<Place> {
+        places
+    }
 }
 
 /// A message that librdkafka handed out, and that is not yet destroyed. It is only ever lent.
@@ -83,7 +97,7 @@ impl Record for Fetched {
 }
 
 pub struct KafkaSource {
-    consumer: &'static BaseConsumer<Context>,
+    pub consumer: &'static BaseConsumer<Context>,
     queue: *mut RDKafkaQueue,
     batch: Vec<*mut RDKafkaMessage>,
     assignment: Option<TopicPartitionList>,
@@ -116,17 +130,12 @@ impl KafkaSource {
     }
 
     fn assign(&mut self, places: &[Place], offset: fn(&Place) -> u64) {
-        let mut list = TopicPartitionList::with_capacity(places.len());
-        for place in places {
-            let offset = Offset::Offset(offset(place) as i64);
-            list.add_partition_offset(place.topic, place.partition, offset)
-                .unwrap_or_else(|why| fail(why));
-        }
+        let list = list_of(places, offset);
         self.consumer.assign(&list).unwrap_or_else(|why| fail(format!("cannot assign: {why}")));
         self.assignment = Some(list);
     }
 
-    fn take_one(&self, wait_ms: u16, mut each: impl FnMut(&Fetched)) -> u64 {
+    pub fn take_one(&self, wait_ms: u16, mut each: impl FnMut(&Fetched)) -> u64 {
         match self.consumer.poll(Duration::from_millis(wait_ms.into())) {
             Some(Ok(message)) => {
                 // SAFETY: `message` outlives the reference.
@@ -167,6 +176,16 @@ impl KafkaSource {
         }
         records
     }
+}
+
+pub fn list_of(places: &[Place], offset: fn(&Place) -> u64) -> TopicPartitionList {
+    let mut list = TopicPartitionList::with_capacity(places.len());
+    for place in places {
+        let offset = Offset::Offset(offset(place) as i64);
+        list.add_partition_offset(place.topic, place.partition, offset)
+            .unwrap_or_else(|why| fail(why));
+    }
+    list
 }
 
 /// The library mends a lost connection by itself. Any other error would leave a hole in the count.

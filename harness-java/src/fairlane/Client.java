@@ -1,6 +1,7 @@
 package fairlane;
 
 import java.util.Map;
+import java.util.Set;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -35,5 +36,14 @@ interface Client {
 
         /** How many records the next pass holds. Only a client with no broker needs to be told. */
         default void expect(long records) {}
+
+        default void join() {
+            throw new HarnessException("only an instance with a group can join");
+        }
+
+        /** The partitions that its group has given it, or null outside a group. */
+        default Set<TopicPartition> owned() {
+            return null;
+        }
     }
 }

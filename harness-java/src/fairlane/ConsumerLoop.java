@@ -27,6 +27,7 @@ final class ConsumerLoop implements Role.Loop {
     private Client.Receiver client;
     private volatile boolean stopping;
     private volatile boolean stopped;
+    private volatile int assigned;
 
     ConsumerLoop(Job job, Job.Instance instance, Pool pool, Settings settings, Latencies.Writer e2e) {
         this.job = job;
@@ -38,9 +39,13 @@ final class ConsumerLoop implements Role.Loop {
 
     @Override
     public Client connect() throws InterruptedException {
-        client = job.nullClient()
-                ? new NullClients.Consumer(settings, instance, pool)
-                : new KafkaClients.Consumer(settings, instance);
+        if (job.nullClient()) {
+            client = new NullClients.Consumer(settings, instance, pool);
+        } else if (instance.group() == null) {
+            client = new KafkaClients.Consumer(settings, instance);
+        } else {
+            client = new GroupMember(settings, instance, job.commit());
+        }
         return client;
     }
 
@@ -75,6 +80,10 @@ final class ConsumerLoop implements Role.Loop {
         return bytes.get();
     }
 
+    int assigned() {
+        return assigned;
+    }
+
     void order(Runnable work) {
         orders.add(work);
     }
@@ -87,7 +96,16 @@ final class ConsumerLoop implements Role.Loop {
         return share;
     }
 
+    void join() {
+        client.join();
+        while (orders.isEmpty()) {
+            client.take(LONGEST_WAIT_NS);
+            assigned = client.owned().size();
+        }
+    }
+
     void follow(Map<TopicPartition, Long> offsets) {
+        keepOwned(offsets);
         client.release();
         client.assign(offsets);
         while (orders.isEmpty()) {
@@ -96,6 +114,7 @@ final class ConsumerLoop implements Role.Loop {
     }
 
     void read(Pass pass, Map<TopicPartition, Long> ends) {
+        keepOwned(ends);
         long expected = 0;
         Map<TopicPartition, Long> starts = new HashMap<>();
         for (Map.Entry<TopicPartition, Long> end : ends.entrySet()) {
@@ -134,6 +153,12 @@ final class ConsumerLoop implements Role.Loop {
         }
         client.release();
         rested.attend();
+    }
+
+    private void keepOwned(Map<TopicPartition, Long> share) {
+        if (client.owned() != null) {
+            share.keySet().retainAll(client.owned());
+        }
     }
 
     private void takeAndTime() {

@@ -15,9 +15,10 @@ final class Consumers implements Role {
 
     Consumers(Job job, Pool pool, Wire wire) {
         this.wire = wire;
-        settings = Settings.ofConsumer(job.settings());
+        settings = Settings.ofConsumer(job.settingsOf(job.instances().get(0)));
         for (Job.Instance instance : job.instances()) {
-            loops.add(new ConsumerLoop(job, instance, pool, settings, e2e.newWriter()));
+            Settings own = instance.group() == null ? settings : Settings.ofConsumer(job.settingsOf(instance));
+            loops.add(new ConsumerLoop(job, instance, pool, own, e2e.newWriter()));
         }
     }
 
@@ -44,6 +45,7 @@ final class Consumers implements Role {
     @Override
     public void handle(Message message) {
         switch (message.type()) {
+            case "join" -> loops.forEach(loop -> loop.order(loop::join));
             case "go" -> follow(message.object("offsets"));
             case "pass" -> pass(message);
             case "rest" -> rest(message.integer("wait_ns"));
@@ -55,11 +57,13 @@ final class Consumers implements Role {
     public Map<String, Object> counts() {
         long received = 0;
         long bytes = 0;
+        long assigned = 0;
         for (ConsumerLoop loop : loops) {
             received += loop.received();
             bytes += loop.bytes();
+            assigned += loop.assigned();
         }
-        return Map.of("received", received, "bytes", bytes);
+        return Map.of("received", received, "bytes", bytes, "assigned", assigned);
     }
 
     private void follow(Message offsets) {

@@ -17,6 +17,7 @@ record Job(
         List<Instance> instances,
         boolean roundRobin,
         Stamp stamp,
+        Commit commit,
         Path scratch,
         boolean nullClient) {
 
@@ -24,9 +25,28 @@ record Job(
 
     private static final List<String> FIELDS = List.of(
             "type", "protocol", "role", "pool", "settings", "options", "instances", "partitioner", "stamp",
-            "scratch", "null_client");
+            "commit", "scratch", "null_client");
 
-    record Instance(int id, long first, List<TopicPartition> partitions) {}
+    enum Commit {
+        NONE,
+        SYNC,
+        ASYNC
+    }
+
+    /** The group is null for a consumer that assigns its own partitions. */
+    record Instance(int id, long first, List<TopicPartition> partitions, String group) {
+        List<String> topics() {
+            return partitions.stream().map(TopicPartition::topic).distinct().toList();
+        }
+    }
+
+    Map<String, String> settingsOf(Instance instance) {
+        Map<String, String> own = new HashMap<>(settings);
+        if (instance.group() != null) {
+            own.put("group.id", instance.group());
+        }
+        return own;
+    }
 
     static Job parse(Message job) {
         if (!job.type().equals("job")) {
@@ -44,6 +64,7 @@ record Job(
                 instances(job),
                 choice(job, "partitioner", "round-robin", "library") == 0,
                 Stamp.values()[choice(job, "stamp", "none", "prefix", "header")],
+                job.names().contains("commit") ? Commit.values()[1 + choice(job, "commit", "sync", "async")] : Commit.NONE,
                 Path.of(job.text("scratch")),
                 job.flag("null_client"));
     }
@@ -80,7 +101,8 @@ record Job(
                     partitions.add(new TopicPartition(topic, ((Number) number).intValue()));
                 }
             }
-            instances.add(new Instance((int) instance.integer("id"), instance.integer("first"), partitions));
+            String group = instance.names().contains("group") ? instance.text("group") : null;
+            instances.add(new Instance((int) instance.integer("id"), instance.integer("first"), partitions, group));
         }
         if (instances.isEmpty()) {
             throw new HarnessException("the job has no instances");

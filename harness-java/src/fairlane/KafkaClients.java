@@ -25,7 +25,7 @@ final class KafkaClients {
     private static void awaitMetadata(Job.Instance instance, Function<String, List<PartitionInfo>> partitionsFor)
             throws InterruptedException {
         long deadlineNs = System.nanoTime() + METADATA_TIMEOUT.toNanos();
-        for (String topic : instance.partitions().stream().map(TopicPartition::topic).distinct().toList()) {
+        for (String topic : instance.topics()) {
             while (!isKnown(topic, partitionsFor)) {
                 if (System.nanoTime() >= deadlineNs) {
                     throw new HarnessException(
@@ -63,8 +63,8 @@ final class KafkaClients {
         }
     }
 
-    static final class Consumer implements Client.Receiver {
-        private final KafkaConsumer<byte[], byte[]> consumer;
+    static class Consumer implements Client.Receiver {
+        final KafkaConsumer<byte[], byte[]> consumer;
 
         Consumer(Settings settings, Job.Instance instance) throws InterruptedException {
             consumer = new KafkaConsumer<>(settings.given());

@@ -11,7 +11,8 @@ final class Paces {
     /** Interrupting a send throws compiled code away, so it first gets this long to return by itself. */
     private static final long PATIENCE_NS = 100_000_000;
 
-    record Pace(long atNs, double rate, boolean last) {}
+    /** A {@code count} above 0 makes it a burst of that many records, over all instances. */
+    record Pace(long atNs, double rate, long count, boolean last) {}
 
     private final Deque<Pace> waiting = new ArrayDeque<>();
     private volatile long changeNs = Long.MAX_VALUE;

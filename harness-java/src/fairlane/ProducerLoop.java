@@ -15,6 +15,7 @@ final class ProducerLoop implements Role.Loop {
 
     private static final int TIMED_EVERY = 61;
     private static final long RETRY_NS = 200_000;
+    private static final long SETTLE_CHECK_NS = 500_000;
 
     final Paces paces = new Paces();
     final Deliveries deliveries;
@@ -31,6 +32,7 @@ final class ProducerLoop implements Role.Loop {
     private final Callback[] untimedReports;
     private Client.Sender client;
     private volatile boolean stopped;
+    private volatile long settledNs;
 
     ProducerLoop(Job job, int index, Pool pool, Settings settings, Map<String, Latencies> histograms) {
         this.job = job;
@@ -59,9 +61,11 @@ final class ProducerLoop implements Role.Loop {
     public void run() {
         paces.followOnThisThread();
         deliveries.offerOnThisThread();
-        for (Paces.Pace pace = new Paces.Pace(0, 0, false); !pace.last(); pace = paces.next()) {
-            if (pace.rate() == Paces.UNPACED) {
-                sendUnpaced();
+        for (Paces.Pace pace = new Paces.Pace(0, 0, 0, false); !pace.last(); pace = paces.next()) {
+            if (pace.count() > 0) {
+                sendBurst(pace.count());
+            } else if (pace.rate() == Paces.UNPACED) {
+                sendUnpaced(Long.MAX_VALUE);
             } else if (pace.rate() > 0) {
                 sendPaced(pace);
             } else {
@@ -73,12 +77,12 @@ final class ProducerLoop implements Role.Loop {
 
     @Override
     public void stop() {
-        paces.add(new Paces.Pace(System.nanoTime(), 0, true));
+        paces.add(new Paces.Pace(System.nanoTime(), 0, 0, true));
     }
 
     @Override
     public boolean drained() {
-        return stopped && attempted.get() == deliveries.acknowledged() + deliveries.failed();
+        return stopped && isSettled();
     }
 
     @Override
@@ -95,17 +99,39 @@ final class ProducerLoop implements Role.Loop {
         return nextDueNs.get();
     }
 
-    private void sendUnpaced() {
+    /** When the last record of its burst was reported, or 0. */
+    long settledNs() {
+        return settledNs;
+    }
+
+    private boolean isSettled() {
+        return attempted.get() == deliveries.acknowledged() + deliveries.failed();
+    }
+
+    private void sendBurst(long count) {
+        int instances = job.instances().size();
+        sendUnpaced(attempted.getPlain() + (count + instances - 1 - index) / instances);
         while (System.nanoTime() < paces.changeNs()) {
-            sendRun();
+            if (isSettled()) {
+                settledNs = System.nanoTime();
+                sleepUntil(Long.MAX_VALUE);
+            } else {
+                Clock.sleep(SETTLE_CHECK_NS);
+            }
+        }
+    }
+
+    private void sendUnpaced(long end) {
+        while (attempted.getPlain() < end && System.nanoTime() < paces.changeNs()) {
+            sendRun(end);
         }
     }
 
     /** The hot loop: from here to just before the next timed record. */
-    private void sendRun() {
+    private void sendRun(long end) {
         long sequence = attempted.getPlain();
         long timed = sequence - sequence % TIMED_EVERY;
-        for (; sequence < timed + TIMED_EVERY; sequence++) {
+        for (long last = Math.min(timed + TIMED_EVERY, end); sequence < last; sequence++) {
             long dueNs = sequence == timed || job.stamp() != Stamp.NONE ? System.nanoTime() : 0;
             if (!offer(sequence, dueNs, sequence == timed)) {
                 break;

@@ -49,7 +49,8 @@ final class Producers implements Role {
         if (!message.type().equals("go")) {
             throw new HarnessException("a producer does not know the message " + message.type());
         }
-        Paces.Pace pace = new Paces.Pace(message.integer("at_ns"), message.number("rate", Paces.UNPACED), false);
+        long count = message.names().contains("count") ? message.integer("count") : 0;
+        Paces.Pace pace = new Paces.Pace(message.integer("at_ns"), message.number("rate", Paces.UNPACED), count, false);
         if (pace.rate() < 0) {
             throw new HarnessException("a rate cannot be negative: " + pace.rate());
         }
@@ -86,6 +87,9 @@ final class Producers implements Role {
                 "bytes", bytes));
         if (nextDueNs != ProducerLoop.NOT_PACED) {
             counts.put("next_due_ns", nextDueNs);
+        }
+        if (loops.stream().allMatch(loop -> loop.settledNs() > 0)) {
+            counts.put("settled_ns", loops.stream().mapToLong(ProducerLoop::settledNs).max().orElseThrow());
         }
         return counts;
     }

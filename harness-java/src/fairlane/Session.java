@@ -93,6 +93,9 @@ final class Session {
         done.put("window", Map.of(
                 "count", role.loops().stream().mapToLong(loop -> loop.tally().count).sum(),
                 "sequence_sum", role.loops().stream().mapToLong(loop -> loop.tally().sequenceSum).sum()));
+        done.put("windows", role.loops().stream()
+                .map(loop -> Map.of("count", loop.tally().count, "sequence_sum", loop.tally().sequenceSum))
+                .toList());
         report("done", done);
         System.exit(0);
     }

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from fairlane_harness.job import Instance, Job, Partition
 from fairlane_harness.pool import Pool
+from fairlane_harness.wire import HarnessError
 
 ANY_PARTITION = -1
 
@@ -48,6 +49,13 @@ class ConsumerClient(Client, Protocol):
     def position(self) -> int | None: ...
     def expect(self, records: int) -> None:
         """How many records the next pass holds. Only a client with no broker needs to be told."""
+
+    def join(self) -> None:
+        raise HarnessError("only an instance with a group can join")
+
+    def owned(self) -> list[Partition] | None:
+        """The partitions that its group has given it, or None outside a group."""
+        return None
 
 
 class Driver(Protocol):

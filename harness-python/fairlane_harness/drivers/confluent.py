@@ -18,6 +18,8 @@ _METADATA_TIMEOUT_S = 30
 _METADATA_RETRY_S = 0.05
 _MILLISECOND_NS = 1_000_000
 _NAP_NS = 250_000  # how long a report can lie unserved during a wait too short for poll
+_SEEK_TIMEOUT_S = 10
+_COMMIT_EVERY = 500  # records, as after a full poll in Java
 _TOTALS = ("tx", "tx_bytes", "rx", "rx_bytes", "txmsgs", "txmsg_bytes", "rxmsgs", "rxmsg_bytes")
 
 
@@ -29,7 +31,7 @@ class _Driver:
         return _Producer(job, instance)
 
     def open_consumer(self, job: Job, instance: Instance, pool: Pool) -> ConsumerClient:
-        return _Consumer(job, instance)
+        return _Member(job, instance) if instance.group else _Consumer(job, instance)
 
 
 DRIVER = _Driver()
@@ -40,9 +42,10 @@ class _Client:
         if "delivery.report.only.error" in job.settings:
             raise HarnessError("delivery.report.only.error cannot be set: the harness counts every report")
         self._statistics = "{}"
+        group = {"group.id": instance.group} if instance.group else {}
         try:
             # The callback costs nothing unless the settings name statistics.interval.ms.
-            self._handle = kind({**job.settings, "stats_cb": self._keep_statistics})
+            self._handle = kind({**job.settings, **group, "stats_cb": self._keep_statistics})
         except KafkaException as error:
             raise HarnessError(error.args[0].str()) from error
         self._await_metadata(instance.topics)
@@ -118,13 +121,76 @@ class _Consumer(_Client, ConsumerClient):
         if not records:
             first = self._handle.poll(max(wait_ns, _MILLISECOND_NS) / 1e9)
             records = [] if first is None else [first]
-        if any(map(self._error_of, records)):
-            return [record for record in records if _is_data(record)]
-        return records
+        return self._data_of(records)
 
-    def position(self) -> int:
+    def position(self) -> int | None:
         # A partition from which nothing was read has a negative marker for an offset.
         return sum(max(each.offset, 0) for each in self._handle.position(self._assigned))
+
+    def _data_of(self, records: list[Record]) -> Sequence[Record]:
+        return list(filter(_is_data, records)) if any(map(self._error_of, records)) else records
+
+
+class _Member(_Consumer):
+    """Its group gives it its partitions. It keeps them, and pauses where another would release."""
+
+    def __init__(self, job: Job, instance: Instance) -> None:
+        super().__init__(job, instance)
+        self._topics = list(instance.topics)
+        self._commit = job.commit
+        self._uncommitted = 0
+
+    def join(self) -> None:
+        self._handle.subscribe(self._topics)
+
+    def owned(self) -> list[Partition]:
+        return [(each.topic, each.partition) for each in self._handle.assignment()]
+
+    def assign(self, offsets: dict[Partition, int]) -> None:
+        self._assigned = [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
+        self._seek()
+        self._handle.resume(self._assigned)
+        self._seek()  # a seek wakes the fetcher, which a resume leaves asleep for up to a second
+
+    def release(self) -> None:
+        self._handle.pause(self._handle.assignment())
+
+    def take(self, wait_ns: int) -> Sequence[Record]:
+        if self._commit == "none":
+            return super().take(wait_ns)
+        if self._uncommitted >= _COMMIT_EVERY:
+            self._commit_received()
+        records = self._data_of(self._handle.consume(self._batch, 0))
+        if not records:
+            self._commit_received()
+            records = super().take(wait_ns)
+        self._uncommitted += len(records)
+        return records
+
+    def position(self) -> None:
+        return None
+
+    def _seek(self) -> None:
+        # A partition takes no seek until its group's committed offsets have been asked for.
+        deadline = monotonic() + _SEEK_TIMEOUT_S
+        for partition in self._assigned:
+            while True:
+                try:
+                    self._handle.seek(partition)
+                    break
+                except KafkaException as error:
+                    if monotonic() > deadline:
+                        raise HarnessError(f"cannot seek: {error.args[0].str()}") from error
+                    sleep(_METADATA_RETRY_S)
+
+    def _commit_received(self) -> None:
+        try:
+            if self._uncommitted:
+                self._handle.commit(asynchronous=self._commit == "async")
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError._NO_OFFSET:
+                raise HarnessError(f"cannot commit: {error.args[0].str()}") from error
+        self._uncommitted = 0
 
 
 def _is_data(record: Record) -> bool:

@@ -1,0 +1,15 @@
+/* A consumer whose group gives it its partitions. It keeps them, and pauses where another would
+ * release. */
+#pragma once
+
+#include <rdkafka.h>
+
+#include "job.h"
+
+void group_join(rd_kafka_t *client, const Instance *instance);
+int group_partition_count(rd_kafka_t *client);
+/* Drops the instance's places that it was not given. */
+void group_keep_owned(rd_kafka_t *client, Instance *instance);
+void group_pause(rd_kafka_t *client);
+void group_resume_at(rd_kafka_t *client, rd_kafka_topic_partition_list_t *offsets);
+void group_commit(rd_kafka_t *client, Commit commit);

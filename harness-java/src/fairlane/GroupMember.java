@@ -1,0 +1,52 @@
+package fairlane;
+
+import java.util.Map;
+import java.util.Set;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.TopicPartition;
+
+/** A consumer whose group gives it its partitions. It keeps them, and pauses where another would release. */
+final class GroupMember extends KafkaClients.Consumer {
+    private final Job.Instance instance;
+    private final Job.Commit commit;
+    private boolean uncommitted;
+
+    GroupMember(Settings settings, Job.Instance instance, Job.Commit commit) throws InterruptedException {
+        super(settings, instance);
+        this.instance = instance;
+        this.commit = commit;
+    }
+
+    @Override
+    public void join() {
+        consumer.subscribe(instance.topics());
+    }
+
+    @Override
+    public Set<TopicPartition> owned() {
+        return consumer.assignment();
+    }
+
+    @Override
+    public void assign(Map<TopicPartition, Long> offsets) {
+        offsets.forEach(consumer::seek);
+        consumer.resume(offsets.keySet());
+    }
+
+    @Override
+    public void release() {
+        consumer.pause(consumer.assignment());
+    }
+
+    @Override
+    public ConsumerRecords<byte[], byte[]> take(long waitNs) {
+        if (uncommitted && commit == Job.Commit.SYNC) {
+            consumer.commitSync();
+        } else if (uncommitted && commit == Job.Commit.ASYNC) {
+            consumer.commitAsync();
+        }
+        ConsumerRecords<byte[], byte[]> records = super.take(waitNs);
+        uncommitted = !records.isEmpty();
+        return records;
+    }
+}

@@ -1,0 +1,122 @@
+//! A consumer whose group gives it its partitions. It keeps them, and pauses where another would
+//! release.
+
+use std::time::Duration;
+
+use rdkafka::TopicPartitionList;
+use rdkafka::consumer::{CommitMode, Consumer};
+use rdkafka::error::RDKafkaErrorCode;
+
+use crate::clock::{SECOND, now_ns, until};
+use crate::output::fail;
+use crate::protocol::{Commit, Place};
+use crate::source::{Fetched, KafkaSource, Source, list_of};
+use crate::worker::Seat;
+
+const SEEK_NS: i64 = 10 * SECOND;
+const RETRY: Duration = Duration::from_millis(20);
+/// Records, as after a full poll in Java.
+const COMMIT_EVERY: u64 = 500;
+
+pub struct Member {
+    seat: Seat,
+    source: KafkaSource,
+    uncommitted: u64,
+}
+
+impl Member {
+    pub fn new(seat: Seat, source: KafkaSource) -> Self {
+        Self { seat, source, uncommitted: 0 }
+    }
+
+    fn assignment(&self) -> TopicPartitionList {
+        self.source.consumer.assignment().unwrap_or_else(|why| fail(why))
+    }
+
+    fn resume_at(&self, list: &TopicPartitionList) {
+        self.seek(list);
+        self.source.consumer.resume(list).unwrap_or_else(|why| fail(why));
+        // A seek wakes the fetcher, which a resume leaves asleep for up to a second.
+        self.seek(list);
+    }
+
+    /// A partition takes no seek until its group's committed offsets have been asked for.
+    fn seek(&self, list: &TopicPartitionList) {
+        let deadline_ns = now_ns() + SEEK_NS;
+        while list.count() > 0 {
+            let sought = self.source.consumer.seek_partitions(list.clone(), until(deadline_ns));
+            match sought.and_then(|list| list.elements().iter().try_for_each(|it| it.error())) {
+                Ok(()) => return,
+                Err(why) if now_ns() >= deadline_ns => fail(format!("cannot seek: {why}")),
+                Err(_) => std::thread::sleep(RETRY),
+            }
+        }
+    }
+
+    fn commit_received(&mut self, commit: Commit) {
+        let mode = if commit == Commit::Sync { CommitMode::Sync } else { CommitMode::Async };
+        if std::mem::take(&mut self.uncommitted) > 0 {
+            match self.source.consumer.commit_consumer_state(mode) {
+                Err(why) if why.rdkafka_error_code() != Some(RDKafkaErrorCode::NoOffset) => {
+                    fail(format!("cannot commit: {why}"))
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Source for Member {
+    type Record = Fetched;
+
+    fn join(&mut self) {
+        let topics: Vec<_> = self.seat.instance.topics.keys().map(String::as_str).collect();
+        self.source.consumer.subscribe(&topics).unwrap_or_else(|why| fail(why));
+    }
+
+    fn serve_group(&mut self, wait_ms: u16) -> u64 {
+        // Only the crate's own poll carries out a rebalance.
+        self.source.take_one(wait_ms, |_| {});
+        self.assignment().count() as u64
+    }
+
+    fn owned(&self, mut places: Vec<Place>) -> Vec<Place> {
+        let assignment = self.assignment();
+        places.retain(|it| assignment.find_partition(it.topic, it.partition).is_some());
+        places
+    }
+
+    fn follow(&mut self, starts: &[Place]) {
+        self.resume_at(&list_of(starts, |place| place.offset));
+    }
+
+    fn rewind(&mut self, ends: &[Place]) {
+        self.resume_at(&list_of(ends, |_| 0));
+    }
+
+    fn release(&mut self) {
+        self.source.consumer.pause(&self.assignment()).unwrap_or_else(|why| fail(why));
+        self.source.release();
+    }
+
+    #[inline]
+    fn take(&mut self, limit: u64, wait_ms: u16, mut each: impl FnMut(&Fetched)) -> u64 {
+        let Some(commit) = self.seat.worker.job.commit else {
+            return self.source.take(limit, wait_ms, each);
+        };
+        if self.uncommitted >= COMMIT_EVERY {
+            self.commit_received(commit);
+        }
+        let mut taken = self.source.take(limit, 0, &mut each);
+        if taken == 0 {
+            self.commit_received(commit);
+            taken = self.source.take(limit, wait_ms, each);
+        }
+        self.uncommitted += taken;
+        taken
+    }
+
+    fn position(&self) -> Option<i64> {
+        None
+    }
+}
