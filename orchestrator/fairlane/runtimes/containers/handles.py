@@ -48,7 +48,10 @@ class _Handle(ABC):
         if self._removed:
             return
         if self.ending() is None:
-            self._container.signal("SIGKILL")
+            try:
+                self._process.kill()  # Podman would look for its end only four times a second
+            except psutil.Error:
+                self._container.signal("SIGKILL")
             self._ending = KILLED
             self._finish_log()
         self._container.remove()
