@@ -11,7 +11,7 @@ __version__ = "0.1.0"
 
 
 def load(run: str | Path | None = None) -> "Analysis":
-    """A run's tables as pandas frames: `.trials`, `.summary`, `.comparisons`, `.threads` and `.claims`.
+    """A run's tables as pandas frames: trials, summary, comparisons, threads, claims and steps.
 
     `run` is a folder or a name under results/, by default the newest there. Each damaged line is a warning.
     """

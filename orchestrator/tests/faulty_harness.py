@@ -12,10 +12,15 @@ import confluent_kafka
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "harness-python"))
 fault = sys.argv[1]
 calls = count()
+SETTINGS = {}
 
 
 class Producer(confluent_kafka.Producer):
     first_value = None
+
+    def __init__(self, settings):
+        SETTINGS.update({name: value for name, value in settings.items() if isinstance(value, str)})
+        super().__init__(settings)
 
     def produce(self, topic, value, key, partition, report, **more):
         call = next(calls)
@@ -39,6 +44,9 @@ class Consumer(confluent_kafka.Consumer):
         records = super().consume(*arguments)
         return records[1:] if fault == "skips-records" else records
 
+    def commit(self, **options):
+        return None if fault == "never-commits" else super().commit(**options)
+
 
 def tamper(message):
     if message["type"] == "hello" and fault == "reports-another-hash":
@@ -48,6 +56,12 @@ def tamper(message):
     if message["type"] == "passed" and fault == "miscounts-digest":
         for partitions in message.get("digests", {}).values():
             partitions["0"][1] ^= 1
+    if message["type"] == "done" and fault == "serves-one-group-twice" and "received" in message:
+        first, second = message["windows"]
+        first["count"], second["count"] = first["count"] + 5, second["count"] - 5
+    if message["type"] == "hello" and fault == "logs-its-settings":
+        print(SETTINGS, file=sys.stderr, flush=True)
+        message["effective"] |= SETTINGS
     if message["type"] == "tick" and fault == "hangs":
         time.sleep(600)
     return message

@@ -10,7 +10,7 @@ from fairlane.engine.rig import Rig, build_all
 from fairlane.experiments.create import propose
 from fairlane.experiments.leftovers import registered
 from fairlane.experiments.plan import plan_blocks
-from fairlane.kafka.cluster import BrokerSite, start_cluster
+from fairlane.kafka.launch import BrokerSite, start_cluster
 from fairlane.model.manifest import Invocation
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
@@ -52,14 +52,15 @@ def new_run_id():
 
 
 @contextmanager
-def shared_broker(runtime, run_id, study_path):
+def shared_broker(runtime, run_id, study_path, settings=None):
     """The broker is the one that this study asks for, and its logs go beside the study."""
     proposal, folder = proposal_for(study_path), RunFolder(study_path.parent / run_id)
     folder.logs.mkdir(parents=True)
     with registered(runtime, run_id):
         builds = build_all(proposal.study, runtime, print)
-        rig = Rig(runtime, proposal.cpus, builds, folder, Journal(folder), scratch_dir(run_id))
+        rig = Rig(runtime, proposal.cpus, builds, folder, Journal(folder), scratch_dir(run_id), run_id)
         spec = proposal.study.scenarios[0].broker
+        spec = spec.model_copy(update={"settings": spec.settings | (settings or {})})
         site = BrokerSite(runtime, rig.cpus.broker, rig.scratch, folder.logs / "broker.log")
         cluster = start_cluster(site, spec, builds.brokers[spec.version])
         try:

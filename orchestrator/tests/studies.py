@@ -1,10 +1,15 @@
 """Small studies for tests on a real broker: short, fixed warm-ups, and figures that mean nothing."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
 import confluent_kafka
+
+from fairlane.host.layout import plan_cpus
+from fairlane.host.topology import read_topology
+from fairlane.model.cpus import format_cpus
 
 SMALL_BROKER = {"warmup": "0.5s", "heap": "512MiB", "storage_size": "1GiB"}
 BRIEF = {"warmup": {"messages": 100}, "duration": "0.5s", "prefill": "8MiB"}
@@ -13,11 +18,21 @@ CONSUME = {"name": "consume", "kind": "consume", "consumer": {"fetch.max.wait.ms
 LATENCY = {"name": "latency", "kind": "latency", "rate": 1000}
 
 
+def cpus_of_this_worker():
+    """A starting broker takes all of its CPUs, so every other pytest worker swaps the two sets."""
+    usual = plan_cpus(read_topology())
+    if int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 2 == 0 or usual.client & usual.broker:
+        return "auto"
+    return {"broker": format_cpus(usual.client), "client": format_cpus(usual.broker)}
+
+
 def write_study(folder, clients, scenarios, **more):
     """JSON is YAML too."""
     study = {"name": "test", "rounds": 1, "clients": clients, "broker": SMALL_BROKER, "defaults": BRIEF}
     path = Path(folder) / "study.yaml"
-    path.write_text(json.dumps(study | {"scenarios": scenarios} | more, indent=1))
+    path.write_text(
+        json.dumps(study | {"cpus": cpus_of_this_worker(), "scenarios": scenarios} | more, indent=1)
+    )
     return path
 
 
@@ -35,6 +50,7 @@ def faulty_client(folder, fault):
             "fault": {"use": "command", "default": "none"},
             "poll_batch": {"use": "job", "default": 500},
         },
+        "features": ["groups", "bursts"],
         "settings": "librdkafka",
     }
     (library / "library.yaml").write_text(json.dumps(description))

@@ -42,6 +42,10 @@ class Analysis:
         return tables.threads_frame(self.run.trials)
 
     @cached_property
+    def steps(self) -> pd.DataFrame:
+        return tables.steps_frame(self.run.trials)
+
+    @cached_property
     def claims(self) -> pd.DataFrame:
         return tables.claims_frame(self.claim_rows)
 

@@ -40,7 +40,8 @@ class Cell:
             for worker in trial.workers:
                 self.common |= {(worker.role, key): value for key, value in worker.common.items()}
                 self.effective |= {(worker.role, key): value for key, value in worker.effective.items()}
-                self.versions |= worker.versions
+                if trial.entry.of(worker.role) is trial.entry:
+                    self.versions |= worker.versions
         self.flags.update(trial.flags)
         for metric, value in figures_of(trial).items():
             self.figures.setdefault(metric, []).append(value)
@@ -66,6 +67,10 @@ class Cell:
         if self.fault:
             # The rounds that are left are the ones it survived, which would flatter it.
             return f"{self.client} failed in round {self.fault.round} of {self.scenario}"
+        if lacking := [
+            trial for trial in self.trials if metric == "max_rate" and metric in trial.unavailable
+        ]:
+            return f"no rate held for {self.client} in round {lacking[0].round} of {self.scenario}"
         if metric in self.figures and metric not in self.judged:
             return f"{self.client} was profiled"
         return self.why_missing(metric)
@@ -97,6 +102,8 @@ def figures_of(trial: Trial) -> dict[str, float]:
 
 def headline_metric(workload: Workload) -> str:
     """The figure that a scenario is about. At a fixed rate, throughput says nothing."""
+    if workload.kind == "capacity":
+        return "max_rate"
     if workload.kind == "latency":
         return "e2e_p99_ms"
     return "ack_p99_ms" if workload.kind == "produce" and workload.rate else "msgs_per_s"
@@ -104,5 +111,7 @@ def headline_metric(workload: Workload) -> str:
 
 def judged_metrics(cells: Iterable[Cell], workload: Workload) -> list[str]:
     """The metrics with a direction that any of the cells has, and always the headline."""
+    if workload.kind == "capacity":  # each client's other figures are from a rate of its own
+        return ["max_rate"]
     present = {headline_metric(workload)}.union(*(cell.figures for cell in cells))
     return [name for name, metric in METRICS.items() if metric.good and name in present]

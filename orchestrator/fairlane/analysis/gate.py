@@ -76,6 +76,8 @@ def _checks(analysis: Analysis, name: str, share: float) -> list[Check]:
 
 def _applies(metric: str, workload: Workload, cells: list[Cell]) -> bool:
     """Asks the workload too: a scenario whose trials all failed has no figure, and must not slip through."""
+    if workload.kind == "capacity":
+        return metric == "max_rate"
     if any(metric in trial.figures or metric in trial.unavailable for cell in cells for trial in cell.trials):
         return True
     if metric.startswith("e2e_"):

@@ -11,7 +11,17 @@ from fairlane.analysis.numbers import number
 from fairlane.model.trial import ENDED_THREADS, Trial
 
 LimitKind = Literal[
-    "rate", "harness", "gc", "client-thread", "client-cpu", "broker-thread", "broker-cpu", "unknown"
+    "rate",
+    "harness",
+    "gc",
+    "client-thread",
+    "client-cpu",
+    "broker-thread",
+    "broker-cpu",
+    "producer",
+    "consumer",
+    "broker",
+    "unknown",
 ]
 
 SATURATED = 0.9  # of a core, a CPU set or a pool of threads
@@ -31,6 +41,8 @@ def limit_of(trials: Sequence[Trial]) -> Limit:
     good = [trial for trial in trials if trial.status == "ok"]
     if not good:
         return Limit("unknown", "No trial succeeded.")
+    if good[0].workload.kind == "capacity":
+        return _of_search(good)
     rate = good[0].workload.rate
     if rate and _in_most(["rate-not-reached" not in trial.flags for trial in good]):
         return Limit("rate", f"The producer kept up with the asked rate of {number(rate, 'msg/s')}.")
@@ -42,9 +54,25 @@ def limit_of(trials: Sequence[Trial]) -> Limit:
         return limit
     if not any(trial.threads or trial.cpu_sets for trial in good):
         return Limit("unknown", "No CPU use was recorded.")
+    if not any("broker" in trial.cpu_sets for trial in good) and "broker_cores" in good[0].unavailable:
+        return Limit(
+            "unknown", "The client had CPU to spare in most rounds, and the cluster could not be seen."
+        )
     return Limit(
         "unknown", "No thread or CPU set was saturated in most rounds, so the client may have been waiting."
     )
+
+
+def _of_search(trials: Sequence[Trial]) -> Limit:
+    steps = [step for trial in trials if (step := trial.limiting_step)]
+    if not steps:
+        return Limit("unknown", "No rate failed.")
+    ((side, rounds),) = Counter(step.limited_by for step in steps).most_common(1)
+    step = next(step for step in steps if step.limited_by == side)
+    example = f"At {number(step.rate, 'msg/s')} {step.failure}: {step.evidence}."
+    if side is None or 2 * rounds <= len(trials):
+        return Limit("unknown", f"No one side was the limit in most rounds. {example}")
+    return Limit(side, f"The {side} was the limit in {rounds} of {len(trials)} rounds. {example}")
 
 
 def _harness(trials: Sequence[Trial]) -> Limit | None:
@@ -84,7 +112,7 @@ def _saturated_threads(trial: Trial, side: str) -> dict[tuple[str, str, str], fl
         and thread.role not in ("jit", "gc")
         and thread.thread != ENDED_THREADS
     ]
-    return {(thread.process, thread.thread, thread.role): thread.cores for thread in busy}
+    return {(thread.owner, thread.thread, thread.role): thread.cores for thread in busy}
 
 
 def _cpu_set(trials: Sequence[Trial], side: Literal["client", "broker"]) -> Limit | None:

@@ -9,7 +9,7 @@ import pandas as pd
 from fairlane.analysis.cells import Cell, figures_of
 from fairlane.analysis.claims import ClaimResult
 from fairlane.analysis.comparisons import Comparison
-from fairlane.model.metrics import METRICS
+from fairlane.model.metrics import LATENCIES, METRICS
 from fairlane.model.trial import Trial
 
 _TRIAL_FIELDS = (
@@ -21,16 +21,17 @@ _SPLIT = list(METRICS).index("wire_bytes_per_msg") + 1
 _FIRST_FIGURES, _LATER_FIGURES = tuple(METRICS)[:_SPLIT], tuple(METRICS)[_SPLIT:]
 _THREAD_FIELDS = (
     *("process", "thread", "role", "user_s", "system_s", "cores"),
-    *("wait_s", "voluntary_switches", "involuntary_switches"),
+    *("wait_s", "voluntary_switches", "involuntary_switches", "node"),
 )
-_COUNTS = ("messages", "excess_records")
+_STEP_FIELDS = ("rate", "achieved", "is_hold", "passed", "failure", "limited_by", "evidence")
+_COUNTS = ("messages", "excess_records", "search_steps")
 _TYPES = {
     **dict.fromkeys((*METRICS, "median", "min", "max", "user_s", "system_s", "cores", "wait_s"), "float64"),
     **dict.fromkeys(("ratio", "low", "high", "value", "baseline_value", "measured"), "float64"),
-    **dict.fromkeys(("above", "below"), "float64"),
-    **dict.fromkeys(("round", "order", "n", "voluntary_switches", "involuntary_switches"), "int64"),
-    **dict.fromkeys(_COUNTS, "Int64"),
-    **dict.fromkeys(("ranges_overlap", "is_ratio"), "boolean"),
+    **dict.fromkeys(("above", "below", "rate", "achieved"), "float64"),
+    **dict.fromkeys(("round", "order", "n", "step", "voluntary_switches", "involuntary_switches"), "int64"),
+    **dict.fromkeys((*_COUNTS, "node"), "Int64"),
+    **dict.fromkeys(("ranges_overlap", "is_ratio", "is_hold", "passed"), "boolean"),
 }
 
 
@@ -74,6 +75,17 @@ def threads_frame(trials: Iterable[Trial]) -> pd.DataFrame:
         for thread in trial.threads
     ]
     return _frame(("scenario", "client", "round", *_THREAD_FIELDS), rows)
+
+
+def steps_frame(trials: Iterable[Trial]) -> pd.DataFrame:
+    fields = attrgetter(*_STEP_FIELDS)
+    rows = [
+        (trial.scenario, trial.client, trial.round, place, *fields(step), *map(step.figures.get, LATENCIES))
+        for trial in trials
+        if trial.status == "ok"
+        for place, step in enumerate(trial.steps, 1)
+    ]
+    return _frame(("scenario", "client", "round", "step", *_STEP_FIELDS, *LATENCIES), rows)
 
 
 def claims_frame(rows: Sequence[ClaimResult]) -> pd.DataFrame:

@@ -119,7 +119,9 @@ def _facts(analysis: Analysis, cell: Cell) -> dict[tuple[str, str], Mapping[str,
         },
         # A payload file is known by its hash: its path differs from host to host.
         ("workloads", ""): scenario.workload.model_dump(exclude={"payload": {"file"}}),
-        ("settings", "broker"): scenario.broker.model_dump(exclude={"version"}),
+        ("settings", "broker"): scenario.broker.model_dump(
+            exclude={"version": True, "external": {"properties"}}
+        ),
         ("settings", "client"): {**settings, "options": entry.options},
     }
 

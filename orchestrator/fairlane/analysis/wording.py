@@ -53,6 +53,11 @@ def conditions(workload: Workload) -> str:
         parts.append(counted(workload.instances, "instance"))
     if workload.rate:
         parts.append(f"at {number(workload.rate, 'msg/s')}")
+    if workload.groups:
+        parts.append(f"{counted(workload.groups, 'group')} of {workload.consumers}")
+    if workload.messages:
+        parts.append(counted(workload.messages, "message"))
+    parts += [f"{METRICS[name].label} within {bound:g} ms" for name, bound in workload.limit.items()]
     if workload.match:
         parts.append("matched settings")
     return ", ".join(parts)

@@ -31,3 +31,4 @@ for command in (
     control.clean,
 ):
     app.command()(command)
+app.command("import")(studies.import_files)

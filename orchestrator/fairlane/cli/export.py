@@ -12,6 +12,7 @@ class Table(StrEnum):
     comparisons = "comparisons"
     threads = "threads"
     claims = "claims"
+    steps = "steps"
 
 
 class Format(StrEnum):

@@ -1,9 +1,12 @@
-"""fairlane studies, fairlane init"""
+"""fairlane studies, init and import"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from fairlane.cli.shared import say
 
 
 def studies(
@@ -26,3 +29,17 @@ def init() -> None:
     path = Path("study.yaml")
     write_starter(path)
     typer.echo(f"Wrote {path}. Edit it, then: fairlane run {path} --dry-run")
+
+
+def import_files(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", show_default=False)],
+) -> None:
+    """Print a study made from OpenMessaging files, or from a kafka-producer-perf-test command line."""
+    from fairlane import importing
+
+    draft = importing.import_files(files)
+    typer.echo(draft.as_yaml().encode(), nl=False)
+    # The study lists them too, but is usually sent to a file.
+    if not sys.stdout.isatty():
+        for line in dict.fromkeys(draft.left_out):
+            say(f"Not carried over: {line}")

@@ -1,12 +1,14 @@
 """The client libraries, as data: how each is built and run, and what its settings mean."""
 
+from fairlane.clients.connection import Connection, connection_settings
 from fairlane.clients.library import Library, OptionSpec
 from fairlane.clients.reading import builtin_libraries, load_library
 from fairlane.clients.threads import JVM_THREADS, thread_role
-from fairlane.clients.translation import connection_settings, in_java_terms
+from fairlane.clients.translation import in_java_terms
 
 __all__ = [
     "JVM_THREADS",
+    "Connection",
     "Library",
     "OptionSpec",
     "builtin_libraries",

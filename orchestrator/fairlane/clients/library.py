@@ -10,6 +10,8 @@ from fairlane.model.trial import ThreadRole
 
 # A thread has the role of the first regex that matches its name's start; else it is the application's.
 ThreadPatterns = tuple[tuple[str, ThreadRole], ...]
+# The optional parts of the protocol.
+Feature = Literal["groups", "bursts"]
 
 
 @dataclass(frozen=True)
@@ -37,4 +39,5 @@ class Library:
     jit: bool = False
     hashed: bool = True  # False for a stock tool, which cannot prove what it sends
     null_client: bool = False  # its harness can run with a client that does nothing
+    features: tuple[Feature, ...] = ()
     settings: SettingsMap = field(default_factory=SettingsMap)

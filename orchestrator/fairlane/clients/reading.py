@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from fairlane.clients.data_files import SHARED, Strict, Text, read_yaml
-from fairlane.clients.library import Library, OptionSpec, ThreadPatterns
+from fairlane.clients.library import Feature, Library, OptionSpec, ThreadPatterns
 from fairlane.clients.settings_map import Partitioner, RoleMap, Rule, SettingsMap
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.clients.threads import SHARED_THREADS
@@ -47,6 +47,7 @@ class _LibraryFile(Strict):
     jit: bool = False
     hashed: bool = True
     null_client: bool = False
+    features: tuple[Feature, ...] = ()
     settings: SettingsMap = SettingsMap()
 
     @field_validator("settings", mode="before")

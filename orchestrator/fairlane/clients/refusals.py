@@ -21,13 +21,15 @@ def holds_secret(name: str) -> bool:
     return bool(_SECRET.search(_plain(name)))
 
 
+def is_address(name: str) -> bool:
+    return bool(_ADDRESS.search(_plain(name)))
+
+
 def client_refusal(name: str) -> str | None:
-    if _ADDRESS.search(_plain(name)):
-        return "fairlane sends load only to the broker that it starts; remove this setting"
+    if is_address(name):
+        return "an existing cluster's address belongs in the file of broker.external.properties; remove it"
     if holds_secret(name) or _SECURITY.search(_plain(name)):
-        return (
-            "secured connections are not supported, and secrets would be stored with the results; remove it"
-        )
+        return "it would be stored with the results; remove it, and use broker.tls or broker.external"
     return None
 
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from fairlane.clients.data_files import Strict, Text
 from fairlane.clients.java_terms import JAVA_SETTINGS
 from fairlane.clients.spelling import suggest
-from fairlane.model.study import Role
+from fairlane.model.study import Commit, Role, Security
 
 
 class Rule(Strict):
@@ -32,6 +32,7 @@ class RoleMap(Strict):
     defaults: dict[str, Text] = {}
     connection: dict[str, Text] = {}
     match: dict[str, Text] = {}
+    commit: dict[Commit, dict[str, Text]] = {}
 
 
 class Partitioner(Strict):
@@ -48,6 +49,7 @@ class SettingsMap(Strict):
     aliases: dict[str, str] = {}
     unset: tuple[Text, ...] = ()
     partitioner: Partitioner | None = None
+    security: dict[Security, dict[str, Text]] = {}
     produce: RoleMap = RoleMap()
     consume: RoleMap = RoleMap()
 

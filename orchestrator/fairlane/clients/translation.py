@@ -38,10 +38,6 @@ class Translation:
     warnings: list[str] = field(default_factory=list)
 
 
-def connection_settings(library: Library, role: Role, bootstrap: str) -> dict[str, str]:
-    return {library.settings.bootstrap: bootstrap, **library.settings.of(role).connection}
-
-
 def translate(library: Library, version: str, request: Request) -> Translation:
     role, result = request.role, Translation()
     named = _given(request.java)

@@ -1,5 +1,6 @@
 """Runs one block: a scenario's trials, back to back, each on a topic as fresh as the last one's."""
 
+import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,12 +18,12 @@ from fairlane.engine.trial import Outcome, lost_broker, run_ceiling, run_preflig
 from fairlane.host.memory import release_freed_memory
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
+from fairlane.kafka.external import run_prefix
 from fairlane.kafka.topics import topic_settings
 from fairlane.model.clock import seconds_since, timestamp
+from fairlane.model.errors import HostError
 from fairlane.model.study import Entry, Scenario, Workload
 from fairlane.model.trial import Purpose, Trial
-
-_topic_numbers = count(1)
 
 
 @dataclass(frozen=True)
@@ -50,15 +51,24 @@ class Recorder(Protocol):
 
 @contextmanager
 def fresh_topics(rig: Rig, cluster: Cluster, workload: Workload) -> Iterator[tuple[str, ...]]:
-    topics = tuple(f"fairlane-{next(_topic_numbers)}" for _ in range(workload.topics))
+    stem = run_prefix(cluster.spec, rig.run_id) + secrets.token_hex(4)
+    topics = tuple(f"{stem}-{number}" for number in range(workload.topics))
     rig.journal.write("topic", name=",".join(topics))
     cluster.settle()
-    cluster.mark_storage()
-    cluster.admin.create(topics, workload.partitions, topic_settings(workload, cluster.spec))
+    cluster.mark_storage(with_commits=workload.commit != "none")
+    cluster.admin.create(
+        topics, workload.partitions, workload.replication, topic_settings(workload, cluster.spec)
+    )
     yield topics
-    # After an exception the broker goes as a whole. If it is lost just now, the next trial finds that out.
-    with suppress(BrokerLostError):
-        cluster.admin.delete(topics)
+    # After an exception the broker goes as a whole, or the journal tells what to delete.
+    try:
+        with suppress(BrokerLostError):  # the next trial finds that out
+            cluster.admin.delete(topics)
+    except RefusedError as error:
+        raise HostError(
+            f"Cannot delete {', '.join(topics)}: {error}\nEvery trial would leave a topic behind. "
+            "Allow the deletion, then use `fairlane resume`."
+        ) from error
 
 
 class BlockRunner:

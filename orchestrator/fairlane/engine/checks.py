@@ -14,14 +14,14 @@ from fairlane.model.samples import ProcessSample
 from fairlane.model.study import MIB, STAMP_BYTES
 from fairlane.protocol import messages
 from fairlane.protocol.histograms import total
-from fairlane.protocol.messages import Done, Offsets, Passed
+from fairlane.protocol.messages import Done, Offsets, Passed, WindowRecords
 
 _READ_BACK_RECORDS = 1200
 _READ_BACK_BYTES = 8 * MIB
 
 
 def check_hello(worker: Worker, setting: Setting) -> None:
-    hello, harness = worker.hello, setting.harness
+    hello, harness = worker.hello, setting.harness_of(worker.role)
     assert hello is not None
     if hello.protocol != messages.VERSION:
         raise worker.fault(f"speaks protocol {hello.protocol}, and this fairlane speaks {messages.VERSION}")
@@ -68,9 +68,9 @@ def check_read_back(setting: Setting, ends: Offsets) -> bool:
     workload, pool = setting.workload, setting.pool
     wanted = min(_READ_BACK_RECORDS, _READ_BACK_BYTES // max(1, workload.payload.size))
     records = read_last(
-        setting.cluster.bootstrap, ends, max(1, wanted // (workload.topics * workload.partitions))
+        setting.cluster.connection, ends, max(1, wanted // (workload.topics * workload.partitions))
     )
-    skip = STAMP_BYTES if workload.kind == "latency" and workload.stamp == "prefix" else 0
+    skip = STAMP_BYTES if workload.is_followed and workload.stamp == "prefix" else 0
     known = pool.fingerprints(skip)
     found = Counter(fingerprint(record.key, record.value, skip) for record in records)
     if strangers := sum(count for mark, count in found.items() if mark not in known):
@@ -91,19 +91,38 @@ def check_schedule(sent: int, due: float, instances: int) -> None:
         raise InvalidError(f"{due:,.0f} records were due in the window, but the producer counts {sent:,}")
 
 
-def check_delivery(producer: Done, consumer: Done, excess: int) -> None:
-    sent, arrived = producer.window, consumer.window
-    # Retries can store a record twice. The sums then differ, and the count of all records stands in.
-    swapped = arrived.count == sent.count and arrived.sequence_sum != sent.sequence_sum
-    if arrived.count < sent.count or swapped:
+def check_delivery(setting: Setting, producer: Done, consumer: Done, excess: int) -> None:
+    if (timed := total(consumer.histograms.get("e2e", []))) != consumer.window.count:
         raise InvalidError(
-            f"a record was lost: {sent.count:,} were sent in the window, and {arrived.count:,} arrived"
+            f"{consumer.window.count:,} records arrived in the window, but {timed:,} were timed"
+        )
+    workload = setting.workload
+    if not workload.groups:
+        _check_arrivals(producer.window, [consumer.window], excess, "")
+        return
+    if len(consumer.windows) != len(setting.groups) * workload.consumers:
+        raise InvalidError("the consumer's `done` does not hold one of `windows` for each instance")
+    # Members are in the order of topic, then group. The n-th groups of all topics together get every record.
+    for number in range(workload.groups):
+        members = [
+            window
+            for index, window in enumerate(consumer.windows)
+            if index // workload.consumers % workload.groups == number
+        ]
+        _check_arrivals(producer.window, members, excess, f" in group {number + 1}")
+
+
+def _check_arrivals(sent: WindowRecords, parts: list[WindowRecords], excess: int, where: str) -> None:
+    count, sequence_sum = sum(part.count for part in parts), sum(part.sequence_sum for part in parts)
+    # Retries can store a record twice. The sums then differ, and the count of all records stands in.
+    swapped = count == sent.count and sequence_sum != sent.sequence_sum
+    if count < sent.count or swapped:
+        raise InvalidError(
+            f"a record was lost: {sent.count:,} were sent in the window, and {count:,} arrived{where}"
             + (", but not the same ones" if swapped else "")
         )
-    if arrived.count > sent.count + max(0, excess):
-        raise InvalidError(f"{sent.count:,} were sent in the window, but {arrived.count:,} arrived")
-    if (timed := total(consumer.histograms.get("e2e", []))) != arrived.count:
-        raise InvalidError(f"{arrived.count:,} records arrived in the window, but {timed:,} were timed")
+    if count > sent.count + max(0, excess):
+        raise InvalidError(f"{sent.count:,} were sent in the window, but {count:,} arrived{where}")
 
 
 def check_pass(passed: Passed, ends: Offsets, budget_ns: int, expected_bytes: int) -> None:

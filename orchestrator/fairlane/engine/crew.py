@@ -10,7 +10,7 @@ from typing import Self
 import psutil
 
 from fairlane.clients import in_java_terms, thread_role
-from fairlane.engine import checks
+from fairlane.engine import checks, trail
 from fairlane.engine.faults import TrialError
 from fairlane.engine.ledger import Ledger
 from fairlane.engine.setting import Setting
@@ -19,15 +19,19 @@ from fairlane.engine.worker import Placement, Worker
 from fairlane.host.proc import sample_host
 from fairlane.kafka.cluster import broker_thread_role
 from fairlane.model.clock import SECOND, ns
+from fairlane.model.samples import ProcessSample
 from fairlane.model.study import Role
-from fairlane.model.trial import ProcessName
+from fairlane.model.trial import Step
 from fairlane.protocol.messages import Done, Stop
 from fairlane.results.writing import writing_to
 from fairlane.runtimes.base import Program
 
 _SAMPLE_PERIOD_S = 0.5
 _BROKER_SAMPLED_EVERY = 2  # periods: its hundred threads are most of what sampling costs
+# With very many threads, samples are taken less often, so that they take only this much of a core.
+_MOST_SAMPLING_SHARE = 0.02
 _HELLO_TIMEOUT_S = 30
+_HELLO_S_AN_INSTANCE = 0.25
 # A deep queue takes long to drain, so a wait goes on while the counts move, up to the limit.
 _PATIENCE_S = 20
 _DRAIN_LIMIT_S = 180
@@ -37,13 +41,17 @@ class Crew:
     def __init__(self, setting: Setting) -> None:
         self.setting = setting
         self.workers: list[Worker] = []
-        self.ledgers: dict[ProcessName, Ledger] = {"broker": Ledger(broker_thread_role)}
-        self.cpus_seen: dict[ProcessName, frozenset[int]] = {}
+        self.ledgers: dict[str, Ledger] = {
+            node.name: Ledger(broker_thread_role) for node in setting.cluster.nodes
+        }
+        self.cpus_seen: dict[str, frozenset[int]] = {}
         self.verified: list[str] = []
+        self.steps: list[Step] = []  # of a capacity search, kept however it ends
         self.jit_cores: list[tuple[int, float]] = []
         self._selector = selectors.DefaultSelector()
         self._next_sample_ns = 0
         self._quick_samples = 0
+        self._period_ns = ns(_SAMPLE_PERIOD_S)
 
     def __enter__(self) -> Self:
         return self
@@ -57,9 +65,12 @@ class Crew:
         """Returns once every worker has said hello and passed the checks that need no traffic."""
         for role in roles:
             self._start(role, null_client)
-        if not self.wait(lambda: all(worker.hello for worker in self.workers), _HELLO_TIMEOUT_S):
+        workload = self.setting.workload
+        instances = workload.instances + len(self.setting.groups) * workload.consumers
+        timeout_s = _HELLO_TIMEOUT_S + int(instances * _HELLO_S_AN_INSTANCE)
+        if not self.wait(lambda: all(worker.hello for worker in self.workers), timeout_s):
             late = next(worker for worker in self.workers if not worker.hello)
-            raise late.fault(f"sent no `hello` within {_HELLO_TIMEOUT_S} s")
+            raise late.fault(f"sent no `hello` within {timeout_s} s")
         for worker in self.workers:
             checks.check_hello(worker, self.setting)
         if self.setting.harness.library.hashed:
@@ -76,21 +87,23 @@ class Crew:
         with writing_to(log):
             log.touch()
             setting.keepsakes.mkdir(exist_ok=True)
-        build = setting.harness.build
-        command = build.fill(setting.harness.library.run, setting.entry.options)
+        build, library = setting.harness_of(role).build, setting.harness_of(role).library
+        command = build.fill(library.run, setting.entry.of(role).options)
         started_ns = time.monotonic_ns()
         handle = rig.runtime.start_worker(Program(name, build.toolchain, command, setting.cpus(role), log))
         worker = Worker(handle, Placement(role, setting.cpus(role), log), started_ns)
         self.workers.append(worker)
-        self.ledgers[worker.name] = Ledger(partial(thread_role, setting.harness.library))
+        self.ledgers[worker.name] = Ledger(partial(thread_role, library))
         self._selector.register(handle.fileno(), selectors.EVENT_READ, worker)
         worker.send(job)
 
     def settings_of(self, worker: Worker) -> dict[str, str]:
         """Those in force, in Java's names. A harness option can stand for one, as for max.poll.records."""
-        options = {name: str(value) for name, value in self.setting.entry.options.items()}
+        options = {name: str(value) for name, value in self.setting.entry.of(worker.role).options.items()}
         effective = worker.hello.effective if worker.hello else {}
-        settings = in_java_terms(self.setting.harness.library, worker.role, options | effective)
+        settings = in_java_terms(
+            self.setting.harness_of(worker.role).library, worker.role, options | effective
+        )
         if worker.role == "produce" and self.setting.workload.partitioner == "round-robin":
             settings["partitioner"] = "round-robin"
         return settings
@@ -142,20 +155,20 @@ class Crew:
 
     def snapshot(self) -> Snapshot:
         """A full reading of every process, which must still be where it was pinned."""
-        samples = {worker.name: worker.sample(quick=False) for worker in self.workers}
-        samples["broker"] = self.setting.cluster.sample(quick=False)
+        samples: dict[str, ProcessSample] = {
+            worker.name: worker.sample(quick=False) for worker in self.workers
+        }
+        samples |= self.setting.cluster.samples(quick=False)
         snapshot = Snapshot(
             samples, sample_host(), time.process_time_ns(), psutil.Process().memory_info().rss
         )
-        planned = {worker.name: worker.cpus for worker in self.workers} | {
-            "broker": self.setting.rig.cpus.broker
-        }
+        planned: dict[str, frozenset[int]] = {worker.name: worker.cpus for worker in self.workers}
         for name, sample in samples.items():
             self.ledgers[name].note(sample)
             self.cpus_seen[name] = frozenset().union(*(thread.cpus for thread in sample.threads.values()))
         for name, sample in samples.items():
-            checks.check_pinning(name, sample, planned[name])
-        self._next_sample_ns = time.monotonic_ns() + ns(_SAMPLE_PERIOD_S)
+            checks.check_pinning(name, sample, planned.get(name, self.setting.rig.cpus.broker))
+        self._next_sample_ns = time.monotonic_ns() + self._period_ns
         return snapshot
 
     def _listen(self, deadline_ns: int) -> None:
@@ -170,14 +183,18 @@ class Crew:
         # Never just before a deadline: that is often a window's edge, whose sample must be on time.
         now_ns = time.monotonic_ns()
         if now_ns >= self._next_sample_ns:
-            self._next_sample_ns = now_ns + ns(_SAMPLE_PERIOD_S)
+            self._next_sample_ns = now_ns + self._period_ns
             if deadline_ns - now_ns > ns(0.02):
+                began_ns = time.thread_time_ns()
                 self._sample_quickly(now_ns)
+                affordable_ns = int((time.thread_time_ns() - began_ns) / _MOST_SAMPLING_SHARE)
+                self._period_ns = max(ns(_SAMPLE_PERIOD_S), (self._period_ns + affordable_ns) // 2)
 
     def _sample_quickly(self, now_ns: int) -> None:
         self._quick_samples += 1
         if self._quick_samples % _BROKER_SAMPLED_EVERY == 0:
-            self.ledgers["broker"].note(self.setting.cluster.sample())
+            for name, of_node in self.setting.cluster.samples().items():
+                self.ledgers[name].note(of_node)
         jit_cores = 0.0
         for worker in self.workers:
             # A worker that has ended is noticed by its output, which may still hold its last words.
@@ -185,5 +202,5 @@ class Crew:
                 self.ledgers[worker.name].note(sample)
                 use = self.ledgers[worker.name].jit_use(_SAMPLE_PERIOD_S / 2)
                 jit_cores += use.running if use else 0.0
-        if self.setting.harness.library.jit:
-            self.jit_cores.append((now_ns, jit_cores))
+        if self.setting.has_jit:
+            trail.extend(self.jit_cores, (now_ns, jit_cores))

@@ -1,25 +1,19 @@
 """Turns a measurement into the figures and the series that are stored."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from math import ceil
 
+from fairlane.clients.java_terms import CODEC, as_number
 from fairlane.engine.crew import Crew
 from fairlane.engine.measurement import Measurement
+from fairlane.model.metrics import LATENCIES
 from fairlane.model.trial import PERCENTILES, Series
 from fairlane.protocol.histograms import percentiles_ms
+from fairlane.protocol.messages import Histogram
 
 _MEGA = 1e6
 _MOST_POINTS = 600
-# A figure, the histogram that it comes from, and its percentile.
-_PACED = (
-    ("ack_p50_ms", "ack", 50),
-    ("ack_p99_ms", "ack", 99),
-    ("e2e_p50_ms", "e2e", 50),
-    ("e2e_p99_ms", "e2e", 99),
-    ("e2e_p999_ms", "e2e", 99.9),
-    ("send_delay_p99_ms", "delay", 99),
-)
-_UNPACED = (("saturated_ack_p99_ms", "ack", 99),)
+_RECORD_FRAMING = 10
 
 
 def figures_of(measurement: Measurement, crew: Crew) -> dict[str, float]:
@@ -36,15 +30,46 @@ def figures_of(measurement: Measurement, crew: Crew) -> dict[str, float]:
         "orchestrator_cores": usage.orchestrator_cpu_ns / usage.host_ns,
         "orchestrator_rss_mb": usage.orchestrator_rss_bytes / _MEGA,
     }
-    figures |= {f"{name}_cores": process.cores for name, process in usage.processes.items()}
+    figures |= {f"{worker.name}_cores": usage.processes[worker.name].cores for worker in crew.workers}
+    if usage.nodes:
+        figures["broker_cores"] = sum(node.cores for node in usage.nodes)
+    if len(usage.nodes) > 1:
+        figures["busiest_node_cores"] = max(node.cores for node in usage.nodes)
     if measurement.gc_s is not None:
         figures["gc_share"] = measurement.gc_s / window_s
     if (hello := crew.workers[0].hello) and hello.startup_ms is not None:
         figures["startup_ms"] = hello.startup_ms
-    for name, histogram, percent in _PACED if crew.setting.workload.rate else _UNPACED:
-        if found := percentiles_ms(measurement.histograms.get(histogram, []), [percent]):
-            figures[name] = found[0]
+    latencies = latencies_of(measurement.histograms)
+    if crew.setting.workload.is_paced:
+        figures |= latencies
+    elif "ack_p99_ms" in latencies:
+        figures["saturated_ack_p99_ms"] = latencies["ack_p99_ms"]
+    if predicted := _predicted_records_per_batch(crew):
+        figures["predicted_records_per_batch"] = predicted
+        if "records_per_batch" in measurement.figures:
+            figures["batch_fit"] = measurement.figures["records_per_batch"] / predicted
     return figures | measurement.figures
+
+
+def latencies_of(histograms: Mapping[str, Histogram]) -> dict[str, float]:
+    return {
+        name: found[0]
+        for name, (histogram, percent) in LATENCIES.items()
+        if (found := percentiles_ms(histograms.get(histogram, []), [percent]))
+    }
+
+
+def _predicted_records_per_batch(crew: Crew) -> float | None:
+    """The first record, and those that reach its partition while it lingers, as far as they fit."""
+    workload, settings = crew.setting.workload, crew.settings_of(crew.workers[0])
+    if not workload.rate or (linger_ms := as_number(settings.get("linger.ms", ""))) is None:
+        return None
+    # Without keys a library's own partitioner feeds one partition at a time.
+    fed = workload.partitions if workload.keys or workload.partitioner == "round-robin" else 1
+    predicted = 1 + linger_ms / 1000 * workload.rate / workload.instances / fed
+    if (size := as_number(settings.get("batch.size", ""))) and settings.get(CODEC, "none") == "none":
+        return min(predicted, max(1, size // (crew.setting.pool.mean_size + _RECORD_FRAMING)))
+    return predicted
 
 
 def distributions_of(measurement: Measurement) -> dict[str, tuple[float, ...]]:

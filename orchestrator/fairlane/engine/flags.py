@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from fairlane.engine.crew import Crew
 from fairlane.engine.measurement import Measurement
+from fairlane.engine.usage import is_broker
 from fairlane.model.clock import SECOND
 
 _COLD_WORKER_JIT_CORES = 0.05
@@ -35,7 +36,7 @@ def flags_of(measurement: Measurement, figures: Mapping[str, float], crew: Crew)
 
 def _of_window(measurement: Measurement) -> Raised:
     for name, cores in measurement.usage.jit_cores().items():
-        if cores > (_COLD_BROKER_JIT_CORES if name == "broker" else _COLD_WORKER_JIT_CORES):
+        if cores > (_COLD_BROKER_JIT_CORES if is_broker(name) else _COLD_WORKER_JIT_CORES):
             yield "cold", f"the {name}'s JIT used {cores:.0%} of a core in the window"
     start_s, end_s, third_s = measurement.start_s, measurement.end_s, measurement.window_s / 3
     first, last = (
@@ -50,8 +51,8 @@ def _of_window(measurement: Measurement) -> Raised:
 
 
 def _of_limits(measurement: Measurement, figures: Mapping[str, float]) -> Raised:
-    if (busy := measurement.usage.cpu_sets()["broker"].busy) >= _SATURATED:
-        yield "broker-bound", f"its CPUs were {busy:.0%} busy"
+    if (cpus := measurement.usage.cpu_sets().get("broker")) and cpus.busy >= _SATURATED:
+        yield "broker-bound", f"its CPUs were {cpus.busy:.0%} busy"
     for name, what in (
         ("network_idle_share", "busiest network thread was"),
         ("handler_idle_share", "handlers were"),
@@ -83,9 +84,11 @@ def _of_setup(crew: Crew) -> Raised:
     setting, layout = crew.setting, crew.setting.rig.cpus
     if layout.client & (layout.broker | layout.orchestrator):
         yield "shared-cpus", "the client shared a CPU with the broker"
-    if setting.workload.kind == "latency" and layout.producer & layout.consumer:
+    if setting.workload.is_followed and layout.producer & layout.consumer:
         yield "shared-cpus", "the producer and the consumer shared a CPU"
+    if (nodes := len(setting.cluster.nodes)) > layout.broker_cores:
+        yield "shared-cpus", f"{nodes} nodes had fewer cores than one each"
     if not setting.harness.library.hashed:
         yield "unhashed", "a stock tool"
-    if setting.entry.options.get("profile"):
+    if any(setting.entry.of(worker.role).options.get("profile") for worker in crew.workers):
         yield "profiled", f"the profile is under logs/{setting.stem}/"

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from fairlane.engine.curve import Curve
 from fairlane.engine.setting import Setting
 from fairlane.engine.usage import Usage
-from fairlane.kafka.metrics import TRAFFIC_FIGURES, MetricsError, Traffic, read_traffic
+from fairlane.kafka.metrics import TRAFFIC_FIGURES, MetricsError, Readings, Traffic, read_traffic
 from fairlane.model.study import Role
 from fairlane.protocol.messages import Histogram
+
+NOT_OUR_CLUSTER = "fairlane cannot look into a cluster that it did not start"
 
 
 @dataclass
@@ -43,21 +45,28 @@ class TrafficWatch:
     def __init__(self, setting: Setting, role: Role) -> None:
         self._setting = setting
         self._role = role
-        self._readings: list[Traffic] = []
-        self._problem: str | None = None
+        self._readings: list[list[Traffic]] = []
+        self._problem = None if setting.cluster.nodes else NOT_OUR_CLUSTER
 
     def read(self) -> None:
+        setting = self._setting
         try:
             self._readings.append(
-                read_traffic(self._setting.cluster.metrics_port, self._setting.topics, self._role)
+                [
+                    read_traffic(node.metrics_port, setting.topics, self._role)
+                    for node in setting.cluster.nodes
+                ]
             )
         except MetricsError as error:
             self._problem = str(error)
 
+    def figures(self, figures_of: Callable[[Readings], dict[str, float]]) -> dict[str, float]:
+        return {} if self._problem else figures_of(list(zip(*self._readings, strict=True)))
+
     def add_figures(
-        self, measurement: Measurement, figures_of: Callable[[Traffic, Traffic], dict[str, float]]
+        self, measurement: Measurement, figures_of: Callable[[Readings], dict[str, float]]
     ) -> None:
-        figures = {} if self._problem else figures_of(*self._readings)
+        figures = self.figures(figures_of)
         measurement.figures |= figures
         reason = self._problem or "the broker does not count it for this kind of trial"
         measurement.unavailable |= {name: reason for name in TRAFFIC_FIGURES if name not in figures}

@@ -9,6 +9,7 @@ from fairlane.engine import checks
 from fairlane.engine.crew import Crew
 from fairlane.engine.curve import Curve
 from fairlane.engine.faults import EmptyWindowError, InvalidError
+from fairlane.engine.groups import check_commits, join_groups
 from fairlane.engine.measurement import Measurement, TrafficWatch
 from fairlane.engine.prefill import FilledTopics
 from fairlane.engine.usage import Usage
@@ -25,6 +26,7 @@ _LEAST_DIGEST_S = 2.0
 _SHORTEST_PASS_S = 0.01
 _TELLING_PASS_S = 0.1
 _GRACE_S = 30.0
+_LONGEST_SINGLE_PASS_S = 3600.0
 # On a tiny topic the rests between passes would outlast the passes a hundred times over.
 _MOST_WALL_FACTOR = 4
 
@@ -36,7 +38,8 @@ class PassTrial:
         self._filled = filled
         (self._consumer,) = crew.start("consume")
         self._passes: list[Passed] = []
-        self._needs_rest = False
+        self._figures = join_groups(crew, self._consumer)
+        self._needs_rest = bool(self._figures)
 
     def run(self) -> Measurement:
         began_ns = time.monotonic_ns()
@@ -53,6 +56,7 @@ class PassTrial:
             raise EmptyWindowError("no message was received in the window")
         self._verify()
         self._crew.stop(self._consumer)
+        check_commits(self._crew)
 
         timeline = _Timeline(passes)
         pauses = [each.gc_ns for each in timed if each.gc_ns is not None]
@@ -69,11 +73,12 @@ class PassTrial:
                 "drain": seconds_since(began_ns) - warmup_s - window_s,
             },
             gc_s=sum(pauses) / SECOND if pauses else None,
+            figures=self._figures,
         )
+        if self._setting.workload.messages and (join_ms := self._figures.get("join_ms")):
+            measurement.figures["join_share"] = join_ms / (join_ms + measurement.window_s * 1000)
         timed_ns = ns(measurement.window_s)
-        traffic.add_figures(
-            measurement, lambda before, after: consume_figures(before, after, records, timed_ns)
-        )
+        traffic.add_figures(measurement, lambda readings: consume_figures(readings, records, timed_ns))
         if gave_up:
             measurement.flags["cold"] = f"a JIT was still busy after {LONGEST_AUTO_S:.0f} s of warm-up"
         if (pass_s := measurement.window_s / len(timed)) < _TELLING_PASS_S:
@@ -98,7 +103,9 @@ class PassTrial:
         return gauge.gave_up
 
     def _measure(self) -> Usage:
-        duration_s, began_ns = self._setting.workload.duration_s, time.monotonic_ns()
+        is_single = self._setting.workload.messages is not None
+        duration_s = _LONGEST_SINGLE_PASS_S if is_single else self._setting.workload.duration_s
+        began_ns = time.monotonic_ns()
         usage, left_s = Usage(self._crew.ledgers, self._setting.rig.cpus), duration_s
         while True:
             self._rest()
@@ -106,7 +113,11 @@ class PassTrial:
             passed = self._pass(left_s)
             usage.add(before, self._crew.snapshot(), passed.end_ns - passed.start_ns)
             left_s -= _seconds(passed)
-            if left_s < _SHORTEST_PASS_S or seconds_since(began_ns) > _MOST_WALL_FACTOR * duration_s:
+            if (
+                is_single
+                or left_s < _SHORTEST_PASS_S
+                or seconds_since(began_ns) > _MOST_WALL_FACTOR * duration_s
+            ):
                 return usage
 
     def _verify(self) -> None:
@@ -145,9 +156,11 @@ class PassTrial:
 def ask(crew: Crew, question: Message, kind: type[Answer], timeout_s: float) -> Answer:
     (consumer,) = crew.workers
     consumer.send(question)
-    if crew.wait(lambda: consumer.answers, timeout_s) and isinstance(
-        answer := consumer.answers.popleft(), kind
-    ):
+    patience_s = min(timeout_s, 10 * _GRACE_S)
+    has_answer = crew.wait_while_moving(
+        consumer, lambda: consumer.answers, patience_s=patience_s, limit_s=timeout_s
+    )
+    if has_answer and isinstance(answer := consumer.answers.popleft(), kind):
         return answer
     raise consumer.fault(f"did not answer with `{kind.__name__.lower()}` within {timeout_s:.0f} s")
 

@@ -26,7 +26,8 @@ class FilledTopics:
         self._pool = pool
         self._digests: dict[tuple[int, int], int] = {}
         partitions = workload.partitions
-        each = ceil(workload.prefill.size / max(1.0, pool.mean_size) / len(topics) / partitions)
+        wanted = workload.messages or workload.prefill.size / max(1.0, pool.mean_size)
+        each = ceil(wanted / len(topics) / partitions)
         self._count = each * partitions
         self.ends: Offsets = {topic: dict.fromkeys(range(partitions), each) for topic in topics}
         sizes = [len(key or b"") + len(value) for key, value in zip(pool.keys, pool.values, strict=True)]
@@ -35,9 +36,7 @@ class FilledTopics:
 
     def write(self, cluster: Cluster, cpus: frozenset[int]) -> None:
         with pinned_thread(cpus):
-            producer = ReferenceProducer(
-                cluster.bootstrap, self._workload.prefill, cluster.check_running, linger_ms=_LINGER_MS
-            )
+            producer = ReferenceProducer(cluster, self._workload.prefill, linger_ms=_LINGER_MS)
             for topic in self.ends:
                 producer.send(topic, islice(pool_records(self._pool, self._workload.partitions), self._count))
             producer.flush()

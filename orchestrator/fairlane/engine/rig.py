@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fairlane.clients import load_library
 from fairlane.clients.library import Library
-from fairlane.kafka.cluster import broker_recipe
+from fairlane.kafka.launch import broker_recipe
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.manifest import BuildRecord
 from fairlane.model.study import Entry, Study
@@ -44,6 +44,7 @@ class Rig:
     folder: RunFolder
     journal: Journal
     scratch: Path
+    run_id: str
 
 
 def build_all(study: Study, runtime: Runtime, say: Say) -> Builds:
@@ -56,13 +57,15 @@ def build_all(study: Study, runtime: Runtime, say: Say) -> Builds:
 
     brokers, harnesses = {}, {}
     for scenario in study.scenarios:
-        for entry in scenario.entries:
-            if entry.skip is None and _harness_key(entry) not in harnesses:
+        running = [entry for entry in scenario.entries if entry.skip is None]
+        for entry in (*running, *(entry.of("consume") for entry in running)):
+            if _harness_key(entry) not in harnesses:
                 client = study.client(entry.client)
                 library = load_library(client.library)
                 recipe = library_recipe(library, client.version, entry.options)
                 harnesses[_harness_key(entry)] = Harness(library, client.version, build(recipe))
-        brokers[scenario.broker.version] = build(broker_recipe(scenario.broker.version))
+        if not scenario.broker.external:
+            brokers[scenario.broker.version] = build(broker_recipe(scenario.broker.version))
     return Builds(brokers, harnesses)
 
 

@@ -8,7 +8,7 @@ from fairlane.engine.pool import Pool
 from fairlane.engine.rig import Harness, Rig
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.cluster import Cluster
-from fairlane.model.study import Entry, Role, Workload
+from fairlane.model.study import ROLES_OF_KIND, Entry, Role, Workload
 from fairlane.protocol.messages import Instance, Job, Offsets
 
 
@@ -26,6 +26,20 @@ class Setting:
     def harness(self) -> Harness:
         return self.rig.builds.harness(self.entry)
 
+    def harness_of(self, role: Role) -> Harness:
+        return self.rig.builds.harness(self.entry.of(role))
+
+    @property
+    def has_jit(self) -> bool:
+        return any(self.harness_of(role).library.jit for role in ROLES_OF_KIND[self.workload.kind])
+
+    @property
+    def groups(self) -> dict[str, str]:
+        """Each group's name, with its topic."""
+        return {
+            f"{topic}-g{number}": topic for topic in self.topics for number in range(self.workload.groups)
+        }
+
     @property
     def keepsakes(self) -> Path:
         """Where a harness leaves files to keep with its logs."""
@@ -33,7 +47,7 @@ class Setting:
 
     def cpus(self, role: Role) -> frozenset[int]:
         layout = self.rig.cpus
-        if self.workload.kind != "latency":
+        if not self.workload.is_followed:
             return layout.client
         return layout.producer if role == "produce" else layout.consumer
 
@@ -44,20 +58,26 @@ class Setting:
         return total_of(self.end_offsets())
 
     def job(self, role: Role, *, null_client: bool = False) -> Job:
-        library, workload = self.harness.library, self.workload
+        library, workload = self.harness_of(role).library, self.workload
+        in_groups = role == "consume" and workload.groups and not null_client
         return Job(
             role=role,
             pool=str(self.pool.save(self.rig.scratch)),
-            settings=connection_settings(library, role, self.cluster.bootstrap)
+            settings=connection_settings(library, role, self.cluster.connection, f"{self.topics[0]}-unjoined")
             | self.entry.settings.get(role, {}),
             options={
                 name: value
-                for name, value in self.entry.options.items()
+                for name, value in self.entry.of(role).options.items()
                 if library.options[name].use == "job"
             },
-            instances=self._producers() if role == "produce" else self._consumers(),
+            instances=self._members()
+            if in_groups
+            else self._producers()
+            if role == "produce"
+            else self._consumers(),
             partitioner="round-robin" if workload.partitioner == "round-robin" else "library",
-            stamp=workload.stamp if workload.kind == "latency" else "none",
+            stamp=workload.stamp if workload.is_followed else "none",
+            commit=workload.commit if in_groups and workload.commit in ("sync", "async") else None,
             scratch=str(self.keepsakes),
             null_client=null_client,
         )
@@ -71,6 +91,16 @@ class Setting:
                 topics={self.topics[index % len(self.topics)]: partitions},
             )
             for index in range(count)
+        ]
+
+    def _members(self) -> list[Instance]:
+        partitions = list(range(self.workload.partitions))
+        seats = [
+            (group, topic) for group, topic in self.groups.items() for _ in range(self.workload.consumers)
+        ]
+        return [
+            Instance(id=index, first=0, topics={topic: partitions}, group=group)
+            for index, (group, topic) in enumerate(seats)
         ]
 
     def _consumers(self) -> list[Instance]:

@@ -6,16 +6,22 @@ from contextlib import suppress
 from math import isfinite
 from typing import Any
 
+from fairlane.clients import Connection
+from fairlane.clients.refusals import holds_secret, is_address
+from fairlane.engine.burst import measure_burst
+from fairlane.engine.capacity import CapacityTrial
 from fairlane.engine.ceiling import measure_ceiling
 from fairlane.engine.crew import Crew
 from fairlane.engine.faults import DisturbedError, EmptyWindowError, TrialError
 from fairlane.engine.figures import distributions_of, figures_of, series_of
 from fairlane.engine.flags import flags_of
+from fairlane.engine.measurement import NOT_OUR_CLUSTER, Measurement
 from fairlane.engine.passes import PassTrial
 from fairlane.engine.prefill import FilledTopics
 from fairlane.engine.setting import Setting
 from fairlane.engine.stream import StreamTrial
-from fairlane.kafka.errors import BrokerLostError
+from fairlane.engine.usage import is_broker
+from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.model.cpus import format_cpus
 from fairlane.model.trial import WorkerRecord
 from fairlane.results.writing import write_whole
@@ -31,7 +37,7 @@ def run_preflight(setting: Setting, filled: FilledTopics | None) -> Outcome:
     def try_out(crew: Crew) -> Outcome:
         # A preflight's window is too short to be sure of holding a message.
         with suppress(EmptyWindowError):
-            (PassTrial(crew, filled) if filled else StreamTrial(crew)).run()
+            _conduct(crew, filled)
         return {}
 
     return _guarded(setting, try_out)
@@ -57,20 +63,37 @@ def _guarded(setting: Setting, work: Callable[[Crew], Outcome]) -> Outcome:
             outcome = {"status": error.status, "blame": error.blame, "reason": str(error)}
     except BrokerLostError as error:
         outcome = lost_broker(str(error))
-    _keep_files(setting)
+    except RefusedError as error:
+        outcome = {"status": "failed", "blame": "host", "reason": str(error)}
+    finally:
+        _keep_files(setting)
+        _hide_secrets_in_logs(setting)
+    if "reason" in outcome:
+        outcome["reason"] = setting.cluster.connection.hide_secrets(outcome["reason"])
     return outcome | _evidence(crew)
+
+
+def _conduct(crew: Crew, filled: FilledTopics | None) -> Measurement:
+    workload = crew.setting.workload
+    if filled:
+        return PassTrial(crew, filled).run()
+    if workload.kind == "capacity":
+        return CapacityTrial(crew).run()
+    return measure_burst(crew, workload.messages) if workload.messages else StreamTrial(crew).run()
 
 
 def _measure(crew: Crew, filled: FilledTopics | None, ceiling: float | None) -> Outcome:
     setting = crew.setting
-    measurement = (PassTrial(crew, filled) if filled else StreamTrial(crew)).run()
+    measurement = _conduct(crew, filled)
     # A paced record's wait is measured truly through a pause. A rate is just wrong.
-    if not setting.workload.rate and any(worker.was_stopped for worker in measurement.usage.workers):
+    if not setting.workload.is_paced and any(worker.was_stopped for worker in measurement.usage.workers):
         raise DisturbedError("the worker was stopped by a signal during the window")
     crew.verified.append("pinning")
     figures = figures_of(measurement, crew)
     if ceiling:
         figures["ceiling_share"] = figures["msgs_per_s"] / ceiling
+    if not setting.cluster.nodes:
+        measurement.unavailable["broker_cores"] = NOT_OUR_CLUSTER
     write_whole(setting.rig.folder.series(setting.stem), series_of(measurement, crew))
     return {
         "figures": figures,
@@ -91,7 +114,7 @@ def _evidence(crew: Crew) -> Outcome:
             role=worker.role,
             cpus=format_cpus(seen.get(worker.name, ())),
             versions=worker.hello.versions,
-            effective=worker.hello.effective,
+            effective=_storable(worker.hello.effective, crew.setting),
             common=crew.settings_of(worker),
             metrics={
                 name: value
@@ -106,11 +129,37 @@ def _evidence(crew: Crew) -> Outcome:
     return {
         "files": crew.setting.stem,
         "workers": workers,
+        "steps": tuple(crew.steps),
         "verified": tuple(crew.verified),
         "payload_sha256": hello.pool_sha256 if hello and library.hashed else None,
-        "client_cpus": format_cpus({cpu for name in seen if name != "broker" for cpu in seen[name]}) or None,
-        "broker_cpus": format_cpus(seen.get("broker", ())) or None,
+        "client_cpus": format_cpus({cpu for name in seen if not is_broker(name) for cpu in seen[name]})
+        or None,
+        "broker_cpus": format_cpus({cpu for name in seen if is_broker(name) for cpu in seen[name]}) or None,
     }
+
+
+def _storable(effective: dict[str, str], setting: Setting) -> dict[str, str]:
+    """A harness should leave its secrets out. Results get forwarded, so the cluster's address goes too."""
+    connection, is_external = setting.cluster.connection, setting.cluster.spec.external is not None
+    return {
+        name: connection.hide_secrets(value)
+        for name, value in effective.items()
+        if not (is_external and (holds_secret(name) or is_address(name) or _is_login(value, connection)))
+    }
+
+
+def _is_login(value: str, connection: Connection) -> bool:
+    return bool(value) and value in (connection.username, connection.password)
+
+
+def _hide_secrets_in_logs(setting: Setting) -> None:
+    connection = setting.cluster.connection
+    if connection.password or connection.key:
+        for log in setting.rig.folder.logs.glob(f"{setting.stem}-*.log"):
+            with suppress(OSError):
+                text = log.read_text(errors="replace")
+                if (hidden := connection.hide_secrets(text)) != text:
+                    log.write_text(hidden)
 
 
 def _keep_files(setting: Setting) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import cast
 
 from fairlane.engine.ledger import Ledger
 from fairlane.model.clock import SECOND
@@ -17,9 +18,14 @@ _NOT_YET_STARTED = ThreadSample("", 0, 0)
 _TICK_LAG_SHARE = 0.005
 
 
+def is_broker(name: str) -> bool:
+    """A process is named producer, consumer, broker, or as one of several: "broker 2"."""
+    return name.startswith("broker")
+
+
 @dataclass(frozen=True)
 class Snapshot:
-    processes: Mapping[ProcessName, ProcessSample]
+    processes: Mapping[str, ProcessSample]
     host: HostSample
     orchestrator_cpu_ns: int
     orchestrator_rss_bytes: int
@@ -55,7 +61,7 @@ class ProcessUsage:
 
 
 class Usage:
-    def __init__(self, ledgers: Mapping[ProcessName, Ledger], layout: CpuLayout) -> None:
+    def __init__(self, ledgers: Mapping[str, Ledger], layout: CpuLayout) -> None:
         self._ledgers = ledgers
         self._layout = layout
         self.processes = {name: ProcessUsage() for name in ledgers}
@@ -81,7 +87,11 @@ class Usage:
 
     @property
     def workers(self) -> list[ProcessUsage]:
-        return [usage for name, usage in self.processes.items() if name != "broker"]
+        return [usage for name, usage in self.processes.items() if not is_broker(name)]
+
+    @property
+    def nodes(self) -> list[ProcessUsage]:
+        return [usage for name, usage in self.processes.items() if is_broker(name)]
 
     def threads(self) -> tuple[ThreadUsage, ...]:
         rows = []
@@ -97,24 +107,25 @@ class Usage:
                 rows.append(_row(name, ENDED_THREADS, "other", Counter(run_ns=unseen_ns), usage.wall_ns))
         return tuple(rows)
 
-    def jit_cores(self) -> dict[ProcessName, float]:
+    def jit_cores(self) -> dict[str, float]:
         rows = [row for row in self.threads() if row.role == "jit"]
-        return {name: sum(row.cores for row in rows if row.process == name) for name in self.processes}
+        return {name: sum(row.cores for row in rows if row.owner == name) for name in self.processes}
 
     def cpu_sets(self) -> dict[str, CpuSetUsage]:
         layout = self._layout
         residents = [
-            (layout.broker, self.processes["broker"].cpu_ns),
+            (layout.broker, sum(usage.cpu_ns for usage in self.nodes)),
             (layout.client, sum(usage.cpu_ns for usage in self.workers)),
             (layout.orchestrator, self.orchestrator_cpu_ns),
         ]
         sets = {
             "client": (layout.client, self.workers),
-            "broker": (layout.broker, [self.processes["broker"]]),
+            "broker": (layout.broker, self.nodes),
         }
         return {
             name: self._cpu_set(cpus, sum(used for home, used in residents if home <= cpus), members)
             for name, (cpus, members) in sets.items()
+            if members
         }
 
     def _cpu_set(self, cpus: frozenset[int], ours_ns: int, members: list[ProcessUsage]) -> CpuSetUsage:
@@ -133,14 +144,14 @@ class Usage:
         )
 
 
-def _row(
-    process: ProcessName, thread: str, role: ThreadRole, spent: Counter[str], wall_ns: int
-) -> ThreadUsage:
+def _row(owner: str, thread: str, role: ThreadRole, spent: Counter[str], wall_ns: int) -> ThreadUsage:
     # schedstat is exact, but only stat's coarse ticks tell user from system time.
     ticks = spent["user_ticks"] + spent["system_ticks"]
     system_ns = round(spent["run_ns"] * spent["system_ticks"] / ticks) if ticks else 0
+    process, _, node = owner.partition(" ")
     return ThreadUsage(
-        process=process,
+        process=cast(ProcessName, process),
+        node=int(node) if node else None,
         thread=thread,
         role=role,
         user_s=(spent["run_ns"] - system_ns) / SECOND,

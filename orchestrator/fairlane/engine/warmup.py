@@ -37,6 +37,7 @@ class WarmupGauge:
     def _jit_at_rest(self, duty: float) -> bool:
         ledgers = self._crew.ledgers
         workers = [ledgers[worker.name] for worker in self._crew.workers]
+        nodes = [ledgers[node.name] for node in self._crew.setting.cluster.nodes]
         return jit_at_rest(workers, CLIENT_JIT_AT_REST, self._since_ns, duty) and jit_at_rest(
-            [ledgers["broker"]], BROKER_JIT_AT_REST, self._since_ns, duty
+            nodes, BROKER_JIT_AT_REST, self._since_ns, duty
         )

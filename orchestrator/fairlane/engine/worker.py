@@ -1,13 +1,14 @@
 """One harness process, and what it has said so far."""
 
 import time
-from collections import deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from fairlane.engine import trail
 from fairlane.engine.faults import TrialError
 from fairlane.model.clock import SECOND
 from fairlane.model.samples import ProcessSample
@@ -19,6 +20,8 @@ from fairlane.protocol.messages import (
     Done,
     Error,
     Hello,
+    Histogram,
+    Measure,
     Message,
     Passed,
     Reply,
@@ -71,6 +74,10 @@ class Worker:
         self._unread = b""
         self._lines = 0
         self._told_to_stop = False
+        self._edges_ns: tuple[int, ...] = ()
+        self._gathering_from_ns: int | None = None
+        self._gathered: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        self.histograms_at_ns = started_ns
 
     @property
     def messages(self) -> int:
@@ -78,10 +85,20 @@ class Worker:
 
     def send(self, message: Message) -> None:
         self._told_to_stop |= isinstance(message, Stop)
+        if isinstance(message, Measure):
+            self._edges_ns = message.start_ns, message.end_ns
         try:
             self.handle.write(encode(message))
         except OSError as error:
             raise self._gone() from error
+
+    def gather_from(self, at_ns: int) -> None:
+        """Starts anew to add up the ticks' histograms, with the first whole second after this time."""
+        self._gathering_from_ns = at_ns
+        self._gathered.clear()
+
+    def gathered(self) -> dict[str, Histogram]:
+        return {name: list(buckets.items()) for name, buckets in self._gathered.items()}
 
     def receive(self) -> None:
         data = self.handle.read()
@@ -145,11 +162,21 @@ class Worker:
         if self.messages < earlier_messages or not earlier_at_ns <= counts.at_ns <= time.monotonic_ns():
             raise self.fault("broke the protocol: its counts or its clock ran backwards or ahead")
         self.next_due_ns = counts.next_due_ns or self.next_due_ns
-        self.points.append(Point(counts.at_ns, self.messages, counts.bytes, counts.gc_ns))
+        trail.extend(
+            self.points, Point(counts.at_ns, self.messages, counts.bytes, counts.gc_ns), self._edges_ns
+        )
         if isinstance(counts, Done):
             self.done = counts
-        elif p99 := percentiles_ms(counts.histograms.get("ack") or counts.histograms.get("e2e") or [], [99]):
-            self.p99_ms.append((counts.at_ns, p99[0]))
+        elif counts.histograms:
+            self._note_histograms(counts)
+
+    def _note_histograms(self, tick: Tick) -> None:
+        self.histograms_at_ns = tick.at_ns
+        if p99 := percentiles_ms(tick.histograms.get("ack") or tick.histograms.get("e2e") or [], [99]):
+            trail.extend(self.p99_ms, (tick.at_ns, p99[0]))
+        if self._gathering_from_ns is not None and tick.at_ns - SECOND >= self._gathering_from_ns:
+            for name, histogram in tick.histograms.items():
+                self._gathered[name].update(dict(histogram))
 
     def _gone(self) -> TrialError:
         """Raises the worker's own `error` if its last output holds one, since that tells the most."""

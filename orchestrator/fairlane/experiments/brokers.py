@@ -5,14 +5,18 @@ import time
 from fairlane.engine.broker_warmup import warm_broker
 from fairlane.engine.rig import Rig
 from fairlane.experiments.estimate import Estimator
-from fairlane.kafka.cluster import BrokerSite, Cluster, start_cluster
+from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
+from fairlane.kafka.external import connect
+from fairlane.kafka.launch import BrokerSite, start_cluster
 from fairlane.model.clock import format_duration, seconds_since
 from fairlane.model.errors import HostError
 from fairlane.model.study import Broker
 from fairlane.runtimes.base import Say
 
 _TRIES = 3
+# An existing cluster that answered earlier may be in the middle of a restart.
+_RECONNECT_S = 120
 
 
 class BrokerKeeper:
@@ -22,6 +26,7 @@ class BrokerKeeper:
         self._say = say
         self._site = BrokerSite(rig.runtime, rig.cpus.broker, rig.scratch, rig.folder.logs / "broker.log")
         self._cluster: Cluster | None = None
+        self._reached: set[str] = set()
 
     @property
     def running(self) -> Broker | None:
@@ -29,6 +34,10 @@ class BrokerKeeper:
 
     def ready(self, spec: Broker) -> Cluster:
         if self._cluster and self._cluster.spec == spec:
+            return self._cluster
+        if spec.external:
+            self.stop()
+            self._cluster = self._connect(spec)
             return self._cluster
         for _ in range(_TRIES):
             self.stop()
@@ -44,9 +53,22 @@ class BrokerKeeper:
             self._cluster.stop()
             self._cluster = None
 
+    def _connect(self, spec: Broker) -> Cluster:
+        began_ns = time.monotonic_ns()
+        while True:
+            try:
+                cluster = connect(spec)
+            except HostError:
+                if repr(spec) not in self._reached or seconds_since(began_ns) > _RECONNECT_S:
+                    raise
+                time.sleep(5)
+            else:
+                self._reached.add(repr(spec))
+                return cluster
+
     def _start(self, spec: Broker) -> Cluster:
         began_ns = time.monotonic_ns()
-        self._say(f"Starting and warming Kafka {spec.version}.")
+        self._say(f"Starting and warming Kafka {spec.version}{f', {spec.nodes} nodes' * (spec.nodes > 1)}.")
         self._rig.journal.write("broker", name=spec.version)
         self._cluster = start_cluster(self._site, spec, self._rig.builds.brokers[spec.version])
         if not warm_broker(self._rig, self._cluster):
@@ -54,5 +76,6 @@ class BrokerKeeper:
         elapsed_s = seconds_since(began_ns)
         self._rig.journal.write("broker-warm", elapsed_s=elapsed_s)
         self._estimator.saw_broker_start(elapsed_s)
-        self._say(f"The broker is ready at {self._cluster.bootstrap}, after {format_duration(elapsed_s)}.")
+        address = self._cluster.connection.bootstrap
+        self._say(f"The broker is ready at {address}, after {format_duration(elapsed_s)}.")
         return self._cluster

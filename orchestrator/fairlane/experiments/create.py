@@ -15,6 +15,7 @@ from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.facts import read_host_facts
 from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import read_topology
+from fairlane.kafka.external import check_may_create, connect
 from fairlane.model.clock import timestamp
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.errors import HostError, InputError
@@ -71,6 +72,7 @@ def create_run(proposal: Proposal, out: Path | None, say: Say) -> RunFolder:
     folder = RunFolder(out or _new_folder(proposal.study.name))
     _check_unused(folder)
     run_id = secrets.token_hex(6)
+    _check_existing_clusters(proposal.study, run_id)
     with ExitStack() as stack:
         # Before the builds, which would disturb a run that is measuring on these CPUs.
         stack.enter_context(hold_cpus(all_cpus(proposal.cpus), folder.path))
@@ -99,6 +101,17 @@ def create_run(proposal: Proposal, out: Path | None, say: Say) -> RunFolder:
             ) from error
         write_whole(folder.manifest, manifest, indent=1)
     return folder
+
+
+def _check_existing_clusters(study: Study, run_id: str) -> None:
+    """Before the builds, which can take minutes."""
+    uses = {
+        repr((each.broker, each.workload.replication)): each
+        for each in study.scenarios
+        if each.broker.external
+    }
+    for scenario in uses.values():
+        check_may_create(connect(scenario.broker), run_id, scenario.workload.replication)
 
 
 def _new_folder(study_name: str) -> Path:

@@ -26,9 +26,18 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
         f"client {format_cpus(cpus.client)} (for latency, producer {format_cpus(cpus.producer)} "
         f"and consumer {format_cpus(cpus.consumer)})"
     )
-    for medium in sorted({scenario.broker.storage for scenario in study.scenarios}):
-        brokers = [scenario.broker for scenario in study.scenarios if scenario.broker.storage == medium]
-        size, heap = max(each.storage_size for each in brokers), max(each.heap for each in brokers)
+    own = [scenario.broker for scenario in study.scenarios if not scenario.broker.external]
+    yield from dict.fromkeys(
+        f"Existing cluster: {external.properties}, {external.protocol}; topics start with {external.prefix}-"
+        for scenario in study.scenarios
+        if (external := scenario.broker.external)
+    )
+    for medium in sorted({broker.storage for broker in own}):
+        brokers = [broker for broker in own if broker.storage == medium]
+        size, heap = (
+            max(each.storage_size for each in brokers),
+            max(each.heap * each.nodes for each in brokers),
+        )
         yield f"Storage: {size / GIB:.3g} GiB of {medium}, beside a broker heap of {heap / GIB:.3g} GiB"
     yield f"Results: about {max(1, round(trials * _RESULT_BYTES_A_TRIAL / 1e6))} MB"
     yield f"Time: about {format_duration(Estimator(study, cpus).seconds(blocks))}, downloads and builds aside"
@@ -44,7 +53,12 @@ def _scenario_lines(scenario: Scenario) -> Iterator[str]:
         f"{workload.topics * workload.partitions} partitions",
         f"{workload.instances} instances" if workload.instances > 1 else "",
         f"{workload.rate:,.0f} msg/s" if workload.rate else "",
-        f"{workload.duration_s:g} s",
+        f"{workload.groups} x {workload.consumers} consumers a topic, commit {workload.commit}"
+        * bool(workload.groups),
+        *(f"{name} at most {bound:g}" for name, bound in workload.limit.items()),
+        f"{workload.messages:,} messages" if workload.messages else f"{workload.duration_s:g} s",
+        f"Kafka {scenario.broker.version}, {scenario.broker.nodes} nodes" * (scenario.broker.nodes > 1),
+        "TLS" * scenario.broker.tls,
     ]
     yield f"{scenario.id}: {', '.join(filter(None, facts))}"
     for entry in scenario.entries:
@@ -57,7 +71,8 @@ def _entry_lines(entry: Entry) -> Iterator[str]:
         return
     for role, settings in entry.settings.items():
         listed = " ".join(f"{name}={value}" for name, value in sorted(settings.items()))
-        yield f"{role}r: {listed or 'its own defaults'}"
+        by = f" ({entry.of(role).client})" if entry.of(role) is not entry else ""
+        yield f"{role}r{by}: {listed or 'its own defaults'}"
     if options := " ".join(
         f"{name}={value}" for name, value in entry.options.items() if value not in ([], False)
     ):

@@ -22,6 +22,9 @@ _RESTS_FACTOR = 1.7  # between a consumer's passes
 _PREFILL_RECORDS_PER_S = 300_000
 _PREFILL_BYTES_PER_S = 200e6
 _MESSAGES_PER_S = 100_000
+_SEARCH_STEPS = 9
+_BETWEEN_STEPS_S = 2.5
+_JOIN_S = 4.0
 
 
 class Estimator:
@@ -64,9 +67,14 @@ class Estimator:
         return total
 
     def _broker_start_s(self, broker: Broker) -> float:
+        if broker.external:
+            return 0.0
         if self._broker_starts:
             return fmean(self._broker_starts)
-        return _BROKER_START_S + (_BROKER_WARMUP_S if broker.warmup_s is None else broker.warmup_s)
+        turns = max(1, broker.nodes / self._cpus.broker_cores)
+        return turns * _BROKER_START_S + (
+            turns * _BROKER_WARMUP_S if broker.warmup_s is None else broker.warmup_s
+        )
 
     def _trial_s(self, workload: Workload, client: str) -> float:
         jvms = len(ROLES_OF_KIND[workload.kind]) if self._has_jit[client] else 0
@@ -79,10 +87,15 @@ class Estimator:
             warmup_s = (
                 _JIT_WARMUP_S * (2 * jvms if self._cpus.client_cores < 2 else 1) if jvms else _PLAIN_WARMUP_S
             )
-        window_s = (
-            workload.duration_s * _RESTS_FACTOR + 2 if workload.kind == "consume" else workload.duration_s
-        )
-        return _TRIAL_OVERHEAD_S + jvms * _JVM_START_S + warmup_s + window_s
+        join_s = _JOIN_S if workload.groups else 0.0
+        return _TRIAL_OVERHEAD_S + jvms * _JVM_START_S + join_s + warmup_s + self._window_s(workload)
+
+    @staticmethod
+    def _window_s(workload: Workload) -> float:
+        if workload.kind == "capacity":
+            return _SEARCH_STEPS * (workload.duration_s + _BETWEEN_STEPS_S) + workload.hold_s
+        window_s = workload.messages / _MESSAGES_PER_S if workload.messages else workload.duration_s
+        return window_s * _RESTS_FACTOR + 2 if workload.kind == "consume" else window_s
 
     @staticmethod
     def _prefill_s(workload: Workload) -> float:

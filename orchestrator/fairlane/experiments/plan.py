@@ -12,6 +12,7 @@ from fairlane.model.study import MIB, Scenario, Study, Warmup
 from fairlane.model.trial import Trial
 
 FAILURES_BEFORE_SETTING_ASIDE = 3
+_PREFLIGHT_RATE = 100.0
 
 
 def plan_blocks(study: Study, seed: int) -> list[Block]:
@@ -34,7 +35,7 @@ def _shuffled(scenarios: Sequence[Scenario], seed: int, round_number: int) -> li
             _draw(
                 seed,
                 round_number,
-                scenario.broker.model_dump(exclude={"settings"}),
+                scenario.broker.model_dump(exclude={"settings"}, exclude_defaults=True),
                 sorted(scenario.broker.settings.items()),
             ),
             _draw(seed, round_number, scenario.id),
@@ -59,6 +60,9 @@ def plan_preflight(study: Study) -> list[Block]:
             workload.stamp,
             workload.prefill.codec,
             workload.topic_settings,
+            workload.replication,
+            bool(workload.groups),
+            workload.commit,
         )
         slots = []
         for entry in scenario.entries:
@@ -67,8 +71,10 @@ def plan_preflight(study: Study) -> list[Block]:
                 slots.append(Slot(entry, 0))
         small = workload.prefill.model_copy(update={"size": min(workload.prefill.size, MIB)})
         brief = workload.model_copy(
-            update={"warmup": Warmup(messages=1), "duration_s": 0.1, "prefill": small}
+            update={"warmup": Warmup(messages=1), "duration_s": 0.1, "prefill": small, "messages": None}
         )
+        if workload.kind == "capacity":
+            brief = brief.model_copy(update={"kind": "latency", "rate": _PREFLIGHT_RATE})
         if slots:
             blocks.append(
                 Block(scenario.model_copy(update={"workload": brief}), tuple(slots), purpose="preflight")

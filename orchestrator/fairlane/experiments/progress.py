@@ -7,7 +7,12 @@ from typing import Protocol
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 
-_TOLD_FIGURES = {"msgs_per_s": "{:,.0f} msg/s", "e2e_p50_ms": "p50 {:.2f} ms", "e2e_p99_ms": "p99 {:.2f} ms"}
+_TOLD_FIGURES = {
+    "max_rate": "at most {:,.0f} msg/s",
+    "msgs_per_s": "{:,.0f} msg/s",
+    "e2e_p50_ms": "p50 {:.2f} ms",
+    "e2e_p99_ms": "p99 {:.2f} ms",
+}
 
 
 class Watcher(Protocol):
@@ -46,7 +51,9 @@ def describe(trial: Trial) -> str:
     if trial.status != "ok":
         return f"{trial.scenario}, {trial.client}: {trial.status}: {trial.reason}"
     figures = [
-        form.format(trial.figures[name]) for name, form in _TOLD_FIGURES.items() if name in trial.figures
+        form.format(trial.figures[name])
+        for name, form in _TOLD_FIGURES.items()
+        if name in trial.figures and not (trial.steps and name == "msgs_per_s")
     ]
     flags = f" [{', '.join(trial.flags)}]" if trial.flags else ""
     return f"{trial.scenario}, {trial.client}: {', '.join(figures) or 'ok'}{flags}"

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from fairlane.engine.pool import read_samples
 from fairlane.engine.rig import Rig, build_all
 from fairlane.experiments.create import all_cpus
-from fairlane.experiments.leftovers import registered
+from fairlane.experiments.leftovers import registered, remove_from_existing_clusters
 from fairlane.experiments.plan import History
 from fairlane.experiments.progress import Teller, Watcher
 from fairlane.experiments.rounds import Rounds, refresh_report
@@ -90,15 +90,20 @@ def _work(
 ) -> None:
     runtime = open_runtime(manifest.runtime, manifest.run_id, teller.say)
     journal, cleanup = Journal(folder), ExitStack()
-    cleanup.enter_context(registered(runtime, manifest.run_id))
+    cleanup.enter_context(registered(runtime, manifest.run_id, folder))
     try:
-        for leftover in runtime.remove_leftovers():
+        for leftover in runtime.remove_leftovers() + remove_from_existing_clusters(
+            folder, manifest, teller.say
+        ):
             teller.say(f"Removed what the last attempt left: {leftover}.")
+        cleanup.callback(remove_from_existing_clusters, folder, manifest, teller.say)
         builds = build_all(manifest.study, runtime, teller.say)
         _check_same_inputs(manifest, builds.records())
         cleanup.callback(pin_self, frozenset(os.sched_getaffinity(0)))
         pin_self(manifest.cpus.orchestrator)
-        rig = Rig(runtime, manifest.cpus, builds, folder, journal, scratch_dir(manifest.run_id))
+        rig = Rig(
+            runtime, manifest.cpus, builds, folder, journal, scratch_dir(manifest.run_id), manifest.run_id
+        )
         rounds = Rounds(rig, manifest, history, teller, interrupts)
         cleanup.callback(rounds.close)
         is_new = not any(event.event == "ready" for event in journal.read())

@@ -19,9 +19,10 @@ Level = Literal["ok", "note", "warning", "problem"]
 
 # Those that a program reads without a system call. Harnesses read the clock for every paced record.
 _FAST_CLOCKS = ("tsc", "kvm-clock", "arch_sys_counter", "hyperv_clocksource_tsc_page", "timebase")
-# A broker holds a file open, and maps two, for each segment of each partition.
-_OPEN_FILES = 16_384
+# 100,000 files are the usual advice for a broker. A segment holds one open, and maps its two indexes.
+_OPEN_FILES = 100_000
 _MAPS = 65_530
+_SEGMENTS = 4  # of a rolling partition
 _QUIET_LOAD = 0.10
 _QUIET_STEAL = 0.01
 
@@ -122,15 +123,24 @@ def limit_findings(root: Path) -> list[Finding]:
     files_fix = "Add `* hard nofile 1048576` to /etc/security/limits.conf, and log in again."
     maps = read_int(root / "proc/sys/vm/max_map_count")
     return [
-        _limit("open files", None if files == resource.RLIM_INFINITY else files, _OPEN_FILES, files_fix),
-        _limit("memory maps", maps, _MAPS, "sudo sysctl -w vm.max_map_count=262144"),
+        _limit(
+            "open files",
+            None if files == resource.RLIM_INFINITY else files,
+            _OPEN_FILES,
+            _SEGMENTS,
+            files_fix,
+        ),
+        _limit("memory maps", maps, _MAPS, 2 * _SEGMENTS, "sudo sysctl -w vm.max_map_count=262144"),
     ]
 
 
-def _limit(topic: str, limit: int | None, enough: int, fix: str) -> Finding:
-    if limit is None or limit >= enough:
-        return Finding(topic, "ok", f"at most {limit:,}" if limit else "no known limit")
-    return Finding(topic, "warning", f"at most {limit:,}: a broker with many partitions may run out", fix)
+def _limit(topic: str, limit: int | None, enough: int, a_partition: int, fix: str) -> Finding:
+    if limit is None:
+        return Finding(topic, "ok", "no known limit")
+    text = f"at most {limit:,}, which a node reaches at about {limit // a_partition:,} partitions"
+    if limit >= enough:
+        return Finding(topic, "ok", text)
+    return Finding(topic, "warning", f"{text}; {enough:,} or more are advised", fix)
 
 
 def clock_finding(facts: HostFacts, root: Path) -> Finding:

@@ -1,26 +1,41 @@
-"""Topics and offsets."""
+"""Topics, offsets and groups."""
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException, TopicPartition
+from confluent_kafka import (
+    ConsumerGroupState,
+    ConsumerGroupTopicPartitions,
+    KafkaError,
+    KafkaException,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
+from fairlane.clients import Connection, load_library
+from fairlane.clients.connection import address_settings
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.protocol.messages import Offsets
 
 _TIMEOUT_S = 15
 _LATEST = OffsetSpec.latest()  # type: ignore[no-untyped-call]
-_REFUSALS = (KafkaError.INVALID_CONFIG, KafkaError.INVALID_PARTITIONS, KafkaError.POLICY_VIOLATION)
+_REFUSALS = (
+    *(KafkaError.INVALID_CONFIG, KafkaError.INVALID_PARTITIONS, KafkaError.INVALID_REPLICATION_FACTOR),
+    *(KafkaError.POLICY_VIOLATION, KafkaError.TOPIC_DELETION_DISABLED, KafkaError.TOPIC_AUTHORIZATION_FAILED),
+    *(KafkaError.GROUP_AUTHORIZATION_FAILED, KafkaError.CLUSTER_AUTHORIZATION_FAILED),
+)
+_CLUSTER_DEFAULT = -1
 
 
-def quiet_connection(bootstrap: str) -> dict[str, Any]:
+def quiet_connection(connection: Connection) -> dict[str, Any]:
     """Settings for the orchestrator's own clients, whose logs would garble the terminal."""
     return {
-        "bootstrap.servers": bootstrap,
+        **address_settings(load_library("librdkafka"), connection),
+        "allow.auto.create.topics": False,
         "client.id": "fairlane",
         "log_level": 0,
         "retry.backoff.ms": 10,
@@ -30,20 +45,27 @@ def quiet_connection(bootstrap: str) -> dict[str, Any]:
 
 
 class Admin:
-    def __init__(self, bootstrap: str) -> None:
-        self._client = AdminClient(quiet_connection(bootstrap))
+    def __init__(self, connection: Connection) -> None:
+        self._client: Any = AdminClient(quiet_connection(connection))
 
-    def cluster_id(self, timeout_s: float) -> str | None:
-        """None unless a broker answers."""
+    def describe(self, timeout_s: float) -> tuple[str, int] | None:
+        """The cluster's id and its number of brokers. None unless one answers."""
         try:
-            metadata = self._client.list_topics(timeout=timeout_s)
-        except KafkaException:
+            found = self._client.describe_cluster(request_timeout=timeout_s).result(timeout_s + 5)
+        except (KafkaException, TimeoutError):
             return None
-        return metadata.cluster_id if metadata.brokers else None
+        return (found.cluster_id, len(found.nodes)) if found.nodes else None
 
-    def create(self, topics: Sequence[str], partitions: int, settings: Mapping[str, str]) -> None:
+    def try_creating(self, topic: str, replication: int | None) -> None:
+        wanted = [NewTopic(topic, 1, replication or _CLUSTER_DEFAULT)]
+        _results(self._client.create_topics(wanted, request_timeout=5, validate_only=True).values())
+
+    def create(
+        self, topics: Sequence[str], partitions: int, replication: int | None, settings: Mapping[str, str]
+    ) -> None:
         """Returns once every partition's leader answers."""
-        wanted = [NewTopic(name, partitions, 1, config=dict(settings)) for name in topics]
+        copies = replication or _CLUSTER_DEFAULT
+        wanted = [NewTopic(name, partitions, copies, config=dict(settings)) for name in topics]
         _results(self._client.create_topics(wanted, request_timeout=_TIMEOUT_S).values())
         deadline = time.monotonic() + _TIMEOUT_S + len(topics) * partitions / 50
         while True:
@@ -60,6 +82,40 @@ class Admin:
 
     def delete(self, topics: Sequence[str]) -> None:
         _results(self._client.delete_topics(list(topics), request_timeout=_TIMEOUT_S).values())
+
+    def topics(self) -> set[str]:
+        try:
+            return set(self._client.list_topics(timeout=_TIMEOUT_S).topics)
+        except KafkaException as error:
+            raise BrokerLostError(f"the broker gave no usable answer: {error.args[0].str()}") from error
+
+    def delete_groups(self, groups: Sequence[str]) -> None:
+        """One whose members have yet to time out stays. With its topic gone, the broker then drops it."""
+        for future in self._client.delete_consumer_groups(list(groups), request_timeout=_TIMEOUT_S).values():
+            with suppress(KafkaException, TimeoutError):
+                future.result(_TIMEOUT_S)
+
+    def are_stable(self, groups: Sequence[str], members: int, partitions: int) -> bool:
+        """Whether each group has all its members, and has shared out all its partitions."""
+        try:
+            found = _results(
+                self._client.describe_consumer_groups(list(groups), request_timeout=_TIMEOUT_S).values()
+            )
+        except BrokerLostError:  # as before a group's first member, or its coordinator's election
+            return False
+        return all(
+            group.state == ConsumerGroupState.STABLE
+            and len(group.members) == members
+            and sum(len(member.assignment.topic_partitions) for member in group.members) == partitions
+            for group in found
+        )
+
+    def has_commits(self, group: str) -> bool:
+        asked = self._client.list_consumer_group_offsets(
+            [ConsumerGroupTopicPartitions(group)], request_timeout=_TIMEOUT_S
+        )
+        (found,) = _results(asked.values())
+        return any(partition.offset > 0 for partition in found.topic_partitions)
 
     def end_offsets(self, topics: Sequence[str], partitions: int) -> Offsets:
         wanted = {TopicPartition(name, index): _LATEST for name in topics for index in range(partitions)}
@@ -82,5 +138,5 @@ def _results(futures: Iterable[Future[Any]]) -> list[Any]:
     except KafkaException as error:
         cause = error.args[0]
         if cause.code() in _REFUSALS:
-            raise RefusedError(f"the broker refused the topic: {cause.str()}") from error
+            raise RefusedError(f"the broker refused ({cause.name()}): {cause.str()}") from error
         raise BrokerLostError(f"the broker gave no usable answer: {cause.str()}") from error

@@ -10,11 +10,12 @@ from typing import Any
 from fairlane.model.clock import SECOND
 from fairlane.model.study import Role
 
+LISTENER = "CLIENT"
 _TIMEOUT_S = 10
 _REQUESTS = "kafka.network:type=RequestMetrics,name=RequestsPerSec,request={},version=*"
 _TOPIC = "kafka.server:type=BrokerTopicMetrics,name={},topic={}"
 _HANDLERS = "kafka.server:type=KafkaRequestHandlerPool,name={}"
-_NETWORK = "kafka.server:type=socket-server-metrics,listener=PLAINTEXT,networkProcessor=*"
+_NETWORK = f"kafka.server:type=socket-server-metrics,listener={LISTENER},networkProcessor=*"
 _NETWORK_IDLE = "io-wait-time-ns-total"
 
 TRAFFIC_FIGURES = (
@@ -33,7 +34,7 @@ class MetricsError(Exception):
 
 @dataclass(frozen=True)
 class Traffic:
-    """Counters since the broker started. Its own averages and rates lag too much for a short window."""
+    """One node's counters since it started. Its own averages and rates lag too much for a short window."""
 
     at_ns: int
     requests: float
@@ -80,24 +81,37 @@ def read_traffic(port: int, topics: Sequence[str], role: Role) -> Traffic:
     )
 
 
-def produce_figures(before: Traffic, after: Traffic) -> dict[str, float]:
-    elapsed_ns = after.at_ns - before.at_ns
-    requests, batches = after.requests - before.requests, after.batches - before.batches
-    records = after.records - before.records
-    figures = {"requests_per_s": requests * SECOND / elapsed_ns}
+Readings = Sequence[tuple[Traffic, Traffic]]  # each node's, before and after
+
+
+def produce_figures(readings: Readings, timed_ns: int | None = None) -> dict[str, float]:
+    """`timed_ns` is the time spent at work, where the broker idled for the rest."""
+    requests, batches, records = (_gain(readings, name) for name in ("requests", "batches", "records"))
+    figures = _load(readings, timed_ns)
     if requests and batches and records:
         figures["batches_per_request"] = batches / requests
         figures["records_per_batch"] = records / batches
-        figures["wire_bytes_per_msg"] = (after.bytes - before.bytes) / records
-    return figures | _idle_shares(before, after, elapsed_ns)
+        figures["wire_bytes_per_msg"] = _gain(readings, "bytes") / records
+    return figures
 
 
-def consume_figures(before: Traffic, after: Traffic, received: int, timed_ns: int) -> dict[str, float]:
-    """The broker idles between passes, so its work is set against the timed part alone."""
-    return {
-        "requests_per_s": (after.requests - before.requests) * SECOND / timed_ns,
-        "wire_bytes_per_msg": (after.bytes - before.bytes) / received,
-    } | _idle_shares(before, after, timed_ns)
+def consume_figures(readings: Readings, received: int, timed_ns: int) -> dict[str, float]:
+    return _load(readings, timed_ns) | {"wire_bytes_per_msg": _gain(readings, "bytes") / received}
+
+
+def _gain(readings: Readings, counter: str) -> float:
+    return float(sum(getattr(after, counter) - getattr(before, counter) for before, after in readings))
+
+
+def _load(readings: Readings, timed_ns: int | None) -> dict[str, float]:
+    """Requests over all nodes, and the idle shares of the busiest."""
+    figures = {"requests_per_s": 0.0}
+    for before, after in readings:
+        span_ns = timed_ns or after.at_ns - before.at_ns
+        figures["requests_per_s"] += (after.requests - before.requests) * SECOND / span_ns
+        for name, share in _idle_shares(before, after, span_ns).items():
+            figures[name] = min(share, figures.get(name, 1.0))
+    return figures
 
 
 def _idle_shares(before: Traffic, after: Traffic, timed_ns: int) -> dict[str, float]:

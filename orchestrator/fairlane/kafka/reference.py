@@ -1,14 +1,16 @@
 """The orchestrator's own producer and consumer. Nothing that they do is timed."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 
+from fairlane.clients import Connection
 from fairlane.kafka.admin import quiet_connection
+from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.model.study import MIB, Prefill
 from fairlane.protocol.messages import Offsets
@@ -24,17 +26,15 @@ class Record:
 
 
 class ReferenceProducer:
-    def __init__(
-        self, bootstrap: str, prefill: Prefill, check: Callable[[], None], *, linger_ms: int
-    ) -> None:
-        """`check` is called while waiting, and raises when waiting has become pointless."""
-        self._check = check
+    def __init__(self, cluster: Cluster, prefill: Prefill, *, linger_ms: int) -> None:
+        self._check = cluster.check_running
+        # A plain retry could store a record twice, or out of order. A lone node gives no cause for one.
+        safety = {"acks": 1, "retries": 0} if len(cluster.nodes) == 1 else {"enable.idempotence": True}
         self._errors: list[KafkaError] = []
         self._producer = Producer(
-            quiet_connection(bootstrap)
+            quiet_connection(cluster.connection)
+            | safety
             | {
-                "acks": 1,
-                "retries": 0,  # a retry could store a record twice, or out of order
                 "batch.size": prefill.batch_size,
                 "batch.num.messages": 1_000_000,
                 "compression.type": prefill.codec,
@@ -80,11 +80,12 @@ class ReferenceProducer:
 
 
 @contextmanager
-def reference_consumer(bootstrap: str, starts: Offsets, **settings: Any) -> Iterator[Consumer]:
+def reference_consumer(connection: Connection, starts: Offsets, **settings: Any) -> Iterator[Consumer]:
     consumer = Consumer(
-        quiet_connection(bootstrap)
+        quiet_connection(connection)
         | {
-            "group.id": "fairlane-reference",
+            # Never joined, but an existing cluster checks the name against its ACLs.
+            "group.id": f"{next(iter(starts), 'fairlane')}-unjoined",
             "enable.auto.commit": False,
             "enable.auto.offset.store": False,
             "auto.offset.reset": "earliest",
@@ -109,7 +110,7 @@ def reference_consumer(bootstrap: str, starts: Offsets, **settings: Any) -> Iter
         consumer.close()
 
 
-def read_last(bootstrap: str, ends: Offsets, count: int) -> list[Record]:
+def read_last(connection: Connection, ends: Offsets, count: int) -> list[Record]:
     """Up to `count` of the last records of each partition: all that retention has left of them."""
     waiting = {(topic, index) for topic, offsets in ends.items() for index, end in offsets.items() if end}
     starts: Offsets = {}
@@ -117,7 +118,7 @@ def read_last(bootstrap: str, ends: Offsets, count: int) -> list[Record]:
         starts.setdefault(topic, {})[index] = max(0, ends[topic][index] - count)
     records = []
     deadline = time.monotonic() + _PATIENCE_S
-    with reference_consumer(bootstrap, starts, **{"enable.partition.eof": True}) as consumer:
+    with reference_consumer(connection, starts, **{"enable.partition.eof": True}) as consumer:
         while waiting:
             if time.monotonic() > deadline:
                 raise BrokerLostError("the broker did not give the last records back")

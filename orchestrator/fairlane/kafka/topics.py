@@ -8,6 +8,8 @@ _FOREVER_MS = 2**63 - 1
 
 
 def topic_settings(workload: Workload, broker: Broker) -> dict[str, str]:
+    if broker.external:  # its own limits hold, and hosted clusters refuse most of these
+        return workload.topic_settings
     settings = {
         "file.delete.delay.ms": 0,
         # A step of the wall clock must neither expire records nor have them refused.
@@ -18,7 +20,7 @@ def topic_settings(workload: Workload, broker: Broker) -> dict[str, str]:
         settings["max.message.bytes"] = _MAX_BATCH_BYTES
     if workload.kind != "consume":
         # A partition holds up to retention plus a segment, plus what arrives between two retention checks.
-        share = broker.storage_size // (workload.topics * workload.partitions)
+        share = broker.room_for(workload)
         settings["retention.bytes"] = share // 4
         settings["segment.bytes"] = min(GIB, max(share // 8, 2 * (MIB + workload.payload.size)))
     return {name: str(value) for name, value in settings.items()} | workload.topic_settings

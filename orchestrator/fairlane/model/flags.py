@@ -5,6 +5,7 @@ FLAGS: dict[str, str] = {
     "drifting": "The rate at the end of the window differed from the rate at its start by over a fifth.",
     "short-window": "The window was under 2 s or held under 1,000 messages, too little to rely on.",
     "rate-not-reached": "The producer fell short of 99% of the asked rate.",
+    "not-converged": "The capacity search did not narrow the highest rate down to 5%.",
     "broker-bound": "The broker had no time to spare, so a faster client could not have shown it.",
     "harness-bound": "The rate was over a fifth of what the harness reaches with a client that does nothing.",
     "noisy-host": "Something outside the trial took time from it: steal, swap, a pause or foreign load.",

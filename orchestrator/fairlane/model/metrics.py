@@ -48,5 +48,22 @@ METRICS: dict[str, Metric] = {
         Metric("ceiling_share", "share of the harness's own ceiling", ""),
         Metric("orchestrator_cores", "orchestrator CPU", "cores"),
         Metric("orchestrator_rss_mb", "orchestrator memory", "MB"),
+        Metric("join_ms", "time to join the groups", "ms"),
+        Metric("join_share", "share of joining in joining and reading", ""),
+        Metric("partition_skew", "records in the fullest partition, over the mean", ""),
+        Metric("predicted_records_per_batch", "records a batch, predicted from linger and rate", ""),
+        Metric("batch_fit", "records a batch, over the prediction", ""),
+        Metric("busiest_node_cores", "the busiest node's CPU", "cores"),
+        Metric("search_steps", "steps of the search", ""),
     )
+}
+
+# The latencies of a paced trial: each with the histogram that it comes from, and its percentile.
+LATENCIES = {
+    "ack_p50_ms": ("ack", 50.0),
+    "ack_p99_ms": ("ack", 99.0),
+    "e2e_p50_ms": ("e2e", 50.0),
+    "e2e_p99_ms": ("e2e", 99.0),
+    "e2e_p999_ms": ("e2e", 99.9),
+    "send_delay_p99_ms": ("delay", 99.0),
 }

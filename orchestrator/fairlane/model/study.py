@@ -1,18 +1,24 @@
 """A study after reading: defaults applied, cases and sweeps expanded, settings translated."""
 
+from math import ceil
 from typing import Literal
 
 from fairlane.model.base import Frozen
 from fairlane.model.cpus import CpuRequest
 
-Kind = Literal["produce", "consume", "latency"]
+Kind = Literal["produce", "consume", "latency", "capacity"]
 Role = Literal["produce", "consume"]
+Commit = Literal["none", "auto", "sync", "async"]
+# What a connection can need beyond an address: a protocol other than PLAINTEXT, its own authorities,
+# a client certificate, no check of host names, a login.
+Security = Literal["protocol", "ca", "identity", "any_host", "sasl"]
 Option = bool | int | float | str | list[str]
 
 ROLES_OF_KIND: dict[Kind, tuple[Role, ...]] = {
     "produce": ("produce",),
     "consume": ("consume",),
     "latency": ("produce", "consume"),
+    "capacity": ("produce", "consume"),
 }
 STAMP_BYTES = 16
 MIB = 1024**2
@@ -65,6 +71,37 @@ class Workload(Frozen):
     duration_s: float = 10.0
     prefill: Prefill = Prefill()
     match: bool = False
+    replication: int | None = 1  # None: an existing cluster's default
+    groups: int = 0  # on each topic; with none, a consumer assigns its own partitions
+    consumers: int = 1  # in each group
+    commit: Commit = "none"
+    messages: int | None = None  # an unpaced window is this many records, whatever time they take
+    limit: dict[str, float] = {}  # of a capacity search: a latency metric to its bound
+    hold_s: float = 30.0
+
+    @property
+    def is_followed(self) -> bool:
+        """A consumer reads the records as they are produced."""
+        return len(ROLES_OF_KIND[self.kind]) > 1
+
+    @property
+    def is_paced(self) -> bool:
+        return self.rate is not None or self.kind == "capacity"
+
+    @property
+    def fan_out(self) -> int:
+        """How often each record is received."""
+        return max(1, self.groups)
+
+
+class External(Frozen):
+    """An existing cluster. Its address and secrets stay in the user's file."""
+
+    properties: str  # absolute
+    allow_unpaced: bool = False
+    prefix: str = "fairlane"
+    protocol: str = "PLAINTEXT"
+    security: tuple[Security, ...] = ()
 
 
 class Broker(Frozen):
@@ -74,6 +111,26 @@ class Broker(Frozen):
     storage_size: int = 4 * GIB
     settings: dict[str, str] = {}
     warmup_s: float | None = None  # None: until its JIT is at rest
+    nodes: int = 1  # each has the whole heap, and an equal part of storage_size
+    tls: bool = False
+    external: External | None = None  # with one, the other fields mean nothing
+
+    @property
+    def security(self) -> tuple[Security, ...]:
+        return self.external.security if self.external else ("protocol", "ca") if self.tls else ()
+
+    @property
+    def may_run_unpaced(self) -> bool:
+        return self.external is None or self.external.allow_unpaced
+
+    @property
+    def usual_replication(self) -> int | None:
+        return None if self.external else min(3, self.nodes)
+
+    def room_for(self, workload: Workload) -> int:
+        """The bytes that one partition may take, so that the node with the most replicas holds them all."""
+        replicas = workload.topics * ceil(workload.partitions * (workload.replication or 1) / self.nodes)
+        return self.storage_size // self.nodes // replicas
 
 
 class Client(Frozen):
@@ -89,6 +146,10 @@ class Entry(Frozen):
     settings: dict[Role, dict[str, str]] = {}  # the library's own names, for the roles that the kind uses
     options: dict[str, Option] = {}  # every option of the library, defaults filled in
     skip: str | None = None  # why the client cannot run this scenario
+    consumer: "Entry | None" = None  # under consumer_client, the client whose library consumes
+
+    def of(self, role: Role) -> "Entry":
+        return self.consumer if self.consumer and role == "consume" else self
 
 
 class Scenario(Frozen):

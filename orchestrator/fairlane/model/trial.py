@@ -28,6 +28,11 @@ class ThreadUsage(Frozen):
     wait_s: float = 0.0  # runnable, but waiting for a CPU
     voluntary_switches: int = 0
     involuntary_switches: int = 0
+    node: int | None = None  # of a broker, where there are several
+
+    @property
+    def owner(self) -> str:
+        return self.process if self.node is None else f"{self.process} {self.node}"
 
 
 class CpuSetUsage(Frozen):
@@ -47,6 +52,22 @@ class WorkerRecord(Frozen):
     effective: dict[str, str] = {}  # the library's own names, after its own adjustments
     common: dict[str, str] = {}  # the same in Java's names, plus `partitioner`, to compare across libraries
     metrics: dict[str, float] = {}  # the client's own
+
+
+class Step(Frozen):
+    """One rate that a capacity search tried."""
+
+    rate: float
+    achieved: float
+    is_hold: bool = False
+    figures: dict[str, float] = {}  # its latencies, by the names in metrics.METRICS
+    failure: str | None = None
+    limited_by: ProcessName | None = None  # of a step that failed
+    evidence: str = ""  # for limited_by
+
+    @property
+    def passed(self) -> bool:
+        return self.failure is None
 
 
 class Trial(Frozen):
@@ -69,7 +90,7 @@ class Trial(Frozen):
     payload_sha256: str | None = None
     client_cpus: str | None = None  # read back from /proc
     broker_cpus: str | None = None
-    verified: tuple[str, ...] = ()  # checks that held: hash, pinning, counts, read-back, digest, delivery
+    verified: tuple[str, ...] = ()  # checks that held: hash, pinning, counts, read-back, digest, delivery...
     figures: dict[str, float] = {}  # by the names in metrics.METRICS; empty unless the status is ok
     unavailable: dict[str, str] = {}  # a figure that could not be had, and why
     flags: dict[str, str] = {}  # a name in flags.FLAGS, and what raised it here
@@ -77,7 +98,13 @@ class Trial(Frozen):
     threads: tuple[ThreadUsage, ...] = ()
     cpu_sets: dict[str, CpuSetUsage] = {}  # client, broker
     workers: tuple[WorkerRecord, ...] = ()
+    steps: tuple[Step, ...] = ()
     files: str | None = None  # the stem of its files in series/ and logs/
+
+    @property
+    def limiting_step(self) -> Step | None:
+        """The lowest rate that failed."""
+        return min((step for step in self.steps if not step.passed), key=lambda step: step.rate, default=None)
 
 
 class Series(Frozen):

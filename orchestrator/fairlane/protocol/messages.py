@@ -15,10 +15,16 @@ class Message(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", coerce_numbers_to_str=True)
 
 
+def _unused(value: object) -> bool:
+    """A harness refuses a field that it does not know, so an optional one is sent only when it is used."""
+    return not value
+
+
 class Instance(Message):
     id: int
     first: int
     topics: dict[str, list[int]]
+    group: str | None = Field(default=None, exclude_if=_unused)
 
 
 class Job(Message):
@@ -32,14 +38,19 @@ class Job(Message):
     partitioner: Literal["round-robin", "library"]
     stamp: Literal["none", "prefix", "header"]
     scratch: str
-    # A harness refuses a field that it does not know, so an optional one is sent only when it is used.
-    null_client: bool = Field(default=False, exclude_if=lambda used: not used)
+    commit: Literal["sync", "async"] | None = Field(default=None, exclude_if=_unused)
+    null_client: bool = Field(default=False, exclude_if=_unused)
 
 
 class Produce(Message):
     type: Literal["go"] = "go"
     at_ns: int
     rate: float | None
+    count: int | None = Field(default=None, exclude_if=_unused)
+
+
+class Join(Message):
+    type: Literal["join"] = "join"
 
 
 class Follow(Message):
@@ -87,7 +98,9 @@ class Counts(Message):
     failed: NonNegativeInt = 0
     received: NonNegativeInt = 0
     bytes: NonNegativeInt = 0
+    assigned: NonNegativeInt = 0
     next_due_ns: int | None = None
+    settled_ns: int | None = None
     gc_ns: int | None = None
     histograms: dict[str, Histogram] = {}
 
@@ -104,6 +117,7 @@ class WindowRecords(Message):
 class Done(Counts):
     type: Literal["done"]
     window: WindowRecords = WindowRecords()
+    windows: list[WindowRecords] = []
     first_error: str | None = None
     metrics: dict[str, float | None] = {}
 

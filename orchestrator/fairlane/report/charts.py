@@ -32,6 +32,7 @@ def chart_specs() -> dict[str, dict[str, Any]]:
             "sweep-log": _sweep("log"),
             "cost": _cost(),
             "percentiles": _percentiles(),
+            "search": _search(),
             "rate": _over_time("linear"),
             "p99": _over_time("log"),
             "roles": _roles(),
@@ -152,6 +153,20 @@ def _percentiles() -> Any:
         points.mark_line(strokeWidth=1, opacity=0.3).encode(tooltip=_TIP),
         middle.mark_line(strokeWidth=2),
         middle.mark_point(filled=True, size=45, opacity=1).encode(tooltip=_value_tip("ms"), **_marks()),
+    ).properties(height=_HEIGHT)
+
+
+def _search() -> Any:
+    y = _measure(alt.Y, "y", "$y", "log")
+    steps = _ROWS.encode(x=_measure(alt.X, "x", "$x"), y=y, color=_by_client(alt.Color))
+    points = steps.encode(tooltip=_TIP, **_marks())
+    return alt.layer(
+        alt.Chart(alt.NamedData("limit")).mark_rule(color=_given("muted"), strokeDash=[5, 3]).encode(y=y),
+        steps.mark_line(strokeWidth=1, opacity=0.35).encode(detail="round:N"),
+        points.transform_filter("datum.passed").mark_point(filled=True, size=55, opacity=0.9),
+        points.transform_filter("!datum.passed").mark_point(
+            filled=False, size=45, strokeWidth=1.3, opacity=0.9
+        ),
     ).properties(height=_HEIGHT)
 
 

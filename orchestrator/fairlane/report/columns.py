@@ -10,8 +10,12 @@ _TRAFFIC = (
     "requests_per_s",
     "batches_per_request",
     "records_per_batch",
+    "predicted_records_per_batch",
+    "batch_fit",
     "wire_bytes_per_msg",
+    "partition_skew",
     "broker_cores",
+    "busiest_node_cores",
     "handler_idle_share",
     "network_idle_share",
 )
@@ -19,8 +23,15 @@ _PACED = ("e2e_p50_ms", "ack_p50_ms", "msgs_per_s")
 
 
 def beside_headline(section: Section) -> list[str]:
-    companion = _present(section, _PACED if section.scenario.workload.rate else ("mb_per_s",))[:1]
-    return companion + _present(section, ("cpu_s_per_million",))
+    workload = section.scenario.workload
+    others = (
+        (*workload.limit, "e2e_p99_ms")
+        if workload.kind == "capacity"
+        else _PACED
+        if workload.rate
+        else ("mb_per_s",)
+    )
+    return _present(section, others)[:1] + _present(section, ("cpu_s_per_million", "join_ms"))
 
 
 def of_trials(section: Section) -> list[str]:

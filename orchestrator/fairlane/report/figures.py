@@ -142,7 +142,7 @@ def cost(section: Section) -> Chart | None:
 def percentiles(section: Section) -> Chart | None:
     """Only at a fixed rate: unpaced latency measures the size of a queue."""
     workload = section.scenario.workload
-    name, label = ("e2e", "end to end") if workload.kind == "latency" else ("ack", "to acknowledgement")
+    name, label = ("e2e", "end to end") if workload.is_followed else ("ack", "to acknowledgement")
     rows = []
     for cell in section.cells if workload.rate else ():
         for trial in cell.measured:
@@ -152,6 +152,31 @@ def percentiles(section: Section) -> Chart | None:
                 rows.append(trial_row(cell, trial) | {"x": x, "y": y})
     payload = {"data": {"rows": rows}, "x": "percentile", "y": f"{label} (ms), log scale"}
     return Chart("percentiles", payload) if rows else None
+
+
+def search(section: Section) -> Chart | None:
+    """Every step of each round, in the order of their rates."""
+    metric, bound = next(iter(section.scenario.workload.limit.items()), ("e2e_p99_ms", None))
+    rows = [
+        trial_row(cell, trial)
+        | {
+            "x": short(step.rate),
+            "y": short(step.figures[metric]),
+            "passed": step.passed,
+            "tip": f"{trial_tip(trial)}, {phrases.figure(step.rate, 'max_rate')}: "
+            f"{step.failure or phrases.figure(step.figures[metric], metric)}",
+        }
+        for cell in section.cells
+        for trial in cell.searched
+        for step in trial.steps
+        if step.figures.get(metric, 0) > 0
+    ]
+    data = {"rows": rows, "limit": [{"y": bound}] if bound else []}
+    return (
+        Chart("search", {"data": data, "x": "asked rate (msg/s)", "y": _axis(metric, "log")})
+        if rows
+        else None
+    )
 
 
 def _supported_points(trial: Trial, name: str) -> list[tuple[int, float]]:
@@ -168,7 +193,7 @@ def trial_row(cell: Cell, trial: Trial) -> Row:
 
 def roles(section: Section) -> Chart | None:
     usages = [(cell, usage) for cell in section.cells if cell.middle for usage in usage_of(cell.middle)]
-    usages.sort(key=lambda pair: pair[1].name == "broker")
+    usages.sort(key=lambda pair: pair[1].name.startswith("broker"))
     labels = [f"{usage.name} ({cell.client})" for cell, usage in usages]
     rows = [
         {

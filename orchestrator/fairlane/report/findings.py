@@ -52,6 +52,11 @@ class Cell:
             if trial.status == "ok" and is_number(trial.figures.get(self.headline))
         ]
 
+    @property
+    def searched(self) -> list[Trial]:
+        """Also the rounds in which no rate held."""
+        return [trial for trial in self.trials if trial.status == "ok" and trial.steps]
+
     @cached_property
     def middle(self) -> Trial | None:
         """The round with the median headline figure; the lower of the middle two, if there are two."""
@@ -60,7 +65,8 @@ class Cell:
 
     @cached_property
     def limit(self) -> Limit | None:
-        return limit_of(self.measured) if self.measured else None
+        trials = self.searched or self.measured
+        return limit_of(trials) if trials else None
 
 
 @dataclass(frozen=True)

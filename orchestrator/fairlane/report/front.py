@@ -20,6 +20,9 @@ _LIMITS = {
     "client-cpu": "the client's CPUs",
     "broker-thread": "a broker thread",
     "broker-cpu": "the broker's CPUs",
+    "producer": "the producer",
+    "consumer": "the consumer",
+    "broker": "the broker",
 }
 
 

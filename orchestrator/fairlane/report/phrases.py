@@ -8,7 +8,7 @@ from fairlane.analysis import Comparison
 from fairlane.analysis.wording import counted, number, ratio_text
 from fairlane.model.manifest import Manifest
 from fairlane.model.metrics import METRICS
-from fairlane.model.study import Scenario, Warmup, Workload
+from fairlane.model.study import Broker, Scenario, Warmup, Workload
 from fairlane.report.findings import Spread, is_number
 
 MISSING = "\N{EN DASH}"
@@ -82,14 +82,40 @@ def conditions(scenario: Scenario) -> list[str]:
         workload.rate and f"paced at {number(workload.rate, 'msg/s')}",
         topics + counted(workload.partitions, "partition"),
         workload.instances > 1 and counted(workload.instances, "instance"),
+        workload.groups and _groups(workload),
+        (consumer := next((entry.consumer for entry in scenario.entries if entry.consumer), None))
+        and f"consumed by {consumer.client}",
         _prefill(workload) if workload.kind == "consume" else f"{workload.partitioner} partitioner",
         "settings matched to Java's" if workload.match else "each library's defaults unless set",
-        f"{workload.duration_s:g} s window after {_warmup(workload.warmup)}",
+        f"{_window(workload)} after {_warmup(workload.warmup)}",
         workload.topic_settings and f"topic: {pairs(workload.topic_settings)}",
-        f"Kafka {broker.version} on {broker.storage}",
+        cluster(broker),
+        (workload.replication or 1) > 1 and f"{workload.replication} replicas",
         broker.settings and f"broker: {pairs(broker.settings)}",
     ]
     return [part for part in parts if isinstance(part, str)]
+
+
+def cluster(broker: Broker) -> str:
+    if broker.external:
+        return f"an existing cluster over {broker.external.protocol}"
+    nodes = f", {broker.nodes} nodes" if broker.nodes > 1 else ""
+    return f"Kafka {broker.version} on {broker.storage}{nodes}{', TLS' if broker.tls else ''}"
+
+
+def _groups(workload: Workload) -> str:
+    commits = "no" if workload.commit == "none" else workload.commit
+    groups, members = counted(workload.groups, "group"), counted(workload.consumers, "consumer")
+    return f"{groups} of {members} on each topic, {commits} commits"
+
+
+def _window(workload: Workload) -> str:
+    if workload.kind == "capacity":
+        bounds = "".join(
+            f", {METRICS[name].label} within {bound:g} ms" for name, bound in workload.limit.items()
+        )
+        return f"steps of {workload.duration_s:g} s and a hold of {workload.hold_s:g} s{bounds},"
+    return counted(workload.messages, "message") if workload.messages else f"{workload.duration_s:g} s window"
 
 
 def _payload(workload: Workload) -> str:

@@ -8,7 +8,7 @@ from fairlane.model.cpus import format_cpus
 from fairlane.model.manifest import Manifest
 from fairlane.model.study import Client
 from fairlane.report.findings import Findings
-from fairlane.report.phrases import listed, pairs, size
+from fairlane.report.phrases import cluster, listed, pairs, size
 
 
 def host(manifest: Manifest) -> str:
@@ -40,7 +40,7 @@ def reported_versions(findings: Findings) -> dict[str, dict[str, str]]:
     for trial in findings.run.trials:
         for worker in trial.workers:
             for name, version in worker.versions.items():
-                seen[trial.client][name][version] = None
+                seen[trial.entry.of(worker.role).client][name][version] = None
     return {
         client: {name: " or ".join(values) for name, values in seen[client].items()}
         for client in findings.colours
@@ -60,7 +60,9 @@ def versions(findings: Findings) -> str:
         text + ("" if [user.name for user in sharing] == [sharing[0].library] else f" as {_names(sharing)}")
         for text, sharing in users.items()
     ]
-    kafkas = dict.fromkeys(scenario.broker.version for scenario in study.scenarios)
+    kafkas = dict.fromkeys(
+        "of an existing cluster" if each.broker.external else each.broker.version for each in study.scenarios
+    )
     return "; ".join([f"Kafka {listed(kafkas)}", *clients])
 
 
@@ -70,7 +72,8 @@ def _names(clients: list[Client]) -> str:
 
 def brokers(manifest: Manifest) -> list[str]:
     described = (
-        f"Kafka {broker.version}, one node, {size(broker.heap)} heap, logs on {broker.storage}"
+        cluster(broker)
+        + ("" if broker.external else f", {size(broker.heap)} heap")
         + (f", {pairs(broker.settings)}" if broker.settings else "")
         for broker in (scenario.broker for scenario in manifest.study.scenarios)
     )
@@ -78,10 +81,15 @@ def brokers(manifest: Manifest) -> list[str]:
 
 
 def left_out(manifest: Manifest) -> str:
-    in_memory = any(scenario.broker.storage == "tmpfs" for scenario in manifest.study.scenarios)
-    parts = [
-        "a network (loopback)",
-        *(["a disk (tmpfs)"] if in_memory else []),
-        "replication (one replica, so acks=all waits for no follower)",
-    ]
-    return f"Left out: {listed(parts)}. The figures compare; they are not a cluster's capacity."
+    own = [scenario for scenario in manifest.study.scenarios if not scenario.broker.external]
+    if not own:
+        return "Not seen: the cluster's version, settings and CPU, its other load, and the network's."
+    parts = {
+        "a network (loopback)": True,
+        "a disk (tmpfs)": any(scenario.broker.storage == "tmpfs" for scenario in own),
+        "replication (one replica, so acks=all waits for no follower)": all(
+            each.workload.replication == 1 for each in own
+        ),
+    }
+    missing = listed(part for part, is_missing in parts.items() if is_missing)
+    return f"Left out: {missing}. The figures compare; they are not a cluster's capacity."

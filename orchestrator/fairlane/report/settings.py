@@ -52,7 +52,7 @@ class Settings:
         for section in self._findings.sections.values():
             for cell in section.cells:
                 for role, worker in workers_of(cell).items():
-                    seen[cell.client, role].update(worker.effective.items())
+                    seen[cell.entry.of(role).client, role].update(worker.effective.items())
         return {
             key: dict(sorted(dict(value for value, _ in reversed(values.most_common())).items()))
             for key, values in seen.items()
@@ -63,7 +63,7 @@ class Settings:
         worker = workers_of(cell).get(role)
         if worker is None or not worker.effective:
             return {}
-        usual = self.usual[cell.client, role]
+        usual = self.usual[cell.entry.of(role).client, role]
         asked = cell.entry.settings.get(role, {})
         expected = usual | asked
         changed = {name: value for name, value in worker.effective.items() if expected[name] != value}

@@ -28,7 +28,7 @@ class ThreadRow:
 
 @dataclass(frozen=True)
 class ProcessUsage:
-    name: ProcessName
+    name: str  # a process, or one of several nodes: "broker 2"
     cpus: str | None  # as read from /proc
     cores_by_role: dict[str, float]
     rows: list[ThreadRow]
@@ -40,13 +40,13 @@ class ProcessUsage:
 
 def usage_of(trial: Trial) -> list[ProcessUsage]:
     usages = []
-    for process in get_args(ProcessName):
-        threads = [thread for thread in trial.threads if thread.process == process]
+    owners = {thread.owner: thread.process for thread in trial.threads}
+    for owner in sorted(owners, key=lambda name: (get_args(ProcessName).index(owners[name]), name)):
+        threads = [thread for thread in trial.threads if thread.owner == owner]
         by_role: dict[str, float] = defaultdict(float)
         for thread in threads:
             by_role[thread.role] += thread.cores
-        if threads:
-            usages.append(ProcessUsage(process, _cpus(trial, process), by_role, _rows(threads)))
+        usages.append(ProcessUsage(owner, _cpus(trial, owners[owner]), by_role, _rows(threads)))
     return usages
 
 

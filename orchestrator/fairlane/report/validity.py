@@ -16,6 +16,7 @@ _FURTHER_CHECKS = {
     "read-back": "records read back",
     "digest": "consumers' digests",
     "delivery": "delivery of every record",
+    "commits": "commits",
 }
 
 

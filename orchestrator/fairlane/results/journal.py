@@ -12,7 +12,7 @@ from fairlane.results.writing import append_line
 
 class Event(Frozen):
     # started, ready (preflight is over), finished, stopped; block, block-ended; broker-warm;
-    # and the resources: topic, worker, broker
+    # and the resources: topic, group, worker, broker
     event: str
     at: str
     name: str | None = None  # of a resource, or a block's scenario

@@ -1,7 +1,7 @@
 """The study's `clients`: each one's library, version and own settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
@@ -10,13 +10,15 @@ from fairlane.clients.spelling import quoted, suggest
 from fairlane.model.errors import InputError
 from fairlane.model.study import ROLES_OF_KIND, Client, Kind
 from fairlane.study import limits, values
-from fairlane.study.context import Context
+from fairlane.study.context import EVERY_SCENARIO, Context
 from fairlane.study.keys import CLIENT_SECTIONS
 from fairlane.study.layers import Layer, LayerReader
 from fairlane.study.mistakes import BadValueError, Place
+from fairlane.study.properties_file import names_of, read_properties
+from fairlane.study.service_file import settings_in
 from fairlane.study.tree import Items, Node, Pair, Pairs, Scalar
 
-_OWN_KEYS = ("library", "version", "extends", "kinds")
+_OWN_KEYS = ("library", "version", "extends", "kinds", "properties")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class ClientSpec:
     kinds: tuple[str, ...] = tuple(ROLES_OF_KIND)
     layers: tuple[Layer, ...] = ()  # its ancestors', then its own
     lineage: tuple[str, ...] = ()  # the names whose per_client entries it takes, its own last
+    from_file: Layer = field(default_factory=dict)  # its `properties`
 
 
 @dataclass(frozen=True)
@@ -98,14 +101,23 @@ class _Resolver:
             base = parent if node.get("extends") else self._from_library(Scalar(pair.place, name))
         if base is None:
             return None
-        inherited = parent or base
+        inherited, library = parent or base, base.library
+        from_file = fields.read("properties", lambda typed: self._from_file(typed, library))
         return replace(
             base,
             client=Client(name=name, library=base.client.library, version=version or base.client.version),
             kinds=inherited.kinds if kinds is None else tuple(kinds),
             layers=(*inherited.layers, layer),
             lineage=(*inherited.lineage, name),
+            from_file=inherited.from_file if from_file is None else from_file,
         )
+
+    def _from_file(self, node: Node, library: Library) -> Layer:
+        path = self._context.path(values.text(node), node.place)
+        pairs, ignored = settings_in(read_properties(path), library)
+        if ignored:
+            self._context.note(EVERY_SCENARIO, f"Ignored in {path.name}: {names_of(ignored)}.")
+        return LayerReader(self._context.mistakes, ()).read_client(pairs, ())
 
     def _parent(self, node: Node) -> ClientSpec | None:
         name = values.name(node)

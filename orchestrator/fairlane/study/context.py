@@ -1,11 +1,15 @@
 """What every step of reading one study shares."""
 
 from dataclasses import dataclass, field
+from os.path import expanduser
 from pathlib import Path
 
+from fairlane.model.study import External
 from fairlane.study.fitting import HostSize
-from fairlane.study.mistakes import Mistakes
+from fairlane.study.mistakes import Mistakes, Place
 from fairlane.study.payload_file import SizedPayload
+
+EVERY_SCENARIO = ""
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,11 @@ class Context:
     # Each note, with the ids of the scenarios that it is about: it goes when they are filtered out.
     notes: dict[str, set[str]] = field(default_factory=dict)
     payload_files: dict[str, SizedPayload] = field(default_factory=dict)
+    cluster_files: dict[Path, tuple[External, str]] = field(default_factory=dict)  # with its ignored keys
+
+    def path(self, typed: str, place: Place) -> Path:
+        """One from a flag, which has no line, starts at the current folder."""
+        return (self.folder if place.line else Path.cwd()) / expanduser(typed)  # noqa: PTH111 (never raises)
 
     def note(self, scenario_id: str, text: str) -> None:
         self.notes.setdefault(text, set()).add(scenario_id)

@@ -7,7 +7,7 @@ from functools import cached_property
 from fairlane.clients import in_java_terms
 from fairlane.clients.java_terms import as_number, contradictions, java_would_use
 from fairlane.clients.translation import Request, Translation, asked_in_java_terms, translate
-from fairlane.model.study import ROLES_OF_KIND, Entry, Option, Role, Workload
+from fairlane.model.study import Broker, Entry, Option, Role, Workload
 from fairlane.study.client_list import ClientSpec
 from fairlane.study.context import Context
 from fairlane.study.fitting import PerInstance
@@ -24,14 +24,15 @@ class EntryReader:
     spec: ClientSpec
     variant: Variant
     workload: Workload
+    broker: Broker
     context: Context
 
-    def read(self, unmet_needs: str | None) -> Entry:
-        library, roles = self.spec.library, ROLES_OF_KIND[self.workload.kind]
+    def read(self, roles: tuple[Role, ...], unmet_needs: str | None) -> Entry:
+        library = self.spec.library
         self._check_swept_values_hold()
         translations = {role: self._translate(role) for role in roles}
         options = {name: spec.default for name, spec in library.options.items()}
-        obstacles = [f"{library.name} cannot {role}" for role in roles if role not in library.roles]
+        obstacles = [f"{library.name} cannot {what}" for what in self._inabilities(roles)]
         for translation in translations.values():
             options |= translation.options
             obstacles += translation.obstacles
@@ -48,6 +49,20 @@ class EntryReader:
             skip=unmet_needs or "; ".join(obstacles) or None,
         )
 
+    def _inabilities(self, roles: tuple[Role, ...]) -> Iterator[str]:
+        library, workload = self.spec.library, self.workload
+        yield from (role for role in roles if role not in library.roles)
+        if "consume" in roles and workload.groups and "groups" not in library.features:
+            yield "join a group"
+        elif (
+            "consume" in roles and workload.commit == "auto" and "auto" not in library.settings.consume.commit
+        ):
+            yield "commit by itself"
+        if workload.kind == "produce" and workload.messages and "bursts" not in library.features:
+            yield "send a fixed number of messages"
+        if lacking := [part for part in self.broker.security if part not in library.settings.security]:
+            yield f"reach this cluster: its settings map has no security.{lacking[0]}"
+
     def _of_client(self, layer: Layer, client: str | None) -> Layer:
         return {
             Key(key.path): value
@@ -60,7 +75,9 @@ class EntryReader:
 
     @cached_property
     def _layers(self) -> list[Layer]:
-        return self._spread(self.variant.layer, self.spec.layers)
+        # A sweep beats a service's file, which cannot be edited to make way for it.
+        swept = self._of_client(self.variant.swept_layer, None) if self.spec.from_file else {}
+        return self._spread(self.variant.layer, (self.spec.from_file, swept, *self.spec.layers))
 
     @cached_property
     def _stacked(self) -> dict[str, Value]:
@@ -119,7 +136,7 @@ class EntryReader:
 
     def _translate(self, role: Role) -> Translation:
         side, workload = SIDES[role], self.workload
-        instances = 1 if (workload.kind, role) == ("latency", "consume") else workload.instances
+        instances = 1 if workload.is_followed and role == "consume" else workload.instances
         request = Request(
             role,
             java={name: _text(value, instances) for name, value in self._section(side).items()},
@@ -132,6 +149,7 @@ class EntryReader:
             self._check_agreement(request)
             self._check_message_fits(role, translation.settings)
         self._check_connection_stays(role)
+        translation.settings |= self.spec.library.settings.of(role).commit.get(workload.commit, {})
         for warning in translation.warnings:
             self.context.note(self.variant.id, f"{warning}.")
         return translation

@@ -17,6 +17,7 @@ NEEDS: dict[str, Reader[int]] = {
     "memory": values.size(MIB),
 }
 _STEP = 16 * MIB
+_PER_CORE = re.compile(r"(.*)\sper\s+core", re.IGNORECASE)
 _PER_INSTANCE = re.compile(r"(.*)/\s*instances", re.IGNORECASE)
 
 
@@ -25,6 +26,10 @@ class HostSize:
     client_cores: int
     broker_cores: int
     memory_bytes: int
+
+    @property
+    def cores(self) -> int:
+        return min(self.client_cores, self.broker_cores)
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,31 @@ class PerInstance:
 
     def each(self, instances: int) -> int:
         return max(1, self.total // instances)
+
+
+@dataclass(frozen=True)
+class PerCore:
+    """`want`, unless that is more than `each` for every core of the smaller of the two CPU sets."""
+
+    want: float
+    each: float
+
+    def on(self, host: HostSize | None) -> float:
+        return self.want if host is None else min(self.want, self.each * host.cores)
+
+
+def scaled(read_amount: Reader[object]) -> Reader[object]:
+    def read(node: Node) -> object:
+        if not isinstance(node, Pairs):
+            return read_amount(node)
+        want, at_most = values.exact_fields(node, ("want", "at_most"), "{want: 120, at_most: 6 per core}")
+        match = _PER_CORE.fullmatch(values.text(at_most))
+        amounts = read_amount(want), match and read_amount(Scalar(at_most.place, match[1]))
+        if not (isinstance(amounts[0], int | float) and isinstance(amounts[1], int | float)):
+            raise BadValueError("takes two numbers, like {want: 120, at_most: 6 per core}", at_most.place)
+        return PerCore(amounts[0], amounts[1])
+
+    return read
 
 
 def fitted_size(least: int, *wholes: str) -> Reader[int | Fitted]:

@@ -9,9 +9,10 @@ from typing import get_args
 from fairlane.clients.java_terms import JAVA_SETTINGS, JavaSetting, as_text
 from fairlane.clients.refusals import broker_refusal, client_refusal
 from fairlane.clients.spelling import quoted
-from fairlane.model.study import MIB, Kind, Role, Warmup
+from fairlane.model.metrics import LATENCIES
+from fairlane.model.study import MIB, Commit, Kind, Role, Warmup
 from fairlane.study import limits, units, values
-from fairlane.study.fitting import NEEDS, divisible, fitted_size
+from fairlane.study.fitting import NEEDS, divisible, fitted_size, scaled
 from fairlane.study.mistakes import BadValueError
 from fairlane.study.tree import Node, Pairs, Scalar
 from fairlane.study.values import Reader
@@ -19,7 +20,11 @@ from fairlane.study.values import Reader
 SIDES: dict[Role, str] = {"produce": "producer", "consume": "consumer"}
 CLIENT_SECTIONS = ("producer", "consumer", "native", "options")
 # `prefill: 1GiB` is short for `prefill: {size: 1GiB}`.
-SHORTHANDS = {"prefill": "prefill.size", "keys": "keys.count"}
+SHORTHANDS = {
+    "prefill": "prefill.size",
+    "keys": "keys.count",
+    "broker.external": "broker.external.properties",
+}
 ONE_EACH = "instances"  # `topics: instances`
 _OLDEST_BROKER = (3, 7)
 _SETTING_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
@@ -71,6 +76,12 @@ def _broker_version(node: Node) -> str:
     return typed
 
 
+def _topic_prefix(node: Node) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", typed := values.text(node)):
+        raise BadValueError("a topic's name takes letters, digits, dots, dashes and underscores; change it")
+    return typed
+
+
 def _milliseconds(setting: JavaSetting, node: Node) -> str:
     time = values.bounded(units.parse_milliseconds, setting.least, setting.most, "{:,}".format)(node)
     if not setting.fractions and time != int(time):
@@ -118,11 +129,22 @@ READERS: dict[str, Reader[object]] = {
     "message_size": values.size(1, limits.MESSAGE_BYTES),
     "keys.count": values.count(1, limits.POOL_ENTRIES),
     "keys.distribution": values.choice("uniform", "zipf"),
-    "topics": _topics,
+    "topics": scaled(_topics),
     "partitions": divisible(values.count(1, limits.PARTITIONS)),
-    "instances": values.count(1, limits.INSTANCES),
+    "instances": scaled(values.count(1, limits.INSTANCES)),
+    "replication": values.count(1, limits.NODES),
+    "groups": values.count(0, limits.INSTANCES),
+    "consumers": values.count(1, limits.INSTANCES),
+    "commit": values.choice(*get_args(Commit)),
+    "consumer_client": values.name,
+    "messages": values.count(1, 10**12),
+    "hold": values.seconds(0.1),
+    **{
+        f"limit.{name}": values.bounded(units.parse_milliseconds, 0.001, 3_600_000, "{:,.10g} ms".format)
+        for name in LATENCIES
+    },
     "partitioner": values.choice("library", "round-robin", "murmur2"),
-    "rate": values.bounded(units.parse_rate, 0.1, limits.RATE, "{:,.10g}".format),
+    "rate": scaled(values.bounded(units.parse_rate, 0.1, limits.RATE, "{:,.10g}".format)),
     "stamp": values.choice("prefix", "header"),
     "warmup": _warmup,
     "warmup.messages": lambda node: Warmup(messages=values.count(1, 10**12)(node)),
@@ -136,6 +158,11 @@ READERS: dict[str, Reader[object]] = {
     "broker.storage": values.choice("tmpfs", "disk"),
     "broker.storage_size": fitted_size(16 * MIB, "memory"),
     "broker.warmup": _broker_warmup,
+    "broker.nodes": values.count(1, limits.NODES),
+    "broker.tls": values.switch,
+    "broker.external.properties": values.text,
+    "broker.external.allow_unpaced": values.switch,
+    "broker.external.prefix": _topic_prefix,
     **{f"needs.{name}": read for name, read in NEEDS.items()},
     **{
         f"{SIDES[role]}.{name}": _java_setting(setting)
@@ -163,7 +190,10 @@ OPEN_SECTIONS = {
     # An option's type depends on the library, which is known only once a client meets a scenario.
     "options": _OpenSection(lambda _name, node: node, client_refusal),
 }
-SECTIONS = {"producer", "consumer", "native", "keys", "prefill", "broker", "needs", *OPEN_SECTIONS}
+SECTIONS = {
+    *("producer", "consumer", "native", "keys", "prefill", "broker", "broker.external", "needs", "limit"),
+    *OPEN_SECTIONS,
+}
 
 
 def reader_of(path: str) -> Reader[object] | None:

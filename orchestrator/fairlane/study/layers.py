@@ -143,9 +143,8 @@ def _unknown_in_section(section: str, name: str) -> str:
     known = [path.partition(".")[2] for path in (*keys.READERS, *keys.SECTIONS) if is_under(path, section)]
     if section not in keys.SIDES.values():
         fix = "a Kafka setting goes under broker.settings"
-        return (
-            f"unknown key; {fix}" if section == "broker" and "." in name else values.unknown_key(name, known)
-        )
+        is_kafkas = section == "broker" and "." in name and not is_under(name, "external")
+        return f"unknown key; {fix}" if is_kafkas else values.unknown_key(name, known)
     other = "consumer" if section == "producer" else "producer"
     if f"{other}.{name}" in keys.READERS:
         return f"this is a {other}'s setting; move it under {other}"

@@ -12,7 +12,7 @@ from fairlane.study import limits, values
 from fairlane.study.builtin import builtin_studies
 from fairlane.study.claims import ClaimReader, read_gate
 from fairlane.study.client_list import read_clients
-from fairlane.study.context import Context
+from fairlane.study.context import EVERY_SCENARIO, Context
 from fairlane.study.fitting import HostSize
 from fairlane.study.mistakes import BadValueError, Mistakes, Place
 from fairlane.study.overrides import apply_override
@@ -55,14 +55,15 @@ def load_study(
     names = chosen_clients(declared, clients, mistakes)
     chosen = chosen_scenarios(scenarios, only, names, mistakes)
     by_name = {spec.client.name: spec.client for spec in declared.specs}
-    running = {entry.client for scenario in chosen for entry in scenario.entries}
-    ids = {scenario.id for scenario in chosen}
+    entries = [entry for scenario in chosen for entry in scenario.entries]
+    running = {entry.client for entry in entries} | {entry.of("consume").client for entry in entries}
+    ids = {EVERY_SCENARIO, *(scenario.id for scenario in chosen)}
     study = Study(
         name=fields.read("name", values.name) or _name_from(path),
         description=fields.read("description", values.prose) or "",
         rounds=_rounds(fields, rounds, mistakes),
         cpus=fields.read("cpus", partial(_cpus, mistakes)),
-        clients=tuple(by_name[name] for name in names if name in running),
+        clients=tuple(by_name[name] for name in dict.fromkeys([*names, *by_name]) if name in running),
         scenarios=chosen,
         claims=fields.read("claims", ClaimReader(declared, scenarios, mistakes).read_all) or (),
         gate=fields.read("gate", partial(read_gate, mistakes=mistakes)) or {},

@@ -17,6 +17,8 @@ class SizedPayload:
     payload: Payload
     shortest: int
     mean: float
+    lines: int = 0  # of a file
+    distinct_bytes: int = 0
 
 
 def describe_payload_file(path: Path) -> SizedPayload:
@@ -27,7 +29,8 @@ def describe_payload_file(path: Path) -> SizedPayload:
         )
     if content.count(b"\n") > limits.POOL_ENTRIES:
         raise BadValueError(f"{path} passes the limit of {limits.POOL_ENTRIES:,} lines; take a sample")
-    lengths = [len(line) for line in payload_lines(content)]
+    lines = payload_lines(content)
+    lengths = [len(line) for line in lines]
     if not lengths:
         raise BadValueError(f"{path} is empty; give it one value a line")
     if max(lengths) > limits.MESSAGE_BYTES:
@@ -36,7 +39,9 @@ def describe_payload_file(path: Path) -> SizedPayload:
         )
     digest = hashlib.sha256(content).hexdigest()
     payload = Payload(source="file", size=max(lengths), file=str(path.resolve()), file_sha256=digest)
-    return SizedPayload(payload, min(lengths), sum(lengths) / len(lengths))
+    return SizedPayload(
+        payload, min(lengths), sum(lengths) / len(lines), len(lines), sum(map(len, set(lines)))
+    )
 
 
 def _read(path: Path) -> bytes:

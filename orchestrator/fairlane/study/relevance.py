@@ -11,9 +11,13 @@ from fairlane.study.overrides import PLACE as SET_FLAG
 from fairlane.study.variants import Variant
 
 _UNUSED_BY_KIND = {
-    "produce": ("consumer", "native.consumer", "prefill", "stamp"),
-    "consume": ("rate", "stamp", "native.producer"),
-    "latency": ("prefill",),
+    "produce": (
+        *("consumer", "native.consumer", "prefill", "stamp", "limit", "hold"),
+        *("groups", "consumers", "commit", "consumer_client"),
+    ),
+    "consume": ("rate", "stamp", "native.producer", "limit", "hold", "consumer_client"),
+    "latency": ("prefill", "limit", "hold"),
+    "capacity": ("prefill", "rate", "messages"),
 }
 _PREFILL_TAKES = ("producer.batch.size", "producer.compression.type")
 
@@ -39,6 +43,13 @@ def _why_unused(key: Key, variant: Variant) -> str | None:
         return f"does nothing in a {kind} scenario"
     if key.path == "message_size" and isinstance(variant.get("payload", None), PayloadFile):
         return "does nothing with a payload file, whose lines are sent as they are"
+    if key.path in ("consumers", "commit") and variant.get("groups", None) == 0:
+        return "does nothing with no groups"
+    if key.path == "prefill.size" and variant.value("messages"):
+        return "does nothing with `messages`, which is the topic's size"
+    is_of_own_cluster = is_under(key.path, "broker") and not key.path.startswith("broker.external")
+    if is_of_own_cluster and variant.section("broker.external"):
+        return "does nothing on an existing cluster"
     if _is_lost_on_prefill(key, variant) and (key.client is not None or key in variant.swept_layer):
         return "does nothing in a consume scenario, whose topic is written once for all clients"
     return None

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.model.study import Scenario
+from fairlane.model.study import ROLES_OF_KIND, Broker, Entry, Scenario, Workload
 from fairlane.study import limits, values
+from fairlane.study.brokers import read_broker
+from fairlane.study.cautions import note_cautions
 from fairlane.study.client_list import ClientList, ClientSpec
 from fairlane.study.context import Context
 from fairlane.study.entries import EntryReader
@@ -14,7 +16,7 @@ from fairlane.study.mistakes import Place
 from fairlane.study.relevance import check_keys_apply, check_options_exist
 from fairlane.study.tree import Items, Node, Pairs
 from fairlane.study.variants import Outline, Variant, expand, read_outline
-from fairlane.study.workloads import read_broker, read_workload
+from fairlane.study.workloads import read_workload
 
 # By id. None stands for a scenario with a mistake, which claims can still name.
 Scenarios = dict[str, Scenario | None]
@@ -97,18 +99,16 @@ class _Resolver:
     def scenario(self) -> Scenario | None:
         variant, context = self.variant, self.context
         if (kind := variant.get("kind", None)) is None:
-            variant.blame(("kind",), "is missing; add `kind: produce`, consume or latency")
+            variant.blame(("kind",), "is missing; add `kind: produce`, consume, latency or capacity")
             return None
         broker = read_broker(variant, context)
         workload = read_workload(variant, kind, broker, context)
         if unmet := unmet_needs(variant.section("needs"), context.host):
             context.note(variant.id, f"{variant.id} is skipped: {unmet}.")
-        entries = [
-            EntryReader(spec, variant, workload, context).read(unmet) for spec in self._taking_part(kind)
-        ]
+        entries = [self._entry(spec, workload, broker, unmet) for spec in self._taking_part(kind)]
         if not entries:
             return None
-        return Scenario(
+        scenario = Scenario(
             id=variant.id,
             name=variant.outline.name,
             description=variant.get("description", ""),
@@ -118,6 +118,32 @@ class _Resolver:
             broker=broker,
             entries=tuple(entries),
         )
+        note_cautions(scenario, {spec.client.name: spec.client for spec in self.clients.specs}, context)
+        return scenario
+
+    def _entry(self, spec: ClientSpec, workload: Workload, broker: Broker, unmet: str | None) -> Entry:
+        def reader(of: ClientSpec) -> EntryReader:
+            return EntryReader(of, self.variant, workload, broker, self.context)
+
+        other = self._consumer_client() if workload.is_followed else None
+        if other is None or other is spec:
+            return reader(spec).read(ROLES_OF_KIND[workload.kind], unmet)
+        own, consumer = reader(spec).read(("produce",), unmet), reader(other).read(("consume",), unmet)
+        return own.model_copy(
+            update={
+                "settings": own.settings | consumer.settings,
+                "consumer": consumer,
+                "skip": own.skip or consumer.skip,
+            }
+        )
+
+    def _consumer_client(self) -> ClientSpec | None:
+        name, names = self.variant.get("consumer_client", None), self.clients.names
+        if name is not None and name not in names:
+            self.variant.blame(
+                ("consumer_client",), f"the study has no client {quoted(name)}; {suggest(name, names)}"
+            )
+        return next((spec for spec in self.clients.specs if spec.client.name == name), None)
 
     def _taking_part(self, kind: str) -> list[ClientSpec]:
         names, specs = self.clients.names, self.clients.specs

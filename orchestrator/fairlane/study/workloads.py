@@ -1,79 +1,90 @@
-"""A scenario's broker and workload, and the checks that span several of its keys."""
+"""A scenario's workload, and the checks that span several of its keys."""
 
-import os.path
+from math import ceil
 
 from fairlane.model.study import STAMP_BYTES, Broker, Keys, Kind, Payload, Prefill, Warmup, Workload
 from fairlane.study import limits
+from fairlane.study.brokers import check_cluster_takes
 from fairlane.study.context import Context
-from fairlane.study.fitting import Fitted, PerInstance
+from fairlane.study.fitting import PerInstance
+from fairlane.study.host_fit import fitted, per_core
 from fairlane.study.keys import ONE_EACH, PayloadFile
+from fairlane.study.layers import Key
 from fairlane.study.payload_file import SizedPayload, describe_payload_file
 from fairlane.study.units import format_size
 from fairlane.study.variants import Variant
 
 RECORD_EXTRA = 160  # a batch's header, and a record's framing, key and stamp
-_BROKER = Broker()
 _WORKLOAD = Workload(kind="produce")
 _FILLED_SHARE = 0.9
 _RECORD_FRAMING = 12  # about what the log adds to each record of a batch
 _POOL_ENTRY_EXTRA = 24  # an entry's key and its two lengths
 
 
-def read_broker(variant: Variant, context: Context) -> Broker:
-    return Broker(
-        version=variant.get("broker.version", _BROKER.version),
-        heap=_fitted(variant, "broker.heap", _BROKER.heap, context),
-        storage=variant.get("broker.storage", _BROKER.storage),
-        storage_size=_fitted(variant, "broker.storage_size", _BROKER.storage_size, context),
-        settings=variant.section("broker.settings"),
-        warmup_s=variant.get("broker.warmup", None),
-    )
-
-
 def read_workload(variant: Variant, kind: Kind, broker: Broker, context: Context) -> Workload:
     sized = _payload(variant, context)
     match = variant.get("match", False)
-    instances = variant.get("instances", _WORKLOAD.instances)
-    topics = variant.get("topics", _WORKLOAD.topics)
+    instances = int(per_core(variant, "instances", _WORKLOAD.instances, context))
+    one_each = variant.get("topics", None) == ONE_EACH
+    rate = per_core(variant, "rate", 0, context) or None if kind in ("produce", "latency") else None
+    messages = _messages(variant) if kind != "capacity" else None
+    groups = _groups(variant) if kind != "produce" else 0
     workload = Workload(
         kind=kind,
         payload=sized.payload,
         keys=_keys(variant),
-        topics=instances if topics == ONE_EACH else topics,
+        topics=instances if one_each else int(per_core(variant, "topics", _WORKLOAD.topics, context)),
         partitions=_partitions(variant, instances),
         topic_settings=variant.section("topic"),
         instances=instances,
         partitioner=variant.get("partitioner", "round-robin" if match else "library"),
-        rate=None if kind == "consume" else variant.get("rate", None),
+        rate=rate,
         stamp=variant.get("stamp", "header" if sized.payload.source == "file" else "prefix"),
         warmup=variant.get("warmup", Warmup()),
-        duration_s=variant.get("duration", _WORKLOAD.duration_s),
+        duration_s=messages / rate if messages and rate else variant.get("duration", _WORKLOAD.duration_s),
         prefill=_prefill(variant, instances, broker, context) if kind == "consume" else Prefill(),
         match=match,
+        replication=variant.get("replication", broker.usual_replication),
+        groups=groups,
+        consumers=variant.get("consumers", 1) if groups else 1,
+        commit=variant.get("commit", "none") if groups else "none",
+        messages=None if rate else messages,
+        limit=variant.section("limit") if kind == "capacity" else {},
+        hold_s=variant.get("hold", _WORKLOAD.hold_s),
     )
+    if kind == "consume" and messages:
+        prefill = workload.prefill.model_copy(update={"size": ceil(messages * sized.mean)})
+        workload = workload.model_copy(update={"prefill": prefill})
     _check_spread(variant, workload)
+    _check_groups(variant, workload)
     _check_pool(variant, workload, sized)
     _check_broker_takes_message(variant, workload)
+    check_cluster_takes(variant, workload, broker)
     if kind == "latency":
-        _check_latency(variant, workload, sized)
+        _check_rate(variant, workload)
+    if workload.is_followed:
+        _check_stamp(variant, workload, sized)
     if kind == "consume":
         _check_prefill(variant, workload, broker, sized)
+    if workload.duration_s > limits.LONGEST_S:
+        variant.blame(("messages",), "would take over 24 hours at this rate; lower it")
     return workload
 
 
-def _fitted(variant: Variant, path: str, default: int, context: Context, storage: int | None = None) -> int:
-    asked: int | Fitted = variant.get(path, default)
-    if isinstance(asked, int):
-        return asked
-    memory = context.host.memory_bytes if context.host else None
-    size = asked.within(storage if asked.whole == "storage" else memory)
-    if size < asked.want:
-        context.note(
-            variant.id,
-            f"{path} is {format_size(size)}, not {format_size(asked.want)}: "
-            f"the study allows it {asked.share:.0%} of this host's {asked.whole}.",
-        )
-    return size
+def _messages(variant: Variant) -> int | None:
+    """Of `messages` and `duration`, the later layer's counts."""
+    count, duration = Key("messages"), Key("duration")
+    if not (variant.value("messages") and variant.value("duration")):
+        return variant.get("messages", None)
+    if count in variant.outline.layer and duration in variant.outline.layer:
+        variant.blame(("messages",), "stands in place of duration; remove one of them")
+    order = list(variant.layer)
+    return variant.get("messages", None) if order.index(count) > order.index(duration) else None
+
+
+def _groups(variant: Variant) -> int:
+    is_implied = variant.value("consumers") or variant.get("commit", "none") != "none"
+    return int(variant.get("groups", 1 if is_implied else 0))
 
 
 def _payload(variant: Variant, context: Context) -> SizedPayload:
@@ -82,8 +93,9 @@ def _payload(variant: Variant, context: Context) -> SizedPayload:
     if isinstance(source, PayloadFile) and (value := variant.value("payload")):
         with context.mistakes.at(value.place, "payload.file"):
             if source.path not in context.payload_files:
-                path = context.folder / os.path.expanduser(source.path)  # noqa: PTH111 (never raises)
-                context.payload_files[source.path] = describe_payload_file(path)
+                context.payload_files[source.path] = describe_payload_file(
+                    context.path(source.path, value.place)
+                )
             return context.payload_files[source.path]
         source = "random"
     return SizedPayload(Payload(source=source, size=size), size, size)
@@ -111,7 +123,7 @@ def _prefill(variant: Variant, instances: int, broker: Broker, context: Context)
     usual = _WORKLOAD.prefill
     batch_size = variant.get("prefill.batch.size", variant.get("producer.batch.size", usual.batch_size))
     return Prefill(
-        size=_fitted(variant, "prefill.size", usual.size, context, broker.storage_size),
+        size=fitted(variant, "prefill.size", usual.size, context, broker.storage_size),
         batch_size=max(1, batch_size.each(instances) if isinstance(batch_size, PerInstance) else batch_size),
         codec=variant.get("prefill.compression.type", variant.get("producer.compression.type", usual.codec)),
     )
@@ -136,6 +148,16 @@ def _check_spread(variant: Variant, workload: Workload) -> None:
         )
 
 
+def _check_groups(variant: Variant, workload: Workload) -> None:
+    if (members := workload.groups * workload.topics * workload.consumers) > limits.INSTANCES:
+        text = f"{members:,} consumers in all groups pass the limit of {limits.INSTANCES:,}; use fewer"
+        variant.blame(("consumers", "groups"), text)
+    if workload.kind == "consume" and workload.groups > 1:
+        variant.blame(("groups",), "a consume scenario has one group; for fan-out use latency or capacity")
+    if workload.kind == "consume" and workload.groups and workload.instances > 1:
+        variant.blame(("instances",), "a group's size is `consumers`; use that instead")
+
+
 def _check_pool(variant: Variant, workload: Workload, sized: SizedPayload) -> None:
     most = int(limits.POOL_BYTES // (sized.mean + _POOL_ENTRY_EXTRA))
     if workload.keys and workload.keys.count > most:
@@ -157,11 +179,14 @@ def _check_broker_takes_message(variant: Variant, workload: Workload) -> None:
             return
 
 
-def _check_latency(variant: Variant, workload: Workload, sized: SizedPayload) -> None:
+def _check_rate(variant: Variant, workload: Workload) -> None:
     if workload.rate is None:
         variant.blame(("rate",), "a latency scenario needs a rate; add one, like `rate: 10k`")
-    elif workload.rate * workload.duration_s < 1:
+    elif round(workload.rate * workload.duration_s, 6) < 1:
         variant.blame(("rate", "duration"), "no message would fall in the window; raise rate or duration")
+
+
+def _check_stamp(variant: Variant, workload: Workload, sized: SizedPayload) -> None:
     if workload.stamp == "prefix" and sized.shortest < STAMP_BYTES:
         variant.blame(
             ("stamp", "message_size", "payload"),
@@ -171,14 +196,20 @@ def _check_latency(variant: Variant, workload: Workload, sized: SizedPayload) ->
 
 def _check_prefill(variant: Variant, workload: Workload, broker: Broker, sized: SizedPayload) -> None:
     size = workload.prefill.size
-    needed = size * max(1 / _FILLED_SHARE, 1 + _RECORD_FRAMING / sized.mean)
-    if needed > broker.storage_size + 1:
+    # As if every node held as many replicas as the fullest.
+    copies = (
+        ceil(workload.partitions * (workload.replication or 1) / broker.nodes)
+        * broker.nodes
+        / workload.partitions
+    )
+    needed = size * copies * max(1 / _FILLED_SHARE, 1 + _RECORD_FRAMING / sized.mean)
+    if needed > broker.storage_size + 1 and not broker.external:
         variant.blame(
-            ("prefill.size", "broker.storage_size", "message_size"),
+            ("messages", "prefill.size", "broker.storage_size", "message_size"),
             f"a prefill of {format_size(size)} needs about {format_size(needed)} of storage, and there is "
             f"{format_size(broker.storage_size)}; lower prefill, or raise broker.storage_size",
         )
-    if size < (least := sized.mean * workload.topics * workload.partitions):
+    if not workload.messages and size < (least := sized.mean * workload.topics * workload.partitions):
         variant.blame(
             ("prefill.size", "message_size", "partitions", "topics"),
             f"the prefill would leave a partition empty; raise prefill to {format_size(least)} or more",

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairlane.clients import builtin_libraries, connection_settings, in_java_terms, load_library
+from fairlane.clients import Connection, builtin_libraries, connection_settings, in_java_terms, load_library
 from fairlane.clients.java_terms import JAVA_SETTINGS
 from fairlane.clients.translation import Request, translate
 
@@ -137,7 +137,9 @@ def test_matched_clients_agree_in_java_terms_and_the_real_librdkafka_accepts_the
         JAVA, request.role, java.settings
     )
     # With no broker named, a client checks its settings and connects to nothing.
-    settings = connection_settings(RDKAFKA, request.role, "") | rdkafka.settings | {"log_level": "0"}
+    settings = (
+        connection_settings(RDKAFKA, request.role, Connection("")) | rdkafka.settings | {"log_level": "0"}
+    )
     if request.role == "produce":
         confluent_kafka.Producer(settings).flush(0)
     else:
@@ -147,5 +149,5 @@ def test_matched_clients_agree_in_java_terms_and_the_real_librdkafka_accepts_the
 @pytest.mark.parametrize("name", builtin_libraries())
 def test_no_consumer_commits(name):
     library = load_library(name)
-    terms = in_java_terms(library, "consume", connection_settings(library, "consume", ""))
+    terms = in_java_terms(library, "consume", connection_settings(library, "consume", Connection("")))
     assert (terms["enable.auto.commit"], terms["auto.offset.reset"]) == ("false", "latest")

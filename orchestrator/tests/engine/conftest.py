@@ -10,7 +10,9 @@ from studies import PRODUCE, write_study
 def broker_on(runtime_name, folder):
     run_id = new_run_id()
     study = write_study(folder, ["confluent-kafka"], [PRODUCE])
-    return shared_broker(open_runtime(runtime_name, run_id, print), run_id, study)
+    # The new group protocol hands out partitions with its heartbeats, by default every 5 s.
+    hasty = {f"group.consumer.{name}heartbeat.interval.ms": "200" for name in ("", "min.")}
+    return shared_broker(open_runtime(runtime_name, run_id, print), run_id, study, hasty)
 
 
 @pytest.fixture(scope="package")

@@ -94,7 +94,7 @@ def test_topics_roll_so_that_storage_never_ends_a_window(run, process_broker):
 
     def watch():
         while not over.wait(0.1):
-            used.append(process_broker.cluster.handle.storage_used())
+            used.append(process_broker.cluster.storage_used())
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -104,7 +104,7 @@ def test_topics_roll_so_that_storage_never_ends_a_window(run, process_broker):
     assert trial.status == "ok"
     assert storage // 8 < max(used) < storage
     process_broker.cluster.settle()
-    assert process_broker.cluster.handle.storage_used() < 64 * MIB
+    assert process_broker.cluster.storage_used() < 64 * MIB
 
 
 def test_automatic_warmup_waits_for_the_jit(run, process_broker):
@@ -137,7 +137,7 @@ def test_a_topic_setting_that_the_broker_refuses_costs_that_block_alone(run):
 def test_the_metrics_agent_only_reads(process_broker):
     request = {"type": "exec", "mbean": "java.lang:type=Memory", "operation": "gc"}
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    address = f"http://127.0.0.1:{process_broker.cluster.metrics_port}/jolokia/"
+    address = f"http://127.0.0.1:{process_broker.cluster.nodes[0].metrics_port}/jolokia/"
     with opener.open(address, json.dumps(request).encode()) as answer:
         assert json.load(answer)["status"] == 403
 
@@ -145,9 +145,9 @@ def test_the_metrics_agent_only_reads(process_broker):
 def test_records_from_before_and_after_a_step_of_the_wall_clock_are_kept(process_broker):
     cluster, day_ms, now_ms = process_broker.cluster, 86_400_000, int(time.time() * 1000)
     with fresh_topics(process_broker.rig, cluster, Workload(kind="consume", partitions=2)) as topics:
-        producer = Producer({"bootstrap.servers": cluster.bootstrap})
+        producer = Producer({"bootstrap.servers": cluster.connection.bootstrap})
         for partition, days in enumerate([-9, 9]):
             producer.produce(topics[0], b"kept", partition=partition, timestamp=now_ms + days * day_ms)
         producer.flush(10)
         time.sleep(1)  # several retention checks
-        assert len(read_last(cluster.bootstrap, cluster.admin.end_offsets(topics, 2), 1)) == 2
+        assert len(read_last(cluster.connection, cluster.admin.end_offsets(topics, 2), 1)) == 2

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 import needs
-from fairlane.kafka import cluster
+from fairlane.kafka import launch
 from fairlane.results.lock import running_pid
 from fairlane.runtimes import open_runtime
 from runs import Run, fairlane, until
@@ -172,11 +172,11 @@ def test_a_port_taken_at_the_last_moment_costs_one_start(runtime, tmp_path, monk
     needs.program("javac")
     with socket.create_server(("127.0.0.1", 0)) as squatter:
         taken = squatter.getsockname()[1]
-        offers = iter([[taken, *cluster.free_ports(2)], cluster.free_ports(3)])
-        monkeypatch.setattr(cluster, "free_ports", lambda count: next(offers))
+        offers = iter([[taken, *launch.free_ports(2)], launch.free_ports(3)])
+        monkeypatch.setattr(launch, "free_ports", lambda count: next(offers))
         run_id, study = new_run_id(), write_study(tmp_path, ["confluent-kafka"], [PRODUCE])
         with shared_broker(open_runtime(runtime, run_id, print), run_id, study) as broker:
-            assert broker.cluster.bootstrap != f"127.0.0.1:{taken}"
+            assert broker.cluster.connection.bootstrap != f"127.0.0.1:{taken}"
             assert [trial.status for trial in broker.run(study)] == ["ok"]
 
 

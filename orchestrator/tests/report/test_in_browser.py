@@ -1,12 +1,17 @@
 import pytest
 
 from browser import DESKTOP, PHONE, check_visit, chromium, draw, visit
+from fairlane.model.trial import Step
 from fairlane.report.charts import chart_specs
 from generated import generate_run, scenario_of
 from page import HOSTILE, write
 
 pytestmark = pytest.mark.browser
 CLIENTS = ("java", "confluent-kafka", "rust-rdkafka")
+STEPS = (
+    Step(rate=2000, achieved=1500, figures={"e2e_p99_ms": 900}, failure="it fell short", limited_by="broker"),
+    Step(rate=1000, achieved=1000, figures={"e2e_p99_ms": 9}, is_hold=True),
+)
 
 
 @pytest.fixture(scope="module")
@@ -22,13 +27,15 @@ def report(tmp_path_factory):
     def spread_out(trial):
         factor = 100 if trial.client == "rust-rdkafka" else 1
         tail = {name: value * factor for name, value in trial.figures.items() if name == "e2e_p99_ms"}
+        if trial.workload.kind == "capacity":
+            return trial.model_copy(update={"figures": trial.figures | {"max_rate": 1000}, "steps": STEPS})
         return trial.model_copy(update={"figures": trial.figures | tail})
 
     scenarios = [
         scenario_of(kind, CLIENTS, kind, {"producer.linger.ms": linger})
         for kind in ("produce", "latency")
         for linger in ("0", "5")
-    ]
+    ] + [scenario_of("search", CLIENTS, "capacity")]
     folder = tmp_path_factory.mktemp("run")
     return write(generate_run(folder, scenarios=scenarios, rounds=3, speeds={}, edit=spread_out))
 

@@ -46,7 +46,21 @@ def test_all_mistakes_are_listed_at_once_with_file_line_key_and_fix():
     ("keys", "said"),
     [
         ("partitions: 1", "kind: is missing"),
-        ("kind: capacity", "choose from produce, consume, latency"),
+        ("kind: soak", "choose from produce, consume, latency, capacity"),
+        ("kind: capacity, rate: 1k", "does nothing in a capacity scenario"),
+        ("kind: capacity, limit: {e2e_p98_ms: 5}", "did you mean 'e2e_p99_ms'?"),
+        ("kind: produce, groups: 2", "does nothing in a produce scenario"),
+        ("kind: produce, messages: 1k, duration: 1s", "in place of duration"),
+        ("kind: produce, replication: 3", "raise broker.nodes"),
+        ("kind: produce, topic: {min.insync.replicas: 2}", "more than the 1 replicas"),
+        ("kind: produce, instances: {want: 9, at_most: 3}", "6 per core"),
+        ("kind: consume, groups: 2", "for fan-out use latency"),
+        ("kind: consume, prefill: 2GiB, broker.nodes: 3", "raise broker.storage_size"),
+        ("kind: latency, rate: 1k, groups: 0, commit: sync", "does nothing with no groups"),
+        ("kind: latency, rate: 1k, groups: 100, consumers: 100", "limit of 1,000"),
+        ("kind: latency, rate: 1k, consumer_client: jav", "did you mean 'java'?"),
+        ("kind: latency, rate: 1k, broker.external: absent.properties", "is not a file"),
+        ("kind: produce, broker.external.allow_unpaced: true", "needs broker.external.properties"),
         ("kind: produce, duration: 10", "write it like 500ms, 10s"),
         ("kind: produce, linger.ms: 5", "did you mean 'producer.linger.ms'?"),
         ("kind: produce, producer: {fetch.min.bytes: 1}", "move it under consumer"),
@@ -136,17 +150,6 @@ def test_a_mistake_at_the_top_is_reported_once(top, said):
 )
 def test_a_mistake_in_the_clients(clients, said):
     assert said in refusal(one_scenario("kind: produce", clients))
-
-
-@pytest.mark.parametrize(
-    "key",
-    [
-        *("broker.nodes", "broker.tls", "broker.external", "replication", "groups", "consumers", "commit"),
-        *("consumer_client", "messages", "limit", "hold", "properties"),
-    ],
-)
-def test_keys_that_do_not_work_are_unknown(key):
-    assert f"{key}: unknown key" in refusal(one_scenario(f"kind: produce, {key}: 1"))
 
 
 @pytest.mark.parametrize(
@@ -248,7 +251,12 @@ def assert_loads_or_names_a_place(text, **arguments):
 
 @fuzz
 @given(
-    _KEYS, _NODES, _TOPS, _NODES, st.sampled_from(["produce", "consume", "latency, rate: 1k"]), st.booleans()
+    _KEYS,
+    _NODES,
+    _TOPS,
+    _NODES,
+    st.sampled_from(["produce", "consume", "latency, rate: 1k", "capacity"]),
+    st.booleans(),
 )
 def test_any_shape_loads_or_is_refused(key, value, top, top_value, kind, with_top):
     text = one_scenario(f"kind: {kind}, {key}: {value}")

@@ -3,6 +3,7 @@
 set -eu
 cd "$1"
 properties="$FAIRLANE_STORAGE/server.properties"
+(umask 077; touch "$properties")
 { cat "$2"; echo "log.dirs=$FAIRLANE_STORAGE/data"; } > "$properties"
 common="-XX:-UsePerfData -Djava.net.preferIPv4Stack=true -Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
 

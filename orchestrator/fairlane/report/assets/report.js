@@ -129,7 +129,7 @@
       labels,
       crowded: textWidth(labels) * labels.length > width - 80,
       roles: page.roles,
-      ...logAxis(rows.flatMap((row) => row.y ?? [row.v, row.low, row.high])),
+      ...logAxis([...rows, ...(chart.data.limit ?? [])].flatMap((row) => row.y ?? [row.v, row.low, row.high])),
       ink: css("--ink"),
       muted: css("--muted"),
       paper: css("--paper"),

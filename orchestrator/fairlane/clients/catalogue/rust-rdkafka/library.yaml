@@ -6,6 +6,7 @@ source: harness-rust
 build: [sh, "{source}/build.sh"]
 run: [sh, "{source}/run.sh", "{build}"]
 null_client: true
+features: [groups, bursts]
 options:
   librdkafka: {use: build, default: 2.12.1, help: The librdkafka version that is compiled in}
   poll_batch: {use: job, default: 1, least: 1, help: "1: the crate's own poll. More: the batch consume API"}

@@ -13,6 +13,12 @@ partitioner:
   setting: partitioner
   murmur2: murmur2_random
   back: {consistent_random: crc32, consistent: crc32, fnv1a_random: fnv1a}
+security:
+  protocol: {security.protocol: "{protocol}"}
+  ca: {ssl.ca.pem: "{ca}"}
+  identity: {ssl.certificate.pem: "{certificate}", ssl.key.pem: "{key}"}
+  any_host: {ssl.endpoint.identification.algorithm: none}
+  sasl: {sasl.mechanisms: "{mechanism}", sasl.username: "{username}", sasl.password: "{password}"}
 
 produce:
   rules:
@@ -67,12 +73,16 @@ produce:
     partitioner: consistent_random
 
 consume:
-  # Nobody joins the group, but librdkafka assigns no partition without one.
+  # librdkafka assigns no partition without a group, even if nobody joins it.
   connection:
-    group.id: fairlane
+    group.id: "{group}"
     enable.auto.commit: false
     enable.auto.offset.store: false
     auto.offset.reset: latest
+  commit:
+    auto: {enable.auto.commit: true, enable.auto.offset.store: true}
+    sync: {enable.auto.offset.store: true}
+    async: {enable.auto.offset.store: true}
   rules:
     fetch.min.bytes: {values: {0: 1}, range: [1, 100000000]}
     fetch.max.bytes: {range: [1000, 2147483135], lowers: message.max.bytes}

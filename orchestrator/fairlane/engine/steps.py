@@ -1,0 +1,106 @@
+"""Judges one step of a capacity search, and says which side held it back. Pure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from fairlane.analysis.limits import SATURATED
+from fairlane.model.metrics import METRICS
+from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ProcessName, Step, ThreadUsage
+
+_SHORTFALL = 0.01
+_END_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Evidence:
+    rate: float
+    is_hold: bool
+    # Seconds, and the records that were due but not acknowledged; or acknowledged but not received.
+    producer_lag: Sequence[tuple[float, float]]
+    consumer_lag: Sequence[tuple[float, float]]
+    granularity: float  # the records by which a lag moves even when all is well
+    latencies: Mapping[str, float]
+    threads: Sequence[ThreadUsage]
+    cpu_sets: Mapping[str, CpuSetUsage]
+    traffic: Mapping[str, float]
+    was_cut: bool = False  # its backlog grew too large to go on
+
+
+def growth(lag: Sequence[tuple[float, float]], granularity: float = 0) -> float:
+    """Records a second, between the least lag at the start and at the end: a short pause moves neither."""
+    count = max(1, round(len(lag) * _END_SHARE))
+    if len(lag) < 2:
+        return 0.0
+    first, last = lag[:count], lag[-count:]
+    gained = min(behind for _, behind in last) - min(behind for _, behind in first)
+    return gained / (last[0][0] - first[0][0]) if gained > granularity else 0.0
+
+
+def judge(evidence: Evidence, limit: Mapping[str, float]) -> Step:
+    rate = evidence.rate
+    achieved = max(0.0, rate - growth(evidence.producer_lag, evidence.granularity))
+    lagging = growth(evidence.consumer_lag, evidence.granularity)
+    step = Step(rate=rate, achieved=achieved, is_hold=evidence.is_hold, figures=dict(evidence.latencies))
+    over = [name for name, bound in limit.items() if evidence.latencies.get(name, bound + 1) > bound]
+    side: ProcessName
+    if achieved < (1 - _SHORTFALL) * rate:
+        side, failure = "producer", f"only {achieved:,.0f} messages a second were acknowledged"
+    elif lagging > _SHORTFALL * rate:
+        side, failure = "consumer", f"the consumer fell behind by {lagging:,.0f} messages a second"
+    elif over:
+        side, failure = _slow_side(over[0], evidence.latencies), _excess(over[0], evidence.latencies, limit)
+    elif evidence.was_cut:
+        is_producers = evidence.producer_lag[-1][1] > evidence.consumer_lag[-1][1]
+        side, failure = "producer" if is_producers else "consumer", "a stall left a backlog of seconds"
+    else:
+        return step
+    limited_by, text = _blame(side, evidence)
+    return step.model_copy(update={"failure": failure, "limited_by": limited_by, "evidence": text})
+
+
+def _excess(name: str, latencies: Mapping[str, float], limit: Mapping[str, float]) -> str:
+    if name not in latencies:
+        return f"{METRICS[name].label} could not be measured"
+    return f"{METRICS[name].label} was {latencies[name]:,.4g} ms, over the limit of {limit[name]:,.10g}"
+
+
+def _slow_side(name: str, latencies: Mapping[str, float]) -> ProcessName:
+    """Whether most of the time went by before the acknowledgement, or after it."""
+    percentile = "p50" if "p50" in name else "p99"
+    before = latencies.get(f"ack_{percentile}_ms", latencies.get("send_delay_p99_ms", 0))
+    is_after = name.startswith("e2e") and 2 * before < latencies.get(f"e2e_{percentile}_ms", 0)
+    return "consumer" if is_after else "producer"
+
+
+def _blame(side: ProcessName, evidence: Evidence) -> tuple[ProcessName | None, str]:
+    """`side` is where the records waited. That may be for the broker."""
+    own, broker = _saturation(side, evidence), _saturation("broker", evidence)
+    if own:
+        return side, f"{own}{f', and {broker}' if broker else ''}"
+    if broker:
+        return "broker", broker
+    if side == "consumer":
+        return side, "the consumer lagged with CPU to spare, which points to its settings"
+    if (
+        evidence.latencies.get("ack_p50_ms") is not None
+        and growth(evidence.producer_lag) > _SHORTFALL * evidence.rate
+    ):
+        return (
+            "broker",
+            "the producer waited for answers with CPU to spare, as under a quota or with few in flight",
+        )
+    return None, "nothing was saturated"
+
+
+def _saturation(process: ProcessName, evidence: Evidence) -> str | None:
+    for thread in evidence.threads:
+        is_at_work = thread.role not in ("jit", "gc") and thread.thread != ENDED_THREADS
+        if thread.process == process and is_at_work and thread.cores >= SATURATED:
+            return f"the {thread.owner}'s thread {thread.thread} used {thread.cores:.0%} of a core"
+    side = "broker" if process == "broker" else "client"
+    if (cpus := evidence.cpu_sets.get(side)) and cpus.busy >= SATURATED:
+        return f"the {side}'s CPUs were {cpus.busy:.0%} busy"
+    idle = min(evidence.traffic.get(name, 1.0) for name in ("handler_idle_share", "network_idle_share"))
+    if process == "broker" and idle <= 1 - SATURATED:
+        return f"a pool of the broker's threads was {1 - idle:.0%} busy"
+    return None

@@ -1,0 +1,151 @@
+"""Starts a KRaft cluster on loopback. Every node is both broker and controller."""
+
+import secrets
+import socket
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import javaproperties
+
+from fairlane.clients import Connection, load_library
+from fairlane.clients.connection import address_settings
+from fairlane.kafka.certificates import Authority
+from fairlane.kafka.cluster import Cluster, Node
+from fairlane.kafka.errors import BrokerLostError
+from fairlane.kafka.metrics import LISTENER
+from fairlane.model.errors import HostError, InputError
+from fairlane.model.study import MIB, Broker
+from fairlane.runtimes.base import Program, Runtime, Storage, Toolchain
+from fairlane.runtimes.builds import Build, Recipe
+
+_START_TIMEOUT_S = 120  # for each node, since they may share one core
+_START_TRIES = 3
+_SETTINGS = {
+    "process.roles": "broker,controller",
+    "controller.listener.names": "CONTROLLER",
+    "inter.broker.listener.name": LISTENER,
+    "auto.create.topics.enable": "false",
+    "offsets.topic.num.partitions": "1",
+    "transaction.state.log.replication.factor": "1",
+    "transaction.state.log.min.isr": "1",
+    "group.initial.rebalance.delay.ms": "0",
+    # At Kafka's defaults, rolled segments and deleted topics would hold their space for minutes.
+    "log.retention.check.interval.ms": "200",
+    "log.initial.task.delay.ms": "100",
+    "log.segment.delete.delay.ms": "100",
+}
+# On saturated CPUs a node can miss its heartbeats, and an election would then spoil a trial.
+_PATIENT_QUORUM = {"controller.quorum.fetch.timeout.ms": "10000", "broker.session.timeout.ms": "30000"}
+
+
+def broker_recipe(version: str) -> Recipe:
+    source = Path(__file__).parent / "broker"
+    return Recipe("broker", version, Toolchain("java"), source, ("sh", "{source}/build.sh"))
+
+
+@dataclass(frozen=True)
+class BrokerSite:
+    """Where a run's brokers live."""
+
+    runtime: Runtime
+    cpus: frozenset[int]
+    scratch: Path
+    log: Path
+
+
+def start_cluster(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
+    # Another program can take a port between our finding it free and the broker's binding it.
+    for _ in range(_START_TRIES):
+        log_start = site.log.stat().st_size if site.log.exists() else 0
+        try:
+            return _start_once(site, spec, build)
+        except BrokerLostError as error:
+            cause = str(error)
+        log = site.log.read_bytes()[log_start:].decode(errors="replace").splitlines()
+        if refusal := next((line for line in log if "ConfigException" in line), None):
+            raise InputError(
+                f"The broker refused its settings; mend broker.settings in the study.\n  {refusal}"
+            )
+    ending = "\n".join(f"  {line}" for line in [line for line in log if not line.startswith("\t")][-8:])
+    raise HostError(f"The broker did not start: {cause}. The end of {site.log}:\n{ending}")
+
+
+def _start_once(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
+    ports = free_ports(3 * spec.nodes)
+    client_ports, controller_ports, metrics_ports = ports[0::3], ports[1::3], ports[2::3]
+    cluster_id = "f" + secrets.token_hex(10) + "A"  # 16 bytes in base64, with no dash in front
+    connection, security = _security(spec, ",".join(f"127.0.0.1:{port}" for port in client_ports))
+    # The files hold the TLS key, and go as soon as the nodes have read them.
+    with ExitStack() as files, ExitStack() as started:
+        nodes = []
+        for index, metrics_port in enumerate(metrics_ports):
+            settings = node_settings(spec, index, client_ports, controller_ports) | security | spec.settings
+            file = files.enter_context(NamedTemporaryFile("w", dir=site.scratch, suffix=".properties"))
+            file.write(javaproperties.dumps(settings, timestamp=False))
+            file.flush()
+            name = "broker" if spec.nodes == 1 else f"broker {index + 1}"
+            arguments = (file.name, cluster_id, str(spec.heap // MIB * MIB), str(metrics_port))
+            command = (*build.fill(("sh", "{source}/run.sh", "{build}")), *arguments)
+            handle = site.runtime.start_service(
+                Program(name, build.toolchain, command, site.cpus, site.log),
+                Storage(spec.storage, spec.storage_size // spec.nodes),
+            )
+            started.callback(handle.kill)
+            nodes.append(Node(name, handle, metrics_port))
+        cluster = Cluster(spec, connection, nodes)
+        _await_answer(cluster, cluster_id)
+        started.pop_all()
+    return cluster
+
+
+def _security(spec: Broker, bootstrap: str) -> tuple[Connection, dict[str, str]]:
+    """What clients need, and the nodes' own settings. Replication takes the clients' listener."""
+    protocol = "SSL" if spec.tls else "PLAINTEXT"
+    protocols = {"listener.security.protocol.map": f"{LISTENER}:{protocol},CONTROLLER:PLAINTEXT"}
+    if not spec.tls:
+        return Connection(bootstrap), protocols
+    authority = Authority()
+    certificate, key = authority.issue("broker")
+    own = address_settings(
+        load_library("java"), Connection("", ca=authority.certificate, certificate=certificate, key=key)
+    )
+    stores = {name: value for name, value in own.items() if name.startswith("ssl.")}
+    return Connection(bootstrap, "SSL", authority.certificate), protocols | stores
+
+
+def node_settings(
+    spec: Broker, index: int, client_ports: Sequence[int], controller_ports: Sequence[int]
+) -> dict[str, str]:
+    listener = f"{LISTENER}://127.0.0.1:{client_ports[index]}"
+    voters = (f"{number}@127.0.0.1:{port}" for number, port in enumerate(controller_ports, 1))
+    return {
+        **_SETTINGS,
+        **(_PATIENT_QUORUM if spec.nodes > 1 else {}),
+        "node.id": str(index + 1),
+        "listeners": f"{listener},CONTROLLER://127.0.0.1:{controller_ports[index]}",
+        "advertised.listeners": listener,
+        "controller.quorum.voters": ",".join(voters),
+        "offsets.topic.replication.factor": str(spec.usual_replication),
+    }
+
+
+def _await_answer(cluster: Cluster, cluster_id: str) -> None:
+    timeout_s = _START_TIMEOUT_S * len(cluster.nodes)
+    deadline = time.monotonic() + timeout_s
+    # The id proves that the brokers on these ports are ours, before any load goes to them.
+    while cluster.admin.describe(timeout_s=0.5) != (cluster_id, len(cluster.nodes)):
+        cluster.check_running()
+        if time.monotonic() > deadline:
+            raise BrokerLostError(f"it answered no request within {timeout_s} s")
+        time.sleep(0.1)
+    cluster.mark_storage()
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in sockets]
