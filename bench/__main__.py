@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-PARTS = ("overhead", "warmup", "soak", "containers", "render", "harnesses")
+PARTS = ("overhead", "warmup", "soak", "containers", "render", "harnesses", "pacing", "capacity", "sampling")
 
 
 def main() -> int:
