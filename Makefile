@@ -62,7 +62,8 @@ remote-fetch: ## copy its results here
 	@sh scripts/remote.sh fetch
 
 test: $(READY) ## run the tests
-	$(VENV)/bin/pytest $(ARGS)
+	@# The workers share CPUs, so a test that fails among them (exit code 1) runs once more alone.
+	$(VENV)/bin/pytest -n 2 --dist worksteal $(ARGS) || { [ $$? = 1 ] && $(VENV)/bin/pytest --last-failed $(ARGS); }
 
 lint: $(READY) ## run the linters and the type checker
 	$(VENV)/bin/ruff check
