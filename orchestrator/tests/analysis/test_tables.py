@@ -27,6 +27,7 @@ COLUMNS = {
     "ranges_overlap",
     "threads": "scenario client round process thread role user_s system_s cores",
     "claims": "id outcome published measured low high reason",
+    "steps": "scenario client round step rate achieved is_hold passed failure limited_by",
 }
 RESULTS_PAGE = Path(__file__).parents[3] / "docs" / "results.md"
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -29,11 +29,6 @@ def docker_broker(tmp_path_factory):
         yield broker
 
 
-@pytest.fixture(params=["process", pytest.param("docker", marks=pytest.mark.containers)])
-def either_broker(request):
-    return request.getfixturevalue(f"{request.param}_broker")
-
-
 @pytest.fixture
 def run(process_broker, tmp_path):
     return lambda clients, *scenarios, **more: process_broker.run(

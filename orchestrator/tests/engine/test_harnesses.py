@@ -28,14 +28,28 @@ def by_scenario(trials):
     return {trial.scenario: trial for trial in trials}
 
 
-def test_the_three_kinds_are_verified_on_both_runtimes(either_broker, library, tmp_path):
-    trials = by_scenario(either_broker.run(write_study(tmp_path, [library], [PRODUCE, CONSUME, LATENCY])))
+@pytest.mark.parametrize(
+    ("runtime", "library"),
+    [
+        *(("process", library) for library in NETWORK_THREADS),
+        *(pytest.param("docker", library, marks=pytest.mark.containers) for library in ("java", "confluent-kafka")),
+        # Each compiles librdkafka once more.
+        *(
+            pytest.param("docker", library, marks=[pytest.mark.containers, pytest.mark.lengthy])
+            for library in ("rust-rdkafka", "librdkafka")
+        ),
+    ],
+    indirect=["library"],
+)
+def test_the_three_kinds_are_verified_on_both_runtimes(request, runtime, library, tmp_path):
+    broker = request.getfixturevalue(f"{runtime}_broker")
+    trials = by_scenario(broker.run(write_study(tmp_path, [library], [PRODUCE, CONSUME, LATENCY])))
     produce, consume, latency = trials["produce"], trials["consume"], trials["latency"]
 
     assert set(produce.verified) == {"hash", "pinning", "counts", "read-back"}
     assert set(consume.verified) == {"hash", "pinning", "counts", "digest"}
     assert set(latency.verified) == {"hash", "pinning", "counts", "read-back", "delivery"}
-    cpus = either_broker.rig.cpus
+    cpus = broker.rig.cpus
     for trial in trials.values():
         assert (trial.client_cpus, trial.broker_cpus) == (format_cpus(cpus.client), format_cpus(cpus.broker))
         assert trial.figures["mb_per_s"] == pytest.approx(trial.figures["msgs_per_s"] * 1024 / 1e6, rel=0.2)

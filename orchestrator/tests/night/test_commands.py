@@ -77,7 +77,11 @@ def test_an_interrupt_at_a_terminal_keeps_what_finished_and_leaves_nothing(run, 
     screen, terminal = pty.openpty()
     command = [*COMMAND, "run", study, "--out", run.path, "--runtime", runtime]
     with subprocess.Popen(
-        command, stdout=terminal, stderr=terminal, env=os.environ | {"TERM": "xterm"}
+        command,
+        stdout=terminal,
+        stderr=terminal,
+        env=os.environ | {"TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL),  # the tests may run under nohup
     ) as process:
         os.close(terminal)
         shown = b""

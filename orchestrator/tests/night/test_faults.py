@@ -74,7 +74,7 @@ def test_an_orchestrator_killed_at_random_moments_ends_with_exactly_its_plan(run
 
 
 def test_workers_and_brokers_that_die_or_freeze(run, runtime, tmp_path):
-    study = detach(run, runtime, tmp_path, many(3, duration="1s"), rounds=2)
+    study = detach(run, runtime, tmp_path, many(4, duration="1s"), rounds=2)
     orchestrator = run.status()["pid"]
     assert os.getsid(orchestrator) == orchestrator
     os.kill(orchestrator, signal.SIGHUP)

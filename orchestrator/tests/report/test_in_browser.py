@@ -94,7 +94,7 @@ def test_the_overview_filters_by_kind_client_and_metric(browser, report):
     with visit(browser, report) as seen:
         figure = chart(seen, "ratios")
         points = figure.locator(".mark-symbol.role-mark > path")
-        assert points.count() == 8
+        assert points.count() == 10
         figure.locator("[name=kind]").select_option("latency")
         figure.locator("[name=client]").select_option(label="rust-rdkafka")
         figure.locator("[name=metric]").select_option("e2e_p50_ms")
