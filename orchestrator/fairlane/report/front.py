@@ -83,7 +83,8 @@ def _limit_name(cell: Cell) -> str:
 def limits_of(answer: answers.Answer) -> str:
     names = [_limit_name(cell) for cell in answer.cells]
     if set(names) == {_LIMITS["rate"]}:
-        return "The asked rate was reached."
+        is_always = not any("rate-not-reached" in cell.flags for cell in answer.cells)
+        return f"The asked rate was reached{'' if is_always else ' in most rounds'}."
     if set(names) == {_NO_LIMIT}:
         return "No single limit was found."
     if len(set(names)) == 1:

@@ -32,7 +32,10 @@ def by_scenario(trials):
     ("runtime", "library"),
     [
         *(("process", library) for library in NETWORK_THREADS),
-        *(pytest.param("docker", library, marks=pytest.mark.containers) for library in ("java", "confluent-kafka")),
+        *(
+            pytest.param("docker", library, marks=pytest.mark.containers)
+            for library in ("java", "confluent-kafka")
+        ),
         # Each compiles librdkafka once more.
         *(
             pytest.param("docker", library, marks=[pytest.mark.containers, pytest.mark.lengthy])

@@ -99,7 +99,10 @@ def test_a_limit_that_no_rate_meets_is_no_rate(run):
 
 @pytest.mark.parametrize(
     ("runtime", "version"),
-    [("process", "3.7.2"), pytest.param("docker", "4.3.1", marks=[pytest.mark.containers, pytest.mark.lengthy])],
+    [
+        ("process", "3.7.2"),
+        pytest.param("docker", "4.3.1", marks=[pytest.mark.containers, pytest.mark.lengthy]),
+    ],
 )
 def test_three_nodes_with_tls_replicate_and_are_each_sampled(runtime, version, tmp_path):
     container_engine.require_engine() if runtime == "docker" else needs.program("javac")

@@ -11,6 +11,7 @@ import pytest
 import fairlane
 from fairlane.experiments.status import read_status
 from fairlane.model.manifest import FORMAT
+from fairlane.model.paths import bundled
 from fairlane.report import write_report
 from fairlane.results.folder import RunFolder
 from fairlane.results.reading import read_run
@@ -30,3 +31,8 @@ def test_a_stored_run_opens_whole(number, tmp_path):
         assert {name: row[name] for name in trial["figures"]} == trial["figures"]
     write_report(run, tmp_path / "report.html")
     assert "kafka-producer-" in (tmp_path / "report.html").read_text()
+
+
+def test_the_example_run_opens_whole():
+    run = read_run(RunFolder(bundled("results") / "example"))
+    assert (run.problems, run.is_partial, read_status(run.folder).state) == ((), False, "finished")

@@ -136,7 +136,9 @@ def test_unpaced_load_on_an_existing_cluster_needs_leave(kind):
 
 def test_a_built_in_study_can_be_pointed_at_a_file_in_the_current_folder():
     read(ADDRESS)
-    study = load_study("quick", overrides=["broker.external.properties=c.properties", "broker.external.allow_unpaced=true"])
+    study = load_study(
+        "quick", overrides=["broker.external.properties=c.properties", "broker.external.allow_unpaced=true"]
+    )
     assert study.scenarios[0].broker.external.properties == str(Path.cwd() / "c.properties")
 
 
