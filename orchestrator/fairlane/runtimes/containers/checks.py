@@ -1,6 +1,7 @@
 """Refuses a container that fairlane could not measure as planned."""
 
 import os
+import time
 from pathlib import Path
 
 from fairlane.host.kernel import read_text
@@ -8,6 +9,8 @@ from fairlane.model.cpus import format_cpus
 from fairlane.model.errors import HostError
 from fairlane.runtimes.containers.container import Container
 from fairlane.runtimes.containers.engine import Engine
+
+_EXEC_PATIENCE_S = 5
 
 
 def check_same_kernel(engine: Engine) -> None:
@@ -17,8 +20,12 @@ def check_same_kernel(engine: Engine) -> None:
 
 
 def check_container(engine: Engine, container: Container, cpus: frozenset[int]) -> None:
-    if container.name not in (read_text(Path(f"/proc/{container.pid}/cmdline")) or ""):
-        raise _elsewhere(engine, "starts containers that this host's /proc does not show")
+    # An engine calls a container started just before its command replaces the engine's own starter.
+    deadline = time.monotonic() + _EXEC_PATIENCE_S
+    while container.name not in (read_text(Path(f"/proc/{container.pid}/cmdline")) or ""):
+        if time.monotonic() > deadline:
+            raise _elsewhere(engine, "starts containers that this host's /proc does not show")
+        time.sleep(0.01)
     if (actual := os.sched_getaffinity(container.pid)) != cpus:
         raise HostError(
             f"{engine.title} accepted the cpuset {format_cpus(cpus)}, but the container may run on "
