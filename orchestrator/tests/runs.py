@@ -68,22 +68,30 @@ class Run:
             )
 
         wanted = count() + more
-        until(lambda: count() >= wanted)
+        self.while_running(lambda: count() >= wanted)
+
+    def while_running(self, condition):
+        """Waits for a condition, and shows the log if the run ends first."""
+
+        def holds():
+            has_ended = running_pid(self.folder) is None
+            found = condition()
+            assert found or not has_ended, f"the run ended first:\n{self.folder.run_log.read_text()}"
+            return found
+
+        return until(holds)
 
     def await_end(self):
         until(lambda: running_pid(self.folder) is None, timeout_s=600)
 
     def processes(self):
-        manifest, found = read_manifest(self.folder), []
-        if manifest.runtime == "docker":
-            for container in self.containers():
-                with suppress(docker.errors.APIError, psutil.Error):
-                    if pid := docker.from_env().api.inspect_container(container)["State"]["Pid"]:
-                        found += [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
-            return found
+        """From /proc alone: a container engine can take longer to answer than a worker lives."""
+        run_id, found = self.run_id, []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                if process.environ().get(RUN_LABEL) == manifest.run_id:
+                variables = process.environ()
+                # A container starts in the run's scratch folder, which the broker's script then leaves.
+                if any(run_id in variables.get(name, "") for name in (RUN_LABEL, "PWD", "OLDPWD")):
                     found.append(process)
         return found
 
@@ -99,10 +107,10 @@ class Run:
         return None
 
     def broker(self):
-        return until(lambda: self.running("kafka.Kafka"))
+        return self.while_running(lambda: self.running("kafka.Kafka"))
 
     def worker(self):
-        return until(lambda: self.running("fairlane_harness"))
+        return self.while_running(lambda: self.running("fairlane_harness"))
 
     def leftovers(self):
         tmpfs = Path(os.environ.get("FAIRLANE_TMPFS", "/dev/shm"))

@@ -90,8 +90,9 @@ def test_workers_and_brokers_that_die_or_freeze(run, runtime, tmp_path):
     ]:
         run.await_trials(1)
         run.worker()
+        target = victim()
         time.sleep(0.5)
-        victim().send_signal(ending)
+        target.send_signal(ending)
         run.await_trials(1)
     assert "Finished." in fairlane("logs", run.path, "-f").stdout
 
@@ -101,7 +102,7 @@ def test_workers_and_brokers_that_die_or_freeze(run, runtime, tmp_path):
     assert [(trial.blame, trial.voids_attempt) for trial in spoilt] == [("client", False)] * 2 + [
         ("host", True)
     ] * 2
-    assert not any(trial.figures for trial in spoilt)
+    assert not any(trial.figures or "storage full" in trial.reason for trial in spoilt)
     assert not any(trial.voids_attempt for trial in stored.trials)
     assert len(run.events("broker-warm")) == 3
     assert run.status()["state"] == "finished"
