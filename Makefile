@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 # Recipes read these from the environment, so that the shell never parses a user's path.
 export STUDY RUN HOST ARGS LIBRARY ONLY
 
-.PHONY: help setup demo docker-demo study run status logs stop resume report test lint bench lock \
+.PHONY: help setup demo docker-demo study run status logs stop resume report test lint bench lock reference \
 	remote-run remote-status remote-fetch
 
 help: ## list the targets
@@ -71,9 +71,13 @@ lint: $(READY) ## run the linters and the type checker
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 	sh harness-rust/lint.sh
+	sh harness-go/lint.sh
 
 bench: $(READY) ## measure fairlane itself; ONLY=overhead or LIBRARY=java picks one part
 	$(VENV)/bin/python -m bench
+
+reference: $(READY) ## update docs/reference.md and docs/schemas/ from the code
+	$(VENV)/bin/python -m fairlane.reference
 
 lock: $(READY) ## update requirements.lock from pyproject.toml
 	$(VENV)/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

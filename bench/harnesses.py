@@ -13,21 +13,33 @@ from fairlane.runtimes import open_runtime
 from fairlane.runtimes.builds import Build, ensure_build, library_recipe
 
 _PAIRS = 10
-_TARGETS = {"java": 1.0, "librdkafka": 1.0, "rust-rdkafka": 0.95, "confluent-kafka": 0.9}
+_TARGETS = {
+    **dict.fromkeys(("java", "librdkafka"), 1.0),
+    **dict.fromkeys(("rust-rdkafka", "franz-go", "sarama"), 0.95),
+    **dict.fromkeys(("confluent-kafka", "kafka-python", "aiokafka"), 0.9),
+}
 _STOCK_TOOLS = {"java": "kafka-perf-test", "librdkafka": "rdkafka-performance"}
 # Large batches, so that the client's CPU is the limit and a harness's cost can show.
-_PRODUCER = {
+_PLAIN_PRODUCER = {
     "acks": 1,
     "enable.idempotence": False,
     "linger.ms": 5,
     "batch.size": "128KiB",
-    "buffer.memory": "32MiB",
+    "compression.type": "none",
 }
+_PRODUCER = _PLAIN_PRODUCER | {"buffer.memory": "32MiB"}
 # What the stock consumers force on themselves is set for both sides.
 _CONSUMER = {"check.crcs": False, "fetch.max.wait.ms": 50}
 _JAVA_CONSUMER = {"receive.buffer.bytes": "2MiB"}
 _RDKAFKA_CONSUMER = {"queued.min.messages": 1_000_000, "fetch.queue.backoff.ms": 1}
+# By message size. A slower library gets a topic that it can still read in about one window.
 _PREFILL = {"100": "256MiB", "1KiB": "1GiB"}
+_SMALLER_PREFILL = {
+    "franz-go": {"100": "128MiB", "1KiB": "512MiB"},
+    "sarama": {"100": "128MiB", "1KiB": "512MiB"},
+    "aiokafka": {"100": "32MiB", "1KiB": "128MiB"},
+    "kafka-python": {"100": "8MiB", "1KiB": "64MiB"},
+}
 
 
 def build_of(name: str) -> Build:
@@ -42,25 +54,28 @@ def build_of(name: str) -> Build:
 
 def bare_library(name: str, scratch: Path) -> str:
     """A bare loop on the very build that the harness uses."""
-    build = build_of(name).path
-    commands = {
-        "rust-rdkafka": [str(build / "bare")],
-        "confluent-kafka": [
-            str(build / "venv/bin/python"),
-            "-I",
-            str(Path(__file__).with_name("bare_loop.py")),
-        ],
-    }
+    library = load_library(name)
     description = {
-        "name": "bare",
-        "default_version": "1",
-        "toolchain": "python",
-        "build": ["true"],
-        "run": commands[name],
+        "name": f"bare-{name}",
+        "default_version": library.default_version,
+        "toolchain": library.toolchain,
+        "build": [],
         "hashed": False,
-        "threads": "librdkafka",
-        "settings": "librdkafka",
+        "threads": [dict(library.threads)],
+        "settings": library.settings.model_dump(mode="json", exclude_defaults=True),
     }
+    if library.toolchain == "go":
+        *script, program = library.build
+        description |= {
+            "source": str(library.source),
+            "build": [*script, f"bare/{program}"],
+            "run": library.run,
+        }
+    elif library.toolchain == "rust":
+        description["run"] = [str(build_of(name).path / "bare")]
+    else:
+        loop = Path(__file__).with_name("bare") / f"on_{name.replace('-', '_')}.py"
+        description["run"] = [str(build_of(name).path / "venv/bin/python"), "-E", str(loop)]
     (scratch / name).mkdir()
     (scratch / name / "library.yaml").write_text(json.dumps(description))
     return str(scratch / name)
@@ -68,24 +83,27 @@ def bare_library(name: str, scratch: Path) -> str:
 
 def scenarios_of(name: str) -> list[dict[str, object]]:
     common: dict[str, object] = {"clients": [f"{name}-baseline", name], "duration": "1.5s"}
-    consume: dict[str, object] = {"kind": "consume", "consumer": _CONSUMER | _JAVA_CONSUMER}
-    if not load_library(name).jit:
+    producer, consume = _PRODUCER, {"kind": "consume", "consumer": _CONSUMER | _JAVA_CONSUMER}
+    if name in _SMALLER_PREFILL:
+        common |= {"warmup": "0.5s", "duration": "1s"}
+        producer, consume = _PLAIN_PRODUCER, {"kind": "consume", "consumer": {"fetch.max.wait.ms": 50}}
+    elif name != "java":
         common["warmup"] = "0.5s"
         consume = {"kind": "consume", "consumer": _CONSUMER, "native": {"consumer": _RDKAFKA_CONSUMER}}
     # The stock producers name no partition.
     partitioner = "library" if name in _STOCK_TOOLS else "round-robin"
-    produce = {"kind": "produce", "producer": _PRODUCER, "partitioner": partitioner}
+    produce = {"kind": "produce", "producer": producer, "partitioner": partitioner}
     return [
         common | kind | {"name": f"{name} {kind['kind']} {size}", "message_size": size} | more
-        for size, prefill in _PREFILL.items()
+        for size, prefill in _SMALLER_PREFILL.get(name, _PREFILL).items()
         for kind, more in ((produce, {}), (consume, {"prefill": prefill}))
     ]
 
 
 def measure() -> Iterator[bool]:
-    names = [os.environ["LIBRARY"]] if os.environ.get("LIBRARY") else list(_TARGETS)
-    if names[0] not in _TARGETS:
-        sys.exit(f"LIBRARY={names[0]} has no benchmark. Choose from {', '.join(_TARGETS)}.")
+    names = (os.environ.get("LIBRARY") or ",".join(_TARGETS)).split(",")
+    if unknown := [name for name in names if name not in _TARGETS]:
+        sys.exit(f"LIBRARY={unknown[0]} has no benchmark. Choose from {', '.join(_TARGETS)}.")
     with TemporaryDirectory() as scratch:
         clients = {}
         for name in names:

@@ -1,11 +1,13 @@
 #!/bin/sh
-# usage: build.sh LIBRARY. Makes a virtualenv that holds the library at $FAIRLANE_VERSION, and the harness.
+# usage: build.sh LIBRARY [PACKAGE]... Makes a virtualenv that holds the library at $FAIRLANE_VERSION,
+# the further packages and the harness. LIBRARY can end in [extras].
 set -eu
-library=$1
+requirement=$1 library=${1%%\[*}
+shift
 python=$FAIRLANE_BUILD/venv/bin/python
 
 python3 -m venv "$FAIRLANE_BUILD/venv"
-if ! "$python" -I -m pip install --quiet --no-input --disable-pip-version-check "$library==$FAIRLANE_VERSION"; then
+if ! "$python" -I -m pip install --quiet --no-input --disable-pip-version-check "$requirement==$FAIRLANE_VERSION" "$@"; then
     echo "pip could not install $library $FAIRLANE_VERSION. Check that this version exists and that pip can reach its index." >&2
     exit 1
 fi

@@ -18,7 +18,7 @@ def serve(wire: Wire, library: str) -> None:
     driver = load_driver(library, null_client=job.null_client)
     pool = load_pool(job.pool)
     role = Producers(job, pool, driver) if job.role == "produce" else Consumers(job, pool, driver, wire)
-    session = Session(wire, role, driver.versions(), pool.sha256())
+    session = Session(wire, role, driver, pool.sha256())
     session.start()
     for message in messages:
         session.handle(message)

@@ -128,7 +128,7 @@ class ConsumerLoop:
         end_ns = monotonic_ns()
 
         received, size = self.received - received_before, self.bytes - bytes_before
-        shared.finish(Reading(end_ns, received, size, client.position(), digests))
+        client.stand_by(partial(shared.finish, Reading(end_ns, received, size, client.position(), digests)))
 
     def rest(self, wait_ns: int, rested: threading.Barrier) -> None:
         deadline_ns = monotonic_ns() + wait_ns

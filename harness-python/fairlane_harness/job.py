@@ -15,8 +15,8 @@ Partition = tuple[str, int]
 
 _REQUIRED = ("type", "protocol", "role", "pool", "settings", "instances", "partitioner", "stamp")
 _OPTIONAL = ("options", "commit", "scratch", "null_client")
-_DEFAULT_OPTIONS = {"poll_batch": 500}
-_MAX_POLL_BATCH = 1_000_000
+_DEFAULT_OPTIONS = {"poll_batch": 500, "max_outstanding": 10_000}
+_LARGEST_OPTION = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Job:
     poll_batch: int
     null_client: bool
     commit: str = "none"
+    max_outstanding: int = _DEFAULT_OPTIONS["max_outstanding"]
 
 
 def parse_job(message: Message) -> Job:
@@ -56,6 +57,7 @@ def parse_job(message: Message) -> Job:
     _refuse_unknown("partitioner", [message["partitioner"]], ("round-robin", "library"))
     _refuse_unknown("stamp", [message["stamp"]], ("none", "prefix", "header"))
     _refuse_unknown("commit", [message.get("commit", "none")], ("none", "sync", "async"))
+    _refuse_unknown("option", message.get("options", {}), _DEFAULT_OPTIONS)
     if not message["instances"]:
         raise HarnessError("the job has no instances")
     return Job(
@@ -68,17 +70,17 @@ def parse_job(message: Message) -> Job:
         ],
         round_robin=message["partitioner"] == "round-robin",
         stamp=message["stamp"],
-        poll_batch=_poll_batch(message.get("options", {})),
+        poll_batch=_option(message, "poll_batch"),
+        max_outstanding=_option(message, "max_outstanding"),
         null_client=message.get("null_client", False),
         commit=message.get("commit", "none"),
     )
 
 
-def _poll_batch(options: Message) -> int:
-    _refuse_unknown("option", options, _DEFAULT_OPTIONS)
-    text = str((_DEFAULT_OPTIONS | options)["poll_batch"])
-    if not (text.isdecimal() and 1 <= int(text) <= _MAX_POLL_BATCH):
-        raise HarnessError(f"poll_batch must be a whole number from 1 to {_MAX_POLL_BATCH}, not {text}")
+def _option(job: Message, name: str) -> int:
+    text = str(job.get("options", {}).get(name, _DEFAULT_OPTIONS[name]))
+    if not (text.isdecimal() and 1 <= int(text) <= _LARGEST_OPTION):
+        raise HarnessError(f"{name} must be a whole number from 1 to {_LARGEST_OPTION}, not {text}")
     return int(text)
 
 

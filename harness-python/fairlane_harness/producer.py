@@ -159,7 +159,7 @@ class ProducerLoop:
                 self._client.serve(_LONGEST_WAIT_NS)
 
     def _send_until_timed(self) -> bool:
-        """The hot loop. Returns False if the queue filled first."""
+        """Returns False if the queue filled first."""
         count = -self.attempted % _TIMED_EVERY
         entry = (self._instance.first + self.attempted) % self._entry_count
         turn = self.attempted % self._partition_count
@@ -167,10 +167,8 @@ class ProducerLoop:
         values = iter(self._values[entries])
         keys, reports = self._keys[entries], self._reports[entries]
         partitions = self._partitions[turn : turn + count]
-        send, topic = self._client.send, self._topic
         try:
-            for value, key, partition, report in zip(values, keys, partitions, reports, strict=False):
-                send(topic, value, key, partition, report)
+            self._client.send_each(self._topic, zip(values, keys, partitions, reports, strict=False))
         except BufferError:
             self.attempted += count - len(list(values)) - 1
             return False

@@ -35,12 +35,15 @@ def gc_ns() -> int:
     return _pauses.total_ns
 
 
-def start_thread(name: str, work: Callable[[], None]) -> None:
-    """The kernel gets the name too, since the orchestrator tells a thread's role by it."""
+def tell_kernel(thread: threading.Thread, name: str) -> None:
+    """The orchestrator tells a thread's role by its name in /proc, which Python leaves alone."""
+    with contextlib.suppress(OSError):
+        Path(f"/proc/self/task/{thread.native_id}/comm").write_text(name)
 
+
+def start_thread(name: str, work: Callable[[], None]) -> None:
     def run() -> None:
-        with contextlib.suppress(OSError):
-            Path("/proc/thread-self/comm").write_text(name)
+        tell_kernel(threading.current_thread(), name)
         work()
 
     threading.Thread(target=run, name=name, daemon=True).start()

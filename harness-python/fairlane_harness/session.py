@@ -10,7 +10,7 @@ from functools import partial
 from time import monotonic_ns, sleep
 from typing import Protocol
 
-from fairlane_harness.drivers.base import Client
+from fairlane_harness.drivers.base import Client, Driver
 from fairlane_harness.histogram import Latencies, Window, WindowTally
 from fairlane_harness.job import PROTOCOL
 from fairlane_harness.runtime import gc_ns, start_thread, tune_collector
@@ -47,10 +47,11 @@ class Role(Protocol):
 
 
 class Session:
-    def __init__(self, wire: Wire, role: Role, versions: dict[str, str], pool_sha256: str) -> None:
+    def __init__(self, wire: Wire, role: Role, driver: Driver, pool_sha256: str) -> None:
         self._wire = wire
         self._role = role
-        self._versions = {**versions, "python": platform.python_version()}
+        self._host = driver.host
+        self._versions = {**driver.versions(), "python": platform.python_version()}
         self._pool_sha256 = pool_sha256
         self._clients: list[Client] = []
         self._connected = threading.Barrier(len(role.loops), action=self._hello)
@@ -59,7 +60,7 @@ class Session:
 
     def start(self) -> None:
         for index, loop in enumerate(self._role.loops):
-            start_thread(f"instance-{index}", partial(self._run, loop))
+            start_thread(f"instance-{index}", partial(self._host, partial(self._run, loop)))
 
     def handle(self, message: Message) -> None:
         if message["type"] == "measure":

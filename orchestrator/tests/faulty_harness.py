@@ -20,7 +20,7 @@ class Producer(confluent_kafka.Producer):
 
     def __init__(self, settings):
         SETTINGS.update({name: value for name, value in settings.items() if isinstance(value, str)})
-        super().__init__(settings)
+        super().__init__({name: value for name, value in settings.items() if fault != f"ignores-{name}"})
 
     def produce(self, topic, value, key, partition, report, **more):
         call = next(calls)
@@ -36,7 +36,12 @@ class Producer(confluent_kafka.Producer):
             os._exit(7)
         if fault == "is-slow":
             time.sleep(0.0002)
-        super().produce(topic, value, key, partition, report, **more)
+        try:
+            super().produce(topic, value, key, partition, report, **more)
+        except BufferError:
+            if fault != "fails-when-full":
+                raise
+            report("queue full", None)
 
 
 class Consumer(confluent_kafka.Consumer):
@@ -77,7 +82,13 @@ def main():
     json.dumps = lambda message, **options: dumps(tamper(message), **options)
 
     from fairlane_harness.__main__ import main as serve
+    from fairlane_harness.producer import ProducerLoop
 
+    if fault == "times-from-the-send":
+        send_one = ProducerLoop._send_one
+        ProducerLoop._send_one = lambda loop, _due_ns, timed: send_one(loop, time.monotonic_ns(), timed=timed)
+    if fault == "outlives-its-input":
+        os._exit = lambda code, leave=os._exit: leave(code) if code else time.sleep(600)
     sys.argv[1] = "confluent-kafka"
     serve()
 

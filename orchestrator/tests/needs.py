@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from fairlane.clients import load_library
+
 
 def absent(reason):
     """Skips the test, except in CI, where everything must be there."""
@@ -19,3 +21,7 @@ def program(*names):
         if path := shutil.which(name):
             return path
     return absent(f"{' or '.join(names)} is not installed")
+
+
+def compiler_of(library):
+    return program({"rust": "cargo", "c": "cargo", "go": "go"}.get(load_library(library).toolchain, "javac"))

@@ -52,7 +52,7 @@ def new_run_id():
 
 
 @contextmanager
-def shared_broker(runtime, run_id, study_path, settings=None):
+def shared_broker(runtime, run_id, study_path, settings=None, *, logs_requests=False):
     """The broker is the one that this study asks for, and its logs go beside the study."""
     proposal, folder = proposal_for(study_path), RunFolder(study_path.parent / run_id)
     folder.logs.mkdir(parents=True)
@@ -61,7 +61,7 @@ def shared_broker(runtime, run_id, study_path, settings=None):
         rig = Rig(runtime, proposal.cpus, builds, folder, Journal(folder), scratch_dir(run_id), run_id)
         spec = proposal.study.scenarios[0].broker
         spec = spec.model_copy(update={"settings": spec.settings | (settings or {})})
-        site = BrokerSite(runtime, rig.cpus.broker, rig.scratch, folder.logs / "broker.log")
+        site = BrokerSite(runtime, rig.cpus.broker, rig.scratch, folder.logs / "broker.log", logs_requests)
         cluster = start_cluster(site, spec, builds.brokers[spec.version])
         try:
             warm_broker(rig, cluster)

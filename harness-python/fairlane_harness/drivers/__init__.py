@@ -6,7 +6,7 @@ from fairlane_harness.drivers.base import Driver
 from fairlane_harness.drivers.null import NullDriver
 from fairlane_harness.wire import HarnessError
 
-_MODULES = {"confluent-kafka": "confluent"}
+_MODULES = {"confluent-kafka": "confluent", "kafka-python": "kafka_python", "aiokafka": "aio"}
 
 
 def load_driver(library: str, *, null_client: bool = False) -> Driver:

@@ -4,7 +4,7 @@ Whatever runs once a record is an attribute, so that a driver can hand over the 
 with no Python frame around it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
 from fairlane_harness.job import Instance, Job, Partition
@@ -15,12 +15,14 @@ ANY_PARTITION = -1
 
 Record = Any  # the library's own type
 Report = Callable[[object, object], None]  # called with the error, or None, and the library's message
+Offer = tuple[bytes, bytes | None, int, Report]  # value, key, partition
 
 
 class Client(Protocol):
     def effective(self) -> dict[str, str]: ...
     def metrics(self) -> dict[str, int]:
         """Totals, which are added up over instances."""
+        return {}
 
 
 class ProducerClient(Client, Protocol):
@@ -28,6 +30,12 @@ class ProducerClient(Client, Protocol):
     # and `refusal` for a record that it will never take.
     send: Callable[..., None]
     refusal: type[Exception]
+
+    def send_each(self, topic: str, records: Iterator[Offer]) -> None:
+        """The hot loop. It raises as `send` does, and takes no record after that one."""
+        send = self.send
+        for value, key, partition, report in records:
+            send(topic, value, key, partition, report)
 
     def serve(self, wait_ns: int) -> None:
         """Runs the reports that are ready. With none, sleeps for no longer than `wait_ns`."""
@@ -49,6 +57,11 @@ class ConsumerClient(Client, Protocol):
     def position(self) -> int | None: ...
     def expect(self, records: int) -> None:
         """How many records the next pass holds. Only a client with no broker needs to be told."""
+        return
+
+    def stand_by(self, blocking: Callable[[], None]) -> None:
+        """Makes a call that blocks for long, during which the client must stay in its group."""
+        blocking()
 
     def join(self) -> None:
         raise HarnessError("only an instance with a group can join")
@@ -60,6 +73,10 @@ class ConsumerClient(Client, Protocol):
 
 class Driver(Protocol):
     """A client is returned once it has metadata for the instance's topics."""
+
+    def host(self, work: Callable[[], None]) -> None:
+        """Runs all that one instance does, on that instance's thread."""
+        work()
 
     def versions(self) -> dict[str, str]: ...
     def open_producer(self, job: Job, instance: Instance) -> ProducerClient: ...

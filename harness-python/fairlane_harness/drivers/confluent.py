@@ -8,7 +8,7 @@ from typing import Any
 import confluent_kafka
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 
-from fairlane_harness.drivers.base import ConsumerClient, ProducerClient, Record
+from fairlane_harness.drivers.base import ConsumerClient, Driver, ProducerClient, Record
 from fairlane_harness.drivers.librdkafka import settings_in_force
 from fairlane_harness.job import Instance, Job, Partition
 from fairlane_harness.pool import Pool
@@ -23,7 +23,7 @@ _COMMIT_EVERY = 500  # records, as after a full poll in Java
 _TOTALS = ("tx", "tx_bytes", "rx", "rx_bytes", "txmsgs", "txmsg_bytes", "rxmsgs", "rxmsg_bytes")
 
 
-class _Driver:
+class _Driver(Driver):
     def versions(self) -> dict[str, str]:
         return {"library": str(confluent_kafka.__version__), "librdkafka": confluent_kafka.libversion()[0]}
 
@@ -76,7 +76,7 @@ class _Client:
         return None if error is None else str(error.str())
 
 
-class _Producer(_Client):
+class _Producer(_Client, ProducerClient):
     def __init__(self, job: Job, instance: Instance) -> None:
         super().__init__(Producer, job, instance)
         self.send: Callable[..., None] = self._handle.produce
@@ -100,9 +100,6 @@ class _Consumer(_Client, ConsumerClient):
 
     def partition_of(self, record: Record) -> Partition:
         return record.topic(), record.partition()
-
-    def expect(self, records: int) -> None:
-        pass
 
     def assign(self, offsets: dict[Partition, int]) -> None:
         # A number, unlike OFFSET_BEGINNING, needs no ListOffsets request before the first fetch.

@@ -5,12 +5,12 @@ from itertools import repeat
 from operator import itemgetter
 from time import sleep
 
-from fairlane_harness.drivers.base import ConsumerClient, ProducerClient, Record, Report
+from fairlane_harness.drivers.base import ConsumerClient, Driver, ProducerClient, Record, Report
 from fairlane_harness.job import Instance, Job, Partition
 from fairlane_harness.pool import Pool
 
 
-class NullDriver:
+class NullDriver(Driver):
     def __init__(self, versions: dict[str, str]) -> None:
         self._versions = versions
 
@@ -28,11 +28,8 @@ class _Client:
     def effective(self) -> dict[str, str]:
         return {}
 
-    def metrics(self) -> dict[str, int]:
-        return {}
 
-
-class _Producer(_Client):
+class _Producer(_Client, ProducerClient):
     def __init__(self) -> None:
         self.refusal: type[Exception] = ValueError
         self.send: Callable[..., None] = self._send

@@ -2,7 +2,7 @@
 
 import typer
 
-from fairlane.cli import compare, control, doctor, export, gate, report, run, studies
+from fairlane.cli import clients, compare, control, doctor, export, gate, report, run, studies
 
 app = typer.Typer(
     name="fairlane",
@@ -28,7 +28,9 @@ for command in (
     doctor.doctor,
     studies.studies,
     studies.init,
+    studies.schema,
     control.clean,
 ):
     app.command()(command)
 app.command("import")(studies.import_files)
+app.add_typer(clients.app, name="clients")

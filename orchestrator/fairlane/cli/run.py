@@ -1,13 +1,11 @@
 """The commands that measure: run and resume."""
 
-import os
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fairlane.cli.shared import RunArgument, move_into_container_without_proc, say
+from fairlane.cli.shared import RunArgument, RuntimeOption, move_into_container_without_proc, runtime_of, say
 
 if TYPE_CHECKING:
     from fairlane.results.folder import RunFolder
@@ -16,11 +14,6 @@ DetachOption = Annotated[
     bool,
     typer.Option("--detach", help="Return after the builds and a preflight, and go on in the background."),
 ]
-
-
-class RuntimeName(StrEnum):
-    PROCESS = "process"
-    DOCKER = "docker"
 
 
 def run(
@@ -42,9 +35,7 @@ def run(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Changes a study key, such as defaults.duration=5s."),
     ] = None,
-    runtime: Annotated[
-        RuntimeName | None, typer.Option(help="By default process on Linux, else docker.")
-    ] = None,
+    runtime: RuntimeOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and start nothing.")] = False,
     detach: DetachOption = False,
 ) -> None:
@@ -62,8 +53,7 @@ def run(
         rounds=rounds,
         overrides=tuple(overrides or ()),
     )
-    usual = RuntimeName.DOCKER if os.environ.get("FAIRLANE_IN_CONTAINER") else RuntimeName.PROCESS
-    proposal = propose(invocation, seed, (runtime or usual).value)
+    proposal = propose(invocation, seed, runtime_of(runtime))
     if dry_run:
         print(*describe_proposal(proposal), sep="\n")
         return

@@ -1,6 +1,8 @@
 """What several commands have in common."""
 
+import os
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +14,19 @@ RunArgument = Annotated[
         metavar="[RUN]", help="A run's folder. By default the newest under results/.", show_default=False
     ),
 ]
+
+
+class RuntimeName(StrEnum):
+    PROCESS = "process"
+    DOCKER = "docker"
+
+
+RuntimeOption = Annotated[RuntimeName | None, typer.Option(help="By default process on Linux, else docker.")]
+
+
+def runtime_of(chosen: RuntimeName | None) -> str:
+    usual = RuntimeName.DOCKER if os.environ.get("FAIRLANE_IN_CONTAINER") else RuntimeName.PROCESS
+    return (chosen or usual).value
 
 
 def say(line: str) -> None:

@@ -1,6 +1,8 @@
-"""fairlane studies, init and import"""
+"""fairlane studies, init, schema and import"""
 
+import shlex
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -22,13 +24,37 @@ def studies(
         typer.echo(f"{study:<20} {description}")
 
 
-def init() -> None:
+def init(
+    harness: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write a working library and harness there instead.")
+    ] = None,
+) -> None:
     """Write a commented study.yaml to start from. Never overwrites a file."""
+    from fairlane.clients.starting import write_starter_library
     from fairlane.study.builtin import write_starter
 
+    if harness is not None:
+        write_starter_library(harness)
+        ref = str(harness) if harness.is_absolute() else f"./{harness}"
+        typer.echo(f"Wrote {harness}. Check it with: fairlane clients check {shlex.quote(ref)}")
+        typer.echo(f"A study names it as: clients: {{mine: {{library: {ref}}}}}")
+        return
     path = Path("study.yaml")
     write_starter(path)
     typer.echo(f"Wrote {path}. Edit it, then: fairlane run {path} --dry-run")
+
+
+class SchemaName(StrEnum):
+    STUDY = "study"
+    LIBRARY = "library"
+    PROTOCOL = "protocol"
+
+
+def schema(name: SchemaName) -> None:
+    """Print the JSON Schema of a study file, a library.yaml or the harness protocol."""
+    from fairlane.reference.schemas import schema_text
+
+    typer.echo(schema_text(name.value), nl=False)
 
 
 def import_files(

@@ -1,57 +1,128 @@
-"""How Java's setting names map to one library's own. docs/libraries.md describes each field."""
+"""How Java's setting names map to one library's own. The descriptions go into the JSON Schema."""
 
-from typing import Annotated, Self
+import re
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from fairlane.clients.data_files import Strict, Text
+from fairlane.clients.data_files import SHARED, Strict, Text, read_yaml
 from fairlane.clients.java_terms import JAVA_SETTINGS
-from fairlane.clients.spelling import suggest
+from fairlane.clients.spelling import quoted, suggest
 from fairlane.model.study import Commit, Role, Security
+
+Settings = dict[str, Text]
+SecurityMap = dict[Security, Settings]
+_Names = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda to: [to] if isinstance(to, str) else to, json_schema_input_type=str | list[str]),
+]
 
 
 class Rule(Strict):
-    """One Java setting in one library. With neither `to` nor `option`, it keeps its name."""
+    """One Java setting in one library. With none of `to`, `option` and `fixed`, it keeps its name."""
 
-    to: Annotated[tuple[str, ...], BeforeValidator(lambda to: [to] if isinstance(to, str) else to)] = ()
+    to: _Names = ()
+    """The library's name for it, or several that all get the value."""
     option: str | None = None
+    """A harness option that stands for it."""
+    fixed: Text | None = None
+    """The library has no such setting, and always acts as Java does with this value."""
     values: dict[Text, Text] = {}
+    """Special values, from Java's to the library's."""
     back: dict[Text, Text] = {}
+    """Special values, from the library's to Java's."""
     unit: int = Field(default=1, ge=1)
+    """How many of Java's units make one of the library's."""
     range: tuple[float, float] | None = None
+    """The least and the most that it can honour, in Java's unit."""
     only: tuple[Text, ...] = ()
+    """The only values that it can honour."""
     whole: bool = False
+    """It takes no fractions."""
     since: Text | None = None
+    """The first version that has it."""
     capped_by: str | None = None
+    """A second setting that caps this one. `match` raises that."""
     lowers: str | None = None
+    """A second setting that must not exceed this one, and is lowered with it."""
+    bounds_record: bool = False
+    """The library refuses a record that is larger than this."""
     idempotent_max: int | None = None
+    """Its largest value in an idempotent producer."""
+    idempotent_only: Text | None = None
+    """Its only value in an idempotent producer."""
+
+
+class Need(Strict):
+    """Settings that the library demands beside others, and that Java would adjust by itself."""
+
+    when: dict[str, tuple[Text, ...]]
+    """The library's settings, each with the values for which this holds."""
+    then: Settings
+    """What is then set."""
 
 
 class RoleMap(Strict):
+    """The settings of a producer, or of a consumer."""
+
     rules: dict[str, Rule] = {}
-    defaults: dict[str, Text] = {}
-    connection: dict[str, Text] = {}
-    match: dict[str, Text] = {}
-    commit: dict[Commit, dict[str, Text]] = {}
+    """By Java's name. A study that names a setting with no rule skips this library."""
+    needs: tuple[Need, ...] = ()
+    """Applied in order, after the rules."""
+    defaults: Settings = {}
+    """The library's defaults, where other keys depend on them or the harness does not report them."""
+    connection: Settings = {}
+    """Always set. `{group}` is a name for a group that nobody joins."""
+    match: Settings = {}
+    """Set under `match`, to lift the library's own caps."""
+    commit: dict[Commit, Settings] = {}
+    """Set under each commit policy. Without `auto`, the library cannot commit by itself."""
 
 
 class Partitioner(Strict):
     """How the library hashes keys: by its `setting`, or always by murmur2 if it has none."""
 
     setting: str | None = None
+    """The setting that chooses the partitioner."""
     murmur2: Text | None = None
+    """Its value for Java's way."""
+    since: Text | None = None
+    """The first version that has that value."""
     back: dict[Text, Text] = {}
+    """Plain names for its other values."""
 
 
 class SettingsMap(Strict):
+    """What the library's settings mean."""
+
     java_names: bool = False
+    """Every Java setting keeps its name, with or without a rule."""
     bootstrap: str = "bootstrap.servers"
+    """The setting for the brokers' addresses, which are separated by commas."""
     aliases: dict[str, str] = {}
+    """Other names of a setting, each with its main one."""
     unset: tuple[Text, ...] = ()
+    """Values that mean "not set"."""
     partitioner: Partitioner | None = None
-    security: dict[Security, dict[str, Text]] = {}
+    """Without it, the library cannot run `partitioner: murmur2`."""
+    security: SecurityMap = {}
+    """The settings for each thing that a cluster can need, or the name of a shared set. Values can hold
+    `{protocol}`, `{mechanism}`, `{username}`, `{password}`, `{jaas}`, and in PEM `{ca}`, `{certificate}`
+    and `{key}`."""
     produce: RoleMap = RoleMap()
+    """The producer's."""
     consume: RoleMap = RoleMap()
+    """The consumer's."""
+
+    @field_validator("security", mode="before", json_schema_input_type=SecurityMap | str)
+    @classmethod
+    def _shared_security(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        known = read_yaml(SHARED / "security.yaml")
+        if value not in known:
+            raise ValueError(f"there is no shared set {quoted(value)}; {suggest(value, known)}")
+        return known[value]
 
     @model_validator(mode="after")
     def _rules_take_java_names(self) -> Self:
@@ -66,12 +137,22 @@ class SettingsMap(Strict):
     def rule(self, role: Role, java_name: str) -> Rule | None:
         return self.of(role).rules.get(java_name, _SAME_NAME if self.java_names else None)
 
+    def has_murmur2(self, version: str) -> bool:
+        return self.partitioner is not None and is_from(version, self.partitioner.since)
+
     def native_names(self, role: Role, java_name: str) -> tuple[str, ...]:
         rule = self.rule(role, java_name)
-        return () if rule is None or rule.option else rule.to or (java_name,)
+        return () if rule is None or rule.option or rule.fixed is not None else rule.to or (java_name,)
 
     def main_name(self, native_name: str) -> str:
         return self.aliases.get(native_name, native_name)
 
 
 _SAME_NAME = Rule()
+
+
+def is_from(version: str, first: str | None) -> bool:
+    def release(text: str) -> list[int]:
+        return [*map(int, re.findall(r"[0-9]+", text)), 0, 0, 0][:3]
+
+    return first is None or release(version) >= release(first)

@@ -1,8 +1,7 @@
 """Carries settings between Java's names and a library's own, by meaning."""
 
 import math
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from fairlane.clients.java_terms import (
@@ -15,7 +14,7 @@ from fairlane.clients.java_terms import (
     java_would_use,
 )
 from fairlane.clients.library import Library
-from fairlane.clients.settings_map import Rule
+from fairlane.clients.settings_map import Rule, is_from
 from fairlane.model.study import Role
 
 
@@ -28,6 +27,7 @@ class Request:
     native: Mapping[str, str | None] = field(default_factory=dict)
     match: bool = False
     murmur2: bool = False
+    record_size: int = 0  # of the largest, with its framing
 
 
 @dataclass
@@ -55,10 +55,16 @@ def translate(library: Library, version: str, request: Request) -> Translation:
     if request.match:
         result.settings |= library.settings.of(role).match
     if request.murmur2:
-        _hash_by_murmur2(library, result)
+        _hash_by_murmur2(library, version, result)
     _make_room(library, request, result)
+    _meet_needs(library, request, result)
     _lay_native_over(library, request.native, result)
+    result.obstacles += (f"{library.name} {version} {text}" for text in _clashes(library, request, result))
     return result
+
+
+def honours(library: Library, version: str, role: Role, name: str, value: str) -> bool:
+    return _obstacle(library, version, library.settings.rule(role, name), value) is None
 
 
 def asked_in_java_terms(library: Library, request: Request) -> dict[str, str]:
@@ -71,6 +77,8 @@ def in_java_terms(library: Library, role: Role, effective: Mapping[str, str]) ->
     native = library.settings.of(role).defaults | _by_main_name(library, effective)
     terms = _read_back(library, role, native)
     for name, rule in library.settings.of(role).rules.items():
+        if only := rule.fixed or (terms.get(IDEMPOTENCE) == "true" and rule.idempotent_only):
+            terms[name] = only
         limits = [as_number(terms.get(name, "")), as_number(native.get(rule.capped_by or "", ""))]
         if terms.get(IDEMPOTENCE) == "true":
             limits.append(rule.idempotent_max)
@@ -103,8 +111,10 @@ def _pins(request: Request, used: Mapping[str, str]) -> dict[str, str]:
 def _obstacle(library: Library, version: str, rule: Rule | None, value: str) -> str | None:
     if rule is None or (rule.option and rule.option not in library.options):
         return "it has no such setting"
-    if rule.since and _release(version) < _release(rule.since):
+    if not is_from(version, rule.since):
         return f"the setting came with {rule.since}"
+    if rule.fixed is not None:
+        return None if value == rule.fixed else f"it always acts as with {rule.fixed}"
     if value in rule.values:
         return None
     if rule.only and value not in rule.only:
@@ -115,11 +125,6 @@ def _obstacle(library: Library, version: str, rule: Rule | None, value: str) -> 
     if rule.range and not rule.range[0] <= number <= rule.range[1]:
         return f"it takes {as_text(rule.range[0])} to {as_text(rule.range[1])}"
     return None
-
-
-def _release(version: str) -> tuple[int, ...]:
-    numbers = [int(part) for part in re.findall(r"[0-9]+", version)]
-    return tuple([*numbers, 0, 0, 0][:3])
 
 
 def _write(library: Library, role: Role, name: str, value: str, result: Translation) -> None:
@@ -133,9 +138,9 @@ def _write(library: Library, role: Role, name: str, value: str, result: Translat
     result.settings |= dict.fromkeys(library.settings.native_names(role, name), value)
 
 
-def _hash_by_murmur2(library: Library, result: Translation) -> None:
+def _hash_by_murmur2(library: Library, version: str, result: Translation) -> None:
     partitioner = library.settings.partitioner
-    if partitioner is None:
+    if partitioner is None or not library.settings.has_murmur2(version):
         result.obstacles.append(f"{library.name} cannot partition by murmur2")
     elif partitioner.setting and partitioner.murmur2:
         result.settings[partitioner.setting] = partitioner.murmur2
@@ -156,12 +161,35 @@ def _make_room(library: Library, request: Request, result: Translation) -> None:
         if value is None or limit is None or (value <= limit if rule.capped_by else value >= limit):
             continue
         if rule.lowers or (request.match and other not in chosen | native.keys()):
-            result.settings[other] = as_text(value)
+            result.settings[other] = in_force[other] = as_text(value)
         else:
             result.warnings.append(
                 f"{other}={as_text(limit)} caps {name}={as_text(value)} in {library.name}; "
                 "raise max.request.size to lift the cap"
             )
+
+
+def _meet_needs(library: Library, request: Request, result: Translation) -> None:
+    role_map, native = library.settings.of(request.role), _by_main_name(library, request.native)
+    for need in role_map.needs:
+        in_force = role_map.defaults | result.settings | native
+        if all(in_force.get(name) in values for name, values in need.when.items()):
+            result.settings |= need.then
+
+
+def _clashes(library: Library, request: Request, result: Translation) -> Iterator[str]:
+    """What the library could honour alone, but not with the other settings or with these records."""
+    terms, named = in_java_terms(library, request.role, result.settings), _given(request.java)
+    for name, rule in library.settings.of(request.role).rules.items():
+        if (
+            rule.idempotent_only
+            and terms.get(IDEMPOTENCE) == "true"
+            and name in named
+            and terms.get(name) != named[name]
+        ):
+            yield f"cannot honour {name}={named[name]}: when idempotent it keeps to {rule.idempotent_only}"
+        if rule.bounds_record and request.record_size > (as_number(terms.get(name, "")) or math.inf):
+            yield f"refuses a record that is larger than its {name}, {terms[name]} bytes"
 
 
 def _lay_native_over(library: Library, native: Mapping[str, str | None], result: Translation) -> None:
@@ -174,7 +202,7 @@ def _lay_native_over(library: Library, native: Mapping[str, str | None], result:
 def _read_back(library: Library, role: Role, native: Mapping[str, str]) -> dict[str, str]:
     terms = {}
     for name, setting in JAVA_SETTINGS[role].items():
-        if (rule := library.settings.rule(role, name)) is None:
+        if (rule := library.settings.rule(role, name)) is None or rule.fixed is not None:
             continue
         value = native.get(rule.option or library.settings.native_names(role, name)[0])
         if value is None:

@@ -30,7 +30,7 @@ Outcome = dict[str, Any]  # fields of a Trial
 
 
 def run_trial(setting: Setting, filled: FilledTopics | None, ceiling: float | None) -> Outcome:
-    return _guarded(setting, lambda crew: _measure(crew, filled, ceiling))
+    return run_guarded(setting, lambda crew: _measure(crew, filled, ceiling))
 
 
 def run_preflight(setting: Setting, filled: FilledTopics | None) -> Outcome:
@@ -40,18 +40,19 @@ def run_preflight(setting: Setting, filled: FilledTopics | None) -> Outcome:
             _conduct(crew, filled)
         return {}
 
-    return _guarded(setting, try_out)
+    return run_guarded(setting, try_out)
 
 
 def run_ceiling(setting: Setting) -> Outcome:
-    return _guarded(setting, lambda crew: {"figures": {"msgs_per_s": measure_ceiling(crew)}})
+    return run_guarded(setting, lambda crew: {"figures": {"msgs_per_s": measure_ceiling(crew)}})
 
 
 def lost_broker(reason: str) -> Outcome:
     return {"status": "failed", "blame": "host", "reason": reason, "voids_attempt": True}
 
 
-def _guarded(setting: Setting, work: Callable[[Crew], Outcome]) -> Outcome:
+def run_guarded(setting: Setting, work: Callable[[Crew], Outcome]) -> Outcome:
+    """Turns a fault into the outcome, and leaves no worker running."""
     crew = Crew(setting)
     try:
         try:

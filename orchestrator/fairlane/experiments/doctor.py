@@ -17,6 +17,7 @@ from fairlane.model.paths import cache_dir
 from fairlane.model.study import GIB, Broker
 from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.storage import file_system_of, tmpfs_root
+from fairlane.runtimes.toolchains import find_go
 from fairlane.runtimes.toolchains.jdk import OLDEST_MAJOR, known_jdks
 from fairlane.runtimes.toolchains.missing import missing
 
@@ -43,7 +44,7 @@ def examine(root: Path = ROOT) -> Examination:
         *kernel_findings(read_topology(root), read_host_facts(root), root),
         *shared,
         _tmpfs(),
-        *_toolchains(),
+        *(finding for findings in toolchain_findings().values() for finding in findings),
         engine,
     ]
     return Examination(findings, _usable(findings, ["process", *["docker"] * (engine.level == "ok")]))
@@ -112,7 +113,8 @@ def _cache() -> Finding:
     return Finding("cache", "ok", text) if free >= _BUILDS_SIZE else Finding("cache", "warning", text, fix)
 
 
-def _toolchains() -> list[Finding]:
+def toolchain_findings() -> dict[tuple[str, ...], list[Finding]]:
+    """By the toolchains that they are about."""
     jdk = next((jdk.title for jdk in known_jdks() if jdk.major >= OLDEST_MAJOR), None)
     python = f"Python {sys.version.split()[0]}" if find_spec("ensurepip") else None
     rustup = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo") / "bin"
@@ -120,17 +122,19 @@ def _toolchains() -> list[Finding]:
     native = {name: shutil.which(name) or shutil.which(name, path=rustup) for name in ("cargo", "cc", "make")}
     absent = [name for name, path in native.items() if not path]
     fetched = "not installed, so the first run tries to download it"
-    return [
-        _tool("JDK", jdk, f"JDK {OLDEST_MAJOR} or later is {fetched}", "jdk"),
-        _tool("Maven", shutil.which("mvn"), fetched, "maven"),
-        _tool("Python", python, "it has no venv module, which Python clients are built with", "venv"),
-        _tool(
-            "Rust and C",
-            None if absent else ", ".join(map(str, native.values())),
-            f"no {' or '.join(absent)}, which only the Rust and C clients need",
-            *absent,
-        ),
-    ]
+    compilers = None if absent else ", ".join(map(str, native.values()))
+    no_compilers = f"no {' or '.join(absent)}, which only the Rust and C clients need"
+    return {
+        ("java",): [
+            _tool("JDK", jdk, f"JDK {OLDEST_MAJOR} or later is {fetched}", "jdk"),
+            _tool("Maven", shutil.which("mvn"), fetched, "maven"),
+        ],
+        ("python",): [
+            _tool("Python", python, "it has no venv module, which Python clients are built with", "venv")
+        ],
+        ("rust", "c"): [_tool("Rust and C", compilers, no_compilers, *absent)],
+        ("go",): [_tool("Go", find_go(), "no go, which only the Go clients need", "go")],
+    }
 
 
 def _tool(topic: str, found: str | None, lack: str, *packages: str) -> Finding:

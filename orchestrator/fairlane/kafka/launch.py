@@ -40,6 +40,7 @@ _SETTINGS = {
 }
 # On saturated CPUs a node can miss its heartbeats, and an election would then spoil a trial.
 _PATIENT_QUORUM = {"controller.quorum.fetch.timeout.ms": "10000", "broker.session.timeout.ms": "30000"}
+_REQUEST_LOG = {"JAVA_TOOL_OPTIONS": "-Dorg.slf4j.simpleLogger.log.kafka.request.logger=debug"}
 
 
 def broker_recipe(version: str) -> Recipe:
@@ -55,6 +56,7 @@ class BrokerSite:
     cpus: frozenset[int]
     scratch: Path
     log: Path
+    logs_requests: bool = False  # slow: for checking a harness, never for measuring
 
 
 def start_cluster(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
@@ -91,7 +93,14 @@ def _start_once(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
             arguments = (file.name, cluster_id, str(spec.heap // MIB * MIB), str(metrics_port))
             command = (*build.fill(("sh", "{source}/run.sh", "{build}")), *arguments)
             handle = site.runtime.start_service(
-                Program(name, build.toolchain, command, site.cpus, site.log),
+                Program(
+                    name,
+                    build.toolchain,
+                    command,
+                    site.cpus,
+                    site.log,
+                    _REQUEST_LOG if site.logs_requests else {},
+                ),
                 Storage(spec.storage, spec.storage_size // spec.nodes),
             )
             started.callback(handle.kill)

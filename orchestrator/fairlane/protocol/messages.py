@@ -1,4 +1,4 @@
-"""The lines between the orchestrator and a harness. docs/harness-protocol.md gives their meaning."""
+"""The lines between the orchestrator and a harness. The descriptions go into the JSON Schema."""
 
 from typing import Annotated, Literal
 
@@ -12,7 +12,9 @@ Offsets = dict[str, dict[int, int]]  # topic, partition, offset
 
 
 class Message(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="ignore", coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        frozen=True, extra="ignore", coerce_numbers_to_str=True, use_attribute_docstrings=True
+    )
 
 
 def _unused(value: object) -> bool:
@@ -21,127 +23,221 @@ def _unused(value: object) -> bool:
 
 
 class Instance(Message):
+    """One library object."""
+
     id: int
+    """Goes into its stamps."""
     first: int
+    """The pool entry that a producer starts with."""
     topics: dict[str, list[int]]
+    """Each topic with its partition numbers. A producer has one topic."""
     group: str | None = Field(default=None, exclude_if=_unused)
+    """A consumer's group id. Present only with the feature `groups`."""
 
 
 class Job(Message):
+    """Always the first line."""
+
     type: Literal["job"] = "job"
     protocol: int = VERSION
+    """The protocol's version."""
     role: Literal["produce", "consume"]
+    """What every instance does."""
     pool: str
+    """The path of the pool file."""
     settings: dict[str, str]
+    """The library's own settings, brokers included. Pass them on untouched, and refuse an unknown one."""
     options: dict[str, object]
+    """The harness's own options, from `library.yaml`."""
     instances: list[Instance]
+    """The library objects to make."""
     partitioner: Literal["round-robin", "library"]
+    """With `round-robin`, an instance's record *n* goes to `partitions[n % length]`. Else name none."""
     stamp: Literal["none", "prefix", "header"]
+    """Where a record carries its due time."""
     scratch: str
+    """A folder for files to keep with the trial's logs, such as a profile."""
     commit: Literal["sync", "async"] | None = Field(default=None, exclude_if=_unused)
+    """Present only with groups. Commit what was received before any call that may wait, and after every
+    500 records or full batch."""
     null_client: bool = Field(default=False, exclude_if=_unused)
+    """Present only when true: run the same loops against a client that does nothing. Nothing connects.
+    A send is acknowledged at once, and a pass is handed pool entries, as many as `ends` add up to."""
 
 
 class Produce(Message):
+    """Has a producer start, or change its pace."""
+
     type: Literal["go"] = "go"
     at_ns: int
+    """When it takes effect."""
     rate: float | None
+    """Messages a second over all instances. Null is as fast as the library takes them."""
     count: int | None = Field(default=None, exclude_if=_unused)
+    """A burst's records. Present only with the feature `bursts`."""
 
 
 class Join(Message):
+    """Has a consumer's instances join their groups."""
+
     type: Literal["join"] = "join"
 
 
 class Follow(Message):
+    """Has a consumer follow a producer."""
+
     type: Literal["go"] = "go"
     offsets: Offsets
+    """Where to start, by topic and then partition."""
 
 
 class Measure(Message):
+    """The window, sent ahead of its start."""
+
     type: Literal["measure"] = "measure"
     start_ns: int
+    """The first due time that belongs to it."""
     end_ns: int
+    """The first that does not."""
 
 
 class Pass(Message):
+    """Has a consumer read every partition from its start."""
+
     type: Literal["pass"] = "pass"
     ends: Offsets
+    """The record counts, by topic and then partition."""
     budget_ns: int
+    """The time after which the pass is cut."""
     digest: bool = False
+    """Whether to keep digests."""
 
 
 class Rest(Message):
+    """Has a consumer drop its partitions and all that it has fetched."""
+
     type: Literal["rest"] = "rest"
     wait_ns: int
+    """How long a pending fetch can take."""
 
 
 class Stop(Message):
+    """Always legal."""
+
     type: Literal["stop"] = "stop"
     deadline_ns: int
+    """When to give up waiting for acknowledgements."""
 
 
 class Hello(Message):
+    """Once every instance has metadata for its topics, and before any record is sent."""
+
     type: Literal["hello"]
     protocol: int
+    """The protocol's version."""
     at_ns: int
+    """Read just before writing."""
     pool_sha256: str = ""
+    """In hexadecimal. Needed unless the library has `hashed: false`."""
     versions: dict[str, str] = {}
+    """Of what it has loaded. `library` is checked against the version that was asked for."""
     effective: dict[str, str] = {}
+    """The library's settings in force, without secrets."""
     startup_ms: Annotated[float, Field(allow_inf_nan=False)] | None = None
+    """From making the first client until now."""
 
 
 class Counts(Message):
+    """Cumulative, over all instances. One that does not apply may be left out."""
+
     at_ns: int
+    """When the counts were read."""
     attempted: NonNegativeInt = 0
+    """Records that the library took."""
     acknowledged: NonNegativeInt = 0
+    """Successful delivery reports."""
     failed: NonNegativeInt = 0
+    """The other delivery reports."""
     received: NonNegativeInt = 0
+    """Records consumed, in passes too."""
     bytes: NonNegativeInt = 0
+    """Key and value bytes acknowledged or received."""
     assigned: NonNegativeInt = 0
+    """After `join`: the partitions that the instances have been given."""
     next_due_ns: int | None = None
+    """While paced: the earliest due time not yet sent."""
     settled_ns: int | None = None
+    """Once a burst is over: when its last record was reported."""
     gc_ns: int | None = None
+    """Time in garbage-collection pauses, where the runtime has them."""
     histograms: dict[str, Histogram] = {}
+    """`ack`, `delay` and `e2e`. In every tenth `tick` those of that second, and in `done` the window's."""
 
 
 class Tick(Counts):
+    """Every 100 ms from `hello` to `done`."""
+
     type: Literal["tick"]
 
 
 class WindowRecords(Message):
+    """The window's records that a paced producer sent, or a following consumer received."""
+
     count: NonNegativeInt = 0
+    """How many."""
     sequence_sum: NonNegativeInt = 0
+    """The sum of their numbers *n*, each modulo 2^32."""
 
 
 class Done(Counts):
+    """The answer to `stop`, and the last line."""
+
     type: Literal["done"]
     window: WindowRecords = WindowRecords()
+    """Over all instances."""
     windows: list[WindowRecords] = []
+    """With groups: the same for each instance in turn."""
     first_error: str | None = None
+    """Why the first failed send did."""
     metrics: dict[str, float | None] = {}
+    """The client's own."""
 
 
 class Passed(Message):
+    """The answer to `pass`."""
+
     type: Literal["passed"]
     start_ns: int
+    """When its clock started."""
     end_ns: int
+    """When it stopped."""
     records: NonNegativeInt
+    """Received in this pass."""
     bytes: NonNegativeInt
+    """Of their keys and values."""
     gc_ns: int | None = None
+    """Time in garbage-collection pauses during it."""
     position: int | None = None
+    """The sum of the library's own positions, read after the clock stopped, if it can tell."""
     digests: dict[str, dict[int, tuple[int, int]]] = {}
+    """With `digest`: `[records, crc]`, by topic and then partition."""
 
 
 class Rested(Message):
+    """The answer to `rest`."""
+
     type: Literal["rested"]
 
 
 class Error(Message):
+    """When the harness cannot go on. It then exits with a code other than 0."""
+
     type: Literal["error"]
     message: str
+    """What failed, with no secret."""
 
 
+Order = Job | Produce | Join | Follow | Measure | Pass | Rest | Stop
 Reply = Hello | Tick | Passed | Rested | Done | Error
 _REPLY: TypeAdapter[Reply] = TypeAdapter(Annotated[Reply, Field(discriminator="type")])
 

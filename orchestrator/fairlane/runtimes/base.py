@@ -12,7 +12,7 @@ Say = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Toolchain:
-    language: str  # java, python, rust or c
+    language: str  # java, python, rust, c or go
     version: str | None = None  # for Java, the JDK's major version
 
 
@@ -47,6 +47,9 @@ class Handle(Protocol):
 
     def ending(self) -> str | None:
         """None while it runs, then how it ended: "exited with code 1", "was killed for memory"."""
+
+    def freeze(self, frozen: bool) -> None:
+        """Stops it and its descendants as a signal would, or lets them go on."""
 
     def kill(self) -> None:
         """Ends it and its descendants, waits for that, and removes what it held. Safe to repeat."""

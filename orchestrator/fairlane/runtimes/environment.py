@@ -7,7 +7,7 @@ import re
 _KEPT_FROM_BUILDS = re.compile(
     r"PYTHON.*|VIRTUAL_ENV|PIP_(USER|TARGET|PREFIX|ROOT|NO_BINARY)|CLASSPATH|LD_PRELOAD|LD_AUDIT"
     r"|(C|CXX|CPP|LD|RUST|MAKE|M)FLAGS|CC|CXX|MAKELEVEL|CARGO_(PROFILE_.*|TARGET_DIR|BUILD_TARGET.*|.*RUSTFLAGS)"
-    r"|FAIRLANE_(OPTION_.*|STORAGE)"
+    r"|GO(FLAGS|OS|ARCH|AMD64|ARM64|EXPERIMENT|WORK)|CGO_.*|FAIRLANE_(OPTION_.*|STORAGE)"
 )
 # These would change a measurement. Builds keep them: the Java ones often name a proxy or a trust store.
 _KEPT_FROM_PROGRAMS = re.compile(

@@ -83,6 +83,10 @@ class _Process:
             self._ending = self._endings.describe(code)
         return self._ending
 
+    def freeze(self, frozen: bool) -> None:
+        if self._child.returncode is None:
+            os.killpg(self._child.pid, signal.SIGSTOP if frozen else signal.SIGCONT)
+
     def kill(self) -> None:
         if self._killed:
             return

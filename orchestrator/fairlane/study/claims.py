@@ -13,7 +13,7 @@ from fairlane.study.mistakes import BadValueError, Mistakes
 from fairlane.study.scenarios import Scenarios
 from fairlane.study.tree import Items, Node, Pairs, is_null
 
-_CLAIM_KEYS = ("id", "text", "of", "over", "metric", "above", "below", "published", "needs")
+CLAIM_KEYS = ("id", "text", "of", "over", "metric", "above", "below", "published", "needs")
 _EXAMPLE = "{id: C1, of: java batch/16KiB, above: 100k}"
 _PARTS = ("client", "scenario")
 _PARTS_EXAMPLE = "{client: NAME, scenario: ID}"
@@ -56,7 +56,7 @@ class ClaimReader:
         return tuple(claim for claim in claims if claim)
 
     def _read(self, node: Pairs) -> Claim | None:
-        fields = values.Fields(node, _CLAIM_KEYS, self.mistakes, "claims.")
+        fields = values.Fields(node, CLAIM_KEYS, self.mistakes, "claims.")
         claim_id = fields.require("id", values.name, "C1")
         of = fields.require("of", self._of, "CLIENT SCENARIO")
         read = {

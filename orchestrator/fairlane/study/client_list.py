@@ -18,7 +18,7 @@ from fairlane.study.properties_file import names_of, read_properties
 from fairlane.study.service_file import settings_in
 from fairlane.study.tree import Items, Node, Pair, Pairs, Scalar
 
-_OWN_KEYS = ("library", "version", "extends", "kinds", "properties")
+CLIENT_KEYS = ("library", "version", "extends", "kinds", "properties")
 
 
 @dataclass(frozen=True)
@@ -89,9 +89,9 @@ class _Resolver:
     def _read(self, name: str, pair: Pair) -> ClientSpec | None:
         mistakes = self._context.mistakes
         node = values.pairs(pair.value, "{library: java@3.9.1}")
-        layer = LayerReader(mistakes, ()).read_client(node, _OWN_KEYS)
-        own = Pairs(node.place, {each.key: each for each in node if each.key in _OWN_KEYS})
-        fields = values.Fields(own, (*_OWN_KEYS, *CLIENT_SECTIONS), mistakes, f"clients.{name}.")
+        layer = LayerReader(mistakes, ()).read_client(node, CLIENT_KEYS)
+        own = Pairs(node.place, {each.key: each for each in node if each.key in CLIENT_KEYS})
+        fields = values.Fields(own, (*CLIENT_KEYS, *CLIENT_SECTIONS), mistakes, f"clients.{name}.")
         kinds = fields.read("kinds", values.list_of(values.choice(*get_args(Kind))))
         version = fields.read("version", values.version)
         parent = fields.read("extends", self._parent)

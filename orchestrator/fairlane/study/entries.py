@@ -143,6 +143,7 @@ class EntryReader:
             native={name: value.parsed for name, value in self._section(f"native.{side}").items()},
             match=workload.match,
             murmur2=role == "produce" and self._wants_murmur2(),
+            record_size=workload.payload.size + RECORD_EXTRA,
         )
         translation = translate(self.spec.library, self.spec.client.version, request)
         if not any(value.is_bad for value in self._stacked.values()):
@@ -158,7 +159,7 @@ class EntryReader:
         # Round robin never asks the library, but `match` leaves no difference to wonder about.
         pinned = self.workload.match and self.workload.partitioner == "round-robin"
         return self.workload.partitioner == "murmur2" or (
-            pinned and self.spec.library.settings.partitioner is not None
+            pinned and self.spec.library.settings.has_murmur2(self.spec.client.version)
         )
 
     def _blame(self, role: Role, java_names: tuple[str, ...], text: str) -> None:

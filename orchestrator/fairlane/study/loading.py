@@ -20,7 +20,7 @@ from fairlane.study.scenarios import read_scenarios
 from fairlane.study.selection import chosen_clients, chosen_scenarios
 from fairlane.study.tree import Node, Pairs, Scalar, decode, is_null, parse
 
-_TOP_KEYS = (
+TOP_KEYS = (
     *("version", "name", "description", "rounds", "clients", "broker"),
     *("cpus", "defaults", "scenarios", "claims", "gate"),
 )
@@ -48,7 +48,7 @@ def load_study(
     if version := root.get("version"):
         with mistakes.at(version.place, "version"):
             _check_format(mistakes, version)
-    fields = values.Fields(root, _TOP_KEYS, mistakes)
+    fields = values.Fields(root, TOP_KEYS, mistakes)
     declared = read_clients(fields.require("clients", _same, "[java, confluent-kafka]"), clients, context)
     fields.require("scenarios", _same, "[{name: mine, kind: produce}]")
     scenarios = read_scenarios(root, declared, context)

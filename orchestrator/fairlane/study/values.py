@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from typing import TypeVar
 
-from fairlane.clients.reading import SAFE_WORD
+from fairlane.clients.library_file import SAFE_WORD
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.study import limits, units
 from fairlane.study.mistakes import BadValueError, Mistakes
@@ -64,15 +65,23 @@ def switch(node: Node) -> bool:
     return _SWITCHES[typed.lower()]
 
 
-def choice(*choices: str, synonyms: Mapping[str, str] | None = None) -> Reader[str]:
-    def read(node: Node) -> str:
+@dataclass(frozen=True)
+class Choice:
+    """A reader that can tell its choices, for the JSON Schema."""
+
+    choices: tuple[str, ...]
+    synonyms: Mapping[str, str]
+
+    def __call__(self, node: Node) -> str:
         typed = text(node)
-        chosen = (synonyms or {}).get(typed.lower(), typed.lower())
-        if chosen not in choices:
-            raise BadValueError(f"{quoted(typed)} is not allowed here; choose from {', '.join(choices)}")
+        chosen = self.synonyms.get(typed.lower(), typed.lower())
+        if chosen not in self.choices:
+            raise BadValueError(f"{quoted(typed)} is not allowed here; choose from {', '.join(self.choices)}")
         return chosen
 
-    return read
+
+def choice(*choices: str, synonyms: Mapping[str, str] | None = None) -> Reader[str]:
+    return Choice(choices, synonyms or {})
 
 
 _Number = TypeVar("_Number", int, float)

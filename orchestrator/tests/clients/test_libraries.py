@@ -19,7 +19,7 @@ def test_a_built_in_library_has_its_scripts(name):
     library = load_library(name)
     scripts = [word for word in (*library.build, *library.run) if word.startswith("{source}/")]
     assert library.name == name
-    assert [(library.source / script.removeprefix("{source}/")).is_file() for script in scripts] == [True] * 2
+    assert {(library.source / script.removeprefix("{source}/")).is_file() for script in scripts} == {True}
 
 
 def test_a_minimal_library_honours_no_setting(tmp_path):
@@ -42,6 +42,9 @@ def test_a_library_can_reuse_a_shared_map(tmp_path):
         ("", "must be a map"),
         ("name: [", "not valid YAML"),
         (MINIMAL.replace("toolchain: python\n", ""), "toolchain: is missing"),
+        (MINIMAL + "options:\n  a:\n    lest: 1", ":8: options.a.lest: unknown key"),
+        (MINIMAL.replace("[true]", "make all"), ":4: build: must be a list"),
+        (MINIMAL + "settings: {produce: {needs: [{wen: {}}]}}", "did you mean 'when'?"),
         (MINIMAL + "option: {}", "option: unknown key; did you mean 'options'?"),
         (MINIMAL + "options: {a: {defualt: 1}}", "options.a.defualt: unknown key; did you mean 'default'?"),
         (MINIMAL + "options: {a: {use: command}}", "put {a} in `run`"),

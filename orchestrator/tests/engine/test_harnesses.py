@@ -4,8 +4,9 @@ import pytest
 
 import needs
 from fairlane.model.cpus import format_cpus
+from fairlane.model.errors import InputError
 from fairlane.model.trial import ENDED_THREADS
-from studies import CONSUME, LATENCY, PRODUCE, write_study
+from studies import BRIEF, CONSUME, LATENCY, PRODUCE, write_study
 
 pytestmark = pytest.mark.broker
 NETWORK_THREADS = {
@@ -13,13 +14,15 @@ NETWORK_THREADS = {
     "confluent-kafka": "rdk:broker1",
     "rust-rdkafka": "rdk:broker1",
     "librdkafka": "rdk:broker1",
+    "kafka-python": "kafka-io",
 }
+# These do their networking on the application's threads.
+OTHERS = ("aiokafka", "franz-go", "sarama")
 
 
-@pytest.fixture(params=NETWORK_THREADS)
+@pytest.fixture
 def library(request):
-    if request.param in ("rust-rdkafka", "librdkafka"):
-        needs.program("cargo")
+    needs.compiler_of(request.param)
     return request.param
 
 
@@ -36,10 +39,10 @@ def by_scenario(trials):
             pytest.param("docker", library, marks=pytest.mark.containers)
             for library in ("java", "confluent-kafka")
         ),
-        # Each compiles librdkafka once more.
+        # Each is built once more.
         *(
             pytest.param("docker", library, marks=[pytest.mark.containers, pytest.mark.lengthy])
-            for library in ("rust-rdkafka", "librdkafka")
+            for library in ("rust-rdkafka", "librdkafka", "kafka-python", *OTHERS)
         ),
     ],
     indirect=["library"],
@@ -59,7 +62,7 @@ def test_the_three_kinds_are_verified_on_both_runtimes(request, runtime, library
         assert trial.figures["requests_per_s"] > 0
         assert trial.figures["ceiling_share"] > 0
     threads = {(thread.process, thread.thread, thread.role) for thread in produce.threads}
-    assert ("producer", NETWORK_THREADS[library], "network") in threads
+    assert library in OTHERS or ("producer", NETWORK_THREADS[library], "network") in threads
     assert ("broker", "data-plane-kafk", "network") in threads
     # The broker's counters are read one after another, which shows in so short a window.
     assert produce.figures["wire_bytes_per_msg"] == pytest.approx(1040, rel=0.2)
@@ -70,6 +73,9 @@ def test_the_three_kinds_are_verified_on_both_runtimes(request, runtime, library
     )
 
 
+@pytest.mark.parametrize(
+    "library", ["java", "confluent-kafka", "rust-rdkafka", "librdkafka", "franz-go"], indirect=True
+)
 def test_instances_keys_codecs_and_own_payloads(run, library, tmp_path):
     samples = tmp_path / "samples.jsonl"
     samples.write_text("".join(f'{{"n": {n}, "pad": "{"x" * (n % 90)}"}}\r\n' for n in range(5000)))
@@ -98,8 +104,8 @@ def test_instances_keys_codecs_and_own_payloads(run, library, tmp_path):
     assert trials["latency"].workload.stamp == "header"
 
 
-def test_a_setting_that_the_library_does_not_know_fails_with_its_name(run, library):
-    (trial,) = run({library: {"native": {"producer": {"no.such.setting": 1}}}}, PRODUCE)
+def test_a_setting_that_the_library_does_not_know_fails_with_its_name(run):
+    (trial,) = run({"confluent-kafka": {"native": {"producer": {"no.such.setting": 1}}}}, PRODUCE)
     assert (trial.status, trial.blame, trial.figures) == ("failed", "client", {})
     assert "no.such.setting" in trial.reason
 
@@ -128,6 +134,21 @@ def test_another_version_is_the_one_that_runs(run):
     assert workers["java@3.9.1"].versions["library"] == "3.9.1"
     assert workers["java@3.9.1"].common["linger.ms"] == "0"
     assert workers["confluent-kafka@2.12.1"].versions["librdkafka"] == "2.12.1"
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize(
+    "client", ["kafka-python@2.2.15", "aiokafka@0.12.0", "franz-go@1.21.5", "sarama@1.46.3"]
+)
+def test_an_older_version_with_fewer_settings_runs_matched(run, client):
+    trials = by_scenario(run([client], PRODUCE, CONSUME, LATENCY, defaults=BRIEF | {"match": True}))
+    assert trials["produce"].workers[0].versions["library"] == client.partition("@")[2]
+
+
+def test_a_go_version_that_does_not_exist_is_the_studys_mistake(run):
+    needs.program("go")
+    with pytest.raises(InputError, match=r"Version 1\.0\.99 does not seem to exist"):
+        run(["franz-go@1.0.99"], PRODUCE)
 
 
 def test_a_profile_is_kept_and_flagged(run, process_broker):

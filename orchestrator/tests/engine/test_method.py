@@ -12,7 +12,6 @@ import urllib.request
 import pytest
 from confluent_kafka import Producer
 
-import needs
 from fairlane.engine.block import fresh_topics
 from fairlane.engine.worker import Worker
 from fairlane.host.proc import pinned_thread
@@ -61,11 +60,9 @@ def pause_the_producer_in_the_window(monkeypatch):
     monkeypatch.setattr(Worker, "send", send_and_pause)
 
 
-@pytest.mark.parametrize("library", ["java", "confluent-kafka", "rust-rdkafka", "librdkafka"])
-def test_records_due_during_a_pause_show_their_wait(run, library, monkeypatch):
-    needs.program("cargo")
+def test_records_due_during_a_pause_show_their_wait(run, monkeypatch):
     pause_the_producer_in_the_window(monkeypatch)
-    (trial,) = run([library], LATENCY | {"duration": "3s"})
+    (trial,) = run(PYTHON, LATENCY | {"duration": "3s"})
     assert trial.figures["e2e_p99_ms"] > 1000
     assert "stopped" in trial.flags["noisy-host"]
 

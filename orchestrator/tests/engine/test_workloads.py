@@ -9,6 +9,7 @@ from shared_broker import new_run_id, shared_broker
 from studies import CONSUME, LATENCY, PRODUCE, SMALL_BROKER, faulty_client, write_study
 
 pytestmark = pytest.mark.broker
+CLASSIC = ("kafka-python", "aiokafka", "sarama")
 
 
 def ok(trials):
@@ -16,11 +17,13 @@ def ok(trials):
     return {trial.scenario: trial for trial in trials}
 
 
-@pytest.mark.parametrize("library", ["java", "confluent-kafka", "rust-rdkafka", "librdkafka"])
+@pytest.mark.parametrize(
+    "library", ["java", "confluent-kafka", "rust-rdkafka", "librdkafka", "franz-go", *CLASSIC]
+)
 def test_groups_and_bursts(run, library):
-    if library in ("rust-rdkafka", "librdkafka"):
-        needs.program("cargo")
-    fan_out = {"groups": 2, "consumers": 2, "commit": "async", "consumer": {"group.protocol": "consumer"}}
+    needs.compiler_of(library)
+    protocol = "classic" if library in CLASSIC else "consumer"
+    fan_out = {"groups": 2, "consumers": 2, "commit": "async", "consumer": {"group.protocol": protocol}}
     trials = ok(
         run(
             [library],
@@ -31,7 +34,7 @@ def test_groups_and_bursts(run, library):
     )
     latency, consume, burst = trials["latency"], trials["consume"], trials["produce"]
     assert {"delivery", "commits"} <= set(latency.verified)
-    assert latency.workers[1].common["group.protocol"] == "consumer"
+    assert latency.workers[1].common["group.protocol"] == protocol
     assert latency.figures["msgs_per_s"] < 1700  # each record once, though two groups receive it
     assert {"digest", "commits"} <= set(consume.verified)
     assert consume.figures["messages"] == 6000

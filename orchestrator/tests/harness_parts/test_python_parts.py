@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 sys.path.insert(0, str(Path(__file__).parents[3] / "harness-python"))
 
+from fairlane_harness.drivers.base import ProducerClient
 from fairlane_harness.drivers.librdkafka import settings_in_force
 from fairlane_harness.histogram import Latencies, Window
 from fairlane_harness.job import STAMP, Instance, Job
@@ -62,7 +63,7 @@ def test_effective_settings_are_adjusted_and_hold_no_secret_or_pointer():
     assert not [value for value in effective.values() if "hunter2" in value or value.startswith("0x")]
 
 
-class FickleClient:
+class FickleClient(ProducerClient):
     """Its queue is full at every 7th offer, and it refuses every 100th record."""
 
     refusal = ValueError

@@ -1,6 +1,7 @@
 """A running container as the engine package sees it, read through the host's /proc."""
 
 import shutil
+import signal
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -43,6 +44,13 @@ class _Handle(ABC):
                 self._ending = "ended, and the container engine could not say how"
             self._finish_log()
         return self._ending
+
+    def freeze(self, frozen: bool) -> None:
+        try:
+            for process in (self._process, *self._process.children(recursive=True)):
+                process.send_signal(signal.SIGSTOP if frozen else signal.SIGCONT)
+        except psutil.Error:
+            self._container.signal("SIGSTOP" if frozen else "SIGCONT")
 
     def kill(self) -> None:
         if self._removed:
@@ -111,16 +119,22 @@ class Service(_Handle):
     def __init__(self, container: Container, log: Path, storage: Storage, folder: Path | None) -> None:
         """`folder` is None for a tmpfs, which only the container has mounted."""
         super().__init__(container, log)
-        self._storage, self._folder = storage, folder
+        self._storage, self._folder, self._free = storage, folder, storage.size
         self._data = folder or Path(f"/proc/{container.pid}/root{STORAGE_MOUNT}")
         self._copier = threading.Thread(target=self._copy_to_log, name="fl-service-log", daemon=True)
         self._copier.start()
+
+    def sample(self, *, quick: bool = False) -> ProcessSample | None:
+        # A tmpfs goes with its container, and this reading then tells whether it was full.
+        with suppress(OSError):
+            self._free = shutil.disk_usage(self._data).free
+        return super().sample(quick=quick)
 
     def storage_used(self) -> int:
         return bytes_used(self._data)
 
     def storage_free(self) -> int:
-        return bytes_free(self._data, self._storage) if self._is_running() else 0
+        return bytes_free(self._data, self._storage) if self._folder or self._is_running() else self._free
 
     def kill(self) -> None:
         super().kill()

@@ -28,6 +28,7 @@ _PROXY = re.compile(r"(https?|all|no)_proxy", re.IGNORECASE)
 _PIP_KEYS = ("index-url", "extra-index-url", "trusted-host", "proxy", "timeout", "default-timeout", "retries")
 _CARGO_VARIABLE = re.compile(r"CARGO_(REGISTRIES_.+|NET_(RETRY|OFFLINE)|HTTP_(PROXY|TIMEOUT|MULTIPLEXING))")
 _CARGO_TABLES = ("source", "registries", "http")  # the others name the host's linkers, flags and folders
+_GO_VARIABLES = ("GOPROXY", "GONOPROXY", "GOPRIVATE", "GOSUMDB", "GONOSUMDB", "GOINSECURE")
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO")
 
 
@@ -83,6 +84,7 @@ def _variables() -> dict[str, str]:
         **_named_in_maven_settings(),
         **proxies(),
         **{name: value for name, value in os.environ.items() if _CARGO_VARIABLE.fullmatch(name)},
+        **_go_settings(),
         **{_pip_variable(key): pip[key] for key in _PIP_KEYS if key in pip},
         **dict.fromkeys((*_CA_VARIABLES, "GIT_SSL_CAINFO"), f"{MOUNT}/ca.crt"),
         "HOME": MOUNT,
@@ -98,6 +100,14 @@ def _named_in_maven_settings() -> dict[str, str]:
     text = settings.read_text(errors="replace") if settings.is_file() else ""
     names = set(re.findall(r"\$\{env\.([A-Za-z_]\w*)\}", text, re.ASCII)) - {"PATH", "JAVA_HOME"}
     return {name: os.environ[name] for name in sorted(names) if name in os.environ}
+
+
+def _go_settings() -> dict[str, str]:
+    """What `go env -w` has stored, under the environment."""
+    stored = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "go" / "env"
+    lines = stored.read_text(errors="replace") if stored.is_file() else ""
+    settings = dict(re.findall(r"^(\w+)=(.*)$", lines, re.MULTILINE)) | dict(os.environ)
+    return {name: settings[name] for name in _GO_VARIABLES if name in settings}
 
 
 def _pip_variable(key: str) -> str:

@@ -35,6 +35,7 @@ _VERSION_SCRIPTS = {
     "python": "python3 --version | sed 's/^Python/python CPython/'",
     "rust": "rustc --version; cc --version | head -n 1",
     "c": "cc --version | head -n 1",
+    "go": "echo go_command $(go env GOVERSION)",
 }
 
 

@@ -9,14 +9,17 @@ from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.containers.host_settings import MOUNT, WITH_SETTINGS, staged_settings
 from fairlane.runtimes.scratch import cache_folder, scratch_dir
 
+# Builds share most of these: the broker's jars with each client's, and Go's compiler.
+_KEPT_DOWNLOADS = {"maven": ".m2/repository", "go": "go"}
+
 
 def run_step(engine: Engine, spec: Spec, log: Path) -> int:
     with staged_settings(scratch_dir(spec.run_id)) as settings, log.open("ab", buffering=0) as file:
-        # Maven's downloads are kept, since the broker and every client version share most of them.
-        downloads = cache_folder("downloads", "maven")
-        (settings / ".m2").mkdir(exist_ok=True)
-        (settings / ".m2/repository").symlink_to(downloads)
-        for folder in (spec.cwd, settings, downloads):
+        for tool, place in _KEPT_DOWNLOADS.items():
+            (settings / place).parent.mkdir(exist_ok=True)
+            (settings / place).symlink_to(downloads := cache_folder("downloads", tool))
+            engine.hand_over(downloads)
+        for folder in (spec.cwd, settings):
             engine.hand_over(folder)
         elsewhere = [] if spec.cwd.is_relative_to(cache_dir()) else [bind(spec.cwd)]
         mounts = [*elsewhere, bind(settings, MOUNT)]

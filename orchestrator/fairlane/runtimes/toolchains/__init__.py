@@ -19,7 +19,7 @@ from fairlane.runtimes.scratch import cache_folder
 from fairlane.runtimes.toolchains.jdk import find_jdk
 from fairlane.runtimes.toolchains.missing import missing
 
-LANGUAGES = ("java", "python", "rust", "c")
+LANGUAGES = ("java", "python", "rust", "c", "go")
 _COMPILERS = {"rust": ("rustc", "cc"), "c": ("cc",)}
 
 
@@ -50,7 +50,20 @@ def find_toolchain(toolchain: Toolchain, say: Say) -> HostToolchain:
             raise missing("This Python cannot make a virtual environment with pip", "venv")
         version = f"{platform.python_implementation()} {platform.python_version()}"
         return HostToolchain({"python": version}, (_python_folder(),))
+    if toolchain.language == "go":
+        return _go_toolchain()
     return _native_toolchain(toolchain.language)
+
+
+def _go_toolchain() -> HostToolchain:
+    """The go command may fetch a newer compiler, which each build then records."""
+    if not (program := find_go()) or not (version := _version_of(program, os.defpath, "env", "GOVERSION")):
+        raise missing("There is no go command", "go")
+    return HostToolchain({"go_command": version}, (Path(program).parent,) * (not shutil.which("go")))
+
+
+def find_go() -> str | None:
+    return shutil.which("go") or shutil.which("go", path="/usr/local/go/bin")
 
 
 def _python_folder() -> Path:
@@ -77,11 +90,11 @@ def _native_toolchain(language: str) -> HostToolchain:
     return HostToolchain({name: versions[name] for name in _COMPILERS[language]}, (_python_folder(), *extra))
 
 
-def _version_of(name: str, path: str) -> str:
+def _version_of(name: str, path: str, *question: str) -> str:
     """Empty where the program is missing or, like rustup's stand-in with no toolchain, cannot run."""
     try:
         answer = subprocess.run(
-            [name, "--version"],
+            [name, *(question or ["--version"])],
             env={**os.environ, "PATH": path, "LC_ALL": "C"},
             cwd="/",  # a rust-toolchain file in the user's folder does not apply to builds
             stdin=subprocess.DEVNULL,

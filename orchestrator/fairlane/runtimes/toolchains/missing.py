@@ -12,11 +12,13 @@ _APT = {
     "rustc": "rustc",
     "cc": "build-essential pkg-config libssl-dev zlib1g-dev libzstd-dev",
     "make": "make",
+    "go": "golang-go",
 }
 _DNF = _APT | {
     "jdk": "java-{jdk}-openjdk-devel",
     "venv": "python3-pip",
     "rustc": "rust",
+    "go": "golang",
     "cc": "gcc gcc-c++ pkgconf openssl-devel zlib-devel libzstd-devel",
 }
 

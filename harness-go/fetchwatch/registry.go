@@ -1,0 +1,31 @@
+// Package fetchwatch tells when sarama sends a fetch.
+//
+// sarama cannot seek, and waits 100 to 200 ms before it first fetches a newly assigned partition. A service
+// pays that once and a benchmark would pay it in every pass, so a pass's clock starts at its first fetch.
+package fetchwatch
+
+import (
+	"strings"
+	"sync/atomic"
+
+	"github.com/rcrowley/go-metrics"
+)
+
+// Registry is for sarama.Config.MetricRegistry. sarama looks up a topic's meter as it encodes each fetch.
+type Registry struct {
+	metrics.Registry
+	waiting atomic.Pointer[func()]
+}
+
+func New() *Registry { return &Registry{Registry: metrics.NewRegistry()} }
+
+func (r *Registry) AtNextFetch(notify func()) { r.waiting.Store(&notify) }
+
+func (r *Registry) GetOrRegister(name string, metric any) any {
+	if strings.HasPrefix(name, "consumer-fetch-rate-for-topic") {
+		if notify := r.waiting.Swap(nil); notify != nil {
+			(*notify)()
+		}
+	}
+	return r.Registry.GetOrRegister(name, metric)
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"fairlane/harness"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+type consumer struct {
+	client
+	isAssigned bool
+	owning     sync.Mutex
+	owned      map[harness.Partition]bool
+}
+
+func openConsumer(job *harness.Job, instance *harness.Instance) (harness.Consumer, error) {
+	c := &consumer{client: client{job: job, instance: instance}, owned: map[harness.Partition]bool{}}
+	options := []kgo.Opt{kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd())}
+	if c.isAssigned = instance.Group != ""; c.isAssigned {
+		options = append(options, kgo.ConsumerGroup(instance.Group), kgo.OnPartitionsAssigned(c.noteOwned(true)),
+			kgo.OnPartitionsRevoked(c.noteOwned(false)), kgo.OnPartitionsLost(c.noteOwned(false)))
+	}
+	return c, c.connect(options...)
+}
+
+func (c *consumer) noteOwned(isOwned bool) func(context.Context, *kgo.Client, map[string][]int32) {
+	return func(_ context.Context, _ *kgo.Client, changed map[string][]int32) {
+		c.owning.Lock()
+		defer c.owning.Unlock()
+		for topic, numbers := range changed {
+			for _, number := range numbers {
+				c.owned[harness.Partition{Topic: topic, Number: number}] = isOwned
+			}
+		}
+		maps.DeleteFunc(c.owned, func(_ harness.Partition, isOwned bool) bool { return !isOwned })
+	}
+}
+
+func (c *consumer) Join() { c.AddConsumeTopics(c.instance.TopicNames()...) }
+
+func (c *consumer) Owned() []harness.Partition {
+	c.owning.Lock()
+	defer c.owning.Unlock()
+	return slices.Collect(maps.Keys(c.owned))
+}
+
+// Release pauses: to add partitions anew would put a metadata round and an offset check into every pass.
+func (c *consumer) Release() { c.PauseFetchTopics(c.instance.TopicNames()...) }
+
+func (c *consumer) Idle(ctx context.Context) {
+	for ctx.Err() == nil {
+		c.PollFetches(ctx)
+	}
+}
+
+func (c *consumer) Read(ctx context.Context, offsets map[harness.Partition]int64, reading *harness.Reading) error {
+	reading.Begin(harness.Now())
+	c.assign(offsets)
+	sink := reading.NewSink()
+	for ctx.Err() == nil {
+		fetches := c.PollRecords(ctx, c.job.Options.PollBatch)
+		for _, problem := range fetches.Errors() {
+			if !errors.Is(problem.Err, context.Canceled) {
+				return problem.Err
+			}
+		}
+		fetches.EachPartition(func(part kgo.FetchTopicPartition) { count(part, sink) })
+		sink.Flush()
+		if err := c.commit(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *consumer) assign(offsets map[harness.Partition]int64) {
+	if c.isAssigned {
+		c.SetOffsets(byTopic(offsets, func(at int64) kgo.EpochOffset { return kgo.EpochOffset{Epoch: -1, Offset: at} }))
+	} else {
+		c.AddConsumePartitions(byTopic(offsets, kgo.NewOffset().At))
+	}
+	c.isAssigned = true
+	c.ResumeFetchTopics(c.instance.TopicNames()...)
+}
+
+func (c *consumer) commit() error {
+	switch c.job.Commit {
+	case "sync":
+		return c.CommitUncommittedOffsets(context.Background())
+	case "async":
+		c.CommitOffsets(context.Background(), c.UncommittedOffsets(), nil)
+	}
+	return nil
+}
+
+func count(part kgo.FetchTopicPartition, sink *harness.Sink) {
+	for _, record := range part.Records {
+		sink.Count(record.Key, record.Value)
+		if sink.Inspects {
+			sink.Inspect(harness.Partition{Topic: part.Topic, Number: part.Partition}, record.Key, record.Value, stampOf(record))
+		}
+	}
+}
+
+func stampOf(record *kgo.Record) []byte {
+	for _, header := range record.Headers {
+		if header.Key == harness.StampHeader {
+			return header.Value
+		}
+	}
+	return nil
+}
+
+func byTopic[T any](offsets map[harness.Partition]int64, convert func(int64) T) map[string]map[int32]T {
+	grouped := map[string]map[int32]T{}
+	for partition, offset := range offsets {
+		if grouped[partition.Topic] == nil {
+			grouped[partition.Topic] = map[int32]T{}
+		}
+		grouped[partition.Topic][partition.Number] = convert(offset)
+	}
+	return grouped
+}

@@ -1,0 +1,53 @@
+// The harness of franz-go.
+package main
+
+import (
+	"context"
+	"time"
+
+	"fairlane/harness"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func main() {
+	harness.Main(harness.Driver{Module: "github.com/twmb/franz-go", OpenProducer: openProducer, OpenConsumer: openConsumer})
+}
+
+type client struct {
+	*kgo.Client
+	job      *harness.Job
+	instance *harness.Instance
+}
+
+func (c *client) connect(more ...kgo.Opt) error {
+	options, err := optionsOf(c.job.Settings, c.instance.Group != "")
+	if err != nil {
+		return err
+	}
+	if c.Client, err = kgo.NewClient(append(options, more...)...); err != nil {
+		return err
+	}
+	return harness.AwaitMetadata(c.askForMetadata)
+}
+
+func (c *client) askForMetadata() error {
+	request := kmsg.NewPtrMetadataRequest()
+	for name := range c.instance.Topics {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	response, err := request.RequestWith(ctx, c.Client)
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		if err := kerr.ErrorForCode(topic.ErrorCode); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package harness
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+type consumerLoop struct {
+	instance        *Instance
+	client          Consumer
+	tally           *tally
+	work            chan func()
+	received, bytes atomic.Int64
+}
+
+// share picks this instance's partitions out of everyone's.
+func (l *consumerLoop) share(all offsets) map[Partition]int64 {
+	var own []Partition
+	if l.instance.Group != "" {
+		own = l.client.Owned()
+	} else {
+		for topic, numbers := range l.instance.Topics {
+			for _, number := range numbers {
+				own = append(own, Partition{topic, number})
+			}
+		}
+	}
+	share := map[Partition]int64{}
+	for _, partition := range own {
+		offset, isGiven := all[partition.Topic][partition.Number]
+		if !isGiven {
+			Fail("no offset was given for partition %v", partition)
+		}
+		share[partition] = offset
+	}
+	return share
+}
+
+// consumers is the consume role. Each message ends the work that the one before it began.
+type consumers struct {
+	session   *session
+	e2e       *latencies
+	loops     []*consumerLoop
+	interrupt context.CancelFunc
+	stopped   atomic.Bool
+}
+
+func newConsumers(s *session) *consumers {
+	c := &consumers{session: s, e2e: s.histogram("e2e"), interrupt: func() {}}
+	for index, instance := range s.job.Instances {
+		c.loops = append(c.loops, &consumerLoop{instance: instance, tally: &s.tallies[index], work: make(chan func(), 64)})
+	}
+	return c
+}
+
+func (c *consumers) connect(index int) Client {
+	client, err := c.session.driver.OpenConsumer(c.session.job, c.loops[index].instance)
+	Check(err)
+	c.loops[index].client = client
+	return client
+}
+
+func (c *consumers) run(index int) {
+	for work := range c.loops[index].work {
+		work()
+	}
+}
+
+// order gives every instance its work, and calls `then` when all have done it.
+func (c *consumers) order(work func(context.Context, *consumerLoop), then func()) {
+	c.interrupt()
+	ctx, interrupt := context.WithCancel(context.Background())
+	c.interrupt = interrupt
+	var working sync.WaitGroup
+	working.Add(len(c.loops))
+	for _, loop := range c.loops {
+		loop.work <- func() {
+			defer working.Done()
+			work(ctx, loop)
+		}
+	}
+	go func() {
+		working.Wait()
+		then()
+	}()
+}
+
+func (c *consumers) handle(next *order) {
+	switch next.Type {
+	case "join":
+		c.order(func(ctx context.Context, l *consumerLoop) {
+			l.client.Join()
+			l.client.Idle(ctx)
+		}, func() {})
+	case "go":
+		c.order(func(ctx context.Context, l *consumerLoop) {
+			l.client.Release()
+			reading := &Reading{loop: l, e2e: c.e2e, stamp: c.session.job.Stamp}
+			Check(l.client.Read(ctx, l.share(next.Offsets), reading))
+		}, func() {})
+	case "pass":
+		shared := newPass(next, len(c.loops))
+		c.order(shared.read, shared.answer)
+	case "rest":
+		c.order(func(ctx context.Context, l *consumerLoop) {
+			l.client.Release()
+			ctx, cancel := context.WithTimeout(ctx, time.Duration(next.WaitNs))
+			defer cancel()
+			l.client.Idle(ctx)
+		}, func() { send("rested", fields{}) })
+	default:
+		Fail("a consumer does not know the message %q", next.Type)
+	}
+}
+
+func (c *consumers) stop() {
+	c.order(func(context.Context, *consumerLoop) {}, func() { c.stopped.Store(true) })
+}
+
+func (c *consumers) drained() bool { return c.stopped.Load() }
+
+func (c *consumers) counts() fields {
+	var received, bytes, assigned int64
+	for _, loop := range c.loops {
+		received, bytes = received+loop.received.Load(), bytes+loop.bytes.Load()
+		if loop.instance.Group != "" {
+			assigned += int64(len(loop.client.Owned()))
+		}
+	}
+	return fields{"received": received, "bytes": bytes, "assigned": assigned}
+}
+
+func (c *consumers) outcome() fields { return fields{} }

@@ -1,0 +1,43 @@
+// Package harness speaks fairlane's protocol and runs the loops. A program adds one library as a Driver.
+package harness
+
+import "context"
+
+// Driver opens a library's clients. Each is returned once it has metadata for its instance's topics.
+type Driver struct {
+	Module       string
+	OpenProducer func(*Job, *Instance, *Deliveries) (Producer, error)
+	OpenConsumer func(*Job, *Instance) (Consumer, error)
+}
+
+type Client interface {
+	// Effective gives the settings in force, without secrets.
+	Effective() map[string]string
+}
+
+type Producer interface {
+	Client
+	// Send blocks while the queue is full, and tells the Deliveries how the record ended.
+	// With a dueNs of 0 the record is not timed. A stamp goes into the header StampHeader.
+	Send(key, value, stamp []byte, partition int32, dueNs int64)
+}
+
+type Consumer interface {
+	Client
+	Join()
+	// Owned gives the partitions that its group has given it.
+	Owned() []Partition
+	// Read assigns the partitions, and hands their records to sinks until the context ends.
+	Read(context.Context, map[Partition]int64, *Reading) error
+	// Release stops fetching.
+	Release()
+	// Idle serves the library until the context ends, and drops what arrives.
+	Idle(context.Context)
+}
+
+type Partition struct {
+	Topic  string
+	Number int32
+}
+
+const StampHeader = "fl"

@@ -1,0 +1,88 @@
+package harness
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+)
+
+const protocol = 1
+
+type Instance struct {
+	ID     uint32
+	First  int
+	Topics map[string][]int32
+	Group  string
+}
+
+func (i *Instance) TopicNames() (names []string) {
+	for name := range i.Topics {
+		names = append(names, name)
+	}
+	return names
+}
+
+type Job struct {
+	Type        string
+	Protocol    int
+	Role        string
+	Pool        string
+	Settings    map[string]string
+	Instances   []*Instance
+	Partitioner string
+	Stamp       string
+	Commit      string
+	Scratch     string
+	NullClient  bool `json:"null_client"`
+	Options     struct {
+		PollBatch int  `json:"poll_batch"`
+		GOGC      *int `json:"gogc"`
+	}
+}
+
+func (j *Job) RoundRobin() bool { return j.Partitioner == "round-robin" }
+
+type offsets map[string]map[int32]int64
+
+// order is any message after the job.
+type order struct {
+	Type       string
+	AtNs       int64 `json:"at_ns"`
+	Rate       *float64
+	Count      int64
+	Offsets    offsets
+	Ends       offsets
+	StartNs    int64 `json:"start_ns"`
+	EndNs      int64 `json:"end_ns"`
+	BudgetNs   int64 `json:"budget_ns"`
+	WaitNs     int64 `json:"wait_ns"`
+	DeadlineNs int64 `json:"deadline_ns"`
+	Digest     bool
+}
+
+func parseJob(line []byte) *Job {
+	job := &Job{Commit: "none"}
+	decoder := json.NewDecoder(bytes.NewReader(line))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(job); err != nil {
+		Fail("the job cannot be read: %v", err)
+	}
+	if job.Protocol != protocol {
+		Fail("this harness speaks protocol %d, not %d", protocol, job.Protocol)
+	}
+	if len(job.Instances) == 0 {
+		Fail("the job has no instances")
+	}
+	requireOneOf("first message", job.Type, "job")
+	requireOneOf("role", job.Role, "produce", "consume")
+	requireOneOf("partitioner", job.Partitioner, "round-robin", "library")
+	requireOneOf("stamp", job.Stamp, "none", "prefix", "header")
+	requireOneOf("commit", job.Commit, "none", "sync", "async")
+	return job
+}
+
+func requireOneOf(what, value string, known ...string) {
+	if !slices.Contains(known, value) {
+		Fail("unknown %s %q; known: %v", what, value, known)
+	}
+}

@@ -1,0 +1,50 @@
+package harness
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"os"
+)
+
+type entry struct{ key, value []byte }
+
+type pool []entry
+
+func loadPool(path string) (loaded pool) {
+	rest, err := os.ReadFile(path)
+	Check(err)
+	field := func() (taken []byte) {
+		if len(rest) < 4 {
+			Fail("the pool %s is cut short", path)
+		}
+		length := int(int32(binary.BigEndian.Uint32(rest)))
+		if rest = rest[4:]; length < -1 || length > len(rest) {
+			Fail("an entry of the pool %s has a wrong length", path)
+		}
+		if length >= 0 {
+			taken, rest = rest[:length:length], rest[length:]
+		}
+		return taken
+	}
+	for len(rest) > 0 || len(loaded) == 0 {
+		loaded = append(loaded, entry{field(), field()})
+	}
+	return loaded
+}
+
+func (p pool) sha256() string {
+	digest := sha256.New()
+	var length [4]byte
+	for _, each := range p {
+		for _, field := range [][]byte{each.key, each.value} {
+			binary.BigEndian.PutUint32(length[:], uint32(len(field)))
+			if field == nil {
+				length = [4]byte{0xff, 0xff, 0xff, 0xff}
+			}
+			digest.Write(length[:])
+			digest.Write(field)
+		}
+	}
+	return hex.EncodeToString(digest.Sum(nil))
+}

@@ -1,0 +1,80 @@
+package harness
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+)
+
+// Reading is one instance's pass, or its following of a producer.
+type Reading struct {
+	loop *consumerLoop
+
+	pass      *pass
+	lastCount int64
+	finish    func()
+
+	e2e   *latencies
+	stamp string
+}
+
+// Begin starts a pass's clock. Only the first call counts.
+func (r *Reading) Begin(atNs int64) {
+	if r.pass != nil {
+		r.pass.startClock(atNs)
+	}
+}
+
+// Sink counts records for one goroutine. Each partition must keep to one sink.
+type Sink struct {
+	// Inspects says whether each record must go to Inspect as well as to Count.
+	Inspects bool
+
+	reading        *Reading
+	records, bytes int
+	takenNs        int64
+}
+
+func (r *Reading) NewSink() *Sink {
+	if r.pass != nil {
+		return &Sink{reading: r, Inspects: r.pass.order.Digest}
+	}
+	return &Sink{reading: r, Inspects: r.stamp != "none"}
+}
+
+func (s *Sink) Count(key, value []byte) {
+	s.records++
+	s.bytes += len(key) + len(value)
+}
+
+// Inspect takes the value of the header StampHeader, if the record has one.
+func (s *Sink) Inspect(from Partition, key, value, stamp []byte) {
+	r := s.reading
+	if r.pass != nil {
+		digest := r.pass.digests[from.Topic][from.Number]
+		digest[0]++
+		digest[1] = crc32.Update(crc32.Update(digest[1], crc32.IEEETable, key), crc32.IEEETable, value)
+		return
+	}
+	if s.takenNs == 0 {
+		s.takenNs = Now()
+	}
+	if r.stamp == "prefix" {
+		stamp = value
+	}
+	if len(stamp) < stampBytes {
+		Fail("a record has no %s stamp", r.stamp)
+	}
+	if r.e2e.record(int64(binary.BigEndian.Uint64(stamp)), s.takenNs) {
+		r.loop.tally.add(binary.BigEndian.Uint32(stamp[12:]))
+	}
+}
+
+// Flush follows the records that one call to the library has returned.
+func (s *Sink) Flush() {
+	r := s.reading
+	r.loop.bytes.Add(int64(s.bytes))
+	if received := r.loop.received.Add(int64(s.records)); r.pass != nil && received >= r.lastCount {
+		r.finish()
+	}
+	s.records, s.bytes, s.takenNs = 0, 0, 0
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"fairlane/harness"
+
+	"github.com/IBM/sarama"
+)
+
+const usualPartitioner = "NewHashPartitioner"
+
+var partitioners = map[string]sarama.PartitionerConstructor{
+	usualPartitioner:              sarama.NewHashPartitioner,
+	"NewReferenceHashPartitioner": sarama.NewReferenceHashPartitioner,
+	"NewRandomPartitioner":        sarama.NewRandomPartitioner,
+	"NewRoundRobinPartitioner":    sarama.NewRoundRobinPartitioner,
+}
+
+var changingGlobals sync.Mutex
+
+// fieldsOf names each setting by its path in sarama.Config. MaxRequestSize is the package's own variable.
+func fieldsOf(config *sarama.Config) map[string]reflect.Value {
+	found := map[string]reflect.Value{"MaxRequestSize": reflect.ValueOf(&sarama.MaxRequestSize).Elem()}
+	var walk func(prefix string, section reflect.Value)
+	walk = func(prefix string, section reflect.Value) {
+		for index := range section.NumField() {
+			name, field := prefix+section.Type().Field(index).Name, section.Field(index)
+			switch {
+			case name == "Net.SASL" || name == "Net.TLS" || name == "Net.Proxy" || name == "Admin":
+			case name == "Version" || field.CanInt() || field.Kind() == reflect.Bool || field.Kind() == reflect.String:
+				found[name] = field
+			case field.Kind() == reflect.Struct:
+				walk(name+".", field)
+			}
+		}
+	}
+	walk("", reflect.ValueOf(config).Elem())
+	return found
+}
+
+func configOf(settings map[string]string) (config *sarama.Config, brokers []string, err error) {
+	connection, own, err := harness.SplitSettings(settings)
+	if err != nil {
+		return nil, nil, err
+	}
+	changingGlobals.Lock()
+	defer changingGlobals.Unlock()
+	config = sarama.NewConfig()
+	secure(config, connection)
+	fields := fieldsOf(config)
+	for name, value := range own {
+		if name == "Producer.Partitioner" {
+			config.Producer.Partitioner, err = harness.Choose(partitioners, value)
+		} else {
+			err = set(fields[name], value)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("the setting %s=%s: %w", name, value, err)
+		}
+	}
+	return config, connection.Brokers, nil
+}
+
+func set(field reflect.Value, text string) (err error) {
+	if !field.IsValid() {
+		return errors.New("sarama.Config has no such field in this version")
+	}
+	switch target := field.Addr().Interface().(type) {
+	case *time.Duration:
+		*target, err = harness.ParseDuration(text)
+	case *sarama.KafkaVersion:
+		*target, err = sarama.ParseKafkaVersion(text)
+	case *sarama.CompressionCodec:
+		err = target.UnmarshalText([]byte(text))
+	case *bool:
+		*target, err = strconv.ParseBool(text)
+	case *string:
+		*target = text
+	default:
+		var number int64
+		number, err = strconv.ParseInt(text, 10, field.Type().Bits())
+		field.SetInt(number)
+	}
+	return err
+}
+
+func (c client) Effective() map[string]string {
+	found, otherRole := map[string]string{}, "Producer."
+	if c.job.Role == "produce" {
+		found["Producer.Partitioner"] = cmp.Or(c.job.Settings["Producer.Partitioner"], usualPartitioner)
+		otherRole = "Consumer."
+	}
+	for name, field := range fieldsOf(c.handle.Config()) {
+		if !strings.HasPrefix(name, otherRole) {
+			found[name] = harness.Describe(field.Interface())
+		}
+	}
+	return found
+}

@@ -1,0 +1,128 @@
+"""aiokafka. Each instance has an event loop of its own."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import aiokafka
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError
+
+from fairlane_harness.drivers.arguments import arguments_of, plain_settings
+from fairlane_harness.drivers.base import (
+    ANY_PARTITION,
+    ConsumerClient,
+    Driver,
+    Offer,
+    ProducerClient,
+    Record,
+    Report,
+)
+from fairlane_harness.drivers.event_loop import Alarm, run_on_event_loop, wait
+from fairlane_harness.drivers.seeking import SeekingConsumer
+from fairlane_harness.job import Instance, Job
+from fairlane_harness.pool import Pool
+
+_NAP_NS = 1_000_000
+
+
+class _Driver(Driver):
+    def host(self, work: Callable[[], None]) -> None:
+        run_on_event_loop(work)
+
+    def versions(self) -> dict[str, str]:
+        return {"library": aiokafka.__version__}
+
+    def open_producer(self, job: Job, instance: Instance) -> ProducerClient:
+        return _Producer(job, instance)
+
+    def open_consumer(self, job: Job, instance: Instance, pool: Pool) -> ConsumerClient:
+        return _Consumer(job, instance)
+
+
+DRIVER = _Driver()
+
+
+def _start(kind: Any, job: Job, instance: Instance) -> tuple[Any, dict[str, str]]:
+    """The client, and its settings: it keeps none, so they are its arguments over their defaults."""
+    defaults = {name: each.default for name, each in inspect.signature(kind).parameters.items()}
+    arguments = arguments_of(job.settings, instance, defaults)
+    handle = kind(**arguments)
+    wait(handle.start())
+    return handle, plain_settings(defaults | arguments)
+
+
+def _callback_for(report: Report) -> Callable[[asyncio.Future[Any]], None]:
+    return lambda future: report(future.exception(), None)
+
+
+class _Producer(ProducerClient):
+    """A send waits while its partition's batch is full, and only then does the event loop get a turn."""
+
+    def __init__(self, job: Job, instance: Instance) -> None:
+        self._handle, self._settings = _start(AIOKafkaProducer, job, instance)
+        for topic in instance.topics:
+            wait(self._handle.partitions_for(topic))
+        self.send: Callable[..., None] = self._send
+        self.refusal: type[Exception] = KafkaError
+        self._shared_callback_for = cache(_callback_for)
+        self._alarm = Alarm()
+        self._newest: asyncio.Future[Any] | None = None
+
+    def effective(self) -> dict[str, str]:
+        return {"acks": "all" if self._settings["enable_idempotence"] == "true" else "1"} | self._settings
+
+    def _send(
+        self, topic: str, value: bytes, key: object, partition: int, report: Report, headers: object = None
+    ) -> None:
+        chosen = None if partition == ANY_PARTITION else partition
+        self._newest = future = wait(self._handle.send(topic, value, key, chosen, None, headers))
+        future.add_done_callback(_callback_for(report))
+
+    def send_each(self, topic: str, records: Iterator[Offer]) -> None:
+        wait(self._send_each(topic, records))
+
+    async def _send_each(self, topic: str, records: Iterator[Offer]) -> None:
+        send, callback_for = self._handle.send, self._shared_callback_for
+        for value, key, partition, report in records:
+            future = await send(topic, value, key, None if partition == ANY_PARTITION else partition)
+            future.add_done_callback(callback_for(report))
+
+    def serve(self, wait_ns: int) -> None:
+        if not wait_ns:
+            return
+        if self._newest is None or self._newest.done():
+            self._alarm.sleep(min(wait_ns, _NAP_NS))
+            return
+        self._newest.add_done_callback(self._alarm.ring)
+        self._alarm.sleep(wait_ns)
+        self._newest.remove_done_callback(self._alarm.ring)
+
+
+class _Consumer(SeekingConsumer):
+    def __init__(self, job: Job, instance: Instance) -> None:
+        handle, self._settings = _start(AIOKafkaConsumer, job, instance)
+        super().__init__(handle, TopicPartition, job, instance)
+        wait(handle.topics())
+        self._committing: asyncio.Task[None] | None = None
+
+    def effective(self) -> dict[str, str]:
+        return self._settings
+
+    def stand_by(self, blocking: Callable[[], None]) -> None:
+        wait(asyncio.to_thread(blocking)) if self._instance.group else blocking()
+
+    def _poll(self, timeout_ms: float) -> Mapping[Any, Sequence[Record]]:
+        records: Mapping[Any, Sequence[Record]] = wait(self._handle.getmany(timeout_ms=timeout_ms))
+        return records
+
+    def _commit_received(self, *, waiting: bool) -> None:
+        if waiting:
+            wait(self._handle.commit())
+        elif self._committing is None or self._committing.done():  # aiokafka sends one commit at a time
+            self._committing = asyncio.create_task(self._handle.commit())
+
+    def _position_in(self, partition: Any) -> int:
+        return int(wait(self._handle.position(partition)))

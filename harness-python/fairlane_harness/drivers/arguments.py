@@ -1,0 +1,53 @@
+"""Settings as the keyword arguments that kafka-python and aiokafka take."""
+
+import contextlib
+import os
+import ssl
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from fairlane_harness.job import Instance
+from fairlane_harness.wire import HarnessError
+
+_WORDS = {"none": None, "true": True, "false": False}
+_TEXTS = ("sasl_plain_username", "sasl_plain_password", "client_id", "api_version")
+_TLS = "ssl_context."  # the libraries take an object or files, and a key must reach no disk
+
+
+def arguments_of(settings: Mapping[str, str], instance: Instance, known: Collection[str]) -> dict[str, Any]:
+    arguments = {name: _typed(name, text) for name, text in settings.items() if not name.startswith(_TLS)}
+    if unknown := [name for name in arguments if name not in known]:
+        raise HarnessError(f"this version of the library has no setting {', '.join(unknown)}")
+    if settings.get("security_protocol", "").endswith("SSL"):
+        arguments["ssl_context"] = _tls_context(settings)
+    arguments["bootstrap_servers"] = settings["bootstrap_servers"].replace(" ", "").split(",")
+    return arguments | ({"group_id": instance.group} if instance.group else {})
+
+
+def plain_settings(arguments: Mapping[str, object]) -> dict[str, str]:
+    """Those that can be written down, and hold no secret."""
+    return {
+        name: str(value).lower() if value is None or isinstance(value, bool) else str(value)
+        for name, value in arguments.items()
+        if isinstance(value, str | int | float | None) and not name.startswith(("sasl_plain", "ssl_"))
+    }
+
+
+def _typed(name: str, text: str) -> Any:
+    if name in _TEXTS:
+        return text
+    for number in (int, float):
+        with contextlib.suppress(ValueError):
+            return number(text)
+    return _WORDS.get(text.lower(), text)
+
+
+def _tls_context(settings: Mapping[str, str]) -> ssl.SSLContext:
+    context = ssl.create_default_context(cadata=settings.get(f"{_TLS}ca"))
+    context.check_hostname = f"{_TLS}any_host" not in settings
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13 would refuse what Java accepts
+    if key := settings.get(f"{_TLS}key"):
+        with os.fdopen(os.memfd_create("identity"), "w") as memory:
+            print(key, settings[f"{_TLS}certificate"], sep="\n", file=memory, flush=True)
+            context.load_cert_chain(f"/proc/self/fd/{memory.fileno()}")
+    return context

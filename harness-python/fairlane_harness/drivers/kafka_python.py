@@ -1,0 +1,133 @@
+"""kafka-python, which does its networking on Python threads of its own."""
+
+import contextlib
+import threading
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from time import monotonic, sleep
+from typing import Any
+
+import kafka
+import kafka.partitioner
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import KafkaError
+from kafka.record import util
+
+from fairlane_harness.drivers.arguments import arguments_of, plain_settings
+from fairlane_harness.drivers.base import (
+    ANY_PARTITION,
+    ConsumerClient,
+    Driver,
+    ProducerClient,
+    Record,
+    Report,
+)
+from fairlane_harness.drivers.seeking import SeekingConsumer
+from fairlane_harness.job import Instance, Job
+from fairlane_harness.pool import Pool
+from fairlane_harness.runtime import tell_kernel
+from fairlane_harness.wire import HarnessError
+
+_METADATA_TIMEOUT_S = 20
+_NAP_S = 0.001
+
+
+class _Driver(Driver):
+    def versions(self) -> dict[str, str]:
+        if util.crc32c_c is None:
+            raise HarnessError("crc32c is not installed, so checksums would run in pure Python")
+        return {"library": kafka.__version__}
+
+    def open_producer(self, job: Job, instance: Instance) -> ProducerClient:
+        return _Producer(job, instance)
+
+    def open_consumer(self, job: Job, instance: Instance, pool: Pool) -> ConsumerClient:
+        return _Consumer(job, instance)
+
+
+DRIVER = _Driver()
+
+
+def _name_threads() -> None:
+    for thread in threading.enumerate():
+        if thread.name.endswith("network-thread") or thread.name.startswith("kafka-io"):
+            tell_kernel(thread, "kafka-io")
+
+
+class _Producer(ProducerClient):
+    """Reports run on the library's thread. It would queue without end, so the queue is bounded here."""
+
+    def __init__(self, job: Job, instance: Instance) -> None:
+        arguments = arguments_of(job.settings, instance, KafkaProducer.DEFAULT_CONFIG)
+        if name := arguments.get("partitioner"):
+            arguments["partitioner"] = getattr(kafka.partitioner, name)()
+        self._handle = KafkaProducer(**arguments)
+        for topic in instance.topics:
+            self._handle.partitions_for(topic)
+        _name_threads()
+        self.send: Callable[..., None] = self._send
+        self.refusal: type[Exception] = KafkaError
+        self._pending: deque[Any] = deque(maxlen=job.max_outstanding)
+        self._room = job.max_outstanding
+        self._any_report: Report
+
+    def effective(self) -> dict[str, str]:
+        config = self._handle.config
+        return plain_settings(config | {"partitioner": type(config["partitioner"]).__name__})
+
+    def _send(
+        self, topic: str, value: bytes, key: object, partition: int, report: Report, headers: object = None
+    ) -> None:
+        if self._room:
+            self._room -= 1
+        elif not self._pending[0].is_done:
+            raise BufferError
+        future = self._handle.send(
+            topic, value, key, headers, None if partition == ANY_PARTITION else partition
+        )
+        self._any_report = report
+        self._pending.append(future.add_callback(report, None).add_errback(self._fail))
+
+    def _fail(self, error: Exception) -> None:
+        self._any_report(error, None)
+
+    def serve(self, wait_ns: int) -> None:
+        if not wait_ns:
+            return
+        if not self._pending or self._pending[-1].is_done:
+            sleep(min(wait_ns / 1e9, _NAP_S))
+            return
+        with contextlib.suppress(KafkaError):  # the time is up, or the record has failed and is counted
+            self._pending[-1].get(wait_ns / 1e9)
+
+
+class _Consumer(SeekingConsumer):
+    def __init__(self, job: Job, instance: Instance) -> None:
+        handle = KafkaConsumer(**arguments_of(job.settings, instance, KafkaConsumer.DEFAULT_CONFIG))
+        super().__init__(handle, TopicPartition, job, instance)
+        deadline = monotonic() + _METADATA_TIMEOUT_S
+        while lacking := [topic for topic in instance.topics if not handle.partitions_for_topic(topic)]:
+            if monotonic() > deadline:
+                raise HarnessError(f"no metadata for {lacking[0]} in {_METADATA_TIMEOUT_S} s")
+            sleep(0.05)
+        _name_threads()
+
+    def effective(self) -> dict[str, str]:
+        return plain_settings(self._handle.config)
+
+    def release(self) -> None:
+        """A paused partition keeps what it has fetched, which could give the next pass a start."""
+        if self._instance.group:
+            super().release()
+        elif self._handle.assignment():
+            self._handle.assign([])
+
+    def _poll(self, timeout_ms: float) -> Mapping[Any, Sequence[Record]]:
+        records: Mapping[Any, Sequence[Record]] = self._handle.poll(timeout_ms)
+        return records
+
+    def _commit_received(self, *, waiting: bool) -> None:
+        (self._handle.commit if waiting else self._handle.commit_async)()
+
+    def _position_in(self, partition: Any) -> int:
+        return int(self._handle.position(partition))

@@ -1,0 +1,58 @@
+"""fairlane clients, and clients check"""
+
+import json
+from collections import Counter
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from fairlane.cli.shared import RuntimeOption, move_into_container_without_proc, runtime_of, say
+from fairlane.model.errors import Exit
+
+app = typer.Typer(rich_markup_mode=None)
+
+
+@app.callback(invoke_without_command=True)
+def clients(
+    context: typer.Context,
+    as_json: Annotated[bool, typer.Option("--json", help="As a list of objects.")] = False,
+) -> None:
+    """List the libraries, what each supports, and whether it can be built here."""
+    if context.invoked_subcommand:
+        return
+    from fairlane.experiments.catalogue import list_libraries
+
+    listings = list_libraries()
+    if as_json:
+        print(json.dumps([asdict(each) for each in listings], indent=2))
+        return
+    for each in listings:
+        print(f"{each.name} {each.version}: {each.title}")
+        print(f"  builds here  {'yes' if each.builds_here else f'no: {each.lacks}'} ({each.toolchain})")
+        print(f"  supports     {', '.join(each.supports)}")
+        for name, option in each.options.items():
+            print(f"  option       {name}: {option}")
+    say("\nNAME@VERSION picks another version. `fairlane init --harness DIR` starts a library of your own.")
+
+
+@app.command()
+def check(
+    library: Annotated[
+        str, typer.Argument(metavar="LIBRARY", help="NAME, NAME@VERSION, or a folder with a library.yaml.")
+    ],
+    runtime: RuntimeOption = None,
+) -> None:
+    """Check on a real broker that a library's harness can be trusted. Exits 1 if a check fails."""
+    move_into_container_without_proc()
+    from fairlane.conformance import check_library
+    from fairlane.experiments.progress import printable
+    from fairlane.experiments.signals import Interrupts
+
+    tally: Counter[str] = Counter()
+    with Interrupts().caught():
+        for result in check_library(library, runtime_of(runtime), say):
+            tally[result.outcome] += 1
+            print(printable(f"{result.outcome:<8} {result.check:<33} {result.text}"), flush=True)
+    print(", ".join(f"{tally[outcome]} {outcome}" for outcome in ("passed", "failed", "skipped")))
+    raise typer.Exit(Exit.TRIAL_FAILED if tally["failed"] else Exit.OK)

@@ -1,0 +1,48 @@
+name: aiokafka
+title: aiokafka, for asyncio
+default_version: 0.15.0
+toolchain: python
+source: harness-python
+build: [sh, "{source}/build.sh", "aiokafka[lz4,snappy,zstd]", greenlet]
+run: [sh, "{source}/run.sh", "{build}", aiokafka]
+null_client: true
+features: [groups, bursts]
+settings:
+  bootstrap: bootstrap_servers
+  partitioner: {}
+  security: python
+  produce:
+    rules:
+      acks: {}
+      enable.idempotence: {to: enable_idempotence}
+      linger.ms: {to: linger_ms}
+      batch.size: {to: max_batch_size}
+      max.in.flight.requests.per.connection: {fixed: 1}
+      max.request.size: {to: max_request_size}
+      compression.type: {to: compression_type}
+      compression.gzip.level: {fixed: 9}
+      compression.lz4.level: {fixed: 9 (high compression)}
+      compression.zstd.level: {fixed: 3}
+      <<: &both
+        request.timeout.ms: {to: request_timeout_ms}
+        send.buffer.bytes: {fixed: -1}
+        receive.buffer.bytes: {fixed: -1}
+        retry.backoff.ms: {to: retry_backoff_ms}
+        metadata.max.age.ms: {to: metadata_max_age_ms}
+    defaults: {max_request_size: 1048576}
+  consume:
+    connection: {enable_auto_commit: false, auto_offset_reset: latest}
+    commit:
+      auto: {enable_auto_commit: true}
+    rules:
+      <<: *both
+      fetch.min.bytes: {to: fetch_min_bytes}
+      fetch.max.bytes: {to: fetch_max_bytes}
+      max.partition.fetch.bytes: {to: max_partition_fetch_bytes}
+      fetch.max.wait.ms: {to: fetch_max_wait_ms}
+      max.poll.records: {to: max_poll_records, back: {none: unlimited}}
+      check.crcs: {to: check_crcs}
+      isolation.level: {to: isolation_level}
+      group.protocol: {fixed: classic}
+      enable.auto.commit: {to: enable_auto_commit}
+      auto.offset.reset: {to: auto_offset_reset}

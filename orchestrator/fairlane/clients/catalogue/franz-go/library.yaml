@@ -1,0 +1,70 @@
+name: franz-go
+title: franz-go, in pure Go
+default_version: 1.22.4
+toolchain: go
+source: harness-go
+build: [sh, "{source}/build.sh", github.com/twmb/franz-go, franz]
+run: ["{build}/harness"]
+null_client: true
+features: [groups, bursts]
+options:
+  poll_batch: {default: 0, least: 0, help: "The most records that one call takes; 0 takes all that are ready"}
+  gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}
+settings:
+  partitioner:
+    setting: RecordPartitioner
+    murmur2: UniformBytesPartitioner
+    back: {StickyKeyPartitioner: murmur2}
+  security: go
+  produce:
+    rules:
+      acks: {to: RequiredAcks, values: {all: -1}}
+      enable.idempotence: {to: DisableIdempotentWrite, values: &opposite {true: false, false: true}, back: *opposite}
+      linger.ms: {to: ProducerLinger, range: [0, 60000]}
+      batch.size:
+        {to: ProducerBatchMaxBytes, range: [512, 1073741824], capped_by: BrokerMaxWriteBytes, bounds_record: true}
+      max.in.flight.requests.per.connection: {to: MaxProduceRequestsInflightPerBroker, idempotent_only: 5}
+      buffer.memory: {to: MaxBufferedBytes, back: {0: unlimited}}
+      max.request.size: {to: BrokerMaxWriteBytes, range: [1024, 1073741824], lowers: ProducerBatchMaxBytes}
+      compression.type: {to: ProducerBatchCompression}
+      compression.gzip.level: {to: WithLevel, back: {6: -1}}
+      compression.lz4.level: {fixed: 9}
+      # Its zstd encoder has four speeds, of which two stand for one level each.
+      compression.zstd.level:
+        {to: WithLevel, only: [1, 3], values: {3: 2}, back: {0: 3, 2: 3, 3: about 7, 4: about 11}}
+      retries: {to: RecordRetries, back: {unlimited: 2147483647}}
+      delivery.timeout.ms: {to: RecordDeliveryTimeout, range: [1000, 2147483647], back: {0: unlimited}}
+      request.timeout.ms: {to: ProduceRequestTimeout, range: [100, 2147483647]}
+      <<: &both
+        send.buffer.bytes: {fixed: -1}
+        receive.buffer.bytes: {fixed: -1}
+        metadata.max.age.ms: {to: MetadataMaxAge, range: [5000, 3600000]}
+    needs:
+      - {when: {RequiredAcks: [0, 1]}, then: {DisableIdempotentWrite: true}}
+      - {when: {DisableIdempotentWrite: [false]}, then: {MaxProduceRequestsInflightPerBroker: 1}}
+    match: {MaxBufferedRecords: 2147483647}
+    defaults: {DisableIdempotentWrite: false, ProducerBatchMaxBytes: 1000012, BrokerMaxWriteBytes: 104857600}
+  consume:
+    connection: {DisableAutoCommit: true}
+    commit:
+      auto: {DisableAutoCommit: false}
+    rules:
+      <<: *both
+      fetch.min.bytes: {to: FetchMinBytes}
+      fetch.max.bytes: {to: FetchMaxBytes, range: [1, 104857600]}
+      max.partition.fetch.bytes: {to: FetchMaxPartitionBytes}
+      fetch.max.wait.ms: {to: FetchMaxWait, range: [10, 2147483647]}
+      max.poll.records: {option: poll_batch, back: {0: unlimited}}
+      check.crcs: {to: DisableFetchCRCValidation, values: *opposite, back: *opposite}
+      isolation.level:
+        to: FetchIsolationLevel
+        values: {read_uncommitted: 0, read_committed: 1}
+        back: {0: read_uncommitted, 1: read_committed}
+      group.protocol:
+        to: ServerSideBalancer
+        since: 1.22.0
+        values: {classic: false, consumer: true}
+        back: {false: classic, true: consumer}
+      enable.auto.commit: {to: DisableAutoCommit, values: *opposite, back: *opposite}
+      auto.offset.reset: {fixed: latest}
+    defaults: {ServerSideBalancer: false}

@@ -1,0 +1,54 @@
+name: kafka-python
+title: kafka-python, in pure Python
+default_version: 3.0.13
+toolchain: python
+source: harness-python
+build: [sh, "{source}/build.sh", "kafka-python[crc32c,lz4,snappy,zstd]"]
+run: [sh, "{source}/run.sh", "{build}", kafka-python]
+null_client: true
+features: [groups, bursts]
+options:
+  max_outstanding: {default: 10000, least: 1, help: "The most unacknowledged records; the library has no bound"}
+threads: {kafka-io: network}
+settings:
+  bootstrap: bootstrap_servers
+  partitioner: {setting: partitioner, murmur2: DefaultPartitioner, back: {StickyPartitioner: murmur2}}
+  security: python
+  produce:
+    rules:
+      acks: {}
+      enable.idempotence: {to: enable_idempotence}
+      linger.ms: {to: linger_ms}
+      batch.size: {to: batch_size}
+      max.in.flight.requests.per.connection: {to: max_in_flight_requests_per_connection}
+      max.request.size: {to: max_request_size}
+      compression.type: {to: compression_type}
+      compression.gzip.level: {fixed: 9}
+      compression.lz4.level: {fixed: 9}
+      compression.zstd.level: {fixed: 3}
+      retries: {back: {inf: 2147483647}}
+      delivery.timeout.ms: {to: delivery_timeout_ms, since: 2.2.0}
+      max.block.ms: {to: max_block_ms}
+      <<: &both
+        request.timeout.ms: {to: request_timeout_ms}
+        send.buffer.bytes: {to: send_buffer_bytes, values: {-1: none}, back: {none: -1}}
+        receive.buffer.bytes: {to: receive_buffer_bytes, values: {-1: none}, back: {none: -1}}
+        retry.backoff.ms: {to: retry_backoff_ms}
+        metadata.max.age.ms: {to: metadata_max_age_ms}
+    defaults: {max_request_size: 1048576}
+  consume:
+    connection: {enable_auto_commit: false, auto_offset_reset: latest}
+    commit:
+      auto: {enable_auto_commit: true}
+    rules:
+      <<: *both
+      fetch.min.bytes: {to: fetch_min_bytes}
+      fetch.max.bytes: {to: fetch_max_bytes}
+      max.partition.fetch.bytes: {to: max_partition_fetch_bytes}
+      fetch.max.wait.ms: {to: fetch_max_wait_ms}
+      max.poll.records: {to: max_poll_records}
+      check.crcs: {to: check_crcs}
+      isolation.level: {to: isolation_level, since: 2.2.0}
+      group.protocol: {fixed: classic}
+      enable.auto.commit: {to: enable_auto_commit}
+      auto.offset.reset: {to: auto_offset_reset}

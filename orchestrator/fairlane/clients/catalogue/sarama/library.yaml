@@ -1,0 +1,63 @@
+name: sarama
+title: IBM's sarama, in pure Go
+default_version: 1.62.0
+toolchain: go
+source: harness-go
+build: [sh, "{source}/build.sh", github.com/IBM/sarama, sarama]
+run: ["{build}/harness"]
+null_client: true
+features: [groups, bursts]
+options:
+  gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}
+settings:
+  partitioner:
+    setting: Producer.Partitioner
+    murmur2: NewMurmur2Partitioner
+    since: 1.50.0
+    back: {NewHashPartitioner: fnv1a, NewReferenceHashPartitioner: fnv1a}
+  security: go
+  produce:
+    rules:
+      acks: {to: Producer.RequiredAcks, values: {all: -1}}
+      enable.idempotence: {to: Producer.Idempotent}
+      linger.ms: {to: Producer.Flush.Frequency}
+      # Flush.Bytes only triggers a send, and counts all of a broker's partitions.
+      batch.size: {to: Producer.MaxMessageBytes, range: [1, 2147483647], bounds_record: true}
+      max.in.flight.requests.per.connection: {to: Net.MaxOpenRequests, idempotent_only: 1}
+      max.request.size: {to: MaxRequestSize, range: [65536, 2147483647]}
+      compression.type: {to: Producer.Compression}
+      compression.gzip.level: {to: Producer.CompressionLevel, back: {-1000: -1, 6: -1}}
+      compression.lz4.level: {fixed: 9}
+      # Its zstd encoder has four speeds, of which two stand for one level each.
+      compression.zstd.level: {to: Producer.CompressionLevel, only: [1, 3], back: {-1000: 3}}
+      # It keeps a table with a row for each retry, for every partition.
+      retries: {to: Producer.Retry.Max, range: [0, 1000]}
+      request.timeout.ms: {to: [Net.ReadTimeout, Producer.Timeout], range: [1, 2147483647]}
+      retry.backoff.ms: {to: Producer.Retry.Backoff}
+      <<: &both
+        send.buffer.bytes: {fixed: -1}
+        receive.buffer.bytes: {fixed: -1}
+        metadata.max.age.ms: {to: Metadata.RefreshFrequency}
+    needs:
+      - {when: {Producer.Idempotent: [true]}, then: {Producer.RequiredAcks: -1, Net.MaxOpenRequests: 1}}
+    defaults: {Producer.Idempotent: false, Producer.MaxMessageBytes: 1048576}
+  consume:
+    connection: {Consumer.Offsets.AutoCommit.Enable: false}
+    commit:
+      auto: {Consumer.Offsets.AutoCommit.Enable: true}
+    match: {Consumer.Offsets.AutoCommit.Interval: 5000}
+    rules:
+      <<: *both
+      fetch.min.bytes: {to: Consumer.Fetch.Min, values: {0: 1}}
+      fetch.max.bytes: {to: Consumer.Fetch.MaxBytes, range: [1, 2147483647], since: 1.49.0}
+      max.partition.fetch.bytes: {to: Consumer.Fetch.Default, range: [1, 2147483647]}
+      fetch.max.wait.ms: {to: Consumer.MaxWaitTime, range: [1, 2147483647]}
+      check.crcs: {fixed: true}
+      isolation.level:
+        to: Consumer.IsolationLevel
+        values: {read_uncommitted: 0, read_committed: 1}
+        back: {0: read_uncommitted, 1: read_committed}
+      group.protocol: {fixed: classic}
+      request.timeout.ms: {to: Net.ReadTimeout, range: [1, 2147483647]}
+      enable.auto.commit: {to: Consumer.Offsets.AutoCommit.Enable}
+      auto.offset.reset: {fixed: latest}

@@ -1,0 +1,113 @@
+"""The keys of a library.yaml. The descriptions go into the JSON Schema."""
+
+import re
+from functools import cache
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from fairlane.clients.data_files import SHARED, Strict, Text, read_yaml
+from fairlane.clients.library import Feature, ThreadPatterns
+from fairlane.clients.settings_map import SettingsMap
+from fairlane.clients.spelling import quoted, suggest
+from fairlane.clients.threads import SHARED_THREADS
+from fairlane.model.study import Option, Role
+from fairlane.model.trial import ThreadRole
+
+# Both become part of a folder's name and of a build's arguments.
+SAFE_WORD = r"^[0-9A-Za-z][0-9A-Za-z._+-]{0,63}$"
+_SHARED_MAPS = SHARED / "settings"
+_Threads = str | dict[str, ThreadRole]
+
+
+class OptionFile(Strict):
+    """An option of the harness, which a study sets under `options`."""
+
+    default: Option | None = None
+    """Also fixes its type."""
+    use: Literal["job", "command", "toolchain", "build"] = "job"
+    """`job` sends it to the harness, `command` fills it into `run`, `toolchain` makes it the toolchain's
+    version, and `build` gives it to the build as `FAIRLANE_OPTION_NAME`."""
+    help: str = ""
+    """Shown by `fairlane clients`."""
+    least: int | None = None
+    """For a whole number."""
+
+
+class LibraryFile(Strict):
+    """How a library's harness is built and started, and what its settings mean."""
+
+    name: Text = Field(pattern=SAFE_WORD)
+    """Letters, digits, dots and dashes."""
+    title: str = ""
+    """A name for people."""
+    default_version: Text = Field(pattern=SAFE_WORD)
+    """The version that is built unless a study names another."""
+    toolchain: Literal["java", "python", "rust", "c", "go"]
+    """What `build` and `run` find on their PATH."""
+    source: str = "."
+    """The harness's folder. It is copied, and its hash goes into the manifest."""
+    build: tuple[Text, ...]
+    """A command, or none, run once in the build folder. `{source}` and `{build}` are the folders."""
+    run: tuple[Text, ...] = Field(min_length=1)
+    """The command that starts the harness. It can hold `{source}`, `{build}` and `{NAME}` of an option."""
+    roles: tuple[Role, ...] = Field(default=("produce", "consume"), min_length=1)
+    """What the harness can do."""
+    options: dict[str, OptionFile] = {}
+    """The harness's own options, by name."""
+    threads: ThreadPatterns = ()
+    """`jvm`, `librdkafka`, or maps from a regular expression for a thread name's start to its role.
+    Names that start with `fl-` are `other`, and the rest `application`."""
+    jit: bool = False
+    """Warm-up must wait for a JIT compiler."""
+    hashed: bool = True
+    """False if the harness cannot prove which bytes it sends."""
+    null_client: bool = False
+    """The harness can run with a client that does nothing."""
+    features: tuple[Feature, ...] = ()
+    """The optional parts of the protocol that the harness has."""
+    settings: SettingsMap = SettingsMap()
+    """`java`, `librdkafka`, or a map of its own. With none, it takes only `native` settings."""
+
+    @field_validator("settings", mode="before", json_schema_input_type=SettingsMap | str)
+    @classmethod
+    def _shared_map(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        known = sorted(path.stem for path in _SHARED_MAPS.glob("*.yaml"))
+        if value not in known:
+            raise ValueError(f"there is no shared map {quoted(value)}; {suggest(value, known)}")
+        return _shared_map(value)
+
+    @field_validator("threads", mode="before", json_schema_input_type=_Threads | list[_Threads])
+    @classmethod
+    def _shared_threads(cls, value: Any) -> list[tuple[str, ThreadRole]]:
+        parts = value if isinstance(value, list) else [value]
+        return [pattern for part in parts for pattern in _thread_patterns(part)]
+
+    @model_validator(mode="after")
+    def _command_options_are_used(self) -> Self:
+        for name, option in self.options.items():
+            if option.use == "command" and not any(f"{{{name}}}" in word for word in self.run):
+                raise ValueError(f"options.{name} would do nothing; put {{{name}}} in `run`")
+        return self
+
+
+@cache
+def _shared_map(name: str) -> SettingsMap:
+    return SettingsMap.model_validate(read_yaml(_SHARED_MAPS / f"{name}.yaml"))
+
+
+def _thread_patterns(part: Any) -> ThreadPatterns:
+    if isinstance(part, str):
+        if part not in SHARED_THREADS:
+            raise ValueError(f"there are no shared threads {quoted(part)}; {suggest(part, SHARED_THREADS)}")
+        return SHARED_THREADS[part]
+    if not isinstance(part, dict):
+        raise ValueError("write shared names and patterns, like [jvm, {my-sender: network}]")
+    for pattern in part:
+        try:
+            re.compile(str(pattern))
+        except re.error as error:
+            raise ValueError(f"{quoted(str(pattern))} is not a regular expression: {error}") from None
+    return tuple(part.items())

@@ -1,0 +1,58 @@
+"""The conformance kit: whether a harness can be trusted, shown on a real broker."""
+
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import mkdtemp
+
+from fairlane.conformance import protocol, settings, timing, work
+from fairlane.conformance.stand import Result, Stand, Subject
+from fairlane.engine.rig import Rig, build_all
+from fairlane.experiments.create import all_cpus
+from fairlane.experiments.leftovers import registered
+from fairlane.host.cpu_lock import hold_cpus
+from fairlane.host.layout import plan_cpus
+from fairlane.host.topology import read_topology
+from fairlane.kafka.launch import BrokerSite, start_cluster
+from fairlane.results.folder import RunFolder
+from fairlane.results.journal import Journal
+from fairlane.runtimes import open_runtime
+from fairlane.runtimes.base import Say
+from fairlane.runtimes.scratch import scratch_dir
+
+__all__ = ["Result", "Stand", "Subject", "check_library", "run_checks"]
+
+
+def run_checks(stand: Stand) -> Iterator[Result]:
+    first = protocol.check_greeting(stand)
+    yield first
+    if first.outcome != "failed":  # or every other check would wait to fail in the same way
+        for part in (protocol, work, timing, settings):
+            yield from part.run(stand)
+
+
+def check_library(ref: str, runtime_name: str, say: Say) -> Iterator[Result]:
+    """The logs are kept when a check fails."""
+    subject, run_id, cpus = Subject.find(ref), secrets.token_hex(6), plan_cpus(read_topology(), None)
+    folder, has_failed = RunFolder(Path(mkdtemp(prefix="fairlane-check-"))), False
+    with ExitStack() as stack:
+        stack.callback(lambda: None if has_failed else shutil.rmtree(folder.path, ignore_errors=True))
+        folder.logs.mkdir()
+        stack.enter_context(hold_cpus(all_cpus(cpus), folder.path))
+        runtime = open_runtime(runtime_name, run_id, say)
+        stack.enter_context(registered(runtime, run_id))
+        study = subject.study({"kind": subject.library.roles[0]}, folder.path)
+        builds, spec = build_all(study, runtime, say), study.scenarios[0].broker
+        rig = Rig(runtime, cpus, builds, folder, Journal(folder), scratch_dir(run_id), run_id)
+        say(f"Starting Kafka {spec.version}.")
+        site = BrokerSite(runtime, cpus.broker, rig.scratch, folder.logs / "broker.log", logs_requests=True)
+        has_failed = True  # a broker that does not start points to its log
+        cluster, has_failed = start_cluster(site, spec, builds.brokers[spec.version]), False
+        stack.callback(cluster.stop)
+        for result in run_checks(Stand(subject, rig, cluster)):
+            has_failed |= result.outcome == "failed"
+            yield result
+    if has_failed:
+        say(f"The logs are under {folder.path}.")

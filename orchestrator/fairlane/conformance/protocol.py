@@ -1,0 +1,103 @@
+"""How a harness greets, refuses and ends."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fairlane.conformance.stand import Result, Stand
+from fairlane.engine.crew import Crew
+from fairlane.engine.faults import TrialError
+from fairlane.engine.setting import Setting
+from fairlane.engine.trial import Outcome, run_guarded
+from fairlane.engine.worker import Worker
+from fairlane.model.clock import ns
+from fairlane.model.study import ROLES_OF_KIND, Role
+from fairlane.protocol.messages import Follow, Job, Produce
+from fairlane.study.keys import SIDES
+
+_EXIT_S = 5
+_TICKS_S = 0.6
+_LEAST_TICKS = 3
+
+
+class _LaterJob(Job):
+    field_of_a_later_release: bool = True
+
+
+@dataclass(frozen=True)
+class _LaterSetting(Setting):
+    def job(self, role: Role, *, null_client: bool = False) -> Job:
+        return _LaterJob(**dict(super().job(role)))
+
+
+def check_greeting(stand: Stand) -> Result:
+    return stand.check("hello, ticks and stop", stand.every_role, _greet_and_stop)
+
+
+def run(stand: Stand) -> Iterator[Result]:
+    yield stand.check("end of input", stand.every_role, _end_input)
+    role = stand.roles[0]
+    with stand.setting({"kind": role}) as setting:
+        outcome = run_guarded(_LaterSetting(**vars(setting)), _only_start)
+    yield _judge_refusal("unknown job field", outcome, "field_of_a_later_release")
+    with stand.setting({"kind": role, "native": {SIDES[role]: {"no.such.setting": 1}}}) as setting:
+        outcome = run_guarded(setting, _only_start)
+    yield _judge_refusal("unknown setting", outcome, "no.such.setting")
+
+
+def _start(crew: Crew) -> list[Worker]:
+    return crew.start(*ROLES_OF_KIND[crew.setting.workload.kind])
+
+
+def _only_start(crew: Crew) -> Outcome:
+    _start(crew)
+    return {}
+
+
+def _greet_and_stop(crew: Crew) -> str:
+    workers = _start(crew)
+    crew.await_ticks_after(time.monotonic_ns() + ns(_TICKS_S))
+    for worker in workers:
+        if len(worker.points) < _LEAST_TICKS:
+            raise worker.fault(f"sent {len(worker.points)} ticks in {_TICKS_S} s; send one every 100 ms")
+        if worker.counts.attempted or worker.messages:
+            raise worker.fault("sent or received records before `go`")
+        crew.stop(worker, drain_s=1)
+        _await_exit(worker, "`done`")
+    return "it holds the pool's bytes, shares our clock, and exits after `stop`"
+
+
+def _end_input(crew: Crew) -> str:
+    workers = _start(crew)
+    for worker in workers:
+        starts = crew.setting.end_offsets()
+        worker.send(
+            Produce(at_ns=time.monotonic_ns(), rate=500)
+            if worker.role == "produce"
+            else Follow(offsets=starts)
+        )
+    crew.await_ticks_after(time.monotonic_ns() + ns(0.2))
+    for worker in workers:
+        worker.handle.close_input()
+        _await_exit(worker, "its input ended")
+    return "it exits in the middle of its work"
+
+
+def _await_exit(worker: Worker, since: str) -> None:
+    deadline = time.monotonic() + _EXIT_S
+    while not worker.handle.ending():
+        if time.monotonic() > deadline:
+            raise TrialError(
+                f"the {worker.name} still ran {_EXIT_S} s after {since}; "
+                "exit at once, without closing its clients"
+            )
+        worker.handle.read()
+        time.sleep(0.02)
+
+
+def _judge_refusal(check: str, outcome: Outcome, name: str) -> Result:
+    if outcome["status"] == "ok":
+        return Result(check, "failed", f"it accepted {name}; answer `error`, or a mistake would pass unseen")
+    if "reported: " not in outcome["reason"]:
+        return Result(check, "failed", f"it did not answer {name} with `error`: {outcome['reason']}")
+    return Result(check, "passed", "it answers with `error`")

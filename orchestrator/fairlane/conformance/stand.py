@@ -1,0 +1,118 @@
+"""Puts one library through short trials, on a broker that logs its requests."""
+
+import json
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from fairlane.clients import Library, load_library
+from fairlane.clients.translation import honours
+from fairlane.engine.block import fresh_topics
+from fairlane.engine.crew import Crew
+from fairlane.engine.pool import make_pool
+from fairlane.engine.rig import Rig, build_all
+from fairlane.engine.setting import Setting
+from fairlane.engine.trial import Outcome, run_guarded
+from fairlane.kafka.cluster import Cluster
+from fairlane.kafka.errors import BrokerLostError
+from fairlane.model.errors import HostError, InputError
+from fairlane.model.study import Role, Study
+from fairlane.study import load_study
+
+Keys = Mapping[str, Any]  # of a scenario, as a study file has them
+
+_BROKER = {"heap": "512MiB", "storage_size": "1GiB"}
+_BRIEF = {"warmup": {"messages": 50}, "duration": "0.6s", "message_size": 500, "prefill": "4MiB"}
+
+
+@dataclass(frozen=True)
+class Result:
+    check: str
+    outcome: Literal["passed", "failed", "skipped"]
+    text: str
+
+    @classmethod
+    def of(cls, check: str, trial: Outcome, shown: str) -> Self:
+        return (
+            cls(check, "passed", shown) if trial["status"] == "ok" else cls(check, "failed", trial["reason"])
+        )
+
+
+@dataclass(frozen=True)
+class Subject:
+    ref: str
+    library: Library
+    version: str
+
+    @classmethod
+    def find(cls, typed: str) -> Self:
+        """A built-in library's name or a folder, perhaps with @VERSION."""
+        ref, at, version = typed.rpartition("@")
+        if not at or "/" in version:
+            ref, version = typed, ""
+        if "/" in ref or (Path(ref) / "library.yaml").is_file():
+            ref = str(Path(ref).expanduser().resolve())
+        library = load_library(ref)
+        if not library.hashed:
+            raise InputError(
+                f"{library.name} has `hashed: false`, like a stock tool, so its work cannot be checked."
+            )
+        return cls(ref, library, version or library.default_version)
+
+    def honoured(self, role: Role, settings: Mapping[str, str]) -> dict[str, str]:
+        return {
+            name: value
+            for name, value in settings.items()
+            if honours(self.library, self.version, role, name, value)
+        }
+
+    def study(self, scenario: Keys, folder: Path) -> Study:
+        clients = {"checked": {"library": self.ref, "version": self.version}}
+        path = folder / "check.yaml"
+        scenarios = [{"name": "check", **scenario}]
+        path.write_text(
+            json.dumps({"clients": clients, "broker": _BROKER, "defaults": _BRIEF, "scenarios": scenarios})
+        )
+        return load_study(str(path))
+
+
+@dataclass(frozen=True)
+class Stand:
+    subject: Subject
+    rig: Rig
+    cluster: Cluster
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return self.subject.library.roles
+
+    @property
+    def every_role(self) -> Keys:
+        """The scenario in which all of its roles work."""
+        return {"kind": "latency", "rate": 500} if len(set(self.roles)) > 1 else {"kind": self.roles[0]}
+
+    @property
+    def broker_log(self) -> Path:
+        return self.rig.folder.logs / "broker.log"
+
+    @contextmanager
+    def setting(self, scenario: Keys) -> Iterator[Setting]:
+        """Its topics last until the block ends."""
+        study = self.subject.study(scenario, self.rig.scratch)
+        rig = replace(self.rig, builds=build_all(study, self.rig.runtime, lambda _: None))
+        workload, entry = study.scenarios[0].workload, study.scenarios[0].entries[0]
+        pool = make_pool(workload.payload, workload.keys)
+        try:
+            with fresh_topics(rig, self.cluster, workload) as topics:
+                yield Setting(rig, self.cluster, workload, entry, pool, topics, secrets.token_hex(3))
+        except BrokerLostError as error:
+            raise HostError(f"The check could not go on, since {error}. Run it again.") from error
+
+    def check(self, name: str, scenario: Keys, drive: Callable[[Crew], str]) -> Result:
+        """`drive` says what it saw, or raises a TrialError."""
+        with self.setting(scenario) as setting:
+            outcome = run_guarded(setting, lambda crew: {"shown": drive(crew)})
+        return Result.of(name, outcome, outcome.get("shown", ""))

@@ -1,0 +1,118 @@
+"""What a producer does when it is held up, which is where benchmarks flatter their clients."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fairlane.conformance.stand import Result, Stand
+from fairlane.engine import checks
+from fairlane.engine.crew import Crew
+from fairlane.engine.faults import InvalidError
+from fairlane.engine.flow import NOTICE_S, Flow
+from fairlane.engine.worker import Worker
+from fairlane.model.clock import SECOND, ns
+from fairlane.protocol.messages import Histogram, Measure, Produce
+from fairlane.runtimes.base import Handle
+
+_RATE = 500
+_STOP_S = 1.0
+_LONG_WAIT_S = 0.5
+_WINDOW_S = 1.6
+_LONGEST_FREEZE_S = 6  # a node that is silent for 9 s loses its session
+_STILL_TICKS = 4
+
+
+def run(stand: Stand) -> Iterator[Result]:
+    if "produce" in stand.roles:
+        small_queue = stand.subject.honoured("produce", {"buffer.memory": "2097152"})
+        yield stand.check("full queue", {"kind": "produce", "producer": small_queue}, _fill_queue)
+        yield stand.check("pacing", {**stand.every_role, "rate": _RATE}, _stop_producer)
+
+
+@contextmanager
+def _frozen(handle: Handle) -> Iterator[None]:
+    handle.freeze(True)
+    try:
+        yield
+    finally:
+        handle.freeze(False)
+
+
+def _fill_queue(crew: Crew) -> str:
+    flow = Flow(crew)
+    producer = flow.producer
+    flow.warm_at(_RATE)
+    with _frozen(crew.setting.cluster.nodes[0].handle):
+        producer.send(Produce(at_ns=time.monotonic_ns(), rate=None))
+        waiting = _await_full_queue(producer)
+    before = producer.counts.attempted
+    if not crew.wait(lambda: producer.counts.attempted > before or producer.counts.failed, 10):
+        raise producer.fault("sent nothing more once its full queue had room again")
+    if (done := flow.finish()).acknowledged != done.attempted:
+        raise InvalidError(f"it counts {done.acknowledged:,} acknowledgements for {done.attempted:,} records")
+    return f"with the broker stopped it waits at {waiting:,} records, and loses none"
+
+
+def _await_full_queue(producer: Worker) -> int:
+    """Listens to the producer alone: the crew would take the stopped broker for lost."""
+    deadline, attempted = time.monotonic() + _LONGEST_FREEZE_S, {0: -1}
+    while time.monotonic() < deadline and not producer.counts.failed:
+        time.sleep(0.05)
+        producer.receive()
+        attempted[producer.counts.at_ns] = producer.counts.attempted
+        if len(set(list(attempted.values())[-_STILL_TICKS:])) == 1:
+            return producer.counts.attempted - producer.messages
+    if producer.counts.failed:
+        raise producer.fault("counts a full queue as a failure; wait, and offer the record again")
+    raise producer.fault(
+        f"went on taking records for {_LONGEST_FREEZE_S} s from a stopped broker, "
+        "or sent no ticks meanwhile; "
+        "bound what is outstanding, and tick from a thread that never waits for the library"
+    )
+
+
+def _stop_producer(crew: Crew) -> str:
+    flow = Flow(crew)
+    producer = flow.producer
+    flow.warm_at(_RATE)
+    start_ns = time.monotonic_ns() + ns(NOTICE_S)
+    end_ns = start_ns + ns(_WINDOW_S)
+    for worker in crew.workers:
+        worker.send(Measure(start_ns=start_ns, end_ns=end_ns))
+    crew.wait_until(start_ns + ns(0.2))
+    with _frozen(producer.handle):
+        frozen_ns = time.monotonic_ns()
+        time.sleep(_STOP_S)
+        overdue_s = (min(end_ns, time.monotonic_ns() - ns(_LONG_WAIT_S)) - frozen_ns) / SECOND
+    crew.await_ticks_after(end_ns + ns(NOTICE_S))
+    crew.wait(lambda: (producer.next_due_ns or end_ns) >= end_ns, 10)
+    done = crew.stop(producer)
+    checks.check_sends(done)
+    if any(
+        point.messages > _RATE * flow.clock(point.at_ns) + 1 for point in producer.points if point.messages
+    ):
+        raise InvalidError("it sends records before they are due")
+    try:
+        checks.check_schedule(done.window.count, _RATE * _WINDOW_S, 1)
+    except InvalidError as error:
+        raise InvalidError(f"{error}; after a stop, send every record that fell due") from error
+    for name in ("ack", "delay"):
+        _check_waits(name, done.histograms.get(name, []), overdue_s)
+    if flow.consumer:
+        flow.require_arrivals(crew.setting.end_offsets())
+        received = crew.stop(flow.consumer)
+        _check_waits("e2e", received.histograms.get("e2e", []), overdue_s)
+        checks.check_delivery(crew.setting, done, received, 0)
+    return f"the records that fell due while it was stopped for {_STOP_S:.0f} s show that wait"
+
+
+def _check_waits(name: str, histogram: Histogram, overdue_s: float) -> None:
+    waited = sum(count for micros, count in histogram if micros >= _LONG_WAIT_S * 1e6)
+    if waited < 0.8 * (overdue := round(_RATE * overdue_s)):
+        raise InvalidError(
+            f"it was stopped for {_STOP_S:.0f} s, so {overdue} records went out "
+            f"over {_LONG_WAIT_S} s late, but "
+            f"`{name}` shows {waited} such waits; time each record from when it was due, not from its send"
+        )
+    if (longest_s := max((micros for micros, _ in histogram), default=0) / 1e6) > 60:
+        raise InvalidError(f"`{name}` holds a wait of {longest_s:,.0f} s; its unit is microseconds")

@@ -1,0 +1,49 @@
+"""Whole trials, which hold a harness's counts against the broker's as every run does."""
+
+from collections.abc import Iterator
+
+from fairlane.conformance.stand import Keys, Result, Stand
+from fairlane.engine.prefill import FilledTopics
+from fairlane.engine.setting import Setting
+from fairlane.engine.trial import run_ceiling, run_trial
+
+_SPREAD = {"instances": 2, "topics": 2, "partitions": 3, "keys": 1000}
+_BURST = 2001
+
+
+def run(stand: Stand) -> Iterator[Result]:
+    library = stand.subject.library
+    quick_fetch = {"consumer": stand.subject.honoured("consume", {"fetch.max.wait.ms": "50"})}
+    if "produce" in stand.roles:
+        yield _trial(stand, "produce", {"kind": "produce", **_SPREAD}, "all that it acknowledged is stored")
+    if "consume" in stand.roles:
+        scenario = {"kind": "consume", **_SPREAD, **quick_fetch}
+        yield _trial(stand, "consume", scenario, "each pass holds every record once, in order")
+    if stand.every_role["kind"] == "latency":
+        scenario = {**stand.every_role, "stamp": "header", **quick_fetch}
+        yield _trial(stand, "header stamps", scenario | _SPREAD, "every record arrives and is timed")
+        if "groups" in library.features:
+            groups = {"groups": 2, "consumers": 2, "commit": "sync"}
+            yield _trial(stand, "groups", scenario | groups, "each group gets every record, and commits")
+    if "bursts" in library.features:
+        scenario = {"kind": "produce", "instances": 2, "messages": _BURST}
+        yield _trial(stand, "bursts", scenario, f"it sends exactly {_BURST:,} records")
+    for role in stand.roles if library.null_client else ():
+        with stand.setting({"kind": role}) as setting:
+            outcome = run_ceiling(setting)
+            if outcome["status"] == "ok" and (setting.stored() or not outcome["figures"]["msgs_per_s"]):
+                outcome = {"status": "failed", "reason": "it must count records, and send none to the broker"}
+        yield Result.of(f"null client, {role}", outcome, "it runs without a broker")
+
+
+def fill(setting: Setting) -> FilledTopics | None:
+    if setting.workload.kind != "consume":
+        return None
+    filled = FilledTopics(setting.topics, setting.workload, setting.pool)
+    filled.write(setting.cluster, setting.rig.cpus.client)
+    return filled
+
+
+def _trial(stand: Stand, check: str, scenario: Keys, shown: str) -> Result:
+    with stand.setting(scenario) as setting:
+        return Result.of(check, run_trial(setting, fill(setting), None), shown)

@@ -1,0 +1,31 @@
+name: all-clients
+description: |
+  Eight libraries in five languages, each at its own defaults and matched.
+  At their own defaults the libraries promise different things, and the report says where. Matched, all have
+  Java's settings as far as they can take them: acks from every replica, idempotence and CRC checks.
+
+clients: [java, librdkafka, rust-rdkafka, confluent-kafka, kafka-python, aiokafka, franz-go, sarama]
+broker: {storage_size: 2GiB}
+
+defaults:
+  duration: 5s
+  prefill: 512MiB
+
+scenarios:
+  - name: produce
+    description: One producer sends 1 KiB messages as fast as it can.
+    kind: produce
+    cases: &both
+      defaults: {match: false}
+      matched: {match: true}
+
+  - name: consume
+    description: One consumer reads a topic of 1 KiB messages from start to end, again and again.
+    kind: consume
+    cases: *both
+
+  - name: latency
+    description: From when a message is due until a consumer has it, at 1,000 messages a second.
+    kind: latency
+    rate: 1k
+    cases: *both

@@ -1,0 +1,69 @@
+"""The kit passes every built-in library and the starter, and names each planted fault."""
+
+import json
+
+import pytest
+
+import needs
+from fairlane.clients import builtin_libraries, load_library
+from fairlane.conformance import Stand, Subject, protocol, run_checks, settings, timing, work
+from fairlane.runtimes import open_runtime
+from runs import fairlane
+from shared_broker import new_run_id, shared_broker
+from studies import PRODUCE, faulty_client, write_study
+
+pytestmark = pytest.mark.broker
+
+
+@pytest.fixture(scope="module")
+def stand_for(tmp_path_factory):
+    needs.program("javac")
+    run_id, study = new_run_id(), write_study(tmp_path_factory.mktemp("kit"), ["confluent-kafka"], [PRODUCE])
+    with shared_broker(open_runtime("process", run_id, print), run_id, study, logs_requests=True) as broker:
+        yield lambda ref: Stand(Subject.find(ref), broker.rig, broker.cluster)
+
+
+@pytest.mark.parametrize("name", [name for name in builtin_libraries() if load_library(name).hashed])
+def test_a_built_in_library_passes_every_check(stand_for, name):
+    needs.compiler_of(name)
+    results = list(run_checks(stand_for(name)))
+    assert [result for result in results if result.outcome != "passed"] == []
+    assert {"pacing", "full queue", "groups", "bursts", "acks=0", "partitioner=murmur2"} <= {
+        result.check for result in results
+    }
+
+
+@pytest.mark.parametrize(
+    ("fault", "part", "check", "told"),
+    [
+        ("drops-records", work, "produce", "were lost"),
+        ("ignores-acks", settings, "acks=1", "it took no effect: the request log shows all"),
+        ("ignores-batch.size", settings, "batch.size=4096", "it took no effect: the largest stored batch"),
+        ("times-from-the-send", timing, "pacing", "time each record from when it was due"),
+        ("fails-when-full", timing, "full queue", "counts a full queue as a failure"),
+        ("outlives-its-input", protocol, "end of input", "still ran 5 s after its input ended"),
+    ],
+    ids=lambda value: value.split()[0] if isinstance(value, str) else "",
+)
+def test_a_planted_fault_fails_its_own_check_first(stand_for, tmp_path, fault, part, check, told):
+    library = faulty_client(tmp_path, fault)["library"]
+    file = tmp_path / "faulty" / "library.yaml"
+    file.write_text(file.read_text().replace('"none"', json.dumps(fault)))
+    failure = next(result for result in part.run(stand_for(library)) if result.outcome == "failed")
+    assert failure.check == check
+    assert told in failure.text
+
+
+def test_the_starter_passes_from_the_command_line_and_is_never_overwritten(tmp_path):
+    fairlane("init", "--harness", "my harness", cwd=tmp_path)
+    assert "already exists" in fairlane("init", "--harness", "my harness", cwd=tmp_path, expect=2).stderr
+    assert "0 failed, 0 skipped" in fairlane("clients", "check", "./my harness", cwd=tmp_path).stdout
+
+
+def test_a_harness_that_breaks_the_protocol_ends_the_kit_with_its_line(stand_for, tmp_path):
+    description = {"name": "x", "default_version": 1, "toolchain": "python", "build": []}
+    (tmp_path / "library.yaml").write_text(
+        json.dumps(description | {"run": ["sh", "-c", "echo Ready!; sleep 9"]})
+    )
+    (result,) = run_checks(stand_for(str(tmp_path)))
+    assert "is not JSON: 'Ready!'" in result.text
