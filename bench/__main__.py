@@ -4,7 +4,18 @@ import os
 import sys
 from importlib import import_module
 
-PARTS = ("overhead", "warmup", "soak", "containers", "render", "harnesses", "pacing", "capacity", "sampling")
+PARTS = (
+    "overhead",
+    "warmup",
+    "soak",
+    "containers",
+    "render",
+    "harnesses",
+    "pacing",
+    "capacity",
+    "sampling",
+    "explain",
+)
 
 
 def main() -> int:

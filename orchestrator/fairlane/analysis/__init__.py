@@ -10,6 +10,7 @@ from fairlane.analysis.cells import Cell, Cells, cells_of, headline_metric
 from fairlane.analysis.claims import ClaimResult, judge_claims
 from fairlane.analysis.comparisons import CLIENT, Comparison, compare_study
 from fairlane.analysis.fairness import GUARANTEES_DIFFER, Difference, differences, guarantee_note
+from fairlane.analysis.limits import Limit, limit_of
 from fairlane.analysis.statistics import log_half_width
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import Scenario
@@ -24,6 +25,7 @@ class Analysis:
 
     def __init__(self, run: StoredRun) -> None:
         self.run = run
+        self._limits: dict[tuple[str, str], Limit] = {}
 
     @cached_property
     def trials(self) -> pd.DataFrame:
@@ -71,6 +73,12 @@ class Analysis:
     def fairness(self, scenario_id: str) -> list[Difference]:
         """Where the scenario's clients differ in a guarantee, the partitioner or linger."""
         return self._differences.get(scenario_id, [])
+
+    def limit(self, scenario_id: str, client: str) -> Limit:
+        key = scenario_id, client
+        if key not in self._limits:
+            self._limits[key] = limit_of(self.cells[key].trials, self.run.series)
+        return self._limits[key]
 
     def flags_of(self, trial: Trial) -> dict[str, str]:
         """Its stored flags, and guarantees-differ if another client of its scenario promised otherwise."""

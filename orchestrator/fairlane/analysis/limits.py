@@ -1,33 +1,25 @@
 """What held a figure back, from evidence that holds for any library."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Literal
 
 from fairlane.analysis.cells import figures_of
 from fairlane.analysis.numbers import number
-from fairlane.model.trial import ENDED_THREADS, Trial
+from fairlane.analysis.waiting import queued_ms, serial_requests_per_s, stall_share
+from fairlane.model.explanation import LimitKind
+from fairlane.model.trial import ENDED_THREADS, Series, Trial
 
-LimitKind = Literal[
-    "rate",
-    "harness",
-    "gc",
-    "client-thread",
-    "client-cpu",
-    "broker-thread",
-    "broker-cpu",
-    "producer",
-    "consumer",
-    "broker",
-    "unknown",
-]
+ReadSeries = Callable[[Trial], Series | None]
 
 SATURATED = 0.9  # of a core, a CPU set or a pool of threads
 _HEAVY_GC = 0.25  # of the window
 _NEAR_CEILING = 0.8
+_STALLED = 0.2  # of the window
 _CROWDED = 0.2  # of a CPU set, lost to steal and foreign load
+_SIDES: tuple[Literal["client", "broker"], ...] = ("client", "broker")
 
 
 @dataclass(frozen=True)
@@ -36,18 +28,21 @@ class Limit:
     text: str
 
 
-def limit_of(trials: Sequence[Trial]) -> Limit:
+def limit_of(trials: Sequence[Trial], series: ReadSeries = lambda _: None) -> Limit:
     """For one client in one scenario. Evidence counts when it holds in more than half of the rounds."""
     good = [trial for trial in trials if trial.status == "ok"]
     if not good:
         return Limit("unknown", "No trial succeeded.")
     if good[0].workload.kind == "capacity":
         return _of_search(good)
-    rate = good[0].workload.rate
-    if rate and _in_most(["rate-not-reached" not in trial.flags for trial in good]):
-        return Limit("rate", f"The producer kept up with the asked rate of {number(rate, 'msg/s')}.")
+    if paced := _queueing(good) or _asked_rate(good):
+        return paced
     client = _harness(good) or _gc(good) or _thread(good, "client") or _cpu_set(good, "client")
     broker = _thread(good, "broker") or _cpu_set(good, "broker") or _broker_pools(good)
+    if not client and not broker and (stalls := _stalls(good, series)):
+        return stalls
+    if not client and (serial := _serial_requests(good)):
+        return Limit(serial.kind, f"{serial.text} {broker.text}") if broker else serial
     if client and broker:
         return Limit("unknown", f"Both sides were at a limit. {client.text} {broker.text}")
     if limit := client or broker:
@@ -60,6 +55,49 @@ def limit_of(trials: Sequence[Trial]) -> Limit:
         )
     return Limit(
         "unknown", "No thread or CPU set was saturated in most rounds, so the client may have been waiting."
+    )
+
+
+def symptoms_of(trials: Sequence[Trial], series: ReadSeries) -> set[LimitKind]:
+    """Every limit for which there is evidence, also where another decides or none does."""
+    good = [trial for trial in trials if trial.status == "ok"]
+    found = [limit_of(good, series)]
+    if good:
+        signs = (_asked_rate, _gc, _serial_requests, _broker_pools)
+        found += filter(None, [sign(good) for sign in signs])
+        found += filter(None, [sign(good, side) for sign in (_thread, _cpu_set) for side in _SIDES])
+    return {limit.kind for limit in found}
+
+
+def _asked_rate(trials: Sequence[Trial]) -> Limit | None:
+    rate = trials[0].workload.rate
+    if rate and _in_most(["rate-not-reached" not in trial.flags for trial in trials]):
+        return Limit("rate", f"The producer kept up with the asked rate of {number(rate, 'msg/s')}.")
+    return None
+
+
+def _queueing(trials: Sequence[Trial]) -> Limit | None:
+    if not (kept_up := _asked_rate(trials)) or not (waited := _mostly(list(map(queued_ms, trials)))):
+        return None
+    text = f"At p99 its records queued for {number(waited, 'ms')} beyond linger, to be acknowledged."
+    broker = _thread(trials, "broker") or _cpu_set(trials, "broker")
+    return Limit("queueing", " ".join([kept_up.text, text, *([broker.text] if broker else [])]))
+
+
+def _stalls(trials: Sequence[Trial], series: ReadSeries) -> Limit | None:
+    share = _mostly_at_least([stall_share(series(trial)) for trial in trials], _STALLED)
+    if share is None:
+        return None
+    return Limit("stalls", f"It stood still for {share:.0%} of the window, with CPU to spare.")
+
+
+def _serial_requests(trials: Sequence[Trial]) -> Limit | None:
+    if not (each := _mostly(list(map(serial_requests_per_s, trials)))):
+        return None
+    return Limit(
+        "one-request-at-a-time",
+        f"It sent {number(each)} requests a second on a connection, of one batch each, "
+        "and a broker serves a connection's requests one at a time.",
     )
 
 
@@ -142,6 +180,10 @@ def _broker_pools(trials: Sequence[Trial]) -> Limit | None:
 def _mostly_at_least(values: Sequence[float], threshold: float) -> float | None:
     """The median, if more than half of the values reach the threshold."""
     return median(values) if _in_most([value >= threshold for value in values]) else None
+
+
+def _mostly(values: Sequence[float]) -> float | None:
+    return median(values) if _in_most([value > 0 for value in values]) else None
 
 
 def _in_most(holds: Sequence[bool]) -> bool:

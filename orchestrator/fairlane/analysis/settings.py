@@ -30,11 +30,15 @@ class ChangedDefault(NamedTuple):
     is_certain: bool  # False when the two were also given other settings, from which it might follow
 
 
+def is_noise(setting: str, value: str) -> bool:
+    return bool(_NOISY_KEY.fullmatch(setting) or _ADDRESS.fullmatch(value))
+
+
 def changed_settings(old: Cell, new: Cell) -> Iterator[SettingChange]:
     """A setting that only one side reports was added or removed, which is no change of value."""
     for (role, setting), value in sorted(new.effective.items()):
         before = old.effective.get((role, setting), value)
-        if before != value and not _NOISY_KEY.fullmatch(setting) and not _ADDRESS.fullmatch(value):
+        if before != value and not is_noise(setting, value):
             yield SettingChange(role, setting, before, value)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache
+from statistics import covariance, variance
 from typing import Literal, NamedTuple
 
 # scipy.stats holds the same quantile, but takes a second to import.
@@ -65,6 +66,24 @@ def unpaired_ratio(values: Sequence[float], baselines: Sequence[float]) -> Estim
     return _from_logs(_around(difference, t_quantile(degrees) * math.sqrt(total)))
 
 
+def share_of(parts: Sequence[float], wholes: Sequence[float]) -> Estimate:
+    """The mean of `parts` over that of `wholes`, paired, with Fieller's interval.
+
+    There is no interval unless the whole is clearly not zero.
+    """
+    count, part, whole = len(parts), mean(parts).value, mean(wholes).value
+    share = part / whole if whole else 0.0
+    if count < LEAST_ROUNDS:
+        return Estimate(share)
+    reach = t_quantile(count - 1) ** 2 / count
+    square = whole * whole - reach * variance(wholes)
+    if square <= 0:
+        return Estimate(share)
+    middle = (part * whole - reach * covariance(parts, wholes)) / square
+    half_width = math.sqrt(max(0.0, middle * middle - (part * part - reach * variance(parts)) / square))
+    return Estimate(share, Interval(middle - half_width, middle + half_width))
+
+
 def margin_edges(metric: Metric) -> tuple[float, float]:
     return edge(-metric.margin), edge(metric.margin)
 
@@ -89,9 +108,14 @@ def log_half_width(interval: Interval) -> float:
     return (math.log(interval.high) - math.log(interval.low)) / 2
 
 
+def deviation_of_pairs(interval: Interval, pairs: int) -> float:
+    """The standard deviation of the log ratios that gave this interval."""
+    return log_half_width(interval) * math.sqrt(pairs) / t_quantile(pairs - 1)
+
+
 def rounds_to_clear(ratio: float, interval: Interval, pairs: int, bound: float) -> int | None:
     """The rounds at which the interval would no longer hold `bound`, if ratio and spread stayed as seen."""
-    deviation = log_half_width(interval) * math.sqrt(pairs) / t_quantile(pairs - 1)
+    deviation = deviation_of_pairs(interval, pairs)
     distance = abs(math.log(ratio) - math.log(bound))
     candidates = range(pairs + 1, MOST_ROUNDS + 1)
     return next((n for n in candidates if t_quantile(n - 1) * deviation / math.sqrt(n) < distance), None)

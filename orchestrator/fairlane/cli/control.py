@@ -36,9 +36,11 @@ def status(
             for each in found.failures[-_LISTED_FAILURES:]
         ),
     ]
+    if found.follow_ups:
+        lines.append(f"The follow-up trials of `explain --verify`: {found.follow_ups}")
     if found.stopped_by:
         lines.append(found.stopped_by)
-    if found.state in ("stopped", "died"):
+    if {found.state, found.follow_ups} & {"stopped", "died"}:
         lines.append("`fairlane resume` goes on with it, on the host where it began.")
     print(printable("\n".join(lines)))
 

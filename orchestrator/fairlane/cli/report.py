@@ -1,12 +1,11 @@
 """fairlane report"""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from fairlane.cli.shared import collector_paused
 
 
 def report(
@@ -26,20 +25,10 @@ def report(
     from fairlane.results.folder import find_run
     from fairlane.results.reading import read_run
 
-    with _collector_paused():
+    with collector_paused():
         stored = read_run(find_run(run))
         for problem in stored.problems:
             typer.echo(problem, err=True)
         path = out or default_path(stored.folder)
         write_report(stored, path)
     typer.echo(path)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A large run is millions of objects that all live to the end; searching them for garbage finds none."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fairlane.cli.explain import follow_up
 from fairlane.cli.shared import RunArgument, RuntimeOption, move_into_container_without_proc, runtime_of, say
 
 if TYPE_CHECKING:
@@ -63,11 +64,18 @@ def run(
 
 
 def resume(run: RunArgument = None, detach: DetachOption = False) -> None:
-    """Go on with a run that was stopped or died."""
+    """Go on with a run, or its follow-up trials, that stopped or died."""
     move_into_container_without_proc()
+    from fairlane.experiments.status import read_status
     from fairlane.results.folder import find_run
+    from fairlane.results.follow_ups import FollowUps
 
-    carry_out(find_run(run), detach=detach)
+    folder = find_run(run)
+    status, inquiry = read_status(folder), FollowUps(folder).inquiry()
+    if inquiry and status.state == "finished" and status.follow_ups in ("stopped", "died"):
+        follow_up(folder, inquiry, detach=detach, as_json=False)
+    else:
+        carry_out(folder, detach=detach)
 
 
 def carry_out(folder: "RunFolder", *, detach: bool) -> None:

@@ -1,7 +1,10 @@
 """What several commands have in common."""
 
+import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -42,3 +45,13 @@ def move_into_container_without_proc() -> None:
         if "--detach" in sys.argv:
             raise HostError("--detach needs a Linux host. Use `make remote-run`, or run in the foreground.")
         raise typer.Exit(run_in_container(sys.argv[1:], say))
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A large run is millions of objects that all live to the end; searching them for garbage finds none."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

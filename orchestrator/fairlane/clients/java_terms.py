@@ -11,8 +11,8 @@ from fairlane.model.study import Role
 
 IDEMPOTENCE = "enable.idempotence"
 CODEC = "compression.type"
-_IN_FLIGHT = "max.in.flight.requests.per.connection"
-_MOST_IN_FLIGHT = 5
+IN_FLIGHT = "max.in.flight.requests.per.connection"
+MOST_IN_FLIGHT = 5
 _DELIVERY = "delivery.timeout.ms"
 
 
@@ -52,7 +52,7 @@ def java_would_use(role: Role, given: Mapping[str, str]) -> dict[str, str]:
 
 def implied(role: Role, given: Mapping[str, str]) -> dict[str, str]:
     """Java 4 checks requests in flight before it turns idempotence off by itself, so it must be told."""
-    needed = role == "produce" and IDEMPOTENCE not in given and _number(given, _IN_FLIGHT) > _MOST_IN_FLIGHT
+    needed = role == "produce" and IDEMPOTENCE not in given and _number(given, IN_FLIGHT) > MOST_IN_FLIGHT
     return {IDEMPOTENCE: "false"} if needed and _rules_out_idempotence(given) else {}
 
 
@@ -66,9 +66,9 @@ def contradictions(role: Role, given: Mapping[str, str]) -> Iterator[Contradicti
             yield Contradiction(("acks", IDEMPOTENCE), f"idempotence needs acks: all; {fix}")
         if used["retries"] == "0":
             yield Contradiction(("retries", IDEMPOTENCE), f"idempotence needs retries above 0; {fix}")
-        if _number(used, _IN_FLIGHT) > _MOST_IN_FLIGHT:
-            text = f"idempotence, which is Java's default, allows {_MOST_IN_FLIGHT} requests in flight; {fix}"
-            yield Contradiction((_IN_FLIGHT, IDEMPOTENCE), text)
+        if _number(used, IN_FLIGHT) > MOST_IN_FLIGHT:
+            text = f"idempotence, which is Java's default, allows {MOST_IN_FLIGHT} requests in flight; {fix}"
+            yield Contradiction((IN_FLIGHT, IDEMPOTENCE), text)
     if _DELIVERY in given and _number(used, _DELIVERY) < _least_delivery_ms(used):
         yield Contradiction(
             (_DELIVERY, "linger.ms", "request.timeout.ms"),

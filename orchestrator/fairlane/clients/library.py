@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.settings_map import SettingsMap
 from fairlane.model.study import Option, Role
 from fairlane.model.trial import ThreadRole
@@ -41,3 +42,4 @@ class Library:
     null_client: bool = False  # its harness can run with a client that does nothing
     features: tuple[Feature, ...] = ()
     settings: SettingsMap = field(default_factory=SettingsMap)
+    hypotheses: tuple[Hypothesis, ...] = ()

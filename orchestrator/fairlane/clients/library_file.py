@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from fairlane.clients.data_files import SHARED, Strict, Text, read_yaml
+from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.library import Feature, ThreadPatterns
 from fairlane.clients.settings_map import SettingsMap
 from fairlane.clients.spelling import quoted, suggest
@@ -16,7 +17,6 @@ from fairlane.model.trial import ThreadRole
 
 # Both become part of a folder's name and of a build's arguments.
 SAFE_WORD = r"^[0-9A-Za-z][0-9A-Za-z._+-]{0,63}$"
-_SHARED_MAPS = SHARED / "settings"
 _Threads = str | dict[str, ThreadRole]
 
 
@@ -68,16 +68,18 @@ class LibraryFile(Strict):
     """The optional parts of the protocol that the harness has."""
     settings: SettingsMap = SettingsMap()
     """`java`, `librdkafka`, or a map of its own. With none, it takes only `native` settings."""
+    hypotheses: tuple[Hypothesis, ...] = ()
+    """`java`, `librdkafka`, or a list of its own, for `fairlane explain`."""
 
     @field_validator("settings", mode="before", json_schema_input_type=SettingsMap | str)
     @classmethod
     def _shared_map(cls, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        known = sorted(path.stem for path in _SHARED_MAPS.glob("*.yaml"))
-        if value not in known:
-            raise ValueError(f"there is no shared map {quoted(value)}; {suggest(value, known)}")
-        return _shared_map(value)
+        return _shared_map(value) if isinstance(value, str) else value
+
+    @field_validator("hypotheses", mode="before", json_schema_input_type=list[Hypothesis] | str)
+    @classmethod
+    def _shared_hypotheses(cls, value: Any) -> Any:
+        return _read_shared("hypotheses", "list", value) if isinstance(value, str) else value
 
     @field_validator("threads", mode="before", json_schema_input_type=_Threads | list[_Threads])
     @classmethod
@@ -95,7 +97,15 @@ class LibraryFile(Strict):
 
 @cache
 def _shared_map(name: str) -> SettingsMap:
-    return SettingsMap.model_validate(read_yaml(_SHARED_MAPS / f"{name}.yaml"))
+    return SettingsMap.model_validate(_read_shared("settings", "map", name))
+
+
+@cache
+def _read_shared(folder: str, noun: str, name: str) -> Any:
+    known = sorted(path.stem for path in (SHARED / folder).glob("*.yaml"))
+    if name not in known:
+        raise ValueError(f"there is no shared {noun} {quoted(name)}; {suggest(name, known)}")
+    return read_yaml(SHARED / folder / f"{name}.yaml")
 
 
 def _thread_patterns(part: Any) -> ThreadPatterns:

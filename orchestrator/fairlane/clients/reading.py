@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from fairlane.clients.data_files import Strict, line_of, read_yaml
+from fairlane.clients.hypotheses import Bounds, Hypothesis
 from fairlane.clients.library import Library, OptionSpec
 from fairlane.clients.library_file import LibraryFile, OptionFile
 from fairlane.clients.settings_map import Need, Partitioner, RoleMap, Rule, SettingsMap
@@ -68,7 +69,8 @@ def _explain(error: ErrorDetails) -> str:
     where = [str(part) for part in error["loc"]]
     text = error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden":
-        text = f"unknown key; {suggest(where[-1], _model_at(where).model_fields)}"
+        known = [field.alias or name for name, field in _model_at(where).model_fields.items()]
+        text = f"unknown key; {suggest(where[-1], known)}"
     elif error["type"] == "missing":
         text = "is missing; add it"
     elif error["type"] == "model_type":
@@ -83,6 +85,8 @@ def _explain(error: ErrorDetails) -> str:
 def _model_at(where: list[str]) -> type[Strict]:
     if where[0] == "options":
         return OptionFile
+    if where[0] == "hypotheses":
+        return Bounds if len(where) > 3 else Hypothesis
     if where[:2] == ["settings", "partitioner"]:
         return Partitioner
     if where[2:3] == ["needs"]:

@@ -67,6 +67,14 @@ def honours(library: Library, version: str, role: Role, name: str, value: str) -
     return _obstacle(library, version, library.settings.rule(role, name), value) is None
 
 
+def in_own_terms(library: Library, version: str, role: Role, name: str, value: str) -> Translation:
+    """One Java setting alone. It is empty if the library cannot honour that."""
+    result = Translation()
+    if honours(library, version, role, name, value):
+        _write(library, role, name, value, result)
+    return result
+
+
 def asked_in_java_terms(library: Library, request: Request) -> dict[str, str]:
     """Only what the study set, whether by Java's name or by the library's."""
     return _given(request.java) | _read_back(library, request.role, _by_main_name(library, request.native))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from typing import Protocol
 
@@ -80,26 +80,43 @@ class BlockRunner:
 
     def run(self, cluster: Cluster, block: Block, *, is_last_try: bool) -> bool:
         """False when the broker was lost. That voids the attempt, or on the last try fails what is left."""
-        lost: Outcome | None = None
+        with self.on_one_fill(cluster, block.scenario.workload) as run_block:
+            return run_block(block, is_last_try)
+
+    @contextmanager
+    def on_one_fill(self, cluster: Cluster, workload: Workload) -> Iterator[Callable[[Block, bool], bool]]:
+        """For several blocks of one workload, whose consumers then read the same topics."""
         with ExitStack() as of_block:
-            fill = cache(lambda: self._fill(cluster, block.scenario.workload, of_block))
-            for slot in block.slots:
-                self._recorder.beginning(block, slot)
-                with ExitStack() as of_trial:
-                    draft = _Draft(block, slot)
-                    if slot.entry.skip:
-                        outcome: Outcome = {"status": "skipped", "reason": slot.entry.skip}
-                    else:
-                        outcome = lost or self._outcome(cluster, draft, fill, of_trial)
-                    if outcome.get("voids_attempt"):
-                        lost = lost or lost_broker(outcome["reason"])
-                        outcome = outcome | {"voids_attempt": not is_last_try}
-                        # Its topics go with the broker.
-                        of_trial.pop_all()
-                        of_block.pop_all()
-                    self._recorder.record(draft.finish(outcome, block.purpose))
-                if lost and not is_last_try:
-                    break
+            yield partial(
+                self._run, cluster, cache(lambda: self._fill(cluster, workload, of_block)), of_block
+            )
+
+    def _run(
+        self,
+        cluster: Cluster,
+        fill: Callable[[], FilledTopics],
+        of_block: ExitStack,
+        block: Block,
+        is_last_try: bool,
+    ) -> bool:
+        lost: Outcome | None = None
+        for slot in block.slots:
+            self._recorder.beginning(block, slot)
+            with ExitStack() as of_trial:
+                draft = _Draft(block, slot)
+                if slot.entry.skip:
+                    outcome: Outcome = {"status": "skipped", "reason": slot.entry.skip}
+                else:
+                    outcome = lost or self._outcome(cluster, draft, fill, of_trial)
+                if outcome.get("voids_attempt"):
+                    lost = lost or lost_broker(outcome["reason"])
+                    outcome = outcome | {"voids_attempt": not is_last_try}
+                    # Its topics go with the broker.
+                    of_trial.pop_all()
+                    of_block.pop_all()
+                self._recorder.record(draft.finish(outcome, block.purpose))
+            if lost and not is_last_try:
+                break
         return lost is None
 
     def _outcome(

@@ -1,4 +1,4 @@
-"""The detached orchestrator: `python -m fairlane.experiments.background RUN`, with its output in run.log."""
+"""The detached orchestrator: `python -m fairlane.experiments.background RUN [explain]`."""
 
 import signal
 import sys
@@ -8,12 +8,19 @@ from fairlane.experiments.progress import Teller
 from fairlane.experiments.session import work_on
 from fairlane.model.errors import Exit, FairlaneError
 from fairlane.results.folder import RunFolder
+from fairlane.results.follow_ups import FollowUps
 
 
-def main(folder: RunFolder) -> int:
+def main(folder: RunFolder, *, explains: bool) -> int:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     try:
-        work_on(folder, None)
+        if explains and (inquiry := FollowUps(folder).inquiry()):
+            # Imported here, so that pandas does not swell the orchestrator of a plain run.
+            from fairlane.experiments.follow_up import verify
+
+            verify(folder, inquiry, None)
+        else:
+            work_on(folder, None)
     except FairlaneError as error:
         Teller(folder, None).say(str(error))
         return error.exit_code
@@ -23,4 +30,4 @@ def main(folder: RunFolder) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(RunFolder(Path(sys.argv[1]))))
+    sys.exit(main(RunFolder(Path(sys.argv[1])), explains="explain" in sys.argv[2:]))

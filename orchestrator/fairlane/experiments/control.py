@@ -11,7 +11,9 @@ from contextlib import suppress
 
 from fairlane.host.logout import survive_logout
 from fairlane.model.errors import Exit, HostError
+from fairlane.model.explanation import Inquiry
 from fairlane.results.folder import RunFolder
+from fairlane.results.follow_ups import FollowUps
 from fairlane.results.journal import Journal
 from fairlane.results.lock import hold_run, running_pid
 from fairlane.results.writing import writing_to
@@ -21,14 +23,18 @@ _STOP_TIMEOUT_S = 120
 _POLL_S = 0.1
 
 
-def detach(folder: RunFolder, say: Say) -> int:
-    """Returns when the run is past its preflight, with 0, or else with the exit code that it ended with."""
+def detach(folder: RunFolder, say: Say, inquiry: Inquiry | None = None) -> int:
+    """Returns when the run is past its preflight, with 0, or else with the exit code that it ended with.
+
+    With an inquiry it is the run's follow-up trials that go on in the background.
+    """
     with hold_run(folder), writing_to(folder.run_log):
         folder.logs.mkdir(exist_ok=True)
+        if inquiry:
+            FollowUps(folder).save_inquiry(inquiry)
         log = folder.run_log.open("ab")
-    command, note = survive_logout(
-        [sys.executable, "-P", "-m", "fairlane.experiments.background", str(folder.path.absolute())]
-    )
+    program = [sys.executable, "-P", "-m", "fairlane.experiments.background", str(folder.path.absolute())]
+    command, note = survive_logout([*program, "explain"] if inquiry else program)
     if note:
         say(note)
     journal = Journal(folder)
@@ -40,7 +46,7 @@ def detach(folder: RunFolder, say: Say) -> int:
 
     def is_starting() -> bool:
         return child.poll() is None and all(
-            event.event != "ready" for event in journal.read()[earlier_events:]
+            event.event not in ("ready", "explain-ready") for event in journal.read()[earlier_events:]
         )
 
     try:

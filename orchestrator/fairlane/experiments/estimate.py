@@ -62,11 +62,11 @@ class Estimator:
             scenario = block.scenario
             if scenario.broker != running:
                 running = scenario.broker
-                total += self._broker_start_s(running)
+                total += self.broker_start_s(running)
             total += seen.get(scenario.id, self._guesses[scenario.id] * correction)
         return total
 
-    def _broker_start_s(self, broker: Broker) -> float:
+    def broker_start_s(self, broker: Broker) -> float:
         if broker.external:
             return 0.0
         if self._broker_starts:

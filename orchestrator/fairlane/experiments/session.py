@@ -27,6 +27,7 @@ from fairlane.results.lock import hold_run
 from fairlane.results.reading import read_manifest, read_run
 from fairlane.results.writing import mend_last_line, writing_to
 from fairlane.runtimes import open_runtime
+from fairlane.runtimes.base import Runtime
 from fairlane.runtimes.scratch import scratch_dir
 
 # In a shorter run that someone watches, the first round is preflight enough.
@@ -67,6 +68,16 @@ def exit_code_of(trials: tuple[Trial, ...]) -> Exit:
     return Exit.TRIAL_FAILED if any(trial.status in ("failed", "invalid") for trial in trials) else Exit.OK
 
 
+def take_over(folder: RunFolder, manifest: Manifest, teller: Teller, cleanup: ExitStack) -> Runtime:
+    """Removes what an earlier attempt left, and has `cleanup` remove what this one makes."""
+    runtime = open_runtime(manifest.runtime, manifest.run_id, teller.say)
+    cleanup.enter_context(registered(runtime, manifest.run_id, folder))
+    for leftover in runtime.remove_leftovers() + remove_from_existing_clusters(folder, manifest, teller.say):
+        teller.say(f"Removed what the last attempt left: {leftover}.")
+    cleanup.callback(remove_from_existing_clusters, folder, manifest, teller.say)
+    return runtime
+
+
 def _recover(folder: RunFolder, teller: Teller) -> History:
     with writing_to(folder.logs):
         folder.logs.mkdir(exist_ok=True)
@@ -88,15 +99,9 @@ def _work(
     *,
     is_detached: bool,
 ) -> None:
-    runtime = open_runtime(manifest.runtime, manifest.run_id, teller.say)
     journal, cleanup = Journal(folder), ExitStack()
-    cleanup.enter_context(registered(runtime, manifest.run_id, folder))
     try:
-        for leftover in runtime.remove_leftovers() + remove_from_existing_clusters(
-            folder, manifest, teller.say
-        ):
-            teller.say(f"Removed what the last attempt left: {leftover}.")
-        cleanup.callback(remove_from_existing_clusters, folder, manifest, teller.say)
+        runtime = take_over(folder, manifest, teller, cleanup)
         builds = build_all(manifest.study, runtime, teller.say)
         _check_same_inputs(manifest, builds.records())
         cleanup.callback(pin_self, frozenset(os.sched_getaffinity(0)))

@@ -33,6 +33,7 @@ class Status:
     seconds_left: float
     failures: list[Failure]
     stopped_by: str | None  # the error that stopped it
+    follow_ups: State | None  # of the last `explain --verify`
 
 
 def read_status(folder: RunFolder) -> Status:
@@ -64,7 +65,19 @@ def read_status(folder: RunFolder) -> Status:
             if trial.status in ("failed", "invalid")
         ],
         stopped_by=last.detail if last and state == "stopped" else None,
+        follow_ups=_follow_up_state(pid, events),
     )
+
+
+def _follow_up_state(pid: int | None, events: list[Event]) -> State | None:
+    names = [
+        event.event for event in events if event.event.startswith("explain-") or event.event == "started"
+    ]
+    if not names or names[-1] == "started":
+        return None
+    if names[-1] == "explain-finished":
+        return "finished"
+    return "stopped" if names[-1] == "explain-stopped" else "running" if pid else "died"
 
 
 def _state(pid: int | None, last: Event | None, *, is_complete: bool) -> State:

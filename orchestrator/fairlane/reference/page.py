@@ -6,6 +6,7 @@ from typing import get_args
 
 from pydantic import BaseModel
 
+from fairlane.clients.hypotheses import Bounds, Hypothesis
 from fairlane.clients.library_file import LibraryFile, OptionFile
 from fairlane.clients.settings_map import Need, Partitioner, RoleMap, Rule, SettingsMap
 from fairlane.protocol.messages import Counts, Instance, Order, Reply, WindowRecords
@@ -14,7 +15,8 @@ from fairlane.reference.schemas import SCHEMAS, Schema, schema_text
 _HEAD = """# Reference: library.yaml and the harness protocol
 
 `make reference` writes this page from the code, with the JSON Schemas of a
-[library](schemas/library.json), the [protocol](schemas/protocol.json) and a [study](schemas/study.json). `fairlane schema NAME` prints them too.
+[library](schemas/library.json), the [protocol](schemas/protocol.json) and a [study](schemas/study.json).
+`fairlane schema NAME` prints them too.
 [Your own library](own-library.md) and [the protocol](harness-protocol.md) say how the parts work together.
 """
 _LIBRARY_PARTS: dict[type[BaseModel], str] = {
@@ -25,6 +27,8 @@ _LIBRARY_PARTS: dict[type[BaseModel], str] = {
     RoleMap: "A role's map",
     Rule: "A rule",
     Need: "A need",
+    Hypothesis: "A hypothesis",
+    Bounds: "The bounds",
 }
 _PROTOCOL_PARTS: dict[type[BaseModel], str] = {
     Instance: "An instance",

@@ -8,7 +8,9 @@ from typing import TypeGuard
 
 from fairlane.analysis import Analysis, Comparison, headline_metric
 from fairlane.analysis.comparisons import CLIENT
-from fairlane.analysis.limits import Limit, limit_of
+from fairlane.analysis.explain import Explanation
+from fairlane.analysis.limits import Limit
+from fairlane.model.explanation import Finding
 from fairlane.model.study import Entry, Scenario
 from fairlane.model.trial import Trial
 from fairlane.results.reading import StoredRun
@@ -32,6 +34,7 @@ class Cell:
     trials: list[Trial]
     spreads: dict[str, Spread]
     flags: list[str]
+    limit: Limit | None
 
     @property
     def client(self) -> str:
@@ -62,11 +65,6 @@ class Cell:
         """The round with the median headline figure; the lower of the middle two, if there are two."""
         ranked = sorted(self.measured, key=lambda trial: trial.figures[self.headline])
         return ranked[(len(ranked) - 1) // 2] if ranked else None
-
-    @cached_property
-    def limit(self) -> Limit | None:
-        trials = self.searched or self.measured
-        return limit_of(trials) if trials else None
 
 
 @dataclass(frozen=True)
@@ -105,11 +103,18 @@ class Findings:
         self.manifest = run.manifest
         self.study = run.manifest.study
         self.analysis = Analysis(run)
+        self.explanation = Explanation(self.analysis)
         self.colours = {client.name: place for place, client in enumerate(self.study.clients)}
         self.flags = {trial.order: self.analysis.flags_of(trial) for trial in run.trials}
 
     def cell(self, scenario_id: str, client: str) -> Cell:
         return next(cell for cell in self.sections[scenario_id].cells if cell.client == client)
+
+    def confirmed_causes(self, row: Comparison) -> list[Finding]:
+        pair = (
+            (row.client, row.baseline_client) if row.verdict == "worse" else (row.baseline_client, row.client)
+        )
+        return [each for each in self.explanation.verified(row.scenario, *pair) if each.status == "confirmed"]
 
     @cached_property
     def sections(self) -> dict[str, Section]:
@@ -133,7 +138,10 @@ class Findings:
         key = scenario.id, entry.client
         trials = self._trials[key]
         flags = dict.fromkeys(flag for trial in trials for flag in self.flags[trial.order])
-        return Cell(entry, self.colours[entry.client], headline, trials, self._spreads[key], list(flags))
+        limit = self.analysis.limit(*key) if any(trial.status == "ok" for trial in trials) else None
+        return Cell(
+            entry, self.colours[entry.client], headline, trials, self._spreads[key], list(flags), limit
+        )
 
     @cached_property
     def _trials(self) -> dict[tuple[str, str], list[Trial]]:

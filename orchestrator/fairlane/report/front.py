@@ -14,6 +14,9 @@ _OUTCOMES = ("not-reproduced", "inconclusive", "untestable", "reproduced")
 _NO_LIMIT = "no single cause"
 _LIMITS = {
     "rate": "the asked rate",
+    "queueing": "queueing",
+    "stalls": "idle stalls",
+    "one-request-at-a-time": "one request at a time",
     "harness": "the harness",
     "gc": "garbage collection",
     "client-thread": "one client thread",

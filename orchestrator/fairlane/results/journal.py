@@ -12,6 +12,7 @@ from fairlane.results.writing import append_line
 
 class Event(Frozen):
     # started, ready (preflight is over), finished, stopped; block, block-ended; broker-warm;
+    # explain-started, explain-ready, explain-finished, explain-stopped;
     # and the resources: topic, group, worker, broker
     event: str
     at: str

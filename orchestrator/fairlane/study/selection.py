@@ -1,10 +1,11 @@
 """Narrows a study to the clients and scenarios that the command line names."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from fairlane.clients import builtin_libraries
 from fairlane.clients.spelling import quoted, suggest
+from fairlane.model.errors import InputError
 from fairlane.model.study import Scenario
 from fairlane.study.client_list import ClientList
 from fairlane.study.mistakes import Mistakes, Place
@@ -24,14 +25,26 @@ def chosen_scenarios(
 ) -> tuple[Scenario, ...]:
     for pattern in only:
         if scenarios and not _matching(pattern, scenarios):
-            text = f"no scenario matches {quoted(pattern)}; {suggest(pattern, scenarios)}"
-            mistakes.add(Place("--only"), "", text)
+            mistakes.add(Place("--only"), "", _no_match(pattern, scenarios))
     wanted = {found for pattern in only for found in _matching(pattern, scenarios)} if only else scenarios
     narrowed = (_narrowed(each, clients) for each in scenarios.values() if each and each.id in wanted)
     return tuple(scenario for scenario in narrowed if scenario.entries)
 
 
-def _matching(pattern: str, scenarios: Scenarios) -> list[str]:
+def scenarios_named(scenarios: Mapping[str, Scenario], only: Sequence[str]) -> list[Scenario]:
+    """Among those of a stored run."""
+    for pattern in only:
+        if not _matching(pattern, scenarios):
+            raise InputError(f"--only: {_no_match(pattern, scenarios)}")
+    wanted = {found for pattern in only for found in _matching(pattern, scenarios)} if only else scenarios
+    return [scenario for scenario in scenarios.values() if scenario.id in wanted]
+
+
+def _no_match(pattern: str, scenarios: Collection[str]) -> str:
+    return f"no scenario matches {quoted(pattern)}; {suggest(pattern, scenarios)}"
+
+
+def _matching(pattern: str, scenarios: Collection[str]) -> list[str]:
     """A whole id means that scenario alone. Otherwise `batch` takes `batch/16KiB` and its siblings."""
     if pattern in scenarios:
         return [pattern]

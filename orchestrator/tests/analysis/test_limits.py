@@ -2,10 +2,11 @@ import pytest
 
 from fairlane.analysis.limits import limit_of
 from fairlane.model.study import Workload
-from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ThreadUsage
+from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, Series, ThreadUsage, WorkerRecord
 from handmade import CRASH, trial_of
 
 PACED = {"workload": Workload(kind="latency", rate=10_000)}
+SERIAL = {"batches_per_request": 1.0, "requests_per_s": 9000, "network_idle_share": 0.4}
 
 
 def thread(cores, process="producer", name="sender", role="network"):
@@ -40,12 +41,17 @@ def busy(foreign=0.0, **sets):
         (thread(1.5, name=ENDED_THREADS, role="other"), "unknown", "No thread"),
         (busy(client=0.99, broker=0.99), "unknown", "Both sides"),
         (busy(client=0.99, foreign=0.5), "unknown", "50% of their time went to work outside"),
+        ({"figures": SERIAL} | busy(client=0.5, broker=0.99), "one-request-at-a-time", "9.00k requests"),
+        ({"figures": SERIAL} | busy(client=0.99), "client-cpu", "99%"),
+        ({"figures": SERIAL | {"batches_per_request": 6}} | busy(broker=0.99), "broker-cpu", "99%"),
+        (PACED | {"figures": {"ack_p99_ms": 180}}, "queueing", "180 ms"),
+        (PACED | {"figures": {"ack_p99_ms": 180, "send_delay_p99_ms": 175}}, "rate", "kept up"),
         ({}, "unknown", "No CPU use was recorded"),
         (CRASH, "unknown", "No trial succeeded"),
     ],
 )
 def test_the_evidence_names_the_limit(evidence, kind, words):
-    limit = limit_of([trial_of(**evidence)] * 3)
+    limit = limit_of([trial_of(workers=[WorkerRecord(role="produce", cpus="1")], **evidence)] * 3)
     assert limit.kind == kind
     assert words in limit.text
 
@@ -56,3 +62,17 @@ def test_evidence_from_half_of_the_rounds_decides_nothing():
         "unknown",
         "client-thread",
     ]
+
+
+@pytest.mark.parametrize(
+    ("rates", "cpu", "kind"),
+    [
+        ([900] * 4 + [0] * 6, 0.4, "stalls"),
+        ([900] * 4 + [0] * 6, 0.99, "client-cpu"),
+        ([900, 0] * 5, 0.4, "unknown"),
+    ],
+)
+def test_a_stall_is_long_and_leaves_the_cpu_idle(rates, cpu, kind):
+    points = [((step + 1) / 10, rate) for step, rate in enumerate(rates * 3)]
+    series = Series(window_start_s=0, window_end_s=3, rate=points)
+    assert limit_of([trial_of(**busy(client=cpu))] * 3, lambda _: series).kind == kind

@@ -68,3 +68,9 @@ settings:
       enable.auto.commit: {to: DisableAutoCommit, values: *opposite, back: *opposite}
       auto.offset.reset: {fixed: latest}
     defaults: {ServerSideBalancer: false}
+hypotheses:
+  - role: produce
+    symptom: [rate, queueing]
+    when: {linger.ms: {above: 5}}
+    because: A record waits up to ProducerLinger for others to share its batch.
+    try: [{ProducerLinger: 5}, {ProducerLinger: 0}]

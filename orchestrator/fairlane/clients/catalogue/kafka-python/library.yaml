@@ -52,3 +52,9 @@ settings:
       group.protocol: {fixed: classic}
       enable.auto.commit: {to: enable_auto_commit}
       auto.offset.reset: {to: auto_offset_reset}
+hypotheses:
+  - role: produce
+    symptom: [client-thread, client-cpu, one-request-at-a-time]
+    when: {batch.size: {below: 65536}, records_per_batch: {below: 100}}
+    because: Each batch and request is handled in Python, at a cost that few records share.
+    try: [{batch_size: 262144}]

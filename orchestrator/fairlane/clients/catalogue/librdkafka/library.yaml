@@ -11,3 +11,4 @@ options:
   poll_batch: {use: job, default: 500, least: 1, help: The most records that one call takes}
 threads: librdkafka
 settings: librdkafka
+hypotheses: librdkafka

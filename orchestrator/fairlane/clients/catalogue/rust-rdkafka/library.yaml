@@ -12,3 +12,4 @@ options:
   poll_batch: {use: job, default: 1, least: 1, help: "1: the crate's own poll. More: the batch consume API"}
 threads: librdkafka
 settings: librdkafka
+hypotheses: librdkafka

@@ -61,3 +61,9 @@ settings:
       request.timeout.ms: {to: Net.ReadTimeout, range: [1, 2147483647]}
       enable.auto.commit: {to: Consumer.Offsets.AutoCommit.Enable}
       auto.offset.reset: {fixed: latest}
+hypotheses:
+  - role: produce
+    symptom: [queueing, one-request-at-a-time, broker-cpu]
+    when: {linger.ms: {below: 1}}
+    because: With no Producer.Flush.Frequency, sarama sends whatever it has, however little that is.
+    try: [{Producer.Flush.Frequency: 5}]

@@ -1,0 +1,92 @@
+"""Why one client is behind another: what the run's trials show, and what follow-up trials have added."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from fairlane.analysis import Analysis
+from fairlane.analysis.explain.contrasts import contrasts
+from fairlane.analysis.explain.differences import are_one_program, differing_settings
+from fairlane.analysis.explain.gaps import Gap, gaps_in
+from fairlane.analysis.explain.suspects import suspects
+from fairlane.analysis.fairness import unequal_guarantees
+from fairlane.model.explanation import Finding
+from fairlane.model.study import Scenario
+from fairlane.results.follow_ups import FollowUps
+
+_MOST_LISTED = 12
+
+
+class Explanation:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+
+    def of(self, scenario: Scenario) -> list[Finding]:
+        """Each client's limit, then each gap with what is known of its causes."""
+        return [*self._limits(scenario), *(each for gap in self.by_gap(scenario) for each in gap)]
+
+    def by_gap(self, scenario: Scenario) -> list[list[Finding]]:
+        return [self._of_gap(gap) for gap in gaps_in(self._analysis, scenario)]
+
+    def verified(self, scenario_id: str, client: str, against: str) -> list[Finding]:
+        return self._verified.get((scenario_id, client, against), [])
+
+    @cached_property
+    def _verified(self) -> dict[tuple[str, str, str | None], list[Finding]]:
+        grouped = defaultdict(list)
+        for finding in FollowUps(self._analysis.run.folder).findings():
+            grouped[finding.scenario, finding.client, finding.against].append(finding)
+        return grouped
+
+    def _limits(self, scenario: Scenario) -> Iterator[Finding]:
+        for client in (entry.client for entry in scenario.entries):
+            if self._analysis.cells[scenario.id, client].figures:
+                limit = self._analysis.limit(scenario.id, client)
+                yield Finding(
+                    scenario=scenario.id,
+                    client=client,
+                    topic="limit",
+                    limit=limit.kind,
+                    status="observed",
+                    text=limit.text,
+                )
+
+    def _of_gap(self, gap: Gap) -> list[Finding]:
+        verified = self.verified(gap.scenario.id, gap.behind.name, gap.ahead.name)
+        is_settled = any(each.status == "confirmed" for each in verified)
+        tested = {each.hypothesis for each in verified}
+        untested = [each.finding(gap) for each in suspects(gap) if each.place not in tested]
+        is_itself = are_one_program(gap) and not differing_settings(gap)
+        return [*_observed(gap), *([] if is_settled or is_itself else untested), *verified]
+
+
+def _observed(gap: Gap) -> Iterator[Finding]:
+    yield gap.finding("gap", "observed", gap.sentence())
+    if figures := contrasts(gap):
+        yield gap.finding("figures", "observed", " ".join(figures))
+    yield gap.finding("settings", "observed", _settings(gap))
+    if unequal := unequal_guarantees(gap.behind.cell, gap.ahead.cell):
+        text = f"The two clients promise different things: {', '.join(unequal)}."
+        yield gap.finding("guarantees", "observed", text)
+    if gap.behind.figure("broker_cores") is None:
+        yield gap.finding(
+            "unseen",
+            "observed",
+            "The cluster gave no figures, so these could not be seen: its CPU and threads, "
+            "batches a request, records a batch and wire bytes.",
+        )
+    if not all(gap.behind.library(role) for role in gap.behind.entry.settings):
+        text = f"The library folder of {gap.behind.name} is not on this host, so its hypotheses are unknown."
+        yield gap.finding("unseen", "observed", text)
+
+
+def _settings(gap: Gap) -> str:
+    labels = [change.label for change in differing_settings(gap)]
+    if labels:
+        more = f"; and {len(labels) - _MOST_LISTED} more" if len(labels) > _MOST_LISTED else ""
+        return f"Settings that differ: {'; '.join(labels[:_MOST_LISTED])}{more}."
+    if are_one_program(gap):
+        return (
+            "They are one library with the same settings, so the gap is chance, as one verdict in 20 can be."
+        )
+    return "No setting that both report differs."

@@ -1,0 +1,20 @@
+- role: produce
+  symptom: [gc]
+  when: {buffer.memory: {above: 4194304}}
+  because: Each queued record holds objects on the heap, so a large buffer of small records keeps the collector busy.
+  try: [{buffer.memory: 2097152}]
+- role: produce
+  symptom: [client-thread, client-cpu]
+  when: {batch.size: {above: 262143}, send.buffer.bytes: {above: 0}}
+  because: Each write copies the unsent rest of a large request, and a small socket buffer takes many writes.
+  try: [{send.buffer.bytes: -1}]
+- role: produce
+  symptom: [one-request-at-a-time, broker-thread, broker-cpu, client-thread, client-cpu]
+  when: {batch.size: {below: 65536}, records_per_batch: {below: 100}}
+  because: Each batch costs the client and the broker a fixed amount of work, which few records share.
+  try: [{batch.size: 131072}]
+- role: consume
+  symptom: [client-thread, client-cpu]
+  when: {receive.buffer.bytes: {above: 0, below: 262144}, wire_bytes_per_msg: {above: 2000}}
+  because: A small socket buffer takes many reads for each fetch, on the thread that also parses the records.
+  try: [{receive.buffer.bytes: -1}]

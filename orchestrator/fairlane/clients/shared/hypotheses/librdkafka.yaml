@@ -1,0 +1,17 @@
+- role: produce
+  symptom: [queueing, rate, one-request-at-a-time]
+  when: {ack_p99_ms: {above: 3}, linger.ms: {below: 1}, max.in.flight.requests.per.connection: {above: 5}}
+  because: >-
+    With no linger and no practical bound on requests in flight, librdkafka sends tiny requests that queue at
+    the broker, where a bound would let records gather into batches.
+  try: [{max.in.flight.requests.per.connection: 5}, {max.in.flight.requests.per.connection: 1}]
+- role: produce
+  symptom: [one-request-at-a-time]
+  when: {batch.size: {below: 262144}}
+  because: librdkafka puts one partition's batch in each request, so small batches make small requests.
+  try: [{batch.size: 262144}, {batch.size: 1000000}]
+- role: consume
+  symptom: [stalls]
+  when: {fetch.queue.backoff.ms: {above: 50}}
+  because: Once its queue of fetched records is full, librdkafka stops fetching for fetch.queue.backoff.ms.
+  try: [{fetch.queue.backoff.ms: 10}]

@@ -1,0 +1,60 @@
+"""What `explain` says of a run, and what its follow-up trials leave on record."""
+
+from typing import Literal
+
+from fairlane.model.base import Frozen
+from fairlane.model.trial import Trial
+
+LimitKind = Literal[
+    "rate",
+    "queueing",
+    "stalls",
+    "harness",
+    "gc",
+    "client-thread",
+    "client-cpu",
+    "one-request-at-a-time",
+    "broker-thread",
+    "broker-cpu",
+    "producer",
+    "consumer",
+    "broker",
+    "unknown",
+]
+Standing = Literal["observed", "suspected", "confirmed", "refuted"]
+Topic = Literal["limit", "gap", "figures", "settings", "unseen", "hypothesis", "search", "guarantees"]
+Stage = Literal["gap", "screen", "search", "confirm"]
+
+
+class Finding(Frozen):
+    """One statement about one client in one scenario."""
+
+    scenario: str
+    client: str
+    against: str | None = None  # the client that is ahead of it
+    topic: Topic
+    limit: LimitKind
+    status: Standing
+    text: str
+    settings: dict[str, str | None] = {}  # to change, in the library's own names; None if only removed
+    paste: tuple[str, ...] = ()
+    gap_closed: float | None = None  # a share of the log ratio
+    gap_closed_low: float | None = None
+    gap_closed_high: float | None = None
+    hypothesis: int | None = None  # its place among those that fit the gap
+
+
+class Verified(Frozen):
+    findings: tuple[Finding, ...] = ()
+
+
+class Inquiry(Frozen):
+    """What `explain --verify` was asked, kept for a detached or resumed one."""
+
+    only: tuple[str, ...] = ()
+    budget_s: float
+
+
+class FollowUpTrial(Trial):
+    stage: Stage
+    experiment: str  # shared by trials that ran back to back; a hash of them and of the host

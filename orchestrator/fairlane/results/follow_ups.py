@@ -1,0 +1,60 @@
+"""The folder `explain` in a run: its follow-up trials, and what they showed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from fairlane.model.explanation import Finding, FollowUpTrial, Inquiry, Verified
+from fairlane.results.folder import RunFolder
+from fairlane.results.reading import read_lines
+from fairlane.results.writing import write_whole
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class FollowUps:
+    run: RunFolder
+
+    @property
+    def folder(self) -> RunFolder:
+        return RunFolder(self.run.path / "explain")
+
+    def trials(self) -> list[FollowUpTrial]:
+        return read_lines(self.folder.trials, FollowUpTrial)[0]
+
+    def findings(self) -> tuple[Finding, ...]:
+        """Empty if the file is damaged: `--verify` writes it anew from the stored trials."""
+        return (_read(self._findings, Verified) or Verified()).findings
+
+    def replace_findings(self, scenario: str, client: str, against: str, new: Sequence[Finding]) -> None:
+        kept = [
+            each
+            for each in self.findings()
+            if (each.scenario, each.client, each.against) != (scenario, client, against)
+        ]
+        write_whole(self._findings, Verified(findings=(*kept, *new)), indent=1)
+
+    def inquiry(self) -> Inquiry | None:
+        return _read(self._inquiry, Inquiry)
+
+    def save_inquiry(self, inquiry: Inquiry) -> None:
+        write_whole(self._inquiry, inquiry)
+
+    @property
+    def _findings(self) -> Path:
+        return self.folder.path / "findings.json"
+
+    @property
+    def _inquiry(self) -> Path:
+        return self.folder.path / "inquiry.json"
+
+
+def _read(path: Path, model: type[Record]) -> Record | None:
+    try:
+        return model.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        return None

@@ -1,0 +1,193 @@
+"""The choice of experiments, against invented clients whose speed is a known function of their settings."""
+
+import math
+import random
+from dataclasses import replace
+
+import pytest
+
+from fairlane.analysis import Analysis
+from fairlane.analysis.explain import Explanation
+from fairlane.analysis.explain.gaps import gaps_in
+from fairlane.analysis.explain.investigation import OutOfTimeError, investigate, is_testable
+from fairlane.clients import builtin_libraries, in_java_terms, load_library
+from fairlane.clients.java_terms import java_would_use
+from fairlane.model.study import Client, Entry, Scenario, Workload
+from fairlane.model.trial import WorkerRecord
+from handmade import analysis_of, trial_of
+
+SERIAL = {"batches_per_request": 1, "requests_per_s": 9000, "network_idle_share": 0.3}
+HARMLESS = {f"harmless.{number}": "1" for number in range(15)}
+
+
+class World:
+    """`speed` gives a client's true rate from its name and settings."""
+
+    def __init__(self, speed, *, trials_left=math.inf, seed=1, **clients):
+        self.speed, self.trials_left, self.chance, self.stages = speed, trials_left, random.Random(seed), []
+        self.stored = {}
+        self.libraries = {name: load_library(library) for name, (library, _) in clients.items()}
+        entries = [Entry(client=name, settings={"produce": given}) for name, (_, given) in clients.items()]
+        self.scenario = Scenario(id="s", name="s", workload=Workload(kind="produce"), entries=entries)
+        cells = {entry.client: [self.fields(entry) for _ in range(6)] for entry in entries}
+        run = analysis_of(cells, scenarios=[self.scenario]).run
+        known = [
+            Client(name=name, library=each.name, version=each.default_version)
+            for name, each in self.libraries.items()
+        ]
+        study = run.manifest.study.model_copy(update={"clients": tuple(known)})
+        self.analysis = Analysis(replace(run, manifest=run.manifest.model_copy(update={"study": study})))
+
+    def fields(self, entry):
+        library, given = self.libraries[entry.client], entry.settings["produce"]
+        effective = (
+            java_would_use("produce", given)
+            if library.settings.java_names
+            else library.settings.produce.defaults | given
+        )
+        worker = WorkerRecord(
+            role="produce", cpus="1", effective=effective, common=in_java_terms(library, "produce", effective)
+        )
+        rate = self.speed(entry.client, effective) * math.exp(self.chance.gauss(0, 0.05))
+        figures = {"msgs_per_s": rate, "rss_mb": float(effective["batch.size"]) / 1000}
+        return {
+            "entry": entry,
+            "workers": (worker,),
+            "figures": figures | (SERIAL if entry.client == "serial" else {}),
+        }
+
+    def run(self, stage, repeat, entries):
+        key, stored = (repeat, repr(entries)), self.stored
+        if key not in stored:
+            if len(self.stages) + len(entries) > self.trials_left:
+                raise OutOfTimeError
+            self.stages += [stage] * len(entries)
+            stored[key] = [
+                trial_of(client=entry.client, round=repeat, **self.fields(entry)) for entry in entries
+            ]
+        return stored[key]
+
+    @property
+    def gap(self):
+        (gap,) = gaps_in(self.analysis, self.scenario)
+        return gap
+
+    def verify(self, is_elsewhere=False):
+        return list(investigate(self.gap, self, is_elsewhere=is_elsewhere))
+
+
+def slowed_by(name, value):
+    return lambda _, settings: 100 if settings.get(name) == value else 400
+
+
+def planted(name="batch.num.messages", **more):
+    return World(
+        slowed_by(name, "2"), good=("librdkafka", {}), bad=("librdkafka", HARMLESS | {name: "2"}), **more
+    )
+
+
+def small_batches(speed):
+    given = {"acks": "1", "enable.idempotence": "false", "batch.size": "16384"}
+    return World(speed, java=("java", given), serial=("librdkafka", given))
+
+
+@pytest.mark.parametrize("name", ["a.first", "harmless.4b", "z.last"])
+@pytest.mark.parametrize("seed", range(5))
+def test_one_cause_among_16_is_confirmed_within_12_search_trials(name, seed):
+    world = planted(name, seed=seed)
+    (finding,) = world.verify()
+    assert (finding.status, finding.client, finding.settings) == ("confirmed", "bad", {name: None})
+    assert finding.gap_closed_low < finding.gap_closed == pytest.approx(1, abs=0.15)
+    assert sum(stage != "confirm" for stage in world.stages) <= 12
+
+
+def test_a_hypothesis_is_suspected_then_confirmed_with_its_cost_and_its_lines():
+    world = small_batches(
+        lambda name, settings: 100 if (name, settings["batch.size"]) == ("serial", "16384") else 300
+    )
+    suspected = Explanation(world.analysis).of(world.scenario)[-1]
+    assert (suspected.status, suspected.limit) == ("suspected", "one-request-at-a-time")
+    (finding,) = world.verify()
+    assert (finding.status, finding.settings) == ("confirmed", suspected.settings)
+    assert finding.paste == ("# serial, producer", "batch.size=262144")
+    assert "The cost: resident memory" in finding.text
+
+
+def test_a_wrong_hypothesis_is_refuted_and_the_search_finds_the_cause_in_the_librarys_own_name():
+    def speed(name, settings):
+        return 100 if name == "serial" and settings["socket.send.buffer.bytes"] == "0" else 300
+
+    wrong, right = small_batches(speed).verify()
+    assert (wrong.status, list(wrong.settings)) == ("refuted", ["batch.size"])
+    assert (right.status, right.settings) == ("confirmed", {"socket.send.buffer.bytes": "131072"})
+
+
+def test_where_no_setting_is_the_cause_nothing_is_confirmed():
+    findings = small_batches(lambda name, _: 100 if name == "serial" else 300).verify()
+    assert [finding.status for finding in findings] == ["refuted", "refuted"]
+
+
+@pytest.mark.parametrize(
+    ("name", "strong", "weak"), [("acks", "all", "1"), ("enable.idempotence", "true", "false")]
+)
+def test_a_guarantee_is_named_as_the_cause_and_never_offered_as_the_fix(name, strong, weak):
+    world = World(
+        slowed_by(name, strong),
+        safe=("librdkafka", HARMLESS | {name: strong}),
+        quick=("librdkafka", {name: weak}),
+    )
+    findings = world.verify()
+    assert (findings[-1].status, findings[-1].topic) == ("confirmed", "guarantees")
+    assert "promise different things" in findings[-1].text
+    assert not any(finding.settings or finding.paste for finding in findings)
+
+
+def test_a_chance_gap_between_twins_is_called_so_and_not_tested():
+    world = World(
+        lambda name, _: 100 if name == "serial" else 150, twin=("librdkafka", {}), serial=("librdkafka", {})
+    )
+    findings = Explanation(world.analysis).of(world.scenario)
+    assert not is_testable(world.gap)
+    assert {finding.status for finding in findings} == {"observed"}
+    assert any("the gap is chance" in finding.text for finding in findings)
+    assert any("The cluster gave no figures" in finding.text for finding in findings)
+
+
+def test_a_gap_that_is_gone_in_fresh_rounds_confirms_nothing():
+    world = planted()
+    world.speed = lambda *_: 400
+    assert "confirmed" not in {finding.status for finding in world.verify()}
+
+
+def test_on_another_host_the_gap_is_measured_again_first():
+    world = planted()
+    assert [finding.status for finding in world.verify(is_elsewhere=True)] == ["observed", "confirmed"]
+    assert world.stages[0] == "gap"
+    gone = planted()
+    gone.speed = lambda *_: 400
+    (finding,) = gone.verify(is_elsewhere=True)
+    assert "no such gap" in finding.text
+    assert set(gone.stages) == {"gap"}
+
+
+def test_a_budget_that_ends_early_leaves_a_suspicion_and_the_rest_is_done_later():
+    world, findings = planted(trials_left=12), []
+    with pytest.raises(OutOfTimeError):
+        findings.extend(investigate(world.gap, world, is_elsewhere=False))
+    assert [(finding.status, finding.paste) for finding in findings] == [("suspected", ())]
+    world.trials_left = math.inf
+    whole = planted()
+    assert (world.verify(), world.stages) == (whole.verify(), whole.stages)
+
+
+@pytest.mark.parametrize("name", [name for name in builtin_libraries() if load_library(name).hashed])
+def test_no_built_in_hypothesis_touches_a_guarantee(name):
+    library = load_library(name)
+    assert library.hypotheses
+    for hypothesis in library.hypotheses:
+        before = in_java_terms(library, hypothesis.role, {})
+        for settings in hypothesis.attempts:
+            after = in_java_terms(library, hypothesis.role, settings)
+            assert all(
+                before.get(key) == after.get(key) for key in ("acks", "enable.idempotence", "check.crcs")
+            )
