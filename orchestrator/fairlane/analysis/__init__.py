@@ -29,7 +29,7 @@ class Analysis:
 
     @cached_property
     def trials(self) -> pd.DataFrame:
-        return tables.trials_frame(self.run.trials, self.flags_of)
+        return tables.trials_frame(self.run.trials, self.flags_of, self.run.series)
 
     @cached_property
     def summary(self) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 from fairlane.analysis.cells import Cell, figures_of
 from fairlane.analysis.claims import ClaimResult
 from fairlane.analysis.comparisons import Comparison
+from fairlane.analysis.limits import ReadSeries, limit_of
 from fairlane.model.metrics import LATENCIES, METRICS
 from fairlane.model.trial import Trial
 
@@ -16,9 +17,9 @@ _TRIAL_FIELDS = (
     *("scenario", "client", "round", "order", "status", "reason"),
     *("payload_sha256", "client_cpus", "broker_cpus"),
 )
-# Columns keep their places, so the figures that follow this one go after `flags`.
-_SPLIT = list(METRICS).index("wire_bytes_per_msg") + 1
-_FIRST_FIGURES, _LATER_FIGURES = tuple(METRICS)[:_SPLIT], tuple(METRICS)[_SPLIT:]
+# Columns keep their places, so these stay behind their figure when more figures come.
+_FOLLOWERS = {"wire_bytes_per_msg": ("flags",), "search_steps": ("limit",)}
+_TRIAL_RESULTS = tuple(column for name in METRICS for column in (name, *_FOLLOWERS.get(name, ())))
 _THREAD_FIELDS = (
     *("process", "thread", "role", "user_s", "system_s", "cores"),
     *("wait_s", "voluntary_switches", "involuntary_switches", "node"),
@@ -35,20 +36,17 @@ _TYPES = {
 }
 
 
-def trials_frame(trials: Iterable[Trial], flags_of: Callable[[Trial], Mapping[str, str]]) -> pd.DataFrame:
+def trials_frame(
+    trials: Iterable[Trial], flags_of: Callable[[Trial], Mapping[str, str]], series: ReadSeries
+) -> pd.DataFrame:
     rows = []
     for trial in trials:
         figures = figures_of(trial)
         figures |= {name: round(figures[name]) for name in _COUNTS if name in figures}
-        rows.append(
-            (
-                *(getattr(trial, name) for name in _TRIAL_FIELDS),
-                *map(figures.get, _FIRST_FIGURES),
-                sorted(flags_of(trial)),
-                *map(figures.get, _LATER_FIGURES),
-            )
-        )
-    return _frame((*_TRIAL_FIELDS, *_FIRST_FIGURES, "flags", *_LATER_FIGURES), rows)
+        limit = limit_of([trial], series).kind if trial.status == "ok" else None
+        results: dict[str, object] = {**figures, "flags": sorted(flags_of(trial)), "limit": limit}
+        rows.append((*(getattr(trial, name) for name in _TRIAL_FIELDS), *map(results.get, _TRIAL_RESULTS)))
+    return _frame((*_TRIAL_FIELDS, *_TRIAL_RESULTS), rows)
 
 
 def summary_frame(cells: Iterable[Cell], flags_of: Callable[[Cell], list[str]]) -> pd.DataFrame:
