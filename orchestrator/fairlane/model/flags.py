@@ -1,10 +1,10 @@
 """Doubts that travel with a figure."""
 
 FLAGS: dict[str, str] = {
-    "cold": "A JIT compiler was still at work when the window opened, so the figure may be too poor.",
+    "cold": "A JIT compiler of the client or the broker was still at work, so the figure may be too poor.",
     "drifting": "The rate at the end of the window differed from the rate at its start by over a fifth.",
     "short-window": "The window was under 2 s or held under 1,000 messages, too little to rely on.",
-    "rate-not-reached": "The producer fell short of 99% of the asked rate.",
+    "rate-not-reached": "Under 99% of the asked rate was acknowledged in the window.",
     "not-converged": "The capacity search did not narrow the highest rate down to 5%.",
     "broker-bound": "The broker had no time to spare, so a faster client could not have shown it.",
     "harness-bound": "The rate was over a fifth of what the harness reaches with a client that does nothing.",

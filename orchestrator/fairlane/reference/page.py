@@ -79,7 +79,9 @@ def _type_of(field: Schema) -> str:
         title = _TITLES[field["$ref"].rpartition("/")[2]].lower()
         return f"[{title}](#{title.replace(' ', '-').replace(chr(39), '')})"
     if "anyOf" in field:
-        kinds = [_type_of(each) for each in field["anyOf"] if each.get("type") != "null"]
+        kinds = [
+            _type_of(each) for each in field["anyOf"] if each.get("type") != "null" or "default" not in field
+        ]
         return "value" if {"text", "number"} <= set(kinds) else " or ".join(kinds)
     if "enum" in field:
         return ", ".join(f"`{choice}`" for choice in field["enum"])
