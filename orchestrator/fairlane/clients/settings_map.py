@@ -60,6 +60,8 @@ class Need(Strict):
     """The library's settings, each with the values for which this holds."""
     then: Settings
     """What is then set."""
+    before: Text | None = None
+    """The first version that does not demand it. Older ones are skipped where the study says otherwise."""
 
 
 class RoleMap(Strict):

@@ -57,7 +57,7 @@ def translate(library: Library, version: str, request: Request) -> Translation:
     if request.murmur2:
         _hash_by_murmur2(library, version, result)
     _make_room(library, request, result)
-    _meet_needs(library, request, result)
+    _meet_needs(library, version, request, result)
     _lay_native_over(library, request.native, result)
     result.obstacles += (f"{library.name} {version} {text}" for text in _clashes(library, request, result))
     return result
@@ -177,11 +177,20 @@ def _make_room(library: Library, request: Request, result: Translation) -> None:
             )
 
 
-def _meet_needs(library: Library, request: Request, result: Translation) -> None:
+def _meet_needs(library: Library, version: str, request: Request, result: Translation) -> None:
     role_map, native = library.settings.of(request.role), _by_main_name(library, request.native)
     for need in role_map.needs:
         in_force = role_map.defaults | result.settings | native
+        if need.before and is_from(version, need.before):
+            continue
         if all(in_force.get(name) in values for name, values in need.when.items()):
+            result.obstacles += (
+                f"{library.name} {version} cannot honour {name}={value}: with {', '.join(need.when)} "
+                f"it demands {own}={need.then[own]} until {need.before}"
+                for name, value in (_given(request.java) if need.before else {}).items()
+                for own in library.settings.native_names(request.role, name)
+                if own in need.then and need.then[own] != in_force.get(own)
+            )
             result.settings |= need.then
 
 

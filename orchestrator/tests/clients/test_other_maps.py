@@ -80,3 +80,14 @@ def test_matched_settings_read_back_as_they_were_asked(name, acks, codec, linger
 def test_what_match_cannot_change_shows_in_the_settings():
     terms = in_java_terms(load_library("sarama"), "produce", for_library("sarama", {}, match=True).settings)
     assert (terms[IN_FLIGHT], terms["send.buffer.bytes"]) == ("1", "-1")
+
+
+def test_what_an_old_version_demands_is_set_under_match_but_never_over_the_study():
+    library, in_flight = load_library("kafka-python"), "max_in_flight_requests_per_connection"
+    matched = Request("produce", match=True)
+    assert [translate(library, each, matched).settings[in_flight] for each in ("2.3.2", "3.0.0")] == [
+        "1",
+        "5",
+    ]
+    named = Request("produce", java={"max.in.flight.requests.per.connection": "5"}, match=True)
+    assert f"it demands {in_flight}=1" in translate(library, "2.3.2", named).obstacles[0]

@@ -17,7 +17,7 @@ settings:
   produce:
     rules:
       acks: {}
-      enable.idempotence: {to: enable_idempotence}
+      enable.idempotence: {to: enable_idempotence, since: 2.2.0}
       linger.ms: {to: linger_ms}
       batch.size: {to: batch_size}
       max.in.flight.requests.per.connection: {to: max_in_flight_requests_per_connection}
@@ -35,6 +35,8 @@ settings:
         receive.buffer.bytes: {to: receive_buffer_bytes, values: {-1: none}, back: {none: -1}}
         retry.backoff.ms: {to: retry_backoff_ms}
         metadata.max.age.ms: {to: metadata_max_age_ms}
+    needs:
+      - {when: {enable_idempotence: [true]}, then: {max_in_flight_requests_per_connection: 1}, before: 3.0.0}
     defaults: {max_request_size: 1048576}
   consume:
     connection: {enable_auto_commit: false, auto_offset_reset: latest}
