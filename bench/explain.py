@@ -47,7 +47,7 @@ _SARAMA = {
     "Metadata.Retry.Max": 4,
     "Metadata.Retry.Backoff": 300,
     "Metadata.RefreshFrequency": 500000,
-    "Admin.Timeout": 4000,
+    "Producer.Retry.Max": 4,
     "Producer.Timeout": 9000,
     "Producer.Retry.Backoff": 120,
 }

@@ -41,7 +41,8 @@ def limit_of(trials: Sequence[Trial], series: ReadSeries = lambda _: None) -> Li
     broker = _thread(good, "broker") or _cpu_set(good, "broker") or _broker_pools(good)
     if not client and not broker and (stalls := _stalls(good, series)):
         return stalls
-    if not client and (serial := _serial_requests(good)):
+    is_crowded = broker is not None and broker.kind == "unknown"
+    if not client and not is_crowded and (serial := _serial_requests(good)):
         return Limit(serial.kind, f"{serial.text} {broker.text}") if broker else serial
     if client and broker:
         return Limit("unknown", f"Both sides were at a limit. {client.text} {broker.text}")

@@ -29,7 +29,7 @@ def span(spread: Spread, metric: str) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{number(share * 100)}%"
+    return number(share * 100, "%").replace(" ", "")
 
 
 def ratio(row: Comparison) -> str:

@@ -95,10 +95,11 @@ class Gap:
         if row.client != self.behind.name:
             values.reverse()
             ratios = [1 / ratio if ratio else None for ratio in (row.ratio, row.high, row.low)]
+        flagged = f" Flagged {', '.join(row.flags)}." if row.flags else ""
         ours, theirs = (number(value, metric.unit) for value in values)
         return (
             f"{self.behind.name}'s {metric.label} was {ours} against {self.ahead.name}'s {theirs}, "
-            f"{ratio_text(ratios[0], ratios[1], ratios[2], self.metric)}."
+            f"{ratio_text(ratios[0], ratios[1], ratios[2], self.metric)}.{flagged}"
         )
 
     def finding(self, topic: Topic, status: Standing, text: str, **more: object) -> Finding:
