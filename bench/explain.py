@@ -114,7 +114,9 @@ def planted() -> Iterator[bool]:
         scenario = {"name": name, "kind": kind, "clients": [library, name], "duration": "1s"}
         scenario["warmup"] = "2s" if library == "java" else "0.5s"
         scenarios.append(scenario | ({"prefill": "128MiB"} if kind == "consume" else {}))
-    run = run_study("planted", {"rounds": 4, "clients": clients, "scenarios": scenarios})
+    run = run_study(
+        "planted", {"rounds": 4, "broker": {"warmup": "15s"}, "clients": clients, "scenarios": scenarios}
+    )
     confirmed, trials = _confirmed(run), FollowUps(run.folder).trials()
     for name in (scenario.id for scenario in run.manifest.study.scenarios):
         yield show(f"{name}: settings wrong or missing", len({name} ^ {*confirmed.get(name, ())}), 0, "")

@@ -8,8 +8,9 @@ from dataclasses import replace
 from fairlane.analysis import Analysis
 from fairlane.analysis.explain.changes import changed_entry
 from fairlane.analysis.explain.differences import differing_settings
+from fairlane.analysis.explain.first_looks import OutOfTimeError
 from fairlane.analysis.explain.gaps import Gap, gaps_in
-from fairlane.analysis.explain.investigation import OutOfTimeError, investigate, is_testable
+from fairlane.analysis.explain.investigation import investigate, is_testable
 from fairlane.engine.rig import Builds, Rig, build_all
 from fairlane.experiments.create import all_cpus
 from fairlane.experiments.follow_up_lab import FollowUpLab

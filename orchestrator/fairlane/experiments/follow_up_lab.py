@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 from statistics import median
 
-from fairlane.analysis.explain.investigation import OutOfTimeError
+from fairlane.analysis.explain.first_looks import OutOfTimeError
 from fairlane.engine.block import Block, BlockRunner, Slot
 from fairlane.engine.rig import Rig
 from fairlane.experiments.brokers import BrokerKeeper

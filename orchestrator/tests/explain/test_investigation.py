@@ -8,8 +8,9 @@ import pytest
 
 from fairlane.analysis import Analysis
 from fairlane.analysis.explain import Explanation
+from fairlane.analysis.explain.first_looks import OutOfTimeError
 from fairlane.analysis.explain.gaps import gaps_in
-from fairlane.analysis.explain.investigation import OutOfTimeError, investigate, is_testable
+from fairlane.analysis.explain.investigation import investigate, is_testable
 from fairlane.clients import builtin_libraries, in_java_terms, load_library
 from fairlane.clients.java_terms import java_would_use
 from fairlane.model.study import Client, Entry, Scenario, Workload

@@ -1,15 +1,13 @@
 """Chooses the experiments for one gap, and says what they showed. Equal results give equal choices."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from statistics import fmean
-from typing import Protocol
 
 from fairlane.analysis.comparisons import CLIENT, compare_cells
 from fairlane.analysis.explain.changes import Change, changed_entry, named, paste_lines, settings_of
 from fairlane.analysis.explain.confirmation import cells_of_arms, judge, rounds_needed
 from fairlane.analysis.explain.differences import are_kin, are_one_program, differing_settings
+from fairlane.analysis.explain.first_looks import Lab, Look, OutOfTimeError, first_look
 from fairlane.analysis.explain.gaps import Gap
 from fairlane.analysis.explain.halving import WORTH_PURSUING, smallest_set
 from fairlane.analysis.explain.suspects import Suspect, suspects
@@ -17,23 +15,11 @@ from fairlane.analysis.fairness import unequal_guarantees
 from fairlane.analysis.statistics import LEAST_ROUNDS
 from fairlane.analysis.wording import counted
 from fairlane.model.explanation import Finding, Stage, Standing, Topic
-from fairlane.model.study import Entry
 from fairlane.model.trial import Trial
 
 _ENOUGH = 0.5  # of the gap; with less, other causes are looked for too
 _ALL_BUT_CLOSED = 0.75
-_PROBE_ERROR = 0.2  # of the gap: the standard error that a probe aims for
-_MOST_REPEATS = 3
 _ROUNDS_ELSEWHERE = 6
-
-
-class OutOfTimeError(Exception):
-    """The budget has no room for the next experiment."""
-
-
-class Lab(Protocol):
-    def run(self, stage: Stage, repeat: int, entries: Sequence[Entry]) -> Sequence[Trial]:
-        """A trial of each, back to back. What is on record already does not run again."""
 
 
 def is_testable(gap: Gap) -> bool:
@@ -64,9 +50,6 @@ class _Investigation:
         self._changes = tuple(change for change in differing_settings(gap) if change.edits)
         self._closed = 0.0
         self._tested: list[dict[str, str | None]] = []
-        error = gap.noise / math.sqrt(2) / gap.size  # of one trial
-        self._repeats = min(_MOST_REPEATS, math.ceil((error / _PROBE_ERROR) ** 2))
-        self._can_refute = error / math.sqrt(self._repeats) <= _PROBE_ERROR
 
     def findings(self) -> Iterator[Finding]:
         steps = [self._hypotheses, self._search]
@@ -83,66 +66,51 @@ class _Investigation:
                 yield from self._test(suspect)
 
     def _test(self, suspect: Suspect) -> Iterator[Finding]:
-        shares: dict[Change, float | None] = {}
+        looks: dict[Change, Look] = {}
         for attempt in suspect.attempts:
-            shares[attempt] = self._probe("screen", (attempt,))
-            if (shares[attempt] or 0) >= _ALL_BUT_CLOSED:
+            looks[attempt] = self._look("screen", (attempt,))
+            if (looks[attempt].share or 0) >= _ALL_BUT_CLOSED:
                 break
-        best = max(shares, key=lambda attempt: (shares[attempt] is not None, shares[attempt] or 0))
-        share, more = shares[best], {"hypothesis": suspect.place}
-        if share is not None and share >= WORTH_PURSUING:
-            yield from self._confirm("hypothesis", (best,), share, f"{suspect.because} ", **more)
+        best = max(looks, key=lambda attempt: (looks[attempt].share is not None, looks[attempt].share or 0))
+        look, more = looks[best], {"hypothesis": suspect.place}
+        if look.share is not None and look.share >= WORTH_PURSUING:
+            yield from self._confirm("hypothesis", (best,), look.share, f"{suspect.because} ", **more)
             return
-        seen = "could not be measured" if share is None else f"closed {share:.0%} of the gap"
         yield self._gap.finding(
             "hypothesis",
-            "refuted" if share is not None and self._can_refute else "suspected",
-            f"{suspect.because} But {named((best,))} {seen} in {counted(self._repeats, 'trial')}.",
+            "refuted" if look.is_refuted else "suspected",
+            f"{suspect.because} But {named((best,))} {_seen(look)}.",
             settings=settings_of((best,)),
-            gap_closed=share,
+            gap_closed=look.share,
             **more,
         )
 
     def _search(self) -> Iterator[Finding]:
         changes = tuple(change for change in self._changes if not change.is_promise)
         among = counted(len(changes), "differing setting")
-        if found := smallest_set(changes, lambda some: self._probe("search", some)):
-            level = self._probe("search", found) or WORTH_PURSUING
+        if found := smallest_set(changes, lambda some: self._look("search", some).share):
+            share = self._look("search", found).share or WORTH_PURSUING
             opening = f"Of {among}, a search by halves left {'; '.join(each.label for each in found)}. "
-            yield from self._confirm("search", found, level, opening)
+            yield from self._confirm("search", found, share, opening)
         elif changes:
-            share = self._probe("search", changes)
-            seen = "it did not run" if share is None else f"it closed {share:.0%} of the gap"
-            text = f"A search among {among} found no cause: with {self._gap.ahead.name}'s values {seen}."
-            status: Standing = "refuted" if share is not None and self._can_refute else "observed"
-            yield self._gap.finding("search", status, text, gap_closed=share)
+            look = self._look("search", changes)
+            text = f"A search among {among} found no cause: taking them all over {_seen(look)}."
+            status: Standing = "refuted" if look.is_refuted else "observed"
+            yield self._gap.finding("search", status, text, gap_closed=look.share)
 
     def _guarantees(self) -> Iterator[Finding]:
         gap, promises = self._gap, tuple(change for change in self._changes if change.is_promise)
         if not promises or not (unequal_guarantees(gap.behind.cell, gap.ahead.cell) or are_kin(gap)):
             return
-        share = self._probe("screen", promises)
-        if share is not None and share >= WORTH_PURSUING:
-            yield from self._confirm("guarantees", promises, share, "")
-        elif share is not None and self._can_refute:
-            text = f"Their guarantees are not the cause: making them equal closed {share:.0%} of the gap."
-            yield gap.finding("guarantees", "refuted", text, gap_closed=share)
+        look = self._look("screen", promises)
+        if look.share is not None and look.share >= WORTH_PURSUING:
+            yield from self._confirm("guarantees", promises, look.share, "")
+        elif look.is_refuted:
+            text = f"Their guarantees are not the cause: making them equal {_seen(look)}."
+            yield gap.finding("guarantees", "refuted", text, gap_closed=look.share)
 
-    def _probe(self, stage: Stage, changes: Sequence[Change]) -> float | None:
-        # The host's speed drifts, so the client as it was is measured anew. The gap's size carries over.
-        before = self._score("screen", self._gap.behind.entry, max(2, self._repeats))
-        after = self._score(stage, changed_entry(self._gap.behind, changes), self._repeats)
-        return None if before is None or after is None else (after - before) / self._gap.size
-
-    def _score(self, stage: Stage, entry: Entry, repeats: int) -> float | None:
-        scores = []
-        for repeat in range(repeats):
-            (trial,) = self._lab.run(stage, repeat + 1, [entry])
-            if trial.blame == "client":
-                return None
-            if (figure := trial.figures.get(self._gap.metric, 0)) > 0:
-                scores.append(self._gap.score(figure))
-        return fmean(scores) if scores else None
+    def _look(self, stage: Stage, changes: Sequence[Change]) -> Look:
+        return first_look(self._gap, self._lab, stage, changes)
 
     def _confirm(
         self, topic: Topic, changes: Sequence[Change], share: float, opening: str, **more: int
@@ -190,3 +158,9 @@ class _Investigation:
         fields["settings"] = settings_of(changes)
         fields["paste"] = tuple(paste_lines(gap.behind, changes)) if result.status == "confirmed" else ()
         return gap.finding(topic, result.status, f"{opening}{named(changes)} {result.text}", **fields)
+
+
+def _seen(look: Look) -> str:
+    if look.share is None:
+        return "could not be measured"
+    return f"closed {look.share:.0%} of the gap in {counted(look.trials, 'trial')}"

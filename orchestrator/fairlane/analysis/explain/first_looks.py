@@ -1,0 +1,58 @@
+"""Quick trials of a change, which choose what is worth fresh rounds."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Protocol
+
+from fairlane.analysis.explain.changes import Change, changed_entry
+from fairlane.analysis.explain.gaps import Gap
+from fairlane.model.explanation import Stage
+from fairlane.model.study import Entry
+from fairlane.model.trial import Trial
+
+_ANCHOR_TRIALS = 2
+_MOST_TRIALS = 3
+# Both in standard errors from half of the gap.
+_TO_MOVE_ON, _TO_REFUTE = 1.25, 2.0
+
+
+class OutOfTimeError(Exception):
+    """The budget has no room for the next experiment."""
+
+
+class Lab(Protocol):
+    def run(self, stage: Stage, repeat: int, entries: Sequence[Entry]) -> Sequence[Trial]:
+        """A trial of each, back to back. What is on record already does not run again."""
+
+
+@dataclass(frozen=True)
+class Look:
+    share: float | None  # of the gap; None if it could not be measured
+    trials: int = 0
+    is_refuted: bool = False
+
+
+def first_look(gap: Gap, lab: Lab, stage: Stage, changes: Sequence[Change]) -> Look:
+    """Repeats its trial only while the result could be on either side of half the gap."""
+    # The host's speed drifts, so the client as it was is measured anew. The gap's size carries over.
+    anchors = [lab.run("screen", each + 1, [gap.behind.entry])[0] for each in range(_ANCHOR_TRIALS)]
+    if not (before := _scores(gap, anchors)):
+        return Look(None)
+    look, trials = Look(None), list[Trial]()
+    while len(trials) < _MOST_TRIALS:
+        trials += lab.run(stage, len(trials) + 1, [changed_entry(gap.behind, changes)])
+        if trials[-1].blame == "client":
+            return Look(None)
+        if after := _scores(gap, trials):
+            share = (fmean(after) - fmean(before)) / gap.size
+            errors = (share - 0.5) / (gap.noise / math.sqrt(2 * len(after)) / gap.size)
+            look = Look(share, len(after), is_refuted=errors <= -_TO_REFUTE)
+            if abs(errors) >= _TO_MOVE_ON:
+                break
+    return look
+
+
+def _scores(gap: Gap, trials: Sequence[Trial]) -> list[float]:
+    return [gap.score(figure) for trial in trials if (figure := trial.figures.get(gap.metric, 0)) > 0]
