@@ -60,7 +60,7 @@ _PLANTED = (
     ("sarama", "produce", {"Producer.Flush.MaxMessages": 1}, _SARAMA),
 )
 _PLAIN = {"acks": 1, "enable.idempotence": False, "batch.size": "16KiB"}
-_PRODUCE = {"partitioner": "round-robin", "producer": _PLAIN}
+_PRODUCE = {"clients": ["java", "librdkafka"], "partitioner": "round-robin", "producer": _PLAIN}
 # Each scenario, with the setting that the published study found.
 _PUBLISHED = {
     "batch.size": {"name": "produce", "kind": "produce", **_PRODUCE},
@@ -69,6 +69,7 @@ _PUBLISHED = {
         "kind": "consume",
         "message_size": 100,
         "prefill": "256MiB",
+        "clients": ["java", "rust-rdkafka"],  # the C harness empties the queue too quickly to stall
     },
     "max.in.flight.requests.per.connection": {
         "name": "latency",
@@ -125,7 +126,7 @@ def planted() -> Iterator[bool]:
 
 
 def published() -> Iterator[bool]:
-    study = {"rounds": 4, "clients": ["java", "librdkafka"], "defaults": {"duration": "3s"}}
+    study = {"rounds": 4, "clients": ["java", "librdkafka", "rust-rdkafka"], "defaults": {"duration": "3s"}}
     confirmed = _confirmed(run_study("published", study | {"scenarios": list(_PUBLISHED.values())}))
     for name, scenario in _PUBLISHED.items():
         yield show(
