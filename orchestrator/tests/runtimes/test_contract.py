@@ -208,9 +208,11 @@ time.sleep(600)
     eventually(lambda: not list(cache.glob("storage/*")))
 
 
-@pytest.mark.parametrize("toolchain", [Toolchain("go"), Toolchain("java", "11"), Toolchain("java", "21; id")])
+@pytest.mark.parametrize(
+    "toolchain", [Toolchain("ada"), Toolchain("java", "11"), Toolchain("java", "21; id")]
+)
 def test_unknown_toolchain_is_the_users_mistake(runtime, toolchain):
-    with pytest.raises(InputError, match=r"no toolchain 'go'|not a major version"):
+    with pytest.raises(InputError, match=r"no toolchain 'ada'|not a major version"):
         runtime.prepare(toolchain)
 
 
