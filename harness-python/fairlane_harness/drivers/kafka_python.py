@@ -3,7 +3,8 @@
 import contextlib
 import threading
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from time import monotonic, sleep
 from typing import Any
 
@@ -18,6 +19,7 @@ from fairlane_harness.drivers.base import (
     ANY_PARTITION,
     ConsumerClient,
     Driver,
+    Offer,
     ProducerClient,
     Record,
     Report,
@@ -30,6 +32,7 @@ from fairlane_harness.wire import HarnessError
 
 _METADATA_TIMEOUT_S = 20
 _NAP_S = 0.001
+_STRIDE = 50
 
 
 class _Driver(Driver):
@@ -67,38 +70,59 @@ class _Producer(ProducerClient):
         _name_threads()
         self.send: Callable[..., None] = self._send
         self.refusal: type[Exception] = KafkaError
-        self._pending: deque[Any] = deque(maxlen=job.max_outstanding)
-        self._room = job.max_outstanding
-        self._any_report: Report
+        # Only one future in a stride is kept: thousands of finished ones would burden the collector.
+        self._stride = min(_STRIDE, job.max_outstanding)
+        self._marks: deque[Any] = deque(maxlen=job.max_outstanding // self._stride)
+        self._until_mark = 0
+        self._newest: Any = None
+        self._report: Report | None = None
+        self._on_success: Callable[[object], None]
 
     def effective(self) -> dict[str, str]:
         config = self._handle.config
         return plain_settings(config | {"partitioner": type(config["partitioner"]).__name__})
 
     def _send(
-        self, topic: str, value: bytes, key: object, partition: int, report: Report, headers: object = None
+        self,
+        topic: str,
+        value: bytes,
+        key: bytes | None,
+        partition: int,
+        report: Report,
+        headers: object = None,
     ) -> None:
-        if self._room:
-            self._room -= 1
-        elif not self._pending[0].is_done:
-            raise BufferError
-        future = self._handle.send(
-            topic, value, key, headers, None if partition == ANY_PARTITION else partition
-        )
-        self._any_report = report
-        self._pending.append(future.add_callback(report, None).add_errback(self._fail))
+        self.send_each(topic, iter([(value, key, partition, report)]), headers)
+
+    def send_each(self, topic: str, records: Iterator[Offer], headers: object = None) -> None:
+        send, marks, on_failure = self._handle.send, self._marks, self._fail
+        for value, key, partition, report in records:
+            if not self._until_mark and self._is_full():
+                raise BufferError
+            if report is not self._report:
+                self._report, self._on_success = report, partial(report, None)
+            future = send(topic, value, key, headers, None if partition == ANY_PARTITION else partition)
+            self._newest = future.add_callback(self._on_success).add_errback(on_failure)
+            if not self._until_mark:
+                marks.append(future)
+                self._until_mark = self._stride
+            self._until_mark -= 1
+
+    def _is_full(self) -> bool:
+        return len(self._marks) == self._marks.maxlen and not self._marks[0].is_done
 
     def _fail(self, error: Exception) -> None:
-        self._any_report(error, None)
+        if self._report:
+            self._report(error, None)
 
     def serve(self, wait_ns: int) -> None:
         if not wait_ns:
             return
-        if not self._pending or self._pending[-1].is_done:
+        awaited = self._marks[0] if self._is_full() else self._newest
+        if awaited is None or awaited.is_done:
             sleep(min(wait_ns / 1e9, _NAP_S))
             return
         with contextlib.suppress(KafkaError):  # the time is up, or the record has failed and is counted
-            self._pending[-1].get(wait_ns / 1e9)
+            awaited.get(wait_ns / 1e9)
 
 
 class _Consumer(SeekingConsumer):
