@@ -125,7 +125,6 @@ def _with_every_option(study: Study, gaps: Sequence[Gap]) -> Study:
 
 
 def _rebuilt(manifest: Manifest, builds: Builds, gaps: Sequence[Gap]) -> list[str]:
-    recorded = {build.key: build.versions for build in manifest.builds}
     entries = [
         side.entry.of(role)
         for gap in gaps
@@ -133,9 +132,7 @@ def _rebuilt(manifest: Manifest, builds: Builds, gaps: Sequence[Gap]) -> list[st
         for role in side.entry.settings
     ]
     used = [*builds.brokers.values(), *(builds.harness(entry).build for entry in entries)]
-    return sorted(
-        {build.record.key for build in used if recorded.get(build.record.key) != build.record.versions}
-    )
+    return sorted({record.key for record in manifest.changed_among(build.record for build in used)})
 
 
 def _work_on(gap: Gap, lab: FollowUpLab, is_elsewhere: bool, follow_ups: FollowUps) -> bool:

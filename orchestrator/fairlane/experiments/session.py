@@ -146,8 +146,7 @@ def _check_same_host(manifest: Manifest) -> None:
 
 
 def _check_same_inputs(manifest: Manifest, builds: tuple[BuildRecord, ...]) -> None:
-    recorded = {build.key: build.versions for build in manifest.builds}
-    if changed := [build for build in builds if recorded.get(build.key) != build.versions]:
+    if changed := manifest.changed_among(builds):
         names = ", ".join(f"{build.name} {build.version}" for build in changed)
         raise HostError(
             f"The build of {names} has changed since this run began: its source, toolchain or "

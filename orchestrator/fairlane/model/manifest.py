@@ -1,5 +1,7 @@
 """How a run was made. Written once, before its first trial."""
 
+from collections.abc import Iterable
+
 from fairlane.model.base import Frozen
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.study import Study
@@ -59,3 +61,8 @@ class Manifest(Frozen):
     @property
     def planned_trials(self) -> int:
         return self.study.rounds * sum(len(scenario.entries) for scenario in self.study.scenarios)
+
+    def changed_among(self, builds: Iterable[BuildRecord]) -> list[BuildRecord]:
+        """Those that are not what the run was made with."""
+        recorded = {build.key: build.versions for build in self.builds}
+        return [build for build in builds if recorded.get(build.key) != build.versions]
