@@ -71,8 +71,9 @@ def resume(run: RunArgument = None, detach: DetachOption = False) -> None:
     from fairlane.results.follow_ups import FollowUps
 
     folder = find_run(run)
-    status, inquiry = read_status(folder), FollowUps(folder).inquiry()
-    if inquiry and status.state == "finished" and status.follow_ups in ("stopped", "died"):
+    inquiry = FollowUps(folder).inquiry()
+    status = read_status(folder) if inquiry else None
+    if inquiry and status and status.state == "finished" and status.follow_ups in ("stopped", "died"):
         follow_up(folder, inquiry, detach=detach, as_json=False)
     else:
         carry_out(folder, detach=detach)

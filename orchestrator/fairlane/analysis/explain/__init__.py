@@ -56,15 +56,16 @@ class Explanation:
         is_settled = any(each.status == "confirmed" for each in verified)
         tested = {each.hypothesis for each in verified}
         untested = [each.finding(gap) for each in suspects(gap) if each.place not in tested]
-        is_itself = are_one_program(gap) and not differing_settings(gap)
-        return [*_observed(gap), *([] if is_settled or is_itself else untested), *verified]
+        labels = [change.label for change in differing_settings(gap)]
+        is_itself = are_one_program(gap) and not labels
+        return [*_observed(gap, labels), *([] if is_settled or is_itself else untested), *verified]
 
 
-def _observed(gap: Gap) -> Iterator[Finding]:
+def _observed(gap: Gap, labels: list[str]) -> Iterator[Finding]:
     yield gap.finding("gap", "observed", gap.sentence())
     if figures := contrasts(gap):
         yield gap.finding("figures", "observed", " ".join(figures))
-    yield gap.finding("settings", "observed", _settings(gap))
+    yield gap.finding("settings", "observed", _settings(gap, labels))
     if unequal := unequal_guarantees(gap.behind.cell, gap.ahead.cell):
         text = f"The two clients promise different things: {', '.join(unequal)}."
         yield gap.finding("guarantees", "observed", text)
@@ -80,8 +81,7 @@ def _observed(gap: Gap) -> Iterator[Finding]:
         yield gap.finding("unseen", "observed", text)
 
 
-def _settings(gap: Gap) -> str:
-    labels = [change.label for change in differing_settings(gap)]
+def _settings(gap: Gap, labels: list[str]) -> str:
     if labels:
         more = f"; and {len(labels) - _MOST_LISTED} more" if len(labels) > _MOST_LISTED else ""
         return f"Settings that differ: {'; '.join(labels[:_MOST_LISTED])}{more}."
