@@ -13,7 +13,12 @@ from confluent_kafka import (
     KafkaException,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    ConfigResource,
+    OffsetSpec,
+    ResourceType,
+)
 from confluent_kafka.cimpl import NewTopic
 
 from fairlane.clients import Connection, load_library
@@ -55,6 +60,12 @@ class Admin:
         except (KafkaException, TimeoutError):
             return None
         return (found.cluster_id, len(found.nodes)) if found.nodes else None
+
+    def setting_names(self, node_id: int) -> set[str]:
+        """Those that a node knows, secrets aside. It lists one that it does not know as a secret too."""
+        node = ConfigResource(ResourceType.BROKER, str(node_id))
+        (found,) = _results(self._client.describe_configs([node], request_timeout=_TIMEOUT_S).values())
+        return {name for name, setting in found.items() if not setting.is_sensitive}
 
     def try_creating(self, topic: str, replication: int | None) -> None:
         wanted = [NewTopic(topic, 1, replication or _CLUSTER_DEFAULT)]

@@ -13,6 +13,7 @@ import javaproperties
 
 from fairlane.clients import Connection, load_library
 from fairlane.clients.connection import address_settings
+from fairlane.clients.spelling import quoted, suggest
 from fairlane.kafka.certificates import Authority
 from fairlane.kafka.cluster import Cluster, Node
 from fairlane.kafka.errors import BrokerLostError
@@ -40,6 +41,8 @@ _SETTINGS = {
 }
 # On saturated CPUs a node can miss its heartbeats, and an election would then spoil a trial.
 _PATIENT_QUORUM = {"controller.quorum.fetch.timeout.ms": "10000", "broker.session.timeout.ms": "30000"}
+# Kafka's own authorizer and metrics reporters read these, and the broker does not know of them.
+_PLUGIN_SETTINGS = ("super.users", "allow.everyone.if.no.acl.found", "metrics.jmx.", "kafka.csv.metrics.")
 _REQUEST_LOG = {"JAVA_TOOL_OPTIONS": "-Dorg.slf4j.simpleLogger.log.kafka.request.logger=debug"}
 
 
@@ -107,6 +110,7 @@ def _start_once(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
             nodes.append(Node(name, handle, metrics_port))
         cluster = Cluster(spec, connection, nodes)
         _await_answer(cluster, cluster_id)
+        _refuse_unknown_settings(cluster)
         started.pop_all()
     return cluster
 
@@ -152,6 +156,18 @@ def _await_answer(cluster: Cluster, cluster_id: str) -> None:
             raise BrokerLostError(f"it answered no request within {timeout_s} s")
         time.sleep(0.1)
     cluster.mark_storage()
+
+
+def _refuse_unknown_settings(cluster: Cluster) -> None:
+    """Kafka would ignore one, and a sweep over it would then show that it makes no difference."""
+    names = [name for name in cluster.spec.settings if not name.startswith(_PLUGIN_SETTINGS)]
+    known = cluster.admin.setting_names(node_id=1) if names else set()
+    for name in names:
+        if name not in known:
+            raise InputError(
+                f"Kafka {cluster.spec.version} has no setting {quoted(name)}, and would ignore it. "
+                f"Mend broker.settings in the study: {suggest(name, sorted(known))}"
+            )
 
 
 def free_ports(count: int) -> list[int]:

@@ -119,6 +119,17 @@ def test_a_broker_setting_that_kafka_refuses_is_named(run, tmp_path):
     assert run.leftovers() == []
 
 
+def test_a_broker_setting_that_kafka_would_ignore_is_refused(run, tmp_path):
+    # An internal setting and a plug-in's come first, and must pass.
+    settings = {"log.initial.task.delay.ms": 50, "metrics.jmx.exclude": "none", "num.io.thread": 4}
+    flags = [f"--set=broker.settings.{name}={value}" for name, value in settings.items()]
+    study = write_study(tmp_path, ["confluent-kafka"], [PRODUCE])
+    done = fairlane("run", study, "--out", run.path, *flags, expect=2)
+    assert "has no setting 'num.io.thread'" in done.stderr
+    assert "did you mean 'num.io.threads'?" in done.stderr
+    assert (run.status()["done"], run.leftovers()) == (0, [])
+
+
 def test_a_dry_run_shows_the_plan_and_touches_nothing(tmp_path):
     bare = {"PATH": "", "FAIRLANE_CACHE": str(tmp_path / "cache")}
     shown = fairlane("run", "quick", "--dry-run", "--rounds", 2, cwd=tmp_path, env=bare).stdout
