@@ -81,6 +81,12 @@ def secured_broker(folder, **broker_keys):
             f"{name}:{protocol}"
             for name, protocol in (LISTENERS | {"CLIENT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT"}).items()
         ),
+        "quota.window.num": "2",
+        "log.retention.bytes": str(32 << 20),
+        "log.segment.bytes": str(16 << 20),
+    }
+    # No study may give these, so they go straight into the node's file.
+    security = {
         "ssl.keystore.type": "PEM",
         "ssl.keystore.certificate.chain": certificate,
         "ssl.keystore.key": key,
@@ -90,22 +96,19 @@ def secured_broker(folder, **broker_keys):
         "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:ANONYMOUS;User:alice;User:slow;User:CN=client",
-        "quota.window.num": "2",
-        "log.retention.bytes": str(32 << 20),
-        "log.segment.bytes": str(16 << 20),
     }
     for listener in ("login", "both"):
-        settings[f"listener.name.{listener}.plain.sasl.jaas.config"] = f"{PLAIN_MODULE} required {logins};"
-        settings[f"listener.name.{listener}.scram-sha-512.sasl.jaas.config"] = f"{SCRAM_MODULE} required;"
+        security[f"listener.name.{listener}.plain.sasl.jaas.config"] = f"{PLAIN_MODULE} required {logins};"
+        security[f"listener.name.{listener}.scram-sha-512.sasl.jaas.config"] = f"{SCRAM_MODULE} required;"
     more = "".join(f",{name}://127.0.0.1:{port}" for name, port in ports.items())
     usual = launch.node_settings
 
-    def with_more_listeners(*arguments):
+    def with_secured_listeners(*arguments):
         own = usual(*arguments)
-        return own | {name: own[name] + more for name in ("listeners", "advertised.listeners")}
+        return own | security | {name: own[name] + more for name in ("listeners", "advertised.listeners")}
 
     run_id, study = new_run_id(), write_study(folder, ["confluent-kafka"], [PRODUCE], **broker_keys)
-    launch.node_settings = with_more_listeners
+    launch.node_settings = with_secured_listeners
     try:
         with shared_broker(open_runtime("process", run_id, print), run_id, study, settings) as broker:
             launch.node_settings = usual
