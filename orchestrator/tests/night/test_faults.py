@@ -25,6 +25,11 @@ from studies import PRODUCE, SMALL_BROKER, write_study
 pytestmark = pytest.mark.broker
 TWINS = {"one": {"library": "confluent-kafka"}, "other": {"library": "confluent-kafka"}}
 KILLS = int(os.environ.get("FAIRLANE_TEST_KILLS", "3"))
+LENGTHY_IN_CONTAINERS = pytest.mark.parametrize(
+    "runtime",
+    ["process", pytest.param("docker", marks=[pytest.mark.containers, pytest.mark.lengthy])],
+    indirect=True,
+)
 
 
 def detach(run, runtime, folder, scenarios, **more):
@@ -44,6 +49,7 @@ def fill_up(path):
             file.write(bytes(1 << 20))
 
 
+@LENGTHY_IN_CONTAINERS
 def test_an_orchestrator_killed_at_random_moments_ends_with_exactly_its_plan(run, runtime, tmp_path):
     moments = random.Random(5)
     detach(run, runtime, tmp_path, many(KILLS, duration="0.3s"), rounds=2)
@@ -148,6 +154,7 @@ def test_a_full_results_disk_stops_the_run_until_there_is_room(mount_tmpfs, tmp_
     assert run.stored().records[: len(kept.records)] == kept.records
 
 
+@LENGTHY_IN_CONTAINERS
 def test_full_broker_storage_costs_one_attempt(run, runtime, mount_tmpfs, tmp_path, monkeypatch):
     if runtime == "process":
         mount_tmpfs(tmp_path / "shm", "600m")
