@@ -81,6 +81,8 @@ def secured_broker(folder, **broker_keys):
             f"{name}:{protocol}"
             for name, protocol in (LISTENERS | {"CLIENT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT"}).items()
         ),
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS;User:alice;User:slow;User:CN=client",
         "quota.window.num": "2",
         "log.retention.bytes": str(32 << 20),
         "log.segment.bytes": str(16 << 20),
@@ -94,8 +96,6 @@ def secured_broker(folder, **broker_keys):
         "ssl.truststore.certificates": authority.certificate,
         "listener.name.mutual.ssl.client.auth": "required",
         "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
-        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-        "super.users": "User:ANONYMOUS;User:alice;User:slow;User:CN=client",
     }
     for listener in ("login", "both"):
         security[f"listener.name.{listener}.plain.sasl.jaas.config"] = f"{PLAIN_MODULE} required {logins};"
