@@ -44,6 +44,11 @@ class CpuSetUsage(Frozen):
     foreign: float
     throttled_s: float | None = None
 
+    @property
+    def own(self) -> float:
+        """The share that the trial itself kept busy: neither other programs nor the hypervisor."""
+        return max(0.0, self.busy - self.foreign - self.steal)
+
 
 class WorkerRecord(Frozen):
     role: Role
