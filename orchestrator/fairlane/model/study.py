@@ -70,7 +70,8 @@ class Workload(Frozen):
     warmup: Warmup = Warmup()
     duration_s: float = 10.0
     prefill: Prefill = Prefill()
-    match: bool = False
+    match: bool = False  # `match: true`: every setting is Java's
+    match_guarantees: bool = False  # `match: guarantees`. With neither, each library keeps its own
     replication: int | None = 1  # None: an existing cluster's default
     groups: int = 0  # on each topic; with none, a consumer assigns its own partitions
     consumers: int = 1  # in each group
@@ -152,6 +153,14 @@ class Entry(Frozen):
         return self.consumer if self.consumer and role == "consume" else self
 
 
+class Unmatched(Frozen):
+    """A setting that `match` could not make equal, since no value suits every client."""
+
+    role: Role
+    setting: str  # by Java's name
+    values: dict[str, str]  # by client; "its own" where a library has no such setting
+
+
 class Scenario(Frozen):
     id: str
     name: str
@@ -161,6 +170,17 @@ class Scenario(Frozen):
     workload: Workload
     broker: Broker = Broker()
     entries: tuple[Entry, ...]  # in the order of the study's clients; the first is the baseline
+    agreed: dict[Role, dict[str, str]] = {}  # what `match` chose for these clients, by Java's names
+    unmatched: tuple[Unmatched, ...] = ()
+
+    def unmatched_between(self, client: str, other: str) -> list[str]:
+        """Each like "compression.gzip.level 9 against -1"."""
+        found = (
+            f"{each.setting} {each.values[client]} against {each.values[other]}"
+            for each in self.unmatched
+            if {client, other} <= each.values.keys() and each.values[client] != each.values[other]
+        )
+        return list(dict.fromkeys(found))
 
 
 class Subject(Frozen):
