@@ -7,6 +7,8 @@ from typing import BinaryIO
 
 from fairlane_harness.wire import HarnessError
 
+TIMED_EVERY = 61  # unpaced records
+_RUN_BYTES = 1 << 20
 _NO_KEY = b"\xff\xff\xff\xff"
 
 
@@ -14,6 +16,11 @@ _NO_KEY = b"\xff\xff\xff\xff"
 class Pool:
     keys: list[bytes | None]
     values: list[bytes]
+
+    def run_length(self) -> int:
+        """The most records that a producer sends before it serves its reports."""
+        fitting = _RUN_BYTES * len(self.values) // max(sum(map(len, self.values)), 1)
+        return min(max(fitting, 1), TIMED_EVERY)
 
     def sha256(self) -> str:
         digest = hashlib.sha256()

@@ -13,13 +13,11 @@ from fairlane_harness.deliveries import Deliveries
 from fairlane_harness.drivers.base import ANY_PARTITION, Driver, ProducerClient
 from fairlane_harness.histogram import Latencies, Window, WindowTally
 from fairlane_harness.job import STAMP, STAMP_HEADER, Job
-from fairlane_harness.pool import Pool
+from fairlane_harness.pool import TIMED_EVERY, Pool
 from fairlane_harness.wire import HarnessError, Message
 
 T = TypeVar("T")
 
-_TIMED_EVERY = 61
-_SERVE_EVERY = 16  # records, for a loop that has no time to wait
 _LONGEST_WAIT_NS = 10_000_000  # the library cannot be woken, so this is how late a `go` can be noticed
 _SEQUENCE_MASK = 0xFFFFFFFF
 
@@ -92,6 +90,7 @@ class ProducerLoop:
         self._paces: deque[Pace] = deque()
         self._scheduled = threading.Event()
         self._stopped = False
+        self._run_length = self._run_end = pool.run_length()
 
         sizes = [len(key or b"") + len(value) for key, value in zip(pool.keys, pool.values, strict=True)]
         report_for = {size: self.deliveries.untimed(size) for size in set(sizes)}
@@ -136,31 +135,30 @@ class ProducerLoop:
 
     def _send_burst(self, count: int) -> None:
         end = self.attempted + len(range(self._index, count, len(self._job.instances)))
-        self._send_unpaced(end - _TIMED_EVERY)
+        self._send_unpaced(end)
         while not self._superseded(now_ns := monotonic_ns()):
-            if self.attempted < end:
-                self._send_one(now_ns, timed=self.attempted % _TIMED_EVERY == 0)
-            elif self._outstanding():
-                self._client.serve(_LONGEST_WAIT_NS)
-            else:
+            if not self._outstanding():
                 self.settled_ns = now_ns
                 return
+            self._client.serve(_LONGEST_WAIT_NS)
 
     def _send_unpaced(self, end: int) -> None:
-        """Can pass `end` by less than one run of untimed records."""
         stamped = self._job.stamp != "none"
         while self.attempted < end and not self._superseded(now_ns := monotonic_ns()):
-            if self.attempted % _TIMED_EVERY == 0:
-                self._send_one(now_ns, timed=True)
-                self._client.serve(0)
-            elif stamped:
-                self._send_one(now_ns, timed=False)
-            elif not self._send_until_timed():
+            until_timed = -self.attempted % TIMED_EVERY
+            if stamped or not until_timed:
+                self._send_one(now_ns, timed=not until_timed)
+            elif not self._send_untimed(min(until_timed, min(self._run_end, end) - self.attempted)):
                 self._client.serve(_LONGEST_WAIT_NS)
+            if self.attempted == self._run_end:
+                self._end_run()
 
-    def _send_until_timed(self) -> bool:
+    def _end_run(self) -> None:
+        self._run_end += self._run_length
+        self._client.serve(0)
+
+    def _send_untimed(self, count: int) -> bool:
         """Returns False if the queue filled first."""
-        count = -self.attempted % _TIMED_EVERY
         entry = (self._instance.first + self.attempted) % self._entry_count
         turn = self.attempted % self._partition_count
         entries = slice(entry, entry + count)
@@ -194,8 +192,8 @@ class ProducerLoop:
                 self.tally.sequence_sum += sequence & _SEQUENCE_MASK
             slot += instance_count
             self.next_due_ns = due_ns = at_ns + int(slot * 1e9 / rate)
-            if sequence % _SERVE_EVERY == 0:
-                self._client.serve(0)
+            if self.attempted == self._run_end:
+                self._end_run()
         self.next_due_ns = None
 
     def _send_one(self, due_ns: int, *, timed: bool) -> bool:
@@ -246,4 +244,4 @@ class ProducerLoop:
 
 def _wrapped(items: list[T]) -> list[T]:
     """The items, and then their start again, so that a run of records is always one slice."""
-    return items + list(islice(cycle(items), _TIMED_EVERY))
+    return items + list(islice(cycle(items), TIMED_EVERY))

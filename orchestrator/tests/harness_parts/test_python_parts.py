@@ -115,3 +115,39 @@ def test_a_full_queue_or_a_refusal_neither_skips_nor_repeats_a_record(rate, stam
     assert expected["attempted"] >= 1000
     assert producers.counts() == expected
     assert producers.outcome() == {"first_error": "too large"}
+
+
+class RoomyClient(ProducerClient):
+    """Its queue never fills, so only the loop decides when reports are served."""
+
+    refusal = ValueError
+
+    def __init__(self, enough):
+        self.enough = enough
+        self.reports = []
+        self.served = []
+
+    def send(self, topic, value, key, partition, report):
+        self.reports.append(report)
+        if sum(self.served) + len(self.reports) == 200:
+            self.enough()
+
+    def serve(self, wait_ns):
+        self.served.append(len(self.reports))
+        while self.reports:
+            self.reports.pop()(None, None)
+
+
+@pytest.mark.parametrize("pace", [{"rate": None}, {"rate": 1e9}, {"rate": None, "count": 200}], ids=str)
+@pytest.mark.parametrize(("size", "run_length"), [(0, 61), (100, 61), (100 << 10, 10), (15 << 20, 1)])
+def test_reports_are_served_after_61_records_or_a_mebibyte(pace, size, run_length):
+    job = Job("produce", Path(), {}, [Instance(0, 0, {"t": [0]})], True, "none", 500, False)
+    client = RoomyClient(enough=lambda: loop.stop())
+    producers = Producers(job, Pool([None], [bytes(size)]), SimpleNamespace(open_producer=lambda *_: client))
+    (loop,) = producers.loops
+    loop.connect()
+    producers.handle({"type": "go", "at_ns": 0, **pace})
+    loop.run()
+
+    assert set(client.served[:-1]) == {run_length}
+    assert producers.counts()["acknowledged"] == producers.counts()["attempted"] >= 200

@@ -97,6 +97,8 @@ class Producers:
         self.job, self.pool = job, pool
         self.clients: list[Any] = [confluent_kafka.Producer(job["settings"]) for _ in job["instances"]]
         self.sent = [0] * len(self.clients)
+        mean_size = sum(len(value) for _, value in pool) / len(pool)
+        self.run_length = min(max(int(2**20 / max(mean_size, 1)), 1), 61)
 
     def obey(self, order: Message) -> None:
         """Goes on until the next order."""
@@ -138,7 +140,7 @@ class Producers:
                 client.poll(0.01)
         self.sent[index] += 1
         counts["attempted"] += 1
-        if is_timed:
+        if is_paced or n % self.run_length == 0:
             self.serve()
 
     def delivered(self, due_ns: int | None, error: object, record: Any) -> None:
