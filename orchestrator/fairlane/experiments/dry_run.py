@@ -59,6 +59,7 @@ def _scenario_lines(scenario: Scenario) -> Iterator[str]:
         f"{workload.messages:,} messages" if workload.messages else f"{workload.duration_s:g} s",
         f"Kafka {scenario.broker.version}, {scenario.broker.nodes} nodes" * (scenario.broker.nodes > 1),
         "TLS" * scenario.broker.tls,
+        "a login" * scenario.broker.login,
     ]
     yield f"{scenario.id}: {', '.join(filter(None, facts))}"
     for entry in scenario.entries:

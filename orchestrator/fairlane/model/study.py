@@ -114,11 +114,19 @@ class Broker(Frozen):
     warmup_s: float | None = None  # None: until its JIT is at rest
     nodes: int = 1  # each has the whole heap, and an equal part of storage_size
     tls: bool = False
+    login: bool = False  # every listener asks for one, since the records are a user's own sample
     external: External | None = None  # with one, the other fields mean nothing
 
     @property
     def security(self) -> tuple[Security, ...]:
-        return self.external.security if self.external else ("protocol", "ca") if self.tls else ()
+        if self.external:
+            return self.external.security
+        needed: dict[Security, bool] = {
+            "protocol": self.tls or self.login,
+            "ca": self.tls,
+            "sasl": self.login,
+        }
+        return tuple(part for part, is_needed in needed.items() if is_needed)
 
     @property
     def may_run_unpaced(self) -> bool:

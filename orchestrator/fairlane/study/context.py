@@ -13,6 +13,13 @@ EVERY_SCENARIO = ""
 
 
 @dataclass(frozen=True)
+class NamedPath:
+    typed: str
+    is_from_flag: bool
+    path: Path
+
+
+@dataclass(frozen=True)
 class Context:
     folder: Path  # paths in the study start here
     host: HostSize | None
@@ -21,10 +28,13 @@ class Context:
     notes: dict[str, set[str]] = field(default_factory=dict)
     payload_files: dict[str, SizedPayload] = field(default_factory=dict)
     cluster_files: dict[Path, tuple[External, str]] = field(default_factory=dict)  # with its ignored keys
+    named: list[NamedPath] = field(default_factory=list)  # every path that was asked for
 
     def path(self, typed: str, place: Place) -> Path:
         """One from a flag, which has no line, starts at the current folder."""
-        return (self.folder if place.line else Path.cwd()) / expanduser(typed)  # noqa: PTH111 (never raises)
+        path = (self.folder if place.line else Path.cwd()) / expanduser(typed)  # noqa: PTH111 (never raises)
+        self.named.append(NamedPath(typed, not place.line, path))
+        return path
 
     def note(self, scenario_id: str, text: str) -> None:
         self.notes.setdefault(text, set()).add(scenario_id)

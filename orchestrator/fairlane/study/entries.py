@@ -61,7 +61,9 @@ class EntryReader:
         if workload.kind == "produce" and workload.messages and "bursts" not in library.features:
             yield "send a fixed number of messages"
         if lacking := [part for part in self.broker.security if part not in library.settings.security]:
-            yield f"reach this cluster: its settings map has no security.{lacking[0]}"
+            login = "log in, which keeps the payload sample from other local users"
+            what = login if self.broker.login else "reach this cluster"
+            yield f"{what}: its settings map has no security.{lacking[0]}"
 
     def _of_client(self, layer: Layer, client: str | None) -> Layer:
         return {

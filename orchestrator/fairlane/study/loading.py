@@ -12,7 +12,7 @@ from fairlane.study import limits, values
 from fairlane.study.builtin import builtin_studies
 from fairlane.study.claims import ClaimReader, read_gate
 from fairlane.study.client_list import read_clients
-from fairlane.study.context import EVERY_SCENARIO, Context
+from fairlane.study.context import EVERY_SCENARIO, Context, NamedPath
 from fairlane.study.fitting import HostSize
 from fairlane.study.mistakes import BadValueError, Mistakes, Place
 from fairlane.study.overrides import apply_override
@@ -37,10 +37,14 @@ def load_study(
     only: Sequence[str] = (),
     rounds: int | None = None,
     host: HostSize | None = None,
+    named: list[NamedPath] | None = None,
 ) -> Study:
-    """`ref` is a path or a built-in name. Raises one InputError that lists every mistake."""
+    """`ref` is a path or a built-in name. Raises one InputError that lists every mistake.
+
+    `named` gains each file that the study names, also when it has mistakes.
+    """
     path, source = _locate(ref)
-    context = Context(path.absolute().parent, host)
+    context = Context(path.absolute().parent, host, named=[] if named is None else named)
     mistakes = context.mistakes
     root = _read_tree(path, source, mistakes)
     for override in overrides:

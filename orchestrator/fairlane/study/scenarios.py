@@ -103,6 +103,8 @@ class _Resolver:
             return None
         broker = read_broker(variant, context)
         workload = read_workload(variant, kind, broker, context)
+        if workload.payload.source == "file" and not broker.external:
+            broker = broker.model_copy(update={"login": True})
         if unmet := unmet_needs(variant.section("needs"), context.host):
             context.note(variant.id, f"{variant.id} is skipped: {unmet}.")
         entries = [self._entry(spec, workload, broker, unmet) for spec in self._taking_part(kind)]
