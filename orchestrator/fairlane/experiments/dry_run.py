@@ -1,6 +1,6 @@
 """What a run would do, in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from fairlane.experiments.create import Proposal
 from fairlane.experiments.estimate import Estimator
@@ -62,8 +62,19 @@ def _scenario_lines(scenario: Scenario) -> Iterator[str]:
         "a login" * scenario.broker.login,
     ]
     yield f"{scenario.id}: {', '.join(filter(None, facts))}"
+    for role, agreed in scenario.agreed.items():
+        yield f"  agreed for every {role}r: {' '.join(f'{name}={value}' for name, value in agreed.items())}"
+    for each in scenario.unmatched:
+        yield f"  not matched: the {each.role}r's {each.setting} is {_by_value(each.values)}"
     for entry in scenario.entries:
         yield from (f"  {entry.client} {line}" for line in _entry_lines(entry))
+
+
+def _by_value(values: Mapping[str, str]) -> str:
+    return "; ".join(
+        f"{value} for {', '.join(client for client in values if values[client] == value)}"
+        for value in dict.fromkeys(values.values())
+    )
 
 
 def _entry_lines(entry: Entry) -> Iterator[str]:

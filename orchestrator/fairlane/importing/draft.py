@@ -71,7 +71,8 @@ class Draft:
         self.scenarios.append({"name": next(each for each in numbered if each not in taken), **keys})
 
     def as_yaml(self) -> str:
-        study: Keys = {"name": "imported", "clients": ["java"]}
+        # Both tools leave whatever they do not set at the client's own default.
+        study: Keys = {"name": "imported", "clients": ["java"], "defaults": {"match": False}}
         yaml, text = YAML(), io.StringIO()
         yaml.indent(sequence=4, offset=2)
         yaml.width = 4096

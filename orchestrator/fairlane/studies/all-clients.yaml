@@ -2,7 +2,7 @@ name: all-clients
 description: |
   Eight libraries in five languages, each at its own defaults and matched.
   At their own defaults the libraries promise different things, and the report says where. Matched, all have
-  Java's settings as far as they can take them: acks from every replica, idempotence and CRC checks.
+  acks from every replica, idempotence, CRC checks and Java's tuning, or a value that all of them can take.
 
 clients: [java, librdkafka, rust-rdkafka, confluent-kafka, kafka-python, aiokafka, franz-go, sarama]
 broker: {storage_size: 2GiB}

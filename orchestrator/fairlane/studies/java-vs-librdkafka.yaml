@@ -34,6 +34,7 @@ broker:
 # The baseline. It runs once, as batch/16KiB, so the other sweeps leave its value out.
 defaults:
   clients: [java, rust, rust-tuned, rust-lowlat]
+  match: false
   needs: {memory: 5GiB} # Java's heap is 2 GiB on any host
   message_size: 1KiB
   payload: random
@@ -162,7 +163,7 @@ scenarios:
     clients: [java, rust, kafka-perf-test, rdkafka-performance]
     cases:
       produce: {kind: produce}
-      consume: {kind: consume}
+      consume: {kind: consume, consumer.check.crcs: false} # kafka-perf-test never checks them
 
   # Follow-ups: each changes the setting that a finding blames
 

@@ -16,6 +16,7 @@ broker:
 
 defaults:
   kind: latency
+  match: false # each version keeps its own defaults
   duration: 2m
   message_size: 1kB
   topics: {want: 20, at_most: 1 per core}

@@ -10,6 +10,7 @@ broker:
 
 defaults:
   kind: produce
+  match: false # Java's own defaults, as in the lesson
   message_size: 200
   messages: 200k # as in the lesson, but after a warm-up
   partitions: 12

@@ -4,6 +4,7 @@ description: |
   Each version keeps its own defaults, as it would in a service that changes only its dependency.
 clients: [java@3.9.1, java@4.3.1] # the version in use comes first: it is the baseline
 broker: {storage_size: 2GiB}
+defaults: {match: false}
 
 scenarios:
   - name: produce

@@ -10,7 +10,7 @@ from fairlane.clients.spelling import quoted, suggest
 from fairlane.model.errors import InputError
 from fairlane.model.study import ROLES_OF_KIND, Client, Kind
 from fairlane.study import limits, values
-from fairlane.study.context import EVERY_SCENARIO, Context
+from fairlane.study.context import EVERY_SCENARIO, Context, NamedPath
 from fairlane.study.keys import CLIENT_SECTIONS
 from fairlane.study.layers import Layer, LayerReader
 from fairlane.study.mistakes import BadValueError, Place
@@ -134,7 +134,9 @@ class _Resolver:
             ref, at = typed, ""
         try:
             if "/" in ref or ref in (".", ".."):
-                ref = str((self._context.folder / Path(ref).expanduser()).resolve())
+                folder = self._context.folder / Path(ref).expanduser()
+                self._context.named.append(NamedPath(ref, False, folder))
+                ref = str(folder.resolve())
             library = load_library(ref)
         except InputError as error:
             raise BadValueError(str(error).replace("\n", "; ")) from None

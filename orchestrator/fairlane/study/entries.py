@@ -1,12 +1,13 @@
 """One client in one scenario: its settings stacked, checked and translated."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from fairlane.clients import in_java_terms
-from fairlane.clients.java_terms import as_number, contradictions, java_would_use
-from fairlane.clients.translation import Request, Translation, asked_in_java_terms, translate
+from fairlane.clients.java_terms import JAVA_SETTINGS, as_number, contradictions, java_would_use
+from fairlane.clients.party import Party
+from fairlane.clients.translation import Request, Translation, asked_in_java_terms, honours, translate
 from fairlane.model.study import Broker, Entry, Option, Role, Workload
 from fairlane.study.client_list import ClientSpec
 from fairlane.study.context import Context
@@ -18,6 +19,8 @@ from fairlane.study.units import format_size
 from fairlane.study.variants import Variant
 from fairlane.study.workloads import RECORD_EXTRA
 
+_OWN_SPELLINGS = ("native.", "options.")
+
 
 @dataclass(frozen=True)
 class EntryReader:
@@ -27,29 +30,68 @@ class EntryReader:
     broker: Broker
     context: Context
 
-    def read(self, roles: tuple[Role, ...], unmet_needs: str | None) -> Entry:
+    @property
+    def name(self) -> str:
+        return self.spec.client.name
+
+    def request(self, role: Role) -> Request:
+        side, workload = SIDES[role], self.workload
+        instances = 1 if workload.is_followed and role == "consume" else workload.instances
+        java = {name: _text(value, instances) for name, value in self._section(side).items()}
+        return Request(
+            role,
+            java={**self._poll_size(role), **java},
+            native={name: value.parsed for name, value in self._section(f"native.{side}").items()},
+            match=workload.match,
+            murmur2=role == "produce" and self._wants_murmur2(),
+            record_size=workload.payload.size + RECORD_EXTRA,
+        )
+
+    def party(self, role: Role) -> Party:
+        side = SIDES[role]
+        by_target = {
+            target: value
+            for path, value in self._stacked.items()
+            if path.startswith(_OWN_SPELLINGS)
+            for target in self._targets(path)
+        }
+        named = self._section(side) | {
+            name: by_target[target]
+            for name in (JAVA_SETTINGS[role] if by_target else ())
+            for target in self._targets(f"{side}.{name}") & by_target.keys()
+        }
+        by_file = frozenset(name for name, value in named.items() if value in self.spec.from_file.values())
+        spec = self.spec
+        return Party(
+            self.name, spec.library, spec.client.version, self.request(role), frozenset(named), by_file
+        )
+
+    def obstacles(self, roles: Collection[Role]) -> list[str]:
+        """Why the library cannot run this, its settings aside."""
         library = self.spec.library
-        self._check_swept_values_hold()
-        translations = {role: self._translate(role) for role in roles}
-        options = {name: spec.default for name, spec in library.options.items()}
-        obstacles = [f"{library.name} cannot {what}" for what in self._inabilities(roles)]
-        for translation in translations.values():
-            options |= translation.options
-            obstacles += translation.obstacles
-        options |= dict(self._options())
-        obstacles += [
+        return [f"{library.name} cannot {what}" for what in self._inabilities(roles)] + [
             f"{library.name} has no option {name}"
             for name, value in self._section("options").items()
             if name not in library.options and value.parsed is not None
         ]
+
+    def read(self, requests: Mapping[Role, Request], unmet_needs: str | None) -> Entry:
+        self._check_swept_values_hold()
+        translations = {role: self._translate(request) for role, request in requests.items()}
+        options = {name: spec.default for name, spec in self.spec.library.options.items()}
+        obstacles = self.obstacles(requests)
+        for translation in translations.values():
+            options |= translation.options
+            obstacles += translation.obstacles
+        options |= dict(self._options())
         return Entry(
-            client=self.spec.client.name,
+            client=self.name,
             settings={role: translation.settings for role, translation in translations.items()},
             options={name: value for name, value in options.items() if value is not None},
             skip=unmet_needs or "; ".join(obstacles) or None,
         )
 
-    def _inabilities(self, roles: tuple[Role, ...]) -> Iterator[str]:
+    def _inabilities(self, roles: Collection[Role]) -> Iterator[str]:
         library, workload = self.spec.library, self.workload
         yield from (role for role in roles if role not in library.roles)
         if "consume" in roles and workload.groups and "groups" not in library.features:
@@ -87,13 +129,13 @@ class EntryReader:
         rank = {id(value): index for index, layer in enumerate(self._layers) for value in layer.values()}
         ordered = sorted(
             stack(self._layers).items(),
-            key=lambda item: (rank[id(item[1])], item[0].path.startswith(("native.", "options."))),
+            key=lambda item: (rank[id(item[1])], item[0].path.startswith(_OWN_SPELLINGS)),
         )
         stacked: dict[str, Value] = {}
         owner: dict[Hashable, str] = {}
         for key, value in ordered:
             for target in self._targets(key.path):
-                if (earlier := owner.get(target, "")).startswith(("native.", "options.")):
+                if (earlier := owner.get(target, "")).startswith(_OWN_SPELLINGS):
                     stacked.pop(earlier, None)
                 owner[target] = key.path
             stacked[key.path] = value
@@ -136,26 +178,28 @@ class EntryReader:
                         "or leave that client out with the scenario's `clients`",
                     )
 
-    def _translate(self, role: Role) -> Translation:
-        side, workload = SIDES[role], self.workload
-        instances = 1 if workload.is_followed and role == "consume" else workload.instances
-        request = Request(
-            role,
-            java={name: _text(value, instances) for name, value in self._section(side).items()},
-            native={name: value.parsed for name, value in self._section(f"native.{side}").items()},
-            match=workload.match,
-            murmur2=role == "produce" and self._wants_murmur2(),
-            record_size=workload.payload.size + RECORD_EXTRA,
-        )
+    def _translate(self, request: Request) -> Translation:
+        role = request.role
         translation = translate(self.spec.library, self.spec.client.version, request)
         if not any(value.is_bad for value in self._stacked.values()):
-            self._check_agreement(request)
+            self._check_contradictions(request)
             self._check_message_fits(role, translation.settings)
         self._check_connection_stays(role)
-        translation.settings |= self.spec.library.settings.of(role).commit.get(workload.commit, {})
+        translation.settings |= self.spec.library.settings.of(role).commit.get(self.workload.commit, {})
         for warning in translation.warnings:
             self.context.note(self.variant.id, f"{warning}.")
         return translation
+
+    def _poll_size(self, role: Role) -> dict[str, str]:
+        """A commit follows each poll, so polls must be of one size, whatever a library's default."""
+        name = "max.poll.records"
+        size = JAVA_SETTINGS["consume"][name].default
+        commits = role == "consume" and self.workload.commit in ("sync", "async")
+        return (
+            {name: size}
+            if commits and honours(self.spec.library, self.spec.client.version, role, name, size)
+            else {}
+        )
 
     def _wants_murmur2(self) -> bool:
         # Round robin never asks the library, but `match` leaves no difference to wonder about.
@@ -171,7 +215,7 @@ class EntryReader:
                 self.context.mistakes.add(value.place, path, text)
                 return
 
-    def _check_agreement(self, request: Request) -> None:
+    def _check_contradictions(self, request: Request) -> None:
         named = {name: value for name, value in request.java.items() if value is not None}
         asked = asked_in_java_terms(self.spec.library, request)
         for contradiction in contradictions(request.role, asked):

@@ -55,8 +55,8 @@ def load_study(
     fields = values.Fields(root, TOP_KEYS, mistakes)
     declared = read_clients(fields.require("clients", _same, "[java, confluent-kafka]"), clients, context)
     fields.require("scenarios", _same, "[{name: mine, kind: produce}]")
-    scenarios = read_scenarios(root, declared, context)
     names = chosen_clients(declared, clients, mistakes)
+    scenarios = read_scenarios(root, declared, names, context)
     chosen = chosen_scenarios(scenarios, only, names, mistakes)
     by_name = {spec.client.name: spec.client for spec in declared.specs}
     entries = [entry for scenario in chosen for entry in scenario.entries]

@@ -1,9 +1,10 @@
 """The study's `scenarios`, expanded and resolved for each client."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.model.study import ROLES_OF_KIND, Broker, Entry, Scenario, Workload
+from fairlane.model.study import ROLES_OF_KIND, Broker, Scenario, Workload
 from fairlane.study import limits, values
 from fairlane.study.brokers import read_broker
 from fairlane.study.cautions import note_cautions
@@ -12,6 +13,7 @@ from fairlane.study.context import Context
 from fairlane.study.entries import EntryReader
 from fairlane.study.fitting import unmet_needs
 from fairlane.study.layers import Layer, LayerReader
+from fairlane.study.matching import Readers, with_entries
 from fairlane.study.mistakes import Place
 from fairlane.study.relevance import check_keys_apply, check_options_exist
 from fairlane.study.tree import Items, Node, Pairs
@@ -22,7 +24,7 @@ from fairlane.study.workloads import read_workload
 Scenarios = dict[str, Scenario | None]
 
 
-def read_scenarios(root: Pairs, clients: ClientList, context: Context) -> Scenarios:
+def read_scenarios(root: Pairs, clients: ClientList, chosen: Sequence[str], context: Context) -> Scenarios:
     mistakes = context.mistakes
     reader = LayerReader(mistakes, clients.names)
     defaults = _defaults(root, reader, context)
@@ -44,7 +46,7 @@ def read_scenarios(root: Pairs, clients: ClientList, context: Context) -> Scenar
                 first = places[variant.id]
                 mistakes.add(outline.place, "name", f"{quoted(variant.id)} is already at {first}; rename one")
             places[variant.id] = outline.place
-            scenarios[variant.id] = _Resolver(variant, clients, context).scenario()
+            scenarios[variant.id] = _Resolver(variant, clients, chosen, context).scenario()
     return scenarios
 
 
@@ -94,6 +96,7 @@ def _check_count(outlines: list[Outline], clients: ClientList, context: Context)
 class _Resolver:
     variant: Variant
     clients: ClientList
+    chosen: Sequence[str]
     context: Context
 
     def scenario(self) -> Scenario | None:
@@ -107,8 +110,7 @@ class _Resolver:
             broker = broker.model_copy(update={"login": True})
         if unmet := unmet_needs(variant.section("needs"), context.host):
             context.note(variant.id, f"{variant.id} is skipped: {unmet}.")
-        entries = [self._entry(spec, workload, broker, unmet) for spec in self._taking_part(kind)]
-        if not entries:
+        if not (readers := self._readers(workload, broker)):
             return None
         scenario = Scenario(
             id=variant.id,
@@ -118,26 +120,23 @@ class _Resolver:
             swept={key: choice.label for key, choice in variant.swept.items()},
             workload=workload,
             broker=broker,
-            entries=tuple(entries),
+            entries=(),
         )
+        scenario = with_entries(scenario, readers, self.chosen, unmet, context)
         note_cautions(scenario, {spec.client.name: spec.client for spec in self.clients.specs}, context)
         return scenario
 
-    def _entry(self, spec: ClientSpec, workload: Workload, broker: Broker, unmet: str | None) -> Entry:
-        def reader(of: ClientSpec) -> EntryReader:
-            return EntryReader(of, self.variant, workload, broker, self.context)
-
+    def _readers(self, workload: Workload, broker: Broker) -> list[Readers]:
+        readers = {
+            spec.client.name: EntryReader(spec, self.variant, workload, broker, self.context)
+            for spec in self.clients.specs
+        }
         other = self._consumer_client() if workload.is_followed else None
-        if other is None or other is spec:
-            return reader(spec).read(ROLES_OF_KIND[workload.kind], unmet)
-        own, consumer = reader(spec).read(("produce",), unmet), reader(other).read(("consume",), unmet)
-        return own.model_copy(
-            update={
-                "settings": own.settings | consumer.settings,
-                "consumer": consumer,
-                "skip": own.skip or consumer.skip,
-            }
-        )
+        consuming: Readers = {"consume": readers[other.client.name]} if other else {}
+        return [
+            {**dict.fromkeys(ROLES_OF_KIND[workload.kind], readers[spec.client.name]), **consuming}
+            for spec in self._taking_part(workload.kind)
+        ]
 
     def _consumer_client(self) -> ClientSpec | None:
         name, names = self.variant.get("consumer_client", None), self.clients.names

@@ -15,7 +15,7 @@ from fairlane.study.tree import Items, Node, Pairs, Scalar, is_null
 T = TypeVar("T")
 Reader = Callable[[Node], T]
 
-_SWITCHES = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
+SWITCH_WORDS = dict.fromkeys(("true", "yes", "on"), "true") | dict.fromkeys(("false", "no", "off"), "false")
 _CONTROL = ("Cc", "Cs", "Zl", "Zp")
 _REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
@@ -60,9 +60,9 @@ def version(node: Node) -> str:
 
 def switch(node: Node) -> bool:
     typed = text(node)
-    if typed.lower() not in _SWITCHES:
+    if typed.lower() not in SWITCH_WORDS:
         raise BadValueError(f"{quoted(typed)} is not true or false; write one of them")
-    return _SWITCHES[typed.lower()]
+    return SWITCH_WORDS[typed.lower()] == "true"
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ _POOL_ENTRY_EXTRA = 24  # an entry's key and its two lengths
 
 def read_workload(variant: Variant, kind: Kind, broker: Broker, context: Context) -> Workload:
     sized = _payload(variant, context)
-    match = variant.get("match", False)
+    match = variant.get("match", "guarantees")
     instances = int(per_core(variant, "instances", _WORKLOAD.instances, context))
     one_each = variant.get("topics", None) == ONE_EACH
     rate = per_core(variant, "rate", 0, context) or None if kind in ("produce", "latency") else None
@@ -37,13 +37,14 @@ def read_workload(variant: Variant, kind: Kind, broker: Broker, context: Context
         partitions=_partitions(variant, instances),
         topic_settings=variant.section("topic"),
         instances=instances,
-        partitioner=variant.get("partitioner", "round-robin" if match else "library"),
+        partitioner=variant.get("partitioner", "round-robin" if match == "true" else "library"),
         rate=rate,
         stamp=variant.get("stamp", "header" if sized.payload.source == "file" else "prefix"),
         warmup=variant.get("warmup", Warmup()),
         duration_s=messages / rate if messages and rate else variant.get("duration", _WORKLOAD.duration_s),
         prefill=_prefill(variant, instances, broker, context) if kind == "consume" else Prefill(),
-        match=match,
+        match=match == "true",
+        match_guarantees=match == "guarantees",
         replication=variant.get("replication", broker.usual_replication),
         groups=groups,
         consumers=variant.get("consumers", 1) if groups else 1,

@@ -19,7 +19,7 @@ clients:
     options: {poll_batch: 500}
 broker: {version: 3.7.2, heap: 1GiB, settings: {num.io.threads: 16, socket.send.buffer.bytes: 1MiB}}
 cpus: {broker: "0-6,16-22", orchestrator: 7, client: "8-15"}
-defaults: {warmup: auto, duration: 2m, message_size: 1 kB}
+defaults: {match: false, warmup: auto, duration: 2m, message_size: 1 kB}
 scenarios:
   - name: batch
     kind: produce
@@ -81,7 +81,7 @@ def test_extends_inherits_library_and_per_client_and_kinds_exclude():
 def test_later_wins():
     found = entries("""
         clients: {a: {library: java}, b: {extends: a, producer: {linger.ms: 4}}, c: {extends: b}}
-        defaults: {producer: {linger.ms: 1, retries: 1, batch.size: 1, acks: 1}}
+        defaults: {match: false, producer: {linger.ms: 1, retries: 1, batch.size: 1, acks: 1}}
         scenarios:
           - name: s
             kind: produce
@@ -102,7 +102,7 @@ def test_later_wins():
 def test_later_wins_across_spellings():
     found = entries(
         one_scenario(
-            "kind: produce, producer: {linger.ms: 1}, per_client: {b: {producer: {linger.ms: 3}}}",
+            "kind: produce, match: false, producer: {linger.ms: 1}, per_client.b.producer.linger.ms: 3",
             "{a: {library: librdkafka, native.producer.queue.buffering.max.ms: 2}, b: {extends: a}}",
         )
     )
@@ -112,7 +112,9 @@ def test_later_wins_across_spellings():
 
 @pytest.mark.parametrize(("typed", "left"), [("null", {}), ("{acks: null}", {}), ("", {"acks": "1"})])
 def test_null_unsets_but_an_empty_section_does_not(typed, left):
-    text = one_scenario(f"kind: produce, producer: {typed} ", top="defaults: {producer: {acks: 1}}")
+    text = one_scenario(
+        f"kind: produce, producer: {typed} ", top="defaults: {match: false, producer: {acks: 1}}"
+    )
     assert entries(text)["java"].settings["produce"] == left
 
 
@@ -231,7 +233,7 @@ def test_a_name_can_be_any_text(name):
     )
     scenario = study.scenario(name)
     assert (study.name, study.claims[0].of.client, scenario.workload.duration_s) == (name, name, 1)
-    assert scenario.entries[1].settings["produce"] == {"acks": "0"}
+    assert scenario.entries[1].settings["produce"]["acks"] == "0"
 
 
 @pytest.mark.parametrize(
@@ -251,6 +253,6 @@ def test_a_study_reads_alike_however_it_is_saved(save):
 
 @pytest.mark.parametrize("typed", ["all", "-1", '"-1"', "ALL"])
 def test_acks_all_has_several_spellings(typed):
-    assert entries(one_scenario(f"kind: produce, producer.acks: {typed}"))["java"].settings["produce"] == {
-        "acks": "all"
-    }
+    assert entries(one_scenario(f"kind: produce, match: false, producer.acks: {typed}"))["java"].settings[
+        "produce"
+    ] == {"acks": "all"}

@@ -4,7 +4,7 @@ from study_files import load, refusal
 
 STUDY = """
 clients: [java@3.9.1, confluent-kafka]
-defaults: {duration: 5s, prefill: 64MiB, producer.linger.ms: 1}
+defaults: {match: false, duration: 5s, prefill: 64MiB, producer.linger.ms: 1}
 scenarios:
   - {name: batch, kind: produce, sweep: {producer.batch.size: [1KiB, 2KiB], partitions: [1]}}
   - {name: read, kind: consume, duration: 9s, clients: [confluent-kafka], cases: {one: {partitions: 1}}}

@@ -68,7 +68,10 @@ def test_all_mistakes_are_listed_at_once_with_file_line_key_and_fix():
         ("kind: produce, producer: {acks: 1}, producer.acks: 0", "given twice"),
         ("kind: produce, producer: {acks: 1, enable.idempotence: true}", "idempotence needs acks: all"),
         ("kind: produce, producer: {retries: 0, enable.idempotence: true}", "needs retries above 0"),
-        ("kind: produce, producer.max.in.flight.requests.per.connection: 6", "allows 5 requests"),
+        (
+            "kind: produce, match: true, producer.max.in.flight.requests.per.connection: 6",
+            "allows 5 requests",
+        ),
         ("kind: produce, producer: {delivery.timeout.ms: 1s}", "raise it to 30005"),
         ("kind: produce, producer: {buffer.memory: 1MiB, batch.size: 2MiB}", "cannot hold one batch"),
         ("kind: produce, consumer: {check.crcs: true}", "does nothing in a produce scenario"),
@@ -187,7 +190,7 @@ def test_a_large_message_passes_once_the_limit_is_raised():
 
 
 def test_a_librarys_own_settings_are_not_held_to_javas_defaults():
-    text = one_scenario("kind: produce, native.producer.max.in.flight: 100", "[librdkafka]")
+    text = one_scenario("kind: produce, match: false, native.producer.max.in.flight: 100", "[librdkafka]")
     assert load(text).scenarios[0].entries[0].settings["produce"] == {"max.in.flight": "100"}
 
 

@@ -149,7 +149,7 @@ def test_a_services_file_is_translated_and_yields_to_a_sweep():
         "fetch.wait.max.ms=40\nsasl.password=${NOWHERE}\ninterceptor.classes=x\nenable.auto.commit=true"
     )
     clients = "{java: {properties: s.properties}, confluent-kafka: {extends: java, library: confluent-kafka}}"
-    text = one_scenario("kind: latency, rate: 1k, sweep: {producer.linger.ms: [3]}", clients)
+    text = one_scenario("kind: latency, rate: 1k, match: false, sweep: {producer.linger.ms: [3]}", clients)
     found = entries(text)
     assert found["java"].settings == {
         "produce": {"acks": "1", "batch.size": "32768", "linger.ms": "3"},

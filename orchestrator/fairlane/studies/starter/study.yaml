@@ -20,7 +20,9 @@ defaults:
   message_size: 1KiB
   partitions: 6
   payload: random # or text, which compresses, or your own messages, one a line: {file: samples.jsonl}
-  match: true # give every client Java's defaults; with false, each keeps its own
+  # Every client gets Java's defaults. With guarantees, only acks, idempotence, isolation, CRC checks
+  # and codec are made equal. With false, each library keeps all of its own.
+  match: true
   producer: {acks: all} # producer and consumer take Java's names, which are translated for each library
 
 scenarios:
