@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import platform
 import re
 import shutil
@@ -18,12 +17,12 @@ from fairlane.model.manifest import BuildRecord
 from fairlane.model.study import Option
 from fairlane.runtimes.base import Runtime, Say, Toolchain, ToolchainInfo
 from fairlane.runtimes.build_errors import build_error
+from fairlane.runtimes.inventory import find_damage, is_finished, write_inventory
 from fairlane.runtimes.locks import making
 from fairlane.runtimes.progress import showing_progress
 from fairlane.runtimes.scratch import cache_folder, unwritable_cache
 from fairlane.runtimes.sources import copy_source, source_sha256
 
-_FINISHED = ".finished"
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")  # ${NAME} is the shell's
 
 
@@ -46,6 +45,14 @@ class Build:
     @property
     def source(self) -> Path:
         return self.path / "src"
+
+    def check_intact(self) -> None:
+        """Raises HostError if the cache was changed under a run. Reads no file unless one was touched."""
+        if damage := find_damage(self.path):
+            raise HostError(
+                f"The cached build of {self.record.name} {self.record.version} is damaged: {damage}. "
+                "Finished trials are safe. `fairlane resume` builds it again, and goes on."
+            )
 
     def fill(
         self, command: Iterable[str], options: Mapping[str, Option | None] | None = None
@@ -86,9 +93,11 @@ def ensure_build(runtime: Runtime, recipe: Recipe, say: Say) -> Build:
     record = _planned_record(recipe, runtime.name, tools)
     folder_name = re.sub(r"[^A-Za-z0-9.]+", "-", f"{recipe.name}-{recipe.version}")[:80] + f"-{record.key}"
     build = Build(cache_folder("builds") / folder_name, record, recipe.toolchain)
-    if not (build.path / _FINISHED).exists():
+    if find_damage(build.path):
         with making(folder_name, f"{recipe.name} {recipe.version}", say):
-            if not (build.path / _FINISHED).exists():
+            if damage := find_damage(build.path):
+                if is_finished(build.path):
+                    say(f"The cached build of {recipe.name} {recipe.version} is damaged: {damage}.")
                 _build(runtime, recipe, build, say)
     versions = {**_reported_versions(build), **tools.versions}
     return Build(build.path, record.model_copy(update={"versions": versions}), recipe.toolchain)
@@ -108,8 +117,9 @@ def _build(runtime: Runtime, recipe: Recipe, build: Build, say: Say) -> None:
     title = f"{recipe.name} {recipe.version}"
     log = build.path.with_name(f"{build.path.name}.log")
     try:
-        if build.path.exists():  # left by a build that failed or was interrupted
+        if build.path.exists():  # damaged, or left by a build that failed or was interrupted
             shutil.rmtree(build.path)
+        build.path.mkdir(mode=0o700)  # the source may be a user's own
         copy_source(recipe.source, build.source)
         log.write_bytes(b"")
         log.chmod(0o600)  # tools may print a mirror's address with its login
@@ -121,18 +131,18 @@ def _build(runtime: Runtime, recipe: Recipe, build: Build, say: Say) -> None:
         "FAIRLANE_SOURCE": str(build.source),
         "FAIRLANE_BUILD": str(build.path),
     }
-    if recipe.command:
-        with showing_progress(f"Building {title}", log, say):
-            code = runtime.execute(recipe.toolchain, build.fill(recipe.command), build.path, env, log)
-        if code != 0:
-            chosen = [recipe.version, *recipe.env.values()]
-            raise build_error(
-                f"Building {title} failed with exit code {code}.", log, list(filter(None, chosen))
-            )
+    # With nothing to build, the runtime must still hand the folder to the user that programs run as.
+    command = build.fill(recipe.command or ("true",))
+    with showing_progress(f"Building {title}", log, say):
+        code = runtime.execute(recipe.toolchain, command, build.path, env, log)
+    if code != 0:
+        chosen = [recipe.version, *recipe.env.values()]
+        raise build_error(f"Building {title} failed with exit code {code}.", log, list(filter(None, chosen)))
     _reported_versions(build)
-    # Writing it all out now also keeps the kernel from doing so during the first trial.
-    os.sync()
-    (build.path / _FINISHED).touch()
+    try:
+        write_inventory(build.path)
+    except OSError as error:
+        raise unwritable_cache(build.path, error) from error
 
 
 def _reported_versions(build: Build) -> dict[str, str]:

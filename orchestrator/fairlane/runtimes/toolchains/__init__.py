@@ -70,10 +70,11 @@ def _python_folder() -> Path:
     """Holds only `python3`: the interpreter behind the orchestrator, without its packages."""
     interpreter = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
     folder = cache_folder("toolchains", f"python-{hashlib.sha256(bytes(interpreter)).hexdigest()[:12]}")
-    if not (folder / "python3").exists():
-        # A script, since a virtual environment made through a symbolic link may not find its library.
+    # A script, since a virtual environment made through a symbolic link may not find its library.
+    script = os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(interpreter))} "$@"\n')
+    if not (folder / "python3").exists() or (folder / "python3").read_bytes() != script:
         draft = folder / uuid.uuid4().hex
-        draft.write_text(f'#!/bin/sh\nexec {shlex.quote(str(interpreter))} "$@"\n')
+        draft.write_bytes(script)
         draft.chmod(0o755)
         draft.replace(folder / "python3")
     return folder
