@@ -80,7 +80,7 @@ def serving(body, status=200):
             server.requests.append((self.path, self.headers))
             self.send_response(status)
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(server.body)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.body, server.requests, server.url = body, [], f"http://127.0.0.1:{server.server_port}"

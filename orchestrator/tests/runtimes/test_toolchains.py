@@ -1,11 +1,11 @@
 import base64
 import hashlib
 import io
+import json
 import sys
 import tarfile
 from pathlib import Path
 
-import cjdk
 import pytest
 
 import needs
@@ -27,12 +27,9 @@ def bare_host(tmp_path, monkeypatch):
     for name in ("JAVA_HOME", "CARGO_HOME"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(jdk, "INSTALL_FOLDERS", (str(tmp_path / "jvm"),))
-    monkeypatch.setattr(cjdk, "java_home", offline)
-    return tmp_path
-
-
-def offline(**_):
-    raise OSError("no network")
+    with serving(b"", status=503) as adoptium:
+        monkeypatch.setattr(jdk, "RELEASES", adoptium.url)
+        yield tmp_path
 
 
 def script(path, text=""):
@@ -63,17 +60,43 @@ def test_java_home_wins_then_path_then_the_newest_installed(bare_host, monkeypat
 
 def test_no_jdk_and_no_download_gives_the_install_command(bare_host):
     fake_jdk(bare_host / "jvm/jre", "21", programs=["java"])
-    with pytest.raises(
-        HostError, match=r"(?s)JRE is not enough.*no network.*install openjdk-21.*--runtime docker"
-    ):
+    with pytest.raises(HostError, match=r"(?s)JRE is not enough.*503.*install openjdk-21.*--runtime docker"):
         jdk.find_jdk(None, print)
 
 
-def test_fetched_jdk_is_found_again_offline(bare_host, monkeypatch):
-    monkeypatch.setattr(cjdk, "java_home", lambda version, **_: fake_jdk(bare_host / "fetched", version))
+@pytest.fixture
+def adoptium(bare_host, monkeypatch):
+    """Lists one release, whose archive is on a second server."""
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
+        tar.add(fake_jdk(bare_host / "packed", "21.0.1"), "jdk-21.0.1+12")
+    with serving(archive.getvalue()) as files, serving(b"") as releases:
+        package = {"link": f"{files.url}/jdk.tar.gz", "checksum": hashlib.sha256(files.body).hexdigest()}
+        releases.body, releases.files = json.dumps([{"binary": {"package": package}}]).encode(), files
+        monkeypatch.setattr(jdk, "RELEASES", releases.url)
+        yield releases
+
+
+def test_a_jdk_is_fetched_once(adoptium):
     fetched = jdk.find_jdk(21, print)
-    monkeypatch.setattr(cjdk, "java_home", offline)
-    assert jdk.find_jdk(21, print) == fetched
+    assert (fetched.title, jdk.find_jdk(21, print)) == ("Acme 21.0.1", fetched)
+    [(path, _)] = adoptium.requests
+    assert path.startswith("/21/hotspot?os=linux&architecture=")
+
+
+def test_a_jdk_with_another_checksum_is_not_unpacked(adoptium, cache):
+    adoptium.files.body += b"\0"
+    with pytest.raises(HostError, match=r"(?s)jdk.tar.gz has the wrong checksum.*install openjdk-21"):
+        jdk.find_jdk(21, print)
+    assert not list(cache.rglob("java"))
+
+
+@pytest.mark.parametrize("listing", [b"[]", b'[{"binary": {"package": {"link": "x"}}}]', b"<html>", b"null"])
+def test_a_jdk_with_no_checksum_is_not_fetched(adoptium, listing):
+    adoptium.body = listing
+    with pytest.raises(HostError, match="fetching one failed"):
+        jdk.find_jdk(21, print)
+    assert adoptium.files.requests == []
 
 
 @pytest.mark.parametrize("language", ["rust", "c"])

@@ -1,9 +1,11 @@
 """Finds a JDK on the host, or fetches one."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
+import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +15,13 @@ from fairlane.runtimes.base import Say
 from fairlane.runtimes.locks import making
 from fairlane.runtimes.progress import printable
 from fairlane.runtimes.scratch import cache_folder
+from fairlane.runtimes.toolchains.archives import WrongChecksumError, unpack_verified
 from fairlane.runtimes.toolchains.missing import missing
 
 OLDEST_MAJOR = 17
 DEFAULT_MAJOR = 25
+RELEASES = "https://api.adoptium.net/v3/assets/latest"
+_TIMEOUTS_S = (20, 120)  # to connect, and for each read
 INSTALL_FOLDERS = (
     "/usr/lib/jvm",
     "/usr/lib64/jvm",
@@ -68,7 +73,7 @@ def known_jdks() -> Iterator[Jdk]:
     yield from filter(None, map(_jdk_at, _chosen_homes()))
     folders = [
         *(Path(folder).expanduser() for folder in INSTALL_FOLDERS),
-        cache_dir() / "toolchains" / "jdks",
+        cache_dir() / "toolchains" / "temurin",
     ]
     installed = filter(None, (_jdk_at(home) for folder in folders for home in sorted(folder.glob("*"))))
     yield from sorted(installed, key=lambda jdk: -jdk.major)
@@ -94,26 +99,38 @@ def _home_behind_shim(java: str) -> list[Path]:
 
 
 def _fetch(major: int | None, say: Say) -> Jdk:
-    import cjdk
-
     wanted = major or DEFAULT_MAJOR
+    home = cache_folder("toolchains", "temurin") / str(wanted)
     problem = f"No JDK {major or f'{OLDEST_MAJOR} or later'} was found (a JRE is not enough)"
     with making(f"jdk-{wanted}", f"JDK {wanted}", say):
-        say(f"{problem}; fetching Temurin {wanted}")
-        try:
-            home = cjdk.java_home(
-                vendor="temurin",
-                version=str(wanted),
-                cache_dir=cache_folder("toolchains", "cjdk"),
-                progress=False,
-            )
-        except Exception as error:  # cjdk passes on whatever its downloads and archives raise
-            cause = printable(str(error))[:200]
-            raise missing(f"{problem}, and fetching one failed: {cause}", "jdk", jdk=major or 21) from error
-        if not (jdk := _jdk_at(home)):
-            raise missing(f"{problem}, and {home} is not one", "jdk", jdk=major or 21)
-        # Found like an installed one from now on, with no look at cjdk's index, which needs the network.
-        link = cache_folder("toolchains", "jdks") / str(wanted)
-        link.unlink(missing_ok=True)
-        link.symlink_to(jdk.home)
-        return jdk
+        if not _jdk_at(home):
+            say(f"{problem}; fetching Temurin {wanted}")
+            shutil.rmtree(home, ignore_errors=True)
+            if failure := _install_temurin(wanted, home):
+                raise missing(f"{problem}, and fetching one failed: {failure}", "jdk", jdk=major or 21)
+    if not (jdk := _jdk_at(home)):
+        raise missing(f"{problem}, and {home} is not one", "jdk", jdk=major or 21)
+    return jdk
+
+
+def _install_temurin(major: int, home: Path) -> str | None:
+    """Returns why it failed. Adoptium's own server gives the checksum, and another one the archive."""
+    import requests
+
+    machine = platform.machine().replace("x86_64", "x64")
+    wanted = {"os": "linux", "architecture": machine, "image_type": "jdk", "vendor": "eclipse"}
+    try:
+        releases = requests.get(f"{RELEASES}/{major}/hotspot", wanted, timeout=_TIMEOUTS_S)
+        releases.raise_for_status()
+        package = releases.json()[0]["binary"]["package"]
+        link, checksum = package["link"], package["checksum"]
+        archive = requests.get(link, timeout=_TIMEOUTS_S)
+        archive.raise_for_status()
+        unpack_verified(archive.content, "sha256", checksum, home)
+    except WrongChecksumError:
+        return f"{printable(link)} has the wrong checksum"
+    except (LookupError, TypeError):
+        return f"Adoptium lists no Temurin {major} for {machine} with a checksum"
+    except (OSError, ValueError, tarfile.TarError) as error:
+        return printable(str(error))[:200]
+    return None

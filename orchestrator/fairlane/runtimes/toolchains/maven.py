@@ -1,12 +1,8 @@
 """Finds Maven on the host, or fetches its own distribution."""
 
-import hashlib
-import io
 import os
 import re
 import shutil
-import tarfile
-import tempfile
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -18,6 +14,7 @@ from fairlane.runtimes.base import Say
 from fairlane.runtimes.locks import making
 from fairlane.runtimes.progress import printable
 from fairlane.runtimes.scratch import cache_folder
+from fairlane.runtimes.toolchains.archives import WrongChecksumError, unpack_verified
 from fairlane.runtimes.toolchains.missing import missing
 
 VERSION = "3.9.9"
@@ -44,7 +41,7 @@ def find_maven(say: Say) -> Path:
     with making(home.name, "Maven", say):
         if not home.exists():
             say(f"Maven is not installed; fetching Maven {VERSION}")
-            _unpack(_download(central_repository(Path.home() / ".m2" / "settings.xml")), home)
+            _fetch(central_repository(Path.home() / ".m2" / "settings.xml"), home)
     return home / "bin"
 
 
@@ -96,7 +93,7 @@ def _proxy_url(proxy: dict[str, str]) -> str:
     return f"http://{f'{user}:{password}@' if user else ''}{proxy['host']}:{proxy.get('port', '8080')}"
 
 
-def _download(repository: Repository) -> bytes:
+def _fetch(repository: Repository, home: Path) -> None:
     import requests
 
     url = f"{repository.url}/{_ARCHIVE}"
@@ -104,20 +101,10 @@ def _download(repository: Repository) -> bytes:
     try:
         response = requests.get(url, auth=repository.login, proxies=proxies, timeout=(20, 120))
         response.raise_for_status()
+        unpack_verified(response.content, "sha512", SHA512, home)
     except OSError as error:
         cause = printable(str(error))[:300]
         raise missing(f"Maven is not installed, and fetching it failed: {cause}", "maven") from error
-    if hashlib.sha512(response.content).hexdigest() != SHA512:
-        raise missing(f"Maven is not installed, and {printable(url)} has the wrong checksum", "maven")
-    return response.content
-
-
-def _unpack(archive: bytes, home: Path) -> None:
-    with (
-        tempfile.TemporaryDirectory(dir=home.parent) as draft,
-        tarfile.open(fileobj=io.BytesIO(archive)) as tar,
-    ):
-        # Pythons before 3.11.4 take no `filter` argument. The checksum vouches for the archive either way.
-        tar.extraction_filter = getattr(tarfile, "data_filter", None)
-        tar.extractall(draft)
-        Path(draft, home.name).rename(home)
+    except WrongChecksumError:
+        problem = f"Maven is not installed, and {printable(url)} has the wrong checksum"
+        raise missing(problem, "maven") from None
