@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, fields
 
 from fairlane.clients.library import Library
+from fairlane.model.redaction import redact
 from fairlane.model.study import Role, Security
 
 _LOGIN_MODULES = {
@@ -12,8 +13,6 @@ _LOGIN_MODULES = {
     "SCRAM-SHA-512": "org.apache.kafka.common.security.scram.ScramLoginModule",
 }
 MECHANISMS = tuple(_LOGIN_MODULES)
-# Hiding a shorter password wherever it occurs would garble the text, and show it by the gaps.
-_SHORTEST_HIDDEN = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,13 +38,20 @@ class Connection:
         }
         return tuple(name for name, value in present.items() if value)
 
-    def hide_secrets(self, text: str) -> str:
-        """For whatever a library says, since it may quote its settings, with escapes of its own."""
+    @property
+    def jaas(self) -> str:
+        return (
+            f"{_LOGIN_MODULES.get(self.mechanism)} required "
+            f'username="{_escaped(self.username)}" password="{_escaped(self.password)}";'
+        )
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
         key_lines = [line for line in self.key.splitlines() if not line.startswith("-")]
-        for secret in (self.password, *key_lines):
-            if len(secret) >= _SHORTEST_HIDDEN:
-                text = re.sub(r"\\{0,3}".join(map(re.escape, secret)), "[hidden]", text)
-        return text
+        return tuple(filter(None, (self.password, *key_lines)))
+
+    def hide_secrets(self, text: str) -> str:
+        return redact(text, self.secrets)
 
 
 def connection_settings(
@@ -60,10 +66,7 @@ def connection_settings(
 
 def address_settings(library: Library, connection: Connection) -> dict[str, str]:
     values = {field.name: str(getattr(connection, field.name)) for field in fields(connection)}
-    values["jaas"] = (
-        f"{_LOGIN_MODULES.get(connection.mechanism)} required "
-        f'username="{_escaped(connection.username)}" password="{_escaped(connection.password)}";'
-    )
+    values["jaas"] = connection.jaas
     return {library.settings.bootstrap: connection.bootstrap} | {
         name: re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), template)
         for part in connection.security

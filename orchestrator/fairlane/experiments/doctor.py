@@ -15,6 +15,7 @@ from fairlane.host.topology import read_topology
 from fairlane.model.errors import HostError
 from fairlane.model.paths import cache_dir
 from fairlane.model.study import GIB, Broker
+from fairlane.runtimes.containers.checks import check_host_network
 from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.storage import file_system_of, tmpfs_root
 from fairlane.runtimes.toolchains import find_go
@@ -72,6 +73,12 @@ def _engine() -> Finding:
     except HostError as error:
         return Finding("engine", "note", "none is usable, and only --runtime docker needs one", str(error))
     engine.client.close()
+    try:
+        check_host_network(engine)
+    except HostError as error:
+        return Finding(
+            "engine", "warning", f"{engine.title}, rootless, cannot serve --runtime docker", str(error)
+        )
     if engine.rootless:
         return Finding("engine", "ok", f"{engine.title}, rootless", engine.cpuset_advice())
     return Finding("engine", "ok", engine.title)

@@ -30,7 +30,10 @@ class Storage:
 
 @dataclass(frozen=True)
 class Program:
-    """Sees the cache, and so every build and scratch folder, at the same path as the orchestrator."""
+    """Sees the cache, and so every build and scratch folder, at the same path as the orchestrator.
+
+    The files that it makes are for its owner alone.
+    """
 
     name: str
     toolchain: Toolchain
@@ -39,6 +42,7 @@ class Program:
     log: Path  # a worker's standard error; both outputs of a service
     env: Mapping[str, str] = field(default_factory=dict)
     memory_limit: int | None = None  # bytes; only containers enforce it
+    secrets: tuple[str, ...] = field(default=(), repr=False)  # blanked on their way to the log
 
 
 class Handle(Protocol):

@@ -18,6 +18,7 @@ from fairlane.runtimes.endings import KILLED, Endings
 from fairlane.runtimes.environment import build_environment, program_environment
 from fairlane.runtimes.guardian import Guardian
 from fairlane.runtimes.labels import PROGRAM_LABEL, RUN_LABEL, kill_labelled
+from fairlane.runtimes.logs import Log, LogPipe
 from fairlane.runtimes.scratch import remove_scratch, scratch_dir
 from fairlane.runtimes.storage import bytes_free, bytes_used, make_storage_folder, remove_storage_folders
 from fairlane.runtimes.streams import CHUNK, write_all
@@ -35,25 +36,33 @@ class _Process:
     """A command in a session of its own, which Ctrl-C at the terminal does not reach."""
 
     def __init__(
-        self, program: Program, cwd: Path, *, piped: bool = False, folder: Path | None = None
+        self,
+        program: Program,
+        cwd: Path,
+        *,
+        piped: bool = False,
+        folder: Path | None = None,
+        umask: int = 0o077,
     ) -> None:
         self._id = uuid.uuid4().hex
         self._folder = folder
         self._killed = False
         self._endings = Endings()
         self._ending: str | None = None
+        self._log_pipe: LogPipe | None = None
         self._guardian = Guardian(_END_GROUP_AND_FOLDER, str(folder or ""), env={"PATH": os.defpath})
         try:
-            self._child = self._spawn(program, cwd, piped)
+            self._child = self._spawn(program, cwd, piped, umask)
         except BaseException:
             self._release()
             raise
         self._guardian.watch(self._child.pid)
         self._sampler = ProcessSampler(self._child.pid)
 
-    def _spawn(self, program: Program, cwd: Path, piped: bool) -> subprocess.Popen[bytes]:
-        program.log.parent.mkdir(parents=True, exist_ok=True)
-        with program.log.open("ab") as log, pinned_thread(program.cpus):
+    def _spawn(self, program: Program, cwd: Path, piped: bool, umask: int) -> subprocess.Popen[bytes]:
+        direct = Log(program.log, program.secrets)
+        self._log_pipe = LogPipe(direct) if program.secrets else None
+        with (self._log_pipe or direct).file as log, pinned_thread(program.cpus):
             return subprocess.Popen(
                 # Through a shell, so that a missing program ends with 127 and a line in its log.
                 ["/bin/sh", "-c", 'exec "$@"', program.name, *program.command],
@@ -64,6 +73,7 @@ class _Process:
                 cwd=cwd,
                 env={**program.env, PROGRAM_LABEL: self._id},
                 start_new_session=True,
+                umask=umask,
             )
 
     def exit_code(self, *, wait: bool = False) -> int | None:
@@ -81,6 +91,7 @@ class _Process:
     def ending(self) -> str | None:
         if self._ending is None and (code := self.exit_code()) is not None:
             self._ending = self._endings.describe(code)
+            self._finish_log()
         return self._ending
 
     def freeze(self, frozen: bool) -> None:
@@ -96,8 +107,13 @@ class _Process:
                 os.killpg(self._child.pid, signal.SIGKILL)
         with self._child:  # leaving closes its pipes and waits
             kill_labelled(PROGRAM_LABEL, self._id)
+        self._finish_log()
         self._release()
         self._killed = True
+
+    def _finish_log(self) -> None:
+        if self._log_pipe:
+            self._log_pipe.await_end()
 
     def _release(self) -> None:
         if self._folder:
@@ -166,7 +182,8 @@ class ProcessRuntime:
         if toolchain.language == "java":  # only now: a finished build needs no Maven
             ambient["PATH"] = os.pathsep.join([ambient.get("PATH", os.defpath), str(find_maven(self._say))])
         step = Program("build", toolchain, command, frozenset(os.sched_getaffinity(0)), log, env)
-        process = _Process(self._with_environment(step, ambient), cwd)
+        # A build also fills the user's own download caches, so it keeps the user's umask.
+        process = _Process(self._with_environment(step, ambient), cwd, umask=-1)
         try:
             code = process.exit_code(wait=True)
         finally:

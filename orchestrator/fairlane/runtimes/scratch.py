@@ -17,11 +17,11 @@ def checked_run_id(run_id: str) -> str:
     return run_id
 
 
-def cache_folder(*parts: str) -> Path:
+def cache_folder(*parts: str, mode: int = 0o777) -> Path:
     """A folder in the cache, made if it is missing."""
     folder = cache_dir().joinpath(*parts)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode, parents=True, exist_ok=True)
     except OSError as error:
         raise unwritable_cache(folder, error) from error
     return folder
@@ -34,7 +34,8 @@ def unwritable_cache(path: Path, error: OSError) -> HostError:
 
 
 def scratch_dir(run_id: str) -> Path:
-    return cache_folder("scratch", checked_run_id(run_id))
+    """For its owner alone: it holds the payloads, and the broker's keys."""
+    return cache_folder("scratch", checked_run_id(run_id), mode=0o700)
 
 
 def remove_scratch(run_id: str) -> list[str]:

@@ -90,6 +90,13 @@ def test_rootless_engine_that_refuses_a_cpuset_gets_the_delegation_advice(docker
     assert containers_of(run_id) == []
 
 
+def test_containers_with_a_loopback_of_their_own_are_refused_up_front(docker, run_id, monkeypatch):
+    launch_with(monkeypatch, network_mode="none")
+    with pytest.raises(HostError, match=r"not on this host's network.*Rootless Docker.*29\.5"):
+        docker.prepare(PYTHON)
+    assert containers_of(run_id) == []
+
+
 def test_engine_on_another_kernel_is_refused(docker):
     docker._engine.kernel = "6.10-linuxkit"
     with pytest.raises(HostError, match=r"(?s)another host or in a virtual machine.*orchestrator_container"):

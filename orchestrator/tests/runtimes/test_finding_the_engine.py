@@ -5,14 +5,19 @@ import json
 import os
 import socket
 import tempfile
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from socketserver import ThreadingUnixStreamServer
 
 import pytest
 
+from fairlane.experiments.doctor import examine
 from fairlane.model.errors import HostError
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.containers import engine
-from runtime_programs import serving
+from runtime_programs import PYTHON, serving
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +59,49 @@ def test_engine_on_the_network_is_refused_without_a_request(monkeypatch):
         with pytest.raises(HostError, match="may be another host"):
             open_runtime("docker", "run", print)
     assert server.requests == []
+
+
+@contextmanager
+def engine_that_says(path, name, version, *, rootless):
+    """Gives one answer, which serves for both its version and its facts."""
+    answer = {"ApiVersion": "1.44", "Version": version, "Components": [{"Name": name}]}
+    answer |= {"KernelVersion": os.uname().release, "SecurityOptions": ["name=rootless"] * rootless}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response_only(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(answer).encode())
+
+    with ThreadingUnixStreamServer(str(path), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "rootless", "serves"),
+    [
+        ("Engine", "29.4.3", True, False),
+        ("Engine", "26.1.5+dfsg1", True, False),
+        ("Engine", "29.10.0", True, True),
+        ("Engine", "29.5.0-rc.1", True, True),
+        ("Engine", "26.1.5", False, True),
+        ("Podman Engine", "4.3.1", True, True),
+    ],
+)
+def test_old_rootless_docker_is_found_before_any_build(folder, monkeypatch, name, version, rootless, serves):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/engine.sock")
+    with engine_that_says(folder / "engine.sock", name, version, rootless=rootless):
+        found = examine()
+        [finding] = [each for each in found.findings if each.topic == "engine"]
+        assert (finding.level, "docker" in found.runtimes) == ("ok" if serves else "warning", serves)
+        if not serves:
+            assert "from 29.5 on: upgrade it" in finding.fix
+            with pytest.raises(HostError, match=r"from 29\.5 on: upgrade it"):
+                open_runtime("docker", "run", print).prepare(PYTHON)
 
 
 def test_docker_host_wins_over_the_context_variable_over_the_active_context(folder, monkeypatch):

@@ -13,10 +13,17 @@ from fairlane.runtimes.containers.engine import Engine
 _EXEC_PATIENCE_S = 5
 
 
-def check_same_kernel(engine: Engine) -> None:
+def check_engine(engine: Engine) -> None:
     """Cheap, and so comes before any image is built. `check_container` is the proof."""
     if engine.kernel != os.uname().release:
         raise _elsewhere(engine, f"runs on kernel {engine.kernel}, and this host on {os.uname().release}")
+    check_host_network(engine)
+
+
+def check_host_network(engine: Engine) -> None:
+    # In a container of that engine, fairlane is on the same network as its programs.
+    if engine.hides_host_network and not os.environ.get("FAIRLANE_IN_CONTAINER"):
+        raise _other_network(engine)
 
 
 def check_container(engine: Engine, container: Container, cpus: frozenset[int]) -> None:
@@ -38,6 +45,21 @@ def check_container(engine: Engine, container: Container, cpus: frozenset[int]) 
             "fairlane may not look into its containers through /proc, which is how it watches the broker's "
             "storage. If it runs in a container itself, give that the capability SYS_PTRACE."
         ) from error
+    if not _shares_our_network(container.pid):
+        raise _other_network(engine)
+
+
+def _shares_our_network(pid: int) -> bool:
+    """Two processes have the same 127.0.0.1 exactly when they are in one network namespace."""
+    return Path(f"/proc/{pid}/ns/net").samefile("/proc/self/ns/net")
+
+
+def _other_network(engine: Engine) -> HostError:
+    return HostError(
+        f"The containers of {engine.title} are not on this host's network, so fairlane could not reach its "
+        "broker on 127.0.0.1. Rootless Docker shares that network from 29.5 on: upgrade it, or use a rootful "
+        "engine, Podman or --runtime process. If fairlane is in a container, give that the host's network."
+    )
 
 
 def _elsewhere(engine: Engine, evidence: str) -> HostError:

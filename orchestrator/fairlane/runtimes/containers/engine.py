@@ -1,6 +1,7 @@
 """Finds the container engine, and knows what holds for all of its containers."""
 
 import os
+import re
 import socket
 import stat
 from collections.abc import Iterator
@@ -33,6 +34,9 @@ class Engine:
             version, info = self.client.version(), self.client.info()
         is_podman = any("Podman" in part["Name"] for part in version.get("Components") or ())
         self.title = f"{'Podman' if is_podman else 'Docker'} {version['Version']}"
+        self._docker_release = (
+            () if is_podman else tuple(map(int, re.findall(r"\d+", version["Version"])[:2]))
+        )
         self.kernel: str = info["KernelVersion"]
         self.rootless = any("rootless" in option for option in info.get("SecurityOptions") or ())
 
@@ -57,6 +61,11 @@ class Engine:
         )
 
     @property
+    def hides_host_network(self) -> bool:
+        """Rootless Docker before 29.5 gives containers its own network as the host's."""
+        return self.rootless and () < self._docker_release < (29, 5)
+
+    @property
     def user(self) -> str:
         """Who programs run as: never the host's root."""
         if self.rootless:
@@ -74,7 +83,8 @@ class Engine:
         if os.geteuid() != 0 or self.rootless:
             return
         for parent in folder.parents:
-            if parent.is_relative_to(cache_dir()) and not parent.stat().st_mode & stat.S_IXOTH:
+            is_closed = parent.stat().st_uid != _UNPRIVILEGED_ID and not parent.stat().st_mode & stat.S_IXOTH
+            if is_closed and parent.is_relative_to(cache_dir()):
                 parent.chmod(parent.stat().st_mode | stat.S_IXOTH)
         paths = [Path(parent, name) for parent, folders, files in os.walk(folder) for name in folders + files]
         for path in (folder, *paths):

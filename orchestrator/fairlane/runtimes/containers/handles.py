@@ -13,24 +13,23 @@ import psutil
 from fairlane.host.proc import ProcessSampler
 from fairlane.model.errors import HostError
 from fairlane.model.samples import ProcessSample
-from fairlane.runtimes.base import Storage
+from fairlane.runtimes.base import Program, Storage
 from fairlane.runtimes.containers.container import Container
 from fairlane.runtimes.endings import KILLED
+from fairlane.runtimes.logs import LAST_WORDS_S, Log
 from fairlane.runtimes.storage import bytes_free, bytes_used
 
 STORAGE_MOUNT = "/storage"
-_LAST_WORDS_S = 2.0
 
 
 class _Handle(ABC):
-    def __init__(self, container: Container, log: Path) -> None:
+    def __init__(self, container: Container, program: Program) -> None:
         self._container = container
         self._process = psutil.Process(container.pid)
         self._sampler = ProcessSampler(container.pid)
         self._ending: str | None = None
         self._removed = False
-        log.parent.mkdir(parents=True, exist_ok=True)
-        self._log = log.open("ab", buffering=0)
+        self._log = Log(program.log, program.secrets)
 
     def sample(self, *, quick: bool = False) -> ProcessSample | None:
         return None if self._ending else self._sampler.sample(quick=quick)
@@ -63,7 +62,6 @@ class _Handle(ABC):
             self._ending = KILLED
             self._finish_log()
         self._container.remove()
-        self._log.close()
         self._removed = True
 
     def _is_running(self) -> bool:
@@ -73,12 +71,12 @@ class _Handle(ABC):
 
     @abstractmethod
     def _finish_log(self) -> None:
-        """Gets what the container wrote last into its log."""
+        """Gets what the container wrote last into its log, and closes that."""
 
 
 class Worker(_Handle):
-    def __init__(self, container: Container, log: Path) -> None:
-        super().__init__(container, log)
+    def __init__(self, container: Container, program: Program) -> None:
+        super().__init__(container, program)
         self._unread = b""
         self._input_closed = False
 
@@ -104,21 +102,21 @@ class Worker(_Handle):
 
     def _keep(self, output: bytes, errors: bytes) -> None:
         self._unread += output
-        if errors:
-            self._log.write(errors)
+        self._log.write(errors)
 
     def _finish_log(self) -> None:
-        deadline = time.monotonic() + _LAST_WORDS_S
-        for received in self._container.follow(_LAST_WORDS_S):
+        deadline = time.monotonic() + LAST_WORDS_S
+        for received in self._container.follow(LAST_WORDS_S):
             self._keep(*received)
             if time.monotonic() > deadline:
                 break
+        self._log.close()
 
 
 class Service(_Handle):
-    def __init__(self, container: Container, log: Path, storage: Storage, folder: Path | None) -> None:
+    def __init__(self, container: Container, program: Program, storage: Storage, folder: Path | None) -> None:
         """`folder` is None for a tmpfs, which only the container has mounted."""
-        super().__init__(container, log)
+        super().__init__(container, program)
         self._storage, self._folder, self._free = storage, folder, storage.size
         self._data = folder or Path(f"/proc/{container.pid}/root{STORAGE_MOUNT}")
         self._copier = threading.Thread(target=self._copy_to_log, name="fl-service-log", daemon=True)
@@ -143,9 +141,8 @@ class Service(_Handle):
 
     def _copy_to_log(self) -> None:
         for output, errors in self._container.follow():
-            # With a full disk the stream must still be drained, or the service would block on its log.
-            with suppress(OSError, ValueError):
-                self._log.write(output + errors)
+            self._log.write(output + errors)
+        self._log.close()
 
     def _finish_log(self) -> None:
-        self._copier.join(_LAST_WORDS_S)
+        self._copier.join(LAST_WORDS_S)

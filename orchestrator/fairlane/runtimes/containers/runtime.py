@@ -11,7 +11,7 @@ from fairlane.host.kernel import allowed_cpus
 from fairlane.model.cpus import format_cpus
 from fairlane.model.errors import HostError
 from fairlane.runtimes.base import Program, Say, Storage, Toolchain, ToolchainInfo
-from fairlane.runtimes.containers.checks import check_container, check_same_kernel
+from fairlane.runtimes.containers.checks import check_container, check_engine
 from fairlane.runtimes.containers.container import (
     Container,
     Launch,
@@ -52,7 +52,7 @@ class DockerRuntime:
 
     def prepare(self, toolchain: Toolchain) -> ToolchainInfo:
         if toolchain not in self._prepared:
-            check_same_kernel(self._engine)
+            check_engine(self._engine)
             image = toolchain_image(self._engine, toolchain, self._say)
             self._prepared[toolchain] = ToolchainInfo(self._versions_in(image, toolchain.language), image)
         return self._prepared[toolchain]
@@ -66,7 +66,7 @@ class DockerRuntime:
 
     def start_worker(self, program: Program) -> Worker:
         spec = self._spec(program, program.memory_limit)
-        return self._start(spec, program.cpus, launch_with_sdk, lambda started: Worker(started, program.log))
+        return self._start(spec, program.cpus, launch_with_sdk, lambda started: Worker(started, program))
 
     def start_service(self, program: Program, storage: Storage) -> Service:
         program = replace(program, env={**program.env, "FAIRLANE_STORAGE": STORAGE_MOUNT})
@@ -106,11 +106,12 @@ class DockerRuntime:
         limits: dict[str, Any] = (
             {"mem_limit": memory_limit, "memswap_limit": memory_limit} if memory_limit else {}
         )
-        return Spec(self._run_id, program.name, image, program.command, scratch, program.env, options=limits)
+        command = ("/bin/sh", "-c", 'umask 077 && exec "$@"', program.name, *program.command)
+        return Spec(self._run_id, program.name, image, command, scratch, program.env, options=limits)
 
     def _start_service(self, spec: Spec, program: Program, storage: Storage) -> Service:
         def as_service(started: Container) -> Service:
-            return Service(started, program.log, storage, next(iter(spec.folders), None))
+            return Service(started, program, storage, next(iter(spec.folders), None))
 
         quiet = replace(spec, command=("/bin/sh", "-c", 'exec "$@" </dev/null', program.name, *spec.command))
         return self._start(quiet, program.cpus, launch_with_testcontainers, as_service)

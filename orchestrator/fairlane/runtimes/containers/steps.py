@@ -19,7 +19,8 @@ def run_step(engine: Engine, spec: Spec, log: Path) -> int:
             (settings / place).parent.mkdir(exist_ok=True)
             (settings / place).symlink_to(downloads := cache_folder("downloads", tool))
             engine.hand_over(downloads)
-        for folder in (spec.cwd, settings):
+        # Scratch comes first, or it would be opened to everyone as the way to the others.
+        for folder in (scratch_dir(spec.run_id), spec.cwd):
             engine.hand_over(folder)
         elsewhere = [] if spec.cwd.is_relative_to(cache_dir()) else [bind(spec.cwd)]
         mounts = [*elsewhere, bind(settings, MOUNT)]
