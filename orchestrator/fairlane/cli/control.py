@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from fairlane.cli.shared import RunArgument, move_into_container_without_proc, say
-from fairlane.model.errors import FairlaneError
+from fairlane.model.errors import Exit, FairlaneError
 
 _LISTED_FAILURES = 10
 
@@ -79,13 +79,15 @@ def ls() -> None:
     folders = list_runs()
     if not folders:
         say(f"There is no run under {RESULTS_DIR}/. Start one with `fairlane run quick`.")
+    code = Exit.OK
     for folder in folders:
         try:
             found = read_status(folder)
             summary = f"{found.state:8}  {found.done}/{found.total} trials, {len(found.failures)} failed"
         except FairlaneError as error:
-            summary = f"unreadable: {error}"
+            summary, code = f"unreadable: {error}", error.exit_code
         print(printable(f"{folder.path!s:{max(len(str(each.path)) for each in folders)}}  {summary}"))
+    raise typer.Exit(code)
 
 
 def clean(

@@ -1,10 +1,13 @@
 """The detached orchestrator: `python -m fairlane.experiments.background RUN [explain]`."""
 
+import os
 import signal
 import sys
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
-from fairlane.experiments.progress import Teller
+from fairlane.experiments.progress import printable
 from fairlane.experiments.session import work_on
 from fairlane.model.errors import Exit, FairlaneError
 from fairlane.results.folder import RunFolder
@@ -22,7 +25,9 @@ def main(folder: RunFolder, *, explains: bool) -> int:
         else:
             work_on(folder, None)
     except FairlaneError as error:
-        Teller(folder, None).say(str(error))
+        # Standard error is the run's log, wherever its folder is by now.
+        with suppress(OSError):
+            os.write(sys.stderr.fileno(), f"{datetime.now():%H:%M:%S} {printable(str(error))}\n".encode())
         return error.exit_code
     except KeyboardInterrupt:
         return Exit.INTERRUPTED

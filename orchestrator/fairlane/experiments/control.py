@@ -29,7 +29,7 @@ def detach(folder: RunFolder, say: Say, inquiry: Inquiry | None = None) -> int:
     With an inquiry it is the run's follow-up trials that go on in the background.
     """
     with hold_run(folder), writing_to(folder.run_log):
-        folder.logs.mkdir(exist_ok=True)
+        folder.make_logs()
         if inquiry:
             FollowUps(folder).save_inquiry(inquiry)
         log = folder.run_log.open("ab")

@@ -94,13 +94,21 @@ def create_run(proposal: Proposal, out: Path | None, say: Say) -> RunFolder:
         )
         _check_unused(folder)
         try:
-            folder.logs.mkdir(parents=True, exist_ok=True)
+            folder.path.mkdir(parents=True, exist_ok=True)
+            if _has_private_inputs(proposal.study):
+                folder.path.chmod(0o700)
+            folder.make_logs()
         except OSError as error:
             raise HostError(
                 f"Cannot make {folder.path}: {error.strerror}. Name another folder with --out."
             ) from error
         write_whole(folder.manifest, manifest, indent=1)
     return folder
+
+
+def _has_private_inputs(study: Study) -> bool:
+    """The reason of a failed trial quotes a library, which may quote a record or a cluster's address."""
+    return any(each.workload.payload.file or each.broker.external for each in study.scenarios)
 
 
 def _check_existing_clusters(study: Study, run_id: str) -> None:

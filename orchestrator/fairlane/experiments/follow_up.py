@@ -14,6 +14,7 @@ from fairlane.analysis.explain.investigation import investigate, is_testable
 from fairlane.engine.rig import Builds, Rig, build_all
 from fairlane.experiments.create import all_cpus
 from fairlane.experiments.follow_up_lab import FollowUpLab
+from fairlane.experiments.host_faults import explaining_cache_faults, explaining_host_faults
 from fairlane.experiments.progress import Teller, Watcher
 from fairlane.experiments.rounds import refresh_report
 from fairlane.experiments.session import take_over
@@ -31,6 +32,7 @@ from fairlane.model.study import Study
 from fairlane.results.folder import RunFolder
 from fairlane.results.follow_ups import FollowUps
 from fairlane.results.journal import Event, Journal
+from fairlane.results.location import current_location
 from fairlane.results.lock import hold_run
 from fairlane.results.reading import StoredRun, read_run
 from fairlane.results.writing import mend_last_line, writing_to
@@ -51,25 +53,33 @@ def verify(folder: RunFolder, inquiry: Inquiry, watcher: Watcher | None) -> None
     with interrupts.caught(), hold_run(folder):
         run = read_run(folder)
         gaps, cpus = gaps_to_verify(Analysis(run), inquiry.only), _cpus_here(run.manifest)
-        with hold_cpus(all_cpus(cpus), folder.path):
+        with hold_cpus(all_cpus(cpus), folder.path), explaining_host_faults(folder):
             with writing_to(follow_ups.folder.path):
-                follow_ups.folder.logs.mkdir(parents=True, exist_ok=True)
-                folder.logs.mkdir(exist_ok=True)
+                follow_ups.folder.path.mkdir(exist_ok=True)
+                follow_ups.folder.make_logs()
+                folder.make_logs()
             follow_ups.save_inquiry(inquiry)
             mend_last_line(folder.journal, Event)
             mend_last_line(follow_ups.folder.trials, FollowUpTrial)
             journal.write("explain-started", pid=os.getpid())
             cleanup, untested = ExitStack(), None
             try:
-                lab, is_elsewhere = _open_lab(run, gaps, cpus, inquiry, teller, interrupts, cleanup)
+                rig = _open_rig(run, gaps, cpus, teller, cleanup)
+                lab, is_elsewhere = _open_lab(rig, run, gaps, inquiry, teller, interrupts)
+                cleanup.callback(lab.close)
                 journal.write("explain-ready")
-                untested = sum(not _work_on(gap, lab, is_elsewhere, follow_ups) for gap in gaps)
+                with explaining_cache_faults(rig.builds, rig.scratch):
+                    untested = sum(not _work_on(gap, lab, is_elsewhere, follow_ups) for gap in gaps)
             finally:
                 with interrupts.held():
                     cleanup.close()
-                    with suppress(HostError):  # the disk may be why it stopped
-                        journal.write("explain-finished" if untested == 0 else "explain-stopped")
-                refresh_report(folder, teller)
+                    if location := current_location(folder):
+                        with suppress(HostError):  # the disk may be why it stopped
+                            Journal(location).write(
+                                "explain-finished" if untested == 0 else "explain-stopped"
+                            )
+                if location:
+                    refresh_report(location, teller)
                 teller.say(_ending(untested, len(gaps)))
 
 
@@ -87,29 +97,28 @@ def _cpus_here(manifest: Manifest) -> CpuLayout:
         return plan_cpus(read_topology(), None)
 
 
-def _open_lab(
-    run: StoredRun,
-    gaps: Sequence[Gap],
-    cpus: CpuLayout,
-    inquiry: Inquiry,
-    teller: Teller,
-    interrupts: Interrupts,
-    cleanup: ExitStack,
-) -> tuple[FollowUpLab, bool]:
-    """Also whether the gaps must be measured again, since this is not where they were seen."""
-    manifest, folder, host = run.manifest, run.folder, read_host_facts()
+def _open_rig(
+    run: StoredRun, gaps: Sequence[Gap], cpus: CpuLayout, teller: Teller, cleanup: ExitStack
+) -> Rig:
+    manifest, folder = run.manifest, run.folder
     runtime = take_over(folder, manifest, teller, cleanup)
     builds = build_all(_with_every_option(manifest.study, gaps), runtime, teller.say)
     cleanup.callback(pin_self, frozenset(os.sched_getaffinity(0)))
     pin_self(cpus.orchestrator)
     # The run's own journal and label, so that `clean` finds what a killed follow-up left.
     scratch = scratch_dir(manifest.run_id)
-    rig = Rig(runtime, cpus, builds, FollowUps(folder).folder, Journal(folder), scratch, manifest.run_id)
-    rebuilt = _rebuilt(manifest, builds, gaps)
-    site = host.model_dump_json() + cpus.model_dump_json() + ",".join(rebuilt)
+    return Rig(runtime, cpus, builds, FollowUps(folder).folder, Journal(folder), scratch, manifest.run_id)
+
+
+def _open_lab(
+    rig: Rig, run: StoredRun, gaps: Sequence[Gap], inquiry: Inquiry, teller: Teller, interrupts: Interrupts
+) -> tuple[FollowUpLab, bool]:
+    """Returns the lab, and whether the host or the builds changed, so that gaps must be measured again."""
+    manifest, host = run.manifest, read_host_facts()
+    rebuilt = _rebuilt(manifest, rig.builds, gaps)
+    site = host.model_dump_json() + rig.cpus.model_dump_json() + ",".join(rebuilt)
     lab = FollowUpLab(rig, run, site, inquiry.budget_s, teller, interrupts)
-    cleanup.callback(lab.close)
-    return lab, bool(rebuilt) or (host, cpus) != (manifest.host, manifest.cpus)
+    return lab, bool(rebuilt) or (host, rig.cpus) != (manifest.host, manifest.cpus)
 
 
 def _with_every_option(study: Study, gaps: Sequence[Gap]) -> Study:

@@ -12,6 +12,7 @@ from fairlane.model.errors import FairlaneError
 from fairlane.model.manifest import Manifest
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
+from fairlane.results.location import current_location
 from fairlane.results.lock import hold_run
 from fairlane.results.reading import read_manifest
 from fairlane.results.writing import writing_to
@@ -53,10 +54,13 @@ def clean_all(say: Say) -> list[str]:
 def remove_from_existing_clusters(folder: RunFolder, manifest: Manifest, say: Say) -> list[str]:
     """Only what the journal lists, and of that only what carries the run's prefix."""
     brokers = {repr(each.broker): each.broker for each in manifest.study.scenarios if each.broker.external}
-    events = Journal(folder).read() if brokers else []
+    location = current_location(folder)
+    events = Journal(location).read() if brokers and location else []
     removed: list[str] = []
     for spec in brokers.values():
         prefix = run_prefix(spec, checked_run_id(manifest.run_id))
+        if location is None:
+            say(f"The run's journal is gone, so topics named {prefix}* may be left. Delete them by hand.")
         topics, groups = (
             {
                 name

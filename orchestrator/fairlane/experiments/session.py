@@ -1,12 +1,12 @@
 """One stretch of work on a run: its first, or a resume. However it ends, it leaves nothing running."""
 
-import errno
 import os
 from contextlib import ExitStack, suppress
 
 from fairlane.engine.pool import read_samples
 from fairlane.engine.rig import Rig, build_all
 from fairlane.experiments.create import all_cpus
+from fairlane.experiments.host_faults import explaining_cache_faults, explaining_host_faults
 from fairlane.experiments.leftovers import registered, remove_from_existing_clusters
 from fairlane.experiments.plan import History
 from fairlane.experiments.progress import Teller, Watcher
@@ -18,11 +18,13 @@ from fairlane.host.layout import plan_cpus
 from fairlane.host.proc import pin_self
 from fairlane.host.topology import read_topology
 from fairlane.model.cpus import format_cpus
-from fairlane.model.errors import Exit, FairlaneError, HostError
+from fairlane.model.errors import Exit, FairlaneError, HostError, InputError
 from fairlane.model.manifest import BuildRecord, Manifest
 from fairlane.model.trial import Trial
+from fairlane.results.consistency import unplanned_trial
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Event, Journal
+from fairlane.results.location import check_in_place, current_location
 from fairlane.results.lock import hold_run
 from fairlane.results.reading import read_manifest, read_run
 from fairlane.results.writing import mend_last_line, writing_to
@@ -48,12 +50,15 @@ def work_on(folder: RunFolder, watcher: Watcher | None) -> None:
         _check_same_host(manifest)
         journal.write("started", pid=os.getpid())
         try:
-            _work(folder, manifest, history, teller, interrupts, is_detached=watcher is None)
+            with explaining_host_faults(folder):
+                _work(folder, manifest, history, teller, interrupts, is_detached=watcher is None)
+            check_in_place(folder.path)
         except (KeyboardInterrupt, FairlaneError) as error:
-            if history.done:
-                refresh_report(folder, teller)
-            with suppress(HostError):  # the disk may be why it stopped
-                journal.write("stopped", detail=str(error) or None)
+            if location := current_location(folder):
+                if history.done:
+                    refresh_report(location, teller)
+                with suppress(HostError):  # the disk may be why it stopped
+                    Journal(location).write("stopped", detail=str(error) or None)
             if isinstance(error, KeyboardInterrupt):
                 teller.say(
                     f"Stopped. {history.done} trials are kept, and `fairlane resume` goes on from there."
@@ -80,11 +85,14 @@ def take_over(folder: RunFolder, manifest: Manifest, teller: Teller, cleanup: Ex
 
 def _recover(folder: RunFolder, teller: Teller) -> History:
     with writing_to(folder.logs):
-        folder.logs.mkdir(exist_ok=True)
+        folder.make_logs()
     mend_last_line(folder.journal, Event)
     if mend_last_line(folder.trials, Trial):
         teller.say("The last line of trials.jsonl was torn, and is dropped. Its block runs again.")
     run = read_run(folder)
+    # Blocks are known by their number in the plan, so these records would pass for other trials.
+    if mismatch := unplanned_trial(run.records, run.manifest):
+        raise InputError(f"{folder.path}: {mismatch}. Restore {folder.manifest.name}, or run anew.")
     for problem in run.problems:
         teller.say(problem)
     return History(run.records)
@@ -111,26 +119,24 @@ def _work(
         )
         rounds = Rounds(rig, manifest, history, teller, interrupts)
         cleanup.callback(rounds.close)
-        is_new = not any(event.event == "ready" for event in journal.read())
-        if is_new and (is_detached or rounds.seconds_left() > _PREFLIGHT_FROM_S):
-            failures = rounds.preflight()
-            if failures and is_detached:
-                raise FairlaneError(
-                    f"The run was not detached: {len(failures)} of its preflight trials failed. "
-                    "Mend the study, or leave them out with --clients or --only."
-                )
-        journal.write("ready")
-        rounds.run()
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENOMEM):
-            raise
-        place = f" ({error.filename})" if error.filename else ""
-        raise HostError(
-            f"{error.strerror}{place}. Finished trials are safe. Mend that, then use `fairlane resume`."
-        ) from error
+        with explaining_cache_faults(builds, rig.scratch):
+            _run_rounds(rounds, journal, is_detached=is_detached)
     finally:
         with interrupts.held():
             cleanup.close()
+
+
+def _run_rounds(rounds: Rounds, journal: Journal, *, is_detached: bool) -> None:
+    is_new = not any(event.event == "ready" for event in journal.read())
+    if is_new and (is_detached or rounds.seconds_left() > _PREFLIGHT_FROM_S):
+        failures = rounds.preflight()
+        if failures and is_detached:
+            raise FairlaneError(
+                f"The run was not detached: {len(failures)} of its preflight trials failed. "
+                "Mend the study, or leave them out with --clients or --only."
+            )
+    journal.write("ready")
+    rounds.run()
 
 
 def _check_same_host(manifest: Manifest) -> None:

@@ -41,6 +41,10 @@ class RunFolder:
     def run_log(self) -> Path:
         return self.logs / "run.log"
 
+    def make_logs(self) -> None:
+        """For their owner alone: a program may print anything that it was given."""
+        self.logs.mkdir(mode=0o700, exist_ok=True)
+
     def series(self, stem: str) -> Path:
         # A stem comes from a file that anyone may have edited; it never leads out of the folder.
         return self.path / "series" / f"{Path(stem).name}.json"

@@ -9,6 +9,7 @@ from typing import IO
 
 from fairlane.model.errors import InputError
 from fairlane.results.folder import RunFolder
+from fairlane.results.location import tracking
 from fairlane.results.writing import writing_to
 
 _PID_WIDTH = 10
@@ -32,7 +33,8 @@ def hold_run(folder: RunFolder) -> Iterator[None]:
         # Overwritten in place, so that it needs no new space on a full disk.
         with writing_to(folder.lock):
             file.write(str(os.getpid()).ljust(_PID_WIDTH).encode())
-        yield
+        with tracking(folder, descriptor):
+            yield
 
 
 def running_pid(folder: RunFolder) -> int | None:

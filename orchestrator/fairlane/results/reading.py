@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from fairlane.model.errors import InputError
 from fairlane.model.manifest import FORMAT, Manifest
 from fairlane.model.trial import Series, Trial
+from fairlane.results.consistency import contradictions_in, unplanned_trial
 from fairlane.results.folder import RunFolder
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -21,7 +22,7 @@ class StoredRun:
     folder: RunFolder
     manifest: Manifest
     records: tuple[Trial, ...]  # every attempt and purpose, in the order written
-    problems: tuple[str, ...]  # damaged lines, each with its number
+    problems: tuple[str, ...]  # damaged lines, each with its number, and trials that are not of this run
 
     @cached_property
     def trials(self) -> tuple[Trial, ...]:
@@ -49,6 +50,8 @@ class StoredRun:
 def read_run(folder: RunFolder) -> StoredRun:
     manifest = read_manifest(folder)
     records, problems = read_lines(folder.trials, Trial)
+    if mismatch := unplanned_trial(records, manifest):
+        problems.append(mismatch)
     return StoredRun(folder, manifest, tuple(records), tuple(problems))
 
 
@@ -69,9 +72,12 @@ def read_manifest(folder: RunFolder) -> Manifest:
             f"format {FORMAT}. Upgrade fairlane to open it."
         )
     try:
-        return Manifest.model_validate(document)
+        manifest = Manifest.model_validate(document)
     except ValidationError as error:
         raise InputError(damaged.replace("{}", first_problem(error))) from error
+    if contradiction := next(contradictions_in(manifest), None):
+        raise InputError(damaged.replace("{}", contradiction))
+    return manifest
 
 
 def read_lines(path: Path, model: type[Record]) -> tuple[list[Record], list[str]]:

@@ -1,5 +1,6 @@
 """Writes a run folder so that a crash or a full disk costs no finished line."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,16 +9,25 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from fairlane.model.errors import HostError
+from fairlane.results.location import check_in_place
+
+_FIXES = {
+    errno.ENOSPC: "Free some space",
+    errno.EDQUOT: "Free some space",
+    errno.EACCES: "Mend the permissions",
+}
 
 
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
+    check_in_place(path)
     try:
         yield
     except OSError as error:
+        check_in_place(path)
         raise HostError(
             f"Cannot write {path}: {error.strerror}. Finished trials are safe. "
-            "Free some space or mend the permissions, then use `fairlane resume`."
+            f"{_FIXES.get(error.errno or 0, 'Mend that')}, then use `fairlane resume`."
         ) from error
 
 
@@ -25,7 +35,7 @@ def write_whole(path: Path, record: BaseModel, *, indent: int | None = None) -> 
     """The file appears complete or not at all."""
     draft = path.with_name(f".{path.name}.part")
     with writing_to(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(exist_ok=True)
         try:
             with draft.open("wb") as file:
                 file.write(record.model_dump_json(indent=indent).encode() + b"\n")

@@ -1,4 +1,7 @@
+import errno
+import os
 import resource
+import shutil
 import signal
 
 import pytest
@@ -9,9 +12,10 @@ from fairlane.model.cpus import format_cpus, parse_cpus
 from fairlane.model.errors import HostError, InputError
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Event
+from fairlane.results.location import current_location
 from fairlane.results.lock import hold_run, running_pid
 from fairlane.results.reading import read_lines
-from fairlane.results.writing import append_line, mend_last_line
+from fairlane.results.writing import append_line, mend_last_line, write_whole, writing_to
 
 EVENTS = [Event(event="block", at="now", name=f"ทดสอบ {index}") for index in range(3)]
 
@@ -57,3 +61,37 @@ def test_a_run_has_one_orchestrator(tmp_path):
 @given(st.frozensets(st.integers(0, 300), min_size=1))
 def test_cpu_sets_read_back_as_written(cpus):
     assert parse_cpus(format_cpus(cpus)) == cpus
+
+
+@pytest.mark.parametrize("takes_its_place", [False, True])
+def test_nothing_is_written_where_a_held_folder_was(tmp_path, takes_its_place):
+    old, new = RunFolder(tmp_path / "old"), RunFolder(tmp_path / "new")
+    old.path.mkdir()
+    with hold_run(old):
+        old.path.rename(new.path)
+        if takes_its_place:
+            shutil.copytree(new.path, old.path)
+        for write, path in ((append_line, old.trials), (write_whole, old.series("1"))):
+            with pytest.raises(HostError, match=f"old was moved to .*`fairlane resume {new.path}`"):
+                write(path, EVENTS[0])
+        assert current_location(old) == new
+    assert [path.name for path in old.path.glob("*")] == ["run.lock"] * takes_its_place
+    assert old.path.exists() == takes_its_place
+
+
+def test_a_held_folder_that_was_deleted_is_not_made_again(tmp_path):
+    folder = RunFolder(tmp_path / "run")
+    folder.path.mkdir()
+    with hold_run(folder):
+        shutil.rmtree(folder.path)
+        with pytest.raises(HostError, match="was deleted during the run"):
+            write_whole(folder.series("1"), EVENTS[0])
+        assert current_location(folder) is None
+    assert not folder.path.exists()
+
+
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EDQUOT, errno.ENOENT, errno.EACCES, errno.EIO])
+def test_only_a_full_disk_asks_for_space(tmp_path, number):
+    with pytest.raises(HostError, match=os.strerror(number)) as raised, writing_to(tmp_path):
+        raise OSError(number, os.strerror(number))
+    assert ("Free some space" in str(raised.value)) == (number in (errno.ENOSPC, errno.EDQUOT))
