@@ -5,7 +5,7 @@ import socket
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -25,6 +25,7 @@ from fairlane.runtimes.builds import Build, Recipe
 
 _START_TIMEOUT_S = 120  # for each node, since they may share one core
 _START_TRIES = 3
+_USER = "fairlane"
 _SETTINGS = {
     "process.roles": "broker,controller",
     "controller.listener.names": "CONTROLLER",
@@ -84,7 +85,7 @@ def _start_once(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
     client_ports, controller_ports, metrics_ports = ports[0::3], ports[1::3], ports[2::3]
     cluster_id = "f" + secrets.token_hex(10) + "A"  # 16 bytes in base64, with no dash in front
     connection, security = _security(spec, ",".join(f"127.0.0.1:{port}" for port in client_ports))
-    # The files hold the TLS key, and go as soon as the nodes have read them.
+    # The files hold the TLS key and the login, and go as soon as the nodes have read them.
     with ExitStack() as files, ExitStack() as started:
         nodes = []
         for index, metrics_port in enumerate(metrics_ports):
@@ -103,6 +104,7 @@ def _start_once(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
                     site.cpus,
                     site.log,
                     _REQUEST_LOG if site.logs_requests else {},
+                    secrets=connection.secrets,
                 ),
                 Storage(spec.storage, spec.storage_size // spec.nodes),
             )
@@ -117,17 +119,39 @@ def _start_once(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
 
 def _security(spec: Broker, bootstrap: str) -> tuple[Connection, dict[str, str]]:
     """What clients need, and the nodes' own settings. Replication takes the clients' listener."""
-    protocol = "SSL" if spec.tls else "PLAINTEXT"
-    protocols = {"listener.security.protocol.map": f"{LISTENER}:{protocol},CONTROLLER:PLAINTEXT"}
-    if not spec.tls:
-        return Connection(bootstrap), protocols
-    authority = Authority()
+    sasl = "SASL_" if spec.login else ""
+    connection = Connection(bootstrap, sasl + ("SSL" if spec.tls else "PLAINTEXT"))
+    settings = {
+        "listener.security.protocol.map": f"{LISTENER}:{connection.protocol},CONTROLLER:{sasl}PLAINTEXT"
+    }
+    if spec.tls:
+        authority = Authority()
+        connection = replace(connection, ca=authority.certificate)
+        settings |= _key_stores(authority)
+    if spec.login:
+        connection = replace(connection, mechanism="PLAIN", username=_USER, password=secrets.token_hex(16))
+        settings |= _login_settings(connection)
+    return connection, settings
+
+
+def _key_stores(authority: Authority) -> dict[str, str]:
     certificate, key = authority.issue("broker")
     own = address_settings(
         load_library("java"), Connection("", ca=authority.certificate, certificate=certificate, key=key)
     )
-    stores = {name: value for name, value in own.items() if name.startswith("ssl.")}
-    return Connection(bootstrap, "SSL", authority.certificate), protocols | stores
+    return {name: value for name, value in own.items() if name.startswith("ssl.")}
+
+
+def _login_settings(connection: Connection) -> dict[str, str]:
+    """Also for the controller's listener, where a stranger could change the broker's logins."""
+    jaas = connection.jaas.removesuffix(";") + f' user_{_USER}="{connection.password}";'
+    return {
+        "sasl.enabled.mechanisms": "PLAIN",
+        "sasl.mechanism.inter.broker.protocol": "PLAIN",
+        "sasl.mechanism.controller.protocol": "PLAIN",
+        f"listener.name.{LISTENER.lower()}.plain.sasl.jaas.config": jaas,
+        "listener.name.controller.plain.sasl.jaas.config": jaas,
+    }
 
 
 def node_settings(
