@@ -1,6 +1,5 @@
 """What a run's trials show: tables, verdicts and claims. Pure, and linear in the number of trials."""
 
-import math
 from functools import cached_property
 
 import pandas as pd
@@ -11,8 +10,6 @@ from fairlane.analysis.claims import ClaimResult, judge_claims
 from fairlane.analysis.comparisons import CLIENT, Comparison, compare_study
 from fairlane.analysis.fairness import GUARANTEES_DIFFER, Difference, differences, guarantee_note
 from fairlane.analysis.limits import Limit, limit_of
-from fairlane.analysis.statistics import log_half_width
-from fairlane.model.metrics import METRICS
 from fairlane.model.study import Scenario
 from fairlane.model.trial import Trial
 from fairlane.results.reading import StoredRun
@@ -74,6 +71,10 @@ class Analysis:
         """Where the scenario's clients differ in a guarantee, the partitioner or linger."""
         return self._differences.get(scenario_id, [])
 
+    def unmatched(self, row: Comparison) -> list[str]:
+        """The differences between its two clients that `match` could not remove."""
+        return self.scenarios[row.scenario].unmatched_between(row.client, row.baseline_client)
+
     def limit(self, scenario_id: str, client: str) -> Limit:
         key = scenario_id, client
         if key not in self._limits:
@@ -90,14 +91,13 @@ class Analysis:
         return sorted(cell.flags | ({GUARANTEES_DIFFER} if is_unequal else set()))
 
     def detectable(self, scenario_id: str, metric: str) -> float | None:
-        """The smallest ratio, less 1, whose interval would have cleared the margin.
+        """The least gap that would have made a winner.
 
         It holds for the noisiest comparison of clients, or with one client, of settings.
         """
-        rows = [row for row in self.comparisons_in(scenario_id, metric) if row.interval]
+        rows = [row for row in self.comparisons_in(scenario_id, metric) if row.detectable is not None]
         rows = [row for row in rows if row.varies == CLIENT] or rows
-        widths = [log_half_width(row.interval) for row in rows if row.interval]
-        return (1 + METRICS[metric].margin) * math.exp(max(widths)) - 1 if widths else None
+        return max((row.detectable or 0 for row in rows), default=None)
 
     @cached_property
     def _comparisons_by_subject(self) -> dict[tuple[str, str], list[Comparison]]:

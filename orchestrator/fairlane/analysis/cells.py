@@ -1,7 +1,7 @@
 """One client's trials in one scenario, over all rounds."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from fairlane.model.metrics import METRICS
@@ -16,8 +16,10 @@ RoleSettings = dict[tuple[Role, str], str]
 class Cell:
     scenario: str
     client: str
+    workload: Workload
     skip: str | None = None
     trials: list[Trial] = field(default_factory=list)
+    measured: list[Trial] = field(default_factory=list)  # those that are ok, and were not profiled
     figures: dict[str, list[float]] = field(default_factory=dict)  # by metric, of every ok trial
     judged: dict[str, dict[int, float]] = field(default_factory=dict)  # by metric and round; none profiled
     flags: set[str] = field(default_factory=set)
@@ -43,6 +45,8 @@ class Cell:
                 if trial.entry.of(worker.role) is trial.entry:
                     self.versions |= worker.versions
         self.flags.update(trial.flags)
+        if "profiled" not in trial.flags:
+            self.measured.append(trial)
         for metric, value in figures_of(trial).items():
             self.figures.setdefault(metric, []).append(value)
             if "profiled" not in trial.flags:
@@ -82,16 +86,24 @@ Cells = dict[tuple[str, str], Cell]
 def cells_of(run: StoredRun) -> Cells:
     """By scenario id and client, in the study's order. A cell that has not run yet is there, empty."""
     cells = {
-        (scenario.id, entry.client): Cell(scenario.id, entry.client, entry.skip)
+        (scenario.id, entry.client): Cell(scenario.id, entry.client, scenario.workload, entry.skip)
         for scenario in run.manifest.study.scenarios
         for entry in scenario.entries
     }
     for trial in run.trials:
         key = trial.scenario, trial.client
         if key not in cells:
-            cells[key] = Cell(*key)
+            cells[key] = Cell(*key, trial.workload)
         cells[key].add(trial)
     return cells
+
+
+def cell_of(trials: Sequence[Trial]) -> Cell:
+    """Of one entry's follow-up trials."""
+    cell = Cell(trials[0].scenario, trials[0].client, trials[0].workload)
+    for trial in trials:
+        cell.add(trial)
+    return cell
 
 
 def figures_of(trial: Trial) -> dict[str, float]:

@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from fairlane.analysis.cells import Cell, Cells
-from fairlane.analysis.comparisons import CLIENT, compare_cells, too_few
+from fairlane.analysis.conditions import Condition
+from fairlane.analysis.fairness import flags_between
 from fairlane.analysis.numbers import against_edges, number
-from fairlane.analysis.statistics import Estimate, Interval, geometric_mean, mean
+from fairlane.analysis.rule import Evidence
+from fairlane.analysis.statistics import Estimate, Interval
 from fairlane.model.manifest import Manifest
 from fairlane.model.metrics import METRICS
-from fairlane.model.study import GIB, Claim, Subject
+from fairlane.model.study import GIB, Claim, Subject, Workload
 
 Outcome = Literal["not-reproduced", "untestable", "inconclusive", "reproduced"]
 # Of the entries that share an id, the one whose outcome comes first here decides.
@@ -34,12 +36,6 @@ class ClaimResult(NamedTuple):
     flags: list[str]
 
 
-class _Measurement(NamedTuple):
-    estimate: Estimate | None
-    doubt: str | None  # why it has no interval
-    flags: list[str]
-
-
 def judge_claims(manifest: Manifest, cells: Cells) -> list[ClaimResult]:
     by_id: dict[str, list[ClaimResult]] = {}
     for claim in manifest.study.claims:
@@ -59,16 +55,14 @@ def _combine(entries: list[ClaimResult]) -> ClaimResult:
 
 def _judge(claim: Claim, manifest: Manifest, cells: Cells) -> ClaimResult:
     subjects = [_cell(subject, cells) for subject in (claim.of, claim.over) if subject]
-    obstacle = _unmet_need(claim, manifest) or _first(cell.why_missing(claim.metric) for cell in subjects)
-    if claim.above is None and claim.below is None:
-        obstacle = "it has no bound"
-    if obstacle:
-        return _result(claim, "untestable", f"Not tested: {obstacle}.", _Measurement(None, None, []))
-    measurement = _ratio(claim.metric, *subjects) if claim.over else _level(claim.metric, subjects[0])
+    evidence = Evidence(claim.metric, *subjects)
+    if obstacle := _obstacle(claim, manifest, evidence):
+        return _result(claim, "untestable", f"Not tested: {obstacle}.")
     what = f"{claim.metric} of " + " over ".join(f"{cell.client} {cell.scenario}" for cell in subjects)
-    estimate = measurement.estimate
-    if estimate is None or estimate.interval is None:
-        return _result(claim, "inconclusive", f"{what} has no interval: {measurement.doubt}.", measurement)
+    estimate, flags = evidence.estimate, flags_between(subjects[0], subjects[-1])
+    if evidence.lack or estimate is None or estimate.interval is None:
+        reason = f"{what} has no interval: {evidence.lack}."
+        return _result(claim, "inconclusive", reason, estimate and Estimate(estimate.value), flags)
     bounds = {
         word: bound for word, bound in (("above", claim.above), ("below", claim.below)) if bound is not None
     }
@@ -76,32 +70,34 @@ def _judge(claim: Claim, manifest: Manifest, cells: Cells) -> ClaimResult:
     unit = "x" if claim.over else f" {METRICS[claim.metric].unit}".rstrip()
     claimed = " and ".join(f"{word} {bound:,.12g}" for word, bound in bounds.items())
     reason = f"{what} is {value}{unit} ({low} to {high}); claimed {claimed}."
-    return _result(claim, _outcome(claim, estimate.interval), reason, measurement)
+    outcome, objection = _outcome(claim, evidence, estimate.interval)
+    if objection:
+        return _result(claim, "untestable", f"{reason} That is no test: {objection.text}.", None, flags)
+    return _result(claim, outcome, reason, estimate, flags)
 
 
-def _outcome(claim: Claim, interval: Interval) -> Outcome:
-    above = float("-inf") if claim.above is None else claim.above
-    below = float("inf") if claim.below is None else claim.below
-    if above < interval.low and interval.high < below:
-        return "reproduced"
-    return "not-reproduced" if interval.high <= above or interval.low >= below else "inconclusive"
-
-
-def _ratio(metric: str, cell: Cell, baseline: Cell) -> _Measurement:
-    [row] = compare_cells(cell, baseline, [metric], CLIENT)
-    return _Measurement(
-        None if row.ratio is None else Estimate(row.ratio, row.interval), row.reason, row.flags
+def _obstacle(claim: Claim, manifest: Manifest, evidence: Evidence) -> str | None:
+    if claim.above is None and claim.below is None:
+        return "it has no bound"
+    return (
+        _unmet_need(claim, manifest)
+        or (evidence.barrier.text if evidence.barrier else None)
+        or _first(cell.why_missing(claim.metric) for cell in evidence.sides)
+        or ("both sides read the same stored bytes" if evidence.is_one_topic else None)
     )
 
 
-def _level(metric: str, cell: Cell) -> _Measurement:
-    values = list(cell.judged.get(metric, {}).values())
-    doubt = cell.why_unjudged(metric) or too_few(len(values))
-    if not values:
-        return _Measurement(None, doubt, sorted(cell.flags))
-    # Zero has no log, and is a usual value of a share or a count.
-    estimate = geometric_mean(values) if min(values) > 0 else mean(values)
-    return _Measurement(Estimate(estimate.value) if doubt else estimate, doubt, sorted(cell.flags))
+def _outcome(claim: Claim, evidence: Evidence, interval: Interval) -> tuple[Outcome, Condition | None]:
+    """With the condition that could explain it, if there is one."""
+    above = float("-inf") if claim.above is None else claim.above
+    below = float("inf") if claim.below is None else claim.below
+    if above < interval.low and interval.high < below:
+        return "reproduced", evidence.objection(above=claim.above, below=claim.below)
+    if interval.high <= above:
+        return "not-reproduced", evidence.objection(below=above, refutes=True)
+    if interval.low >= below:
+        return "not-reproduced", evidence.objection(above=below, refutes=True)
+    return "inconclusive", None
 
 
 def _unmet_need(claim: Claim, manifest: Manifest) -> str | None:
@@ -122,21 +118,23 @@ def _unmet_need(claim: Claim, manifest: Manifest) -> str | None:
 
 
 def _cell(subject: Subject, cells: Cells) -> Cell:
-    return cells.get((subject.scenario, subject.client)) or Cell(subject.scenario, subject.client)
+    key = subject.scenario, subject.client
+    return cells.get(key) or Cell(*key, Workload(kind="produce"))  # one that did not run has no workload
 
 
 def _first(reasons: Iterable[str | None]) -> str | None:
     return next(filter(None, reasons), None)
 
 
-def _result(claim: Claim, outcome: Outcome, reason: str, measurement: _Measurement) -> ClaimResult:
-    measured, interval = measurement.estimate or (None, None)
-    low, high = interval or (None, None)
+def _result(
+    claim: Claim, outcome: Outcome, reason: str, estimate: Estimate | None = None, flags: Iterable[str] = ()
+) -> ClaimResult:
+    low, high = (estimate and estimate.interval) or (None, None)
     return ClaimResult(
         id=claim.id,
         outcome=outcome,
         published=claim.published,
-        measured=measured,
+        measured=estimate.value if estimate else None,
         low=low,
         high=high,
         reason=reason,
@@ -145,5 +143,5 @@ def _result(claim: Claim, outcome: Outcome, reason: str, measurement: _Measureme
         is_ratio=claim.over is not None,
         above=claim.above,
         below=claim.below,
-        flags=measurement.flags,
+        flags=list(flags),
     )

@@ -1,23 +1,21 @@
 """Each client against the baseline, and each swept value or case against the first."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from fairlane.analysis.cells import Cell, Cells, judged_metrics
-from fairlane.analysis.fairness import GUARANTEES_DIFFER, unequal_guarantees
-from fairlane.analysis.statistics import (
-    LEAST_ROUNDS,
-    Estimate,
-    Interval,
-    Verdict,
-    paired_ratio,
-    unpaired_ratio,
-    verdict_of,
-)
+from fairlane.analysis.cells import Cell, Cells, headline_metric, judged_metrics
+from fairlane.analysis.conditions import BROKER_BOUND, Condition
+from fairlane.analysis.fairness import flags_between
+from fairlane.analysis.multiplicity import Contrast, holm_bar, moderated
+from fairlane.analysis.rule import Evidence
+from fairlane.analysis.statistics import Interval, Verdict, margin_edges, verdict_of
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import Scenario, Study
 
+ONE_TOPIC = "both read the same stored bytes, so any difference is in what they had fetched ahead"
 CLIENT, CASE = "client", "case"
 
 
@@ -38,94 +36,134 @@ class Comparison(NamedTuple):
     value: float | None
     baseline_value: float | None
     varies: str  # CLIENT, CASE or a swept key
-    reason: str | None  # why there is no interval
+    reason: str | None  # why there is no verdict, or not the one that the interval suggests
     flags: list[str]
+    withheld: str | None  # the condition for which there is no verdict
+    detectable: float | None  # the least gap, as a share, that would have made a winner
 
     @property
     def interval(self) -> Interval | None:
         return None if self.low is None or self.high is None else Interval(self.low, self.high)
 
+    @property
+    def has_winner(self) -> bool:
+        return self.verdict in ("better", "worse")
+
+
+class Pair(NamedTuple):
+    cell: Cell
+    baseline: Cell
+    varies: str
+
 
 def compare_study(study: Study, cells: Cells) -> list[Comparison]:
     references = _references(study.scenarios)
+    return compare_together(
+        pair for scenario in study.scenarios for pair in _pairs(scenario, references[scenario.id], cells)
+    )
+
+
+def compare_together(pairs: Iterable[Pair], *, paired: bool = True) -> list[Comparison]:
+    """Every metric of every pair. Chance gives a winner among all their headlines in at most 5% of runs."""
     rows: list[Comparison] = []
-    for scenario in study.scenarios:
-        for cell, baseline, varies in _pairs(scenario, references[scenario.id], cells):
-            metrics = judged_metrics((cell, baseline), scenario.workload)
-            rows += compare_cells(cell, baseline, metrics, varies)
+    headlines: list[int] = []
+    by_metric: dict[str, dict[int, Contrast]] = defaultdict(dict)
+    for cell, baseline, varies in pairs:
+        for metric in judged_metrics((cell, baseline), cell.workload):
+            evidence = Evidence(metric, cell, baseline, paired=paired)
+            if metric == headline_metric(cell.workload) and not cell.skip and not baseline.skip:
+                headlines.append(len(rows))
+            row, estimate = comparison_of(evidence, varies), evidence.estimate
+            if row.detectable is not None and estimate and estimate.noise:
+                by_metric[metric][len(rows)] = Contrast(math.log(estimate.value), estimate.noise)
+            rows.append(row)
+    contrasts = {
+        place: contrast
+        for alike in by_metric.values()
+        for place, contrast in zip(alike, moderated(list(alike.values())), strict=True)
+    }
+    judged = [place for place in headlines if rows[place].interval and place in contrasts]
+    bar = holm_bar([contrasts[place].p_value for place in judged], len(headlines))
+    for place, contrast in contrasts.items():
+        rows[place] = _held_to(bar, rows[place], contrast, len(headlines))
     return rows
 
 
-def compare_cells(
-    cell: Cell, baseline: Cell, metrics: Sequence[str], varies: str, *, paired: bool = True
-) -> Iterator[Comparison]:
-    flags = cell.flags | baseline.flags
-    if unequal_guarantees(cell, baseline):
-        flags.add(GUARANTEES_DIFFER)
-    for metric in metrics:
-        count, estimate, reason = _estimate(cell, baseline, metric, paired)
-        interval = estimate.interval if estimate and not reason else None
-        ours, theirs = cell.figures.get(metric), baseline.figures.get(metric)
-        yield Comparison(
-            scenario=cell.scenario,
-            client=cell.client,
-            baseline_scenario=baseline.scenario,
-            baseline_client=baseline.client,
-            metric=metric,
-            ratio=estimate.value if estimate else None,
-            low=interval.low if interval else None,
-            high=interval.high if interval else None,
-            verdict=verdict_of(interval, METRICS[metric]),
-            ranges_overlap=min(ours) <= max(theirs) and min(theirs) <= max(ours) if ours and theirs else None,
-            n=count,
-            value=median(ours) if ours else None,
-            baseline_value=median(theirs) if theirs else None,
-            varies=varies,
-            reason=reason,
-            flags=sorted(flags),
-        )
+def compare_cells(cell: Cell, baseline: Cell, metric: str) -> Comparison:
+    """A comparison that was chosen beforehand, and so stands alone."""
+    return comparison_of(Evidence(metric, cell, baseline), CLIENT)
 
 
-def too_few(count: int) -> str | None:
-    if count >= LEAST_ROUNDS:
-        return None
-    return f"it takes {LEAST_ROUNDS} rounds, and {count} can be used"
-
-
-def _estimate(
-    cell: Cell, baseline: Cell, metric: str, paired: bool
-) -> tuple[int, Estimate | None, str | None]:
-    ours, theirs = cell.judged.get(metric, {}), baseline.judged.get(metric, {})
-    if paired:
-        rounds = [round_ for round_ in ours if round_ in theirs]
-        values, baselines = [ours[round_] for round_ in rounds], [theirs[round_] for round_ in rounds]
-    else:
-        values, baselines = list(ours.values()), list(theirs.values())
-    count = min(len(values), len(baselines))
-    reason = cell.why_unjudged(metric) or baseline.why_unjudged(metric)
-    if count == 0:
-        return 0, None, reason or too_few(0)
-    if min(*values, *baselines) <= 0:
-        # Leaving such a round out would drop a client's best or worst result.
-        return count, None, reason or "a figure is zero, so there is no ratio"
-    estimate = (
-        paired_ratio(list(zip(values, baselines, strict=True)))
-        if paired
-        else unpaired_ratio(values, baselines)
+def comparison_of(evidence: Evidence, varies: str) -> Comparison:
+    (cell, baseline), metric, estimate = evidence.sides, evidence.metric, evidence.estimate
+    measured = estimate.interval if estimate and not evidence.lack and not evidence.barrier else None
+    verdict, reason, condition = _judge(evidence, measured)
+    interval = None if verdict == "none" else measured
+    ours, theirs = cell.figures.get(metric), baseline.figures.get(metric)
+    margin = METRICS[metric].margin
+    return Comparison(
+        scenario=cell.scenario,
+        client=cell.client,
+        baseline_scenario=baseline.scenario,
+        baseline_client=baseline.client,
+        metric=metric,
+        ratio=estimate.value if estimate else None,
+        low=interval.low if interval else None,
+        high=interval.high if interval else None,
+        verdict=verdict,
+        ranges_overlap=min(ours) <= max(theirs) and min(theirs) <= max(ours) if ours and theirs else None,
+        n=evidence.count,
+        value=median(ours) if ours else None,
+        baseline_value=median(theirs) if theirs else None,
+        varies=varies,
+        reason=reason,
+        flags=flags_between(cell, baseline),
+        withheld=condition.name if condition else None,
+        detectable=(1 + margin) * math.sqrt(measured.high) / math.sqrt(measured.low) - 1
+        if measured
+        else None,
     )
-    return count, estimate, reason or too_few(count)
 
 
-def _pairs(
-    scenario: Scenario, references: dict[str, Scenario], cells: Cells
-) -> Iterator[tuple[Cell, Cell, str]]:
+def _judge(evidence: Evidence, interval: Interval | None) -> tuple[Verdict, str | None, Condition | None]:
+    if barrier := evidence.barrier:
+        return "none", barrier.text, barrier
+    if interval is None:
+        return "none", evidence.lack, None
+    metric = METRICS[evidence.metric]
+    verdict, (lower, upper) = verdict_of(interval, metric), margin_edges(metric)
+    if evidence.is_one_topic:
+        return "same", None if verdict == "same" else ONE_TOPIC, None
+    if verdict == "inconclusive":
+        # With a full broker, more rounds can still show that one side makes it work harder.
+        if hindrance := evidence.hindrance(but=BROKER_BOUND):
+            return "none", hindrance.text, hindrance
+        excludes_one = not interval.low <= 1 <= interval.high
+        reason = f"the gap may be within the margin of {metric.margin:.0%}" if excludes_one else None
+        return verdict, reason, None
+    if verdict == "same":
+        objection = evidence.objection(above=lower, below=upper)
+    else:
+        objection = evidence.objection(above=upper) if interval.low > 1 else evidence.objection(below=lower)
+    return ("none", objection.text, objection) if objection else (verdict, None, None)
+
+
+def _held_to(bar: float, row: Comparison, contrast: Contrast, planned: int) -> Comparison:
+    row = row._replace(detectable=max(row.detectable or 0, math.expm1(min(contrast.least_gap(bar), 700))))
+    if row.has_winner and contrast.p_value > bar:
+        reason = f"among {planned:,} headline comparisons, chance could give such a gap; run more rounds"
+        return row._replace(verdict="inconclusive", reason=reason)
+    return row
+
+
+def _pairs(scenario: Scenario, references: dict[str, Scenario], cells: Cells) -> Iterator[Pair]:
     own = [cells[scenario.id, entry.client] for entry in scenario.entries]
     for cell in own[1:]:
-        yield cell, own[0], CLIENT
+        yield Pair(cell, own[0], CLIENT)
     for varies, reference in references.items():
         for cell in own:
             if baseline := cells.get((reference.id, cell.client)):
-                yield cell, baseline, varies
+                yield Pair(cell, baseline, varies)
 
 
 def _references(scenarios: Sequence[Scenario]) -> dict[str, dict[str, Scenario]]:

@@ -8,10 +8,12 @@ from fairlane.model.study import Role
 
 GUARANTEES_DIFFER = "guarantees-differ"
 
-# Role, setting, and whether it changes what the client promises.
+# Role, setting, and whether it changes what the client promises or the work that it does.
 _WATCHED: tuple[tuple[Role, str, bool], ...] = (
     ("produce", "acks", True),
     ("produce", "enable.idempotence", True),
+    ("produce", "compression.type", True),
+    ("consume", "isolation.level", True),
     ("consume", "check.crcs", True),
     ("consume", "enable.auto.commit", True),
     ("produce", "partitioner", False),
@@ -45,6 +47,11 @@ def unequal_guarantees(cell: Cell, baseline: Cell) -> list[str]:
         if is_guarantee and ours is not None and theirs is not None and ours != theirs:
             found.append(f"{setting} {ours} against {theirs}")
     return found
+
+
+def flags_between(cell: Cell, baseline: Cell) -> list[str]:
+    unequal = {GUARANTEES_DIFFER} if unequal_guarantees(cell, baseline) else set()
+    return sorted(cell.flags | baseline.flags | unequal)
 
 
 def guarantee_note(client: str, found: Sequence[Difference]) -> str:

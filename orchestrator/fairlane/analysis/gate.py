@@ -5,7 +5,9 @@ from typing import Literal
 
 from fairlane.analysis import Analysis
 from fairlane.analysis.cells import Cell
-from fairlane.analysis.comparisons import CLIENT, Comparison, compare_cells
+from fairlane.analysis.comparisons import CLIENT, Comparison, comparison_of
+from fairlane.analysis.conditions import THROUGHPUTS, fell_behind
+from fairlane.analysis.rule import Evidence
 from fairlane.analysis.settings import ChangedDefault, changed_defaults
 from fairlane.analysis.statistics import MOST_ROUNDS, Interval, edge, rounds_to_clear
 from fairlane.model.errors import Exit, InputError
@@ -59,19 +61,37 @@ def _checks(analysis: Analysis, name: str, share: float) -> list[Check]:
         usable = ", ".join(metric.name for metric in METRICS.values() if metric.good)
         raise InputError(f"{where} is not a metric that can get better or worse. Gate one of {usable}.")
     bound = edge(-share if metric.good == "high" else share)
-    checks = []
+    checks, is_measured, is_paced = [], False, False
     for scenario in analysis.scenarios.values():
-        cells = [analysis.cells[scenario.id, entry.client] for entry in scenario.entries]
-        if _applies(name, scenario.workload, cells):
-            for cell in cells[1:]:
-                [comparison] = compare_cells(cell, cells[0], [name], CLIENT)
-                checks.append(_check(comparison, metric, bound, analysis.run.manifest.study.rounds))
-    if not checks:
+        baseline, *others = cells = [analysis.cells[scenario.id, entry.client] for entry in scenario.entries]
+        if not _applies(name, scenario.workload, cells):
+            continue
+        for cell in others:
+            check = _check(Evidence(name, cell, baseline), bound, analysis.run.manifest.study.rounds)
+            if name not in THROUGHPUTS or not scenario.workload.rate:
+                is_measured = True
+                checks.append(check)
+                continue
+            # Holding a fixed rate proves nothing of throughput, but failing to hold it does.
+            is_paced = True
+            if check.outcome == "regression" or cell.fault or _may_be_slower(check, cell):
+                checks.append(check)
+    if is_paced and not is_measured:
+        raise InputError(
+            f"{where} applies nowhere: at a fixed `rate`, throughput only restates the rate. Add a scenario "
+            "without `rate`, or gate a latency such as e2e_p99_ms instead, and run the study again."
+        )
+    if not is_measured:
         raise InputError(
             f"{where} applies nowhere: no scenario measures it for two clients. Add such a scenario or "
             "client to the study, or take the limit out, and run it again."
         )
     return checks
+
+
+def _may_be_slower(check: Check, cell: Cell) -> bool:
+    interval = check.comparison.interval
+    return bool(interval and interval.low < check.bound and fell_behind(cell, check.comparison.metric))
 
 
 def _applies(metric: str, workload: Workload, cells: list[Cell]) -> bool:
@@ -87,22 +107,30 @@ def _applies(metric: str, workload: Workload, cells: list[Cell]) -> bool:
     return metric != "max_rate"
 
 
-def _check(comparison: Comparison, metric: Metric, bound: float, rounds: int) -> Check:
-    ratio, interval = comparison.ratio, comparison.interval
-    if ratio is None or interval is None:
-        return Check(comparison, bound, "undecided", comparison.reason)
-    outcome = _outcome(interval, metric, bound)
+def _check(evidence: Evidence, bound: float, rounds: int) -> Check:
+    row, estimate, metric = comparison_of(evidence, CLIENT), evidence.estimate, METRICS[evidence.metric]
+    if evidence.barrier or evidence.lack or estimate is None or (interval := estimate.interval) is None:
+        return Check(row, bound, "undecided", row.reason)
+    # The limit is another edge than the margin, so a withheld verdict may still pass or fail.
+    row = row._replace(low=interval.low, high=interval.high)
+    outcome = "pass" if evidence.is_one_topic else _outcome(interval, metric, bound)
     if outcome == "undecided":
-        needed = rounds_to_clear(ratio, interval, comparison.n, bound)
-        advice = (
-            f"about {needed} rounds would decide"
-            if needed
-            else f"not even {MOST_ROUNDS:,} rounds would decide"
-        )
-        return Check(comparison, bound, outcome, f"the interval crosses the limit; {advice}", needed)
-    if outcome == "pass" and comparison.n < rounds:
-        return Check(comparison, bound, "undecided", f"only {comparison.n} of {rounds} rounds gave a pair")
-    return Check(comparison, bound, outcome)
+        return _crossing(row, evidence, estimate.value, interval, bound)
+    is_above = (outcome == "pass") == (metric.good == "high")
+    if objection := evidence.objection(above=bound) if is_above else evidence.objection(below=bound):
+        return Check(row, bound, "undecided", objection.text)
+    if outcome == "pass" and row.n < rounds:
+        return Check(row, bound, "undecided", f"only {row.n} of {rounds} rounds gave a pair")
+    return Check(row, bound, outcome, row.reason if evidence.is_one_topic else None)
+
+
+def _crossing(row: Comparison, evidence: Evidence, ratio: float, interval: Interval, bound: float) -> Check:
+    opening = "the interval crosses the limit"
+    if hindrance := evidence.hindrance():
+        return Check(row, bound, "undecided", f"{opening}, and {hindrance.text}")
+    needed = rounds_to_clear(ratio, interval, row.n, bound)
+    advice = f"about {needed} rounds" if needed else f"not even {MOST_ROUNDS:,} rounds"
+    return Check(row, bound, "undecided", f"{opening}; {advice} would decide", needed)
 
 
 def _outcome(interval: Interval, metric: Metric, bound: float) -> Outcome:

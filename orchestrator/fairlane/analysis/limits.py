@@ -7,18 +7,21 @@ from statistics import median
 from typing import Literal
 
 from fairlane.analysis.cells import figures_of
+from fairlane.analysis.conditions import SATURATED
 from fairlane.analysis.numbers import number
 from fairlane.analysis.waiting import queued_ms, serial_requests_per_s, stall_share
 from fairlane.model.explanation import LimitKind
 from fairlane.model.trial import ENDED_THREADS, Series, Trial
 
+__all__ = ["SATURATED", "Limit", "ReadSeries", "limit_of", "symptoms_of"]
+
 ReadSeries = Callable[[Trial], Series | None]
 
-SATURATED = 0.9  # of a core, a CPU set or a pool of threads
 _HEAVY_GC = 0.25  # of the window
 _NEAR_CEILING = 0.8
 _STALLED = 0.2  # of the window
 _CROWDED = 0.2  # of a CPU set, lost to steal and foreign load
+_TAKEN_OVER = 0.5  # the same, of a set that was not even full
 _SIDES: tuple[Literal["client", "broker"], ...] = ("client", "broker")
 
 
@@ -34,15 +37,21 @@ def limit_of(trials: Sequence[Trial], series: ReadSeries = lambda _: None) -> Li
     if not good:
         return Limit("unknown", "No trial succeeded.")
     if good[0].workload.kind == "capacity":
-        return _of_search(good)
-    if paced := _queueing(good) or _asked_rate(good):
-        return paced
+        return _host(good) or _of_search(good)
+    host = _host(good)
+    if kept_up := _asked_rate(good):
+        queueing = _queueing(good)
+        if host:
+            return Limit("host" if queueing else "rate", f"{kept_up.text} {host.text}")
+        return queueing or kept_up
     client = _harness(good) or _gc(good) or _thread(good, "client") or _cpu_set(good, "client")
     broker = _thread(good, "broker") or _cpu_set(good, "broker") or _broker_pools(good)
+    if host:
+        own = client or broker
+        return Limit("host", f"{host.text} {own.text}") if own else host
     if not client and not broker and (stalls := _stalls(good, series)):
         return stalls
-    is_crowded = broker is not None and broker.kind == "unknown"
-    if not client and not is_crowded and (serial := _serial_requests(good)):
+    if not client and (serial := _serial_requests(good)):
         return Limit(serial.kind, f"{serial.text} {broker.text}") if broker else serial
     if client and broker:
         return Limit("unknown", f"Both sides were at a limit. {client.text} {broker.text}")
@@ -157,15 +166,32 @@ def _saturated_threads(trial: Trial, side: str) -> dict[tuple[str, str, str], fl
 def _cpu_set(trials: Sequence[Trial], side: Literal["client", "broker"]) -> Limit | None:
     usages = [trial.cpu_sets.get(side) for trial in trials]
     busy = _mostly_at_least([usage.busy if usage else 0 for usage in usages], SATURATED)
-    if busy is None:
+    if busy is None or _lost_share(trials, side):
         return None
-    text = f"The {side}'s CPUs were {busy:.0%} busy"
-    if lost := _mostly_at_least([usage.steal + usage.foreign if usage else 0 for usage in usages], _CROWDED):
-        return Limit("unknown", f"{text}, but {lost:.0%} of their time went to work outside the trial.")
-    return Limit("client-cpu" if side == "client" else "broker-cpu", f"{text}.")
+    return Limit(
+        "client-cpu" if side == "client" else "broker-cpu", f"The {side}'s CPUs were {busy:.0%} busy."
+    )
+
+
+def _host(trials: Sequence[Trial]) -> Limit | None:
+    losses = [f"{lost:.0%} of the {side}'s CPUs" for side in _SIDES if (lost := _lost_share(trials, side))]
+    if not losses:
+        return None
+    return Limit("host", f"The host was busy: work outside the trial took {' and '.join(losses)}.")
+
+
+def _lost_share(trials: Sequence[Trial], side: Literal["client", "broker"]) -> float | None:
+    """What other programs and the hypervisor took of a CPU set, if that is enough to hold a trial back."""
+    losses = []
+    for usage in (trial.cpu_sets.get(side) for trial in trials):
+        lost = usage.steal + usage.foreign if usage else 0
+        losses.append(lost if usage and (usage.busy >= SATURATED or lost >= _TAKEN_OVER) else 0)
+    return _mostly_at_least(losses, _CROWDED)
 
 
 def _broker_pools(trials: Sequence[Trial]) -> Limit | None:
+    if _lost_share(trials, "broker"):
+        return None  # a thread that waits for a CPU counts as busy
     pools = {
         "network_idle_share": "busiest network thread was",
         "handler_idle_share": "request handlers were",

@@ -23,9 +23,15 @@ class Interval(NamedTuple):
     high: float
 
 
+class Noise(NamedTuple):
+    error: float  # the standard error; of a ratio, that of its log
+    degrees: float
+
+
 class Estimate(NamedTuple):
     value: float
     interval: Interval | None = None  # None under LEAST_ROUNDS
+    noise: Noise | None = None  # behind a t interval
 
 
 @cache
@@ -37,7 +43,7 @@ def mean(values: Sequence[float]) -> Estimate:
     centre = math.fsum(values) / len(values)
     if len(values) < LEAST_ROUNDS:
         return Estimate(centre)
-    return _around(centre, t_quantile(len(values) - 1) * math.sqrt(_variance_of_mean(values, centre)))
+    return _around(centre, Noise(math.sqrt(_variance_of_mean(values, centre)), len(values) - 1))
 
 
 def geometric_mean(values: Sequence[float]) -> Estimate:
@@ -59,11 +65,11 @@ def unpaired_ratio(values: Sequence[float], baselines: Sequence[float]) -> Estim
     variances = [_variance_of_mean(logs, centre) for logs, centre in zip(samples, centres, strict=True)]
     total = sum(variances)
     if total == 0:
-        return _from_logs(_around(difference, 0.0))
+        return _from_logs(_around(difference, Noise(0.0, len(values) + len(baselines) - 2)))
     degrees = 1 / sum(
         (part / total) ** 2 / (len(logs) - 1) for part, logs in zip(variances, samples, strict=True)
     )
-    return _from_logs(_around(difference, t_quantile(degrees) * math.sqrt(total)))
+    return _from_logs(_around(difference, Noise(math.sqrt(total), degrees)))
 
 
 def share_of(parts: Sequence[float], wholes: Sequence[float]) -> Estimate:
@@ -126,13 +132,14 @@ def _variance_of_mean(values: Sequence[float], centre: float) -> float:
     return squares / (len(values) - 1) / len(values)
 
 
-def _around(centre: float, half_width: float) -> Estimate:
-    return Estimate(centre, Interval(centre - half_width, centre + half_width))
+def _around(centre: float, noise: Noise) -> Estimate:
+    half_width = t_quantile(noise.degrees) * noise.error
+    return Estimate(centre, Interval(centre - half_width, centre + half_width), noise)
 
 
 def _from_logs(estimate: Estimate) -> Estimate:
     interval = estimate.interval and Interval(_exp(estimate.interval.low), _exp(estimate.interval.high))
-    return Estimate(_exp(estimate.value), interval)
+    return Estimate(_exp(estimate.value), interval, estimate.noise)
 
 
 def _exp(log: float) -> float:

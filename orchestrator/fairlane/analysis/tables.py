@@ -25,11 +25,11 @@ _THREAD_FIELDS = (
     *("wait_s", "voluntary_switches", "involuntary_switches", "node"),
 )
 _STEP_FIELDS = ("rate", "achieved", "is_hold", "passed", "failure", "limited_by", "evidence")
-_COUNTS = ("messages", "excess_records", "search_steps")
+_COUNTS = ("messages", "excess_records", "search_steps", "cold_windows")
 _TYPES = {
     **dict.fromkeys((*METRICS, "median", "min", "max", "user_s", "system_s", "cores", "wait_s"), "float64"),
     **dict.fromkeys(("ratio", "low", "high", "value", "baseline_value", "measured"), "float64"),
-    **dict.fromkeys(("above", "below", "rate", "achieved"), "float64"),
+    **dict.fromkeys(("above", "below", "rate", "achieved", "detectable"), "float64"),
     **dict.fromkeys(("round", "order", "n", "step", "voluntary_switches", "involuntary_switches"), "int64"),
     **dict.fromkeys((*_COUNTS, "node"), "Int64"),
     **dict.fromkeys(("ranges_overlap", "is_ratio", "is_hold", "passed"), "boolean"),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fairlane.analysis import Analysis
-from fairlane.analysis.cells import Cell, judged_metrics
-from fairlane.analysis.comparisons import Comparison, compare_cells
+from fairlane.analysis.cells import Cell
+from fairlane.analysis.comparisons import Comparison, Pair, compare_together
 from fairlane.analysis.settings import changed_settings
 from fairlane.model.errors import InputError
 from fairlane.model.manifest import Manifest
@@ -40,10 +40,8 @@ def compare_runs(old: Analysis, new: Analysis) -> RunComparison:
     changes: dict[Change, list[str]] = {
         change: [] for change in _run_changes(old.run.manifest, new.run.manifest)
     }
-    comparisons: list[Comparison] = []
+    comparisons = compare_together((Pair(after, before, _RUN) for before, after in pairs), paired=False)
     for before, after in pairs:
-        metrics = judged_metrics((before, after), new.scenarios[after.scenario].workload)
-        comparisons += compare_cells(after, before, metrics, _RUN, paired=False)
         for change in _cell_changes(old, before, new, after):
             places = changes.setdefault(change, [])
             if after.scenario not in places[-1:]:

@@ -8,7 +8,7 @@ from fairlane.analysis.comparisons import CASE, CLIENT, Comparison
 from fairlane.analysis.fairness import GUARANTEES_DIFFER, unequal_guarantees
 from fairlane.analysis.numbers import number, ratio_text
 from fairlane.model.metrics import METRICS
-from fairlane.model.study import Scenario, Workload
+from fairlane.model.study import Scenario
 
 __all__ = ["answer", "conditions", "number", "ratio_text"]
 
@@ -32,19 +32,21 @@ def answer(analysis: Analysis, comparison_row: Any) -> str:
             _choice(side, row.varies) for side in (scenario, analysis.scenarios[row.baseline_scenario])
         )
         sides = f"{value} for {row.client} with {ours} against {baseline_value} with {theirs}"
-    opening = f"In {row.scenario} ({conditions(scenario.workload)}), {metric.label}"
+    opening = f"In {row.scenario} ({conditions(scenario, _is_unequal(analysis, row))}), {metric.label}"
     if row.value is None or row.baseline_value is None:
         return f"{opening} has no verdict for {row.client}: {row.reason}."
     ratio = ratio_text(row.ratio, row.low, row.high, row.metric)
     if row.verdict == "none":
         finding = f"{'' if row.ratio is None else f', {ratio}'}. No verdict: {row.reason}."
     else:
-        finding = f", {ratio} over {row.n} rounds: {_VERDICTS[row.verdict].format(margin=metric.margin)}."
+        verdict = _VERDICTS[row.verdict].format(margin=metric.margin)
+        finding = f", {ratio} over {row.n} rounds: {verdict}{f', since {row.reason}' if row.reason else ''}."
     return f"{opening} was {sides}{finding}{_caveats(analysis, row)}"
 
 
-def conditions(workload: Workload) -> str:
-    payload = workload.payload
+def conditions(scenario: Scenario, unequal: bool = False) -> str:
+    """`unequal` is for an answer whose two sides differ in something that `match` is about."""
+    workload, payload = scenario.workload, scenario.workload.payload
     values = (
         "values from a file" if payload.source == "file" else f"{payload.size:,} B {payload.source} values"
     )
@@ -59,7 +61,9 @@ def conditions(workload: Workload) -> str:
         parts.append(counted(workload.messages, "message"))
     parts += [f"{METRICS[name].label} within {bound:g} ms" for name, bound in workload.limit.items()]
     if workload.match:
-        parts.append("matched settings")
+        parts.append("partly matched settings" if unequal else "matched settings")
+    elif workload.match_guarantees and not unequal:
+        parts.append("equal guarantees and codec")
     return ", ".join(parts)
 
 
@@ -79,9 +83,20 @@ def _choice(scenario: Scenario, axis: str) -> str:
     return f"case {scenario.case}" if axis == CASE else f"{axis} {scenario.swept[axis]}"
 
 
-def _caveats(analysis: Analysis, row: Comparison) -> str:
+def _unequal(analysis: Analysis, row: Comparison) -> list[str]:
     cell = analysis.cells[row.scenario, row.client]
-    unequal = unequal_guarantees(cell, analysis.cells[row.baseline_scenario, row.baseline_client])
-    flags = [flag for flag in row.flags if flag != GUARANTEES_DIFFER]
-    guarantees = f" Guarantees differ: {', '.join(unequal)}." if unequal else ""
-    return guarantees + (f" Flagged {', '.join(flags)}." if flags else "")
+    return unequal_guarantees(cell, analysis.cells[row.baseline_scenario, row.baseline_client])
+
+
+def _is_unequal(analysis: Analysis, row: Comparison) -> bool:
+    return bool(_unequal(analysis, row) or analysis.unmatched(row))
+
+
+def _caveats(analysis: Analysis, row: Comparison) -> str:
+    unequal = _unequal(analysis, row)
+    caveats = {
+        "Guarantees differ:": unequal,
+        "Not matched:": [each for each in analysis.unmatched(row) if each not in unequal],
+        "Flagged": [flag for flag in row.flags if flag != GUARANTEES_DIFFER],
+    }
+    return "".join(f" {opening} {', '.join(items)}." for opening, items in caveats.items() if items)

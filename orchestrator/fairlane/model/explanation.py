@@ -19,6 +19,7 @@ LimitKind = Literal[
     "producer",
     "consumer",
     "broker",
+    "host",
     "unknown",
 ]
 Standing = Literal["observed", "suspected", "confirmed", "refuted"]

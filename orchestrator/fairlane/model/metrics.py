@@ -55,6 +55,7 @@ METRICS: dict[str, Metric] = {
         Metric("batch_fit", "records a batch, over the prediction", ""),
         Metric("busiest_node_cores", "the busiest node's CPU", "cores"),
         Metric("search_steps", "steps of the search", ""),
+        Metric("cold_windows", "cold windows discarded", ""),
     )
 }
 

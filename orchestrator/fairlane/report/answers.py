@@ -11,11 +11,11 @@ from fairlane.model.metrics import METRICS
 from fairlane.report import phrases
 from fairlane.report.findings import Cell, Findings, Section, across_clients
 
-_CAVEATS = re.compile(r"(?<=\. )(Guarantees differ: |Flagged ).*", re.DOTALL)
+_CAVEATS = re.compile(r"(?<=\. )(Guarantees differ: |Not matched: |Flagged ).*", re.DOTALL)
 LEADING = 5
 RULE = (
-    "These are extremes, not typical: the widest proven gap between clients in each kind of scenario, "
-    "the widest the other way, and the widest between settings."
+    "Shown: the typical answer between clients in each kind of scenario, then the widest proven gap "
+    "in each direction."
 )
 
 
@@ -51,14 +51,20 @@ class Answer:
     @property
     def proven_gap(self) -> float:
         """By the interval's nearer end, so that a noisy ratio does not lead. 0 unless better or worse."""
-        if self.comparison and self.comparison.interval and self.verdict in ("better", "worse"):
+        if self.comparison and self.comparison.interval and self.comparison.has_winner:
             return min(abs(math.log(end)) for end in self.comparison.interval)
         return 0.0
+
+    @property
+    def gap(self) -> float:
+        """How far apart the two sides were measured, proven or not."""
+        return abs(math.log(self.comparison.ratio or 1)) if self.comparison else 0.0
 
 
 def answers_of(findings: Findings, section: Section) -> list[Answer]:
     """On the scenario's headline figure. A client with nothing to be compared with has its figure stated."""
-    answers = [_compared(findings, section, row) for row in section.headline_comparisons if row.n]
+    rows = [row for row in section.headline_comparisons if row.n or row.withheld]
+    answers = [_compared(findings, section, row) for row in rows]
     quoted = {answer.cells[0].client for answer in answers}
     quoted |= {answer.cells[1].client for answer in answers if answer.is_of_clients}
     alone = [cell for cell in section.cells if cell.client not in quoted and cell.headline in cell.spreads]
@@ -77,8 +83,9 @@ def _stated(section: Section, cell: Cell) -> Answer:
     metric, spread = section.headline, cell.spreads[section.headline]
     rounds = f"median of {spread.n} rounds, {phrases.span(spread, metric)}" if spread.n > 1 else "one round"
     flags = f" Flagged {', '.join(cell.flags)}." if cell.flags else ""
+    conditions = wording.conditions(section.scenario, bool(section.unequal or section.scenario.unmatched))
     text = (
-        f"In {section.scenario.id} ({wording.conditions(section.scenario.workload)}), "
+        f"In {section.scenario.id} ({conditions}), "
         f"{METRICS[metric].label} was {phrases.figure(spread.median, metric)} "
         f"for {cell.client} ({rounds}).{flags}"
     )
@@ -87,24 +94,30 @@ def _stated(section: Section, cell: Cell) -> Answer:
 
 def leading(answers: list[Answer]) -> list[Answer]:
     """By RULE; free places go to the first answer of each further scenario. All stay in the study's order."""
-    gaps = sorted((answer for answer in answers if answer.proven_gap), key=lambda answer: -answer.proven_gap)
-    of_clients = [answer for answer in gaps if answer.is_of_clients]
-    widest = _first_of_each(of_clients, lambda answer: answer.kind)
-    # Of the directions, the one that the widest gaps show least.
-    shown = Counter(answer.verdict for answer in widest)
-    directions = {(answer.kind, answer.verdict) for answer in widest}
-    other_way = [answer for answer in of_clients if (answer.kind, answer.verdict) not in directions]
-    ranked = [
-        *widest,
-        *sorted(other_way, key=lambda answer: shown[answer.verdict])[:1],
-        *[answer for answer in gaps if not answer.is_of_clients][:1],
+    compared = [answer for answer in answers if answer.is_of_clients] or [
+        answer for answer in answers if answer.comparison
     ]
+    kinds = dict.fromkeys(answer.kind for answer in compared)
+    typical = [_middle([answer for answer in compared if answer.kind == kind]) for kind in kinds]
+    gaps = sorted((answer for answer in compared if answer.proven_gap), key=lambda answer: -answer.proven_gap)
+    # First the direction that the typical answers show least.
+    shown = Counter(answer.verdict for answer in typical)
+    widest = sorted(
+        _first_of_each(gaps, lambda answer: answer.verdict), key=lambda answer: shown[answer.verdict]
+    )
+    ranked = [*typical, *widest]
     covered = {answer.section.scenario.name for answer in ranked}
     rest = sorted(answers, key=lambda answer: answer.comparison is None)
     firsts = _first_of_each(rest, lambda answer: answer.section.scenario.name)
     ranked += [answer for answer in firsts if answer.section.scenario.name not in covered] + rest
     chosen = set(list(dict.fromkeys(ranked))[:LEADING])
     return [answer for answer in answers if answer in chosen]
+
+
+def _middle(answers: list[Answer]) -> Answer:
+    """By the size of the gap, among those with a verdict if any has one; of two, the smaller."""
+    judged = [answer for answer in answers if answer.verdict != "none"] or answers
+    return sorted(judged, key=lambda answer: answer.gap)[(len(judged) - 1) // 2]
 
 
 def _first_of_each(answers: list[Answer], key: Callable[[Answer], Hashable]) -> list[Answer]:

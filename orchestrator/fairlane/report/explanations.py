@@ -28,6 +28,8 @@ def print_findings(analysis: Analysis, findings: Sequence[Finding]) -> None:
 def no_gap_note(analysis: Analysis, findings: Sequence[Finding]) -> str:
     if any(finding.against for finding in findings):
         return ""
+    if any(finding.topic == "gap" for finding in findings):
+        return "No gap between clients has a verdict, so there is nothing to explain."
     has_too_few = max((trial.round for trial in analysis.run.trials), default=0) < LEAST_ROUNDS
     reason = f" A verdict takes {LEAST_ROUNDS} rounds." if has_too_few else ""
     return f"There is no clear gap between clients, so there is nothing to explain.{reason}"

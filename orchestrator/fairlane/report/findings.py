@@ -8,9 +8,11 @@ from typing import TypeGuard
 
 from fairlane.analysis import Analysis, Comparison, headline_metric
 from fairlane.analysis.comparisons import CLIENT
+from fairlane.analysis.conditions import PACED
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.limits import Limit
 from fairlane.model.explanation import Finding
+from fairlane.model.metrics import METRICS
 from fairlane.model.study import Entry, Scenario
 from fairlane.model.trial import Trial
 from fairlane.results.reading import StoredRun
@@ -77,10 +79,21 @@ class Section:
     cells: list[Cell]
     comparisons: list[Comparison]  # for every metric
     detectable: float | None
+    unequal: list[str]  # the guarantees in which its clients differ
 
     @property
     def headline_comparisons(self) -> list[Comparison]:
         return [row for row in self.comparisons if row.metric == self.headline]
+
+    @property
+    def reasons(self) -> dict[str, list[str]]:
+        """Why verdicts between its clients are not what their ratios suggest, each with its figures."""
+        grouped: dict[str, dict[str, None]] = defaultdict(dict)
+        for row in filter(across_clients, self.comparisons):
+            is_restated = row.withheld == PACED  # true of every fixed rate, so no news
+            if row.reason and not is_restated and (row.withheld or row.interval):
+                grouped[row.reason][METRICS[row.metric].label] = None
+        return {reason: list(labels) for reason, labels in grouped.items()}
 
     def cells_by_limit(self) -> dict[str, list[Cell]]:
         grouped = defaultdict(list)
@@ -131,6 +144,7 @@ class Findings:
                 [self._cell(scenario, entry, headline) for entry in scenario.entries],
                 comparisons[scenario.id],
                 self.analysis.detectable(scenario.id, headline),
+                [each.setting for each in self.analysis.fairness(scenario.id) if each.is_guarantee],
             )
         return sections
 

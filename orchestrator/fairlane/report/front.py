@@ -26,6 +26,7 @@ _LIMITS = {
     "producer": "the producer",
     "consumer": "the consumer",
     "broker": "the broker",
+    "host": "other work on the host",
 }
 
 
@@ -45,8 +46,8 @@ class Front:
         """How the leading answers were chosen; empty when all are shown."""
         if len(self.leading) == len(self.answers):
             return ""
-        has_gaps = any(answer.proven_gap for answer in self.leading)
-        rule = answers.RULE if has_gaps else "No gap was proven, so the study's first scenarios lead."
+        is_compared = any(answer.comparison for answer in self.leading)
+        rule = answers.RULE if is_compared else "Nothing was compared, so the study's first scenarios lead."
         tally = answers.verdict_tally(self.answers)
         return f"{len(self.leading)} of {len(self.answers):,} answers{f' ({tally})' if tally else ''}. {rule}"
 

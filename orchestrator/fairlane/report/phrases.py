@@ -72,7 +72,8 @@ def size(amount: float) -> str:
     return f"{amount:.0f} B"
 
 
-def conditions(scenario: Scenario) -> list[str]:
+def conditions(scenario: Scenario, unequal: Iterable[str] = ()) -> list[str]:
+    """`unequal` names the guarantees in which its clients reported a difference."""
     workload, broker = scenario.workload, scenario.broker
     topics = f"{counted(workload.topics, 'topic')} of " if workload.topics > 1 else ""
     parts = [
@@ -86,7 +87,9 @@ def conditions(scenario: Scenario) -> list[str]:
         (consumer := next((entry.consumer for entry in scenario.entries if entry.consumer), None))
         and f"consumed by {consumer.client}",
         _prefill(workload) if workload.kind == "consume" else f"{workload.partitioner} partitioner",
-        "settings matched to Java's" if workload.match else "each library's defaults unless set",
+        _matching(scenario, unequal),
+        any(scenario.agreed.values())
+        and f"agreed: {'; '.join(map(pairs, filter(None, scenario.agreed.values())))}",
         f"{_window(workload)} after {_warmup(workload.warmup)}",
         workload.topic_settings and f"topic: {pairs(workload.topic_settings)}",
         cluster(broker),
@@ -94,6 +97,16 @@ def conditions(scenario: Scenario) -> list[str]:
         broker.settings and f"broker: {pairs(broker.settings)}",
     ]
     return [part for part in parts if isinstance(part, str)]
+
+
+def _matching(scenario: Scenario, unequal: Iterable[str]) -> str:
+    left = dict.fromkeys((*unequal, *(each.setting for each in scenario.unmatched)))
+    exceptions = f", except {listed(left)}" if left else ""
+    if scenario.workload.match:
+        return f"settings matched to Java's{exceptions}"
+    if scenario.workload.match_guarantees:
+        return f"equal guarantees and codec{exceptions}; otherwise each library's defaults unless set"
+    return "each library's defaults unless set"
 
 
 def cluster(broker: Broker) -> str:

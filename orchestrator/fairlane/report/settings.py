@@ -92,6 +92,10 @@ class Settings:
             for item in self._findings.analysis.fairness(section.scenario.id):
                 inequality = found.setdefault(item.setting, Inequality(item.setting, item.is_guarantee))
                 inequality.variants.setdefault(_grouped(item.values), []).append(section)
+            for each in section.scenario.unmatched:
+                inequality = found.setdefault(each.setting, Inequality(each.setting, is_guarantee=False))
+                if not any(section is other for other in inequality.sections):
+                    inequality.variants.setdefault(_grouped(each.values), []).append(section)
         return sorted(found.values(), key=lambda item: not item.is_guarantee)
 
     def equality(self) -> str:
@@ -99,8 +103,8 @@ class Settings:
         for section in self._findings.sections.values():
             if sum(any(worker.common for worker in workers_of(cell).values()) for cell in section.cells) > 1:
                 return (
-                    "No two clients of a scenario reported a difference in acks, idempotence, CRC checks, "
-                    "commits, partitioner or linger."
+                    "No two clients of a scenario reported a difference in acks, idempotence, codec, "
+                    "isolation, CRC checks, commits, partitioner or linger."
                 )
         return "No scenario has the settings of two clients to compare."
 

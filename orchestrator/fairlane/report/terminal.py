@@ -92,6 +92,9 @@ def _scenario(analysis: Analysis, scenario: Scenario) -> Iterator[str]:
     yield from prose(f"{scenario.id}: {metric.label}, {metric.unit}")
     yield from columns(table, right=(1, 2, 3))
     yield from _no_verdicts(row for row in rows if row.varies == CLIENT or row.ratio is not None)
+    for row in across.values():
+        if unmatched := analysis.unmatched(row):
+            yield from prose(f"not matched for {row.client}: {', '.join(unmatched)}", 1)
     yield from _flagged((cell.client, analysis.flags_of_cell(cell)) for cell in cells)
     for other, group in groupby(
         (row for row in rows if row.varies != CLIENT), lambda row: row.baseline_scenario
@@ -124,8 +127,8 @@ def _unequal(row: Comparison) -> str:
 
 
 def _no_verdicts(rows: Iterable[Comparison]) -> Iterator[str]:
-    for reason in dict.fromkeys(row.reason for row in rows if row.reason):
-        yield from prose(f"no verdict: {reason}", 1)
+    for verdict, reason in dict.fromkeys((row.verdict, row.reason) for row in rows if row.reason):
+        yield from prose(f"{'no verdict' if verdict == 'none' else verdict}: {reason}", 1)
 
 
 def _flagged(subjects: Iterable[tuple[str, Sequence[str]]]) -> Iterator[str]:

@@ -1,12 +1,13 @@
 import pytest
 
-from fairlane.analysis.limits import limit_of
+from fairlane.analysis.limits import limit_of, symptoms_of
 from fairlane.model.study import Workload
 from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, Series, ThreadUsage, WorkerRecord
 from handmade import CRASH, trial_of
 
 PACED = {"workload": Workload(kind="latency", rate=10_000)}
 SERIAL = {"batches_per_request": 1.0, "requests_per_s": 9000, "network_idle_share": 0.4}
+STARVED = {"flags": {"broker-bound": "", "rate-not-reached": ""}, "figures": {"network_idle_share": 0.05}}
 
 
 def thread(cores, process="producer", name="sender", role="network"):
@@ -40,7 +41,13 @@ def busy(foreign=0.0, **sets):
         (thread(0.99, role="jit"), "unknown", "No thread"),
         (thread(1.5, name=ENDED_THREADS, role="other"), "unknown", "No thread"),
         (busy(client=0.99, broker=0.99), "unknown", "Both sides"),
-        (busy(client=0.99, foreign=0.5), "unknown", "50% of their time went to work outside"),
+        (busy(client=0.99, foreign=0.5), "host", "work outside the trial took 50% of the client's CPUs"),
+        (busy(client=1, broker=1, foreign=0.97) | STARVED, "host", "97% of the broker's CPUs"),
+        (PACED | busy(client=1, broker=1, foreign=0.97) | STARVED, "host", "The host was busy"),
+        (PACED | busy(client=1, broker=1, foreign=0.97), "rate", "The host was busy"),
+        (PACED | busy(client=1, foreign=0.9) | {"figures": {"ack_p99_ms": 180}}, "host", "kept up"),
+        (busy(client=0.7, foreign=0.6), "host", "60%"),
+        ({"workload": Workload(kind="produce", rate=0.5)}, "rate", "0.500 msg/s"),
         ({"figures": SERIAL} | busy(client=0.5, broker=0.99), "one-request-at-a-time", "9.00k requests"),
         ({"figures": SERIAL} | busy(client=0.99), "client-cpu", "99%"),
         ({"figures": SERIAL | {"batches_per_request": 6}} | busy(broker=0.99), "broker-cpu", "99%"),
@@ -54,6 +61,11 @@ def test_the_evidence_names_the_limit(evidence, kind, words):
     limit = limit_of([trial_of(workers=[WorkerRecord(role="produce", cpus="1")], **evidence)] * 3)
     assert limit.kind == kind
     assert words in limit.text
+
+
+def test_cpus_that_other_programs_fill_are_no_symptom_of_either_side():
+    trials = [trial_of(**busy(client=1, broker=1, foreign=0.97), **STARVED)] * 3
+    assert symptoms_of(trials, lambda _: None) == {"host"}
 
 
 def test_evidence_from_half_of_the_rounds_decides_nothing():

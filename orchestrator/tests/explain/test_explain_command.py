@@ -30,8 +30,14 @@ def test_the_example_run_points_to_the_published_causes():
     assert suspected >= {
         ("batch/16KiB", "one-request-at-a-time", "batch.size"),
         ("consume/100", "stalls", "fetch.queue.backoff.ms"),
-        ("latency/0/50k", "one-request-at-a-time", "max.in.flight.requests.per.connection"),
     }
+    for scenario, cause in {
+        "codec/gzip": "java was still cold",
+        "latency/0/50k": "not hold the rate",
+    }.items():
+        gaps = [each for each in findings if each["scenario"] == scenario and each["topic"] != "limit"]
+        assert gaps
+        assert all(cause in each["text"] and each["against"] is None for each in gaps)
     assert {finding["status"] for finding in findings} == {"observed", "suspected"}
 
 

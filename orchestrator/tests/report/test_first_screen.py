@@ -32,10 +32,10 @@ def test_an_answer_gives_both_values_the_ratio_its_interval_and_the_conditions(t
     assert "6 partitions" in answers
     assert "Guarantees differ: enable.idempotence" in answers
     assert "Limit: one client thread on both sides" in answers
-    assert "extremes" not in answers
+    assert "Shown:" not in answers
 
 
-def test_the_widest_gap_of_each_kind_and_the_widest_the_other_way_lead(tmp_path):
+def test_the_typical_answer_of_each_kind_leads_beside_the_widest_gap_each_way(tmp_path):
     gaps = {f"p{index}": 0.9 - index / 50 for index in range(20)} | {"ahead": 1.2, "read": 0.8, "level": 1}
     scenarios = [scenario_of(name, PAIR, "consume" if name == "read" else "produce") for name in gaps]
 
@@ -44,9 +44,9 @@ def test_the_widest_gap_of_each_kind_and_the_widest_the_other_way_lead(tmp_path)
         return changed(trial, figures=trial.figures | {"msgs_per_s": 1e5 * factor})
 
     front = Front(Findings(read_run(small_run(tmp_path, scenarios=scenarios, edit=with_gap, series=False))))
-    assert [answer.section.scenario.id for answer in front.leading] == ["p0", "p1", "p19", "ahead", "read"]
+    assert [answer.section.scenario.id for answer in front.leading] == ["p0", "p8", "p19", "ahead", "read"]
     assert front.selection().startswith(
-        f"{LEADING} of 23 answers (22 differ, 1 the same). These are extremes"
+        f"{LEADING} of 23 answers (22 differ, 1 the same). Shown: the typical"
     )
 
 

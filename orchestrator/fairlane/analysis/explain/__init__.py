@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from fairlane.analysis import Analysis
+from fairlane.analysis import Analysis, headline_metric
+from fairlane.analysis.comparisons import CLIENT
 from fairlane.analysis.explain.contrasts import contrasts
 from fairlane.analysis.explain.differences import are_one_program, differing_settings
 from fairlane.analysis.explain.gaps import Gap, gaps_in
 from fairlane.analysis.explain.suspects import suspects
 from fairlane.analysis.fairness import unequal_guarantees
 from fairlane.model.explanation import Finding
+from fairlane.model.metrics import METRICS
 from fairlane.model.study import Scenario
 from fairlane.results.follow_ups import FollowUps
 
@@ -23,7 +25,8 @@ class Explanation:
 
     def of(self, scenario: Scenario) -> list[Finding]:
         """Each client's limit, then each gap with what is known of its causes."""
-        return [*self._limits(scenario), *(each for gap in self.by_gap(scenario) for each in gap)]
+        gaps = (each for gap in self.by_gap(scenario) for each in gap)
+        return [*self._limits(scenario), *self._unjudged(scenario), *gaps]
 
     def by_gap(self, scenario: Scenario) -> list[list[Finding]]:
         return [self._of_gap(gap) for gap in gaps_in(self._analysis, scenario)]
@@ -51,6 +54,20 @@ class Explanation:
                     text=limit.text,
                 )
 
+    def _unjudged(self, scenario: Scenario) -> Iterator[Finding]:
+        """Where the figures suggest a gap or none, and the rule or chance forbids saying so."""
+        for row in self._analysis.comparisons_in(scenario.id, headline_metric(scenario.workload)):
+            if row.varies == CLIENT and row.reason and (row.withheld or row.interval):
+                yield Finding(
+                    scenario=scenario.id,
+                    client=row.client,
+                    topic="gap",
+                    limit=self._analysis.limit(scenario.id, row.client).kind,
+                    status="observed",
+                    text=f"No winner between {row.client} and {row.baseline_client} in "
+                    f"{METRICS[row.metric].label}: {row.reason}.",
+                )
+
     def _of_gap(self, gap: Gap) -> list[Finding]:
         verified = self.verified(gap.scenario.id, gap.behind.name, gap.ahead.name)
         is_settled = any(each.status == "confirmed" for each in verified)
@@ -69,6 +86,10 @@ def _observed(gap: Gap, labels: list[str]) -> Iterator[Finding]:
     if unequal := unequal_guarantees(gap.behind.cell, gap.ahead.cell):
         text = f"The two clients promise different things: {', '.join(unequal)}."
         yield gap.finding("guarantees", "observed", text)
+    if unmatched := gap.scenario.unmatched_between(gap.behind.name, gap.ahead.name):
+        yield gap.finding(
+            "settings", "observed", f"`match` could not make these equal: {', '.join(unmatched)}."
+        )
     if gap.behind.figure("broker_cores") is None:
         yield gap.finding(
             "unseen",
@@ -86,7 +107,5 @@ def _settings(gap: Gap, labels: list[str]) -> str:
         more = f"; and {len(labels) - _MOST_LISTED} more" if len(labels) > _MOST_LISTED else ""
         return f"Settings that differ: {'; '.join(labels[:_MOST_LISTED])}{more}."
     if are_one_program(gap):
-        return (
-            "They are one library with the same settings, so the gap is chance, as one verdict in 20 can be."
-        )
+        return "They are one library with the same settings, so the gap is chance, as in one run of 20."
     return "No setting that both report differs."

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from fairlane.analysis.explain.gaps import Side
 from fairlane.clients import in_java_terms
-from fairlane.clients.java_terms import IDEMPOTENCE, IN_FLIGHT, MOST_IN_FLIGHT, as_number
+from fairlane.clients.java_terms import CODEC, IDEMPOTENCE, IN_FLIGHT, MOST_IN_FLIGHT, as_number
+from fairlane.model.explanation import LimitKind
 from fairlane.model.study import Entry, Option, Role
 
 # A change to any of these is never offered as a fix.
-_PROMISES = ("acks", IDEMPOTENCE, "retries", "check.crcs", "isolation.level", "enable.auto.commit")
+_PROMISES = ("acks", IDEMPOTENCE, CODEC, "retries", "check.crcs", "isolation.level", "enable.auto.commit")
 _OWNERS = {"produce": "producer", "consume": "consumer"}
 
 
@@ -38,6 +39,7 @@ class Change:
     edits: tuple[Edit, ...] = ()
     is_promise: bool = False
     is_reset: bool = False  # of something that the study set and the other client has no word for
+    symptoms: frozenset[LimitKind] = frozenset()  # that it is meant to cure
 
 
 def as_written(value: Option) -> str:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fairlane.analysis.cells import Cell, judged_metrics
-from fairlane.analysis.comparisons import CLIENT, Comparison, compare_cells
+from fairlane.analysis.cells import Cell, cell_of, judged_metrics
+from fairlane.analysis.comparisons import Comparison, compare_cells
 from fairlane.analysis.explain.gaps import Gap
 from fairlane.analysis.numbers import number, ratio_text
+from fairlane.analysis.rule import Evidence
 from fairlane.analysis.statistics import Estimate, share_of, t_quantile
 from fairlane.model.explanation import Standing
 from fairlane.model.metrics import METRICS
@@ -37,19 +38,17 @@ def rounds_needed(gap: Gap, expected_share: float) -> int:
 
 
 def cells_of_arms(rounds: Sequence[Sequence[Trial]]) -> list[Cell]:
-    cells = [Cell(trial.scenario, trial.client) for trial in rounds[0]]
-    for trials in rounds:
-        for cell, trial in zip(cells, trials, strict=True):
-            cell.add(trial)
-    return cells
+    return [cell_of(trials) for trials in zip(*rounds, strict=True)]
 
 
 def judge(gap: Gap, rounds: Sequence[Sequence[Trial]]) -> Confirmation:
     before, changed, ahead = cells = cells_of_arms(rounds)
     metrics = judged_metrics(cells, gap.scenario.workload)
-    rows = {row.metric: row for row in compare_cells(changed, before, [*metrics, gap.metric], CLIENT)}
+    rows = {metric: compare_cells(changed, before, metric) for metric in (*metrics, gap.metric)}
     effect = rows.pop(gap.metric)
-    if why := effect.reason or ahead.why_unjudged(gap.metric):
+    if why := _obstacle(Evidence(gap.metric, changed, before)) or _obstacle(
+        Evidence(gap.metric, ahead, before)
+    ):
         fault = next((f" ({cell.fault.reason})" for cell in cells if cell.fault), "")
         return Confirmation("suspected", f"could not be judged: {why}{fault}.", None, changed)
     scores = [
@@ -65,11 +64,19 @@ def judge(gap: Gap, rounds: Sequence[Sequence[Trial]]) -> Confirmation:
         return Confirmation("suspected", text, None, changed)
     low, high = closed.interval
     text = f"closes {closed.value:.0%} of the gap ({low:.0%} to {high:.0%}): {seen}."
+    # Too little is a finding that the changed client is still behind; enough, that it gained.
+    deciding = compare_cells(changed, ahead, gap.metric) if high < _TOO_LITTLE else effect
+    if deciding.withheld:
+        return Confirmation("suspected", f"{text} That decides nothing: {deciding.reason}.", closed, changed)
     if high < _TOO_LITTLE:
         return Confirmation("refuted", text, closed, changed)
     if effect.verdict != "better" or closed.value < _TOO_LITTLE:
         return Confirmation("suspected", f"{text} That decides nothing.", closed, changed)
     return Confirmation("confirmed", f"{text} {_costs(list(rows.values()))}".strip(), closed, changed)
+
+
+def _obstacle(evidence: Evidence) -> str | None:
+    return evidence.barrier.text if evidence.barrier else evidence.lack
 
 
 def _moved(row: Comparison) -> str:

@@ -2,13 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Protocol
 
+from fairlane.analysis.cells import cell_of
+from fairlane.analysis.conditions import BROKER_BOUND
 from fairlane.analysis.explain.changes import Change, changed_entry
 from fairlane.analysis.explain.gaps import Gap
+from fairlane.analysis.explain.mechanisms import unmoved
+from fairlane.analysis.rule import Evidence
 from fairlane.model.explanation import Stage
+from fairlane.model.metrics import METRICS
 from fairlane.model.study import Entry
 from fairlane.model.trial import Trial
 
@@ -32,6 +37,8 @@ class Look:
     share: float | None  # of the gap; None if it could not be measured
     trials: int = 0
     is_refuted: bool = False
+    unmoved: str | None = None  # why the change cannot have worked, whatever the share
+    doubt: str | None = None  # a condition that could explain the share
 
 
 def first_look(gap: Gap, lab: Lab, stage: Stage, changes: Sequence[Change]) -> Look:
@@ -51,7 +58,21 @@ def first_look(gap: Gap, lab: Lab, stage: Stage, changes: Sequence[Change]) -> L
             look = Look(share, len(after), is_refuted=errors <= -_TO_REFUTE)
             if abs(errors) >= _TO_MOVE_ON:
                 break
-    return look
+    if look.share is None:
+        return look
+    doubt = _doubt(gap, look.share, anchors, trials)
+    still = unmoved(gap.behind, changes, anchors, trials)
+    return replace(look, is_refuted=look.is_refuted and not doubt, unmoved=still, doubt=doubt)
+
+
+def _doubt(gap: Gap, share: float, before: Sequence[Trial], after: Sequence[Trial]) -> str | None:
+    # The gap itself stood with the broker as it is, so a full one explains no failure to close it.
+    evidence = Evidence(gap.metric, cell_of(after), cell_of(before), paired=False, ignoring=[BROKER_BOUND])
+    is_high_good = METRICS[gap.metric].good == "high"
+    half = math.exp(gap.size / 2 if is_high_good else -gap.size / 2)
+    is_above = (share > 0.5) == is_high_good
+    objection = evidence.objection(above=half) if is_above else evidence.objection(below=half)
+    return objection.cause if objection else None
 
 
 def _scores(gap: Gap, trials: Sequence[Trial]) -> list[float]:

@@ -115,7 +115,7 @@ def gaps_in(analysis: Analysis, scenario: Scenario) -> Iterator[Gap]:
         row
         for metric in (headline, _MEDIANS.get(headline, headline))
         for row in analysis.comparisons_in(scenario.id, metric)
-        if row.varies == CLIENT and row.verdict in ("better", "worse")
+        if row.varies == CLIENT and row.has_winner
     ]
     sides = [Side(analysis, analysis.cells[scenario.id, entry.client], entry) for entry in scenario.entries]
     for side in sides[1:]:

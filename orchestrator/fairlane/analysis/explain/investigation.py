@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fairlane.analysis.comparisons import CLIENT, compare_cells
+from fairlane.analysis.comparisons import compare_cells
 from fairlane.analysis.explain.changes import Change, changed_entry, named, paste_lines, settings_of
 from fairlane.analysis.explain.confirmation import cells_of_arms, judge, rounds_needed
 from fairlane.analysis.explain.differences import are_kin, are_one_program, differing_settings
 from fairlane.analysis.explain.first_looks import Lab, Look, OutOfTimeError, first_look
 from fairlane.analysis.explain.gaps import Gap
 from fairlane.analysis.explain.halving import WORTH_PURSUING, smallest_set
+from fairlane.analysis.explain.mechanisms import unmoved
 from fairlane.analysis.explain.suspects import Suspect, suspects
 from fairlane.analysis.fairness import unequal_guarantees
 from fairlane.analysis.statistics import LEAST_ROUNDS
@@ -23,7 +24,7 @@ _ROUNDS_ELSEWHERE = 6
 
 
 def is_testable(gap: Gap) -> bool:
-    """A client against itself is not: nothing could be changed."""
+    """True if there is a setting or a hypothesis to test."""
     changes = differing_settings(gap)
     return any(change.edits for change in changes) or (not are_one_program(gap) and bool(suspects(gap)))
 
@@ -32,9 +33,10 @@ def investigate(gap: Gap, lab: Lab, *, is_elsewhere: bool) -> Iterator[Finding]:
     if is_elsewhere:
         pair = gap.behind.entry, gap.ahead.entry
         cells = cells_of_arms([lab.run("gap", each + 1, pair) for each in range(_ROUNDS_ELSEWHERE)])
-        (row,) = compare_cells(cells[0], cells[1], [gap.metric], CLIENT)
+        row = compare_cells(cells[0], cells[1], gap.metric)
         gap = replace(gap, row=row)
-        text = f"Measured again, since the host or a build is not the run's: {row.reason or gap.sentence()}"
+        seen = f"{row.reason}." if row.verdict == "none" else gap.sentence()
+        text = f"Measured again, since the host or a build is not the run's: {seen}"
         if row.verdict != "worse":
             status: Standing = "refuted" if row.verdict in ("same", "better") else "observed"
             yield gap.finding("gap", status, f"{text} Here there is no such gap to explain.")
@@ -69,12 +71,16 @@ class _Investigation:
         looks: dict[Change, Look] = {}
         for attempt in suspect.attempts:
             looks[attempt] = self._look("screen", (attempt,))
-            if (looks[attempt].share or 0) >= _ALL_BUT_CLOSED:
+            if _promise(looks[attempt]) >= _ALL_BUT_CLOSED:
                 break
-        best = max(looks, key=lambda attempt: (looks[attempt].share is not None, looks[attempt].share or 0))
+        best = max(looks, key=lambda attempt: (looks[attempt].share is not None, _promise(looks[attempt])))
         look, more = looks[best], {"hypothesis": suspect.place}
-        if look.share is not None and look.share >= WORTH_PURSUING:
-            yield from self._confirm("hypothesis", (best,), look.share, f"{suspect.because} ", **more)
+        if _promise(look) >= WORTH_PURSUING:
+            yield from self._confirm("hypothesis", (best,), look, f"{suspect.because} ", **more)
+            return
+        if look.unmoved:
+            text = f"{suspect.because} But with {named((best,))}, {look.unmoved}."
+            yield self._gap.finding("hypothesis", "refuted", text, **more)
             return
         yield self._gap.finding(
             "hypothesis",
@@ -89,9 +95,12 @@ class _Investigation:
         changes = tuple(change for change in self._changes if not change.is_promise)
         among = counted(len(changes), "differing setting")
         if found := smallest_set(changes, lambda some: self._look("search", some).share):
-            share = self._look("search", found).share or WORTH_PURSUING
+            look = self._look("search", found)
             opening = f"Of {among}, a search by halves left {'; '.join(each.label for each in found)}. "
-            yield from self._confirm("search", found, share, opening)
+            if look.unmoved:
+                yield self._gap.finding("search", "observed", f"{opening}That is no cause: {look.unmoved}.")
+            else:
+                yield from self._confirm("search", found, look, opening)
         elif changes:
             look = self._look("search", changes)
             text = f"A search among {among} found no cause: taking them all over {_seen(look)}."
@@ -104,7 +113,7 @@ class _Investigation:
             return
         look = self._look("screen", promises)
         if look.share is not None and look.share >= WORTH_PURSUING:
-            yield from self._confirm("guarantees", promises, look.share, "")
+            yield from self._confirm("guarantees", promises, look, "")
         elif look.is_refuted:
             text = f"Their guarantees are not the cause: making them equal {_seen(look)}."
             yield gap.finding("guarantees", "refuted", text, gap_closed=look.share)
@@ -113,9 +122,9 @@ class _Investigation:
         return first_look(self._gap, self._lab, stage, changes)
 
     def _confirm(
-        self, topic: Topic, changes: Sequence[Change], share: float, opening: str, **more: int
+        self, topic: Topic, changes: Sequence[Change], look: Look, opening: str, **more: int
     ) -> Iterator[Finding]:
-        gap, settings = self._gap, settings_of(changes)
+        gap, settings, share = self._gap, settings_of(changes), look.share or WORTH_PURSUING
         if settings in self._tested:
             return
         self._tested.append(settings)
@@ -127,8 +136,9 @@ class _Investigation:
         except OutOfTimeError:
             if len(rounds) >= LEAST_ROUNDS:
                 yield self._conclude(topic, changes, rounds, opening, more)
-            elif topic != "guarantees":
-                text = f"{opening}{named(changes)} closed {share:.0%} of the gap in a first look."
+            elif topic != "guarantees" and not look.doubt:
+                share = min(share, 1.0)  # more, in so few trials, is noise
+                text = f"{opening}{named(changes)} closed about {share:.0%} of the gap in a first look."
                 yield gap.finding(topic, "suspected", text, settings=settings, gap_closed=share, **more)
             raise
         yield self._conclude(topic, changes, rounds, opening, more)
@@ -142,6 +152,10 @@ class _Investigation:
         more: dict[str, int],
     ) -> Finding:
         gap, result = self._gap, judge(self._gap, rounds)
+        before, after = ([trials[arm] for trials in rounds] for arm in (0, 1))
+        if result.status != "refuted" and (why := unmoved(gap.behind, changes, before, after)):
+            text = f"{opening}{named(changes)} is not shown to be the cause: in fresh rounds {why}."
+            return gap.finding(topic, "observed", text, **more)
         fields: dict[str, object] = dict(more)
         if result.closed and result.closed.interval:
             share, (low, high) = result.closed.value, result.closed.interval
@@ -160,7 +174,12 @@ class _Investigation:
         return gap.finding(topic, result.status, f"{opening}{named(changes)} {result.text}", **fields)
 
 
+def _promise(look: Look) -> float:
+    return 0.0 if look.unmoved else look.share or 0.0
+
+
 def _seen(look: Look) -> str:
     if look.share is None:
         return "could not be measured"
-    return f"closed {look.share:.0%} of the gap in {counted(look.trials, 'trial')}"
+    seen = f"closed {look.share:.0%} of the gap in {counted(look.trials, 'trial')}"
+    return f"{seen}, though {look.doubt}" if look.doubt else seen

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fairlane.analysis.explain.changes import Change, Edit, named, settings_of, touches_promise
 from fairlane.analysis.explain.gaps import Gap, Side
+from fairlane.analysis.explain.mechanisms import unreached
 from fairlane.clients import Library
 from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.java_terms import as_number
@@ -57,5 +58,7 @@ def _attempts(hypothesis: Hypothesis, library: Library, side: Side) -> Iterator[
     for settings in hypothesis.attempts:
         values = {library.settings.main_name(name): value for name, value in settings.items()}
         is_new = not values.items() <= side.effective(hypothesis.role).items()
-        if is_new and not touches_promise(side, hypothesis.role, values):
-            yield Change("", tuple(Edit(hypothesis.role, name, value) for name, value in values.items()))
+        edits = tuple(Edit(hypothesis.role, name, value) for name, value in values.items())
+        change = Change("", edits, symptoms=frozenset(side.symptoms.intersection(hypothesis.symptom)))
+        if is_new and not touches_promise(side, hypothesis.role, values) and not unreached(side, change):
+            yield change
