@@ -7,7 +7,8 @@ from fairlane.experiments.estimate import Estimator
 from fairlane.experiments.plan import plan_blocks
 from fairlane.model.clock import format_duration
 from fairlane.model.cpus import format_cpus
-from fairlane.model.study import GIB, Entry, Scenario
+from fairlane.model.study import GIB, Entry, External, Scenario
+from fairlane.study.units import format_size
 
 _RESULT_BYTES_A_TRIAL = 30_000
 
@@ -27,11 +28,8 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
         f"and consumer {format_cpus(cpus.consumer)})"
     )
     own = [scenario.broker for scenario in study.scenarios if not scenario.broker.external]
-    yield from dict.fromkeys(
-        f"Existing cluster: {external.properties}, {external.protocol}; topics start with {external.prefix}-"
-        for scenario in study.scenarios
-        if (external := scenario.broker.external)
-    )
+    for external in dict.fromkeys(scenario.broker.external for scenario in study.scenarios):
+        yield from _cluster_lines(external) if external else ()
     for medium in sorted({broker.storage for broker in own}):
         brokers = [broker for broker in own if broker.storage == medium]
         size, heap = (
@@ -45,6 +43,19 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
     yield from (f"Note: {note}" for note in study.notes)
 
 
+def _cluster_lines(external: External) -> Iterator[str]:
+    yield (
+        f"Existing cluster: {external.properties}, {external.protocol}; topics start with {external.prefix}-"
+    )
+    per_s, total = format_size(external.max_bytes_per_s), format_size(external.max_total_bytes)
+    yield (
+        f"Caps: {per_s} a second, {total} in all, "
+        f"{external.max_partitions:,} partitions, {external.max_instances:,} instances"
+        + "; with allow_unpaced, what runs unpaced can pass the first two"
+        * external.allow_unpaced
+    )
+
+
 def _scenario_lines(scenario: Scenario) -> Iterator[str]:
     workload, payload = scenario.workload, scenario.workload.payload
     facts = [
@@ -52,7 +63,7 @@ def _scenario_lines(scenario: Scenario) -> Iterator[str]:
         f"payloads from {payload.file}" if payload.file else f"{payload.source} payloads of {payload.size} B",
         f"{workload.topics * workload.partitions} partitions",
         f"{workload.instances} instances" if workload.instances > 1 else "",
-        f"{workload.rate:,.0f} msg/s" if workload.rate else "",
+        f"{workload.rate:,.10g} msg/s" if workload.rate else "",
         f"{workload.groups} x {workload.consumers} consumers a topic, commit {workload.commit}"
         * bool(workload.groups),
         *(f"{name} at most {bound:g}" for name, bound in workload.limit.items()),

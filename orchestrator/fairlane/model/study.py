@@ -90,6 +90,10 @@ class Workload(Frozen):
         return self.rate is not None or self.kind == "capacity"
 
     @property
+    def keys_choose_partitions(self) -> bool:
+        return self.keys is not None and self.partitioner != "round-robin"
+
+    @property
     def fan_out(self) -> int:
         """How often each record is received."""
         return max(1, self.groups)
@@ -100,6 +104,11 @@ class External(Frozen):
 
     properties: str  # absolute
     allow_unpaced: bool = False
+    # Caps, checked when the study is read. Bytes are those written and read.
+    max_bytes_per_s: int = 25 * MIB
+    max_total_bytes: int = 50 * GIB
+    max_partitions: int = 200
+    max_instances: int = 100
     prefix: str = "fairlane"
     protocol: str = "PLAINTEXT"
     security: tuple[Security, ...] = ()

@@ -35,15 +35,13 @@ def _external(variant: Variant, context: Context) -> External:
         variant.blame(paths, f"needs {_PROPERTIES}; add it, like `properties: client.properties`")
     elif not value.is_bad:
         with context.mistakes.at(value.place, _PROPERTIES):
-            found = _described(variant, context.path(value.parsed, value.place), context)
+            found = _described(
+                variant, context.path(value.parsed, value.place, is_cluster_file=True), context
+            )
     if unused := sorted(name for name in variant.section("broker") if not name.startswith("external")):
         context.note(variant.id, f"An existing cluster takes no broker.{', broker.'.join(unused)}.")
-    return found.model_copy(
-        update={
-            name: variant.get(f"broker.external.{name}", getattr(found, name))
-            for name in ("allow_unpaced", "prefix")
-        }
-    )
+    given = variant.section("broker.external")
+    return found.model_copy(update={name: given[name] for name in given.keys() - {"properties"}})
 
 
 def _described(variant: Variant, path: Path, context: Context) -> External:

@@ -1,11 +1,13 @@
 """Notes on a scenario that is sound, but whose result could be misread."""
 
+from collections.abc import Collection, Sequence
 from math import gcd
 
 from fairlane.clients import in_java_terms, load_library
 from fairlane.clients.java_terms import CODEC, as_number, java_would_use
 from fairlane.model.study import MIB, Client, Scenario
-from fairlane.study.context import Context
+from fairlane.study.cleanup import cleanup_policy
+from fairlane.study.context import EVERY_SCENARIO, Context
 from fairlane.study.units import format_size
 
 # The least that a rolling partition can hold: two segments.
@@ -21,14 +23,30 @@ def note_cautions(scenario: Scenario, clients: dict[str, Client], context: Conte
             producers[entry.client] = (
                 java_would_use("produce", terms) if library.settings.java_names else terms
             )
-    for text in (_on_keys(scenario, producers), _on_sample(scenario, producers, context), _on_room(scenario)):
-        if text:
-            context.note(scenario.id, text)
+    texts = (
+        _on_keys(scenario, producers),
+        _on_empty_partitions(scenario),
+        _on_sample(scenario, producers, context),
+        _on_room(scenario, context),
+    )
+    for text in filter(None, texts):
+        context.note(scenario.id, text)
+
+
+def note_gate(gate: Collection[str], scenarios: Sequence[Scenario], context: Context) -> None:
+    compared = [scenario for scenario in scenarios if len(scenario.entries) > 1]
+    if compared and all(scenario.workload.rate for scenario in compared):
+        for metric in (name for name in gate if name in ("msgs_per_s", "mb_per_s")):
+            context.note(
+                EVERY_SCENARIO,
+                f"gate.{metric} cannot be judged: at a fixed `rate`, throughput only restates the rate. "
+                "Add a scenario without `rate`, or gate a latency.",
+            )
 
 
 def _on_keys(scenario: Scenario, producers: dict[str, dict[str, str]]) -> str | None:
     workload = scenario.workload
-    if not workload.keys or not producers:
+    if not workload.keys:
         return None
     if workload.partitioner == "round-robin":
         return f"In {scenario.name} keys choose no partition; `partitioner: murmur2` would let them."
@@ -42,9 +60,22 @@ def _on_keys(scenario: Scenario, producers: dict[str, dict[str, str]]) -> str | 
     )
 
 
+def _on_empty_partitions(scenario: Scenario) -> str | None:
+    workload = scenario.workload
+    partitions = filled = workload.topics * workload.partitions
+    if workload.keys and workload.keys_choose_partitions:
+        filled = min(filled, workload.topics * workload.keys.count)
+    filled = min(filled, workload.messages or filled)
+    if workload.kind != "consume" or filled == partitions:
+        return None
+    return (
+        f"In {scenario.name} records reach at most {filled} of {partitions} partitions; the rest stay empty."
+    )
+
+
 def _on_sample(scenario: Scenario, producers: dict[str, dict[str, str]], context: Context) -> str | None:
     workload = scenario.workload
-    sample = next((each for each in context.payload_files.values() if each.payload == workload.payload), None)
+    sample = context.sample(workload.payload)
     batches = [
         as_number(terms.get("batch.size", "")) or MIB
         for terms in producers.values()
@@ -55,7 +86,7 @@ def _on_sample(scenario: Scenario, producers: dict[str, dict[str, str]], context
     if sample is None or not batches:
         return None
     # Taking partitions in turn shows each only a part of the lines, unless the two counts share no factor.
-    in_turn = workload.kind == "consume" or workload.partitioner == "round-robin"
+    in_turn = (workload.kind == "consume" and not workload.keys) or workload.partitioner == "round-robin"
     size = sample.distinct_bytes // (gcd(sample.lines, workload.partitions) if in_turn else 1)
     # Java's batch.size counts compressed bytes, so a batch can take in several times as many.
     if size >= (wanted := max(MIB, 4 * max(batches))):
@@ -66,8 +97,12 @@ def _on_sample(scenario: Scenario, producers: dict[str, dict[str, str]], context
     )
 
 
-def _on_room(scenario: Scenario) -> str | None:
+def _on_room(scenario: Scenario, context: Context) -> str | None:
     broker, workload = scenario.broker, scenario.workload
-    if broker.external or workload.kind == "consume" or broker.room_for(workload) >= _LEAST_ROOM:
+    if broker.external or workload.kind == "consume":
+        return None
+    if "delete" not in cleanup_policy(context.variants[scenario.id], scenario):
+        return f"In {scenario.name} the topic can fill the broker's storage; add `delete` to cleanup.policy."
+    if broker.room_for(workload) >= _LEAST_ROOM:
         return None
     return f"In {scenario.name} so many partitions can fill the broker's storage; raise broker.storage_size."

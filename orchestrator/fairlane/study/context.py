@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from os.path import expanduser
 from pathlib import Path
 
-from fairlane.model.study import External
+from fairlane.model.study import External, Payload
 from fairlane.study.fitting import HostSize
 from fairlane.study.mistakes import Mistakes, Place
 from fairlane.study.payload_file import SizedPayload
+from fairlane.study.variants import Variant
 
 EVERY_SCENARIO = ""
 
@@ -17,6 +18,7 @@ class NamedPath:
     typed: str
     is_from_flag: bool
     path: Path
+    is_cluster_file: bool = False  # it can name key stores in turn
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,19 @@ class Context:
     payload_files: dict[str, SizedPayload] = field(default_factory=dict)
     cluster_files: dict[Path, tuple[External, str]] = field(default_factory=dict)  # with its ignored keys
     named: list[NamedPath] = field(default_factory=list)  # every path that was asked for
+    variants: dict[str, Variant] = field(default_factory=dict)  # by scenario id
 
-    def path(self, typed: str, place: Place) -> Path:
+    def path(self, typed: str, place: Place, *, is_cluster_file: bool = False) -> Path:
         """One from a flag, which has no line, starts at the current folder."""
         path = (self.folder if place.line else Path.cwd()) / expanduser(typed)  # noqa: PTH111 (never raises)
-        self.named.append(NamedPath(typed, not place.line, path))
+        self.named.append(NamedPath(typed, not place.line, path, is_cluster_file))
         return path
+
+    def sample(self, payload: Payload) -> SizedPayload | None:
+        return next((each for each in self.payload_files.values() if each.payload == payload), None)
+
+    def mean_size(self, payload: Payload) -> float:
+        return sample.mean if (sample := self.sample(payload)) else payload.size
 
     def note(self, scenario_id: str, text: str) -> None:
         self.notes.setdefault(text, set()).add(scenario_id)

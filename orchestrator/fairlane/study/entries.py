@@ -1,6 +1,6 @@
 """One client in one scenario: its settings stacked, checked and translated."""
 
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,11 +15,26 @@ from fairlane.study.fitting import PerInstance
 from fairlane.study.keys import CLIENT_SECTIONS, SECTIONS, SIDES
 from fairlane.study.layers import Key, Layer, Value, is_under, stack
 from fairlane.study.options import read_option
+from fairlane.study.overrides import PLACE as SET_FLAG
 from fairlane.study.units import format_size
 from fairlane.study.variants import Variant
 from fairlane.study.workloads import RECORD_EXTRA
 
 _OWN_SPELLINGS = ("native.", "options.")
+
+
+@dataclass(frozen=True)
+class Override:
+    client: str
+    lost: str  # the key whose value does not reach the client
+    path: str
+    value: Value
+
+    def concerns(self, role: Role) -> bool:
+        return self.lost.removeprefix("native.").partition(".")[0] in (SIDES[role], "options")
+
+    def __str__(self) -> str:
+        return f"{self.client} takes {self.path} from {self.value.place}"
 
 
 @dataclass(frozen=True)
@@ -76,7 +91,7 @@ class EntryReader:
         ]
 
     def read(self, requests: Mapping[Role, Request], unmet_needs: str | None) -> Entry:
-        self._check_swept_values_hold()
+        self._check_values_hold()
         translations = {role: self._translate(request) for role, request in requests.items()}
         options = {name: spec.default for name, spec in self.spec.library.options.items()}
         obstacles = self.obstacles(requests)
@@ -114,14 +129,20 @@ class EntryReader:
             if key.client == client and key.path.partition(".")[0] in CLIENT_SECTIONS
         }
 
-    def _spread(self, layer: Layer, own: tuple[Layer, ...] = ()) -> list[Layer]:
-        return [self._of_client(layer, None), *own, *(self._of_client(layer, n) for n in self.spec.lineage)]
+    def _per_client(self, layers: Sequence[Layer]) -> list[Layer]:
+        return [self._of_client(layer, name) for name in self.spec.lineage for layer in layers]
 
     @cached_property
     def _layers(self) -> list[Layer]:
-        # A sweep beats a service's file, which cannot be edited to make way for it.
-        swept = self._of_client(self.variant.swept_layer, None) if self.spec.from_file else {}
-        return self._spread(self.variant.layer, (self.spec.from_file, swept, *self.spec.layers))
+        # A service's file cannot be edited to make way, so it beats only the study's defaults.
+        defaults, own = self.variant.defaults, self.variant.own_layers
+        return [
+            self._of_client(defaults, None),
+            self.spec.from_file,
+            *(self._of_client(layer, None) for layer in (_set_by_flag(defaults), *own)),
+            *self.spec.layers,
+            *self._per_client((defaults, *own)),
+        ]
 
     @cached_property
     def _stacked(self) -> dict[str, Value]:
@@ -161,22 +182,30 @@ class EntryReader:
             if is_under(path, section) and not value.is_bad
         }
 
-    def _check_swept_values_hold(self) -> None:
-        """Otherwise this client would run every swept value alike, and seem not to care about the setting."""
-        sweeps = stack(self._spread(self.variant.swept_layer))
-        swept = {key.path: value for key, value in sweeps.items() if key.path not in SECTIONS}
+    def overrides_of(self, layer: Layer) -> Iterator[Override]:
+        """The keys that keep values of this layer from reaching this client, in any spelling."""
+        stacked = stack([self._of_client(layer, None), *self._per_client([layer])])
+        given = {key.path: value for key, value in stacked.items() if key.path not in SECTIONS}
         order = list(self._stacked)
-        for path, swept_value in swept.items():
-            later = order[order.index(path) + 1 :] if self._stacked.get(path) is swept_value else order
+        for path, value in given.items():
+            later = order[order.index(path) + 1 :] if self._stacked.get(path) is value else order
             for other in later:
                 is_rival = self._targets(other) & self._targets(path) and not _is_other_level(path, other)
-                if (is_rival or is_under(path, other)) and self._stacked[other] is not swept.get(other):
-                    self.context.mistakes.add(
-                        self._stacked[other].place,
-                        other,
-                        f"overrides the swept {path} for {self.spec.client.name}; remove it, "
-                        "or leave that client out with the scenario's `clients`",
-                    )
+                if (is_rival or is_under(path, other)) and self._stacked[other] is not given.get(other):
+                    yield Override(self.name, path, other, self._stacked[other])
+
+    def _check_values_hold(self) -> None:
+        # Otherwise this client would run every swept value alike, and seem not to care about the setting.
+        for override in self.overrides_of(self.variant.swept_layer):
+            self.context.mistakes.add(
+                override.value.place,
+                override.path,
+                f"overrides the swept {override.lost} for {self.name}; remove it, "
+                "or leave that client out with the scenario's `clients`",
+            )
+        for override in self.overrides_of(_set_by_flag(self.variant.layer)):
+            if override.value.place != SET_FLAG:
+                self.context.note(self.variant.id, f"Despite --set, {override}.")
 
     def _translate(self, request: Request) -> Translation:
         role = request.role
@@ -260,6 +289,10 @@ class EntryReader:
                 with self.context.mistakes.at(value.place, f"options.{name}"):
                     spec = known[name]
                     yield name, spec.default if value.parsed is None else read_option(spec, value.parsed)
+
+
+def _set_by_flag(layer: Layer) -> Layer:
+    return {key: value for key, value in layer.items() if value.place == SET_FLAG}
 
 
 def _text(value: Value, instances: int) -> str | None:

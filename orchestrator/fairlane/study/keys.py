@@ -162,6 +162,10 @@ READERS: dict[str, Reader[object]] = {
     "broker.tls": values.switch,
     "broker.external.properties": values.text,
     "broker.external.allow_unpaced": values.switch,
+    "broker.external.max_bytes_per_s": values.bounded(units.parse_size_per_s, 1, 2**60, units.format_size),
+    "broker.external.max_total_bytes": values.size(1, 2**60),
+    "broker.external.max_partitions": values.count(1, limits.PARTITIONS),
+    "broker.external.max_instances": values.count(1, 2 * limits.INSTANCES),
     "broker.external.prefix": _topic_prefix,
     **{f"needs.{name}": read for name, read in NEEDS.items()},
     **{

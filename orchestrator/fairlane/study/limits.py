@@ -22,3 +22,5 @@ PARTITIONS = 10_000  # over all topics
 INSTANCES = 1_000
 LONGEST_S = 24 * 3600
 RATE = 1e9
+# On an existing cluster, cold windows included. One further window may follow it.
+LONGEST_AUTO_WARMUP_S = 180

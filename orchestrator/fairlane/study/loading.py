@@ -10,6 +10,8 @@ from fairlane.model.errors import InputError
 from fairlane.model.study import Study
 from fairlane.study import limits, values
 from fairlane.study.builtin import builtin_studies
+from fairlane.study.caps import check_caps
+from fairlane.study.cautions import note_gate
 from fairlane.study.claims import ClaimReader, read_gate
 from fairlane.study.client_list import read_clients
 from fairlane.study.context import EVERY_SCENARIO, Context, NamedPath
@@ -62,6 +64,8 @@ def load_study(
     entries = [entry for scenario in chosen for entry in scenario.entries]
     running = {entry.client for entry in entries} | {entry.of("consume").client for entry in entries}
     ids = {EVERY_SCENARIO, *(scenario.id for scenario in chosen)}
+    gate = fields.read("gate", partial(read_gate, mistakes=mistakes)) or {}
+    note_gate(gate, chosen, context)
     study = Study(
         name=fields.read("name", values.name) or _name_from(path),
         description=fields.read("description", values.prose) or "",
@@ -70,10 +74,11 @@ def load_study(
         clients=tuple(by_name[name] for name in dict.fromkeys([*names, *by_name]) if name in running),
         scenarios=chosen,
         claims=fields.read("claims", ClaimReader(declared, scenarios, mistakes).read_all) or (),
-        gate=fields.read("gate", partial(read_gate, mistakes=mistakes)) or {},
+        gate=gate,
         notes=tuple(note for note, about in context.notes.items() if about & ids),
     )
     _check_trial_count(study, root, mistakes)
+    check_caps(study.scenarios, study.rounds, context)
     mistakes.raise_if_any()
     if not study.scenarios:
         raise InputError("--clients: none of these clients runs the chosen scenarios; choose others")

@@ -8,14 +8,15 @@ from fairlane.model.study import ROLES_OF_KIND, Broker, Scenario, Workload
 from fairlane.study import limits, values
 from fairlane.study.brokers import read_broker
 from fairlane.study.cautions import note_cautions
+from fairlane.study.cleanup import check_cleanup
 from fairlane.study.client_list import ClientList, ClientSpec
 from fairlane.study.context import Context
 from fairlane.study.entries import EntryReader
 from fairlane.study.fitting import unmet_needs
 from fairlane.study.layers import Layer, LayerReader
 from fairlane.study.matching import Readers, with_entries
-from fairlane.study.mistakes import Place
 from fairlane.study.relevance import check_keys_apply, check_options_exist
+from fairlane.study.sameness import Planned, check_variants_differ
 from fairlane.study.tree import Items, Node, Pairs
 from fairlane.study.variants import Outline, Variant, expand, read_outline
 from fairlane.study.workloads import read_workload
@@ -37,16 +38,17 @@ def read_scenarios(root: Pairs, clients: ClientList, chosen: Sequence[str], cont
         ]
     check_options_exist(clients.specs, layers, context)
     scenarios: Scenarios = {}
-    places: dict[str, Place] = {}
     for outline in outlines:
         variants = list(expand(outline, defaults, mistakes))
         check_keys_apply(variants, context)
+        planned: list[Planned] = []
         for variant in variants:
-            if variant.id in places:
-                first = places[variant.id]
+            if variant.id in context.variants:
+                first = context.variants[variant.id].outline.place
                 mistakes.add(outline.place, "name", f"{quoted(variant.id)} is already at {first}; rename one")
-            places[variant.id] = outline.place
-            scenarios[variant.id] = _Resolver(variant, clients, chosen, context).scenario()
+            context.variants[variant.id] = variant
+            scenarios[variant.id] = _Resolver(variant, clients, chosen, context).scenario(planned)
+        check_variants_differ(planned, context)
     return scenarios
 
 
@@ -99,7 +101,8 @@ class _Resolver:
     chosen: Sequence[str]
     context: Context
 
-    def scenario(self) -> Scenario | None:
+    def scenario(self, planned: list[Planned]) -> Scenario | None:
+        """`planned` gains each client that will run it."""
         variant, context = self.variant, self.context
         if (kind := variant.get("kind", None)) is None:
             variant.blame(("kind",), "is missing; add `kind: produce`, consume, latency or capacity")
@@ -123,6 +126,12 @@ class _Resolver:
             entries=(),
         )
         scenario = with_entries(scenario, readers, self.chosen, unmet, context)
+        planned += (
+            Planned(variant, scenario, entry, each)
+            for entry, each in zip(scenario.entries, readers, strict=True)
+            if not entry.skip and entry.client in self.chosen
+        )
+        check_cleanup(variant, scenario, context)
         note_cautions(scenario, {spec.client.name: spec.client for spec in self.clients.specs}, context)
         return scenario
 

@@ -46,6 +46,10 @@ def parse_size(text: str) -> int:
     return round(size) if text.strip()[-1].isalpha() else _whole(size, text)
 
 
+def parse_size_per_s(text: str) -> int:
+    return parse_size(re.sub(r"(?i)\s*/\s*s$", "", text))
+
+
 def parse_seconds(text: str) -> float:
     # Only 0 needs no unit: a bare 500 could be seconds or milliseconds.
     units = _MILLISECONDS | {"": 0} if text.strip() == "0" else _MILLISECONDS

@@ -57,9 +57,13 @@ class Variant:
     def swept_layer(self) -> Layer:
         return stack(choice.layer for choice in self.swept.values())
 
+    @property
+    def own_layers(self) -> tuple[Layer, ...]:
+        return self.outline.layer, self.case.layer if self.case else {}, self.swept_layer
+
     @cached_property
     def own_layer(self) -> Layer:
-        return stack([self.outline.layer, self.case.layer if self.case else {}, self.swept_layer])
+        return stack(self.own_layers)
 
     @cached_property
     def layer(self) -> Layer:

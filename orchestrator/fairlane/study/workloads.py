@@ -17,7 +17,7 @@ from fairlane.study.variants import Variant
 RECORD_EXTRA = 160  # a batch's header, and a record's framing, key and stamp
 _WORKLOAD = Workload(kind="produce")
 _FILLED_SHARE = 0.9
-_RECORD_FRAMING = 12  # about what the log adds to each record of a batch
+RECORD_FRAMING = 12  # about what the log adds to each record of a batch
 _POOL_ENTRY_EXTRA = 24  # an entry's key and its two lengths
 
 
@@ -70,6 +70,14 @@ def read_workload(variant: Variant, kind: Kind, broker: Broker, context: Context
     if workload.duration_s > limits.LONGEST_S:
         variant.blame(("messages",), "would take over 24 hours at this rate; lower it")
     return workload
+
+
+def busiest_share(workload: Workload) -> float:
+    """The most of a topic's records that one partition is likely to get."""
+    if not (workload.keys and workload.keys_choose_partitions):
+        return 1 / workload.partitions
+    is_spread = workload.keys.distribution == "uniform" and workload.keys.count >= 100 * workload.partitions
+    return min(1, 1.5 / workload.partitions) if is_spread else 1
 
 
 def _messages(variant: Variant) -> int | None:
@@ -203,14 +211,16 @@ def _check_prefill(variant: Variant, workload: Workload, broker: Broker, sized: 
         * broker.nodes
         / workload.partitions
     )
-    needed = size * copies * max(1 / _FILLED_SHARE, 1 + _RECORD_FRAMING / sized.mean)
+    copies = max(copies, busiest_share(workload) * broker.nodes)
+    needed = size * copies * max(1 / _FILLED_SHARE, 1 + RECORD_FRAMING / sized.mean)
     if needed > broker.storage_size + 1 and not broker.external:
         variant.blame(
             ("messages", "prefill.size", "broker.storage_size", "message_size"),
             f"a prefill of {format_size(size)} needs about {format_size(needed)} of storage, and there is "
             f"{format_size(broker.storage_size)}; lower prefill, or raise broker.storage_size",
         )
-    if not workload.messages and size < (least := sized.mean * workload.topics * workload.partitions):
+    is_even = not (workload.messages or workload.keys_choose_partitions)
+    if is_even and size < (least := sized.mean * workload.topics * workload.partitions):
         variant.blame(
             ("prefill.size", "message_size", "partitions", "topics"),
             f"the prefill would leave a partition empty; raise prefill to {format_size(least)} or more",

@@ -256,3 +256,10 @@ def test_acks_all_has_several_spellings(typed):
     assert entries(one_scenario(f"kind: produce, match: false, producer.acks: {typed}"))["java"].settings[
         "produce"
     ] == {"acks": "all"}
+
+
+def test_a_throughput_gate_on_paced_scenarios_alone_is_noted_before_the_run():
+    gate = "gate: {msgs_per_s: 15%, ack_p99_ms: 30%}"
+    (note,) = load(one_scenario("kind: produce, rate: 1k", top=gate)).notes
+    assert note.startswith("gate.msgs_per_s cannot be judged")
+    assert load(one_scenario("kind: produce, sweep: {rate: [1k, null]}", top=gate)).notes == ()
