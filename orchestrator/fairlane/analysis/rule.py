@@ -52,7 +52,7 @@ class Evidence:
     ) -> None:
         self._ignored = ignoring
         self.metric = metric
-        self.sides = (cell,) if baseline is None else (cell, baseline)
+        self.sides: tuple[Cell, ...] = (cell,) if baseline is None else (cell, baseline)
         self._paired = paired
         self._figures = self._usable([side.judged.get(metric, {}) for side in self.sides])
         self.count = min(map(len, self._figures))

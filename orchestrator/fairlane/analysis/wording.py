@@ -15,7 +15,7 @@ __all__ = ["answer", "conditions", "number", "ratio_text"]
 _VERDICTS = {
     "better": "better",
     "worse": "worse",
-    "same": "the same, within {margin:.0%}",
+    "same": "the same",
     "inconclusive": "these rounds cannot tell",
 }
 
@@ -39,7 +39,9 @@ def answer(analysis: Analysis, comparison_row: Any) -> str:
     if row.verdict == "none":
         finding = f"{'' if row.ratio is None else f', {ratio}'}. No verdict: {row.reason}."
     else:
-        verdict = _VERDICTS[row.verdict].format(margin=metric.margin)
+        verdict = _VERDICTS[row.verdict]
+        if row.verdict == "same" and not row.reason:
+            verdict += f", within {metric.margin:.0%}"
         finding = f", {ratio} over {row.n} rounds: {verdict}{f', since {row.reason}' if row.reason else ''}."
     return f"{opening} was {sides}{finding}{_caveats(analysis, row)}"
 

@@ -5,6 +5,7 @@ import pytest
 from fairlane.analysis import headline_metric
 from fairlane.analysis.wording import answer
 from fairlane.model.study import Workload
+from fairlane.model.trial import WorkerRecord
 from generated import scenario_of
 from handmade import CRASH, OUTAGE, SKIP, analysis_of, around
 
@@ -75,13 +76,13 @@ def test_a_grid_is_compared_one_axis_at_a_time():
     ]
 
 
-def test_a_verdict_does_not_depend_on_other_scenarios():
+def test_an_interval_does_not_depend_on_other_scenarios():
     whole = analysis_of(GRID_CELLS, scenarios=GRID).comparison_rows
     part = analysis_of(
         {key: rounds for key, rounds in GRID_CELLS.items() if "/y/" in key}, scenarios=GRID[3:]
     )
     assert len(part.comparison_rows) == 2
-    assert all(row in whole for row in part.comparison_rows)
+    assert {row[:8] for row in part.comparison_rows} < {row[:8] for row in whole}
 
 
 def test_a_first_value_that_has_not_run_is_not_replaced():
@@ -115,6 +116,30 @@ def test_only_known_and_unequal_guarantees_are_flagged():
     ]
     for table in (analysis.trials, analysis.summary):
         assert set(table[table["flags"].map(bool)].client) == {"a", "equal", "lax"}
+
+
+@pytest.mark.parametrize(
+    ("role", "setting", "values"),
+    [
+        ("produce", "compression.type", ("none", "snappy")),
+        ("consume", "isolation.level", ("read_uncommitted", "read_committed")),
+    ],
+)
+def test_an_unequal_codec_or_isolation_counts_like_unequal_acks(role, setting, values):
+    cells = {
+        client: [
+            {
+                "figures": {"msgs_per_s": 1},
+                "workers": [WorkerRecord(role=role, cpus="1", common={setting: value})],
+            }
+        ]
+        * 3
+        for client, value in zip("ab", values, strict=True)
+    }
+    analysis = analysis_of(cells)
+    (row,) = analysis.comparison_rows
+    assert row.flags == ["guarantees-differ"]
+    assert f"Guarantees differ: {setting} {values[1]} against {values[0]}." in answer(analysis, row)
 
 
 def test_one_flagged_round_flags_the_summary_and_the_comparison():

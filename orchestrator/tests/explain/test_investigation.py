@@ -22,9 +22,10 @@ HARMLESS = {f"harmless.{number}": "1" for number in range(15)}
 
 
 class World:
-    """`speed` gives a client's true rate from its name and settings."""
+    """`speed` gives a client's true rate from its name and settings, and `more` its other figures."""
 
-    def __init__(self, speed, *, trials_left=math.inf, seed=1, **clients):
+    def __init__(self, speed, *, trials_left=math.inf, seed=1, more=lambda *_: {}, **clients):
+        self.more = more
         self.speed, self.trials_left, self.chance, self.stages = speed, trials_left, random.Random(seed), []
         self.stored = {}
         self.libraries = {name: load_library(library) for name, (library, _) in clients.items()}
@@ -51,7 +52,9 @@ class World:
         )
         rate = self.speed(entry.client, effective) * math.exp(self.chance.gauss(0, 0.05))
         figures = {"msgs_per_s": rate, "rss_mb": float(effective["batch.size"]) / 1000}
+        figures |= self.more(entry.client, effective)
         return {
+            "flags": {"cold": ""} if figures.pop("is_cold", False) else {},
             "entry": entry,
             "workers": (worker,),
             "figures": figures | (SERIAL if entry.client == "serial" else {}),
@@ -87,9 +90,9 @@ def planted(name="batch.num.messages", **more):
     )
 
 
-def small_batches(speed):
+def small_batches(speed, **more):
     given = {"acks": "1", "enable.idempotence": "false", "batch.size": "16384"}
-    return World(speed, java=("java", given), serial=("librdkafka", given))
+    return World(speed, java=("java", given), serial=("librdkafka", given), **more)
 
 
 @pytest.mark.parametrize("name", ["a.first", "harmless.4b", "z.last"])
@@ -103,15 +106,67 @@ def test_one_cause_among_16_is_confirmed_within_12_search_trials(name, seed):
 
 
 def test_a_hypothesis_is_suspected_then_confirmed_with_its_cost_and_its_lines():
-    world = small_batches(
-        lambda name, settings: 100 if (name, settings["batch.size"]) == ("serial", "16384") else 300
-    )
+    world = small_batches(faster_with_large_batches)
     suspected = Explanation(world.analysis).of(world.scenario)[-1]
     assert (suspected.status, suspected.limit) == ("suspected", "one-request-at-a-time")
     (finding,) = world.verify()
     assert (finding.status, finding.settings) == ("confirmed", suspected.settings)
     assert finding.paste == ("# serial, producer", "batch.size=262144")
     assert "The cost: resident memory" in finding.text
+
+
+def faster_with_large_batches(name, settings):
+    return 100 if (name, settings["batch.size"]) == ("serial", "16384") else 300
+
+
+def batches_of(small, large):
+    return lambda _, settings: {"records_per_batch": small if settings["batch.size"] == "16384" else large}
+
+
+def advice_on_batches(findings):
+    return [finding.status for finding in findings if "batch.size" in finding.settings]
+
+
+def test_a_limit_that_was_never_reached_is_not_suspected():
+    world = small_batches(faster_with_large_batches, more=batches_of(7, 7))
+    assert not advice_on_batches([*Explanation(world.analysis).of(world.scenario), *world.verify()])
+
+
+@pytest.mark.parametrize(("large", "advice"), [(15, []), (200, ["confirmed"])])
+def test_a_gain_counts_only_if_the_mechanism_moved(large, advice):
+    findings = small_batches(faster_with_large_batches, more=batches_of(15, large)).verify()
+    assert advice_on_batches(findings) == advice
+    assert ("records a batch did not rise" in findings[0].text) == (not advice)
+
+
+def test_a_search_does_not_end_on_a_limit_that_was_never_reached():
+    world = World(
+        slowed_by("batch.size", "16384"),
+        more=batches_of(7, 7),
+        good=("librdkafka", {}),
+        bad=("librdkafka", {"batch.size": "16384"}),
+    )
+    (finding,) = world.verify()
+    assert (finding.status, finding.settings, finding.gap_closed) == ("observed", {}, None)
+    assert "batches held only 7,170 B of the 16,384" in finding.text
+
+
+def test_cold_trials_refute_no_hypothesis():
+    world = small_batches(
+        lambda name, _: 100 if name == "serial" else 300,
+        more=lambda _, settings: {"is_cold": settings["batch.size"] != "16384"},
+    )
+    finding = world.verify()[0]
+    assert (finding.topic, finding.status) == ("hypothesis", "suspected")
+    assert "serial was still cold" in finding.text
+
+
+def test_a_gain_over_cold_trials_confirms_nothing():
+    world = planted()
+    world.more = lambda _, settings: {"is_cold": settings.get("batch.num.messages") == "2"}
+    (finding,) = world.verify()
+    assert (finding.status, finding.paste) == ("suspected", ())
+    assert "bad was still cold" in finding.text
 
 
 def test_a_wrong_hypothesis_is_refuted_and_the_search_finds_the_cause_in_the_librarys_own_name():

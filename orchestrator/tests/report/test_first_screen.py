@@ -1,3 +1,4 @@
+import re
 import shlex
 from fnmatch import fnmatchcase
 
@@ -6,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairlane.model.manifest import Invocation
-from fairlane.model.study import Claim, Subject
+from fairlane.model.study import Claim, Subject, Unmatched
 from fairlane.report.answers import LEADING
 from fairlane.report.findings import Findings
 from fairlane.report.front import Front
 from fairlane.report.phrases import rerun_command
+from fairlane.report.terminal import print_summary
 from fairlane.results.reading import read_manifest, read_run
 from generated import failed, generate_run, scenario_of
 from page import read_page
@@ -97,6 +99,62 @@ def test_a_whole_unchanged_run_has_no_banner_and_any_other_has(tmp_path):
 )
 def test_fairness(tmp_path, clients, expected):
     assert expected in read_page(small_run(tmp_path, clients=clients)).one(id="fairness").text
+
+
+GZIP = Unmatched(role="produce", setting="compression.gzip.level", values={"java": "6", "java@4.1.0": "9"})
+
+
+@pytest.mark.parametrize(
+    ("workload", "unmatched", "in_answer", "in_conditions"),
+    [
+        ({}, (), "6 partitions)", "each library's defaults unless set"),
+        (
+            {"match_guarantees": True},
+            (),
+            "equal guarantees and codec)",
+            "equal guarantees and codec; otherwise",
+        ),
+        ({"match": True}, (), ", matched settings)", "settings matched to Java's ·"),
+        (
+            {"match": True},
+            (GZIP,),
+            "Not matched: compression.gzip.level 9 against 6.",
+            "Java's, except compression.gzip",
+        ),
+    ],
+)
+def test_the_page_says_how_far_settings_were_matched(tmp_path, workload, unmatched, in_answer, in_conditions):
+    clients = ("java", "java@4.1.0")
+    scenario = scenario_of("plain", clients)
+    scenario = changed(scenario, workload=changed(scenario.workload, **workload), unmatched=unmatched)
+    page = read_page(small_run(tmp_path, clients=clients, scenarios=[scenario]))
+    answer = page.one(id="answers").text
+    assert in_answer in answer
+    assert in_conditions in page.one(class_="aside conditions").text
+    assert ("partly matched" in answer) == ("gzip.level" in page.one(id="fairness").text) == bool(unmatched)
+
+
+def test_guarantees_that_were_reported_unequal_are_not_called_equal(tmp_path):
+    scenario = scenario_of("plain", PAIR)
+    scenario = changed(scenario, workload=changed(scenario.workload, match_guarantees=True))
+    page = read_page(small_run(tmp_path, scenarios=[scenario]))
+    assert "equal guarantees" not in page.one(id="answers").text
+    assert "codec, except enable.idempotence" in page.one(class_="aside conditions").text
+
+
+def test_a_withheld_verdict_gives_its_reason_in_the_answer_and_under_the_table(tmp_path):
+    run = small_run(tmp_path, speeds={"java": 0.5}, edit=lambda trial: changed(trial, flags={"cold": ""}))
+    page = read_page(run)
+    for part in (page.one(id="answers"), page.one(class_="remarks")):
+        assert "java was still cold in 3 of 3 rounds" in part.text
+
+
+def test_a_rate_under_one_a_second_is_not_shown_as_zero(tmp_path, capsys):
+    run = small_run(tmp_path, scenarios=[scenario_of("half", PAIR, "latency", {"rate": "0.5"})])
+    print_summary(read_run(run))
+    text = read_page(run).text + capsys.readouterr().out
+    assert "0.500 msg/s" in text
+    assert not re.search(r"(?<![\d.,])0 msg/s", text)
 
 
 def test_claims_come_failures_first_with_published_beside_measured(tmp_path):
