@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"fairlane/harness"
@@ -27,10 +28,23 @@ func (c *client) connect(more ...kgo.Opt) error {
 	if err != nil {
 		return err
 	}
+	if isOn, _ := strconv.ParseBool(c.job.Settings["ServerSideBalancer"]); isOn {
+		options = append(options, kgo.WithHooks(refuseClassicGroup{}))
+	}
 	if c.Client, err = kgo.NewClient(append(options, more...)...); err != nil {
 		return err
 	}
 	return harness.AwaitMetadata(c.askForMetadata)
+}
+
+// franz-go falls back to the classic protocol without an error, where other libraries fail.
+type refuseClassicGroup struct{}
+
+func (refuseClassicGroup) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, _ error) {
+	if key == kmsg.JoinGroup.Int16() {
+		harness.Fail("franz-go fell back to the classic group protocol; " +
+			"group.protocol=consumer needs Kafka 4.0 or later, and a sticky or range balancer")
+	}
 }
 
 func (c *client) askForMetadata() error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -21,6 +22,13 @@ type setting func(value string) (kgo.Opt, error)
 var codecs = map[string]kgo.CompressionCodec{
 	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
 	"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+}
+
+// For any other level, franz-go takes the codec's default and still reports the one that it was given.
+var levels = map[string][]int{
+	"gzip": {-2, -1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9},
+	"lz4":  {0, 1 << 9, 1 << 10, 1 << 11, 1 << 12, 1 << 13, 1 << 14, 1 << 15, 1 << 16, 1 << 17},
+	"zstd": {0, 1, 2, 3, 4},
 }
 
 var clientSettings = map[string]setting{
@@ -113,6 +121,9 @@ func optionOf(name, value string, others map[string]string) (kgo.Opt, error) {
 	case "ProducerBatchCompression":
 		codec, err := harness.Choose(codecs, value)
 		if level, notGiven := strconv.Atoi(others["WithLevel"]); notGiven == nil {
+			if known := levels[value]; known != nil && !slices.Contains(known, level) {
+				return nil, fmt.Errorf("franz-go would ignore WithLevel=%d; choose from %v", level, known)
+			}
 			codec = codec.WithLevel(level)
 		}
 		return kgo.ProducerBatchCompression(codec), err

@@ -1,5 +1,6 @@
 package fairlane;
 
+import java.lang.reflect.Method;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +19,23 @@ record Settings(Map<String, Object> given, Map<String, String> effective) {
     static Settings ofProducer(Map<String, String> settings) {
         Map<String, Object> given =
                 checked(settings, ProducerConfig.configNames(), "serializer", ByteArraySerializer.class);
-        return new Settings(given, inForce(new ProducerConfig(given)));
+        ProducerConfig config = new ProducerConfig(given);
+        Map<String, String> effective = inForce(config);
+        effective.put(ProducerConfig.ENABLE_IDEMPOTENCE_CONFIG, text(isIdempotent(config)));
+        return new Settings(given, effective);
+    }
+
+    /** 3.0.0 and 3.1.0 show a default of true, but the producer asks this method, which ignores it (KAFKA-13598). */
+    private static Object isIdempotent(ProducerConfig config) {
+        try {
+            Method asked = ProducerConfig.class.getDeclaredMethod("idempotenceEnabled");
+            asked.setAccessible(true);
+            return asked.invoke(config);
+        } catch (NoSuchMethodException absent) {
+            return config.getBoolean(ProducerConfig.ENABLE_IDEMPOTENCE_CONFIG);
+        } catch (ReflectiveOperationException error) {
+            throw new HarnessException("cannot tell whether the producer is idempotent: " + error);
+        }
     }
 
     static Settings ofConsumer(Map<String, String> settings) {

@@ -1,6 +1,7 @@
 """kafka-python, which does its networking on Python threads of its own."""
 
 import contextlib
+import socket
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -33,6 +34,7 @@ from fairlane_harness.wire import HarnessError
 _METADATA_TIMEOUT_S = 20
 _NAP_S = 0.001
 _STRIDE = 50
+_SOCKET_BUFFERS = {"send_buffer_bytes": socket.SO_SNDBUF, "receive_buffer_bytes": socket.SO_RCVBUF}
 
 
 class _Driver(Driver):
@@ -51,6 +53,17 @@ class _Driver(Driver):
 DRIVER = _Driver()
 
 
+def _arguments(job: Job, instance: Instance, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Version 3 accepts the buffers' sizes and never uses them, so they also go in as socket options."""
+    arguments = arguments_of(job.settings, instance, defaults)
+    buffers = [
+        (socket.SOL_SOCKET, option, arguments[name])
+        for name, option in _SOCKET_BUFFERS.items()
+        if arguments.get(name) is not None
+    ]
+    return {"socket_options": [*defaults["socket_options"], *buffers]} | arguments
+
+
 def _name_threads() -> None:
     for thread in threading.enumerate():
         if thread.name.endswith("network-thread") or thread.name.startswith("kafka-io"):
@@ -61,7 +74,7 @@ class _Producer(ProducerClient):
     """Reports run on the library's thread. It would queue without end, so the queue is bounded here."""
 
     def __init__(self, job: Job, instance: Instance) -> None:
-        arguments = arguments_of(job.settings, instance, KafkaProducer.DEFAULT_CONFIG)
+        arguments = _arguments(job, instance, KafkaProducer.DEFAULT_CONFIG)
         if name := arguments.get("partitioner"):
             arguments["partitioner"] = getattr(kafka.partitioner, name)()
         self._handle = KafkaProducer(**arguments)
@@ -127,7 +140,7 @@ class _Producer(ProducerClient):
 
 class _Consumer(SeekingConsumer):
     def __init__(self, job: Job, instance: Instance) -> None:
-        handle = KafkaConsumer(**arguments_of(job.settings, instance, KafkaConsumer.DEFAULT_CONFIG))
+        handle = KafkaConsumer(**_arguments(job, instance, KafkaConsumer.DEFAULT_CONFIG))
         super().__init__(handle, TopicPartition, job, instance)
         deadline = monotonic() + _METADATA_TIMEOUT_S
         while lacking := [topic for topic in instance.topics if not handle.partitions_for_topic(topic)]:

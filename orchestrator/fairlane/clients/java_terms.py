@@ -13,6 +13,9 @@ IDEMPOTENCE = "enable.idempotence"
 CODEC = "compression.type"
 IN_FLIGHT = "max.in.flight.requests.per.connection"
 MOST_IN_FLIGHT = 5
+# Not settings: they say how a limit acts, where libraries that are given the same number differ.
+IN_FLIGHT_PER_PARTITION = "requests in flight per partition"
+BATCH_COUNTS = "batch.size counts"
 _DELIVERY = "delivery.timeout.ms"
 
 
@@ -43,7 +46,7 @@ def java_would_use(role: Role, given: Mapping[str, str]) -> dict[str, str]:
     """Every setting of a Java 4.3 client that is given these."""
     used = {name: setting.default for name, setting in JAVA_SETTINGS[role].items()} | dict(given)
     if role == "produce":
-        if IDEMPOTENCE not in given and _rules_out_idempotence(used):
+        if IDEMPOTENCE not in given and rules_out_idempotence(used):
             used[IDEMPOTENCE] = "false"
         if _DELIVERY not in given:
             used[_DELIVERY] = f"{max(_number(used, _DELIVERY), _least_delivery_ms(used)):.0f}"
@@ -53,7 +56,7 @@ def java_would_use(role: Role, given: Mapping[str, str]) -> dict[str, str]:
 def implied(role: Role, given: Mapping[str, str]) -> dict[str, str]:
     """Java 4 checks requests in flight before it turns idempotence off by itself, so it must be told."""
     needed = role == "produce" and IDEMPOTENCE not in given and _number(given, IN_FLIGHT) > MOST_IN_FLIGHT
-    return {IDEMPOTENCE: "false"} if needed and _rules_out_idempotence(given) else {}
+    return {IDEMPOTENCE: "false"} if needed and rules_out_idempotence(given) else {}
 
 
 def contradictions(role: Role, given: Mapping[str, str]) -> Iterator[Contradiction]:
@@ -82,7 +85,7 @@ def contradictions(role: Role, given: Mapping[str, str]) -> Iterator[Contradicti
         )
 
 
-def _rules_out_idempotence(settings: Mapping[str, str]) -> bool:
+def rules_out_idempotence(settings: Mapping[str, str]) -> bool:
     return settings.get("acks", "all") != "all" or settings.get("retries") == "0"
 
 

@@ -1,11 +1,12 @@
 """A client library, as its library.yaml describes it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from fairlane.clients.hypotheses import Hypothesis
-from fairlane.clients.settings_map import SettingsMap
+from fairlane.clients.settings_map import SettingsMap, is_from
 from fairlane.model.study import Option, Role
 from fairlane.model.trial import ThreadRole
 
@@ -43,3 +44,21 @@ class Library:
     features: tuple[Feature, ...] = ()
     settings: SettingsMap = field(default_factory=SettingsMap)
     hypotheses: tuple[Hypothesis, ...] = ()
+    oldest_version: str | None = None
+    settings_version: str | None = None  # "version", or the option that chooses among the map's `before`
+
+    def at(self, version: str, options: Mapping[str, Option] | None = None) -> Self:
+        """With the settings map of that version. A second call changes nothing."""
+        if self.settings_version is None or not self.settings.before:
+            return self
+        if option := self.options.get(self.settings_version):
+            version = str((options or {}).get(self.settings_version, option.default))
+        return replace(self, settings=self.settings.at(version))
+
+    def version_refusal(self, version: str) -> str | None:
+        if is_from(version, self.oldest_version):
+            return None
+        return (
+            f"the harness of {self.name} cannot drive version {version}; "
+            f"choose {self.oldest_version} or later, such as {self.name}@{self.oldest_version}"
+        )

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from fairlane.clients.data_files import SHARED, Strict, Text, read_yaml
 from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.library import Feature, ThreadPatterns
-from fairlane.clients.settings_map import SettingsMap
+from fairlane.clients.settings_map import Changes, SettingsMap
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.clients.threads import SHARED_THREADS
 from fairlane.model.study import Option, Role
@@ -43,6 +43,8 @@ class LibraryFile(Strict):
     """A name for people."""
     default_version: Text = Field(pattern=SAFE_WORD)
     """The version that is built unless a study names another."""
+    oldest_version: Text | None = Field(default=None, pattern=SAFE_WORD)
+    """The oldest that the harness can drive. A study that names an older one is refused."""
     toolchain: Literal["java", "python", "rust", "c", "go"]
     """What `build` and `run` find on their PATH."""
     source: str = "."
@@ -67,14 +69,31 @@ class LibraryFile(Strict):
     features: tuple[Feature, ...] = ()
     """The optional parts of the protocol that the harness has."""
     settings: SettingsMap = SettingsMap()
-    """`java`, `librdkafka`, or a map of its own. With none, it takes only `native` settings."""
+    """`java`, `librdkafka`, a map of its own, or a list of a shared map's name and changes to it. With none,
+    it takes only `native` settings."""
+    settings_version: str | None = None
+    """What the map's `before` is compared with: `version`, or the name of an option. A map of its own uses
+    `version`. Without this key a shared map is taken at its newest, since a binding has its own versions."""
     hypotheses: tuple[Hypothesis, ...] = ()
     """`java`, `librdkafka`, or a list of its own, for `fairlane explain`."""
 
-    @field_validator("settings", mode="before", json_schema_input_type=SettingsMap | str)
+    @model_validator(mode="before")
+    @classmethod
+    def _own_map_follows_the_version(cls, keys: Any) -> Any:
+        has_own_map = isinstance(keys, dict) and isinstance(keys.get("settings"), dict)
+        return {"settings_version": "version"} | keys if has_own_map else keys
+
+    @field_validator(
+        "settings", mode="before", json_schema_input_type=SettingsMap | str | tuple[str, Changes]
+    )
     @classmethod
     def _shared_map(cls, value: Any) -> Any:
-        return _shared_map(value) if isinstance(value, str) else value
+        match value:
+            case str(name):
+                return _shared_map(name)
+            case [str(name), dict(changes)]:
+                return _shared_map(name).changed_by(Changes.model_validate(changes))
+        return value
 
     @field_validator("hypotheses", mode="before", json_schema_input_type=list[Hypothesis] | str)
     @classmethod
@@ -92,6 +111,13 @@ class LibraryFile(Strict):
         for name, option in self.options.items():
             if option.use == "command" and not any(f"{{{name}}}" in word for word in self.run):
                 raise ValueError(f"options.{name} would do nothing; put {{{name}}} in `run`")
+        return self
+
+    @model_validator(mode="after")
+    def _settings_version_is_known(self) -> Self:
+        known = ["version", *self.options]
+        if self.settings_version is not None and self.settings_version not in known:
+            raise ValueError(f"settings_version names no option; {suggest(self.settings_version, known)}")
         return self
 
 

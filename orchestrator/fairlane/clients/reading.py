@@ -12,7 +12,7 @@ from fairlane.clients.data_files import Strict, line_of, read_yaml
 from fairlane.clients.hypotheses import Bounds, Hypothesis
 from fairlane.clients.library import Library, OptionSpec
 from fairlane.clients.library_file import LibraryFile, OptionFile
-from fairlane.clients.settings_map import Need, Partitioner, RoleMap, Rule, SettingsMap
+from fairlane.clients.settings_map import Changes, Need, Partitioner, RoleMap, Rule, SettingsMap
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.model.errors import InputError
 from fairlane.model.paths import bundled
@@ -89,6 +89,8 @@ def _model_at(where: list[str]) -> type[Strict]:
         return Bounds if len(where) > 3 else Hypothesis
     if where[:2] == ["settings", "partitioner"]:
         return Partitioner
+    if where[:2] == ["settings", "before"] and len(where) > 3:
+        return Changes if len(where) == 4 else _model_at(["settings", *where[3:]])
     if where[2:3] == ["needs"]:
         return Need
     return (LibraryFile, SettingsMap, RoleMap, Rule)[min(len(where), 4) - 1]

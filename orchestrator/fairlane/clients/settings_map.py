@@ -1,7 +1,7 @@
 """How Java's setting names map to one library's own. The descriptions go into the JSON Schema."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -35,6 +35,8 @@ class Rule(Strict):
     """How many of Java's units make one of the library's."""
     range: tuple[float, float] | None = None
     """The least and the most that it can honour, in Java's unit."""
+    clamp: bool = False
+    """A value above `range` becomes its top. For a timeout whose top no trial can reach."""
     only: tuple[Text, ...] = ()
     """The only values that it can honour."""
     whole: bool = False
@@ -51,6 +53,14 @@ class Rule(Strict):
     """Its largest value in an idempotent producer."""
     idempotent_only: Text | None = None
     """Its only value in an idempotent producer."""
+    one_per_partition: Literal["never", "idempotent", "always"] = "never"
+    """For requests in flight: when a partition has only one, whatever the connection allows."""
+    record_only: bool = False
+    """For `max.request.size`: it bounds each record, and a request has no limit."""
+    uncompressed: bool = False
+    """For `batch.size`: it counts bytes before compression, where Java counts them after."""
+    compressed_by: str | None = None
+    """A switch that makes it count as Java does."""
 
 
 class Need(Strict):
@@ -71,6 +81,9 @@ class RoleMap(Strict):
     """By Java's name. A study that names a setting with no rule skips this library."""
     needs: tuple[Need, ...] = ()
     """Applied in order, after the rules."""
+    floors: dict[str, tuple[Text, ...]] = {}
+    """A setting that must be at least the sum of these settings and numbers. It is raised to that, unless
+    the study set it."""
     defaults: Settings = {}
     """The library's defaults, where other keys depend on them or the harness does not report them."""
     connection: Settings = {}
@@ -79,6 +92,31 @@ class RoleMap(Strict):
     """Set under `match`, to lift the library's own caps."""
     commit: dict[Commit, Settings] = {}
     """Set under each commit policy. Without `auto`, the library cannot commit by itself."""
+
+    def changed_by(self, changes: "RoleMap") -> "RoleMap":
+        merged = {"rules": self.rules | changes.rules, "defaults": self.defaults | changes.defaults}
+        return self.model_copy(
+            update={key: getattr(changes, key) for key in changes.model_fields_set} | merged
+        )
+
+
+class Changes(Strict):
+    """Changes to a settings map. `rules` and `defaults` replace single entries, and other keys the whole."""
+
+    produce: RoleMap = RoleMap()
+    """The producer's."""
+    consume: RoleMap = RoleMap()
+    """The consumer's."""
+
+    @model_validator(mode="after")
+    def _rules_take_java_names(self) -> Self:
+        for role, known in JAVA_SETTINGS.items():
+            for name in self.of(role).rules.keys() - known.keys():
+                raise ValueError(f"{role}.rules.{name} is not a Java setting; {suggest(name, known)}")
+        return self
+
+    def of(self, role: Role) -> RoleMap:
+        return self.produce if role == "produce" else self.consume
 
 
 class Partitioner(Strict):
@@ -94,7 +132,7 @@ class Partitioner(Strict):
     """Plain names for its other values."""
 
 
-class SettingsMap(Strict):
+class SettingsMap(Changes):
     """What the library's settings mean."""
 
     java_names: bool = False
@@ -111,10 +149,8 @@ class SettingsMap(Strict):
     """The settings for each thing that a cluster can need, or the name of a shared set. Values can hold
     `{protocol}`, `{mechanism}`, `{username}`, `{password}`, `{jaas}`, and in PEM `{ca}`, `{certificate}`
     and `{key}`."""
-    produce: RoleMap = RoleMap()
-    """The producer's."""
-    consume: RoleMap = RoleMap()
-    """The consumer's."""
+    before: dict[Text, Changes] = {}
+    """By version, what differs in all older ones. They are applied from the newest to the oldest."""
 
     @field_validator("security", mode="before", json_schema_input_type=SecurityMap | str)
     @classmethod
@@ -126,15 +162,18 @@ class SettingsMap(Strict):
             raise ValueError(f"there is no shared set {quoted(value)}; {suggest(value, known)}")
         return known[value]
 
-    @model_validator(mode="after")
-    def _rules_take_java_names(self) -> Self:
-        for role, known in JAVA_SETTINGS.items():
-            for name in self.of(role).rules.keys() - known.keys():
-                raise ValueError(f"{role}.rules.{name} is not a Java setting; {suggest(name, known)}")
-        return self
+    def changed_by(self, changes: Changes) -> Self:
+        return self.model_copy(
+            update={role: self.of(role).changed_by(changes.of(role)) for role in JAVA_SETTINGS}
+        )
 
-    def of(self, role: Role) -> RoleMap:
-        return self.produce if role == "produce" else self.consume
+    def at(self, version: str) -> Self:
+        """The map of that version. It has no `before`, so a second call changes nothing."""
+        found = self.model_copy(update={"before": {}})
+        for first in sorted(self.before, key=_release, reverse=True):
+            if not is_from(version, first):
+                found = found.changed_by(self.before[first])
+        return found
 
     def rule(self, role: Role, java_name: str) -> Rule | None:
         return self.of(role).rules.get(java_name, _SAME_NAME if self.java_names else None)
@@ -154,7 +193,8 @@ _SAME_NAME = Rule()
 
 
 def is_from(version: str, first: str | None) -> bool:
-    def release(text: str) -> list[int]:
-        return [*map(int, re.findall(r"[0-9]+", text)), 0, 0, 0][:3]
+    return first is None or _release(version) >= _release(first)
 
-    return first is None or release(version) >= release(first)
+
+def _release(version: str) -> list[int]:
+    return [*map(int, re.findall(r"[0-9]+", version)), 0, 0, 0][:3]

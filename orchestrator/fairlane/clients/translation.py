@@ -5,17 +5,23 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from fairlane.clients.java_terms import (
+    BATCH_COUNTS,
     CODEC,
     IDEMPOTENCE,
+    IN_FLIGHT,
+    IN_FLIGHT_PER_PARTITION,
     JAVA_SETTINGS,
     as_number,
     as_text,
     implied,
     java_would_use,
+    rules_out_idempotence,
 )
 from fairlane.clients.library import Library
 from fairlane.clients.settings_map import Rule, is_from
 from fairlane.model.study import Role
+
+_SWITCH_SYNONYMS = {"0": "false", "1": "true"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Translation:
 
 
 def translate(library: Library, version: str, request: Request) -> Translation:
-    role, result = request.role, Translation()
+    library, role, result = library.at(version), request.role, Translation()
     named = _given(request.java)
     asked = asked_in_java_terms(library, request)
     used = java_would_use(role, asked)
@@ -58,19 +64,21 @@ def translate(library: Library, version: str, request: Request) -> Translation:
         _hash_by_murmur2(library, version, result)
     _make_room(library, request, result)
     _meet_needs(library, version, request, result)
+    _raise_to_floors(library, version, request, result)
     _lay_native_over(library, request.native, result)
     result.obstacles += (f"{library.name} {version} {text}" for text in _clashes(library, request, result))
     return result
 
 
 def honours(library: Library, version: str, role: Role, name: str, value: str) -> bool:
-    return _obstacle(library, version, library.settings.rule(role, name), value) is None
+    return _obstacle(library, version, library.at(version).settings.rule(role, name), value) is None
 
 
 def in_own_terms(library: Library, version: str, role: Role, name: str, value: str) -> Translation:
-    """One Java setting alone. It is empty if the library cannot honour that."""
-    result = Translation()
-    if honours(library, version, role, name, value):
+    """One Java setting alone. It is empty if the library cannot be made to act so."""
+    library, result = library.at(version), Translation()
+    rule = library.settings.rule(role, name)
+    if rule and not rule.record_only and honours(library, version, role, name, value):
         _write(library, role, name, value, result)
     return result
 
@@ -81,9 +89,14 @@ def asked_in_java_terms(library: Library, request: Request) -> dict[str, str]:
 
 
 def in_java_terms(library: Library, role: Role, effective: Mapping[str, str]) -> dict[str, str]:
-    """A client's settings in force, in names and values that compare across libraries."""
-    native = library.settings.of(role).defaults | _by_main_name(library, effective)
+    """A client's settings in force, in names and values that compare across libraries.
+
+    For any version but the newest, pass `library.at(version)`.
+    """
+    known = _by_main_name(library, effective)
+    native = library.settings.of(role).defaults | known
     terms = _read_back(library, role, native)
+    _let_defaults_yield(terms, _read_back(library, role, known))
     for name, rule in library.settings.of(role).rules.items():
         if only := rule.fixed or (terms.get(IDEMPOTENCE) == "true" and rule.idempotent_only):
             terms[name] = only
@@ -97,7 +110,32 @@ def in_java_terms(library: Library, role: Role, effective: Mapping[str, str]) ->
     if role == "produce" and (partitioner := library.settings.partitioner):
         own = native.get(partitioner.setting or "", "murmur2")
         terms["partitioner"] = "murmur2" if own == partitioner.murmur2 else partitioner.back.get(own, own)
-    return terms
+    return terms | dict(_how_limits_act(library, role, terms, native))
+
+
+def _let_defaults_yield(terms: dict[str, str], known: Mapping[str, str]) -> None:
+    """Where idempotence and acks disagree, a library changes the one that was left at its default."""
+    if terms.get(IDEMPOTENCE) != "true":
+        return
+    if IDEMPOTENCE not in known and rules_out_idempotence(known):
+        terms[IDEMPOTENCE] = "false"
+    elif "acks" in terms and "acks" not in known:
+        terms["acks"] = "all"
+
+
+def _how_limits_act(
+    library: Library, role: Role, terms: Mapping[str, str], native: Mapping[str, str]
+) -> Iterator[tuple[str, str]]:
+    for name, value in terms.items():
+        rule = library.settings.rule(role, name) or Rule()
+        if rule.record_only:
+            yield name, "unlimited"
+        if name == IN_FLIGHT:
+            when = ("always", "idempotent") if terms.get(IDEMPOTENCE) == "true" else ("always",)
+            yield IN_FLIGHT_PER_PARTITION, "1" if rule.one_per_partition in when else value
+        if name == "batch.size" and terms.get(CODEC, "none") != "none":
+            is_like_java = not rule.uncompressed or native.get(rule.compressed_by or "") == "true"
+            yield BATCH_COUNTS, "compressed bytes" if is_like_java else "uncompressed bytes"
 
 
 def _given(settings: Mapping[str, str | None]) -> dict[str, str]:
@@ -119,10 +157,12 @@ def _pins(request: Request, used: Mapping[str, str]) -> dict[str, str]:
 def _obstacle(library: Library, version: str, rule: Rule | None, value: str) -> str | None:
     if rule is None or (rule.option and rule.option not in library.options):
         return "it has no such setting"
+    if value == rule.fixed:
+        return None
     if not is_from(version, rule.since):
         return f"the setting came with {rule.since}"
     if rule.fixed is not None:
-        return None if value == rule.fixed else f"it always acts as with {rule.fixed}"
+        return f"it always acts as with {rule.fixed}"
     if value in rule.values:
         return None
     if rule.only and value not in rule.only:
@@ -130,7 +170,7 @@ def _obstacle(library: Library, version: str, rule: Rule | None, value: str) -> 
     number = as_number(value) or 0
     if rule.whole and number != int(number):
         return "it takes only whole numbers"
-    if rule.range and not rule.range[0] <= number <= rule.range[1]:
+    if rule.range and not rule.range[0] <= number <= (math.inf if rule.clamp else rule.range[1]):
         return f"it takes {as_text(rule.range[0])} to {as_text(rule.range[1])}"
     return None
 
@@ -139,6 +179,10 @@ def _write(library: Library, role: Role, name: str, value: str, result: Translat
     rule = library.settings.rule(role, name) or Rule()
     if value in rule.values:
         value = rule.values[value]
+    elif rule.clamp and rule.range and float(value) > rule.range[1]:
+        most = as_text(rule.range[1])
+        result.warnings.append(f"{library.name} gets {name}={most}, the most that it takes, and not {value}")
+        value = most
     elif rule.unit > 1:
         value = str(math.ceil(float(value) / rule.unit))
     if rule.option:
@@ -191,13 +235,40 @@ def _meet_needs(library: Library, version: str, request: Request, result: Transl
                 for own in library.settings.native_names(request.role, name)
                 if own in need.then and need.then[own] != in_force.get(own)
             )
-            result.settings |= need.then
+            result.settings |= {
+                own: value
+                for own, value in need.then.items()
+                if own in result.settings or value != role_map.defaults.get(own)
+            }
+
+
+def _raise_to_floors(library: Library, version: str, request: Request, result: Translation) -> None:
+    """The library would refuse to start, where Java has no such rule or adjusts the setting by itself."""
+    role_map, native = library.settings.of(request.role), _by_main_name(library, request.native)
+    named = {
+        own for name in _given(request.java) for own in library.settings.native_names(request.role, name)
+    }
+    for name, parts in role_map.floors.items():
+        in_force = role_map.defaults | result.settings | native
+        floor = sum(as_number(in_force.get(part, part)) or 0 for part in parts)
+        if (value := as_number(in_force.get(name, ""))) is None or value >= floor:
+            continue
+        if name in named | native.keys():
+            result.obstacles.append(
+                f"{library.name} {version} needs {name} to be at least {' + '.join(parts)}; "
+                f"raise it to {math.ceil(floor)}"
+            )
+        else:
+            result.settings[name] = str(math.ceil(floor))
 
 
 def _clashes(library: Library, request: Request, result: Translation) -> Iterator[str]:
     """What the library could honour alone, but not with the other settings or with these records."""
     terms, named = in_java_terms(library, request.role, result.settings), _given(request.java)
-    for name, rule in library.settings.of(request.role).rules.items():
+    role_map = library.settings.of(request.role)
+    in_force = role_map.defaults | _by_main_name(library, result.settings)
+    limits = _read_back(library, request.role, in_force)
+    for name, rule in role_map.rules.items():
         if (
             rule.idempotent_only
             and terms.get(IDEMPOTENCE) == "true"
@@ -205,8 +276,9 @@ def _clashes(library: Library, request: Request, result: Translation) -> Iterato
             and terms.get(name) != named[name]
         ):
             yield f"cannot honour {name}={named[name]}: when idempotent it keeps to {rule.idempotent_only}"
-        if rule.bounds_record and request.record_size > (as_number(terms.get(name, "")) or math.inf):
-            yield f"refuses a record that is larger than its {name}, {terms[name]} bytes"
+        limit = (limits if rule.record_only else terms).get(name, "")
+        if (rule.bounds_record or rule.record_only) and request.record_size > (as_number(limit) or math.inf):
+            yield f"refuses a record that is larger than its {name}, {limit} bytes; raise that"
 
 
 def _lay_native_over(library: Library, native: Mapping[str, str | None], result: Translation) -> None:
@@ -230,5 +302,5 @@ def _read_back(library: Library, role: Role, native: Mapping[str, str]) -> dict[
             value = rule.back[value]
         elif number is not None:
             value = as_text(number * rule.unit)
-        terms[name] = setting.synonyms.get(value, value)
+        terms[name] = (_SWITCH_SYNONYMS if setting.type == "switch" else setting.synonyms).get(value, value)
     return terms

@@ -16,9 +16,9 @@ settings:
       acks: {}
       enable.idempotence: {to: enable_idempotence}
       linger.ms: {to: linger_ms}
-      batch.size: {to: max_batch_size}
+      batch.size: {to: max_batch_size, uncompressed: true}
       max.in.flight.requests.per.connection: {fixed: 1}
-      max.request.size: {to: max_request_size}
+      max.request.size: {to: max_request_size, record_only: true}
       compression.type: {to: compression_type}
       compression.gzip.level: {fixed: 9}
       compression.lz4.level: {fixed: 9 (high compression)}
@@ -29,7 +29,7 @@ settings:
         receive.buffer.bytes: {fixed: -1}
         retry.backoff.ms: {to: retry_backoff_ms}
         metadata.max.age.ms: {to: metadata_max_age_ms}
-    defaults: {max_request_size: 1048576}
+    defaults: {acks: 1, enable_idempotence: false, compression_type: none, max_request_size: 1048576}
   consume:
     connection: {enable_auto_commit: false, auto_offset_reset: latest}
     commit:
@@ -46,6 +46,7 @@ settings:
       group.protocol: {fixed: classic}
       enable.auto.commit: {to: enable_auto_commit}
       auto.offset.reset: {to: auto_offset_reset}
+    defaults: {check_crcs: true, isolation_level: read_uncommitted}
 hypotheses:
   - role: produce
     symptom: [client-thread, client-cpu, one-request-at-a-time]

@@ -22,13 +22,19 @@ settings:
       enable.idempotence: {to: DisableIdempotentWrite, values: &opposite {true: false, false: true}, back: *opposite}
       linger.ms: {to: ProducerLinger, range: [0, 60000]}
       batch.size:
-        {to: ProducerBatchMaxBytes, range: [512, 1073741824], capped_by: BrokerMaxWriteBytes, bounds_record: true}
+        to: ProducerBatchMaxBytes
+        range: [512, 1073741824]
+        capped_by: BrokerMaxWriteBytes
+        bounds_record: true
+        uncompressed: true
+        compressed_by: StreamingCompression
       max.in.flight.requests.per.connection: {to: MaxProduceRequestsInflightPerBroker, idempotent_only: 5}
       buffer.memory: {to: MaxBufferedBytes, back: {0: unlimited}}
       max.request.size: {to: BrokerMaxWriteBytes, range: [1024, 1073741824], lowers: ProducerBatchMaxBytes}
       compression.type: {to: ProducerBatchCompression}
-      compression.gzip.level: {to: WithLevel, back: {6: -1}}
-      compression.lz4.level: {fixed: 9}
+      # Java's -1 is level 6. In klauspost/compress it is 5.
+      compression.gzip.level: {to: WithLevel, values: {-1: 6}, back: {6: -1, -1: 5, 0: 5}}
+      compression.lz4.level: {to: WithLevel, only: [9], values: {9: 0}, back: {0: 9}}
       # Its zstd encoder has four speeds, of which two stand for one level each.
       compression.zstd.level:
         {to: WithLevel, only: [1, 3], values: {3: 2}, back: {0: 3, 2: 3, 3: about 7, 4: about 11}}
@@ -42,8 +48,13 @@ settings:
     needs:
       - {when: {RequiredAcks: [0, 1]}, then: {DisableIdempotentWrite: true}}
       - {when: {DisableIdempotentWrite: [false]}, then: {MaxProduceRequestsInflightPerBroker: 1}}
-    match: {MaxBufferedRecords: 2147483647}
-    defaults: {DisableIdempotentWrite: false, ProducerBatchMaxBytes: 1000012, BrokerMaxWriteBytes: 104857600}
+    match: {MaxBufferedRecords: 2147483647, StreamingCompression: true}
+    defaults:
+      RequiredAcks: -1
+      DisableIdempotentWrite: false
+      ProducerBatchCompression: snappy
+      ProducerBatchMaxBytes: 1000012
+      BrokerMaxWriteBytes: 104857600
   consume:
     connection: {DisableAutoCommit: true}
     commit:
@@ -62,12 +73,25 @@ settings:
         back: {0: read_uncommitted, 1: read_committed}
       group.protocol:
         to: ServerSideBalancer
-        since: 1.22.0
         values: {classic: false, consumer: true}
         back: {false: classic, true: consumer}
+      request.timeout.ms: {to: RequestTimeoutOverhead, range: [1000, 900000], clamp: true}
       enable.auto.commit: {to: DisableAutoCommit, values: *opposite, back: *opposite}
       auto.offset.reset: {fixed: latest}
-    defaults: {ServerSideBalancer: false}
+    defaults: {ServerSideBalancer: false, DisableFetchCRCValidation: false, FetchIsolationLevel: 0}
+  before:
+    1.22.0:
+      produce:
+        rules:
+          compression.gzip.level: {to: WithLevel, back: {6: -1, 0: -1}} # Go's own gzip
+        match: {MaxBufferedRecords: 2147483647}
+      consume:
+        rules:
+          group.protocol: {fixed: classic, since: 1.22.0}
+    1.21.4:
+      produce:
+        rules:
+          compression.gzip.level: {fixed: -1, since: 1.21.4} # WithLevel was ignored
 hypotheses:
   - role: produce
     symptom: [rate, queueing]

@@ -14,4 +14,5 @@ options:
   profile: {use: command, default: false, help: "Keep a Flight Recorder file; the trial enters no verdict"}
 threads: [jvm, {"kafka-producer-|kafka-coordinat|consumer_backgr": network}]
 settings: java
+settings_version: version
 hypotheses: java

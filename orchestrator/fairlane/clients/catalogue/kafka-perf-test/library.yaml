@@ -12,4 +12,5 @@ options:
   jdk: {use: toolchain, default: null, help: "As for java"}
   profile: {use: command, default: false, help: "As for java"}
 threads: [jvm, {"kafka-producer-|kafka-coordinat|consumer_backgr": network}]
-settings: java
+settings: [java, {consume: {rules: {check.crcs: {fixed: false}}}}]
+settings_version: version

@@ -1,9 +1,11 @@
 name: kafka-python
 title: kafka-python, in pure Python
 default_version: 3.0.13
+oldest_version: 2.0.2 # earlier ones have no zstd, and cannot use today's crc32c
 toolchain: python
 source: harness-python
-build: [sh, "{source}/build.sh", "kafka-python[crc32c,lz4,snappy,zstd]"]
+# The packages of its extras, which older versions do not all declare.
+build: [sh, "{source}/build.sh", kafka-python, crc32c, lz4, python-snappy, zstandard]
 run: [sh, "{source}/run.sh", "{build}", kafka-python]
 null_client: true
 features: [groups, bursts]
@@ -17,17 +19,18 @@ settings:
   produce:
     rules:
       acks: {}
-      enable.idempotence: {to: enable_idempotence, since: 2.2.0}
+      enable.idempotence: {to: enable_idempotence}
       linger.ms: {to: linger_ms}
-      batch.size: {to: batch_size}
-      max.in.flight.requests.per.connection: {to: max_in_flight_requests_per_connection}
+      batch.size: {to: batch_size, uncompressed: true}
+      max.in.flight.requests.per.connection:
+        {to: max_in_flight_requests_per_connection, one_per_partition: idempotent}
       max.request.size: {to: max_request_size}
       compression.type: {to: compression_type}
       compression.gzip.level: {fixed: 9}
       compression.lz4.level: {fixed: 9}
       compression.zstd.level: {fixed: 3}
       retries: {back: {inf: 2147483647}}
-      delivery.timeout.ms: {to: delivery_timeout_ms, since: 2.2.0}
+      delivery.timeout.ms: {to: delivery_timeout_ms}
       max.block.ms: {to: max_block_ms}
       <<: &both
         request.timeout.ms: {to: request_timeout_ms}
@@ -37,7 +40,15 @@ settings:
         metadata.max.age.ms: {to: metadata_max_age_ms}
     needs:
       - {when: {enable_idempotence: [true]}, then: {max_in_flight_requests_per_connection: 1}, before: 3.0.0}
-    defaults: {max_request_size: 1048576}
+    floors: {delivery_timeout_ms: [linger_ms, request_timeout_ms]}
+    defaults:
+      acks: all
+      enable_idempotence: true
+      compression_type: none
+      linger_ms: 0
+      max_request_size: 1048576
+      request_timeout_ms: 30000
+      delivery_timeout_ms: 120000
   consume:
     connection: {enable_auto_commit: false, auto_offset_reset: latest}
     commit:
@@ -50,10 +61,30 @@ settings:
       fetch.max.wait.ms: {to: fetch_max_wait_ms}
       max.poll.records: {to: max_poll_records}
       check.crcs: {to: check_crcs}
-      isolation.level: {to: isolation_level, since: 2.2.0}
+      isolation.level: {to: isolation_level}
       group.protocol: {fixed: classic}
       enable.auto.commit: {to: enable_auto_commit}
       auto.offset.reset: {to: auto_offset_reset}
+    floors: {request_timeout_ms: [fetch_max_wait_ms, 1], connections_max_idle_ms: [request_timeout_ms, 1]}
+    defaults:
+      check_crcs: true
+      isolation_level: read_uncommitted
+      fetch_max_wait_ms: 500
+      request_timeout_ms: 30000
+      connections_max_idle_ms: 540000
+  before:
+    3.0.0:
+      produce: {defaults: {acks: 1, enable_idempotence: false}}
+      consume: {defaults: {request_timeout_ms: 305000}}
+    2.2.0:
+      produce:
+        rules:
+          enable.idempotence: {fixed: false, since: 2.2.0}
+          delivery.timeout.ms: {fixed: unlimited, since: 2.2.0}
+        floors: {}
+      consume:
+        rules:
+          isolation.level: {fixed: read_uncommitted, since: 2.2.0}
 hypotheses:
   - role: produce
     symptom: [client-thread, client-cpu, one-request-at-a-time]

@@ -11,4 +11,5 @@ options:
   poll_batch: {use: job, default: 500, least: 1, help: The most records that one call takes}
 threads: librdkafka
 settings: librdkafka
+settings_version: version
 hypotheses: librdkafka

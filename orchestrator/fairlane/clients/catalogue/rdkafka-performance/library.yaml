@@ -8,3 +8,4 @@ run: [sh, "{source}/stock/run.sh", "{build}"]
 hashed: false
 threads: [librdkafka, {python: other}] # python is the adapter
 settings: librdkafka
+settings_version: version

@@ -8,6 +8,7 @@ run: ["{build}/harness"]
 null_client: true
 features: [groups, bursts]
 options:
+  poll_batch: {default: 500, least: 1, help: The most records that one poll takes from its channels}
   gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}
 settings:
   partitioner:
@@ -22,14 +23,20 @@ settings:
       enable.idempotence: {to: Producer.Idempotent}
       linger.ms: {to: Producer.Flush.Frequency}
       # Flush.Bytes only triggers a send, and counts all of a broker's partitions.
-      batch.size: {to: Producer.MaxMessageBytes, range: [1, 2147483647], bounds_record: true}
-      max.in.flight.requests.per.connection: {to: Net.MaxOpenRequests, idempotent_only: 1}
+      batch.size:
+        to: Producer.MaxMessageBytes
+        range: [1, 2147483647]
+        capped_by: MaxRequestSize
+        bounds_record: true
+        uncompressed: true
+      max.in.flight.requests.per.connection: {to: Net.MaxOpenRequests, idempotent_only: 1, one_per_partition: always}
       max.request.size: {to: MaxRequestSize, range: [65536, 2147483647]}
       compression.type: {to: Producer.Compression}
-      compression.gzip.level: {to: Producer.CompressionLevel, back: {-1000: -1, 6: -1}}
+      # Java's -1 is level 6. In klauspost/compress it is 5, and sarama would make a new compressor for each batch.
+      compression.gzip.level: {to: Producer.CompressionLevel, values: {-1: 6}, back: {6: -1, -1: 5, -1000: 5}}
       compression.lz4.level: {fixed: 9}
       # Its zstd encoder has four speeds, of which two stand for one level each.
-      compression.zstd.level: {to: Producer.CompressionLevel, only: [1, 3], back: {-1000: 3}}
+      compression.zstd.level: {to: Producer.CompressionLevel, only: [1, 3], back: {-1000: 3, 2: 1, 4: 3, 5: 3}}
       # It keeps a table with a row for each retry, for every partition.
       retries: {to: Producer.Retry.Max, range: [0, 1000]}
       request.timeout.ms: {to: [Net.ReadTimeout, Producer.Timeout], range: [1, 2147483647]}
@@ -40,7 +47,12 @@ settings:
         metadata.max.age.ms: {to: Metadata.RefreshFrequency}
     needs:
       - {when: {Producer.Idempotent: [true]}, then: {Producer.RequiredAcks: -1, Net.MaxOpenRequests: 1}}
-    defaults: {Producer.Idempotent: false, Producer.MaxMessageBytes: 1048576}
+    defaults:
+      Producer.RequiredAcks: 1
+      Producer.Idempotent: false
+      Producer.Compression: none
+      Producer.MaxMessageBytes: 1048576
+      MaxRequestSize: 104857600
   consume:
     connection: {Consumer.Offsets.AutoCommit.Enable: false}
     commit:
@@ -52,6 +64,7 @@ settings:
       fetch.max.bytes: {to: Consumer.Fetch.MaxBytes, range: [1, 2147483647], since: 1.49.0}
       max.partition.fetch.bytes: {to: Consumer.Fetch.Default, range: [1, 2147483647]}
       fetch.max.wait.ms: {to: Consumer.MaxWaitTime, range: [1, 2147483647]}
+      max.poll.records: {option: poll_batch}
       check.crcs: {fixed: true}
       isolation.level:
         to: Consumer.IsolationLevel
@@ -61,6 +74,12 @@ settings:
       request.timeout.ms: {to: Net.ReadTimeout, range: [1, 2147483647]}
       enable.auto.commit: {to: Consumer.Offsets.AutoCommit.Enable}
       auto.offset.reset: {fixed: latest}
+    defaults: {Consumer.IsolationLevel: 0}
+  before:
+    1.48.0:
+      produce:
+        rules:
+          max.in.flight.requests.per.connection: {to: Net.MaxOpenRequests, idempotent_only: 1}
 hypotheses:
   - role: produce
     symptom: [queueing, one-request-at-a-time, broker-cpu]

@@ -9,10 +9,11 @@ security:
 produce:
   rules:
     linger.ms: {whole: true}
-    compression.gzip.level: {since: 3.8.0}
+    compression.gzip.level: {since: 3.8.0, back: {6: -1}}
     compression.lz4.level: {since: 3.8.0}
     compression.zstd.level: {since: 3.8.0}
     retry.backoff.max.ms: {since: 3.7.0}
+  defaults: {acks: all, enable.idempotence: true, compression.type: none}
 consume:
   connection: {enable.auto.commit: false, auto.offset.reset: latest}
   commit:
@@ -20,3 +21,20 @@ consume:
   rules:
     group.protocol: {since: 3.7.0}
     retry.backoff.max.ms: {since: 3.7.0}
+  defaults: {check.crcs: true, isolation.level: read_uncommitted}
+before:
+  3.8.0:
+    produce:
+      rules:
+        compression.gzip.level: {fixed: -1, since: 3.8.0}
+        compression.lz4.level: {fixed: 9, since: 3.8.0}
+        compression.zstd.level: {fixed: 3, since: 3.8.0}
+  3.7.0:
+    consume:
+      rules:
+        group.protocol: {fixed: classic, since: 3.7.0}
+  # 3.0.0 and 3.1.0 have idempotence as their default, but apply it only when it is named (KAFKA-13598).
+  3.1.1: {produce: {defaults: {enable.idempotence: false}}}
+  3.1.0: {produce: {defaults: {enable.idempotence: true}}}
+  3.0.1: {produce: {defaults: {enable.idempotence: false}}}
+  3.0.0: {produce: {defaults: {acks: 1}}}

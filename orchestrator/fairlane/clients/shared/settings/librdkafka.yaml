@@ -1,4 +1,4 @@
-# For every library that is built on librdkafka 2.12 or later. A range is in Java's unit.
+# For every library that is built on librdkafka. A range is in Java's unit.
 aliases:
   metadata.broker.list: bootstrap.servers
   request.required.acks: acks
@@ -25,8 +25,9 @@ produce:
     acks: {}
     enable.idempotence: {}
     linger.ms: {range: [0, 900000]}
-    batch.size: {values: {0: 1}, capped_by: message.max.bytes}
-    max.in.flight.requests.per.connection: {range: [1, 1000000], idempotent_max: 5}
+    batch.size: {values: {0: 1}, capped_by: message.max.bytes, uncompressed: true}
+    # When idempotent, it sends more for a partition only while fewer than 5 of its records are in flight.
+    max.in.flight.requests.per.connection: {range: [1, 1000000], idempotent_max: 5, one_per_partition: idempotent}
     buffer.memory: {to: queue.buffering.max.kbytes, unit: 1024}
     max.request.size: {to: message.max.bytes, range: [1000, 1000000000]}
     compression.type: {}
@@ -42,7 +43,7 @@ produce:
     retries: {}
     delivery.timeout.ms: {}
     # request.timeout.ms is only the broker's wait for replicas; the client's own is socket.timeout.ms.
-    request.timeout.ms: {to: [socket.timeout.ms, request.timeout.ms], range: [10, 300000]}
+    request.timeout.ms: {to: [socket.timeout.ms, request.timeout.ms], range: [10, 300000], clamp: true}
     send.buffer.bytes: &send-buffer
       {to: socket.send.buffer.bytes, values: {-1: 0}, back: {0: -1}, range: [1, 100000000]}
     receive.buffer.bytes: &receive-buffer
@@ -51,6 +52,8 @@ produce:
     retry.backoff.max.ms: *backoff
     # librdkafka's metadata.max.age.ms is when its cache expires, not when it asks again.
     metadata.max.age.ms: &metadata-age {to: topic.metadata.refresh.interval.ms, range: [1, 3600000]}
+  needs:
+    - {when: {enable.idempotence: [true]}, then: {queue.buffering.backpressure.threshold: 1}}
   match:
     batch.num.messages: 1000000
     queue.buffering.max.messages: 0
@@ -70,6 +73,7 @@ produce:
     socket.timeout.ms: 60000
     socket.send.buffer.bytes: 0
     socket.receive.buffer.bytes: 0
+    queue.buffering.backpressure.threshold: 1
     partitioner: consistent_random
 
 consume:
@@ -93,7 +97,7 @@ consume:
     check.crcs: {}
     isolation.level: {}
     group.protocol: {}
-    request.timeout.ms: {to: socket.timeout.ms, range: [10, 300000]}
+    request.timeout.ms: {to: socket.timeout.ms, range: [10, 300000], clamp: true}
     send.buffer.bytes: *send-buffer
     receive.buffer.bytes: *receive-buffer
     metadata.max.age.ms: *metadata-age
@@ -116,3 +120,19 @@ consume:
     socket.timeout.ms: 60000
     socket.send.buffer.bytes: 0
     socket.receive.buffer.bytes: 0
+
+before:
+  2.4.0:
+    consume:
+      rules:
+        group.protocol: {fixed: classic, since: 2.4.0}
+  2.3.0:
+    produce:
+      rules:
+        retry.backoff.max.ms: {since: 2.3.0}
+  2.2.0:
+    consume:
+      match: {queued.min.messages: 10000000, socket.nagle.disable: true}
+  2.0.0:
+    produce:
+      match: {batch.num.messages: 1000000, queue.buffering.max.messages: 10000000, socket.nagle.disable: true}
