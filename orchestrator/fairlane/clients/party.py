@@ -75,7 +75,9 @@ class Party:
     @cached_property
     def _terms(self) -> dict[str, str]:
         options = {name: str(value) for name, value in self.translation.options.items()}
-        return in_java_terms(self.library, self.request.role, self.translation.settings | options)
+        return in_java_terms(
+            self.library.at(self.version), self.request.role, self.translation.settings | options
+        )
 
     @cached_property
     def _clashes(self) -> set[str]:

@@ -125,17 +125,18 @@ def test_an_old_librdkafka_is_given_no_key_that_it_lacks(client, lacking):
     assert terms_of(client, {"group.protocol": "classic"}, "consume")["group.protocol"] == "classic"
 
 
-def test_a_binding_follows_the_librdkafka_that_it_is_built_on():
-    rust, request = load_library("rust-rdkafka"), Request("consume", match=True)
-    assert "group.protocol" in translate(rust, "0.39.0", request).settings
-    old = rust.at("0.39.0", {"librdkafka": "2.3.0"})
-    assert "group.protocol" not in translate(old, "0.39.0", request).settings
-
-
 def own_library(folder, **keys):
     usual = {"name": "x", "default_version": "0.1", "toolchain": "python", "build": [], "run": ["x"]}
     (folder / "library.yaml").write_text(json.dumps(usual | keys))
     return load_library(str(folder))
+
+
+def test_a_binding_follows_the_librdkafka_that_it_is_built_on(tmp_path):
+    options = {"core": {"use": "build", "default": "2.12.1"}}
+    binding = own_library(tmp_path, settings="librdkafka", settings_version="core", options=options)
+    request = Request("consume", match=True)
+    assert "group.protocol" in translate(binding, "0.1", request).settings
+    assert "group.protocol" not in translate(binding.at("0.1", {"core": "2.3.0"}), "0.1", request).settings
 
 
 def test_the_version_of_a_users_binding_is_not_taken_for_librdkafkas(tmp_path):
