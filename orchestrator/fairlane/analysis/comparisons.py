@@ -151,7 +151,7 @@ def _judge(evidence: Evidence, interval: Interval | None) -> tuple[Verdict, str 
 def _held_to(bar: float, row: Comparison, contrast: Contrast, planned: int) -> Comparison:
     row = row._replace(detectable=max(row.detectable or 0, math.expm1(min(contrast.least_gap(bar), 700))))
     if row.has_winner and contrast.p_value > bar:
-        reason = f"among {planned:,} headline comparisons, chance could give such a gap; run more rounds"
+        reason = f"chance could give such a gap among {planned:,} headline comparisons; run more rounds"
         return row._replace(verdict="inconclusive", reason=reason)
     return row
 

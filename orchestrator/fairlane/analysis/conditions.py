@@ -23,6 +23,7 @@ _LEAST_LOSS = 0.05  # of a CPU set; a noisy-host flag with less has another caus
 _LOSS_THAT_MAKES_A_TAIL = 0.1
 _MOST_LOSS = 0.9  # the scheduler leaves a runnable client its turn, however busy the CPU
 _MOSTLY = 0.5
+_BLURRED = math.log(1.25)  # a host that takes most of the time from both sides can hide a gap of this size
 # The least that a generated payload pool holds.
 _POOL_BYTES, _POOL_VALUES = 16 * MIB, 7
 
@@ -128,7 +129,7 @@ def _noisy_host(cell: Cell, metric: str, other: Cell | None) -> Iterator[Conditi
         elif metric in LATENCIES and loss - theirs >= _LOSS_THAT_MAKES_A_TAIL:
             reach[trial.round] = UNKNOWN
         else:
-            reach[trial.round] = _cost(min(loss, _MOST_LOSS), theirs)
+            reach[trial.round] = max(_cost(min(loss, _MOST_LOSS), theirs), _BLURRED if loss >= _MOSTLY else 0)
     cause = f"the host took time from {cell.client} {_when(cell, reach)}"
     yield Condition("noisy-host", cause, "run it on a quiet host", _good(metric), reach)
 

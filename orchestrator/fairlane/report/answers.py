@@ -14,8 +14,8 @@ from fairlane.report.findings import Cell, Findings, Section, across_clients
 _CAVEATS = re.compile(r"(?<=\. )(Guarantees differ: |Not matched: |Flagged ).*", re.DOTALL)
 LEADING = 5
 RULE = (
-    "Shown: the typical answer between clients in each kind of scenario, then the widest proven gap "
-    "in each direction."
+    "Shown: the typical answer in each kind of scenario, then the widest proven gap in each direction, "
+    "and between settings."
 )
 
 
@@ -105,7 +105,8 @@ def leading(answers: list[Answer]) -> list[Answer]:
     widest = sorted(
         _first_of_each(gaps, lambda answer: answer.verdict), key=lambda answer: shown[answer.verdict]
     )
-    ranked = [*typical, *widest]
+    of_settings = [answer for answer in answers if answer.proven_gap and not answer.is_of_clients]
+    ranked = [*typical, *widest, *sorted(of_settings, key=lambda answer: -answer.proven_gap)[:1]]
     covered = {answer.section.scenario.name for answer in ranked}
     rest = sorted(answers, key=lambda answer: answer.comparison is None)
     firsts = _first_of_each(rest, lambda answer: answer.section.scenario.name)

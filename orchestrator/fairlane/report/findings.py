@@ -8,7 +8,7 @@ from typing import TypeGuard
 
 from fairlane.analysis import Analysis, Comparison, headline_metric
 from fairlane.analysis.comparisons import CLIENT
-from fairlane.analysis.conditions import PACED
+from fairlane.analysis.conditions import PACED, RATE_NOT_REACHED
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.limits import Limit
 from fairlane.model.explanation import Finding
@@ -92,7 +92,8 @@ class Section:
         for row in filter(across_clients, self.comparisons):
             is_restated = row.withheld == PACED  # true of every fixed rate, so no news
             if row.reason and not is_restated and (row.withheld or row.interval):
-                grouped[row.reason][METRICS[row.metric].label] = None
+                label = "latency" if row.withheld == RATE_NOT_REACHED else METRICS[row.metric].label
+                grouped[row.reason][label if row.withheld else f"{label} of {row.client}"] = None
         return {reason: list(labels) for reason, labels in grouped.items()}
 
     def cells_by_limit(self) -> dict[str, list[Cell]]:

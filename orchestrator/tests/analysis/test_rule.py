@@ -58,6 +58,10 @@ def near_ceiling(level, share):
     return side(level, "harness-bound", figures={"ceiling_share": share})
 
 
+def starved(level):
+    return side(level, FULL, flags={FULL: "", "noisy-host": ""}, **cpus(1, 0.97, "broker"))
+
+
 def noisy(level, foreign):
     return side(level, "noisy-host", **cpus(1, foreign))
 
@@ -83,7 +87,7 @@ def noisy(level, foreign):
         (side(100), full(60), "worse"),
         (full(100, rounds=[0]), full(100, rounds=[1]), "same"),
         (side(100, **cpus(1, 0.15, "broker")), side(100, **cpus(1, 0.15, "broker")), FULL),
-        (full(100, **cpus(1, 0.97, "broker")), full(100, **cpus(1, 0.97, "broker")), "same"),
+        (starved(100), starved(100), "noisy-host"),
         (near_ceiling(100, 0.9), near_ceiling(100, 0.9), "harness-bound"),
         (near_ceiling(100, 0.25), near_ceiling(100, 0.25), "same"),
         (side(100), near_ceiling(80, 0.3), "harness-bound"),
@@ -93,6 +97,8 @@ def noisy(level, foreign):
         (side(100), noisy(70, 0.07), "worse"),
         (side(100), noisy(130, 0.3), "better"),
         (noisy(100, 0.3), noisy(70, 0.3), "worse"),
+        (noisy(100, 0.9), noisy(100, 0.9), "noisy-host"),
+        (noisy(100, 0.9), noisy(50, 0.9), "worse"),
         (side(100), side(70, "noisy-host"), "noisy-host"),
         (side(100), side(70, "drifting"), "worse"),
     ],
