@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs a study on another host, over ssh and rsync.
 #
-#   remote.sh run      sends this checkout and STUDY, and starts it detached with ARGS
+#   remote.sh run      sends fairlane and the files that STUDY names, and starts it detached with ARGS
 #   remote.sh status   shows RUN, or the newest run there
 #   remote.sh fetch    copies RUN, or the newest run there, into results/ and prints its folder
 #
@@ -41,11 +41,6 @@ rsync_in() {
     enter=$1
     shift
     rsync --recursive --times --compress --rsh "$SSH" --rsync-path "$enter && rsync" "$@"
-}
-
-send() {
-    rsync_in "$@" --links --perms --exclude .git --exclude .venv --exclude .tools --exclude __pycache__ \
-        --exclude '.*_cache' --exclude '/harness-*/target' --exclude /results --exclude /reports >&2
 }
 
 # As the value of a variable on make's command line, which make would expand.
@@ -92,39 +87,13 @@ refuse_while_running() {
     fi
 }
 
-send_checkout() (
-    cd "$checkout"
+# The modes go along, which are for the owner alone.
+send() (
+    cd "$1"
     # Source that was deleted here must not be built there. Nothing outside these folders is ever deleted.
-    send "mkdir -p $(far_path "$REMOTE_DIR")/orchestrator/fairlane && $far" --delete \
-        orchestrator harness-* "$HOST:./"
-    send "$far" ./ "$HOST:./"
-)
-
-# The payload files and library folders that a study names by a path below its own folder.
-companions() {
-    tr ',{}\r' '[\n*]' <"$1" |
-        sed -n -E 's/[[:space:]]+#.*//; s/^[[:space:]-]*(file|library):[[:space:]]*//p' |
-        sed -E "s/[[:space:]]+\$//; s/^[\"'](.*)[\"']\$/\\1/" |
-        while IFS= read -r path; do
-            case /$path/ in
-                //* | */../* | /./) ;;
-                *) if [ -e "$path" ]; then printf '%s\n' "./${path#./}"; fi ;;
-            esac
-        done
-}
-
-# Prints what the study is called on the far side.
-send_study() (
-    [ -f "$STUDY" ] || { printf %s "$STUDY"; exit; }
-    name=$(basename -- "$STUDY")
-    CDPATH='' cd -P -- "$(dirname -- "$STUDY")"
-    case $PWD/ in
-        "$checkout"/results/* | "$checkout"/reports/*) ;;
-        "$checkout"/*) printf %s ".${PWD#"$checkout"}/$name"; exit ;;
-    esac
-    { printf '%s\n' "./$name"; companions "./$name"; } |
-        send "$far && mkdir -p sent && cd sent" --copy-links --ignore-times --files-from=- ./ "$HOST:./" || exit
-    printf %s "sent/$name"
+    rsync_in "umask 077 && mkdir -p $(far_path "$REMOTE_DIR")/orchestrator/fairlane && $far" --perms --checksum \
+        --delete --exclude __pycache__ --exclude '/harness-*/target' orchestrator harness-* "$HOST:./"
+    rsync_in "$far" --perms --checksum ./ "$HOST:./"
 )
 
 run() {
@@ -132,10 +101,14 @@ run() {
         '') fail 2 "Name the study, as in: make remote-run HOST=... STUDY=quick" ;;
         */* | *.yaml | *.yml) [ -f "$STUDY" ] || fail 2 "There is no study file $STUDY here." ;;
     esac
+    [ -x "$checkout/.venv/bin/python" ] || fail 3 "fairlane is not installed here. Run make setup first."
     check_host run
     refuse_while_running
-    send_checkout
-    study=$(send_study)
+    stage=$(mktemp -d)
+    trap 'rm -rf "$stage"' EXIT
+    trap 'exit 130' HUP INT TERM
+    study=$("$checkout/.venv/bin/python" -P -m fairlane.remote "$checkout" "$stage" "$STUDY" "$ARGS")
+    send "$stage" >&2
     make_there run "STUDY=$(make_value "$study")" "ARGS=$(make_value "$ARGS")"
 }
 
@@ -178,9 +151,10 @@ fetch() {
         fail 2 "There is no run $wanted in $REMOTE_DIR on $HOST."
     folder=$(home_for "$(basename -- "$wanted")" "$manifest")
     # The manifest goes first, so that a fetch which is cut short is continued in the same folder.
-    mkdir -p "$folder"
+    mkdir -p "$checkout/results"
+    [ -d "$folder" ] || mkdir -m 700 "$folder"
     cat "$manifest" >"$folder/manifest.json"
-    rsync_in "$enter_run" "$HOST:./" "$folder/" >&2 || [ $? -eq 24 ] # a running run's files may vanish
+    rsync_in "$enter_run" --perms "$HOST:./" "$folder/" >&2 || [ $? -eq 24 ] # a running run's files may vanish
     printf '%s\n' "$folder"
 }
 

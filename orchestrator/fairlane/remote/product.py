@@ -1,0 +1,56 @@
+"""The files of a checkout that are fairlane itself. A user's own may lie anywhere among them."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from fairlane.model.errors import HostError
+from fairlane.runtimes.base import Say
+from fairlane.runtimes.sources import source_files
+
+_AT_THE_TOP = ("Makefile", "pyproject.toml", "requirements.lock", "README.md", "LICENSE")
+_HARNESSES = ("harness-c", "harness-go", "harness-java", "harness-python", "harness-rust")
+_FOLDERS = ("orchestrator/fairlane", "docker", *_HARNESSES)
+# Source goes by its suffix. Any kind of file that also holds people's settings goes by name or place.
+_PRODUCT = re.compile(
+    r"""
+    (.*/)?(build|run|lint|test|check-tools|sys-release|install-packages)\.sh
+    | docker/\w+\.Dockerfile
+    | harness-c/.*\.(c|h|py)
+    | harness-go/(.*\.go|go\.mod|go\.sum)
+    | harness-java/(.*\.java|(\w+/)?pom\.xml|src/simplelogger\.properties)
+    | harness-python/.*\.py
+    | harness-rust/(.*\.rs|Cargo\.toml|Cargo\.lock)
+    | orchestrator/fairlane/(
+        .*\.py | py\.typed
+        | clients/(.*/library\.yaml|shared/.*\.yaml)
+        | kafka/broker/(pom|read-only)\.xml
+        | report/(assets|templates)/[\w-]+\.(css|js|txt|html|md)
+        | studies/(starter/)?[\w-]+\.yaml
+    )
+    """,
+    re.VERBOSE,
+)
+
+
+def product_files(checkout: Path, say: Say) -> list[Path]:
+    """Relative to the checkout. In a clone, only those that git tracks."""
+    folders = [checkout / name for name in _FOLDERS if (checkout / name).is_dir()]
+    paths = [folder / name for folder in folders for name in source_files(folder)]
+    names = [path.relative_to(checkout) for path in paths if path.resolve() == path]
+    found = [name for name in names if _PRODUCT.fullmatch(str(name)) and "/." not in str(name)]
+    if (checkout / ".git").exists():
+        tracked = _tracked(checkout)
+        for name in sorted(set(found) - tracked):
+            say(f"Not sent, since git does not track it: {name}")
+        found = [name for name in found if name in tracked]
+    return [*(Path(name) for name in _AT_THE_TOP if (checkout / name).is_file()), *found]
+
+
+def _tracked(checkout: Path) -> set[Path]:
+    try:
+        listed = subprocess.run(["git", "ls-files", "-z"], cwd=checkout, stdout=subprocess.PIPE, check=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise HostError(f"git must tell which files of {checkout} are fairlane's, and could not.") from error
+    return {Path(os.fsdecode(name)) for name in listed.stdout.split(b"\0")}

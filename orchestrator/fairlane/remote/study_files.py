@@ -1,0 +1,106 @@
+"""The files that a study names, and where each must lie on the other host for the study to find it."""
+
+import os.path
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairlane.clients import load_library
+from fairlane.model.errors import InputError
+from fairlane.runtimes.base import Say
+from fairlane.runtimes.sources import source_files
+from fairlane.study import load_study
+from fairlane.study.context import NamedPath
+from fairlane.study.mistakes import BadValueError
+from fairlane.study.properties_file import read_properties
+
+_STORE_SETTING = re.compile(r"ssl\.(truststore|keystore|ca|key|certificate)\.location")
+# A harness's folder is named as a whole, which is no consent for the secrets that lie in it.
+_SECRET_FILE = re.compile(
+    r"(^|/)(\.env[^/]*|\.(ssh|aws|netrc|npmrc|pypirc))(/|$)|\.(env|jks|jceks|p12|pfx|pem|key|keytab|\w*store)$",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class StudyFiles:
+    study: Path  # there, from the checkout
+    files: dict[Path, Path]  # each place there, with the file here
+
+
+def study_files(study: str, overrides: Sequence[str], checkout: Path, say: Say) -> StudyFiles:
+    """`study` is a file or a built-in name."""
+    is_file = Path(study).is_file()
+    path = Path(study).parent.resolve() / Path(study).name if is_file else Path(study)
+    named: list[NamedPath] = []
+    # The other host reports the mistakes: it may have a variable or a file that this one lacks.
+    with suppress(InputError):
+        load_study(str(path), overrides=overrides, named=named)
+    beside_study: list[Path] = [path] * is_file
+    files: dict[Path, Path] = {}
+    for each in dict.fromkeys(named):
+        for file in _files_of(each, say):
+            if not each.is_from_flag:
+                beside_study.append(file)
+            elif _plain(file).is_relative_to(checkout):
+                files[_plain(file).relative_to(checkout)] = file
+            else:
+                say(f"Not sent, since --set names it outside the checkout: {file}")
+    if not is_file:
+        return StudyFiles(path, files)
+    root, prefix = Path(os.path.commonpath([_plain(file).parent for file in beside_study])), Path("sent")
+    if root.is_relative_to(checkout):
+        root, prefix = checkout, Path()
+    files |= {prefix / _plain(file).relative_to(root): file for file in beside_study}
+    return StudyFiles(prefix / path.relative_to(root), files)
+
+
+def _files_of(named: NamedPath, say: Say) -> Iterator[Path]:
+    if not _is_relative(named.typed, say):
+        return
+    if named.path.is_dir():
+        yield from _library_files(named.path, say)
+    elif named.path.is_file():
+        yield named.path
+        if named.is_cluster_file:
+            yield from _key_stores(named.path, say)
+
+
+def _key_stores(cluster_file: Path, say: Say) -> Iterator[Path]:
+    with suppress(BadValueError):
+        # Of two lines with one name, the later counts.
+        for setting in {each.name: each for each in read_properties(cluster_file)}.values():
+            with suppress(BadValueError):
+                typed = (
+                    re.sub(r"^file:(//)?", "", setting.value)
+                    if _STORE_SETTING.fullmatch(setting.name)
+                    else ""
+                )
+                if typed and _is_relative(typed, say) and (cluster_file.parent / typed).is_file():
+                    yield cluster_file.parent / typed
+
+
+def _library_files(folder: Path, say: Say) -> Iterator[Path]:
+    if not (folder / "library.yaml").is_file():
+        return
+    yield folder / "library.yaml"
+    with suppress(InputError):
+        source = load_library(str(folder.resolve())).source
+        for name in source_files(source):
+            if _SECRET_FILE.search(str(name)):
+                say(f"Not sent, since it may hold a secret: {source / name}")
+            else:
+                yield folder / os.path.relpath(source, folder.resolve()) / name
+
+
+def _is_relative(typed: str, say: Say) -> bool:
+    if is_absolute := typed.startswith(("/", "~")):
+        say(f"Not sent, since an absolute path names a file on the other host: {typed}")
+    return not is_absolute
+
+
+def _plain(path: Path) -> Path:
+    """Without `..`, but with its links, whose names the study uses."""
+    return Path(os.path.normpath(path))
