@@ -13,6 +13,6 @@ def cache_dir() -> Path:
 
 
 def bundled(name: str) -> Path:
-    """A top-level folder of the project, such as harness-java: inside the wheel, or in the checkout."""
+    """A top-level folder or file, such as harness-java: inside the wheel, or in the checkout."""
     in_wheel = PACKAGE / "bundled"
     return (in_wheel if in_wheel.is_dir() else PACKAGE.parent.parent) / name
