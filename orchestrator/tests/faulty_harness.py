@@ -3,7 +3,9 @@
 import json
 import os
 import sys
+import threading
 import time
+import zlib
 from itertools import count
 from pathlib import Path
 
@@ -24,7 +26,7 @@ class Producer(confluent_kafka.Producer):
 
     def produce(self, topic, value, key, partition, report, **more):
         call = next(calls)
-        if fault == "drops-records" and call % 100 == 50:
+        if (fault == "drops-records" and call % 100 == 50) or (fault == "drops-most-records" and call % 10):
             report(None, None)
             return
         if fault == "changes-payloads":
@@ -47,6 +49,8 @@ class Producer(confluent_kafka.Producer):
 class Consumer(confluent_kafka.Consumer):
     def consume(self, *arguments):
         records = super().consume(*arguments)
+        if fault == "consumes-slowly":
+            time.sleep(len(records) / 220)
         return records[1:] if fault == "skips-records" else records
 
     def commit(self, **options):
@@ -64,12 +68,21 @@ def tamper(message):
     if message["type"] == "done" and fault == "serves-one-group-twice" and "received" in message:
         first, second = message["windows"]
         first["count"], second["count"] = first["count"] + 5, second["count"] - 5
+    if message["type"] == "done" and fault == "times-in-nanoseconds":
+        for histogram in message["histograms"].values():
+            histogram[:] = [[micros * 10**6, count] for micros, count in histogram]
     if message["type"] == "hello" and fault == "logs-its-settings":
         print(SETTINGS, file=sys.stderr, flush=True)
         message["effective"] |= SETTINGS
     if message["type"] == "tick" and fault == "hangs":
         time.sleep(600)
     return message
+
+
+def compile_without_end():
+    Path(f"/proc/self/task/{threading.get_native_id()}/comm").write_text("C2 CompilerThre")
+    while True:
+        zlib.compress(os.urandom(1 << 20))
 
 
 def main():
@@ -87,6 +100,18 @@ def main():
     if fault == "times-from-the-send":
         send_one = ProducerLoop._send_one
         ProducerLoop._send_one = lambda loop, _due_ns, timed: send_one(loop, time.monotonic_ns(), timed=timed)
+    if fault.startswith("compiles-in-"):
+        loads, marker = json.loads, Path(fault.removeprefix("compiles-in-"))
+
+        def load_and_compile(line):
+            """Only in the first window of all its lives."""
+            message = loads(line)
+            if message.get("type") == "measure" and not marker.exists():
+                marker.touch()
+                threading.Thread(target=compile_without_end, daemon=True).start()
+            return message
+
+        json.loads = load_and_compile
     if fault == "outlives-its-input":
         os._exit = lambda code, leave=os._exit: leave(code) if code else time.sleep(600)
     sys.argv[1] = "confluent-kafka"

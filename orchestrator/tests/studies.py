@@ -52,6 +52,7 @@ def faulty_client(folder, fault):
         },
         "features": ["groups", "bursts"],
         "settings": "librdkafka",
+        "threads": {"C2 Compiler": "jit"},
     }
     (library / "library.yaml").write_text(json.dumps(description))
     return {"library": str(library), "options": {"fault": fault}}

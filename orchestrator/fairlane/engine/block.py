@@ -14,7 +14,8 @@ from fairlane.engine.pool import make_pool
 from fairlane.engine.prefill import FilledTopics
 from fairlane.engine.rig import Rig
 from fairlane.engine.setting import Setting
-from fairlane.engine.trial import Outcome, lost_broker, run_ceiling, run_preflight, run_trial
+from fairlane.engine.trial import Outcome, lost_broker, run_ceiling, run_preflight, run_trial, spoilt_by_host
+from fairlane.engine.warmup_limit import WarmupLimit
 from fairlane.host.memory import release_freed_memory
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
@@ -40,6 +41,17 @@ class Block:
     round: int = 0
     attempt: int = 1
     purpose: Purpose = "measure"
+
+
+@dataclass(frozen=True)
+class Setback:
+    """A fault of the host, for which a block has to run again."""
+
+    reason: str
+    lost_broker: bool
+
+
+RunBlock = Callable[[Block, bool], Setback | None]
 
 
 class Recorder(Protocol):
@@ -78,13 +90,13 @@ class BlockRunner:
         self._ceilings: dict[str, float | None] = {}
         self._spare_numbers = count(len(list(rig.folder.logs.iterdir())) + 1)
 
-    def run(self, cluster: Cluster, block: Block, *, is_last_try: bool) -> bool:
-        """False when the broker was lost. That voids the attempt, or on the last try fails what is left."""
+    def run(self, cluster: Cluster, block: Block, *, is_last_try: bool) -> Setback | None:
+        """A setback ends the attempt. On the last try, the trials that are left are recorded as failed."""
         with self.on_one_fill(cluster, block.scenario.workload) as run_block:
             return run_block(block, is_last_try)
 
     @contextmanager
-    def on_one_fill(self, cluster: Cluster, workload: Workload) -> Iterator[Callable[[Block, bool], bool]]:
+    def on_one_fill(self, cluster: Cluster, workload: Workload) -> Iterator[RunBlock]:
         """For several blocks of one workload, whose consumers then read the same topics."""
         with ExitStack() as of_block:
             yield partial(
@@ -98,26 +110,27 @@ class BlockRunner:
         of_block: ExitStack,
         block: Block,
         is_last_try: bool,
-    ) -> bool:
-        lost: Outcome | None = None
+    ) -> Setback | None:
+        setback: Setback | None = None
         for slot in block.slots:
             self._recorder.beginning(block, slot)
             with ExitStack() as of_trial:
                 draft = _Draft(block, slot)
                 if slot.entry.skip:
                     outcome: Outcome = {"status": "skipped", "reason": slot.entry.skip}
+                elif setback:
+                    outcome = spoilt_by_host(setback.reason)
                 else:
-                    outcome = lost or self._outcome(cluster, draft, fill, of_trial)
-                if outcome.get("voids_attempt"):
-                    lost = lost or lost_broker(outcome["reason"])
-                    outcome = outcome | {"voids_attempt": not is_last_try}
-                    # Its topics go with the broker.
-                    of_trial.pop_all()
-                    of_block.pop_all()
+                    outcome = self._outcome(cluster, draft, fill, of_trial)
+                if outcome.get("voids_attempt") and not setback:
+                    setback = Setback(outcome["reason"], outcome.pop("lost_broker", False))
+                    if setback.lost_broker:  # its topics go with it
+                        of_trial.pop_all()
+                        of_block.pop_all()
                 self._recorder.record(draft.finish(outcome, block.purpose))
-            if lost and not is_last_try:
+            if setback and not is_last_try:
                 break
-        return lost is None
+        return setback
 
     def _outcome(
         self, cluster: Cluster, draft: "_Draft", fill: Callable[[], FilledTopics], of_trial: ExitStack
@@ -127,10 +140,17 @@ class BlockRunner:
             if workload.kind == "consume":
                 filled = fill()
                 cluster.wait_idle()
-                return self._trial(cluster, draft, tuple(filled.ends), filled)
-            topics = of_trial.enter_context(fresh_topics(self._rig, cluster, workload))
-            return self._trial(cluster, draft, topics, None)
+                return self._trial(cluster, draft, tuple(filled.ends), filled, WarmupLimit(workload.warmup))
+            limit = WarmupLimit(workload.warmup)
+            while True:
+                topics = of_trial.enter_context(fresh_topics(self._rig, cluster, workload))
+                outcome = self._trial(cluster, draft, topics, None, limit)
+                # Workers that cannot forget a cold window make way for new ones.
+                if not ("cold" in outcome.get("flags", {}) and limit.discard_workers()):
+                    return outcome
+                of_trial.close()
         except BrokerLostError as error:
+            self._rig.builds.check_intact()
             return lost_broker(str(error))
         except RefusedError as error:
             return {"status": "failed", "blame": "host", "reason": str(error)}
@@ -149,7 +169,12 @@ class BlockRunner:
         return filled
 
     def _trial(
-        self, cluster: Cluster, draft: "_Draft", topics: tuple[str, ...], filled: FilledTopics | None
+        self,
+        cluster: Cluster,
+        draft: "_Draft",
+        topics: tuple[str, ...],
+        filled: FilledTopics | None,
+        limit: WarmupLimit,
     ) -> Outcome:
         block, slot = draft.block, draft.slot
         workload = block.scenario.workload
@@ -157,11 +182,11 @@ class BlockRunner:
         release_freed_memory()
 
         def setting(stem: str) -> Setting:
-            return Setting(self._rig, cluster, workload, slot.entry, pool, topics, stem)
+            return Setting(self._rig, cluster, workload, slot.entry, pool, topics, stem, limit)
 
         if block.purpose == "preflight":
             return run_preflight(setting(f"preflight-{next(self._spare_numbers)}"), filled)
-        stem = f"{slot.order:05d}-{block.attempt}"
+        stem = f"{slot.order:05d}-{block.attempt}" + (f".{limit.cold_windows}" if limit.cold_windows else "")
         ceiling = self._ceiling(setting(f"ceiling-{stem}"), _Draft(block, slot))
         return run_trial(setting(stem), filled, ceiling)
 
@@ -170,7 +195,8 @@ class BlockRunner:
         if setting.harness.library.null_client and key not in self._ceilings:
             trial = draft.finish(run_ceiling(setting) | {"workers": (), "voids_attempt": False}, "ceiling")
             self._recorder.record(trial)
-            self._ceilings[key] = trial.figures.get("msgs_per_s")
+            if trial.blame != "host":
+                self._ceilings[key] = trial.figures.get("msgs_per_s")
         return self._ceilings.get(key)
 
 

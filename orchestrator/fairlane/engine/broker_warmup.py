@@ -28,7 +28,7 @@ def warm_broker(rig: Rig, cluster: Cluster) -> bool:
     fixed_s = cluster.spec.warmup_s
     workload = Workload(kind="produce", replication=cluster.spec.usual_replication)
     pool = make_pool(workload.payload, None)
-    records = pool_records(pool, workload.partitions)
+    records = pool_records(pool, range(workload.partitions))
     ledgers = [Ledger(broker_thread_role) for _ in cluster.nodes]
     with fresh_topics(rig, cluster, workload) as topics, pinned_thread(rig.cpus.client):
         producer = ReferenceProducer(cluster, _SMALL_BATCHES, linger_ms=1)

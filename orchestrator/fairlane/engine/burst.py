@@ -6,12 +6,13 @@ from math import inf
 
 from fairlane.engine.crew import Crew
 from fairlane.engine.faults import InvalidError
-from fairlane.engine.flow import NOTICE_S, Flow
+from fairlane.engine.flow import NOTICE_S, Flow, Window
 from fairlane.engine.measurement import Measurement, TrafficWatch
-from fairlane.engine.usage import Usage
+from fairlane.engine.usage import Usage, timed_if_long
+from fairlane.engine.warmup import LATER_STRETCH_S
 from fairlane.kafka.metrics import produce_figures
 from fairlane.model.clock import ns, seconds_since
-from fairlane.protocol.messages import Measure, Produce
+from fairlane.protocol.messages import Produce
 
 _NEVER_S = 365 * 24 * 3600
 _STORED_CHECK_S = 0.01
@@ -19,19 +20,43 @@ _STORED_PATIENCE_S = 10
 
 
 def measure_burst(crew: Crew, count: int) -> Measurement:
-    flow, setting = Flow(crew), crew.setting
-    producer, traffic = flow.producer, TrafficWatch(setting, "produce")
+    flow = Flow(crew)
     flow.warm_at(None)
+    window, sent_before = _burst(crew, flow, count)
+    while flow.discards(window):
+        flow.warm_at(None, LATER_STRETCH_S)
+        window, sent_before = _burst(crew, flow, count)
+    done = flow.finish()
+    if (sent := done.acknowledged - sent_before) != count:
+        raise InvalidError(f"a burst of {count:,} records was asked for, and {sent:,} were sent")
+
+    start_ns, end_ns = window.edges_ns
+    ticks = [point for point in flow.counted(flow.producer) if point[0] < end_ns]
+    counts = sorted([*ticks, (start_ns, sent_before), (end_ns, done.acknowledged)])
+    measurement = flow.measurement(counts, window, dict(done.histograms), sent)
+    window.traffic.add_figures(
+        measurement, partial(produce_figures, timed_ns=timed_if_long(end_ns - start_ns))
+    )
+    return measurement
+
+
+def _burst(crew: Crew, flow: Flow, count: int) -> tuple[Window, int]:
+    """Also gives how many records had been sent before it."""
+    setting, producer = crew.setting, flow.producer
+    traffic = TrafficWatch(setting, "produce")
     flow.pause()
     setting.cluster.wait_idle()
     traffic.read()
     sent_before, stored_before = producer.messages, setting.stored()
     start_ns = time.monotonic_ns() + ns(NOTICE_S)
-    producer.send(Measure(start_ns=start_ns, end_ns=start_ns + ns(_NEVER_S)))
+    flow.announce(start_ns, start_ns + ns(_NEVER_S))
     producer.send(Produce(at_ns=start_ns, rate=None, count=count))
+    earlier_end_ns = producer.counts.settled_ns
     before = flow.edge(start_ns - ns(NOTICE_S) // 2)
     stored_ns = _await_stored(crew, stored_before + count) if flow.unacknowledged else None
-    if not crew.wait_while_moving(producer, lambda: producer.counts.settled_ns, limit_s=inf):
+    if not crew.wait_while_moving(
+        producer, lambda: producer.counts.settled_ns not in (None, earlier_end_ns), limit_s=inf
+    ):
         raise producer.fault("stalled in its burst")
     end_ns = stored_ns or producer.counts.settled_ns or 0
     if not start_ns < end_ns <= time.monotonic_ns():
@@ -39,15 +64,7 @@ def measure_burst(crew: Crew, count: int) -> Measurement:
     usage = Usage(crew.ledgers, setting.rig.cpus)
     usage.add(before, crew.snapshot(), end_ns - start_ns)
     traffic.read()
-    done = flow.finish()
-    if (sent := done.acknowledged - sent_before) != count:
-        raise InvalidError(f"a burst of {count:,} records was asked for, and {sent:,} were sent")
-
-    ticks = [point for point in flow.counted(producer) if point[0] < end_ns]
-    counts = sorted([*ticks, (start_ns, sent_before), (end_ns, done.acknowledged)])
-    measurement = flow.measurement(counts, (start_ns, end_ns), usage, dict(done.histograms))
-    traffic.add_figures(measurement, partial(produce_figures, timed_ns=end_ns - start_ns))
-    return measurement
+    return Window((start_ns, end_ns), usage, traffic), sent_before
 
 
 def _await_stored(crew: Crew, total: int) -> int:
@@ -58,6 +75,6 @@ def _await_stored(crew: Crew, total: int) -> int:
         earlier, stored = stored, crew.setting.stored()
         if stored > earlier:
             moved_ns = time.monotonic_ns()
-        elif seconds_since(moved_ns) > _STORED_PATIENCE_S:
+        elif seconds_since(moved_ns) > _STORED_PATIENCE_S + crew.linger_s:
             raise InvalidError(f"{total - stored:,} records of the burst were lost")
     return moved_ns

@@ -1,20 +1,20 @@
 """A capacity trial: the same warm workers at one rate after another, until one holds."""
 
 import time
-from dataclasses import dataclass
 
-from fairlane.clients.java_terms import as_number
 from fairlane.engine.crew import Crew
 from fairlane.engine.curve import Curve
 from fairlane.engine.faults import EmptyWindowError
 from fairlane.engine.figures import latencies_of
-from fairlane.engine.flow import NOTICE_S, Flow
+from fairlane.engine.flow import NOTICE_S, Flow, Window
 from fairlane.engine.measurement import Measurement, TrafficWatch
-from fairlane.engine.search import Order, highest_held, next_order, why_not_converged
+from fairlane.engine.search import Order, highest_held, lowest_failed, next_order, why_not_converged
 from fairlane.engine.steps import Evidence, judge
 from fairlane.engine.usage import Usage
+from fairlane.engine.warmup import why_cold
 from fairlane.kafka.metrics import produce_figures
 from fairlane.model.clock import SECOND, ns
+from fairlane.model.trial import Step
 from fairlane.protocol.messages import Histogram, Measure, Produce
 
 _PILOT_S = 2.0
@@ -25,14 +25,6 @@ _HOPELESS_BACKLOG_S = 2.0
 _PACED_WARMUP_S = 15.0
 
 
-@dataclass(frozen=True)
-class _Taken:
-    window_ns: tuple[int, int]
-    usage: Usage
-    histograms: dict[str, Histogram]
-    traffic: TrafficWatch
-
-
 class CapacityTrial:
     def __init__(self, crew: Crew) -> None:
         self._crew = crew
@@ -41,22 +33,32 @@ class CapacityTrial:
         self._flow = Flow(crew)
         assert self._flow.consumer is not None
         self._producer, self._consumer = self._flow.producer, self._flow.consumer
-        self._linger_s = (as_number(crew.settings_of(self._producer).get("linger.ms", "")) or 0) / 1000
 
     def run(self) -> Measurement:
         flow, steps = self._flow, self._crew.steps
         unpaced_rate = self._warm_up()
         warmup_s = flow.clock(time.monotonic_ns())
+        cold_at: dict[float, str | None] = {}
         while order := next_order(unpaced_rate, _LEAST_MESSAGES / self._workload.duration_s, steps):
-            last = self._step(order)
+            step, window, histograms = self._step(order)
+            # A rate that held against a busy JIT holds all the more without it.
+            cold = None if step.passed else why_cold(window.usage)
+            if cold and self._setting.warmup_limit.discard_window():
+                continue
+            steps.append(step)
+            cold_at[step.rate] = cold
         flow.finish()
 
-        measurement = flow.measurement(
-            flow.counted(self._consumer), last.window_ns, last.usage, last.histograms
-        )
+        seconds = (window.edges_ns[1] - window.edges_ns[0]) / SECOND
+        messages = step.achieved * seconds if step.passed else None
+        measurement = flow.measurement(flow.counted(self._consumer), window, histograms, messages)
         if not measurement.messages:
             raise EmptyWindowError("no message got through in the last step")
-        last.traffic.add_figures(measurement, produce_figures)
+        measurement.kept_up = step.passed
+        measurement.flags.pop("cold", None)
+        if cold := cold_at.get(lowest_failed(steps)):
+            measurement.flags["cold"] = cold
+        window.traffic.add_figures(measurement, produce_figures)
         measurement.phases_s |= {"warmup": warmup_s, "search": measurement.start_s - warmup_s}
         measurement.figures["search_steps"] = len(steps)
         if doubt := why_not_converged(steps):
@@ -82,7 +84,7 @@ class CapacityTrial:
             flow.pause()
         return rate
 
-    def _step(self, order: Order) -> _Taken:
+    def _step(self, order: Order) -> tuple[Step, Window, dict[str, Histogram]]:
         flow, crew, workload = self._flow, self._crew, self._workload
         traffic, usage = TrafficWatch(self._setting, "produce"), Usage(crew.ledgers, self._setting.rig.cpus)
         go_ns = time.monotonic_ns() + ns(NOTICE_S)
@@ -101,7 +103,7 @@ class CapacityTrial:
         def is_hopeless() -> bool:
             received_s = (self._consumer.messages - received_before) / workload.fan_out / order.rate
             patience_s = (
-                _HOPELESS_BACKLOG_S + self._linger_s + 2 * max(workload.limit.values(), default=0) / 1000
+                _HOPELESS_BACKLOG_S + crew.linger_s + 2 * max(workload.limit.values(), default=0) / 1000
             )
             return (self._consumer.counts.at_ns - go_ns) / SECOND - received_s > patience_s
 
@@ -119,15 +121,14 @@ class CapacityTrial:
             order.rate,
             order.is_hold,
             *self._lags(order.rate, go_ns, start_ns, end_ns),
-            granularity=workload.instances + 1 + order.rate * self._linger_s,
+            granularity=workload.instances + 1 + order.rate * crew.linger_s,
             latencies=latencies_of(histograms),
             threads=usage.threads(),
             cpu_sets=usage.cpu_sets(),
             traffic=traffic.figures(produce_figures),
             was_cut=was_cut,
         )
-        crew.steps.append(judge(evidence, workload.limit))
-        return _Taken((start_ns, end_ns), usage, histograms, traffic)
+        return judge(evidence, workload.limit), Window((start_ns, end_ns), usage, traffic), histograms
 
     def _drain(self, halted_ns: int, *, is_tallied: bool) -> None:
         flow = self._flow

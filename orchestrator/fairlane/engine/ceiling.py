@@ -1,14 +1,19 @@
 """How fast a harness goes with a client that does nothing. Near that rate, a trial measures the harness."""
 
 import time
+from functools import partial
 
 from fairlane.engine.crew import Crew
 from fairlane.engine.passes import ask
+from fairlane.engine.worker import Worker
 from fairlane.model.clock import SECOND, ns
 from fairlane.model.study import ROLES_OF_KIND, Entry, Workload
 from fairlane.protocol.messages import Pass, Passed, Produce, Rest, Rested
 
 _STRETCH_S = 0.25
+# A count of a few large records would be too coarse.
+_LEAST_MESSAGES = 100
+_LONGEST_STRETCH_S = 1.0
 _ENDLESS = 10**12
 
 
@@ -29,6 +34,9 @@ def measure_ceiling(crew: Crew) -> float:
         if worker.role == "produce":
             before = worker.counts
             crew.await_ticks_after(before.at_ns + ns(_STRETCH_S))
+            crew.wait(
+                partial(_has_counted, worker, before.acknowledged + _LEAST_MESSAGES), _LONGEST_STRETCH_S
+            )
             count, spent_ns = worker.messages - before.acknowledged, worker.counts.at_ns - before.at_ns
         else:
             ends = {
@@ -39,3 +47,7 @@ def measure_ceiling(crew: Crew) -> float:
             count, spent_ns = passed.records, passed.end_ns - passed.start_ns
         rates.append(count * SECOND / max(1, spent_ns))
     return max(rates)
+
+
+def _has_counted(worker: Worker, messages: int) -> bool:
+    return worker.messages >= messages

@@ -18,6 +18,7 @@ from fairlane.protocol.messages import Done, Offsets, Passed, WindowRecords
 
 _READ_BACK_RECORDS = 1200
 _READ_BACK_BYTES = 8 * MIB
+_LEAST_FETCHED_SHARE = 0.95  # a codec may shrink some records of a sample that it cannot shrink as a whole
 
 
 def check_hello(worker: Worker, setting: Setting) -> None:
@@ -138,5 +139,14 @@ def check_pass(passed: Passed, ends: Offsets, budget_ns: int, expected_bytes: in
         )
     if passed.position is not None and passed.position != passed.records:
         raise InvalidError(
-            f"the consumer passed {passed.position:,} records and received {passed.records:,}: some were lost"
+            f"the consumer's offsets advanced by {passed.position:,}, but it returned {passed.records:,} "
+            "records: some were lost"
+        )
+
+
+def check_fetched(fetched_bytes: float, counted_bytes: float) -> None:
+    if fetched_bytes < _LEAST_FETCHED_SHARE * counted_bytes:
+        raise InvalidError(
+            f"the consumer counts {counted_bytes:,.0f} bytes in the window, but the broker sent it only "
+            f"{fetched_bytes:,.0f}: the rest were fetched before the clock started"
         )

@@ -4,20 +4,22 @@ import selectors
 import time
 from collections.abc import Callable
 from functools import partial
-from types import TracebackType
 from typing import Self
 
 import psutil
 
 from fairlane.clients import in_java_terms, thread_role
+from fairlane.clients.java_terms import as_number
 from fairlane.engine import checks, trail
-from fairlane.engine.faults import TrialError
+from fairlane.engine.faults import DisturbedError, TrialError
 from fairlane.engine.ledger import Ledger
+from fairlane.engine.pauses import PauseWatch
 from fairlane.engine.setting import Setting
 from fairlane.engine.usage import Snapshot
 from fairlane.engine.worker import Placement, Worker
 from fairlane.host.proc import sample_host
 from fairlane.kafka.cluster import broker_thread_role
+from fairlane.kafka.errors import BrokerLostError
 from fairlane.model.clock import SECOND, ns
 from fairlane.model.samples import ProcessSample
 from fairlane.model.study import Role
@@ -48,6 +50,8 @@ class Crew:
         self.verified: list[str] = []
         self.steps: list[Step] = []  # of a capacity search, kept however it ends
         self.jit_cores: list[tuple[int, float]] = []
+        self.linger_s = 0.0  # for which a producer may hold records back, so every wait allows for it
+        self._pauses = PauseWatch()
         self._selector = selectors.DefaultSelector()
         self._next_sample_ns = 0
         self._quick_samples = 0
@@ -56,10 +60,13 @@ class Crew:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         self._selector.close()
         for worker in self.workers:
             worker.handle.kill()
+        self._pauses.close()
+        if isinstance(error, TrialError | BrokerLostError):
+            self._check_not_paused()  # a pause makes any wait run out
 
     def start(self, *roles: Role, null_client: bool = False) -> list[Worker]:
         """Returns once every worker has said hello and passed the checks that need no traffic."""
@@ -73,6 +80,8 @@ class Crew:
             raise late.fault(f"sent no `hello` within {timeout_s} s")
         for worker in self.workers:
             checks.check_hello(worker, self.setting)
+            if worker.role == "produce":
+                self.linger_s = (as_number(self.settings_of(worker).get("linger.ms", "")) or 0) / 1000
         if self.setting.harness.library.hashed:
             self.verified.append("hash")
         self.snapshot()
@@ -85,12 +94,14 @@ class Crew:
         log = rig.folder.logs / f"{name}.log"
         rig.journal.write("worker", name=name)
         with writing_to(log):
-            log.touch()
+            log.touch(0o600)
             setting.keepsakes.mkdir(exist_ok=True)
         build, library = setting.harness_of(role).build, setting.harness_of(role).library
         command = build.fill(library.run, setting.entry.of(role).options)
         started_ns = time.monotonic_ns()
-        handle = rig.runtime.start_worker(Program(name, build.toolchain, command, setting.cpus(role), log))
+        secrets = setting.cluster.connection.secrets
+        program = Program(name, build.toolchain, command, setting.cpus(role), log, secrets=secrets)
+        handle = rig.runtime.start_worker(program)
         worker = Worker(handle, Placement(role, setting.cpus(role), log), started_ns)
         self.workers.append(worker)
         self.ledgers[worker.name] = Ledger(partial(thread_role, library))
@@ -134,7 +145,7 @@ class Crew:
         def has_moved(count: int) -> object:
             return worker.messages != count or condition()
 
-        deadline = time.monotonic() + limit_s
+        deadline, patience_s = time.monotonic() + limit_s + self.linger_s, patience_s + self.linger_s
         while not condition():
             if time.monotonic() > deadline or not self.wait(partial(has_moved, worker.messages), patience_s):
                 return False
@@ -155,12 +166,13 @@ class Crew:
 
     def snapshot(self) -> Snapshot:
         """A full reading of every process, which must still be where it was pinned."""
+        began_ns = time.monotonic_ns()
         samples: dict[str, ProcessSample] = {
             worker.name: worker.sample(quick=False) for worker in self.workers
         }
         samples |= self.setting.cluster.samples(quick=False)
         snapshot = Snapshot(
-            samples, sample_host(), time.process_time_ns(), psutil.Process().memory_info().rss
+            began_ns, samples, sample_host(), time.process_time_ns(), psutil.Process().memory_info().rss
         )
         planned: dict[str, frozenset[int]] = {worker.name: worker.cpus for worker in self.workers}
         for name, sample in samples.items():
@@ -171,6 +183,10 @@ class Crew:
         self._next_sample_ns = time.monotonic_ns() + self._period_ns
         return snapshot
 
+    def _check_not_paused(self) -> None:
+        if paused_s := self._pauses.longest_s():
+            raise DisturbedError(f"the host, or fairlane itself, was paused for {paused_s:.0f} s")
+
     def _listen(self, deadline_ns: int) -> None:
         timeout_ns = min(deadline_ns, self._next_sample_ns) - time.monotonic_ns()
         for key, _ in self._selector.select(max(0, timeout_ns) / SECOND):
@@ -178,6 +194,7 @@ class Crew:
             worker.receive()
             if worker.done:
                 self._selector.unregister(key.fd)
+        self._check_not_paused()
         for worker in self.workers:
             worker.check_not_silent()
         # Never just before a deadline: that is often a window's edge, whose sample must be on time.

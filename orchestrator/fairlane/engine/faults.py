@@ -7,7 +7,6 @@ class TrialError(Exception):
     """The trial could not finish."""
 
     status: Literal["failed", "invalid"] = "failed"
-    blame: Literal["client", "host"] = "client"
 
 
 class EmptyWindowError(TrialError):
@@ -15,9 +14,7 @@ class EmptyWindowError(TrialError):
 
 
 class DisturbedError(TrialError):
-    """Something outside the trial spoilt it."""
-
-    blame = "host"
+    """Something outside the trial spoilt it, so its block runs again."""
 
 
 class InvalidError(TrialError):

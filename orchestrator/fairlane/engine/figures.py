@@ -22,10 +22,11 @@ def figures_of(measurement: Measurement, crew: Crew) -> dict[str, float]:
     figures = {
         "warmup_s": measurement.phases_s["warmup"],
         "window_s": window_s,
+        "cold_windows": crew.setting.warmup_limit.cold_windows,
         "messages": round(measurement.messages),
         "msgs_per_s": rate,
         "mb_per_s": measurement.bytes / window_s / _MEGA,
-        "cpu_s_per_million": sum(worker.cores for worker in usage.workers) / rate * _MEGA,
+        "cpu_s_per_million": sum(worker.cpu_ns / worker.timed_ns for worker in usage.workers) / rate * _MEGA,
         "rss_mb": sum(worker.rss_bytes for worker in usage.workers) / _MEGA,
         "orchestrator_cores": usage.orchestrator_cpu_ns / usage.host_ns,
         "orchestrator_rss_mb": usage.orchestrator_rss_bytes / _MEGA,

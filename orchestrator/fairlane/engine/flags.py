@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 
 from fairlane.engine.crew import Crew
 from fairlane.engine.measurement import Measurement
-from fairlane.engine.usage import is_broker
 from fairlane.model.clock import SECOND
+from fairlane.model.numbers import format_figure
 
-_COLD_WORKER_JIT_CORES = 0.05
-_COLD_BROKER_JIT_CORES = 0.2
 _DRIFT = 1.2
 _SHORT_WINDOW_S = 2.0
 _FEW_MESSAGES = 1000
 _SATURATED = 0.9
+# A broker's thread adds up its idle time only when it wakes, at least every 0.3 s.
+_SHORTEST_IDLE_SHARE_S = 1.0
 _HARNESS_BOUND_SHARE = 0.2
 _NOISE_SHARE = 0.05
 _NOISE_LEAST_S = 0.05  # /proc/stat counts in hundredths of a second
@@ -35,30 +35,32 @@ def flags_of(measurement: Measurement, figures: Mapping[str, float], crew: Crew)
 
 
 def _of_window(measurement: Measurement) -> Raised:
-    for name, cores in measurement.usage.jit_cores().items():
-        if cores > (_COLD_BROKER_JIT_CORES if is_broker(name) else _COLD_WORKER_JIT_CORES):
-            yield "cold", f"the {name}'s JIT used {cores:.0%} of a core in the window"
     start_s, end_s, third_s = measurement.start_s, measurement.end_s, measurement.window_s / 3
-    first, last = (
+    rates = (
         measurement.curve.rate(start_s, start_s + third_s),
         measurement.curve.rate(end_s - third_s, end_s),
     )
-    if max(first, last) > _DRIFT * min(first, last):
-        yield "drifting", f"{first:,.0f} messages a second in the first third, {last:,.0f} in the last"
+    # At a pace that was kept, the thirds differ only by where the batches fell.
+    if not measurement.kept_up and max(rates) > _DRIFT * min(rates):
+        first, last = map(format_figure, rates)
+        yield "drifting", f"{first} messages a second in the first third, {last} in the last"
     # Passes add up to a hair less than the time asked for.
     if measurement.window_s < 0.99 * _SHORT_WINDOW_S or measurement.messages < _FEW_MESSAGES:
         yield "short-window", f"{measurement.messages:,.0f} messages in {measurement.window_s:.2g} s"
 
 
 def _of_limits(measurement: Measurement, figures: Mapping[str, float]) -> Raised:
-    if (cpus := measurement.usage.cpu_sets().get("broker")) and cpus.busy >= _SATURATED:
-        yield "broker-bound", f"its CPUs were {cpus.busy:.0%} busy"
-    for name, what in (
-        ("network_idle_share", "busiest network thread was"),
-        ("handler_idle_share", "handlers were"),
-    ):
-        if figures.get(name, 1.0) <= 1 - _SATURATED:
-            yield "broker-bound", f"its {what} {figures[name]:.0%} idle"
+    cpus = measurement.usage.cpu_sets().get("broker")
+    if cpus and cpus.own >= _SATURATED:
+        yield "broker-bound", f"its CPUs were {cpus.own:.0%} busy"
+    # A thread that waits for a CPU which other programs hold is not idle either.
+    if cpus and cpus.busy - cpus.own < 1 - _SATURATED and measurement.window_s >= _SHORTEST_IDLE_SHARE_S:
+        for name, what in (
+            ("network_idle_share", "busiest network thread was"),
+            ("handler_idle_share", "handlers were"),
+        ):
+            if figures.get(name, 1.0) <= 1 - _SATURATED:
+                yield "broker-bound", f"its {what} {figures[name]:.0%} idle"
     if figures.get("ceiling_share", 0.0) > _HARNESS_BOUND_SHARE:
         yield "harness-bound", f"{figures['ceiling_share']:.0%} of the harness's ceiling"
 

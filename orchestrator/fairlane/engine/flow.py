@@ -1,6 +1,7 @@
 """A producer and perhaps its consumer: what produce, latency and capacity trials do alike."""
 
 import time
+from dataclasses import dataclass
 from math import inf
 
 from fairlane.engine import checks
@@ -8,14 +9,14 @@ from fairlane.engine.crew import Crew
 from fairlane.engine.curve import Curve
 from fairlane.engine.faults import DisturbedError, InvalidError
 from fairlane.engine.groups import check_commits, join_groups
-from fairlane.engine.measurement import Measurement
+from fairlane.engine.measurement import Measurement, TrafficWatch
 from fairlane.engine.usage import Snapshot, Usage
-from fairlane.engine.warmup import LONGEST_AUTO_S, WarmupGauge
+from fairlane.engine.warmup import FIRST_STRETCH_S, WarmupGauge, why_cold
 from fairlane.engine.worker import Worker
-from fairlane.kafka.admin import total_of
+from fairlane.kafka.admin import skew_of, total_of
 from fairlane.model.clock import SECOND, ns, seconds_since
 from fairlane.model.study import ROLES_OF_KIND
-from fairlane.protocol.messages import Done, Follow, Histogram, Offsets, Produce
+from fairlane.protocol.messages import Done, Follow, Histogram, Measure, Offsets, Produce
 
 NOTICE_S = 0.1  # how far ahead the workers hear of a window
 _LATEST_SAMPLE_S = 1.0
@@ -23,6 +24,13 @@ _ARRIVAL_PATIENCE_S = 5.0
 _REPLICATION_PATIENCE_S = 10.0
 
 Counted = list[tuple[int, float]]  # a monotonic time, and the messages until then
+
+
+@dataclass(frozen=True)
+class Window:
+    edges_ns: tuple[int, int]
+    usage: Usage
+    traffic: TrafficWatch
 
 
 class Flow:
@@ -34,7 +42,8 @@ class Flow:
         self.consumer = consumers[0] if consumers else None
         self.unacknowledged = crew.settings_of(self.producer).get("acks") == "0"
         self._skipped = 0  # deliveries that the consumer was moved past
-        self._gave_up = False
+        self._has_measured = False
+        self.lost_share = 0.0  # of the records reported as sent; above 0 only with acks=0
         self._figures = join_groups(crew, self.consumer) if self.consumer else {}
         self.move_consumer(self._setting.end_offsets())
         self.origin_ns = time.monotonic_ns()
@@ -42,7 +51,7 @@ class Flow:
     def clock(self, at_ns: int) -> float:
         return (at_ns - self.origin_ns) / SECOND
 
-    def warm_at(self, rate: float | None, longest_s: float = LONGEST_AUTO_S) -> None:
+    def warm_at(self, rate: float | None, longest_s: float = FIRST_STRETCH_S) -> None:
         producer, before = self.producer, self.producer.messages
         producer.send(Produce(at_ns=time.monotonic_ns(), rate=rate))
         gauge = WarmupGauge(self._crew, longest_s)
@@ -54,7 +63,21 @@ class Flow:
         ):
             raise producer.fault("had no record acknowledged for 30 s")
         self.fail_early()
-        self._gave_up = gauge.gave_up
+
+    def announce(self, start_ns: int, end_ns: int) -> None:
+        """Tells the workers of a window, which replaces any that was discarded."""
+        for worker in self._crew.workers:
+            worker.send(Measure(start_ns=start_ns, end_ns=end_ns, reset=self._has_measured))
+        self._has_measured = True
+
+    def discards(self, window: Window) -> bool:
+        """True if the window was cold, and these workers are to measure another."""
+        libraries = [self._setting.harness_of(worker.role).library for worker in self._crew.workers]
+        return (
+            why_cold(window.usage) is not None
+            and all("repeats" in library.features for library in libraries)
+            and self._setting.warmup_limit.discard_window()
+        )
 
     def fail_early(self) -> None:
         if self.producer.counts.failed:
@@ -122,6 +145,7 @@ class Flow:
         if not self.unacknowledged:
             checks.check_stored(done.acknowledged, stored)
         verified.append("counts")
+        self.lost_share = max(0, done.acknowledged - stored) / max(1, done.acknowledged)
         if self.consumer:
             self.require_arrivals(ends)
             checks.check_delivery(
@@ -134,8 +158,7 @@ class Flow:
         if hashed:  # a stock tool is ended, not drained, so its count trails the topic's
             self._figures["excess_records"] = stored - done.acknowledged
         if stored:
-            counts = [count for partitions in ends.values() for count in partitions.values()]
-            self._figures["partition_skew"] = max(counts) * len(counts) / stored
+            self._figures["partition_skew"] = skew_of(ends)
         return done
 
     def counted(self, worker: Worker) -> Counted:
@@ -144,18 +167,21 @@ class Flow:
         return [(point.at_ns, point.messages / copies) for point in worker.points]
 
     def measurement(
-        self, counts: Counted, window_ns: tuple[int, int], usage: Usage, histograms: dict[str, Histogram]
+        self, counts: Counted, window: Window, histograms: dict[str, Histogram], messages: float | None = None
     ) -> Measurement:
-        """After `finish`."""
+        """After `finish`. Without `messages`, they are read from the counts at the window's edges."""
+        window_ns = window.edges_ns
         start_s, end_s = map(self.clock, window_ns)
         counter = self.consumer or self.producer
         curve = Curve((self.clock(at_ns), count) for at_ns, count in counts)
+        messages = curve.between(start_s, end_s) if messages is None else messages
         measurement = Measurement(
             curve=curve,
             start_s=start_s,
             end_s=end_s,
-            bytes=curve.between(start_s, end_s) * self._mean_size(counter, *window_ns),
-            usage=usage,
+            messages=messages,
+            bytes=messages * self._mean_size(counter, *window_ns),
+            usage=window.usage,
             clock=self.clock,
             phases_s={"warmup": start_s, "window": end_s - start_s, "drain": seconds_since(window_ns[1])},
             gc_s=self._longest_gc_s(*window_ns),
@@ -166,8 +192,8 @@ class Flow:
             histograms.pop("ack", None)
             names = ("ack_p50_ms", "ack_p99_ms", "saturated_ack_p99_ms")
             measurement.unavailable |= dict.fromkeys(names, "with acks=0 the broker acknowledges nothing")
-        if self._gave_up:
-            measurement.flags["cold"] = f"a JIT was still busy after {LONGEST_AUTO_S:.0f} s of warm-up"
+        if cold := why_cold(window.usage):
+            measurement.flags["cold"] = cold
         return measurement
 
     def _settled_ends(self) -> Offsets:
@@ -183,7 +209,9 @@ class Flow:
     def _mean_size(self, worker: Worker, start_ns: int, end_ns: int) -> float:
         messages = Curve((point.at_ns, point.messages) for point in worker.points).between(start_ns, end_ns)
         size = Curve((point.at_ns, point.bytes) for point in worker.points).between(start_ns, end_ns)
-        is_counted = messages and self._setting.harness.library.hashed
+        # A tick's two counts may be a record apart, which shows where records are few and large.
+        sizes_vary = self._workload.payload.source == "file"
+        is_counted = sizes_vary and messages and size and self._setting.harness.library.hashed
         return size / messages if is_counted else self._setting.pool.mean_size
 
     def _longest_gc_s(self, start_ns: int, end_ns: int) -> float | None:

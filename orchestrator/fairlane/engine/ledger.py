@@ -55,5 +55,8 @@ def jit_at_rest(ledgers: Sequence[Ledger], limit: float, since_ns: int, duty: fl
     `duty` is the share of the time in which there was load. A JIT is idle in the rest, which proves nothing.
     """
     uses = [ledger.jit_use(LOOK_BACK_S / duty, since_ns) for ledger in ledgers]
-    limit *= duty
-    return all(use and use.running < limit and use.waiting < _WAITING_FACTOR * limit for use in uses)
+    return all(use and not is_jit_busy(use, limit * duty) for use in uses)
+
+
+def is_jit_busy(use: JitUse, limit: float) -> bool:
+    return use.running >= limit or use.waiting >= _WAITING_FACTOR * limit

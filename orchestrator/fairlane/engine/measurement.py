@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fairlane.engine.curve import Curve
 from fairlane.engine.setting import Setting
 from fairlane.engine.usage import Usage
-from fairlane.kafka.metrics import TRAFFIC_FIGURES, MetricsError, Readings, Traffic, read_traffic
+from fairlane.kafka.metrics import TRAFFIC_FIGURES, MetricsError, Readings, Traffic, gain, read_traffic
 from fairlane.model.study import Role
 from fairlane.protocol.messages import Histogram
 
@@ -20,11 +20,13 @@ class Measurement:
     curve: Curve
     start_s: float
     end_s: float
+    messages: float
     bytes: float
     usage: Usage
     clock: Callable[[int], float]  # a monotonic time in these seconds
     phases_s: dict[str, float]
     gc_s: float | None = None
+    kept_up: bool = False  # with a rate that was asked for
     histograms: dict[str, Histogram] = field(default_factory=dict)
     figures: dict[str, float] = field(default_factory=dict)
     unavailable: dict[str, str] = field(default_factory=dict)
@@ -33,10 +35,6 @@ class Measurement:
     @property
     def window_s(self) -> float:
         return self.end_s - self.start_s
-
-    @property
-    def messages(self) -> float:
-        return self.curve.between(self.start_s, self.end_s)
 
 
 class TrafficWatch:
@@ -59,6 +57,9 @@ class TrafficWatch:
             )
         except MetricsError as error:
             self._problem = str(error)
+
+    def bytes_between_readings(self) -> float | None:
+        return None if self._problem else gain(list(zip(*self._readings, strict=True)), "bytes")
 
     def figures(self, figures_of: Callable[[Readings], dict[str, float]]) -> dict[str, float]:
         return {} if self._problem else figures_of(list(zip(*self._readings, strict=True)))

@@ -2,6 +2,8 @@
 
 import time
 from bisect import bisect_right
+from contextlib import suppress
+from functools import partial
 from itertools import accumulate
 from typing import TypeVar
 
@@ -12,10 +14,11 @@ from fairlane.engine.faults import EmptyWindowError, InvalidError
 from fairlane.engine.groups import check_commits, join_groups
 from fairlane.engine.measurement import Measurement, TrafficWatch
 from fairlane.engine.prefill import FilledTopics
-from fairlane.engine.usage import Usage
-from fairlane.engine.warmup import LONGEST_AUTO_S, WarmupGauge
+from fairlane.engine.usage import Usage, timed_if_long
+from fairlane.engine.warmup import FIRST_STRETCH_S, LATER_STRETCH_S, WarmupGauge, why_cold
 from fairlane.engine.worker import Worker
-from fairlane.kafka.metrics import consume_figures
+from fairlane.kafka.admin import skew_of, total_of
+from fairlane.kafka.metrics import MetricsError, load_figures, read_stored_bytes
 from fairlane.model.clock import SECOND, ns, seconds_since
 from fairlane.protocol.messages import Message, Pass, Passed, Rest, Rested
 
@@ -26,6 +29,8 @@ _LEAST_DIGEST_S = 2.0
 _SHORTEST_PASS_S = 0.01
 _TELLING_PASS_S = 0.1
 _GRACE_S = 30.0
+# A group's member keeps its partitions between passes, and with them librdkafka's backoff for a full queue.
+_FETCH_BACKOFF_S = 1.0
 _LONGEST_SINGLE_PASS_S = 3600.0
 # On a tiny topic the rests between passes would outlast the passes a hundred times over.
 _MOST_WALL_FACTOR = 4
@@ -43,12 +48,18 @@ class PassTrial:
 
     def run(self) -> Measurement:
         began_ns = time.monotonic_ns()
-        gave_up = self._warm_up()
-        warm_passes, warmup_s = len(self._passes), seconds_since(began_ns)
-        traffic = TrafficWatch(self._setting, "consume")
-        traffic.read()
-        usage = self._measure()
-        traffic.read()
+        longest_s = FIRST_STRETCH_S
+        while True:
+            self._warm_up(longest_s)
+            warm_passes, warmup_s = len(self._passes), seconds_since(began_ns)
+            traffic = TrafficWatch(self._setting, "consume")
+            traffic.read()
+            usage = self._measure()
+            traffic.read()
+            if not ((cold := why_cold(usage)) and self._setting.warmup_limit.discard_window()):
+                break
+            longest_s = LATER_STRETCH_S
+            self._rest()
         window_s = seconds_since(began_ns) - warmup_s
         passes, timed = list(self._passes), self._passes[warm_passes:]
         records = sum(each.records for each in timed)
@@ -64,6 +75,7 @@ class PassTrial:
             curve=timeline.curve(self._consumer),
             start_s=timeline.clock(timed[0].start_ns),
             end_s=timeline.clock(timed[-1].end_ns),
+            messages=records,
             bytes=sum(each.bytes for each in timed),
             usage=usage,
             clock=timeline.clock,
@@ -73,21 +85,34 @@ class PassTrial:
                 "drain": seconds_since(began_ns) - warmup_s - window_s,
             },
             gc_s=sum(pauses) / SECOND if pauses else None,
-            figures=self._figures,
+            figures=self._figures | {"partition_skew": skew_of(self._filled.ends)},
         )
         if self._setting.workload.messages and (join_ms := self._figures.get("join_ms")):
             measurement.figures["join_share"] = join_ms / (join_ms + measurement.window_s * 1000)
-        timed_ns = ns(measurement.window_s)
-        traffic.add_figures(measurement, lambda readings: consume_figures(readings, records, timed_ns))
-        if gave_up:
-            measurement.flags["cold"] = f"a JIT was still busy after {LONGEST_AUTO_S:.0f} s of warm-up"
+        self._add_traffic(measurement, traffic)
+        if cold:
+            measurement.flags["cold"] = cold
         if (pass_s := measurement.window_s / len(timed)) < _TELLING_PASS_S:
             measurement.flags["short-window"] = f"a pass took only {pass_s * 1000:.0f} ms; raise `prefill`"
         return measurement
 
-    def _warm_up(self) -> bool:
-        """True when it ended with a JIT still busy."""
-        gauge, began_ns = WarmupGauge(self._crew), time.monotonic_ns()
+    def _add_traffic(self, measurement: Measurement, traffic: TrafficWatch) -> None:
+        """The broker also sends what a consumer prefetches and drops, so wire bytes are those of the log."""
+        setting, filled = self._setting, self._filled
+        traffic.add_figures(
+            measurement, partial(load_figures, timed_ns=timed_if_long(ns(measurement.window_s)))
+        )
+        if (fetched := traffic.bytes_between_readings()) is None:
+            return
+        with suppress(MetricsError):
+            stored = read_stored_bytes([node.metrics_port for node in setting.cluster.nodes], setting.topics)
+            measurement.figures["wire_bytes_per_msg"] = stored / total_of(filled.ends)
+            del measurement.unavailable["wire_bytes_per_msg"]
+            if setting.harness.library.hashed and stored >= filled.bytes:  # no codec has shrunk the records
+                checks.check_fetched(fetched, measurement.bytes)
+
+    def _warm_up(self, longest_s: float) -> None:
+        gauge, began_ns = WarmupGauge(self._crew, longest_s), time.monotonic_ns()
         fixed_s = self._setting.workload.warmup.seconds
         records, active_s = 0, 0.0
         while not gauge.is_over(records, active_s):
@@ -100,7 +125,6 @@ class PassTrial:
                 raise self._consumer.fault(f"received no record in {_GRACE_S:.0f} s")
             if fixed_s is not None and seconds_since(began_ns) > _MOST_WALL_FACTOR * fixed_s:
                 break
-        return gauge.gave_up
 
     def _measure(self) -> Usage:
         is_single = self._setting.workload.messages is not None
@@ -148,7 +172,8 @@ class PassTrial:
         """A fetch left waiting at the end of the topic would hold up the next pass's first."""
         if self._needs_rest:
             settings = self._crew.settings_of(self._consumer)
-            wait_s = float(settings.get("fetch.max.wait.ms", 500)) / 1000 + 0.05
+            fetch_s = float(settings.get("fetch.max.wait.ms", 500)) / 1000
+            wait_s = max(fetch_s, _FETCH_BACKOFF_S if self._setting.workload.groups else 0) + 0.05
             ask(self._crew, Rest(wait_ns=ns(wait_s)), Rested, wait_s + _GRACE_S)
             self._needs_rest = False
 

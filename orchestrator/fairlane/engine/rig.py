@@ -31,6 +31,10 @@ class Builds:
     def harness(self, entry: Entry) -> Harness:
         return self.harnesses[_harness_key(entry)]
 
+    def check_intact(self) -> None:
+        for build in (*self.brokers.values(), *(harness.build for harness in self.harnesses.values())):
+            build.check_intact()
+
     def records(self) -> tuple[BuildRecord, ...]:
         builds = [*self.brokers.values(), *(harness.build for harness in self.harnesses.values())]
         return tuple({build.record.key: build.record for build in builds}.values())
@@ -61,7 +65,7 @@ def build_all(study: Study, runtime: Runtime, say: Say) -> Builds:
         for entry in (*running, *(entry.of("consume") for entry in running)):
             if _harness_key(entry) not in harnesses:
                 client = study.client(entry.client)
-                library = load_library(client.library)
+                library = load_library(client.library).at(client.version, entry.options)
                 recipe = library_recipe(library, client.version, entry.options)
                 harnesses[_harness_key(entry)] = Harness(library, client.version, build(recipe))
         if not scenario.broker.external:

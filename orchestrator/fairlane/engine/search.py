@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from math import inf, sqrt
 from typing import NamedTuple
 
-from fairlane.model.trial import Step
+from fairlane.model.numbers import format_figure
+from fairlane.model.trial import Step, deciding_steps
 
-MOST_STEPS = 12
+MOST_STEPS = 12  # repeats aside
 PRECISION = 1.05
 _HOLDS_KEPT = 2  # of the steps, however far the search has come
 _ROUNDING = 1 + 1e-9
@@ -17,16 +18,20 @@ class Order(NamedTuple):
     is_hold: bool = False
 
 
-def next_order(unpaced_rate: float, least_rate: float, steps: Sequence[Step]) -> Order | None:
+def next_order(unpaced_rate: float, least_rate: float, tried: Sequence[Step]) -> Order | None:
     """None when the search is over."""
-    if not steps:
+    if not tried:
         return Order(max(least_rate, unpaced_rate / 4))
+    # One bad moment of the host must not send the whole search down.
+    if not tried[-1].passed and not (len(tried) > 1 and tried[-1].repeats(tried[-2])):
+        return Order(tried[-1].rate, tried[-1].is_hold)
+    steps = deciding_steps(tried)
     if len(steps) >= MOST_STEPS or highest_held(steps):
         return None
     if holds := sum(step.is_hold for step in steps):
         # Down by 5%, then by 10%, 20% and so on.
         return Order(steps[-1].rate / PRECISION**2 ** (holds - 1), is_hold=True)
-    failed = _lowest_failed(steps)
+    failed = lowest_failed(steps)
     passed = max((step.rate for step in steps if step.passed), default=None)
     if passed is None:
         return Order(failed / 2) if failed / 2 >= least_rate and len(steps) < MOST_STEPS - 1 else None
@@ -40,16 +45,17 @@ def highest_held(steps: Sequence[Step]) -> float | None:
 
 
 def why_not_converged(steps: Sequence[Step]) -> str | None:
-    held, failed = highest_held(steps), _lowest_failed(steps)
+    held, failed = highest_held(steps), lowest_failed(steps)
     if held is None:
-        lowest = min(steps, key=lambda step: step.rate)
-        return f"no rate held; at {lowest.rate:,.0f} messages a second, {lowest.failure}"
+        lowest = min(deciding_steps(steps), key=lambda step: step.rate)
+        return f"no rate held; at {format_figure(lowest.rate)} messages a second, {lowest.failure}"
+    what_held = f"{format_figure(held)} messages a second held"
     if failed == inf:
-        return f"{held:,.0f} messages a second held, and no rate failed"
+        return f"{what_held}, and no rate failed"
     if failed > held * PRECISION * _ROUNDING:
-        return f"{held:,.0f} messages a second held, and the lowest rate that failed was {failed:,.0f}"
+        return f"{what_held}, and the lowest rate that failed was {format_figure(failed)}"
     return None
 
 
-def _lowest_failed(steps: Sequence[Step]) -> float:
-    return min((step.rate for step in steps if not step.passed), default=inf)
+def lowest_failed(steps: Sequence[Step]) -> float:
+    return min((step.rate for step in deciding_steps(steps) if not step.passed), default=inf)

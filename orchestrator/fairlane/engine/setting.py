@@ -1,14 +1,15 @@
 """Everything that one trial is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fairlane.clients import connection_settings
 from fairlane.engine.pool import Pool
 from fairlane.engine.rig import Harness, Rig
+from fairlane.engine.warmup_limit import WarmupLimit
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.cluster import Cluster
-from fairlane.model.study import ROLES_OF_KIND, Entry, Role, Workload
+from fairlane.model.study import ROLES_OF_KIND, Entry, Role, Warmup, Workload
 from fairlane.protocol.messages import Instance, Job, Offsets
 
 
@@ -21,6 +22,7 @@ class Setting:
     pool: Pool
     topics: tuple[str, ...]
     stem: str  # names its logs and series
+    warmup_limit: WarmupLimit = field(default_factory=lambda: WarmupLimit(Warmup()))
 
     @property
     def harness(self) -> Harness:
@@ -35,9 +37,15 @@ class Setting:
 
     @property
     def groups(self) -> dict[str, str]:
-        """Each group's name, with its topic."""
+        """Each group's name, with its topic.
+
+        A block's consumers share their topics. In a shared group each would wait for the last one's
+        members to time out, and find its commits.
+        """
         return {
-            f"{topic}-g{number}": topic for topic in self.topics for number in range(self.workload.groups)
+            f"{topic}-{self.stem}-g{number}": topic
+            for topic in self.topics
+            for number in range(self.workload.groups)
         }
 
     @property
@@ -60,10 +68,11 @@ class Setting:
     def job(self, role: Role, *, null_client: bool = False) -> Job:
         library, workload = self.harness_of(role).library, self.workload
         in_groups = role == "consume" and workload.groups and not null_client
+        unjoined = f"{self.topics[0]}-{self.stem}-unjoined"
         return Job(
             role=role,
             pool=str(self.pool.save(self.rig.scratch)),
-            settings=connection_settings(library, role, self.cluster.connection, f"{self.topics[0]}-unjoined")
+            settings=connection_settings(library, role, self.cluster.connection, unjoined)
             | self.entry.settings.get(role, {}),
             options={
                 name: value

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from fairlane.analysis.limits import SATURATED
+from fairlane.analysis.conditions import SATURATED
 from fairlane.model.metrics import METRICS
+from fairlane.model.numbers import format_figure
 from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ProcessName, Step, ThreadUsage
 
 _SHORTFALL = 0.01
@@ -44,9 +45,9 @@ def judge(evidence: Evidence, limit: Mapping[str, float]) -> Step:
     over = [name for name, bound in limit.items() if evidence.latencies.get(name, bound + 1) > bound]
     side: ProcessName
     if achieved < (1 - _SHORTFALL) * rate:
-        side, failure = "producer", f"only {achieved:,.0f} messages a second were acknowledged"
+        side, failure = "producer", f"only {format_figure(achieved)} messages a second were acknowledged"
     elif lagging > _SHORTFALL * rate:
-        side, failure = "consumer", f"the consumer fell behind by {lagging:,.0f} messages a second"
+        side, failure = "consumer", f"the consumer fell behind by {format_figure(lagging)} messages a second"
     elif over:
         side, failure = _slow_side(over[0], evidence.latencies), _excess(over[0], evidence.latencies, limit)
     elif evidence.was_cut:
@@ -98,8 +99,8 @@ def _saturation(process: ProcessName, evidence: Evidence) -> str | None:
         if thread.process == process and is_at_work and thread.cores >= SATURATED:
             return f"the {thread.owner}'s thread {thread.thread} used {thread.cores:.0%} of a core"
     side = "broker" if process == "broker" else "client"
-    if (cpus := evidence.cpu_sets.get(side)) and cpus.busy >= SATURATED:
-        return f"the {side}'s CPUs were {cpus.busy:.0%} busy"
+    if (cpus := evidence.cpu_sets.get(side)) and cpus.own >= SATURATED:
+        return f"the {side}'s CPUs were {cpus.own:.0%} busy"
     idle = min(evidence.traffic.get(name, 1.0) for name in ("handler_idle_share", "network_idle_share"))
     if process == "broker" and idle <= 1 - SATURATED:
         return f"a pool of the broker's threads was {1 - idle:.0%} busy"

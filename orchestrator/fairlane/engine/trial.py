@@ -15,6 +15,7 @@ from fairlane.engine.crew import Crew
 from fairlane.engine.faults import DisturbedError, EmptyWindowError, TrialError
 from fairlane.engine.figures import distributions_of, figures_of, series_of
 from fairlane.engine.flags import flags_of
+from fairlane.engine.invariants import check_invariants
 from fairlane.engine.measurement import NOT_OUR_CLUSTER, Measurement
 from fairlane.engine.passes import PassTrial
 from fairlane.engine.prefill import FilledTopics
@@ -23,6 +24,7 @@ from fairlane.engine.stream import StreamTrial
 from fairlane.engine.usage import is_broker
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.model.cpus import format_cpus
+from fairlane.model.study import ROLES_OF_KIND
 from fairlane.model.trial import WorkerRecord
 from fairlane.results.writing import write_whole
 
@@ -47,8 +49,12 @@ def run_ceiling(setting: Setting) -> Outcome:
     return run_guarded(setting, lambda crew: {"figures": {"msgs_per_s": measure_ceiling(crew)}})
 
 
-def lost_broker(reason: str) -> Outcome:
+def spoilt_by_host(reason: str) -> Outcome:
     return {"status": "failed", "blame": "host", "reason": reason, "voids_attempt": True}
+
+
+def lost_broker(reason: str) -> Outcome:
+    return spoilt_by_host(reason) | {"lost_broker": True}
 
 
 def run_guarded(setting: Setting, work: Callable[[Crew], Outcome]) -> Outcome:
@@ -61,17 +67,30 @@ def run_guarded(setting: Setting, work: Callable[[Crew], Outcome]) -> Outcome:
         except TrialError as error:
             # A client that fails because its broker did is not to blame.
             setting.cluster.check_answering()
-            outcome = {"status": error.status, "blame": error.blame, "reason": str(error)}
+            if isinstance(error, DisturbedError):
+                outcome = spoilt_by_host(str(error))
+            else:
+                outcome = {"status": error.status, "blame": "client", "reason": str(error)}
     except BrokerLostError as error:
         outcome = lost_broker(str(error))
     except RefusedError as error:
         outcome = {"status": "failed", "blame": "host", "reason": str(error)}
     finally:
         _keep_files(setting)
-        _hide_secrets_in_logs(setting)
+    _check_own_files(setting, outcome)
     if "reason" in outcome:
         outcome["reason"] = setting.cluster.connection.hide_secrets(outcome["reason"])
     return outcome | _evidence(crew)
+
+
+def _check_own_files(setting: Setting, outcome: Outcome) -> None:
+    """A damaged cache stops the run. It must neither count against a client nor change a figure."""
+    if outcome["status"] == "ok":
+        for role in ROLES_OF_KIND[setting.workload.kind]:
+            setting.harness_of(role).build.check_intact()
+    else:
+        setting.rig.builds.check_intact()
+        setting.pool.save(setting.rig.scratch)
 
 
 def _conduct(crew: Crew, filled: FilledTopics | None) -> Measurement:
@@ -91,8 +110,11 @@ def _measure(crew: Crew, filled: FilledTopics | None, ceiling: float | None) -> 
         raise DisturbedError("the worker was stopped by a signal during the window")
     crew.verified.append("pinning")
     figures = figures_of(measurement, crew)
-    if ceiling:
+    check_invariants(measurement, figures, setting.workload)
+    if ceiling and figures["msgs_per_s"] <= ceiling:
         figures["ceiling_share"] = figures["msgs_per_s"] / ceiling
+    elif ceiling:
+        measurement.unavailable["ceiling_share"] = "the trial beat the ceiling, which was measured too low"
     if not setting.cluster.nodes:
         measurement.unavailable["broker_cores"] = NOT_OUR_CLUSTER
     write_whole(setting.rig.folder.series(setting.stem), series_of(measurement, crew))
@@ -145,7 +167,8 @@ def _storable(effective: dict[str, str], setting: Setting) -> dict[str, str]:
     return {
         name: connection.hide_secrets(value)
         for name, value in effective.items()
-        if not (is_external and (holds_secret(name) or is_address(name) or _is_login(value, connection)))
+        if not ((is_external or connection.secrets) and (holds_secret(name) or _is_login(value, connection)))
+        and not (is_external and is_address(name))
     }
 
 
@@ -153,18 +176,10 @@ def _is_login(value: str, connection: Connection) -> bool:
     return bool(value) and value in (connection.username, connection.password)
 
 
-def _hide_secrets_in_logs(setting: Setting) -> None:
-    connection = setting.cluster.connection
-    if connection.password or connection.key:
-        for log in setting.rig.folder.logs.glob(f"{setting.stem}-*.log"):
-            with suppress(OSError):
-                text = log.read_text(errors="replace")
-                if (hidden := connection.hide_secrets(text)) != text:
-                    log.write_text(hidden)
-
-
 def _keep_files(setting: Setting) -> None:
     with suppress(OSError):
         if any(setting.keepsakes.iterdir()):
-            shutil.copytree(setting.keepsakes, setting.rig.folder.logs / setting.stem, dirs_exist_ok=True)
+            kept = setting.rig.folder.logs / setting.stem
+            kept.mkdir(exist_ok=True)  # copytree would also make a renamed run's folder again
+            shutil.copytree(setting.keepsakes, kept, dirs_exist_ok=True)
     shutil.rmtree(setting.keepsakes, ignore_errors=True)

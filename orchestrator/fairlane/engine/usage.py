@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import ceil
 from typing import cast
 
-from fairlane.engine.ledger import Ledger
+from fairlane.engine.ledger import JitUse, Ledger
 from fairlane.model.clock import SECOND
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.samples import HostSample, ProcessSample, ThreadSample
@@ -16,6 +17,8 @@ _CPU_STATES = ("idle_ns", "softirq_ns", "steal_ns", "tasks_ns")
 _NOT_YET_STARTED = ThreadSample("", 0, 0)
 # The kernel updates a running thread's time only at its scheduler's tick, so the sum can trail the total.
 _TICK_LAG_SHARE = 0.005
+_TICK_LAG_NS = 30_000_000  # at most, over the two samples of a span
+_SHORTEST_TIMED_NS = 100_000_000
 
 
 def is_broker(name: str) -> bool:
@@ -23,8 +26,14 @@ def is_broker(name: str) -> bool:
     return name.startswith("broker")
 
 
+def timed_if_long(timed_ns: int) -> int | None:
+    """In a shorter window, most of what samples around it show is background work."""
+    return timed_ns if timed_ns >= _SHORTEST_TIMED_NS else None
+
+
 @dataclass(frozen=True)
 class Snapshot:
+    began_ns: int
     processes: Mapping[str, ProcessSample]
     host: HostSample
     orchestrator_cpu_ns: int
@@ -33,7 +42,8 @@ class Snapshot:
 
 @dataclass
 class ProcessUsage:
-    wall_ns: int = 0
+    wall_ns: int = 0  # over which its CPU time is spread
+    timed_ns: int = 0  # in which the messages that it was spent on were counted
     cpu_ns: int = 0
     rss_bytes: int = 0
     throttled_ns: int | None = None
@@ -44,8 +54,7 @@ class ProcessUsage:
     def cores(self) -> float:
         return self.cpu_ns / self.wall_ns
 
-    def add(self, before: ProcessSample, after: ProcessSample, ledger: Ledger, wall_ns: int) -> None:
-        self.wall_ns += wall_ns
+    def add(self, before: ProcessSample, after: ProcessSample, ledger: Ledger) -> None:
         self.cpu_ns += after.cpu_ns - before.cpu_ns
         self.rss_bytes = max(self.rss_bytes, before.rss_bytes, after.rss_bytes)
         self.was_stopped |= any(at_ns >= before.at_ns for at_ns in ledger.stopped_at_ns)
@@ -67,6 +76,7 @@ class Usage:
         self.processes = {name: ProcessUsage() for name in ledgers}
         self.swapped_pages = 0
         self.host_ns = 0
+        self._longest_possible_ns = 0
         self.orchestrator_cpu_ns = 0
         self.orchestrator_rss_bytes = 0
         self._cpu_times: defaultdict[int, Counter[str]] = defaultdict(Counter)
@@ -75,7 +85,12 @@ class Usage:
         """`timed_ns` is the span's length where everything idles between it and its samples."""
         for name, usage in self.processes.items():
             first, last = before.processes[name], after.processes[name]
-            usage.add(first, last, self._ledgers[name], timed_ns or last.at_ns - first.at_ns)
+            sampled_ns = last.at_ns - first.at_ns
+            usage.add(first, last, self._ledgers[name])
+            usage.timed_ns += timed_ns or sampled_ns
+            usage.wall_ns += timed_if_long(timed_ns or 0) or sampled_ns
+        self._spread_work_outside_the_window()
+        self._longest_possible_ns += after.host.at_ns - before.began_ns + _TICK_LAG_NS
         self.host_ns += after.host.at_ns - before.host.at_ns
         self.swapped_pages += after.host.swapped_pages - before.host.swapped_pages
         self.orchestrator_cpu_ns += after.orchestrator_cpu_ns - before.orchestrator_cpu_ns
@@ -84,6 +99,29 @@ class Usage:
             for state in _CPU_STATES:
                 spent_ns = getattr(after.host.cpus[cpu], state) - getattr(before.host.cpus[cpu], state)
                 self._cpu_times[cpu][state] += spent_ns
+
+    def _spread_work_outside_the_window(self) -> None:
+        """Samples lie just outside the window, so CPU time that cannot fit in it took a longer span."""
+        for cpus, members in self._by_cpu_set().items():
+            needed_ns = ceil(sum(usage.cpu_ns for usage in members) / len(cpus))
+            for usage in members:
+                of_threads = (spent["run_ns"] for spent in usage.threads.values())
+                usage.wall_ns = max(usage.wall_ns, needed_ns, *of_threads)
+
+    def used_and_available(self) -> dict[frozenset[int], tuple[int, int]]:
+        """For each set of CPUs, the time that its processes used, and the most that they can have."""
+        return {
+            cpus: (sum(usage.cpu_ns for usage in members), len(cpus) * self._longest_possible_ns)
+            for cpus, members in self._by_cpu_set().items()
+        }
+
+    def _by_cpu_set(self) -> dict[frozenset[int], list[ProcessUsage]]:
+        layout = self._layout
+        split = {"producer": layout.producer, "consumer": layout.consumer} if len(self.workers) > 1 else {}
+        members = defaultdict(list)
+        for name, usage in self.processes.items():
+            members[layout.broker if is_broker(name) else split.get(name, layout.client)].append(usage)
+        return members
 
     @property
     def workers(self) -> list[ProcessUsage]:
@@ -107,9 +145,15 @@ class Usage:
                 rows.append(_row(name, ENDED_THREADS, "other", Counter(run_ns=unseen_ns), usage.wall_ns))
         return tuple(rows)
 
-    def jit_cores(self) -> dict[str, float]:
+    def jit_use(self) -> dict[str, JitUse]:
         rows = [row for row in self.threads() if row.role == "jit"]
-        return {name: sum(row.cores for row in rows if row.owner == name) for name in self.processes}
+        return {
+            name: JitUse(
+                sum(row.cores for row in rows if row.owner == name),
+                sum(row.wait_s for row in rows if row.owner == name) * SECOND / usage.wall_ns,
+            )
+            for name, usage in self.processes.items()
+        }
 
     def cpu_sets(self) -> dict[str, CpuSetUsage]:
         layout = self._layout

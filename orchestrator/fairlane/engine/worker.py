@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from fairlane.engine import trail
-from fairlane.engine.faults import TrialError
+from fairlane.engine.faults import DisturbedError, TrialError
 from fairlane.model.clock import SECOND
 from fairlane.model.samples import ProcessSample
 from fairlane.model.study import MIB, Role
@@ -109,8 +109,9 @@ class Worker:
     def check_not_silent(self) -> None:
         if self.hello and not self.done and time.monotonic_ns() - self._heard_ns > _SILENCE_S * SECOND:
             sample = self.handle.sample(quick=True)
-            cause = ", stopped by a signal" if sample and sample.stopped else ""
-            raise self.fault(f"was silent for {_SILENCE_S} s{cause}")
+            if sample and sample.stopped:
+                raise DisturbedError(f"the {self.name} was stopped by a signal")
+            raise self.fault(f"was silent for {_SILENCE_S} s")
 
     def sample(self, *, quick: bool) -> ProcessSample:
         sample = self.handle.sample(quick=quick)

@@ -2,6 +2,7 @@
 
 import time
 
+from fairlane.engine.block import Setback
 from fairlane.engine.broker_warmup import warm_broker
 from fairlane.engine.rig import Rig
 from fairlane.experiments.estimate import Estimator
@@ -15,8 +16,6 @@ from fairlane.model.study import Broker
 from fairlane.runtimes.base import Say
 
 _TRIES = 3
-# An existing cluster that answered earlier may be in the middle of a restart.
-_RECONNECT_S = 120
 
 
 class BrokerKeeper:
@@ -26,7 +25,6 @@ class BrokerKeeper:
         self._say = say
         self._site = BrokerSite(rig.runtime, rig.cpus.broker, rig.scratch, rig.folder.logs / "broker.log")
         self._cluster: Cluster | None = None
-        self._reached: set[str] = set()
 
     @property
     def running(self) -> Broker | None:
@@ -37,7 +35,7 @@ class BrokerKeeper:
             return self._cluster
         if spec.external:
             self.stop()
-            self._cluster = self._connect(spec)
+            self._cluster = connect(spec)
             return self._cluster
         for _ in range(_TRIES):
             self.stop()
@@ -53,18 +51,16 @@ class BrokerKeeper:
             self._cluster.stop()
             self._cluster = None
 
-    def _connect(self, spec: Broker) -> Cluster:
-        began_ns = time.monotonic_ns()
-        while True:
-            try:
-                cluster = connect(spec)
-            except HostError:
-                if repr(spec) not in self._reached or seconds_since(began_ns) > _RECONNECT_S:
-                    raise
-                time.sleep(5)
-            else:
-                self._reached.add(repr(spec))
-                return cluster
+    def recover_from(self, setback: Setback) -> None:
+        if not setback.lost_broker:
+            return
+        was_external = self.running is not None and self.running.external is not None
+        self.stop()
+        if was_external:
+            raise HostError(
+                f"The cluster stopped answering: {setback.reason}. The run's load may be the cause, so no "
+                "more is sent. Check the cluster, then use `fairlane resume`."
+            )
 
     def _start(self, spec: Broker) -> Cluster:
         began_ns = time.monotonic_ns()

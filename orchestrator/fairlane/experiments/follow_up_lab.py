@@ -4,13 +4,13 @@ import hashlib
 import json
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from statistics import median
 
 from fairlane.analysis.explain.first_looks import OutOfTimeError
-from fairlane.engine.block import Block, BlockRunner, Slot
+from fairlane.engine.block import Block, BlockRunner, RunBlock, Slot
 from fairlane.engine.rig import Rig
 from fairlane.experiments.brokers import BrokerKeeper
 from fairlane.experiments.estimate import Estimator
@@ -45,7 +45,7 @@ class FollowUpLab:
             self._remember(trial)
         self._numbers = count(max((trial.order for trial in stored), default=0) + 1)
         self._sitting = ExitStack()
-        self._run_block: Callable[[Block, bool], bool] | None = None
+        self._run_block: RunBlock | None = None
 
     @contextmanager
     def working_on(self, scenario: Scenario) -> Iterator[None]:
@@ -68,7 +68,7 @@ class FollowUpLab:
         if found := self._on_record(entries):
             return found
         raise HostError(
-            f"The broker was lost {_TRIES} times running. See {self._rig.folder.logs}/broker.log."
+            f"The host spoilt an experiment {_TRIES} times in a row. See the logs in {self._rig.folder.logs}."
         )
 
     def beginning(self, block: Block, slot: Slot) -> None:
@@ -119,8 +119,8 @@ class FollowUpLab:
             )
         turn = repeat % len(entries)
         slots = tuple(Slot(entry, next(self._numbers)) for entry in (*entries[turn:], *entries[:turn]))
-        if not self._run_block(Block(scenario, slots, number=slots[0].order, round=repeat), False):
-            self._teller.say("The broker was lost, so the experiment runs again.")
+        if setback := self._run_block(Block(scenario, slots, number=slots[0].order, round=repeat), False):
             self._sitting.close()
-            self._brokers.stop()
             self._run_block = None
+            self._brokers.recover_from(setback)
+            self._teller.say(f"The experiment runs again, because {setback.reason}.")

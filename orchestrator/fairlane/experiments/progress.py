@@ -4,14 +4,15 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Protocol
 
+from fairlane.model.numbers import format_figure
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 
 _TOLD_FIGURES = {
-    "max_rate": "at most {:,.0f} msg/s",
-    "msgs_per_s": "{:,.0f} msg/s",
-    "e2e_p50_ms": "p50 {:.2f} ms",
-    "e2e_p99_ms": "p99 {:.2f} ms",
+    "max_rate": "at most {} msg/s",
+    "msgs_per_s": "{} msg/s",
+    "e2e_p50_ms": "p50 {} ms",
+    "e2e_p99_ms": "p99 {} ms",
 }
 
 
@@ -51,7 +52,7 @@ def describe(trial: Trial) -> str:
     if trial.status != "ok":
         return f"{trial.scenario}, {trial.client}: {trial.status}: {trial.reason}"
     figures = [
-        form.format(trial.figures[name])
+        form.format(format_figure(trial.figures[name]))
         for name, form in _TOLD_FIGURES.items()
         if name in trial.figures and not (trial.steps and name == "msgs_per_s")
     ]

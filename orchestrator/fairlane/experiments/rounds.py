@@ -4,7 +4,7 @@ import subprocess
 import sys
 import time
 
-from fairlane.engine.block import Block, BlockRunner, Slot
+from fairlane.engine.block import Block, BlockRunner, Setback, Slot
 from fairlane.engine.rig import Rig
 from fairlane.experiments.brokers import BrokerKeeper
 from fairlane.experiments.estimate import Estimator
@@ -60,11 +60,12 @@ class Rounds:
         hopeless = 0
         while self._pending:
             block = self._pending[0]
-            hopeless = 0 if self._attempt(block) else hopeless + 1
-            if hopeless == _HOPELESS_BLOCKS:
+            setback = self._attempt(block)
+            hopeless = hopeless + 1 if setback else 0
+            if setback and hopeless == _HOPELESS_BLOCKS:
                 raise HostError(
-                    f"The broker was lost in every attempt at {hopeless} blocks running. See "
-                    f"{self._rig.folder.logs / 'broker.log'}, mend the cause, then use `fairlane resume`."
+                    f"Every attempt at {hopeless} blocks in a row failed, the last because {setback.reason}. "
+                    f"See {self._rig.folder.logs / 'broker.log'}, mend the cause, then use `fairlane resume`."
                 )
             del self._pending[0]
             if self._pending and self._pending[0].round != block.round:
@@ -73,8 +74,8 @@ class Rounds:
     def close(self) -> None:
         self._brokers.stop()
 
-    def _attempt(self, planned: Block) -> bool:
-        """False when the broker was lost in every try."""
+    def _attempt(self, planned: Block) -> Setback | None:
+        """Gives the last setback, if every try had one. A resume then tries the block again."""
         journal = self._rig.journal
         for tries_left in reversed(range(_BLOCK_TRIES)):
             self._show("starting the broker")
@@ -83,18 +84,20 @@ class Rounds:
             where = {"name": block.scenario.id, "block": block.number, "attempt": block.attempt}
             journal.write("block", **where)
             self._block_began_ns = began_ns = time.monotonic_ns()
-            broker_held = self._runner.run(cluster, block, is_last_try=not tries_left)
+            setback = self._runner.run(cluster, block, is_last_try=not tries_left)
             self._block_began_ns = None
-            if broker_held:
+            if not setback:
                 if block.purpose == "measure":
                     journal.write("block-ended", **where, elapsed_s=seconds_since(began_ns))
                     self._estimator.saw_block(block.scenario.id, seconds_since(began_ns))
-                return True
-            self._brokers.stop()
-            self._teller.say(
-                "The broker was lost" + (", so the block runs again." if tries_left else " again.")
+                return None
+            self._brokers.recover_from(setback)
+            what = "The broker was lost" if setback.lost_broker else "The host spoilt a trial"
+            then = (
+                ", so the block runs again." if tries_left else " again. `fairlane resume` retries the block."
             )
-        return False
+            self._teller.say(what + then)
+        return setback
 
     def beginning(self, block: Block, slot: Slot) -> None:
         stage = f"round {block.round}" if block.round else block.purpose

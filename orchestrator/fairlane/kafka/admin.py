@@ -141,6 +141,12 @@ def total_of(offsets: Offsets) -> int:
     return sum(sum(partitions.values()) for partitions in offsets.values())
 
 
+def skew_of(offsets: Offsets) -> float:
+    """The records in the fullest partition, over the mean."""
+    counts = [count for partitions in offsets.values() for count in partitions.values()]
+    return max(counts) * len(counts) / sum(counts)
+
+
 def _results(futures: Iterable[Future[Any]]) -> list[Any]:
     try:
         return [future.result(_TIMEOUT_S + 5) for future in futures]

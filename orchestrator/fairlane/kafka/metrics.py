@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
@@ -14,6 +15,7 @@ LISTENER = "CLIENT"
 _TIMEOUT_S = 10
 _REQUESTS = "kafka.network:type=RequestMetrics,name=RequestsPerSec,request={},version=*"
 _TOPIC = "kafka.server:type=BrokerTopicMetrics,name={},topic={}"
+_LOGS = "kafka.log:type=Log,name=Size,topic={},partition=*"
 _HANDLERS = "kafka.server:type=KafkaRequestHandlerPool,name={}"
 _NETWORK = f"kafka.server:type=socket-server-metrics,listener={LISTENER},networkProcessor=*"
 _NETWORK_IDLE = "io-wait-time-ns-total"
@@ -81,29 +83,36 @@ def read_traffic(port: int, topics: Sequence[str], role: Role) -> Traffic:
     )
 
 
+def read_stored_bytes(ports: Sequence[int], topics: Sequence[str]) -> int:
+    """The size of the topics' record batches, with one replica of each partition."""
+    sizes: Counter[str] = Counter()
+    for port in ports:
+        for logs in _read(port, [(_LOGS.format(topic), "Value") for topic in topics]):
+            sizes |= {name: bean["Value"] for name, bean in (logs or {}).items()}
+    if not sizes:
+        raise MetricsError("the broker's metrics agent knows no log of the topics")
+    return sizes.total()
+
+
 Readings = Sequence[tuple[Traffic, Traffic]]  # each node's, before and after
 
 
 def produce_figures(readings: Readings, timed_ns: int | None = None) -> dict[str, float]:
     """`timed_ns` is the time spent at work, where the broker idled for the rest."""
-    requests, batches, records = (_gain(readings, name) for name in ("requests", "batches", "records"))
-    figures = _load(readings, timed_ns)
+    requests, batches, records = (gain(readings, name) for name in ("requests", "batches", "records"))
+    figures = load_figures(readings, timed_ns)
     if requests and batches and records:
         figures["batches_per_request"] = batches / requests
         figures["records_per_batch"] = records / batches
-        figures["wire_bytes_per_msg"] = _gain(readings, "bytes") / records
+        figures["wire_bytes_per_msg"] = gain(readings, "bytes") / records
     return figures
 
 
-def consume_figures(readings: Readings, received: int, timed_ns: int) -> dict[str, float]:
-    return _load(readings, timed_ns) | {"wire_bytes_per_msg": _gain(readings, "bytes") / received}
-
-
-def _gain(readings: Readings, counter: str) -> float:
+def gain(readings: Readings, counter: str) -> float:
     return float(sum(getattr(after, counter) - getattr(before, counter) for before, after in readings))
 
 
-def _load(readings: Readings, timed_ns: int | None) -> dict[str, float]:
+def load_figures(readings: Readings, timed_ns: int | None) -> dict[str, float]:
     """Requests over all nodes, and the idle shares of the busiest."""
     figures = {"requests_per_s": 0.0}
     for before, after in readings:

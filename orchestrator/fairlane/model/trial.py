@@ -1,5 +1,7 @@
 """What one trial leaves on record."""
 
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Literal
 
 from fairlane.model.base import Frozen
@@ -74,6 +76,14 @@ class Step(Frozen):
     def passed(self) -> bool:
         return self.failure is None
 
+    def repeats(self, earlier: "Step") -> bool:
+        return (self.rate, self.is_hold) == (earlier.rate, earlier.is_hold)
+
+
+def deciding_steps(steps: Sequence[Step]) -> list[Step]:
+    """A step that fails is tried once more, and the second try decides."""
+    return [step for step, later in zip_longest(steps, steps[1:]) if not (later and later.repeats(step))]
+
 
 class Trial(Frozen):
     scenario: str
@@ -86,7 +96,7 @@ class Trial(Frozen):
     status: Status
     reason: str | None = None
     blame: Literal["client", "host"] | None = None  # of a failed or invalid trial
-    voids_attempt: bool = False  # the broker was lost, so the whole block runs again
+    voids_attempt: bool = False  # the host spoilt it or lost the broker, so the whole block runs again
     started_at: str = ""  # UTC, ISO 8601
     elapsed_s: float = 0.0
     phases_s: dict[str, float] = {}  # of elapsed_s: warmup, window, drain, overhead
@@ -109,7 +119,8 @@ class Trial(Frozen):
     @property
     def limiting_step(self) -> Step | None:
         """The lowest rate that failed."""
-        return min((step for step in self.steps if not step.passed), key=lambda step: step.rate, default=None)
+        failed = [step for step in deciding_steps(self.steps) if not step.passed]
+        return min(failed, key=lambda step: step.rate, default=None)
 
 
 class Series(Frozen):

@@ -21,6 +21,7 @@ pytestmark = pytest.mark.broker
         ("skips-records", CONSUME, "invalid", "some were lost"),
         ("skips-records", LATENCY, "invalid", "never reached the consumer"),
         ("miscounts-digest", CONSUME, "invalid", "digest"),
+        ("times-in-nanoseconds", LATENCY, "invalid", "its figures cannot be right"),
         ("has-another-clock", LATENCY, "invalid", "monotonic clock"),
         ("leaves-its-cpus", PRODUCE, "invalid", "not pinned as planned"),
         (

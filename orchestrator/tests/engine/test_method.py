@@ -17,9 +17,8 @@ from fairlane.engine.worker import Worker
 from fairlane.host.proc import pinned_thread
 from fairlane.kafka.reference import read_last
 from fairlane.model.study import MIB, Workload
-from fairlane.model.trial import Series
 from fairlane.protocol.messages import Measure
-from studies import CONSUME, LATENCY, PRODUCE
+from studies import CONSUME, LATENCY, PRODUCE, faulty_client
 
 pytestmark = pytest.mark.broker
 PYTHON = ["confluent-kafka"]
@@ -27,7 +26,8 @@ PYTHON = ["confluent-kafka"]
 
 def test_a_paced_trial_times_every_record(run):
     (trial,) = run(PYTHON, PRODUCE | {"rate": 2000, "duration": "2s", "producer": {"linger.ms": 50}})
-    assert "rate-not-reached" in trial.flags or trial.figures["msgs_per_s"] > 1900
+    assert (trial.figures["messages"], trial.figures["msgs_per_s"]) == (4000, pytest.approx(2000))
+    assert "rate-not-reached" not in trial.flags
     # A record waits for half of the linger on average, however quick the host is.
     assert trial.figures["ack_p50_ms"] > 15
     assert "saturated_ack_p99_ms" not in trial.figures
@@ -41,10 +41,19 @@ def test_a_rate_beyond_the_client_is_flagged_and_gives_no_latency(run):
     assert "never sent" in trial.unavailable["ack_p99_ms"]
 
 
-def test_with_acks_0_the_broker_does_the_counting(run):
-    (trial,) = run(PYTHON, PRODUCE | {"producer": {"acks": 0}})
-    assert trial.figures["msgs_per_s"] > 0
-    assert "acks=0" in trial.unavailable["saturated_ack_p99_ms"]
+def test_with_acks_0_the_broker_does_the_counting(run, tmp_path):
+    liar = {"liar": faulty_client(tmp_path, "drops-most-records")}
+    (trial,) = run(liar, PRODUCE | {"rate": 1000, "duration": "3s", "producer": {"acks": 0}})
+    assert trial.figures["msgs_per_s"] == pytest.approx(100, rel=0.3)
+    assert "rate-not-reached" in trial.flags
+    assert "acks=0" in trial.unavailable["ack_p99_ms"]
+
+
+def test_a_consumer_that_falls_behind_has_not_held_the_rate(run, tmp_path):
+    slow = {"slow": faulty_client(tmp_path, "consumes-slowly")}
+    (trial,) = run(slow, LATENCY | {"rate": 300, "duration": "1s", "consumer": {"max.poll.records": 10}})
+    assert trial.flags["rate-not-reached"].startswith("the consumer reached")
+    assert trial.figures["msgs_per_s"] < 260
 
 
 def pause_the_producer_in_the_window(monkeypatch):
@@ -71,18 +80,37 @@ def test_a_pause_spoils_an_unpaced_trial(run, monkeypatch):
     pause_the_producer_in_the_window(monkeypatch)
     (trial,) = run(PYTHON, PRODUCE | {"duration": "3s"})
     assert (trial.status, trial.blame, trial.figures) == ("failed", "host", {})
+    assert trial.voids_attempt
 
 
-def test_foreign_load_is_flagged(run, process_broker):
-    with pinned_thread(process_broker.rig.cpus.client):
+def test_a_pause_of_the_orchestrator_is_the_hosts_fault(run, monkeypatch):
+    send, pausers = Worker.send, []
+
+    def send_and_pause(worker, message):
+        send(worker, message)
+        if isinstance(message, Measure):
+            script = f"kill -STOP {os.getpid()}; sleep 1.5; kill -CONT {os.getpid()}"
+            pausers.append(subprocess.Popen(["sh", "-c", script]))
+
+    monkeypatch.setattr(Worker, "send", send_and_pause)
+    (trial,) = run(PYTHON, PRODUCE | {"rate": 100, "duration": "5s"})
+    assert [pauser.wait() for pauser in pausers] == [0]
+    assert (trial.status, trial.blame, trial.voids_attempt) == ("failed", "host", True)
+    assert "was paused" in trial.reason
+
+
+@pytest.mark.parametrize("side", ["client", "broker"])
+def test_foreign_load_is_the_hosts_and_not_the_brokers(run, process_broker, side):
+    with pinned_thread(getattr(process_broker.rig.cpus, side)):
         hog = subprocess.Popen([sys.executable, "-c", "while True: pass"])
     try:
-        (trial,) = run(PYTHON, PRODUCE | {"duration": "1s"})
+        (trial,) = run(PYTHON, PRODUCE | {"rate": 0.5, "duration": "2s", "warmup": "0.1s"})
     finally:
         hog.kill()
         hog.wait()
     assert "noisy-host" in trial.flags
-    assert trial.cpu_sets["client"].foreign > 0.1
+    assert "broker-bound" not in trial.flags
+    assert trial.cpu_sets[side].foreign > 0.1
 
 
 def test_topics_roll_so_that_storage_never_ends_a_window(run, process_broker):
@@ -102,19 +130,6 @@ def test_topics_roll_so_that_storage_never_ends_a_window(run, process_broker):
     assert storage // 8 < max(used) < storage
     process_broker.cluster.settle()
     assert process_broker.cluster.storage_used() < 64 * MIB
-
-
-def test_automatic_warmup_waits_for_the_jit(run, process_broker):
-    (trial,) = run(["java"], PRODUCE | {"warmup": "auto", "duration": "1s"})
-    series = Series.model_validate_json(process_broker.rig.folder.series(trial.files).read_bytes())
-    last_look = [cores for at_s, cores in series.jit_cores if -1.5 < at_s - series.window_start_s < -0.2]
-    assert max(cores for _, cores in series.jit_cores) > 0.1
-    assert sum(last_look) / len(last_look) < 0.05 or "after 60 s" in trial.flags["cold"]
-
-
-def test_a_short_fixed_warmup_is_flagged_cold(run):
-    (trial,) = run(["java"], PRODUCE)
-    assert {"cold", "short-window"} <= set(trial.flags)
 
 
 def test_passes_add_up_to_the_duration_and_the_last_is_cut(run):

@@ -1,3 +1,5 @@
+from itertools import count
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,9 +8,10 @@ from fairlane.engine import trail
 from fairlane.engine.search import MOST_STEPS, highest_held, next_order, why_not_converged
 from fairlane.engine.steps import Evidence, judge
 from fairlane.model.clock import SECOND
-from fairlane.model.trial import CpuSetUsage, Step
+from fairlane.model.trial import CpuSetUsage, Step, deciding_steps
 
 BUSY, IDLE = (CpuSetUsage(busy=share, softirq=0, steal=0, foreign=0) for share in (0.99, 0.3))
+TAKEN = CpuSetUsage(busy=0.99, softirq=0, steal=0, foreign=0.95)
 
 
 def search(unpaced, passes):
@@ -30,11 +33,21 @@ def test_a_sharp_limit_is_found_to_five_percent(unpaced, share):
 
 @given(st.randoms(use_true_random=False))
 def test_any_outcomes_end_within_twelve_steps_and_only_a_hold_counts(random):
-    steps = search(1e5, lambda _: random.random() < 0.5)
+    tried = search(1e5, lambda _: random.random() < 0.5)
+    steps = deciding_steps(tried)
+    assert len(tried) <= 2 * len(steps)
     assert len(steps) <= MOST_STEPS
     held = highest_held(steps)
     assert held == (steps[-1].rate if steps[-1].is_hold and steps[-1].passed else None)
     assert held is None or all(step.rate > held for step in steps if not step.passed)
+
+
+@given(st.floats(0.01, 3.9), st.integers(0, 12))
+def test_one_bad_moment_changes_no_result(share, bad_step):
+    numbers = count()
+    steps = search(1e5, lambda order: next(numbers) != bad_step and order.rate <= 1e5 * share)
+    assert 1e5 * share / 1.05 <= highest_held(steps) <= 1e5 * share
+    assert why_not_converged(steps) is None
 
 
 def test_a_search_that_does_not_narrow_down_says_so():
@@ -68,6 +81,7 @@ def test_a_step_needs_its_rate_and_a_level_lag_but_survives_a_pause():
         ({"producer": lambda s: 99 * s, "client": BUSY}, "producer"),
         ({"producer": lambda s: 99 * s, "broker": BUSY}, "broker"),
         ({"producer": lambda s: 99 * s}, "broker"),
+        ({"e2e_p99_ms": 90, "ack_p99_ms": 85, "broker": TAKEN}, None),
         ({"consumer": lambda s: 99 * s, "client": BUSY}, "consumer"),
         ({"e2e_p99_ms": 90}, "consumer"),
         ({"e2e_p99_ms": 90, "ack_p99_ms": 85}, None),

@@ -7,8 +7,8 @@ from studies import CONSUME, LATENCY, PRODUCE, write_study
 
 pytestmark = pytest.mark.broker
 KAFKA, RDKAFKA = "kafka-perf-test", "rdkafka-performance"
-# A compacted topic takes no record without a key.
-REFUSING = {"topic": {"cleanup.policy": "compact,delete"}, "producer": {"linger.ms": 5}}
+# With any linger, every record is older than this topic allows.
+REFUSING = {"topic": {"message.timestamp.before.max.ms": 0}, "producer": {"linger.ms": 5}}
 
 
 @pytest.fixture

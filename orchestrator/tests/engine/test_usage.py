@@ -30,7 +30,7 @@ def snapshot(ledgers, producer, idle_s=0.0, steal_s=0.0, tasks_s=0.0):
     for name, each in processes.items():
         ledgers[name].note(each)
     cpus = {0: CpuTimes(producer.at_ns, 0, 0), 1: CpuTimes(ns(idle_s), 0, ns(steal_s), ns(tasks_s))}
-    return Snapshot(processes, HostSample(producer.at_ns, cpus, 0), 0, 0)
+    return Snapshot(producer.at_ns, processes, HostSample(producer.at_ns, cpus, 0), 0, 0)
 
 
 def test_threads_that_come_and_go_are_counted_for_the_window_alone():
@@ -46,6 +46,26 @@ def test_threads_that_come_and_go_are_counted_for_the_window_alone():
     assert cores == pytest.approx({"main": 0.4, "leaver": 0.1, "newcomer": 0.1, ENDED_THREADS: 0.05})
     client = usage.cpu_sets()["client"]
     assert (client.busy, client.steal, client.foreign) == pytest.approx((0.9, 0.05, 0.15))
+
+
+def usage_of(cpu_s, sampled_s, timed_s=None):
+    ledgers = {"producer": Ledger(broker_thread_role), "broker": Ledger(broker_thread_role)}
+    usage = Usage(ledgers, LAYOUT)
+    before, after = snapshot(ledgers, sample(1, 0, main=0)), sample(1 + sampled_s, cpu_s, main=cpu_s)
+    usage.add(before, snapshot(ledgers, after), timed_s and ns(timed_s))
+    return usage
+
+
+@given(st.floats(0.001, 10), st.floats(0, 1), st.floats(0.001, 1))
+def test_cores_never_exceed_cpus_however_short_the_timed_part(sampled_s, busy_share, timed_share):
+    usage = usage_of(busy_share * sampled_s, sampled_s, timed_share * sampled_s)
+    assert all(cores <= 1 for cores in (usage.workers[0].cores, *(row.cores for row in usage.threads())))
+    assert all(used <= available for used, available in usage.used_and_available().values())
+
+
+def test_cpu_time_belongs_to_the_timed_part_unless_that_is_too_short_to_tell():
+    assert usage_of(0.5, sampled_s=1.5, timed_s=1).workers[0].cores == pytest.approx(0.5)
+    assert usage_of(0.009, sampled_s=0.15, timed_s=0.002).workers[0].cores == pytest.approx(0.06)
 
 
 def test_a_jit_is_at_rest_only_after_two_quiet_seconds():

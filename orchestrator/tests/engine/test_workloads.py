@@ -35,7 +35,7 @@ def test_groups_and_bursts(run, library):
     latency, consume, burst = trials["latency"], trials["consume"], trials["produce"]
     assert {"delivery", "commits"} <= set(latency.verified)
     assert latency.workers[1].common["group.protocol"] == protocol
-    assert latency.figures["msgs_per_s"] < 1700  # each record once, though two groups receive it
+    assert latency.figures["msgs_per_s"] == pytest.approx(1000)  # once, though two groups receive each record
     assert {"digest", "commits"} <= set(consume.verified)
     assert consume.figures["messages"] == 6000
     assert consume.figures["join_share"] == pytest.approx(
@@ -96,7 +96,7 @@ def test_a_limit_that_no_rate_meets_is_no_rate(run):
     assert trial.unavailable["max_rate"] == "no rate held"
     assert "no rate held" in trial.flags["not-converged"]
     assert [step.rate for step in trial.steps] == [
-        trial.steps[0].rate / 2**n for n in range(len(trial.steps))
+        trial.steps[0].rate / 2 ** (n // 2) for n in range(len(trial.steps))
     ]
 
 

@@ -100,14 +100,19 @@ def test_workers_and_brokers_that_die_or_freeze(run, runtime, tmp_path):
         time.sleep(0.5)
         target.send_signal(ending)
         run.await_trials(1)
+    run.worker()
+    os.kill(orchestrator, signal.SIGSTOP)
+    time.sleep(7)
+    os.kill(orchestrator, signal.SIGCONT)
     assert "Finished." in fairlane("logs", run.path, "-f").stdout
 
     run.assert_is_exactly_its_plan()
     stored = run.stored()
     spoilt = [trial for trial in stored.records if trial.status != "ok"]
-    assert [(trial.blame, trial.voids_attempt) for trial in spoilt] == [("client", False)] * 2 + [
+    assert [(trial.blame, trial.voids_attempt) for trial in spoilt] == [("client", False)] + [
         ("host", True)
-    ] * 2
+    ] * 4
+    assert "was paused" in spoilt[-1].reason
     assert not any(trial.figures or "storage full" in trial.reason for trial in spoilt)
     assert not any(trial.voids_attempt for trial in stored.trials)
     assert len(run.events("broker-warm")) == 3

@@ -1,0 +1,37 @@
+"""How long a trial may go on discarding cold windows."""
+
+import time
+
+from fairlane.model.clock import ns, seconds_since
+from fairlane.model.study import Warmup
+from fairlane.study.limits import LONGEST_AUTO_WARMUP_S
+
+
+class WarmupLimit:
+    """Lasts through a trial, also when that starts again with new workers."""
+
+    def __init__(self, warmup: Warmup) -> None:
+        self._is_auto = warmup.is_auto
+        self._began_ns = time.monotonic_ns()
+        self._earliest_window_ns = 0
+        self.cold_windows = 0
+
+    @property
+    def left_s(self) -> float:
+        return LONGEST_AUTO_WARMUP_S - seconds_since(self._began_ns)
+
+    @property
+    def is_too_early(self) -> bool:
+        return time.monotonic_ns() < self._earliest_window_ns
+
+    def discard_window(self) -> bool:
+        """False if a cold window has to stand: the user fixed the warm-up, or the time is up."""
+        if not self._is_auto or self.left_s <= 0:
+            return False
+        self.cold_windows += 1
+        return True
+
+    def discard_workers(self) -> bool:
+        """The same for a whole attempt. New workers start cold, so they warm up for longer than it took."""
+        self._earliest_window_ns = time.monotonic_ns() + ns(seconds_since(self._began_ns))
+        return self.discard_window()

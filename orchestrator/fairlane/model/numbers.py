@@ -1,0 +1,6 @@
+"""Figures in a run's log and in the reasons that it stores."""
+
+
+def format_figure(value: float) -> str:
+    """Whole from 100 up. Below that, three digits: a rate of 0.5 is not 0."""
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
