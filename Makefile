@@ -6,8 +6,8 @@ READY := $(VENV)/.ready
 # Recipes read these from the environment, so that the shell never parses a user's path.
 export STUDY RUN HOST ARGS LIBRARY ONLY
 
-.PHONY: help setup demo docker-demo study run status logs stop resume report test lint bench lock reference \
-	remote-run remote-status remote-fetch
+.PHONY: help setup demo docker-demo study run status logs stop resume report test test-all lint bench lock \
+	reference remote-run remote-status remote-fetch
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -15,10 +15,12 @@ help: ## list the targets
 $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fairlane needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV) || { echo "Install Python's venv module: sudo apt-get install python3-venv" >&2; exit 3; }
-	$(VENV)/bin/python -m pip install --quiet uv
+	sed -n '/^uv==/,/[^\\]$$/p' requirements.lock > $(VENV)/uv.lock
+	$(VENV)/bin/python -m pip install --quiet --require-hashes -r $(VENV)/uv.lock
 	@# uv is much quicker, but only pip reads a mirror from pip.conf.
-	$(VENV)/bin/uv pip install --quiet --compile-bytecode --python $(VENV) -r requirements.lock -e . \
-		|| $(VENV)/bin/python -m pip install --quiet -r requirements.lock -e .
+	$(VENV)/bin/uv pip install --quiet --compile-bytecode --python $(VENV) --require-hashes -r requirements.lock \
+		|| $(VENV)/bin/python -m pip install --quiet --require-hashes -r requirements.lock
+	$(VENV)/bin/uv pip install --quiet --python $(VENV) --no-index --no-deps --no-build-isolation -e .
 	@touch $@
 
 setup: $(READY) ## install fairlane into .venv
@@ -52,7 +54,7 @@ resume: $(READY) ## go on with it, detached
 report: $(READY) ## render it into reports/
 	@$(FAIRLANE) report $${RUN:+"$$RUN"}
 
-remote-run: ## start STUDY=... on HOST=..., over ssh
+remote-run: $(READY) ## start STUDY=... on HOST=..., over ssh
 	@sh scripts/remote.sh run
 
 remote-status: ## how far it has got
@@ -61,9 +63,11 @@ remote-status: ## how far it has got
 remote-fetch: ## copy its results here
 	@sh scripts/remote.sh fetch
 
-test: $(READY) ## run the tests
-	@# The workers share CPUs, so a test that fails among them (exit code 1) runs once more alone.
-	$(VENV)/bin/pytest -n 2 --dist worksteal $(ARGS) || { [ $$? = 1 ] && $(VENV)/bin/pytest --last-failed $(ARGS); }
+test: $(READY) ## run the tests, but for the slow ones
+	$(VENV)/bin/pytest -n 2 --dist worksteal $(ARGS)
+
+test-all: $(READY) ## run the slow tests too
+	$(VENV)/bin/pytest -n 2 --dist worksteal -m '' $(ARGS)
 
 lint: $(READY) ## run the linters and the type checker
 	$(VENV)/bin/ruff check
@@ -80,5 +84,5 @@ reference: $(READY) ## update docs/reference.md and docs/schemas/ from the code
 	$(VENV)/bin/python -m fairlane.reference
 
 lock: $(READY) ## update requirements.lock from pyproject.toml
-	$(VENV)/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	$(VENV)/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --generate-hashes \
 		pyproject.toml --group dev -o requirements.lock
