@@ -94,11 +94,14 @@ def _leader(name: str, parties: Sequence[Party]) -> Party | None:
 
 def _common(name: str, candidates: Sequence[str], parties: Sequence[Party]) -> str | None:
     """A library whose value is unknown, and that can take none of these, holds nobody back."""
-    remaining = list(candidates)
-    for party in parties:
-        if party.in_force(name) is not None or any(party.can_take(name, value) for value in candidates):
-            remaining = [value for value in remaining if party.can_take(name, value)]
-    return next(iter(remaining), None)
+    having_a_say = [
+        party
+        for party in parties
+        if any(party.can_take(name, value) for value in candidates) or party.in_force(name) is not None
+    ]
+    return next(
+        (value for value in candidates if all(party.can_take(name, value) for party in having_a_say)), None
+    )
 
 
 def _given_first(party: Party, name: str, values: Sequence[str]) -> Party:

@@ -27,7 +27,7 @@ _WITHOUT_FEATURE = {
 @dataclass(frozen=True)
 class Party:
     name: str
-    library: Library
+    library: Library  # with the map of this version
     version: str
     request: Request
     # By Java's names: what the study sets or unsets for it in any spelling, and the part that a file sets.
@@ -49,7 +49,10 @@ class Party:
         """Unchanged if the study names the setting, or the library cannot honour the value."""
         if name in self.named or not honours(self.library, self.version, self.request.role, name, value):
             return self
-        return replace(self, request=replace(self.request, java={**self.request.java, name: value}))
+        if (name, value) not in self._tried:
+            request = replace(self.request, java={**self.request.java, name: value})
+            self._tried[name, value] = replace(self, request=request)
+        return self._tried[name, value]
 
     def can_take(self, name: str, value: str) -> bool:
         """The value would be in force, and would clash with none of this client's other settings."""
@@ -73,11 +76,14 @@ class Party:
         return self.in_force(name) if self.library.settings.rule(self.request.role, name) else None
 
     @cached_property
+    def _tried(self) -> dict[tuple[str, str], "Party"]:
+        """Kept, since translating is most of the time that a large study takes to read."""
+        return {}
+
+    @cached_property
     def _terms(self) -> dict[str, str]:
         options = {name: str(value) for name, value in self.translation.options.items()}
-        return in_java_terms(
-            self.library.at(self.version), self.request.role, self.translation.settings | options
-        )
+        return in_java_terms(self.library, self.request.role, self.translation.settings | options)
 
     @cached_property
     def _clashes(self) -> set[str]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from fairlane.clients.hypotheses import Bounds, Hypothesis
 from fairlane.clients.library_file import LibraryFile, OptionFile
-from fairlane.clients.settings_map import Need, Partitioner, RoleMap, Rule, SettingsMap
+from fairlane.clients.settings_map import Changes, Need, Partitioner, RoleMap, Rule, SettingsMap
 from fairlane.protocol.messages import Counts, Instance, Order, Reply, WindowRecords
 from fairlane.reference.schemas import SCHEMAS, Schema, schema_text
 
@@ -23,6 +23,7 @@ _LIBRARY_PARTS: dict[type[BaseModel], str] = {
     LibraryFile: "The file",
     OptionFile: "An option",
     SettingsMap: "A settings map",
+    Changes: "Changes to a map",
     Partitioner: "A map's partitioner",
     RoleMap: "A role's map",
     Rule: "A rule",

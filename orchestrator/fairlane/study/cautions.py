@@ -18,7 +18,8 @@ def note_cautions(scenario: Scenario, clients: dict[str, Client], context: Conte
     producers = {}
     for entry in scenario.entries:
         if not entry.skip and "produce" in entry.settings:
-            library = load_library(clients[entry.client].library)
+            client = clients[entry.client]
+            library = load_library(client.library).at(client.version, entry.options)
             terms = in_java_terms(library, "produce", entry.settings["produce"])
             producers[entry.client] = (
                 java_would_use("produce", terms) if library.settings.java_names else terms

@@ -102,6 +102,8 @@ class _Resolver:
         if base is None:
             return None
         inherited, library = parent or base, base.library
+        if refusal := library.version_refusal(version or base.client.version):
+            raise BadValueError(refusal)
         from_file = fields.read("properties", lambda typed: self._from_file(typed, library))
         return replace(
             base,

@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from fairlane.clients import in_java_terms
+from fairlane.clients import Library, in_java_terms
 from fairlane.clients.java_terms import JAVA_SETTINGS, as_number, contradictions, java_would_use
 from fairlane.clients.party import Party
 from fairlane.clients.translation import Request, Translation, asked_in_java_terms, honours, translate
@@ -76,9 +76,8 @@ class EntryReader:
             for target in self._targets(f"{side}.{name}") & by_target.keys()
         }
         by_file = frozenset(name for name, value in named.items() if value in self.spec.from_file.values())
-        spec = self.spec
         return Party(
-            self.name, spec.library, spec.client.version, self.request(role), frozenset(named), by_file
+            self.name, self._library, self.spec.client.version, self.request(role), frozenset(named), by_file
         )
 
     def obstacles(self, roles: Collection[Role]) -> list[str]:
@@ -105,6 +104,12 @@ class EntryReader:
             options={name: value for name, value in options.items() if value is not None},
             skip=unmet_needs or "; ".join(obstacles) or None,
         )
+
+    @cached_property
+    def _library(self) -> Library:
+        """With the settings map of the version that will run, which an option can choose."""
+        options = {name: value for name, value in self._options() if value is not None}
+        return self.spec.library.at(self.spec.client.version, options)
 
     def _inabilities(self, roles: Collection[Role]) -> Iterator[str]:
         library, workload = self.spec.library, self.workload
@@ -209,12 +214,12 @@ class EntryReader:
 
     def _translate(self, request: Request) -> Translation:
         role = request.role
-        translation = translate(self.spec.library, self.spec.client.version, request)
+        translation = translate(self._library, self.spec.client.version, request)
         if not any(value.is_bad for value in self._stacked.values()):
             self._check_contradictions(request)
             self._check_message_fits(role, translation.settings)
         self._check_connection_stays(role)
-        translation.settings |= self.spec.library.settings.of(role).commit.get(self.workload.commit, {})
+        translation.settings |= self._library.settings.of(role).commit.get(self.workload.commit, {})
         for warning in translation.warnings:
             self.context.note(self.variant.id, f"{warning}.")
         return translation
@@ -226,7 +231,7 @@ class EntryReader:
         commits = role == "consume" and self.workload.commit in ("sync", "async")
         return (
             {name: size}
-            if commits and honours(self.spec.library, self.spec.client.version, role, name, size)
+            if commits and honours(self._library, self.spec.client.version, role, name, size)
             else {}
         )
 
@@ -234,7 +239,7 @@ class EntryReader:
         # Round robin never asks the library, but `match` leaves no difference to wonder about.
         pinned = self.workload.match and self.workload.partitioner == "round-robin"
         return self.workload.partitioner == "murmur2" or (
-            pinned and self.spec.library.settings.has_murmur2(self.spec.client.version)
+            pinned and self._library.settings.has_murmur2(self.spec.client.version)
         )
 
     def _blame(self, role: Role, java_names: tuple[str, ...], text: str) -> None:
@@ -246,7 +251,7 @@ class EntryReader:
 
     def _check_contradictions(self, request: Request) -> None:
         named = {name: value for name, value in request.java.items() if value is not None}
-        asked = asked_in_java_terms(self.spec.library, request)
+        asked = asked_in_java_terms(self._library, request)
         for contradiction in contradictions(request.role, asked):
             # A library's own settings follow its own defaults, which Java's rules say nothing about.
             follows_java = request.match or self.spec.library.settings.java_names
@@ -257,7 +262,7 @@ class EntryReader:
     def _check_message_fits(self, role: Role, settings: Mapping[str, str]) -> None:
         if role != "produce":
             return
-        terms = in_java_terms(self.spec.library, role, settings)
+        terms = in_java_terms(self._library, role, settings)
         if self.spec.library.settings.java_names:
             terms = java_would_use(role, terms)
         needed = self.workload.payload.size + RECORD_EXTRA

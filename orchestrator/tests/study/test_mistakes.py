@@ -272,3 +272,8 @@ def test_any_damage_loads_or_is_refused(start, length, insert):
     text = Path(builtin_studies()["upgrade"]).read_text()[200:].partition("clients")
     whole = "".join(text[1:])
     assert_loads_or_names_a_place((whole[:start] + insert + whole[start + length :]).encode())
+
+
+@pytest.mark.parametrize("clients", ["[kafka-python@2.0.1]", "{kafka-python: {version: 2.0.1}}"])
+def test_a_version_that_the_harness_cannot_drive_is_refused(clients):
+    assert "choose 2.0.2 or later" in refusal(one_scenario("kind: produce", clients))
