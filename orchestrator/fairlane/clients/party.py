@@ -101,6 +101,7 @@ class Party:
         }
         return {
             *self.translation.obstacles,
+            *self.translation.warnings,
             *(each.text for each in contradictions(role, self.asked)),
             *unmet,
         }

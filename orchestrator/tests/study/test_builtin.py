@@ -63,6 +63,12 @@ def test_plain_rust_keeps_librdkafkas_own_limits(published):
     assert (at_defaults["batch.size"], at_defaults["acks"]) == ("1000000", "1")
 
 
+@pytest.mark.parametrize("name", ["java-vs-librdkafka", "linger", "partitions", "upgrade"])
+def test_a_study_about_defaults_matches_nothing(name):
+    workloads = [scenario.workload for scenario in load_study(name).scenarios]
+    assert {(each.match, each.match_guarantees) for each in workloads} == {(False, False)}
+
+
 def test_the_bindings_get_equal_settings():
     for scenario in load_study("bindings").scenarios:
         c, rust, python = scenario.entries

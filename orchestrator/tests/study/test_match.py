@@ -72,6 +72,7 @@ def test_an_older_run_without_match_had_each_librarys_own():
         "producer.retries: 0",
         f"producer.{IN_FLIGHT}: 10",
         "per_client.librdkafka.native.producer.max.in.flight: 100",
+        "per_client.librdkafka.native.producer.queue.buffering.backpressure.threshold: 5",
         "per_client.sarama.native.producer.Net.MaxOpenRequests: 3",
         "per_client.franz-go.native.producer.MaxProduceRequestsInflightPerBroker: 3",
         "per_client.franz-go.native.producer.DisableIdempotentWrite: true",
@@ -193,6 +194,18 @@ def test_matched_clients_take_the_gzip_level_that_all_of_them_have():
     study = load(one_scenario(keys, EIGHT))
     assert (in_force(study, level), study.scenarios[0].agreed["produce"][level]) == (["9"] * 8, "9")
     assert in_force(load(one_scenario(keys)), level) == ["-1"] * 2
+
+
+def test_a_common_value_never_caps_what_the_study_sets():
+    study = load(one_scenario("kind: produce, match: true, producer.batch.size: 2MiB"))
+    assert in_force(study, "batch.size") == in_force(study, "max.request.size") == ["2097152"] * 2
+
+
+def test_a_stock_tool_that_checks_no_crcs_takes_the_others_along_where_they_can():
+    study = load(one_scenario("kind: consume", "[java, kafka-perf-test]"))
+    assert in_force(study, "check.crcs", "consume") == ["false"] * 2
+    scenario = load(one_scenario("kind: consume", "[sarama, kafka-perf-test]")).scenarios[0]
+    assert scenario.unmatched_between("kafka-perf-test", "sarama") == ["check.crcs false against true"]
 
 
 def test_where_no_value_suits_all_the_scenario_names_the_difference():
