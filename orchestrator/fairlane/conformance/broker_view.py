@@ -24,6 +24,7 @@ class Batch:
     codec: str
     is_idempotent: bool
     records: int
+    body: bytes  # its records, as they were compressed
 
 
 class RequestLog:
@@ -64,6 +65,8 @@ def stored_batches(bootstrap: str, topic: str, partition: int) -> list[Batch]:
     batches, at = [], before_records.size
     while at + _BATCH.size <= len(response):
         length, attributes, producer_id, records = _BATCH.unpack_from(response, at)
-        batches.append(Batch(length + _BATCH_PREFIX, _CODECS[attributes & 7], producer_id >= 0, records))
-        at += length + _BATCH_PREFIX
+        size = length + _BATCH_PREFIX
+        stored = response[at + _BATCH.size : at + size]
+        batches.append(Batch(size, _CODECS[attributes & 7], producer_id >= 0, records, stored))
+        at += size
     return batches

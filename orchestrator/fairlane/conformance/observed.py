@@ -1,0 +1,78 @@
+"""One short trial through the relay, and all that could be seen of it from outside."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from fairlane.clients import in_java_terms
+from fairlane.clients.java_terms import IN_FLIGHT_PER_PARTITION, MOST_IN_FLIGHT, as_number
+from fairlane.conformance.broker_view import Batch, RequestLog, stored_batches
+from fairlane.conformance.relay import Relay, Traffic
+from fairlane.conformance.stand import Keys, Stand
+from fairlane.conformance.work import fill
+from fairlane.engine.setting import Setting
+from fairlane.engine.trial import Outcome, run_trial
+from fairlane.model.study import Role
+from fairlane.study.keys import SIDES
+
+Verdict = tuple[bool, str]  # whether it is in force, and what was seen
+
+
+@dataclass(frozen=True)
+class Probe:
+    role: Role
+    scenario: Keys
+    checked: dict[str, str]  # settings that must take effect
+    helping: dict[str, str] = field(default_factory=dict)  # those that only make an effect show
+    reported: tuple[str, ...] = ()  # settings whose reported value must be true, whoever chose it
+    stalls: bool = False
+    hidden: int | None = None  # a kind of request that the broker seems not to know
+
+
+@dataclass
+class Seen:
+    stand: Stand
+    probe: Probe
+    setting: Setting
+    given: dict[str, str]
+    outcome: Outcome
+    log: RequestLog
+    traffic: Traffic
+
+    @property
+    def reported(self) -> dict[str, str]:
+        common: dict[str, str] = self.outcome["workers"][0].common
+        return common
+
+    @cached_property
+    def batches(self) -> list[Batch]:
+        return stored_batches(self.setting.cluster.connection.bootstrap, self.setting.topics[0], 0)
+
+    def in_requests(self, kind: str, wanted: object, read: Callable[[Any], list[object]]) -> Verdict:
+        found = {str(value) for request in self.log.requests(kind) for value in read(request)}
+        text = f"the request log shows {', '.join(sorted(found)) or 'no such request'}"
+        return found == {str(wanted)}, text
+
+    def in_fetches(self, field: str, wanted: object) -> Verdict:
+        return self.in_requests("FETCH", wanted, lambda request: [request.get(field)])
+
+
+@contextmanager
+def observe(stand: Stand, probe: Probe) -> Iterator[Seen]:
+    """Its topic lasts until the block ends."""
+    role, given = probe.role, stand.subject.honoured(probe.role, probe.helping | probe.checked)
+    scenario = {"kind": role, "payload": "text", "match": False, SIDES[role]: given, **probe.scenario}
+    if probe.stalls:
+        scenario["warmup"] = "1.5s"  # the stall is over before the window
+    with stand.setting(scenario) as setting:
+        filled, log = fill(setting), RequestLog(stand.broker_log)
+        library, own = stand.subject.library.at(stand.subject.version), setting.entry.settings[role]
+        promised = as_number(in_java_terms(library, role, own).get(IN_FLIGHT_PER_PARTITION, "")) or 1
+        stall_for = int(min(promised, MOST_IN_FLIGHT)) if probe.stalls else 0
+        with Relay(setting.cluster.connection.bootstrap, stall_for, probe.hidden) as relay:
+            relayed = {role: own | {library.settings.bootstrap: relay.bootstrap}}
+            entry = setting.entry.model_copy(update={"settings": relayed})
+            outcome = run_trial(replace(setting, entry=entry), filled, None)
+        yield Seen(stand, probe, setting, given, outcome, log, relay.traffic)

@@ -1,0 +1,114 @@
+"""Stands between a client and the broker on loopback, to see what the broker's log cannot show."""
+
+import re
+import socket
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from socketserver import BaseRequestHandler, ThreadingTCPServer
+from typing import Self
+
+from fairlane.conformance.sockets import Buffers, buffers_of_peer
+
+# Kafka's numbers for its kinds of request.
+PRODUCE, FETCH, JOIN_GROUP, CONSUMER_GROUP_HEARTBEAT = 0, 1, 11, 68
+_METADATA, _FIND_COORDINATOR, _API_VERSIONS = 3, 10, 18
+
+_STALLED_ANSWER = 4  # some libraries send one request at a time until the first is answered
+_STALL_S, _LONGEST_STALL_S = 0.8, 4.0
+
+
+@dataclass
+class Traffic:
+    largest: dict[int, int] = field(default_factory=dict)  # bytes, for each kind of request that was sent
+    buffers: dict[int, Buffers | None] = field(default_factory=dict)  # of the first socket that carried it
+    in_flight: int = 0  # Produce requests, at the end of the stall
+
+
+class Relay(ThreadingTCPServer):
+    """With `stall_for`, it once holds back the answers to Produce, at least until that many are awaited.
+
+    With `hidden`, the broker seems not to know that kind of request.
+    """
+
+    daemon_threads = True
+
+    def __init__(self, broker: str, stall_for: int = 0, hidden: int | None = None) -> None:
+        host, _, port = broker.rpartition(":")
+        super().__init__((host, 0), _Connection)
+        self.broker, self.stall_for, self.hidden = (host, int(port)), stall_for, hidden
+        self.bootstrap = f"{host}:{self.server_address[1]}"
+        self.traffic = Traffic()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def rewritten(self, kind: int, answer: bytes) -> bytes:
+        """Each change keeps the length, so that no version of an answer needs parsing."""
+        if kind in (_METADATA, _FIND_COORDINATOR):
+            host, port = self.broker[0].encode(), self.broker[1]
+            return answer.replace(host + port.to_bytes(4), host + self.server_address[1].to_bytes(4))
+        if kind == _API_VERSIONS and self.hidden is not None:
+            # An entry is a kind with its lowest and highest version. No library knows kind 0x7f7f.
+            return re.sub(
+                re.escape(self.hidden.to_bytes(2)) + rb"(?=\0\0\0.\0)", b"\x7f\x7f", answer, count=1
+            )
+        return answer
+
+
+class _Connection(BaseRequestHandler):
+    server: Relay
+
+    def handle(self) -> None:
+        self._awaited: deque[tuple[bytes, int]] = deque()  # correlation id and kind
+        traffic = self.server.traffic
+        with suppress(OSError), socket.create_connection(self.server.broker) as broker:
+            for each in (broker, self.request):
+                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            threading.Thread(target=self._pass_answers, args=(broker,), daemon=True).start()
+            try:
+                for request in _messages(self.request):
+                    kind = int.from_bytes(request[4:6])
+                    traffic.largest[kind] = max(len(request), traffic.largest.get(kind, 0))
+                    if kind not in traffic.buffers:
+                        traffic.buffers[kind] = buffers_of_peer(self.request)
+                    self._awaited.append((request[8:12], kind))
+                    broker.sendall(request)
+            finally:
+                broker.shutdown(socket.SHUT_RDWR)
+
+    def _pass_answers(self, broker: socket.socket) -> None:
+        produced = 0
+        with suppress(OSError):
+            for answer in _messages(broker):
+                while self._awaited[0][0] != answer[4:8]:  # acks=0 gets no answer
+                    self._awaited.popleft()
+                kind = self._awaited[0][1]
+                produced += kind == PRODUCE
+                if self.server.stall_for and kind == PRODUCE and produced == _STALLED_ANSWER:
+                    self._stall()
+                self._awaited.popleft()
+                self.request.sendall(self.server.rewritten(kind, answer))
+            self.request.shutdown(socket.SHUT_RDWR)
+
+    def _stall(self) -> None:
+        deadline = time.monotonic() + _LONGEST_STALL_S
+        while len(self._awaited) < self.server.stall_for and time.monotonic() < deadline:
+            time.sleep(0.01)
+        time.sleep(_STALL_S)
+        self.server.traffic.in_flight = sum(kind == PRODUCE for _, kind in self._awaited.copy())
+
+
+def _messages(connection: socket.socket) -> Iterator[bytes]:
+    """Each with its length in front."""
+    with connection.makefile("rb") as stream:
+        while len(length := stream.read(4)) == 4:
+            yield length + stream.read(int.from_bytes(length))
