@@ -126,8 +126,11 @@ def _took_effect(seen: Seen, name: str, value: str) -> Iterator[Result]:
 
 
 def _is_true(seen: Seen, name: str) -> Iterator[Result]:
-    """What is not reported is not claimed."""
-    if (value := seen.reported.get(name)) and (verdict := EFFECTS[name](seen, value)):
+    """Of a setting that the library was not given, only what it reports is checked."""
+    value = seen.reported.get(name)
+    if name in seen.given and value != "unlimited":
+        yield from _took_effect(seen, name, seen.given[name])
+    elif value and (verdict := EFFECTS[name](seen, value)):
         (holds, text), check = verdict, f"reported {name}: {value}"
         if holds:
             yield Result(check, "passed", text)
