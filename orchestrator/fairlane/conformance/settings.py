@@ -21,7 +21,7 @@ _GROUP = Probe(
     _NEW_GROUP | {"fetch.max.wait.ms": "50"},
     reported=("group.protocol", "isolation.level"),
 )
-_PROBES = (
+PROBES = (
     Probe(
         "produce",
         _ONE | {"match": True},
@@ -80,16 +80,16 @@ _PROBES = (
 
 
 def run(stand: Stand) -> Iterator[Result]:
-    for probe in _PROBES:
+    for probe in PROBES:
         if probe.role in stand.roles:
-            yield from _check(stand, probe)
+            yield from check_probe(stand, probe)
     if "consume" in stand.roles and "groups" in stand.subject.library.features:
-        yield from _check(stand, _GROUP)
+        yield from check_probe(stand, _GROUP)
         if stand.subject.honoured("consume", _NEW_GROUP):
-            yield _check_fallback(stand)
+            yield check_fallback(stand)
 
 
-def _check(stand: Stand, probe: Probe) -> Iterator[Result]:
+def check_probe(stand: Stand, probe: Probe) -> Iterator[Result]:
     subject, scenario, checked = stand.subject, dict(probe.scenario), probe.checked
     honoured = subject.honoured(probe.role, checked)
     if (partitioner := scenario.pop("partitioner", None)) is not None:
@@ -139,7 +139,7 @@ def _is_true(seen: Seen, name: str) -> Iterator[Result]:
             yield Result(check, "failed", f"it is not in force: {text}; {fix}")
 
 
-def _check_fallback(stand: Stand) -> Result:
+def check_fallback(stand: Stand) -> Result:
     check = "group.protocol=consumer on an old broker"
     with observe(stand, replace(_GROUP, hidden=CONSUMER_GROUP_HEARTBEAT)) as seen:
         if seen.outcome["status"] == "ok" and JOIN_GROUP in seen.traffic.largest:
