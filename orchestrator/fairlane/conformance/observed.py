@@ -13,7 +13,7 @@ from fairlane.conformance.relay import Relay, Traffic
 from fairlane.conformance.stand import Keys, Stand
 from fairlane.conformance.work import fill
 from fairlane.engine.setting import Setting
-from fairlane.engine.trial import Outcome, run_trial
+from fairlane.engine.trial import Outcome, run_preflight
 from fairlane.model.study import Role
 from fairlane.study.keys import SIDES
 
@@ -28,7 +28,6 @@ class Probe:
     helping: dict[str, str] = field(default_factory=dict)  # those that only make an effect show
     reported: tuple[str, ...] = ()  # settings whose reported value must be true, whoever chose it
     stalls: bool = False
-    hidden: int | None = None  # a kind of request that the broker seems not to know
 
 
 @dataclass
@@ -68,11 +67,15 @@ def observe(stand: Stand, probe: Probe) -> Iterator[Seen]:
         scenario["warmup"] = "1.5s"  # the stall is over before the window
     with stand.setting(scenario) as setting:
         filled, log = fill(setting), RequestLog(stand.broker_log)
-        library, own = stand.subject.library.at(stand.subject.version), setting.entry.settings[role]
+        library, own = setting.harness.library, setting.entry.settings[role]
         promised = as_number(in_java_terms(library, role, own).get(IN_FLIGHT_PER_PARTITION, "")) or 1
         stall_for = int(min(promised, MOST_IN_FLIGHT)) if probe.stalls else 0
-        with Relay(setting.cluster.connection.bootstrap, stall_for, probe.hidden) as relay:
-            relayed = {role: own | {library.settings.bootstrap: relay.bootstrap}}
-            entry = setting.entry.model_copy(update={"settings": relayed})
-            outcome = run_trial(replace(setting, entry=entry), filled, None)
+        with Relay(setting.cluster.connection.bootstrap, stall_for) as relay:
+            outcome = run_preflight(through(relay, setting), filled)
         yield Seen(stand, probe, setting, given, outcome, log, relay.traffic)
+
+
+def through(relay: Relay, setting: Setting) -> Setting:
+    address = {setting.harness.library.settings.bootstrap: relay.bootstrap}
+    settings = {role: own | address for role, own in setting.entry.settings.items()}
+    return replace(setting, entry=setting.entry.model_copy(update={"settings": settings}))

@@ -5,14 +5,18 @@ from dataclasses import replace
 
 from fairlane.clients.java_terms import BATCH_COUNTS, IN_FLIGHT, IN_FLIGHT_PER_PARTITION
 from fairlane.conformance.effects import EFFECTS, GZIP_LEVEL, PLAIN
-from fairlane.conformance.observed import Probe, Seen, observe
-from fairlane.conformance.relay import CONSUMER_GROUP_HEARTBEAT, JOIN_GROUP
+from fairlane.conformance.observed import Probe, Seen, observe, through
+from fairlane.conformance.relay import CONSUMER_GROUP_HEARTBEAT, JOIN_GROUP, Relay
 from fairlane.conformance.stand import Result, Stand
+from fairlane.engine.crew import Crew
+from fairlane.engine.trial import Outcome, run_guarded
+from fairlane.protocol.messages import Join
 
 _ONE = {"partitions": 1, "rate": 1000}
 _SIX = {"partitions": 6, "rate": 1000}
 _ROOMY = {"batch.size": "500000", "linger.ms": "100"}
 _BUFFERS = {"send.buffer.bytes": "98304", "receive.buffer.bytes": "90112"}
+_JOIN_S = 2
 _NEW_GROUP = {"group.protocol": "consumer"}
 _GROUP = Probe(
     "consume",
@@ -55,7 +59,7 @@ PROBES = (
     ),
     Probe(
         "produce",
-        _SIX | {"partitioner": "round-robin"},
+        _SIX | {"partitioner": "round-robin", "message_size": 2000},
         {},
         PLAIN | _BUFFERS | {"max.request.size": "65536", "batch.size": "32768"},
         reported=("max.request.size", *_BUFFERS),
@@ -86,7 +90,7 @@ def run(stand: Stand) -> Iterator[Result]:
     if "consume" in stand.roles and "groups" in stand.subject.library.features:
         yield from check_probe(stand, _GROUP)
         if stand.subject.honoured("consume", _NEW_GROUP):
-            yield check_fallback(stand)
+            yield _check_fallback(stand)
 
 
 def check_probe(stand: Stand, probe: Probe) -> Iterator[Result]:
@@ -139,11 +143,23 @@ def _is_true(seen: Seen, name: str) -> Iterator[Result]:
             yield Result(check, "failed", f"it is not in force: {text}; {fix}")
 
 
-def check_fallback(stand: Stand) -> Result:
+def _check_fallback(stand: Stand) -> Result:
+    """A library may fail, or never join. It must not join by the classic protocol."""
     check = "group.protocol=consumer on an old broker"
-    with observe(stand, replace(_GROUP, hidden=CONSUMER_GROUP_HEARTBEAT)) as seen:
-        if seen.outcome["status"] == "ok" and JOIN_GROUP in seen.traffic.largest:
-            return Result(
-                check, "failed", "it fell back to the classic protocol; make the harness fail instead"
-            )
-        return Result(check, "passed", "it gives no figures by the classic protocol")
+
+    def join(crew: Crew) -> Outcome:
+        (consumer,) = crew.start("consume")
+        consumer.send(Join())
+        crew.wait(lambda: consumer.counts.assigned, _JOIN_S)
+        return {}
+
+    with (
+        stand.setting({"kind": "consume", "groups": 1, "consumer": _NEW_GROUP}) as setting,
+        Relay(setting.cluster.connection.bootstrap, hidden=CONSUMER_GROUP_HEARTBEAT) as relay,
+    ):
+        outcome = run_guarded(through(relay, setting), join)
+    if not outcome["workers"]:
+        return Result(check, "failed", outcome["reason"])
+    if outcome["status"] == "ok" and JOIN_GROUP in relay.traffic.largest:
+        return Result(check, "failed", "it fell back to the classic protocol; make the harness fail instead")
+    return Result(check, "passed", "it does not go on by the classic protocol")

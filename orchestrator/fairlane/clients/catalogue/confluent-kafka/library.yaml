@@ -1,6 +1,7 @@
 name: confluent-kafka
 title: Confluent's Python client, on librdkafka
 default_version: 2.16.2
+oldest_version: 2.0.2 # the first with wheels for Python 3.11
 toolchain: python
 source: harness-python
 build: [sh, "{source}/build.sh", confluent-kafka]

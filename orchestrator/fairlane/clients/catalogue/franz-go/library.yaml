@@ -1,6 +1,7 @@
 name: franz-go
 title: franz-go, in pure Go
 default_version: 1.22.4
+oldest_version: 1.19.0 # the first with DisableFetchCRCValidation
 toolchain: go
 source: harness-go
 build: [sh, "{source}/build.sh", github.com/twmb/franz-go, franz]

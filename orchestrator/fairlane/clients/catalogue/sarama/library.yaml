@@ -1,6 +1,7 @@
 name: sarama
 title: IBM's sarama, in pure Go
 default_version: 1.62.0
+oldest_version: 1.40.0 # the first under github.com/IBM
 toolchain: go
 source: harness-go
 build: [sh, "{source}/build.sh", github.com/IBM/sarama, sarama]
@@ -80,6 +81,10 @@ settings:
       produce:
         rules:
           max.in.flight.requests.per.connection: {to: Net.MaxOpenRequests, idempotent_only: 1}
+    1.41.0:
+      produce:
+        rules:
+          compression.gzip.level: {to: Producer.CompressionLevel, values: {-1: 6}, back: {6: -1, -1000: -1}} # Go's own gzip
 hypotheses:
   - role: produce
     symptom: [queueing, one-request-at-a-time, broker-cpu]
