@@ -174,3 +174,9 @@ def test_what_must_outlast_a_timeout_is_raised_with_it_but_never_over_the_study(
     assert "delivery_timeout_ms" not in translated("kafka-python@2.0.2", LONG_TIMEOUT).settings
     (obstacle,) = translated("kafka-python", LONG_TIMEOUT, native={"delivery_timeout_ms": "5000"}).obstacles
     assert "raise it to 1200000" in obstacle
+
+
+def test_a_version_that_the_harness_cannot_drive_is_refused_with_one_that_it_can():
+    library = load_library("kafka-python")
+    assert "choose 2.0.2 or later" in library.version_refusal("2.0.1")
+    assert [library.version_refusal(each) for each in ("2.0.2", "2.0.10", "3.0.13")] == [None] * 3

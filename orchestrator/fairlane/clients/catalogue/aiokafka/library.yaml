@@ -1,6 +1,7 @@
 name: aiokafka
 title: aiokafka, for asyncio
 default_version: 0.15.0
+oldest_version: 0.10.0 # earlier ones need kafka-python 2, or declare no extras for the codecs
 toolchain: python
 source: harness-python
 build: [sh, "{source}/build.sh", "aiokafka[lz4,snappy,zstd]", greenlet]
@@ -47,6 +48,8 @@ settings:
       enable.auto.commit: {to: enable_auto_commit}
       auto.offset.reset: {to: auto_offset_reset}
     defaults: {check_crcs: true, isolation_level: read_uncommitted}
+  before:
+    0.11.0: {produce: {rules: {compression.lz4.level: {fixed: 9}}}}
 hypotheses:
   - role: produce
     symptom: [client-thread, client-cpu, one-request-at-a-time]

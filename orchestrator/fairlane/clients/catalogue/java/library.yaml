@@ -1,6 +1,7 @@
 name: java
 title: Apache Kafka's Java client
 default_version: 4.3.1
+oldest_version: 2.2.0 # the first with close(Duration)
 toolchain: java
 source: harness-java
 build: [sh, "{source}/build.sh"]

@@ -1,6 +1,7 @@
 name: rdkafka-performance
 title: librdkafka's rdkafka_performance
 default_version: 2.12.1
+oldest_version: 1.9.2 # the oldest that the build can fetch
 toolchain: c
 source: harness-c
 build: [sh, "{source}/build.sh"]
