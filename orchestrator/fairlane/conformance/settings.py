@@ -59,10 +59,11 @@ PROBES = (
     ),
     Probe(
         "produce",
-        _SIX | {"partitioner": "round-robin", "message_size": 2000},
+        _SIX | {"partitioner": "round-robin"},
         {},
         PLAIN | _BUFFERS | {"max.request.size": "65536", "batch.size": "32768"},
         reported=("max.request.size", *_BUFFERS),
+        stalls=True,
     ),
     Probe("produce", _ONE, {"compression.type": "snappy", "acks": "0"}, _ROOMY),
     Probe("produce", _SIX | {"partitioner": "murmur2", "keys": 1000}, {"compression.type": "lz4"}, _ROOMY),

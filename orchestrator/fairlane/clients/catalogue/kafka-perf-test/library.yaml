@@ -1,6 +1,7 @@
 name: kafka-perf-test
 title: Kafka's producer and consumer perf tests
 default_version: 4.3.1
+oldest_version: 3.5.0 # the first with ConsumerPerformance in kafka-tools
 toolchain: java
 source: harness-java
 build: [sh, "{source}/stock/build.sh"]
