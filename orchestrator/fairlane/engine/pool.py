@@ -2,12 +2,11 @@
 
 import hashlib
 import struct
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import count as count_from
-from math import ceil, gcd, isqrt
+from math import ceil, isqrt
 from pathlib import Path
 
 import numpy as np
@@ -72,16 +71,6 @@ class Pool:
     def fingerprints(self, skip: int) -> set[int]:
         """A fingerprint of each entry, less the first `skip` bytes of its value, which a stamp overwrites."""
         return {fingerprint(key, value, skip) for key, value in zip(self.keys, self.values, strict=True)}
-
-    def digest(self, first: int, step: int, count: int) -> int:
-        """The running CRC-32 of `count` entries, every `step`-th from `first`, round and round."""
-        period = len(self) // gcd(len(self), step)
-        indexes = [(first + step * turn) % len(self) for turn in range(min(count, period))]
-        entries = [(self.keys[index] or b"") + self.values[index] for index in indexes]
-        whole, crc = b"".join(entries), 0
-        for _ in range(count // period):
-            crc = zlib.crc32(whole, crc)
-        return zlib.crc32(b"".join(entries[: count % period]), crc)
 
 
 def fingerprint(key: bytes | None, value: bytes, skip: int) -> int:

@@ -35,8 +35,7 @@ def explaining_cache_faults(builds: Builds, scratch: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, FairlaneError) as error:
-        for build in (*builds.brokers.values(), *(each.build for each in builds.harnesses.values())):
-            build.check_intact()
+        builds.check_intact()
         if not scratch.is_dir():
             raise HostError(
                 f"{scratch} was deleted from the cache during the run. "

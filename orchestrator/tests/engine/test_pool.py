@@ -1,13 +1,10 @@
 import gzip
 import hashlib
-import zlib
 from collections import Counter
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from fairlane.engine.pool import Pool, make_pool, splitmix64
+from fairlane.engine.pool import make_pool, splitmix64
 from fairlane.model.errors import InputError
 from fairlane.model.study import MIB, Keys, Payload
 
@@ -63,19 +60,3 @@ def test_a_file_is_sent_byte_for_byte_unless_it_changed(tmp_path):
     path.write_bytes(b"other")
     with pytest.raises(InputError, match="changed after the run began"):
         make_pool(payload, Keys(count=1))
-
-
-@given(
-    entries=st.lists(
-        st.tuples(st.none() | st.binary(max_size=3), st.binary(max_size=5)), min_size=1, max_size=12
-    ),
-    first=st.integers(0, 20),
-    step=st.integers(1, 12),
-    count=st.integers(0, 60),
-)
-def test_a_digest_is_the_crc_of_the_records_one_by_one(entries, first, step, count):
-    crc = 0
-    for turn in range(count):
-        key, value = entries[(first + turn * step) % len(entries)]
-        crc = zlib.crc32((key or b"") + value, crc)
-    assert Pool(*map(list, zip(*entries, strict=True))).digest(first, step, count) == crc
