@@ -36,6 +36,10 @@ def status(
             for each in found.failures[-_LISTED_FAILURES:]
         ),
     ]
+    if found.spoilt_blocks:
+        lines.append(
+            f"Blocks that the host spoilt: {found.spoilt_blocks}. `fairlane resume` runs them again."
+        )
     if found.follow_ups:
         lines.append(f"The follow-up trials of `explain --verify`: {found.follow_ups}")
     if found.stopped_by:

@@ -34,6 +34,7 @@ class Status:
     failures: list[Failure]
     stopped_by: str | None  # the error that stopped it
     follow_ups: State | None  # of the last `explain --verify`
+    spoilt_blocks: int  # of a finished run: the host spoilt every try, and a resume runs them again
 
 
 def read_status(folder: RunFolder) -> Status:
@@ -48,6 +49,7 @@ def read_status(folder: RunFolder) -> Status:
         (event for event in reversed(events) if event.event in ("started", "stopped", "finished")), None
     )
     state = _state(pid, last, is_complete=not pending)
+    to_come = [] if state == "finished" else pending
     broker_events = [event.event for event in events if event.event in ("started", "broker", "broker-warm")]
     has_broker = bool(pid and pending) and broker_events[-1:] == ["broker-warm"]
     estimator = Estimator(manifest.study, manifest.cpus, events)
@@ -58,7 +60,7 @@ def read_status(folder: RunFolder) -> Status:
         pid=pid,
         done=len(run.trials),
         total=manifest.planned_trials,
-        seconds_left=round(estimator.seconds(pending, pending[0].scenario.broker if has_broker else None)),
+        seconds_left=round(estimator.seconds(to_come, pending[0].scenario.broker if has_broker else None)),
         failures=[
             Failure(trial.scenario, trial.client, trial.round, trial.status, trial.reason)
             for trial in run.trials
@@ -66,6 +68,7 @@ def read_status(folder: RunFolder) -> Status:
         ],
         stopped_by=last.detail if last and state == "stopped" else None,
         follow_ups=_follow_up_state(pid, events),
+        spoilt_blocks=len(pending) - len(to_come),
     )
 
 
@@ -83,6 +86,6 @@ def _follow_up_state(pid: int | None, events: list[Event]) -> State | None:
 def _state(pid: int | None, last: Event | None, *, is_complete: bool) -> State:
     if pid:
         return "running"
-    if is_complete:
+    if is_complete or (last and last.event == "finished"):
         return "finished"
     return "stopped" if last and last.event == "stopped" else "died"

@@ -1,0 +1,23 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from fairlane.experiments.status import read_status
+from fairlane.results.folder import RunFolder
+from fairlane.results.journal import Journal
+
+
+@pytest.mark.parametrize(
+    ("last_event", "state", "spoilt"),
+    [("finished", "finished", 1), ("stopped", "stopped", 0), ("started", "died", 0)],
+)
+def test_a_run_that_ended_with_a_spoilt_block_is_finished(tmp_path, last_event, state, spoilt):
+    folder = RunFolder(shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "run"))
+    *kept, last = folder.trials.read_text().splitlines()
+    voided = json.loads(last) | {"status": "failed", "blame": "host", "voids_attempt": True}
+    folder.trials.write_text("".join(f"{line}\n" for line in (*kept, json.dumps(voided))))
+    Journal(folder).write(last_event)
+    status = read_status(folder)
+    assert (status.state, status.spoilt_blocks, status.seconds_left == 0) == (state, spoilt, bool(spoilt))
