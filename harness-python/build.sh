@@ -15,4 +15,7 @@ fi
 packages=$("$python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
 cp -R "$FAIRLANE_SOURCE/fairlane_harness" "$packages/"
 "$python" -I -m compileall -q -f "$packages/fairlane_harness"
-"$python" -I -m fairlane_harness.versions "$library" > "$FAIRLANE_BUILD/versions.json"
+if ! "$python" -I -m fairlane_harness.versions "$library" > "$FAIRLANE_BUILD/versions.json"; then
+    echo "$library $FAIRLANE_VERSION is installed, but cannot be loaded on $(python3 -V). Choose a newer version of it." >&2
+    exit 1
+fi

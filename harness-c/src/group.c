@@ -73,8 +73,3 @@ void group_resume_at(rd_kafka_t *client, rd_kafka_topic_partition_list_t *offset
     /* A seek wakes the fetcher, which a resume leaves asleep for up to a second. */
     seek(client, offsets);
 }
-
-void group_commit(rd_kafka_t *client, Commit commit) {
-    rd_kafka_resp_err_t error = rd_kafka_commit(client, NULL, commit == COMMIT_ASYNC);
-    if (error != RD_KAFKA_RESP_ERR__NO_OFFSET) check("commit", error);
-}

@@ -12,4 +12,3 @@ int group_partition_count(rd_kafka_t *client);
 void group_keep_owned(rd_kafka_t *client, Instance *instance);
 void group_pause(rd_kafka_t *client);
 void group_resume_at(rd_kafka_t *client, rd_kafka_topic_partition_list_t *offsets);
-void group_commit(rd_kafka_t *client, Commit commit);

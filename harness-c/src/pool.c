@@ -11,6 +11,8 @@
 
 #include "output.h"
 
+#define RUN_BYTES (1 << 20)
+
 typedef struct {
     char *start;
     size_t length;
@@ -70,15 +72,18 @@ static void hash_entries(Pool *pool) {
 Pool pool_load(const char *path) {
     Bytes file = read_file(path);
     Pool pool = {.shortest_value = SIZE_MAX};
+    size_t value_bytes = 0;
     for (Bytes rest = file; rest.length > 0; pool.count++) {
         Entry entry;
         if (!take_entry(&rest, &entry))
             fail("cannot load the pool %s: entry %zu is cut short or has a bad length", path,
                  pool.count);
+        value_bytes += entry.value_length;
         pool.shortest_value = MIN(pool.shortest_value, entry.value_length);
         pool.longest_value = MAX(pool.longest_value, entry.value_length);
     }
     if (pool.count == 0) fail("cannot load the pool %s: it is empty", path);
+    pool.run_length = MIN(MAX(RUN_BYTES * pool.count / MAX(value_bytes, 1), 1), TIMED_EVERY);
     pool.entries = allocate(pool.count, sizeof(Entry));
     for (size_t i = 0; i < pool.count; i++) take_entry(&file, &pool.entries[i]);
     hash_entries(&pool);

@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/* Unpaced, one record in this many is timed. */
+#define TIMED_EVERY 61
+
 typedef struct {
     /* NULL, with length 0, for no key. */
     char *key;
@@ -15,6 +18,8 @@ typedef struct {
     Entry *entries;
     size_t count;
     size_t shortest_value, longest_value;
+    /* The most records that a producer sends before it serves its reports. */
+    size_t run_length;
     char sha256[65];
 } Pool;
 

@@ -7,9 +7,6 @@
 #include "sink.h"
 #include "stamp.h"
 
-/* Unpaced, one record in this many is timed. */
-#define SAMPLE 61
-
 typedef struct {
     Seat *seat;
     const Worker *worker;
@@ -60,12 +57,13 @@ static bool send_record(Producer *producer, int64_t due_ns, bool timed) {
     return true;
 }
 
-/* Sends up to the next record to be timed. */
+/* Sends one run, which ends early at the next record to be timed. */
 static void send_run(Producer *producer) {
     bool stamped = producer->worker->job.stamp != STAMP_NONE;
-    int first = producer->sequence % SAMPLE;
-    int end = first + MIN(pace_left(&producer->pace), (uint64_t)(SAMPLE - first));
-    for (int place = first; place < end; place++) {
+    size_t first = producer->sequence % TIMED_EVERY;
+    size_t most = MIN(pace_left(&producer->pace), producer->worker->pool.run_length);
+    size_t end = MIN(first + most, TIMED_EVERY);
+    for (size_t place = first; place < end; place++) {
         bool timed = place == 0;
         if (!send_record(producer, timed || stamped ? now_ns() : 0, timed)) return;
         producer->pace.sent++;

@@ -8,8 +8,6 @@
 #include "output.h"
 
 #define COMMIT_WAIT_MS 2000
-/* Records, as after a full poll in Java. */
-#define COMMIT_EVERY 500
 
 Source source_connect(Seat *seat) {
     size_t size = seat->worker->job.poll_batch;
@@ -20,6 +18,8 @@ Source source_connect(Seat *seat) {
     };
     if (source.client) {
         source.queue = rd_kafka_queue_get_consumer(source.client);
+        source.commits = (Commits){
+            .mode = seat->worker->job.commit, .client = source.client, .queue = source.queue};
         return source;
     }
     source.invented = allocate(size, sizeof *source.invented);
@@ -40,7 +40,7 @@ static void assign(Source *source, const cJSON *offsets) {
     }
     if (instance->group) {
         group_resume_at(source->client, source->assignment);
-        rd_kafka_topic_partition_list_destroy(source->assignment);
+        commits_cover(&source->commits, source->assignment);
         source->assignment = NULL;
         return;
     }
@@ -129,37 +129,27 @@ static void tolerate(const rd_kafka_message_t *message) {
     }
 }
 
-/* The batch call waits until the batch is full, so it is given time only for a batch of one. */
-static size_t fetch(Source *source, size_t limit, int wait_ms) {
-    if (source->seat->worker->job.poll_batch == 1)
-        return (source->batch[0] = rd_kafka_consumer_poll(source->client, wait_ms)) != NULL;
-    ssize_t taken = rd_kafka_consume_batch_queue(source->queue, 0, source->batch, limit);
-    if (taken == 0) taken = rd_kafka_consume_batch_queue(source->queue, wait_ms, source->batch, 1);
+static size_t fetch_into(Source *source, size_t start, size_t end, int wait_ms) {
+    ssize_t taken =
+        rd_kafka_consume_batch_queue(source->queue, wait_ms, source->batch + start, end - start);
     if (taken < 0) fail("cannot consume: %s", rd_kafka_err2str(rd_kafka_last_error()));
     return taken;
 }
 
-static void commit_received(Source *source) {
-    if (source->uncommitted) group_commit(source->client, source->seat->worker->job.commit);
-    source->uncommitted = 0;
-}
-
-static size_t commit_and_fetch(Source *source, size_t limit, int wait_ms) {
-    if (source->uncommitted >= COMMIT_EVERY) commit_received(source);
-    size_t taken = fetch(source, limit, 0);
-    if (taken == 0) {
-        commit_received(source);
-        taken = fetch(source, limit, wait_ms);
-    }
-    source->uncommitted += taken;
-    return taken;
+/* The batch call waits until the batch is full, so it is given time only for the first record. */
+static size_t fetch(Source *source, size_t limit, int wait_ms) {
+    if (source->seat->worker->job.poll_batch == 1)
+        return (source->batch[0] = rd_kafka_consumer_poll(source->client, wait_ms)) != NULL;
+    size_t taken = fetch_into(source, 0, limit, 0);
+    if (taken > 0 || fetch_into(source, 0, 1, wait_ms) == 0) return taken;
+    return limit == 1 ? 1 : 1 + fetch_into(source, 1, limit, 0);
 }
 
 size_t source_take(Source *source, size_t limit, int wait_ms) {
     limit = MIN(limit, source->seat->worker->job.poll_batch);
     if (!source->client) return invent(source, limit, wait_ms);
-    bool commits = source->seat->worker->job.commit != COMMIT_NONE;
-    size_t taken = (commits ? commit_and_fetch : fetch)(source, limit, wait_ms), records = 0;
+    commits_before_poll(&source->commits);
+    size_t taken = fetch(source, limit, wait_ms), records = 0;
     for (size_t i = 0; i < taken; i++) {
         rd_kafka_message_t *message = source->batch[i];
         if (message->err) {
@@ -170,6 +160,7 @@ size_t source_take(Source *source, size_t limit, int wait_ms) {
             source->batch[records++] = message;
         }
     }
+    source->commits.is_due = records > 0;
     return records;
 }
 

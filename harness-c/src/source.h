@@ -3,6 +3,7 @@
 
 #include <rdkafka.h>
 
+#include "commits.h"
 #include "worker.h"
 
 /* The longest that an idle consumer stays in the library, and so the longest that an order waits.
@@ -17,7 +18,7 @@ typedef struct {
     rd_kafka_topic_partition_list_t *assignment;
     /* The batch call moves the position past an end-of-partition notice, as if it were a record. */
     bool position_is_off;
-    size_t uncommitted;
+    Commits commits;
     /* What `source_take` took. */
     rd_kafka_message_t **batch;
     /* The null client's records, its next pool entry, its place, and what each place has left. */
@@ -31,8 +32,8 @@ void source_follow(Source *source, const cJSON *offsets);
 void source_rewind(Source *source, const cJSON *ends);
 /* Gives up the assignment, and drops whatever is buffered. */
 void source_release(Source *source);
-/* Puts what is ready in `batch`, up to `limit` records; waits only if nothing is. Returns the
- * count. */
+/* One poll: puts what is ready in `batch`, up to `limit` records; waits only if nothing is. Returns
+ * the count. */
 size_t source_take(Source *source, size_t limit, int wait_ms);
 /* Frees the `taken` records in `batch`. */
 void source_discard(const Source *source, size_t taken);

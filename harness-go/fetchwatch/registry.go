@@ -14,10 +14,12 @@ import (
 // Registry is for sarama.Config.MetricRegistry. sarama looks up a topic's meter as it encodes each fetch.
 type Registry struct {
 	metrics.Registry
+	// Sent holds a signal once a fetch has gone out, and so once sarama has handed over the one before.
+	Sent    chan struct{}
 	waiting atomic.Pointer[func()]
 }
 
-func New() *Registry { return &Registry{Registry: metrics.NewRegistry()} }
+func New() *Registry { return &Registry{Registry: metrics.NewRegistry(), Sent: make(chan struct{}, 1)} }
 
 func (r *Registry) AtNextFetch(notify func()) { r.waiting.Store(&notify) }
 
@@ -25,6 +27,10 @@ func (r *Registry) GetOrRegister(name string, metric any) any {
 	if strings.HasPrefix(name, "consumer-fetch-rate-for-topic") {
 		if notify := r.waiting.Swap(nil); notify != nil {
 			(*notify)()
+		}
+		select {
+		case r.Sent <- struct{}{}:
+		default:
 		}
 	}
 	return r.Registry.GetOrRegister(name, metric)

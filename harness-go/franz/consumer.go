@@ -6,10 +6,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"fairlane/harness"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 type consumer struct {
@@ -17,6 +19,9 @@ type consumer struct {
 	isAssigned bool
 	owning     sync.Mutex
 	owned      map[harness.Partition]bool
+
+	isCommitDue bool // the last poll gave records
+	unanswered  atomic.Int32
 }
 
 func openConsumer(job *harness.Job, instance *harness.Instance) (harness.Consumer, error) {
@@ -51,7 +56,10 @@ func (c *consumer) Owned() []harness.Partition {
 }
 
 // Release pauses: to add partitions anew would put a metadata round and an offset check into every pass.
-func (c *consumer) Release() { c.PauseFetchTopics(c.instance.TopicNames()...) }
+func (c *consumer) Release() {
+	c.PauseFetchTopics(c.instance.TopicNames()...)
+	harness.Check(c.commitLastPoll())
+}
 
 func (c *consumer) Idle(ctx context.Context) {
 	for ctx.Err() == nil {
@@ -64,6 +72,9 @@ func (c *consumer) Read(ctx context.Context, offsets map[harness.Partition]int64
 	c.assign(offsets)
 	sink := reading.NewSink()
 	for ctx.Err() == nil {
+		if err := c.commitLastPoll(); err != nil {
+			return err
+		}
 		fetches := c.PollRecords(ctx, c.job.Options.PollBatch)
 		for _, problem := range fetches.Errors() {
 			if !errors.Is(problem.Err, context.Canceled) {
@@ -72,9 +83,7 @@ func (c *consumer) Read(ctx context.Context, offsets map[harness.Partition]int64
 		}
 		fetches.EachPartition(func(part kgo.FetchTopicPartition) { count(part, sink) })
 		sink.Flush()
-		if err := c.commit(); err != nil {
-			return err
-		}
+		c.isCommitDue = c.job.Commit != "none" && !fetches.Empty()
 	}
 	return nil
 }
@@ -89,14 +98,24 @@ func (c *consumer) assign(offsets map[harness.Partition]int64) {
 	c.ResumeFetchTopics(c.instance.TopicNames()...)
 }
 
-func (c *consumer) commit() error {
-	switch c.job.Commit {
-	case "sync":
-		return c.CommitUncommittedOffsets(context.Background())
-	case "async":
-		c.CommitOffsets(context.Background(), c.UncommittedOffsets(), nil)
+func (c *consumer) commitLastPoll() error {
+	if !c.isCommitDue {
+		return nil
 	}
+	c.isCommitDue = false
+	if c.job.Commit == "sync" || c.unanswered.Load() >= harness.MostUnanswered {
+		return c.CommitUncommittedOffsets(context.Background())
+	}
+	c.unanswered.Add(1)
+	c.CommitOffsets(context.Background(), c.UncommittedOffsets(), c.noteAnswer)
 	return nil
+}
+
+func (c *consumer) noteAnswer(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, _ *kmsg.OffsetCommitResponse, err error) {
+	c.unanswered.Add(-1)
+	if err != nil {
+		println("cannot commit:", err.Error())
+	}
 }
 
 func count(part kgo.FetchTopicPartition, sink *harness.Sink) {

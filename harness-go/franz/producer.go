@@ -35,6 +35,11 @@ func (p *producer) promise(dueNs int64) func(*kgo.Record, error) {
 	}
 }
 
+func (p *producer) BoundsBytes() bool {
+	limit, _ := p.OptValue(kgo.MaxBufferedBytes).(int64)
+	return limit > 0
+}
+
 func (p *producer) Send(key, value, stamp []byte, partition int32, dueNs int64) {
 	record := spareRecords.Get().(*kgo.Record)
 	*record = kgo.Record{Topic: p.topic, Key: key, Value: value, Partition: partition}

@@ -20,6 +20,8 @@ type Producer interface {
 	// Send blocks while the queue is full, and tells the Deliveries how the record ended.
 	// With a dueNs of 0 the record is not timed. A stamp goes into the header StampHeader.
 	Send(key, value, stamp []byte, partition int32, dueNs int64)
+	// BoundsBytes says whether its queue has a limit in bytes.
+	BoundsBytes() bool
 }
 
 type Consumer interface {
@@ -41,3 +43,6 @@ type Partition struct {
 }
 
 const StampHeader = "fl"
+
+// MostUnanswered bounds asynchronous commits: the next one waits.
+const MostUnanswered = 100

@@ -2,7 +2,9 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"math"
 	"slices"
 )
 
@@ -41,6 +43,9 @@ type Job struct {
 }
 
 func (j *Job) RoundRobin() bool { return j.Partitioner == "round-robin" }
+
+// PollSize gives the most records that one poll takes.
+func (j *Job) PollSize() int { return cmp.Or(j.Options.PollBatch, math.MaxInt) }
 
 type offsets map[string]map[int32]int64
 

@@ -32,7 +32,8 @@ func newLatencies(of *window) *latencies {
 // record says whether the record belongs to the window.
 func (l *latencies) record(dueNs, nowNs int64) bool {
 	micros := min(max((nowNs-dueNs)/1000, 0), hourUs)
-	inWindow := l.window.startNs.Load() <= dueNs && dueNs < l.window.endNs.Load()
+	// The end is read first and written last, so that a new end never meets an old start.
+	inWindow := dueNs < l.window.endNs.Load() && l.window.startNs.Load() <= dueNs
 	l.lock.Lock()
 	defer l.lock.Unlock()
 	Check(l.recent.RecordValue(micros))

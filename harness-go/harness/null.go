@@ -2,23 +2,25 @@ package harness
 
 import "context"
 
-const nullBatch = 500
-
 // nullClient does nothing, which shows how fast the harness itself can go.
 type nullClient struct {
 	deliveries *Deliveries
 	pool       pool
+	pollSize   int
 }
 
 func nullDriver(module string, records pool) Driver {
 	return Driver{
 		Module:       module,
 		OpenProducer: func(_ *Job, _ *Instance, d *Deliveries) (Producer, error) { return &nullClient{deliveries: d}, nil },
-		OpenConsumer: func(*Job, *Instance) (Consumer, error) { return &nullClient{pool: records}, nil },
+		OpenConsumer: func(job *Job, _ *Instance) (Consumer, error) {
+			return &nullClient{pool: records, pollSize: job.PollSize()}, nil
+		},
 	}
 }
 
 func (*nullClient) Effective() map[string]string { return map[string]string{} }
+func (*nullClient) BoundsBytes() bool            { return true }
 func (*nullClient) Join()                        {}
 func (*nullClient) Owned() []Partition           { return nil }
 func (*nullClient) Release()                     {}
@@ -37,7 +39,7 @@ func (n *nullClient) Read(ctx context.Context, _ map[Partition]int64, reading *R
 			<-ctx.Done()
 			break
 		}
-		for _, record := range n.pool[next:min(len(n.pool), next+int(min(left, nullBatch)))] {
+		for _, record := range n.pool[next:min(len(n.pool), next+min(int(left), n.pollSize))] {
 			sink.Count(record.key, record.value)
 			next++
 		}

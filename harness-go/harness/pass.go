@@ -45,9 +45,9 @@ func (p *pass) read(ctx context.Context, l *consumerLoop) {
 	defer finish()
 	defer context.AfterFunc(p.expired, finish)()
 	l.client.Release()
-	starts, recordsBefore, bytesBefore := l.share(p.order.Ends), l.received.Load(), l.bytes.Load()
-	reading := &Reading{loop: l, pass: p, finish: finish, lastCount: recordsBefore}
-	for partition, end := range starts {
+	starts, recordsBefore, bytesBefore := map[Partition]int64{}, l.received.Load(), l.bytes.Load()
+	reading := &Reading{Ends: l.share(p.order.Ends), loop: l, pass: p, finish: finish, lastCount: recordsBefore}
+	for partition, end := range reading.Ends {
 		reading.lastCount += end
 		starts[partition] = 0
 	}

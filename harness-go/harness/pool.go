@@ -7,6 +7,11 @@ import (
 	"os"
 )
 
+const (
+	timedEvery = 61 // unpaced records
+	runBytes   = 1 << 20
+)
+
 type entry struct{ key, value []byte }
 
 type pool []entry
@@ -32,6 +37,18 @@ func loadPool(path string) (loaded pool) {
 	}
 	return loaded
 }
+
+// recordsIn gives how many values of the mean size fit into that many bytes, and at least one.
+func (p pool) recordsIn(size int) int64 {
+	bytes := 0
+	for _, each := range p {
+		bytes += len(each.value)
+	}
+	return int64(max(size*len(p)/max(bytes, 1), 1))
+}
+
+// runLength gives the most records that a producer sends before it looks for a new pace.
+func (p pool) runLength() int64 { return min(p.recordsIn(runBytes), timedEvery) }
 
 func (p pool) sha256() string {
 	digest := sha256.New()

@@ -7,8 +7,10 @@ import (
 )
 
 const (
-	timedEvery = 61
 	stampBytes = 16
+	// Ten thousand large records would take longer to drain than a trial may.
+	mostOutstandingBytes = 1 << 30
+	roomCheckNs          = 1_000_000
 )
 
 // producerLoop sends one instance's records.
@@ -22,11 +24,13 @@ type producerLoop struct {
 	tally      *tally
 	deliveries Deliveries
 
-	pool        pool
-	partitions  []int32
-	entry, turn int
-	sequence    int64
-	isStamped   bool
+	pool            pool
+	partitions      []int32
+	entry, turn     int
+	sequence        int64
+	runLength       int64
+	mostOutstanding int64
+	isStamped       bool
 
 	attempted, nextDueNs atomic.Int64
 	stopped              atomic.Bool
@@ -38,6 +42,7 @@ func newProducerLoop(s *session, index int, acks, delays *latencies) *producerLo
 		job: s.job, index: int64(index), instance: instance, paces: newPaces(), delays: delays,
 		tally: &s.tallies[index], pool: s.pool, entry: instance.First % len(s.pool),
 		partitions: instance.Topics[instance.TopicNames()[0]], isStamped: s.job.Stamp != "none",
+		runLength: s.pool.runLength(), mostOutstanding: s.pool.recordsIn(mostOutstandingBytes),
 	}
 	l.deliveries.latencies = acks
 	l.nextDueNs.Store(never)
@@ -46,6 +51,9 @@ func newProducerLoop(s *session, index int, acks, delays *latencies) *producerLo
 
 func (l *producerLoop) run() {
 	instances := int64(len(l.job.Instances))
+	if l.client.BoundsBytes() {
+		l.mostOutstanding = never
+	}
 	for pace := l.paces.next(); pace.Type != "stop"; pace = l.paces.next() {
 		switch {
 		case pace.Count > 0:
@@ -61,10 +69,14 @@ func (l *producerLoop) run() {
 	l.stopped.Store(true)
 }
 
-// sendUnpaced works in runs that begin with a timed record, and reads the clock once a run.
+// sendUnpaced reads the clock once a run. A run ends early at the next record to be timed.
 func (l *producerLoop) sendUnpaced(end int64) {
 	for nowNs := Now(); l.sequence < end && !l.paces.isSuperseded(nowNs); nowNs = Now() {
-		runEnd := min(end, l.sequence+timedEvery-l.sequence%timedEvery)
+		if l.sequence-l.deliveries.reported.Load() >= l.mostOutstanding {
+			l.paces.sleep(nowNs + roomCheckNs)
+			continue
+		}
+		runEnd := min(end, l.sequence+l.runLength, l.sequence+timedEvery-l.sequence%timedEvery)
 		l.attempted.Store(runEnd)
 		if l.sequence%timedEvery == 0 {
 			l.send(nowNs, nowNs)

@@ -7,6 +7,9 @@ import (
 
 // Reading is one instance's pass, or its following of a producer.
 type Reading struct {
+	// Ends holds each partition's record count. Only a pass has them.
+	Ends map[Partition]int64
+
 	loop *consumerLoop
 
 	pass      *pass

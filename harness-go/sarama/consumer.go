@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 
 	"fairlane/fetchwatch"
@@ -17,12 +18,16 @@ type consumer struct {
 	source     sarama.Consumer
 	watch      *fetchwatch.Registry
 	partitions []sarama.PartitionConsumer
+	ends       map[harness.Partition]int64 // of the pass under way
 }
 
 func openConsumer(job *harness.Job, instance *harness.Instance) (_ harness.Consumer, err error) {
 	c := &consumer{watch: fetchwatch.New()}
 	c.client, err = connect(job, instance, func(config *sarama.Config) {
 		config.Consumer.Return.Errors, config.MetricRegistry = true, c.watch
+		if job.Commit != "none" {
+			config.Consumer.Interceptors = []sarama.ConsumerInterceptor{c}
+		}
 	})
 	if err != nil {
 		return nil, err
@@ -32,8 +37,19 @@ func openConsumer(job *harness.Job, instance *harness.Instance) (_ harness.Consu
 			return nil, err
 		}
 	}
-	c.source, err = sarama.NewConsumerFromClient(c.handle)
+	c.source, err = sarama.NewConsumerFromClient(trustingClient{c.handle})
 	return c, err
+}
+
+// trustingClient takes any starting offset as valid, as the other libraries do. sarama would ask the broker
+// twice for each partition in turn, and so still be assigning while the pass's clock runs.
+type trustingClient struct{ sarama.Client }
+
+func (trustingClient) GetOffset(_ string, _ int32, which int64) (int64, error) {
+	if which == sarama.OffsetOldest {
+		return 0, nil
+	}
+	return math.MaxInt64, nil
 }
 
 func (c *consumer) Join()                      { go c.member.serve() }
@@ -50,13 +66,16 @@ func (c *consumer) Release() {
 		}
 	}
 	c.partitions = nil
+	c.source.ResumeAll() // a pause would outlast its partition's consumer
+	c.member.settle()
 }
 
-// Read gives each partition a goroutine, as sarama's consumer groups do.
 func (c *consumer) Read(ctx context.Context, offsets map[harness.Partition]int64, reading *harness.Reading) error {
 	assignedNs := harness.Now()
 	c.watch.AtNextFetch(func() { reading.Begin(harness.Now()) })
-	var readers sync.WaitGroup
+	begin := func() { reading.Begin(assignedNs) } // counts only if this version's fetches cannot be seen
+	c.ends = reading.Ends
+	var feeds []*feed
 	for from, offset := range offsets {
 		partition, err := c.source.ConsumePartition(from.Topic, from.Number, offset)
 		if err != nil {
@@ -64,17 +83,41 @@ func (c *consumer) Read(ctx context.Context, offsets map[harness.Partition]int64
 		}
 		c.partitions = append(c.partitions, partition)
 		c.member.rewind(from, offset)
+		if end, isPass := reading.Ends[from]; isPass && end == 0 && c.job.Commit != "none" {
+			partition.Pause() // as OnConsume would, if it had a last record
+		}
 		go failOnError(partition.Errors())
+		feeds = append(feeds, newFeed(from, partition.Messages(), reading.NewSink(), begin))
+	}
+	if c.job.Commit != "none" {
+		polls := newPoller(ctx, feeds, c.watch.Sent)
+		for ctx.Err() == nil {
+			c.member.commitLastPoll()
+			c.member.lastPoll = polls.poll(c.job.PollSize())
+		}
+	} else {
+		c.readApart(ctx, feeds)
+	}
+	return nil
+}
+
+// OnConsume pauses a partition at the end of a pass. Commits share a connection with fetches, so each of
+// the last ones would wait for a fetch that finds nothing, which no consumer with a backlog has to.
+func (c *consumer) OnConsume(message *sarama.ConsumerMessage) {
+	if message.Offset+1 == c.ends[harness.Partition{Topic: message.Topic, Number: message.Partition}] {
+		c.source.Pause(map[string][]int32{message.Topic: {message.Partition}})
+	}
+}
+
+// readApart gives each partition a goroutine, as sarama's consumer groups do.
+func (c *consumer) readApart(ctx context.Context, feeds []*feed) {
+	var readers sync.WaitGroup
+	for _, each := range feeds {
 		readers.Go(func() {
-			sink, messages := reading.NewSink(), partition.Messages()
 			for ctx.Err() == nil {
 				select {
-				case first, isOpen := <-messages:
-					if !isOpen {
-						harness.Fail("sarama gave up partition %v", from)
-					}
-					reading.Begin(assignedNs) // counts only if this version's fetches cannot be seen
-					c.member.mark(from, takeReady(first, messages, sink))
+				case first := <-each.messages:
+					c.member.mark(each.take(first, c.job.PollSize()))
 				case <-ctx.Done():
 				}
 			}
@@ -82,32 +125,6 @@ func (c *consumer) Read(ctx context.Context, offsets map[harness.Partition]int64
 	}
 	<-ctx.Done()
 	readers.Wait()
-	return nil
-}
-
-// takeReady gives the offset that follows the records taken.
-func takeReady(message *sarama.ConsumerMessage, more <-chan *sarama.ConsumerMessage, sink *harness.Sink) int64 {
-	defer sink.Flush()
-	for left := len(more); ; left-- {
-		sink.Count(message.Key, message.Value)
-		if sink.Inspects {
-			from := harness.Partition{Topic: message.Topic, Number: message.Partition}
-			sink.Inspect(from, message.Key, message.Value, stampOf(message))
-		}
-		if left == 0 {
-			return message.Offset + 1
-		}
-		message = <-more
-	}
-}
-
-func stampOf(message *sarama.ConsumerMessage) []byte {
-	for _, header := range message.Headers {
-		if string(header.Key) == harness.StampHeader {
-			return header.Value
-		}
-	}
-	return nil
 }
 
 // sarama recovers from its other errors, and a record that one of them cost would fail the trial's checks.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"fairlane/harness"
@@ -12,15 +13,18 @@ import (
 // member holds a seat in a group and commits for it. A session's own claims cannot seek, so the consumer
 // reads the claimed partitions with the same PartitionConsumer that a claim would wrap.
 type member struct {
-	group     sarama.ConsumerGroup
-	topics    []string
-	commit    string
-	session   atomic.Pointer[sarama.ConsumerGroupSession]
-	commitDue chan struct{}
+	group   sarama.ConsumerGroup
+	topics  []string
+	commit  string
+	session atomic.Pointer[sarama.ConsumerGroupSession]
+
+	lastPoll   []taken      // not yet committed
+	queued     chan []taken // for asynchronous commits
+	unanswered sync.WaitGroup
 }
 
 func newMember(c client, instance *harness.Instance) (m *member, err error) {
-	m = &member{topics: instance.TopicNames(), commit: c.job.Commit, commitDue: make(chan struct{}, 1)}
+	m = &member{topics: instance.TopicNames(), commit: c.job.Commit, queued: make(chan []taken, harness.MostUnanswered)}
 	if c.handle.Config().Consumer.Offsets.AutoCommit.Enable {
 		m.commit = "auto"
 	}
@@ -31,10 +35,9 @@ func newMember(c client, instance *harness.Instance) (m *member, err error) {
 func (m *member) serve() {
 	// sarama's Commit always waits, so an asynchronous one is made from here.
 	go func() {
-		for range m.commitDue {
-			if session := m.session.Load(); session != nil {
-				(*session).Commit()
-			}
+		for poll := range m.queued {
+			m.commitSync(poll)
+			m.unanswered.Done()
 		}
 	}()
 	for {
@@ -83,19 +86,35 @@ func (m *member) rewind(partition harness.Partition, offset int64) {
 	}
 }
 
-func (m *member) mark(partition harness.Partition, offset int64) {
-	session := m.committing()
-	if session == nil {
-		return
+func (m *member) mark(part taken) {
+	if session := m.committing(); session != nil {
+		session.MarkOffset(part.from.Topic, part.from.Number, part.next, "")
 	}
-	session.MarkOffset(partition.Topic, partition.Number, offset, "")
-	switch m.commit {
-	case "sync":
-		session.Commit()
-	case "async":
-		select {
-		case m.commitDue <- struct{}{}:
-		default:
-		}
+}
+
+func (m *member) commitSync(poll []taken) {
+	for _, part := range poll {
+		m.mark(part)
+	}
+	m.committing().Commit()
+}
+
+func (m *member) commitLastPoll() {
+	switch {
+	case len(m.lastPoll) == 0:
+	case m.commit == "async":
+		m.unanswered.Add(1)
+		m.queued <- m.lastPoll
+	default:
+		m.commitSync(m.lastPoll)
+	}
+	m.lastPoll = nil
+}
+
+// settle leaves no commit behind that could undo a rewind.
+func (m *member) settle() {
+	if m != nil {
+		m.commitLastPoll()
+		m.unanswered.Wait()
 	}
 }

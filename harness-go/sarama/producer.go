@@ -46,6 +46,8 @@ func openProducer(job *harness.Job, instance *harness.Instance, deliveries *harn
 	return &producer{client: connected, topic: instance.TopicNames()[0], input: async.Input()}, nil
 }
 
+func (*producer) BoundsBytes() bool { return false }
+
 func (p *producer) Send(key, value, stamp []byte, partition int32, dueNs int64) {
 	message := &sarama.ProducerMessage{Topic: p.topic, Value: sarama.ByteEncoder(value), Partition: partition}
 	if key != nil {

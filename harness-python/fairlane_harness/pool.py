@@ -17,10 +17,13 @@ class Pool:
     keys: list[bytes | None]
     values: list[bytes]
 
+    def records_in(self, size: int) -> int:
+        """How many values of the mean size fit into that many bytes, and at least one."""
+        return max(size * len(self.values) // max(sum(map(len, self.values)), 1), 1)
+
     def run_length(self) -> int:
         """The most records that a producer sends before it serves its reports."""
-        fitting = _RUN_BYTES * len(self.values) // max(sum(map(len, self.values)), 1)
-        return min(max(fitting, 1), TIMED_EVERY)
+        return min(self.records_in(_RUN_BYTES), TIMED_EVERY)
 
     def sha256(self) -> str:
         digest = hashlib.sha256()

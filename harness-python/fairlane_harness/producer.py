@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle, islice
 from time import monotonic_ns
@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _LONGEST_WAIT_NS = 10_000_000  # the library cannot be woken, so this is how late a `go` can be noticed
 _SEQUENCE_MASK = 0xFFFFFFFF
+_MOST_OUTSTANDING_BYTES = 1 << 30  # for a library that would queue without end
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Producers:
     def __init__(self, job: Job, pool: Pool, driver: Driver) -> None:
         if job.stamp == "prefix" and min(map(len, pool.values)) < STAMP.size:
             raise HarnessError(f"stamp: prefix needs values of at least {STAMP.size} bytes")
+        job = replace(job, max_outstanding=min(job.max_outstanding, pool.records_in(_MOST_OUTSTANDING_BYTES)))
         self.window = Window()
         self.histograms = {"ack": Latencies(self.window), "delay": Latencies(self.window)}
         self.loops = [

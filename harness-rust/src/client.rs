@@ -1,14 +1,16 @@
 //! What producers and consumers have in common: callbacks, and connecting.
 
 use std::ffi::{c_char, c_int, c_void};
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use rdkafka::client::{Client, ClientContext};
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::consumer::ConsumerContext;
-use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 use rdkafka::types::{RDKafka, RDKafkaRespErr, RDKafkaTopicPartitionList};
-use rdkafka::{bindings as sys, util};
+use rdkafka::{TopicPartitionList, bindings as sys, util};
 use serde_json::{Value, json};
 
 use crate::clock::{SECOND, now_ns, until};
@@ -30,7 +32,21 @@ pub fn versions(crate_key: &str) -> Value {
     })
 }
 
-pub struct Context(pub Seat);
+pub struct Context {
+    pub seat: Seat,
+    /// Signed, since automatic commits are answered too.
+    pub unanswered_commits: AtomicI64,
+}
+
+impl Context {
+    fn note_commit_answer(&self, error: Option<RDKafkaErrorCode>) {
+        self.unanswered_commits.fetch_sub(1, Relaxed);
+        match error {
+            None | Some(RDKafkaErrorCode::NoError | RDKafkaErrorCode::NoOffset) => {}
+            Some(code) => eprintln!("cannot commit: {code}"),
+        }
+    }
+}
 
 impl ClientContext for Context {
     fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
@@ -38,7 +54,7 @@ impl ClientContext for Context {
     }
 
     fn stats_raw(&self, statistics: &[u8]) {
-        *self.0.meter.statistics.lock().unwrap() =
+        *self.seat.meter.statistics.lock().unwrap() =
             serde_json::from_slice(statistics).unwrap_or_default();
     }
 
@@ -50,7 +66,11 @@ impl ClientContext for Context {
     }
 }
 
-impl ConsumerContext for Context {}
+impl ConsumerContext for Context {
+    fn commit_callback(&self, result: KafkaResult<()>, _: &TopicPartitionList) {
+        self.note_commit_answer(result.err().and_then(|why| why.rdkafka_error_code()));
+    }
+}
 
 /// Makes a client that is never closed: closing one can wait for a broker that is gone.
 pub fn create<T: FromClientConfigAndContext<Context>>(seat: Seat) -> &'static T {
@@ -58,7 +78,7 @@ pub fn create<T: FromClientConfigAndContext<Context>>(seat: Seat) -> &'static T 
     if let Some(group) = &seat.instance.group {
         config.set("group.id", group);
     }
-    match config.create_with_context(Context(seat)) {
+    match config.create_with_context(Context { seat, unanswered_commits: 0.into() }) {
         Ok(client) => Box::leak(Box::new(client)),
         Err(why) => fail(why),
     }
@@ -71,12 +91,10 @@ pub fn use_callbacks(client: &Client<Context>) {
         _: *mut RDKafka,
         error: RDKafkaRespErr,
         _: *mut RDKafkaTopicPartitionList,
-        _: *mut c_void,
+        context: *mut c_void,
     ) {
-        let code = RDKafkaErrorCode::from(error);
-        if !matches!(code, RDKafkaErrorCode::NoError | RDKafkaErrorCode::NoOffset) {
-            eprintln!("cannot commit: {code}");
-        }
+        // SAFETY: the crate makes the context the client's opaque.
+        unsafe { &*context.cast::<Context>() }.note_commit_answer(Some(error.into()));
     }
 
     unsafe extern "C" fn on_statistics(
@@ -104,7 +122,7 @@ pub fn use_callbacks(client: &Client<Context>) {
 /// Waits until the client knows a leader for every partition of its topics.
 pub fn connect(client: &Client<Context>) -> Effective {
     let deadline_ns = now_ns() + CONNECT_NS;
-    for topic in client.context().0.instance.topics.keys() {
+    for topic in client.context().seat.instance.topics.keys() {
         // Never released: librdkafka forgets a topic, and its leaders, with the last handle.
         let name = settings::c_string(topic);
         // SAFETY: the client is alive, and the name ends in NUL.

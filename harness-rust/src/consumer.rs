@@ -88,13 +88,14 @@ fn follow(
     }
 }
 
-/// The records of one call share one reading of the clock, taken at the first.
+/// The records of one batch call share one reading of the clock, taken at the first.
 fn time(seat: Seat, record: &impl Record, returned_ns: &mut Option<i64>) {
     let place = seat.worker.job.stamp;
     if place == StampPlace::None {
         return;
     }
-    let returned_ns = *returned_ns.get_or_insert_with(now_ns);
+    let is_batch = seat.worker.job.options.batch_call;
+    let returned_ns = if is_batch { *returned_ns.get_or_insert_with(now_ns) } else { now_ns() };
     let bytes = if place == StampPlace::Prefix { record.value() } else { record.stamp_header() };
     let stamp = Stamp::read(bytes).unwrap_or_else(|| fail("a record has no stamp"));
     let in_window = seat.worker.window.holds(stamp.due_ns);

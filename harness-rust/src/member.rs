@@ -1,11 +1,12 @@
 //! A consumer whose group gives it its partitions. It keeps them, and pauses where another would
 //! release.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use rdkafka::TopicPartitionList;
 use rdkafka::consumer::{CommitMode, Consumer};
 use rdkafka::error::RDKafkaErrorCode;
+use rdkafka::{TopicPartitionList, bindings as sys};
 
 use crate::clock::{SECOND, now_ns, until};
 use crate::output::fail;
@@ -15,29 +16,33 @@ use crate::worker::Seat;
 
 const SEEK_NS: i64 = 10 * SECOND;
 const RETRY: Duration = Duration::from_millis(20);
-/// Records, as after a full poll in Java.
-const COMMIT_EVERY: u64 = 500;
+/// Asynchronous commits; the next one waits.
+const MOST_UNANSWERED: i64 = 100;
 
 pub struct Member {
     seat: Seat,
     source: KafkaSource,
-    uncommitted: u64,
+    /// The last poll gave records.
+    is_commit_due: bool,
+    /// The partitions being read.
+    positions: TopicPartitionList,
 }
 
 impl Member {
     pub fn new(seat: Seat, source: KafkaSource) -> Self {
-        Self { seat, source, uncommitted: 0 }
+        Self { seat, source, is_commit_due: false, positions: TopicPartitionList::new() }
     }
 
     fn assignment(&self) -> TopicPartitionList {
         self.source.consumer.assignment().unwrap_or_else(|why| fail(why))
     }
 
-    fn resume_at(&self, list: &TopicPartitionList) {
-        self.seek(list);
-        self.source.consumer.resume(list).unwrap_or_else(|why| fail(why));
+    fn resume_at(&mut self, list: TopicPartitionList) {
+        self.seek(&list);
+        self.source.consumer.resume(&list).unwrap_or_else(|why| fail(why));
         // A seek wakes the fetcher, which a resume leaves asleep for up to a second.
-        self.seek(list);
+        self.seek(&list);
+        self.positions = list;
     }
 
     /// A partition takes no seek until its group's committed offsets have been asked for.
@@ -53,15 +58,21 @@ impl Member {
         }
     }
 
-    fn commit_received(&mut self, commit: Commit) {
-        let mode = if commit == Commit::Sync { CommitMode::Sync } else { CommitMode::Async };
-        if std::mem::take(&mut self.uncommitted) > 0 {
-            match self.source.consumer.commit_consumer_state(mode) {
-                Err(why) if why.rdkafka_error_code() != Some(RDKafkaErrorCode::NoOffset) => {
-                    fail(format!("cannot commit: {why}"))
-                }
-                _ => {}
+    /// It names the offsets: a stored one below the last commit is left out, as in any second pass.
+    fn commit(&self, commit: Commit) {
+        let consumer = self.source.consumer;
+        // The context is told the answer to every commit, also to one that was waited for.
+        let unanswered = consumer.context().unanswered_commits.fetch_add(1, Relaxed);
+        let waits = commit == Commit::Sync || unanswered >= MOST_UNANSWERED;
+        let mode = if waits { CommitMode::Sync } else { CommitMode::Async };
+        // SAFETY: the client and the list are alive. The crate's `position` would also wait for
+        // librdkafka's main thread, which a user who notes each record's offset need not.
+        unsafe { sys::rd_kafka_position(consumer.client().native_ptr(), self.positions.ptr()) };
+        match consumer.commit(&self.positions, mode) {
+            Err(why) if why.rdkafka_error_code() != Some(RDKafkaErrorCode::NoOffset) => {
+                fail(format!("cannot commit: {why}"))
             }
+            _ => {}
         }
     }
 }
@@ -87,11 +98,11 @@ impl Source for Member {
     }
 
     fn follow(&mut self, starts: &[Place]) {
-        self.resume_at(&list_of(starts, |place| place.offset));
+        self.resume_at(list_of(starts, |place| place.offset));
     }
 
     fn rewind(&mut self, ends: &[Place]) {
-        self.resume_at(&list_of(ends, |_| 0));
+        self.resume_at(list_of(ends, |_| 0));
     }
 
     fn release(&mut self) {
@@ -100,19 +111,12 @@ impl Source for Member {
     }
 
     #[inline]
-    fn take(&mut self, limit: u64, wait_ms: u16, mut each: impl FnMut(&Fetched)) -> u64 {
-        let Some(commit) = self.seat.worker.job.commit else {
-            return self.source.take(limit, wait_ms, each);
-        };
-        if self.uncommitted >= COMMIT_EVERY {
-            self.commit_received(commit);
+    fn take(&mut self, limit: u64, wait_ms: u16, each: impl FnMut(&Fetched)) -> u64 {
+        if let Some(commit) = self.seat.worker.job.commit.filter(|_| self.is_commit_due) {
+            self.commit(commit);
         }
-        let mut taken = self.source.take(limit, 0, &mut each);
-        if taken == 0 {
-            self.commit_received(commit);
-            taken = self.source.take(limit, wait_ms, each);
-        }
-        self.uncommitted += taken;
+        let taken = self.source.take(limit, wait_ms, each);
+        self.is_commit_due = taken > 0;
         taken
     }
 

@@ -4,6 +4,10 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
+/// Unpaced, one record in this many is timed.
+pub const TIMED_EVERY: u64 = 61;
+const RUN_BYTES: usize = 1 << 20;
+
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub key: Option<&'static [u8]>,
@@ -46,6 +50,12 @@ impl Pool {
         format!("{:x}", hash.finalize())
     }
 
+    /// The most records that a producer sends before it serves its reports.
+    pub fn run_length(&self) -> u64 {
+        let bytes: usize = self.entries.iter().map(|entry| entry.value.len()).sum();
+        ((RUN_BYTES * self.entries.len() / bytes.max(1)) as u64).clamp(1, TIMED_EVERY)
+    }
+
     pub fn cycle_from(&self, first: u64) -> Cycle<'_, Entry> {
         Cycle::new(&self.entries, first)
     }
@@ -83,6 +93,29 @@ impl<'a, T: Copy> Cycle<'a, T> {
         self.index += 1;
         if self.index == self.items.len() {
             self.index = 0;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_key_differs_from_an_empty_one_and_the_hash_is_the_files() {
+        let file = b"\xff\xff\xff\xff\0\0\0\x02hi\0\0\0\0\0\0\0\0";
+        let pool = Pool::parse(file).unwrap();
+        let entries: Vec<_> = pool.entries.iter().map(|entry| (entry.key, entry.value)).collect();
+        assert_eq!(entries, [(None, &b"hi"[..]), (Some(&b""[..]), &b""[..])]);
+        assert_eq!(pool.sha256(), format!("{:x}", Sha256::digest(file)));
+        assert!(Pool::parse(&file[..9]).is_err());
+    }
+
+    #[test]
+    fn a_run_is_61_records_or_a_mebibyte() {
+        for (size, length) in [(0, 61), (100, 61), (100 << 10, 10), (15 << 20, 1)] {
+            let entry = Entry { key: None, value: vec![0; size].leak() };
+            assert_eq!(Pool { entries: vec![entry; 3] }.run_length(), length);
         }
     }
 }

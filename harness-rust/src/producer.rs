@@ -6,15 +6,12 @@ use std::thread;
 
 use crate::clock::{SECOND, now_ns, until};
 use crate::pace::{Go, Next, Pace};
-use crate::pool::{Cycle, Entry};
+use crate::pool::{Cycle, Entry, TIMED_EVERY};
 use crate::protocol::{Partitioner, StampPlace};
 use crate::settings;
 use crate::sink::{KafkaSink, NullSink, Outgoing, Sink};
 use crate::stamp::{self, Stamp};
 use crate::worker::{Event, Seat};
-
-/// Unpaced, one record in this many is timed.
-const SAMPLE: u64 = 61;
 
 pub fn run(seat: Seat, inbox: Receiver<Go>) {
     let (topic, partitions) = seat.instance.topics.first_key_value().expect("the job was checked");
@@ -36,6 +33,7 @@ struct Producer<S> {
     pace: Pace,
     entries: Cycle<'static, Entry>,
     partitions: Option<Cycle<'static, i32>>,
+    run_length: u64,
     /// The protocol's *n* for the next record.
     sequence: u64,
     stamped_value: Vec<u8>,
@@ -52,6 +50,7 @@ impl<S: Sink> Producer<S> {
             entries: seat.worker.pool.cycle_from(seat.instance.first),
             partitions: (job.partitioner == Partitioner::RoundRobin)
                 .then(|| Cycle::new(partitions, 0)),
+            run_length: seat.worker.pool.run_length(),
             sequence: 0,
             stamped_value: Vec::new(),
         }
@@ -94,11 +93,11 @@ impl<S: Sink> Producer<S> {
         thread::park_timeout(until(until_ns.min(self.pace.change_ns().unwrap_or(i64::MAX))));
     }
 
-    /// Sends up to the next record to be timed.
+    /// Sends one run, which ends early at the next record to be timed.
     fn send_run(&mut self, most: u64) {
         let stamped = self.seat.worker.job.stamp != StampPlace::None;
-        let first = self.sequence % SAMPLE;
-        for place in first..SAMPLE.min(first.saturating_add(most)) {
+        let first = self.sequence % TIMED_EVERY;
+        for place in first..TIMED_EVERY.min(first + most.min(self.run_length)) {
             let timed = place == 0;
             if !self.send(if timed || stamped { now_ns() } else { 0 }, timed) {
                 return;

@@ -75,11 +75,12 @@ pub enum Commit {
 #[serde(deny_unknown_fields, default)]
 pub struct Options {
     pub poll_batch: NonZeroUsize,
+    pub batch_call: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { poll_batch: NonZeroUsize::MIN }
+        Self { poll_batch: const { NonZeroUsize::new(500).unwrap() }, batch_call: false }
     }
 }
 

@@ -49,9 +49,9 @@ impl ProducerContext for Context {
     fn delivery(&self, result: &DeliveryResult, timed_from_ns: usize) {
         match result {
             Ok(sent) => {
-                acknowledge(&self.0, sent.key_len() + sent.payload_len(), timed_from_ns as i64)
+                acknowledge(&self.seat, sent.key_len() + sent.payload_len(), timed_from_ns as i64)
             }
-            Err((why, _)) => self.0.meter.count_failure(why),
+            Err((why, _)) => self.seat.meter.count_failure(why),
         }
     }
 }

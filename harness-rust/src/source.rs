@@ -1,6 +1,7 @@
 //! Where a consumer's records come from: the crate's `BaseConsumer`.
 
 use std::ffi::CStr;
+use std::ops::Range;
 use std::ptr;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use rdkafka::{Offset, TopicPartitionList};
 
 use crate::client::{self, Context};
 use crate::output::fail;
-use crate::protocol::Place;
+use crate::protocol::{Options, Place};
 use crate::settings::Effective;
 use crate::stamp;
 use crate::worker::Seat;
@@ -33,7 +34,8 @@ pub trait Source {
     fn rewind(&mut self, ends: &[Place]);
     /// Gives up the assignment, and drops whatever is buffered.
     fn release(&mut self);
-    /// Hands on what is ready, up to `limit` records; waits only if nothing is. Returns the count.
+    /// One poll: hands on what is ready, up to `limit` records; waits only if nothing is. Returns
+    /// the count.
     fn take(&mut self, limit: u64, wait_ms: u16, each: impl FnMut(&Self::Record)) -> u64;
     fn position(&self) -> Option<i64>;
 
@@ -99,6 +101,8 @@ impl Record for Fetched {
 pub struct KafkaSource {
     pub consumer: &'static BaseConsumer<Context>,
     queue: *mut RDKafkaQueue,
+    poll_batch: u64,
+    /// Room for the batch call. Empty without the option `batch_call`.
     batch: Vec<*mut RDKafkaMessage>,
     assignment: Option<TopicPartitionList>,
     auto_commits: bool,
@@ -114,14 +118,16 @@ impl KafkaSource {
         if queue.is_null() {
             fail("a consumer needs the setting group.id");
         }
-        if seat.worker.job.options.poll_batch.get() > 1 {
+        let Options { poll_batch, batch_call } = seat.worker.job.options;
+        if batch_call {
             client::use_callbacks(consumer.client());
         }
         let effective = client::connect(consumer.client());
         let source = Self {
             consumer,
             queue,
-            batch: vec![ptr::null_mut(); seat.worker.job.options.poll_batch.get()],
+            poll_batch: poll_batch.get() as u64,
+            batch: vec![ptr::null_mut(); if batch_call { poll_batch.get() } else { 0 }],
             assignment: None,
             position_is_exact: true,
             auto_commits: effective.get("enable.auto.commit").is_some_and(|it| it == "true"),
@@ -149,18 +155,42 @@ impl KafkaSource {
         0
     }
 
-    /// The crate has no batch call, so this is librdkafka's, which waits until the batch is full.
-    fn take_batch(&mut self, limit: u64, wait_ms: u16, mut each: impl FnMut(&Fetched)) -> u64 {
-        let size = limit.min(self.batch.len() as u64) as usize;
-        let slots = self.batch.as_mut_ptr();
-        // SAFETY: the queue is never freed, and `slots` has room for `size` messages, or 1.
-        let count = unsafe {
-            match sys::rd_kafka_consume_batch_queue(self.queue, 0, slots, size) {
-                0 => sys::rd_kafka_consume_batch_queue(self.queue, wait_ms.into(), slots, 1),
-                ready => ready,
+    fn has_queued(&self) -> bool {
+        // SAFETY: the queue is never freed.
+        unsafe { sys::rd_kafka_queue_length(self.queue) > 0 }
+    }
+
+    /// The crate's poll gives one record, or nothing after an event such as a commit's answer.
+    fn take_each(&self, limit: u64, wait_ms: u16, mut each: impl FnMut(&Fetched)) -> u64 {
+        let mut taken = 0;
+        while taken < limit {
+            match self.take_one(if taken == 0 { wait_ms } else { 0 }, &mut each) {
+                0 if !self.has_queued() => break,
+                count => taken += count,
             }
-        };
-        let count = usize::try_from(count).unwrap_or_else(|_| fail("the batch call failed"));
+        }
+        taken
+    }
+
+    fn fill(&mut self, slots: Range<usize>, wait_ms: u16) -> usize {
+        let slots = &mut self.batch[slots];
+        if slots.is_empty() {
+            return 0;
+        }
+        let (start, size) = (slots.as_mut_ptr(), slots.len());
+        // SAFETY: the queue is never freed, and `start` has room for `size` messages.
+        let count =
+            unsafe { sys::rd_kafka_consume_batch_queue(self.queue, wait_ms.into(), start, size) };
+        usize::try_from(count).unwrap_or_else(|_| fail("the batch call failed"))
+    }
+
+    /// librdkafka's batch call, which the crate does not offer. It waits until the batch is full,
+    /// so it is given time only for the first record.
+    fn take_batch(&mut self, size: usize, wait_ms: u16, mut each: impl FnMut(&Fetched)) -> u64 {
+        let mut count = self.fill(0..size, 0);
+        if count == 0 && self.fill(0..1, wait_ms) == 1 {
+            count = 1 + self.fill(1..size, 0);
+        }
         let mut records = 0;
         for &pointer in &self.batch[..count] {
             // SAFETY: the message is ours until it is destroyed, and is not used after that.
@@ -220,18 +250,18 @@ impl Source for KafkaSource {
                 let _ = self.consumer.committed_offsets(list, COMMIT_WAIT);
             }
         }
-        // SAFETY: the queue is never freed.
-        while unsafe { sys::rd_kafka_queue_length(self.queue) } > 0 {
+        while self.has_queued() {
             self.take(u64::MAX, 0, |_| {});
         }
     }
 
     #[inline]
     fn take(&mut self, limit: u64, wait_ms: u16, each: impl FnMut(&Fetched)) -> u64 {
-        if self.batch.len() == 1 {
-            self.take_one(wait_ms, each)
+        let limit = limit.min(self.poll_batch);
+        if self.batch.is_empty() {
+            self.take_each(limit, wait_ms, each)
         } else {
-            self.take_batch(limit, wait_ms, each)
+            self.take_batch(limit as usize, wait_ms, each)
         }
     }
 

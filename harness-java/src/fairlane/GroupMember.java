@@ -8,13 +8,13 @@ import org.apache.kafka.common.TopicPartition;
 /** A consumer whose group gives it its partitions. It keeps them, and pauses where another would release. */
 final class GroupMember extends KafkaClients.Consumer {
     private final Job.Instance instance;
-    private final Job.Commit commit;
+    private final Commits commits;
     private boolean uncommitted;
 
     GroupMember(Settings settings, Job.Instance instance, Job.Commit commit) throws InterruptedException {
         super(settings, instance);
         this.instance = instance;
-        this.commit = commit;
+        commits = new Commits(consumer, commit);
     }
 
     @Override
@@ -40,10 +40,8 @@ final class GroupMember extends KafkaClients.Consumer {
 
     @Override
     public ConsumerRecords<byte[], byte[]> take(long waitNs) {
-        if (uncommitted && commit == Job.Commit.SYNC) {
-            consumer.commitSync();
-        } else if (uncommitted && commit == Job.Commit.ASYNC) {
-            consumer.commitAsync();
+        if (uncommitted) {
+            commits.commit();
         }
         ConsumerRecords<byte[], byte[]> records = super.take(waitNs);
         uncommitted = !records.isEmpty();

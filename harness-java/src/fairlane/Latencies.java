@@ -29,7 +29,9 @@ final class Latencies {
     /** Everything recorded since the last call. */
     synchronized List<List<Long>> takeRecent() {
         collect();
-        return pairs(recent);
+        List<List<Long>> pairs = pairs(recent);
+        recent.reset();
+        return pairs;
     }
 
     synchronized List<List<Long>> ofWindow() {
@@ -37,8 +39,12 @@ final class Latencies {
         return pairs(ofWindow);
     }
 
+    synchronized void forgetWindow() {
+        collect();
+        ofWindow.reset();
+    }
+
     private void collect() {
-        recent.reset();
         for (Writer writer : writers) {
             add(recent, writer.take(0));
             Histogram inside = writer.take(1);

@@ -16,6 +16,10 @@ import java.util.List;
 
 /** The payloads, in memory. A key can be null. */
 record Pool(byte[][] keys, byte[][] values) {
+    /** Unpaced, one record in this many is timed. */
+    static final int TIMED_EVERY = 61;
+
+    private static final long RUN_BYTES = 1 << 20;
     private static final int NO_KEY = -1;
 
     static Pool load(Path path) {
@@ -51,6 +55,15 @@ record Pool(byte[][] keys, byte[][] values) {
 
     int size(int entry) {
         return length(keys[entry]) + values[entry].length;
+    }
+
+    /** The most records that a producer sends before it looks for a new pace. */
+    int runLength() {
+        long bytes = 0;
+        for (byte[] value : values) {
+            bytes += value.length;
+        }
+        return (int) Math.max(1, Math.min(TIMED_EVERY, RUN_BYTES * count() / Math.max(bytes, 1)));
     }
 
     String sha256() throws NoSuchAlgorithmException {

@@ -13,7 +13,6 @@ import org.apache.kafka.common.errors.InterruptException;
 final class ProducerLoop implements Role.Loop {
     static final long NOT_PACED = Long.MAX_VALUE;
 
-    private static final int TIMED_EVERY = 61;
     private static final long RETRY_NS = 200_000;
     private static final long SETTLE_CHECK_NS = 500_000;
 
@@ -26,6 +25,7 @@ final class ProducerLoop implements Role.Loop {
     private final Job job;
     private final int index;
     private final Pool pool;
+    private final int runLength;
     private final Settings settings;
     private final Records records;
     private final Latencies.Writer delays;
@@ -39,6 +39,7 @@ final class ProducerLoop implements Role.Loop {
         this.index = index;
         this.pool = pool;
         this.settings = settings;
+        runLength = pool.runLength();
         records = new Records(job, job.instances().get(index), pool);
         deliveries = new Deliveries(histograms.get("ack").newWriter());
         delays = histograms.get("delay").newWriter();
@@ -90,6 +91,13 @@ final class ProducerLoop implements Role.Loop {
         return tally;
     }
 
+    void schedule(Paces.Pace pace) {
+        if (pace.count() > 0) {
+            settledNs = 0;
+        }
+        paces.add(pace);
+    }
+
     /** Can trail the delivery reports by one run of records. */
     long attempted() {
         return attempted.get();
@@ -99,7 +107,7 @@ final class ProducerLoop implements Role.Loop {
         return nextDueNs.get();
     }
 
-    /** When the last record of its burst was reported, or 0. */
+    /** When the last record of its latest burst was reported, or 0. */
     long settledNs() {
         return settledNs;
     }
@@ -127,11 +135,12 @@ final class ProducerLoop implements Role.Loop {
         }
     }
 
-    /** The hot loop: from here to just before the next timed record. */
+    /** The hot loop: one run, which ends early at the next record to be timed. */
     private void sendRun(long end) {
         long sequence = attempted.getPlain();
-        long timed = sequence - sequence % TIMED_EVERY;
-        for (long last = Math.min(timed + TIMED_EVERY, end); sequence < last; sequence++) {
+        long timed = sequence - sequence % Pool.TIMED_EVERY;
+        long last = Math.min(Math.min(timed + Pool.TIMED_EVERY, sequence + runLength), end);
+        for (; sequence < last; sequence++) {
             long dueNs = sequence == timed || job.stamp() != Stamp.NONE ? System.nanoTime() : 0;
             if (!offer(sequence, dueNs, sequence == timed)) {
                 break;

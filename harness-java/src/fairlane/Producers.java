@@ -55,7 +55,7 @@ final class Producers implements Role {
             throw new HarnessException("a rate cannot be negative: " + pace.rate());
         }
         for (ProducerLoop loop : loops) {
-            loop.paces.add(pace);
+            loop.schedule(pace);
         }
     }
 

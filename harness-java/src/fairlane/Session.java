@@ -11,6 +11,8 @@ final class Session {
     private static final long TICK_NS = 100_000_000;
     private static final int TICKS_A_SECOND = 10;
     private static final long DRAIN_CHECK_NS = 2_000_000;
+    /** Time for a loop that has just found a record inside the old window to count it. */
+    private static final long LATE_COUNT_NS = 10_000_000;
 
     private final Wire wire;
     private final Role role;
@@ -37,7 +39,12 @@ final class Session {
 
     void handle(Message message) {
         switch (message.type()) {
-            case "measure" -> role.window().set(message.integer("start_ns"), message.integer("end_ns"));
+            case "measure" -> {
+                if (message.flag("reset")) {
+                    forgetWindows();
+                }
+                role.window().set(message.integer("start_ns"), message.integer("end_ns"));
+            }
             case "stop" -> {
                 long deadlineNs = message.integer("deadline_ns");
                 role.loops().forEach(Role.Loop::stop);
@@ -45,6 +52,13 @@ final class Session {
             }
             default -> role.handle(message);
         }
+    }
+
+    private void forgetWindows() {
+        role.window().set(0, 0);
+        Clock.sleep(LATE_COUNT_NS);
+        role.histograms().values().forEach(Latencies::forgetWindow);
+        role.loops().forEach(loop -> loop.tally().forget());
     }
 
     private void run(Role.Loop loop, Meeting connected) {
@@ -91,10 +105,10 @@ final class Session {
         done.put("metrics", ClientMetrics.of(clients));
         done.put("histograms", histograms(Latencies::ofWindow));
         done.put("window", Map.of(
-                "count", role.loops().stream().mapToLong(loop -> loop.tally().count).sum(),
-                "sequence_sum", role.loops().stream().mapToLong(loop -> loop.tally().sequenceSum).sum()));
+                "count", role.loops().stream().mapToLong(loop -> loop.tally().count()).sum(),
+                "sequence_sum", role.loops().stream().mapToLong(loop -> loop.tally().sequenceSum()).sum()));
         done.put("windows", role.loops().stream()
-                .map(loop -> Map.of("count", loop.tally().count, "sequence_sum", loop.tally().sequenceSum))
+                .map(loop -> Map.of("count", loop.tally().count(), "sequence_sum", loop.tally().sequenceSum()))
                 .toList());
         report("done", done);
         System.exit(0);

@@ -12,17 +12,34 @@ final class Window {
 
     /** 1 for a record that belongs to the window, else 0. */
     int holds(long dueNs) {
-        return (int) (((startNs - 1 - dueNs) & (dueNs - endNs)) >>> 63);
+        // The end is read first and written last, so that a new end never meets an old start.
+        return (int) (((dueNs - endNs) & (startNs - 1 - dueNs)) >>> 63);
     }
 
-    /** One instance's records in the window. Its thread writes; others read once it has stopped. */
+    /** One instance's records in the window. Its thread writes; others read once no more can come. */
     static final class Tally {
-        long count;
-        long sequenceSum;
+        private long count;
+        private long sequenceSum;
+        private volatile long forgottenCount;
+        private volatile long forgottenSum;
 
         void add(int inside, long sequence) {
             count += inside;
             sequenceSum += inside * (sequence & Stamp.SEQUENCE_MASK);
+        }
+
+        /** Its thread adds a zero for each record outside the window, which could undo a plain reset. */
+        void forget() {
+            forgottenCount = count;
+            forgottenSum = sequenceSum;
+        }
+
+        long count() {
+            return count - forgottenCount;
+        }
+
+        long sequenceSum() {
+            return sequenceSum - forgottenSum;
         }
     }
 }

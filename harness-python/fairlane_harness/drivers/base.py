@@ -12,6 +12,7 @@ from fairlane_harness.pool import Pool
 from fairlane_harness.wire import HarnessError
 
 ANY_PARTITION = -1
+MOST_UNANSWERED = 100  # asynchronous commits; the next one waits
 
 Record = Any  # the library's own type
 Report = Callable[[object, object], None]  # called with the error, or None, and the library's message
@@ -52,7 +53,7 @@ class ConsumerClient(Client, Protocol):
         """Gives up the assignment, and drops whatever is buffered."""
 
     def take(self, wait_ns: int) -> Sequence[Record]:
-        """What is ready. Blocks only when nothing is."""
+        """One poll: what is ready, up to a limit. Blocks only when nothing is."""
 
     def position(self) -> int | None: ...
     def expect(self, records: int) -> None:

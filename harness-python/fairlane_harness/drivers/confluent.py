@@ -8,7 +8,7 @@ from typing import Any
 import confluent_kafka
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 
-from fairlane_harness.drivers.base import ConsumerClient, Driver, ProducerClient, Record
+from fairlane_harness.drivers.base import MOST_UNANSWERED, ConsumerClient, Driver, ProducerClient, Record
 from fairlane_harness.drivers.librdkafka import settings_in_force
 from fairlane_harness.job import Instance, Job, Partition
 from fairlane_harness.pool import Pool
@@ -19,7 +19,6 @@ _METADATA_RETRY_S = 0.05
 _MILLISECOND_NS = 1_000_000
 _NAP_NS = 250_000  # how long a report can lie unserved during a wait too short for poll
 _SEEK_TIMEOUT_S = 10
-_COMMIT_EVERY = 500  # records, as after a full poll in Java
 _TOTALS = ("tx", "tx_bytes", "rx", "rx_bytes", "txmsgs", "txmsg_bytes", "rxmsgs", "rxmsg_bytes")
 
 
@@ -38,14 +37,16 @@ DRIVER = _Driver()
 
 
 class _Client:
-    def __init__(self, kind: Callable[[dict[str, Any]], Any], job: Job, instance: Instance) -> None:
+    def __init__(
+        self, kind: Callable[[dict[str, Any]], Any], job: Job, instance: Instance, **callbacks: object
+    ) -> None:
         if "delivery.report.only.error" in job.settings:
             raise HarnessError("delivery.report.only.error cannot be set: the harness counts every report")
         self._statistics = "{}"
         group = {"group.id": instance.group} if instance.group else {}
         try:
             # The callback costs nothing unless the settings name statistics.interval.ms.
-            self._handle = kind({**job.settings, **group, "stats_cb": self._keep_statistics})
+            self._handle = kind({**job.settings, **group, **callbacks, "stats_cb": self._keep_statistics})
         except KafkaException as error:
             raise HarnessError(error.args[0].str()) from error
         self._await_metadata(instance.topics)
@@ -90,8 +91,8 @@ class _Producer(_Client, ProducerClient):
 
 
 class _Consumer(_Client, ConsumerClient):
-    def __init__(self, job: Job, instance: Instance) -> None:
-        super().__init__(Consumer, job, instance)
+    def __init__(self, job: Job, instance: Instance, **callbacks: object) -> None:
+        super().__init__(Consumer, job, instance, **callbacks)
         message: Any = confluent_kafka.Message
         self.key_of, self.value_of, self.headers_of = message.key, message.value, message.headers
         self._error_of = message.error
@@ -114,10 +115,10 @@ class _Consumer(_Client, ConsumerClient):
 
     def take(self, wait_ns: int) -> Sequence[Record]:
         # With a timeout, consume() waits for a full batch; so it is poll() that blocks, for one record.
-        records: list[Record] = self._handle.consume(self._batch, 0) if self._batch > 1 else []
-        if not records:
-            first = self._handle.poll(max(wait_ns, _MILLISECOND_NS) / 1e9)
-            records = [] if first is None else [first]
+        handle, batch = self._handle, self._batch
+        records: list[Record] = handle.consume(batch, 0) if batch > 1 else []
+        if not records and (first := handle.poll(max(wait_ns, _MILLISECOND_NS) / 1e9)) is not None:
+            records = [first, *handle.consume(batch - 1, 0)] if batch > 1 else [first]
         return self._data_of(records)
 
     def position(self) -> int | None:
@@ -132,10 +133,11 @@ class _Member(_Consumer):
     """Its group gives it its partitions. It keeps them, and pauses where another would release."""
 
     def __init__(self, job: Job, instance: Instance) -> None:
-        super().__init__(job, instance)
         self._topics = list(instance.topics)
         self._commit = job.commit
-        self._uncommitted = 0
+        self._uncommitted = False
+        self._unanswered = 0
+        super().__init__(job, instance, **({"on_commit": self._note_answer} if job.commit == "async" else {}))
 
     def join(self) -> None:
         self._handle.subscribe(self._topics)
@@ -153,15 +155,10 @@ class _Member(_Consumer):
         self._handle.pause(self._handle.assignment())
 
     def take(self, wait_ns: int) -> Sequence[Record]:
-        if self._commit == "none":
-            return super().take(wait_ns)
-        if self._uncommitted >= _COMMIT_EVERY:
+        if self._uncommitted:
             self._commit_received()
-        records = self._data_of(self._handle.consume(self._batch, 0))
-        if not records:
-            self._commit_received()
-            records = super().take(wait_ns)
-        self._uncommitted += len(records)
+        records = super().take(wait_ns)
+        self._uncommitted = bool(records and self._assigned) and self._commit != "none"
         return records
 
     def position(self) -> None:
@@ -181,13 +178,17 @@ class _Member(_Consumer):
                     sleep(_METADATA_RETRY_S)
 
     def _commit_received(self) -> None:
+        """It names the offsets: a stored one below the last commit is left out, as in any second pass."""
+        is_async = self._commit == "async" and self._unanswered < MOST_UNANSWERED
+        self._unanswered += is_async
         try:
-            if self._uncommitted:
-                self._handle.commit(asynchronous=self._commit == "async")
+            self._handle.commit(offsets=self._handle.position(self._assigned), asynchronous=is_async)
         except KafkaException as error:
             if error.args[0].code() != KafkaError._NO_OFFSET:
                 raise HarnessError(f"cannot commit: {error.args[0].str()}") from error
-        self._uncommitted = 0
+
+    def _note_answer(self, _error: object, _offsets: object) -> None:
+        self._unanswered -= 1
 
 
 def _is_data(record: Record) -> bool:

@@ -58,8 +58,7 @@ class Job(Message):
     scratch: str
     """A folder for files to keep with the trial's logs, such as a profile."""
     commit: Literal["sync", "async"] | None = Field(default=None, exclude_if=_unused)
-    """Present only with groups. Commit what was received before any call that may wait, and after every
-    500 records or full batch."""
+    """Present only with groups. After each poll that gave records, commit once before the next."""
     null_client: bool = Field(default=False, exclude_if=_unused)
     """Present only when true: run the same loops against a client that does nothing. Nothing connects.
     A send is acknowledged at once, and a pass is handed pool entries, as many as `ends` add up to."""
@@ -99,6 +98,8 @@ class Measure(Message):
     """The first due time that belongs to it."""
     end_ns: int
     """The first that does not."""
+    reset: bool = Field(default=False, exclude_if=_unused)
+    """Present only when true, and with the feature `repeats`: forget the earlier windows."""
 
 
 class Pass(Message):

@@ -1,7 +1,7 @@
 name: bindings
 description: |
   What the Rust and Python bindings cost, against plain C on the same librdkafka.
-  All three have the same settings, and take up to 500 records in each call.
+  All three have the same settings. C and Python take up to 500 records in a call, and the Rust crate one.
 
 clients:
   librdkafka: {version: 2.12.1}

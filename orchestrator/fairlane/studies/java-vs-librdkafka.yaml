@@ -15,7 +15,7 @@ clients:
     extends: rust
     kinds: [consume, latency]
     native: {consumer: {fetch.queue.backoff.ms: 10}}
-    options: {poll_batch: 500}
+    options: {poll_batch: 500, batch_call: true}
   rust-lowlat:
     extends: rust
     kinds: [latency]

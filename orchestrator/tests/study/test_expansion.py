@@ -16,7 +16,7 @@ clients:
     extends: rust
     kinds: [consume, latency]
     native: {consumer: {fetch.queue.backoff.ms: 10}}
-    options: {poll_batch: 500}
+    options: {poll_batch: 50}
 broker: {version: 3.7.2, heap: 1GiB, settings: {num.io.threads: 16, socket.send.buffer.bytes: 1MiB}}
 cpus: {broker: "0-6,16-22", orchestrator: 7, client: "8-15"}
 defaults: {match: false, warmup: auto, duration: 2m, message_size: 1 kB}
@@ -74,7 +74,7 @@ def test_extends_inherits_library_and_per_client_and_kinds_exclude():
         "produce": {"linger.ms": "0", "max.in.flight": "5"},
         "consume": {"fetch.queue.backoff.ms": "10"},
     }
-    assert (rust.options["poll_batch"], tuned.options["poll_batch"]) == (1, 500)
+    assert (rust.options["poll_batch"], tuned.options["poll_batch"]) == (500, 50)
     assert java.settings["produce"] == {"linger.ms": "0"}
 
 

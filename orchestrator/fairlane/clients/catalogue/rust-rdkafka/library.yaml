@@ -9,7 +9,9 @@ null_client: true
 features: [groups, bursts]
 options:
   librdkafka: {use: build, default: 2.12.1, help: The librdkafka version that is compiled in}
-  poll_batch: {use: job, default: 1, least: 1, help: "1: the crate's own poll. More: the batch consume API"}
+  poll_batch: {use: job, default: 500, least: 1, help: The most records that one poll takes}
+  batch_call: {use: job, default: false, help: "Poll by librdkafka's batch call, which the crate does not offer"}
 threads: librdkafka
 settings: librdkafka
+settings_version: librdkafka
 hypotheses: librdkafka
