@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean, median, stdev
+from typing import cast
 
 from scipy.stats import t
 
@@ -28,7 +29,8 @@ def save_study(name: str, study: dict[str, object]) -> Path:
     folder = bundled("results") / "bench" / f"{time.strftime('%Y-%m-%dT%H%M%S')}-{name}"
     folder.mkdir(parents=True)
     path = folder / "study.yaml"
-    path.write_text(json.dumps({"name": name} | study, indent=1))
+    defaults = {"match": False} | cast("dict[str, object]", study.get("defaults", {}))
+    path.write_text(json.dumps({"name": name} | study | {"defaults": defaults}, indent=1))
     return path
 
 

@@ -25,7 +25,13 @@ from fairlane.study import load_study
 Keys = Mapping[str, Any]  # of a scenario, as a study file has them
 
 _BROKER = {"heap": "512MiB", "storage_size": "1GiB"}
-_BRIEF = {"warmup": {"messages": 50}, "duration": "0.6s", "message_size": 500, "prefill": "4MiB"}
+_BRIEF = {
+    "match": False,
+    "warmup": {"messages": 50},
+    "duration": "0.6s",
+    "message_size": 500,
+    "prefill": "4MiB",
+}
 
 
 @dataclass(frozen=True)
@@ -114,5 +120,7 @@ class Stand:
     def check(self, name: str, scenario: Keys, drive: Callable[[Crew], str]) -> Result:
         """`drive` says what it saw, or raises a TrialError."""
         with self.setting(scenario) as setting:
+            if setting.entry.skip:
+                return Result(name, "skipped", setting.entry.skip)
             outcome = run_guarded(setting, lambda crew: {"shown": drive(crew)})
         return Result.of(name, outcome, outcome.get("shown", ""))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from fairlane.conformance.stand import Result, Stand
 from fairlane.engine import checks
@@ -18,6 +19,8 @@ _RATE = 500
 _STOP_S = 1.0
 _LONG_WAIT_S = 0.5
 _WINDOW_S = 1.6
+_SHORT_WINDOW_S = 0.2
+_RESET_NOTICE_S = 0.5
 _LONGEST_FREEZE_S = 6  # a node that is silent for 9 s loses its session
 _STILL_TICKS = 4
 
@@ -27,6 +30,8 @@ def run(stand: Stand) -> Iterator[Result]:
         small_queue = stand.subject.honoured("produce", {"buffer.memory": "2097152"})
         yield stand.check("full queue", {"kind": "produce", "producer": small_queue}, _fill_queue)
         yield stand.check("pacing", {**stand.every_role, "rate": _RATE}, _stop_producer)
+        if "repeats" in stand.subject.library.features:
+            yield stand.check("repeated window", {**stand.every_role, "rate": _RATE}, _measure_twice)
 
 
 @contextmanager
@@ -85,7 +90,7 @@ def _stop_producer(crew: Crew) -> str:
         time.sleep(_STOP_S)
         overdue_s = (min(end_ns, time.monotonic_ns() - ns(_LONG_WAIT_S)) - frozen_ns) / SECOND
     crew.await_ticks_after(end_ns + ns(NOTICE_S))
-    crew.wait(lambda: (producer.next_due_ns or end_ns) >= end_ns, 10)
+    crew.wait(partial(_has_sent_until, producer, end_ns), 10)
     done = crew.stop(producer)
     checks.check_sends(done)
     if any(
@@ -104,6 +109,35 @@ def _stop_producer(crew: Crew) -> str:
         _check_waits("e2e", received.histograms.get("e2e", []), overdue_s)
         checks.check_delivery(crew.setting, done, received, 0)
     return f"the records that fell due while it was stopped for {_STOP_S:.0f} s show that wait"
+
+
+def _measure_twice(crew: Crew) -> str:
+    flow = Flow(crew)
+    flow.warm_at(_RATE)
+    for reset in (False, True):
+        start_ns = time.monotonic_ns() + ns(_RESET_NOTICE_S)
+        end_ns = start_ns + ns(_SHORT_WINDOW_S)
+        for worker in crew.workers:
+            worker.send(Measure(start_ns=start_ns, end_ns=end_ns, reset=reset))
+        crew.await_ticks_after(end_ns)
+        crew.wait(partial(_has_sent_until, flow.producer, end_ns), 10)
+    counted = [crew.stop(flow.producer)]
+    if flow.consumer:
+        flow.require_arrivals(crew.setting.end_offsets())
+        counted.append(crew.stop(flow.consumer))
+    due = round(_RATE * _SHORT_WINDOW_S)
+    for done in counted:
+        timed = [sum(count for _, count in histogram) for histogram in done.histograms.values() if histogram]
+        if any(abs(count - due) > 1 for count in (done.window.count, *timed)):
+            raise InvalidError(
+                f"{due} records fell due in the second window, but `done` counts {done.window.count} and "
+                f"times {timed}; on `reset`, forget the earlier windows"
+            )
+    return "after `reset`, it reports the new window alone"
+
+
+def _has_sent_until(producer: Worker, end_ns: int) -> bool:
+    return (producer.next_due_ns or end_ns) >= end_ns
 
 
 def _check_waits(name: str, histogram: Histogram, overdue_s: float) -> None:

@@ -1,12 +1,15 @@
 """The kit passes every built-in library and the starter, and names each planted fault."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 import needs
 from fairlane.clients import builtin_libraries, load_library
-from fairlane.conformance import Stand, Subject, protocol, run_checks, settings, timing, work
+from fairlane.conformance import Stand, Subject, equal_work, protocol, run_checks, settings, timing, work
+from fairlane.conformance.broker_view import RequestLog
+from fairlane.engine.passes import PassTrial
 from fairlane.runtimes import open_runtime
 from runs import fairlane
 from shared_broker import new_run_id, shared_broker
@@ -28,9 +31,16 @@ def test_a_built_in_library_passes_every_check(stand_for, name):
     needs.compiler_of(name)
     results = list(run_checks(stand_for(name)))
     assert [result for result in results if result.outcome != "passed"] == []
-    assert {"pacing", "full queue", "groups", "bursts", "acks=0", "partitioner=murmur2"} <= {
-        result.check for result in results
-    }
+    assert {
+        "pacing",
+        "full queue",
+        "groups",
+        "bursts",
+        "async commits",
+        "large records",
+        "acks=0",
+        "partitioner=murmur2",
+    } <= {result.check for result in results}
 
 
 @pytest.mark.parametrize(
@@ -52,6 +62,52 @@ def test_a_planted_fault_fails_its_own_check_first(stand_for, tmp_path, fault, p
     failure = next(result for result in part.run(stand_for(library)) if result.outcome == "failed")
     assert failure.check == check
     assert told in failure.text
+
+
+@pytest.mark.parametrize(
+    ("fault", "check", "told"),
+    [
+        ("looks-up-offsets", "assignment", "asked the broker for offsets"),
+        ("commits-seldom", "sync commits", "commit once after each poll"),
+        ("commits-stored-offsets", "sync commits", "commit once after each poll"),
+        pytest.param("serves-late", "large records", "serve reports after", marks=pytest.mark.lengthy),
+    ],
+    ids=lambda value: value.split()[0],
+)
+def test_unequal_work_fails_its_own_check_first(stand_for, tmp_path, fault, check, told):
+    file = Path(faulty_client(tmp_path, fault)["library"]) / "library.yaml"
+    description = json.loads(file.read_text())
+    description["run"][1:] = [str(Path(__file__).with_name("unequal_harness.py")), fault]
+    del description["options"]["fault"]
+    file.write_text(json.dumps(description))
+    results = equal_work.run(stand_for(str(file.parent)))
+    failure = next(result for result in results if result.outcome == "failed")
+    assert failure.check == check
+    assert told in failure.text
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "poll"),
+    [
+        ("librdkafka", {"match": True, "consumer": {"max.poll.records": 10}}, 10),
+        ("franz-go", {}, 500),  # its own polls have no limit
+    ],
+)
+def test_a_whole_trial_commits_once_a_poll(stand_for, name, keys, poll):
+    needs.compiler_of(name)
+    stand, seen = stand_for(name), {}
+
+    def count(crew):
+        log = RequestLog(stand.broker_log)
+        PassTrial(crew, work.fill(crew.setting)).run()
+        seen["records"] = crew.workers[0].done.received
+        seen["commits"] = len(list(log.requests("OFFSET_COMMIT")))
+        return ""
+
+    scenario = {"kind": "consume", "commit": "sync", "partitions": 1, "message_size": 100}
+    result = stand.check(name, scenario | keys | {"messages": poll * 100}, count)
+    assert result.outcome == "passed", result.text
+    assert seen["records"] / seen["commits"] == pytest.approx(poll, rel=0.1)
 
 
 def test_the_starter_passes_from_the_command_line_and_is_never_overwritten(tmp_path):

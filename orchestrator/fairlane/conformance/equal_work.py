@@ -1,0 +1,114 @@
+"""Whether a harness does the work that every other does: no more, no less and no later."""
+
+import time
+from collections.abc import Iterator
+
+from fairlane.conformance.broker_view import RequestLog
+from fairlane.conformance.stand import Keys, Result, Stand
+from fairlane.conformance.work import fill
+from fairlane.engine.crew import Crew
+from fairlane.engine.faults import InvalidError
+from fairlane.engine.groups import join_groups
+from fairlane.engine.passes import ask
+from fairlane.model.clock import ns
+from fairlane.model.study import MIB
+from fairlane.protocol.messages import Pass, Passed, Produce, Rest, Rested
+
+_POLL = 10
+_PATIENCE_S = 60
+_REST_S = 0.15
+_MOST_RESTS = 30
+_LARGE = {"message_size": "15MiB", "partitions": 1}
+_ENOUGH_STORED = 20
+_MOST_UNCOUNTED = 8
+
+
+def run(stand: Stand) -> Iterator[Result]:
+    subject = stand.subject
+    if "consume" in stand.roles:
+        settings = subject.honoured("consume", {"fetch.max.wait.ms": "50", "max.poll.records": str(_POLL)})
+        scenario = {"kind": "consume", "partitions": 3, "prefill": "1MiB", "consumer": settings}
+        yield stand.check("assignment", scenario, lambda crew: _Passes(stand, crew).check_assignment())
+        for mode in ("sync", "async") if "groups" in subject.library.features else ():
+            yield _check_commits(stand, mode, scenario)
+    if "produce" in stand.roles:
+        yield _check_large_records(stand)
+
+
+def _check_commits(stand: Stand, mode: str, scenario: Keys) -> Result:
+    name = f"{mode} commits"
+    if "max.poll.records" not in scenario["consumer"]:
+        return Result(name, "skipped", "its settings map cannot honour max.poll.records")
+    return stand.check(name, {**scenario, "commit": mode}, lambda crew: _Passes(stand, crew).check_commits())
+
+
+class _Passes:
+    """Watches a second pass: a library may set itself up in the first, or work properly only then."""
+
+    def __init__(self, stand: Stand, crew: Crew) -> None:
+        fill(crew.setting)
+        (consumer,) = crew.start("consume")
+        self._crew, self._ends = crew, crew.setting.end_offsets()
+        if join_groups(crew, consumer):
+            self._rest()
+        self._read()
+        self._log = RequestLog(stand.broker_log)
+        self._records = self._read()
+
+    def check_assignment(self) -> str:
+        if look_ups := self._count("LIST_OFFSETS"):
+            raise InvalidError(
+                f"it asked the broker for offsets {look_ups} times in a pass; start from the number 0, "
+                "or those round trips are timed"
+            )
+        return "a pass looks up no offsets"
+
+    def check_commits(self) -> str:
+        polls = self._records / _POLL
+        for _ in range(_MOST_RESTS):  # asynchronous commits can still be under way
+            if (commits := self._count("OFFSET_COMMIT")) >= 0.9 * polls:
+                break
+            self._rest()
+        seen = f"{commits:,} commits for {self._records:,} records, in polls of {_POLL}"
+        if not 0.9 * polls <= commits <= 1.2 * polls:
+            raise InvalidError(f"the broker saw {seen}; commit once after each poll that gave records")
+        return seen
+
+    def _read(self) -> int:
+        passed = ask(self._crew, Pass(ends=self._ends, budget_ns=ns(_PATIENCE_S)), Passed, 2 * _PATIENCE_S)
+        self._rest()
+        return passed.records
+
+    def _rest(self) -> None:
+        ask(self._crew, Rest(wait_ns=ns(_REST_S)), Rested, _PATIENCE_S)
+
+    def _count(self, kind: str) -> int:
+        return sum(1 for _ in self._log.requests(kind))
+
+
+def _check_large_records(stand: Stand) -> Result:
+    one_at_a_time = {"max.in.flight.requests.per.connection": "1"}
+    if not stand.subject.honoured("produce", one_at_a_time):
+        return Result("large records", "skipped", "its settings map cannot keep to one request in flight")
+    room = {"batch.size": str(16 * MIB), "max.request.size": str(17 * MIB)}
+    wanted = one_at_a_time | room | {"enable.idempotence": "false"}
+    scenario = {"kind": "produce", **_LARGE, "producer": stand.subject.honoured("produce", wanted)}
+    return stand.check("large records", scenario, _watch_reports)
+
+
+def _watch_reports(crew: Crew) -> str:
+    """With one request in flight, a stored record shows that the library has the report of the one before."""
+    (producer,) = crew.start("produce")
+    producer.send(Produce(at_ns=time.monotonic_ns(), rate=None))
+    stored, deadline = 0, time.monotonic() + _PATIENCE_S
+    while stored < _ENOUGH_STORED:
+        if producer.counts.failed or time.monotonic() > deadline:
+            raise producer.fault(f"delivered only {stored} records of {_LARGE['message_size']}")
+        stored = crew.setting.stored()
+        crew.await_ticks_after(time.monotonic_ns())
+        if (counted := producer.counts.acknowledged) < stored - _MOST_UNCOUNTED:
+            raise InvalidError(
+                f"the broker had stored {stored} records of {_LARGE['message_size']}, and a later tick "
+                f"counted {counted}; serve reports after every mebibyte"
+            )
+    return "their reports are counted as they come"
