@@ -61,7 +61,11 @@ def changed_defaults(analysis: Analysis) -> list[ChangedDefault]:
                 ours, theirs = _given(entry, change.role), _given(first, change.role)
                 if change.setting not in ours and change.setting not in theirs:
                     key = first.client, entry.client, change
-                    found[key] = found.get(key, False) or ours == theirs
+                    # A value that `match` chose is in force in both, even if one has no setting for it.
+                    unequal = {_dotted(name) for name, _ in ours.items() ^ theirs.items()}
+                    found[key] = (
+                        found.get(key, False) or unequal <= scenario.agreed.get(change.role, {}).keys()
+                    )
             for change in _hidden_by_match(analysis, scenario, first, entry):
                 hidden.append((first.client, entry.client, change))
     # One line for each setting, though one scenario can show it and another hide it.

@@ -29,7 +29,7 @@ def changes(effective, given, agreed):
     clients = tuple(Client(name=name, library="kafka-python", version=VERSIONS[name]) for name in VERSIONS)
     study = run.manifest.study.model_copy(update={"clients": clients})
     analysis = Analysis(replace(run, manifest=run.manifest.model_copy(update={"study": study})))
-    return {found.change[1:] for found in changed_defaults(analysis)}
+    return {found.change[1:] for found in changed_defaults(analysis) if found.is_certain}
 
 
 def test_a_default_that_came_with_its_setting_is_listed_and_ids_are_not():
@@ -46,9 +46,11 @@ def test_a_default_that_came_with_its_setting_is_listed_and_ids_are_not():
 
 
 def test_a_changed_default_is_listed_though_match_made_both_alike():
-    effective = {"old": {"acks": "-1"}, "new": {"acks": "-1", "enable_idempotence": "false"}}
+    given = {"old": {"acks": "-1"}, "new": {"acks": "-1", "enable_idempotence": "false"}}
+    effective = {"old": given["old"] | {"retries": "0"}, "new": given["new"] | {"retries": "inf"}}
     agreed = {"produce": {"acks": "all", "enable.idempotence": "false", "compression.type": "none"}}
-    assert changes(effective, effective, agreed) == {
+    assert changes(effective, given, agreed) == {
+        ("retries", "0", "inf"),
         ("acks", "1", "all"),
         ("enable_idempotence", "false", "true"),
     }

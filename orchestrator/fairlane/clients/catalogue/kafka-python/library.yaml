@@ -80,7 +80,7 @@ settings:
       produce:
         rules:
           enable.idempotence: {fixed: false, since: 2.2.0}
-          delivery.timeout.ms: {fixed: unlimited, since: 2.2.0}
+          delivery.timeout.ms: {since: 2.2.0}
         floors: {}
       consume:
         rules:
