@@ -106,7 +106,6 @@ class _Consumer(SeekingConsumer):
         handle, self._settings = _start(AIOKafkaConsumer, job, instance)
         super().__init__(handle, TopicPartition, job, instance)
         wait(handle.topics())
-        self._committing: asyncio.Task[None] | None = None
 
     def effective(self) -> dict[str, str]:
         return self._settings
@@ -118,11 +117,11 @@ class _Consumer(SeekingConsumer):
         records: Mapping[Any, Sequence[Record]] = wait(self._handle.getmany(timeout_ms=timeout_ms))
         return records
 
-    def _commit_received(self, *, waiting: bool) -> None:
-        if waiting:
-            wait(self._handle.commit())
-        elif self._committing is None or self._committing.done():  # aiokafka sends one commit at a time
-            self._committing = asyncio.create_task(self._handle.commit())
+    def _commit_sync(self) -> None:
+        wait(self._handle.commit())
+
+    def _commit_async(self, on_answer: Callable[..., None]) -> None:
+        asyncio.create_task(self._handle.commit()).add_done_callback(on_answer)
 
     def _position_in(self, partition: Any) -> int:
         return int(wait(self._handle.position(partition)))

@@ -142,6 +142,9 @@ class _Consumer(SeekingConsumer):
     def __init__(self, job: Job, instance: Instance) -> None:
         handle = KafkaConsumer(**_arguments(job, instance, KafkaConsumer.DEFAULT_CONFIG))
         super().__init__(handle, TopicPartition, job, instance)
+        # It drops a commit that finds the connection full. A heartbeat and a waiting commit need room too.
+        room = handle.config["max_in_flight_requests_per_connection"] - 2
+        self._most_unanswered = min(self._most_unanswered, room)
         deadline = monotonic() + _METADATA_TIMEOUT_S
         while lacking := [topic for topic in instance.topics if not handle.partitions_for_topic(topic)]:
             if monotonic() > deadline:
@@ -151,6 +154,12 @@ class _Consumer(SeekingConsumer):
 
     def effective(self) -> dict[str, str]:
         return plain_settings(self._handle.config)
+
+    def join(self) -> None:
+        """Metadata that came after the join would cause a second one. The library abandons that if it
+        outlasts a poll, and then refuses every commit."""
+        super().join()
+        self._handle.topics()
 
     def release(self) -> None:
         """A paused partition keeps what it has fetched, which could give the next pass a start."""
@@ -163,8 +172,11 @@ class _Consumer(SeekingConsumer):
         records: Mapping[Any, Sequence[Record]] = self._handle.poll(timeout_ms)
         return records
 
-    def _commit_received(self, *, waiting: bool) -> None:
-        (self._handle.commit if waiting else self._handle.commit_async)()
+    def _commit_sync(self) -> None:
+        self._handle.commit()
+
+    def _commit_async(self, on_answer: Callable[..., None]) -> None:
+        self._handle.commit_async(callback=on_answer)
 
     def _position_in(self, partition: Any) -> int:
         return int(self._handle.position(partition))

@@ -6,11 +6,13 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any
 
-from fairlane_harness.drivers.base import ConsumerClient, Record
+from fairlane_harness.drivers.base import MOST_UNANSWERED, ConsumerClient, Record
 from fairlane_harness.job import Instance, Job, Partition
 
 
 class SeekingConsumer(ConsumerClient):
+    _most_unanswered = MOST_UNANSWERED
+
     def __init__(self, handle: Any, name_of: Callable[[str, int], Any], job: Job, instance: Instance) -> None:
         self.key_of, self.value_of, self.headers_of = map(attrgetter, ("key", "value", "headers"))
         self._handle = handle
@@ -18,12 +20,16 @@ class SeekingConsumer(ConsumerClient):
         self._instance = instance
         self._commit = job.commit
         self._uncommitted = False
+        self._unanswered = 0
 
     @abstractmethod
     def _poll(self, timeout_ms: float) -> Mapping[Any, Sequence[Record]]: ...
 
     @abstractmethod
-    def _commit_received(self, *, waiting: bool) -> None: ...
+    def _commit_sync(self) -> None: ...
+
+    @abstractmethod
+    def _commit_async(self, on_answer: Callable[..., None]) -> None: ...
 
     @abstractmethod
     def _position_in(self, partition: Any) -> int: ...
@@ -50,10 +56,20 @@ class SeekingConsumer(ConsumerClient):
 
     def take(self, wait_ns: int) -> Sequence[Record]:
         if self._uncommitted:
-            self._commit_received(waiting=self._commit == "sync")
+            self._commit_received()
         records = list(chain.from_iterable(self._poll(wait_ns / 1e6).values()))
         self._uncommitted = bool(records) and self._commit != "none"
         return records
 
     def position(self) -> int | None:
         return sum(map(self._position_in, self._handle.assignment()))
+
+    def _commit_received(self) -> None:
+        if self._commit == "async" and self._unanswered < self._most_unanswered:
+            self._unanswered += 1
+            self._commit_async(self._note_answer)
+        else:
+            self._commit_sync()
+
+    def _note_answer(self, *_answer: object) -> None:
+        self._unanswered -= 1

@@ -10,7 +10,7 @@ run: [sh, "{source}/run.sh", "{build}", kafka-python]
 null_client: true
 features: [groups, bursts]
 options:
-  max_outstanding: {default: 10000, least: 1, help: "The most unacknowledged records; the library has no bound"}
+  max_outstanding: {default: 10000, least: 1, help: "The most unacknowledged records, within 1 GiB; the library has no bound"}
 threads: {kafka-io: network}
 settings:
   bootstrap: bootstrap_servers
