@@ -89,11 +89,8 @@ def _hidden_by_match(
         before, after = (in_java_terms(library, role, {}) for library in versions)
         for name in agreed:
             if name in before and name in after and before[name] != after[name]:
-                own = (
-                    *(each for library in versions for each in library.settings.native_names(role, name)),
-                    name,
-                )
-                yield SettingChange(role, own[0], before[name], after[name])
+                own = (each for library in versions for each in library.settings.native_names(role, name))
+                yield SettingChange(role, next(own, name), before[name], after[name])
 
 
 def _dotted(setting: str) -> str:

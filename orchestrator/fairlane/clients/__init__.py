@@ -3,8 +3,8 @@
 from fairlane.clients.connection import Connection, connection_settings
 from fairlane.clients.library import Library, OptionSpec
 from fairlane.clients.reading import builtin_libraries, load_library
+from fairlane.clients.reading_back import in_java_terms
 from fairlane.clients.threads import JVM_THREADS, thread_role
-from fairlane.clients.translation import in_java_terms
 
 __all__ = [
     "JVM_THREADS",

@@ -5,13 +5,13 @@ from functools import cached_property
 
 from fairlane.clients.java_terms import CODEC, IDEMPOTENCE, JAVA_SETTINGS, as_number, contradictions
 from fairlane.clients.library import Library
+from fairlane.clients.reading_back import in_java_terms
 from fairlane.clients.settings_map import is_from
 from fairlane.clients.translation import (
     Request,
     Translation,
     asked_in_java_terms,
     honours,
-    in_java_terms,
     translate,
 )
 

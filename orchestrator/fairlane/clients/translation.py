@@ -1,27 +1,22 @@
-"""Carries settings between Java's names and a library's own, by meaning."""
+"""Carries settings from Java's names to a library's own, by meaning."""
 
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from fairlane.clients.java_terms import (
-    BATCH_COUNTS,
     CODEC,
     IDEMPOTENCE,
-    IN_FLIGHT,
-    IN_FLIGHT_PER_PARTITION,
     JAVA_SETTINGS,
     as_number,
     as_text,
     implied,
     java_would_use,
-    rules_out_idempotence,
 )
 from fairlane.clients.library import Library
+from fairlane.clients.reading_back import by_main_name, given, in_java_terms, read_back
 from fairlane.clients.settings_map import Rule, is_from
 from fairlane.model.study import Role
-
-_SWITCH_SYNONYMS = {"0": "false", "1": "true"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +41,7 @@ class Translation:
 
 def translate(library: Library, version: str, request: Request) -> Translation:
     library, role, result = library.at(version), request.role, Translation()
-    named = _given(request.java)
+    named = given(request.java)
     asked = asked_in_java_terms(library, request)
     used = java_would_use(role, asked)
     pinned = _pins(request, used) if request.match else implied(role, asked)
@@ -85,68 +80,7 @@ def in_own_terms(library: Library, version: str, role: Role, name: str, value: s
 
 def asked_in_java_terms(library: Library, request: Request) -> dict[str, str]:
     """Only what the study set, whether by Java's name or by the library's."""
-    return _given(request.java) | _read_back(library, request.role, _by_main_name(library, request.native))
-
-
-def in_java_terms(library: Library, role: Role, effective: Mapping[str, str]) -> dict[str, str]:
-    """A client's settings in force, in names and values that compare across libraries.
-
-    For any version but the newest, pass `library.at(version)`.
-    """
-    known = _by_main_name(library, effective)
-    native = library.settings.of(role).defaults | known
-    terms = _read_back(library, role, native)
-    _let_defaults_yield(terms, _read_back(library, role, known))
-    for name, rule in library.settings.of(role).rules.items():
-        if only := rule.fixed or (terms.get(IDEMPOTENCE) == "true" and rule.idempotent_only):
-            terms[name] = only
-        limits = [as_number(terms.get(name, "")), as_number(native.get(rule.capped_by or "", ""))]
-        if terms.get(IDEMPOTENCE) == "true":
-            limits.append(rule.idempotent_max)
-        if limits[0] is not None:
-            terms[name] = as_text(min(limit for limit in limits if limit is not None))
-    codec = terms.get(CODEC)
-    terms = {name: value for name, value in terms.items() if JAVA_SETTINGS[role][name].codec in (None, codec)}
-    if role == "produce" and (partitioner := library.settings.partitioner):
-        own = native.get(partitioner.setting or "", "murmur2")
-        terms["partitioner"] = "murmur2" if own == partitioner.murmur2 else partitioner.back.get(own, own)
-    return terms | dict(_how_limits_act(library, role, terms, native))
-
-
-def _let_defaults_yield(terms: dict[str, str], known: Mapping[str, str]) -> None:
-    """Where idempotence and acks disagree, a library changes the one that was left at its default."""
-    if terms.get(IDEMPOTENCE) != "true":
-        return
-    if IDEMPOTENCE not in known and rules_out_idempotence(known):
-        terms[IDEMPOTENCE] = "false"
-    elif "acks" in terms and "acks" not in known:
-        terms["acks"] = "all"
-
-
-def _how_limits_act(
-    library: Library, role: Role, terms: Mapping[str, str], native: Mapping[str, str]
-) -> Iterator[tuple[str, str]]:
-    for name, value in terms.items():
-        rule = library.settings.rule(role, name) or Rule()
-        if rule.record_only:
-            yield name, "unlimited"
-        if name == IN_FLIGHT:
-            when = ("always", "idempotent") if terms.get(IDEMPOTENCE) == "true" else ("always",)
-            yield IN_FLIGHT_PER_PARTITION, "1" if rule.one_per_partition in when else value
-        if name == "batch.size" and terms.get(CODEC, "none") != "none":
-            is_like_java = not rule.uncompressed or native.get(rule.compressed_by or "") == "true"
-            yield BATCH_COUNTS, "compressed bytes" if is_like_java else "uncompressed bytes"
-
-
-def _given(settings: Mapping[str, str | None]) -> dict[str, str]:
-    return {name: value for name, value in settings.items() if value is not None}
-
-
-def _by_main_name(library: Library, native: Mapping[str, str | None]) -> dict[str, str]:
-    known = library.settings
-    return {
-        known.main_name(name): value for name, value in _given(native).items() if value not in known.unset
-    }
+    return given(request.java) | read_back(library, request.role, by_main_name(library, request.native))
 
 
 def _pins(request: Request, used: Mapping[str, str]) -> dict[str, str]:
@@ -201,7 +135,7 @@ def _hash_by_murmur2(library: Library, version: str, result: Translation) -> Non
 def _make_room(library: Library, request: Request, result: Translation) -> None:
     """Deals with the library's second settings, which would cap or refuse a translated one."""
     role_map = library.settings.of(request.role)
-    native = _by_main_name(library, request.native)
+    native = by_main_name(library, request.native)
     in_force = role_map.defaults | result.settings | native
     chosen = {own for name in request.java for own in library.settings.native_names(request.role, name)}
     for name, rule in role_map.rules.items():
@@ -222,7 +156,7 @@ def _make_room(library: Library, request: Request, result: Translation) -> None:
 
 
 def _meet_needs(library: Library, version: str, request: Request, result: Translation) -> None:
-    role_map, native = library.settings.of(request.role), _by_main_name(library, request.native)
+    role_map, native = library.settings.of(request.role), by_main_name(library, request.native)
     for need in role_map.needs:
         in_force = role_map.defaults | result.settings | native
         if need.before and is_from(version, need.before):
@@ -231,7 +165,7 @@ def _meet_needs(library: Library, version: str, request: Request, result: Transl
             result.obstacles += (
                 f"{library.name} {version} cannot honour {name}={value}: with {', '.join(need.when)} "
                 f"it demands {own}={need.then[own]} until {need.before}"
-                for name, value in (_given(request.java) if need.before else {}).items()
+                for name, value in (given(request.java) if need.before else {}).items()
                 for own in library.settings.native_names(request.role, name)
                 if own in need.then and need.then[own] != in_force.get(own)
             )
@@ -244,10 +178,8 @@ def _meet_needs(library: Library, version: str, request: Request, result: Transl
 
 def _raise_to_floors(library: Library, version: str, request: Request, result: Translation) -> None:
     """The library would refuse to start, where Java has no such rule or adjusts the setting by itself."""
-    role_map, native = library.settings.of(request.role), _by_main_name(library, request.native)
-    named = {
-        own for name in _given(request.java) for own in library.settings.native_names(request.role, name)
-    }
+    role_map, native = library.settings.of(request.role), by_main_name(library, request.native)
+    named = {own for name in given(request.java) for own in library.settings.native_names(request.role, name)}
     for name, parts in role_map.floors.items():
         in_force = role_map.defaults | result.settings | native
         floor = sum(as_number(in_force.get(part, part)) or 0 for part in parts)
@@ -264,10 +196,10 @@ def _raise_to_floors(library: Library, version: str, request: Request, result: T
 
 def _clashes(library: Library, request: Request, result: Translation) -> Iterator[str]:
     """What the library could honour alone, but not with the other settings or with these records."""
-    terms, named = in_java_terms(library, request.role, result.settings), _given(request.java)
+    terms, named = in_java_terms(library, request.role, result.settings), given(request.java)
     role_map = library.settings.of(request.role)
-    in_force = role_map.defaults | _by_main_name(library, result.settings)
-    limits = _read_back(library, request.role, in_force)
+    in_force = role_map.defaults | by_main_name(library, result.settings)
+    limits = read_back(library, request.role, in_force)
     for name, rule in role_map.rules.items():
         if (
             rule.idempotent_only
@@ -285,22 +217,4 @@ def _lay_native_over(library: Library, native: Mapping[str, str | None], result:
     # Under two spellings of one setting, the library would keep whichever it happened to read last.
     for name in native:
         result.settings.pop(library.settings.main_name(name), None)
-    result.settings |= _given(native)
-
-
-def _read_back(library: Library, role: Role, native: Mapping[str, str]) -> dict[str, str]:
-    terms = {}
-    for name, setting in JAVA_SETTINGS[role].items():
-        if (rule := library.settings.rule(role, name)) is None or rule.fixed is not None:
-            continue
-        value = native.get(rule.option or library.settings.native_names(role, name)[0])
-        if value is None:
-            continue
-        number = as_number(value)
-        value = value.strip().lower() if number is None else as_text(number)
-        if value in rule.back:
-            value = rule.back[value]
-        elif number is not None:
-            value = as_text(number * rule.unit)
-        terms[name] = (_SWITCH_SYNONYMS if setting.type == "switch" else setting.synonyms).get(value, value)
-    return terms
+    result.settings |= given(native)

@@ -97,12 +97,10 @@ def run(stand: Stand) -> Iterator[Result]:
 def check_probe(stand: Stand, probe: Probe) -> Iterator[Result]:
     subject, scenario, checked = stand.subject, dict(probe.scenario), probe.checked
     honoured = subject.honoured(probe.role, checked)
-    if (partitioner := scenario.pop("partitioner", None)) is not None:
-        can_partition = partitioner != "murmur2" or subject.library.settings.has_murmur2(subject.version)
-        scenario |= {"partitioner": partitioner} if can_partition else {}
-        if checked:
-            checked = checked | {"partitioner": partitioner}
-            honoured |= {"partitioner": partitioner} if can_partition else {}
+    if checked and (partitioner := scenario.pop("partitioner", None)):
+        checked = checked | {"partitioner": partitioner}
+        if partitioner != "murmur2" or subject.library.settings.has_murmur2(subject.version):
+            scenario["partitioner"] = honoured["partitioner"] = partitioner
     for name in sorted(checked.keys() - honoured.keys()):
         yield Result(f"{name}={checked[name]}", "skipped", "its settings map cannot honour this")
     if not honoured and not probe.reported:
