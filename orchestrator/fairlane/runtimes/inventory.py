@@ -42,31 +42,20 @@ def write_inventory(folder: Path) -> None:
 def find_damage(folder: Path) -> str | None:
     """The first difference from the finished build. Files that were added since do not count."""
     try:
-        listed = (folder / _FINISHED).read_bytes()
-        changed = _changed_files(folder, listed) if listed else _newer_than_marker(folder)
-        return next((f"{path} has changed" for path in changed), None)
+        return next((f"{path} has changed" for path in _changed_files(folder)), None)
     except FileNotFoundError as error:
         return f"{error.filename if folder.exists() else folder} was deleted"
     except OSError as error:
         return f"{error.filename or folder} cannot be read: {error.strerror}"
     except ValueError:
-        return f"{folder / _FINISHED} has changed"
+        return f"{folder / _FINISHED} lists no files"
 
 
-def _changed_files(folder: Path, listed: bytes) -> Iterator[Path]:
+def _changed_files(folder: Path) -> Iterator[Path]:
+    listed = (folder / _FINISHED).read_bytes()
     for name, file in _INVENTORY.validate_python(json.loads(listed)).items():
         path = folder / name
         if path.lstat().st_ctime_ns != file.ctime_ns and _fingerprint(path) != file.fingerprint:
-            yield path
-
-
-def _newer_than_marker(folder: Path) -> Iterator[Path]:
-    """Release 0.1 left an empty marker. Deleting a file makes its folder newer."""
-    finished_ns = (folder / _FINISHED).stat().st_mtime_ns
-    for path in (folder, *_paths_in(folder)):
-        bytecode = path / "__pycache__"
-        explained_ns = bytecode.stat().st_mtime_ns if bytecode.is_dir() else 0
-        if path.lstat().st_mtime_ns > max(finished_ns, explained_ns):
             yield path
 
 

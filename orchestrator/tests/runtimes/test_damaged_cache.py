@@ -43,14 +43,6 @@ def build_it(process, tmp_path):
     return build
 
 
-def as_of_first_release(build):
-    """Built an hour ago, with an empty marker."""
-    (build.path / ".finished").write_bytes(b"")
-    then = build.path.stat().st_mtime - 3600
-    for path in (build.path, *build.path.rglob("*")):
-        os.utime(path, (then, then), follow_symlinks=False)
-
-
 @pytest.mark.parametrize("damage", DAMAGES)
 def test_damage_stops_a_run_and_is_mended_at_the_next_start(build_it, damage):
     build, _ = build_it()
@@ -63,21 +55,14 @@ def test_damage_stops_a_run_and_is_mended_at_the_next_start(build_it, damage):
     again.check_intact()
 
 
-@pytest.mark.parametrize("damage", ["emptied", "deleted", "source changed"])
-def test_damage_to_a_build_with_no_inventory_is_found_too(build_it, damage):
+def test_a_build_with_no_inventory_is_built_again(build_it):
     build, _ = build_it()
-    as_of_first_release(build)
-    DAMAGES[damage](build.path)
-    _, said = build_it()
-    assert "is damaged" in said[0]
-    assert (build.path / "lib/a.so").read_text() == "code\n"
+    (build.path / ".finished").write_bytes(b"")
+    assert build_it()[1][-1] == "Building demo 1"
 
 
-@pytest.mark.parametrize("has_inventory", [True, False])
-def test_bytecode_is_no_damage(build_it, has_inventory):
+def test_bytecode_is_no_damage(build_it):
     build, _ = build_it()
-    if not has_inventory:
-        as_of_first_release(build)
     (build.source / "__pycache__").mkdir()
     (build.source / "__pycache__/main.pyc").write_text("new")
     assert build_it() == (build, [])
