@@ -1,5 +1,7 @@
 #include "group.h"
 
+#include <string.h>
+
 #include "clock.h"
 #include "output.h"
 
@@ -66,10 +68,20 @@ static void seek(rd_kafka_t *client, rd_kafka_topic_partition_list_t *offsets) {
     check("seek", error);
 }
 
+/* Wakes the fetcher, which a seek and a resume leave asleep for up to a second. */
+static void restart(rd_kafka_t *client, const rd_kafka_topic_partition_list_t *offsets) {
+    if (strcmp(rd_kafka_rebalance_protocol(client), "COOPERATIVE") != 0) {
+        check("assign", rd_kafka_assign(client, offsets));
+        return;
+    }
+    rd_kafka_error_t *error = rd_kafka_incremental_unassign(client, offsets);
+    if (!error) error = rd_kafka_incremental_assign(client, offsets);
+    if (error) fail("cannot assign: %s", rd_kafka_error_string(error));
+}
+
 void group_resume_at(rd_kafka_t *client, rd_kafka_topic_partition_list_t *offsets) {
     if (offsets->cnt == 0) return;
     seek(client, offsets);
     check("resume", rd_kafka_resume_partitions(client, offsets));
-    /* A seek wakes the fetcher, which a resume leaves asleep for up to a second. */
-    seek(client, offsets);
+    restart(client, offsets);
 }

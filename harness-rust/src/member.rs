@@ -4,8 +4,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use rdkafka::consumer::{CommitMode, Consumer};
-use rdkafka::error::RDKafkaErrorCode;
+use rdkafka::consumer::{CommitMode, Consumer, RebalanceProtocol};
+use rdkafka::error::{KafkaResult, RDKafkaErrorCode};
 use rdkafka::{TopicPartitionList, bindings as sys};
 
 use crate::clock::{SECOND, now_ns, until};
@@ -40,9 +40,18 @@ impl Member {
     fn resume_at(&mut self, list: TopicPartitionList) {
         self.seek(&list);
         self.source.consumer.resume(&list).unwrap_or_else(|why| fail(why));
-        // A seek wakes the fetcher, which a resume leaves asleep for up to a second.
-        self.seek(&list);
+        self.restart(&list).unwrap_or_else(|why| fail(format!("cannot assign: {why}")));
         self.positions = list;
+    }
+
+    /// Wakes the fetcher, which a seek and a resume leave asleep for up to a second.
+    fn restart(&self, list: &TopicPartitionList) -> KafkaResult<()> {
+        let consumer = self.source.consumer;
+        if !matches!(consumer.rebalance_protocol(), RebalanceProtocol::Cooperative) {
+            return consumer.assign(list);
+        }
+        consumer.incremental_unassign(list)?;
+        consumer.incremental_assign(list)
     }
 
     /// A partition takes no seek until its group's committed offsets have been asked for.

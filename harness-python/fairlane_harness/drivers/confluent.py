@@ -135,6 +135,9 @@ class _Member(_Consumer):
     def __init__(self, job: Job, instance: Instance) -> None:
         self._topics = list(instance.topics)
         self._commit = job.commit
+        self._is_cooperative = job.settings.get("group.protocol") == "consumer" or (
+            "cooperative" in job.settings.get("partition.assignment.strategy", "")
+        )
         self._uncommitted = False
         self._unanswered = 0
         super().__init__(job, instance, **({"on_commit": self._note_answer} if job.commit == "async" else {}))
@@ -149,7 +152,12 @@ class _Member(_Consumer):
         self._assigned = [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
         self._seek()
         self._handle.resume(self._assigned)
-        self._seek()  # a seek wakes the fetcher, which a resume leaves asleep for up to a second
+        # Assigning anew wakes the fetcher, which a seek and a resume leave asleep for up to a second.
+        if self._is_cooperative:
+            self._handle.incremental_unassign(self._assigned)
+            self._handle.incremental_assign(self._assigned)
+        else:
+            self._handle.assign(self._assigned)
 
     def release(self) -> None:
         self._handle.pause(self._handle.assignment())
