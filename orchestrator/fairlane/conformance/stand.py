@@ -16,6 +16,7 @@ from fairlane.engine.pool import make_pool
 from fairlane.engine.rig import Rig, build_all
 from fairlane.engine.setting import Setting
 from fairlane.engine.trial import Outcome, run_guarded
+from fairlane.engine.warmup_limit import WarmupLimit
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.model.errors import HostError, InputError
@@ -110,10 +111,12 @@ class Stand:
         study = self.subject.study(scenario, self.rig.scratch)
         rig = replace(self.rig, builds=build_all(study, self.rig.runtime, lambda _: None))
         workload, entry = study.scenarios[0].workload, study.scenarios[0].entries[0]
-        pool = make_pool(workload.payload, workload.keys)
+        pool, stem = make_pool(workload.payload, workload.keys), secrets.token_hex(3)
         try:
             with fresh_topics(rig, self.cluster, workload) as topics:
-                yield Setting(rig, self.cluster, workload, entry, pool, topics, secrets.token_hex(3))
+                yield Setting(
+                    rig, self.cluster, workload, entry, pool, topics, stem, WarmupLimit(workload.warmup)
+                )
         except BrokerLostError as error:
             raise HostError(f"The check could not go on, since {error}. Run it again.") from error
 
