@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench.support import run_study, show
+from fairlane.model.trial import deciding_steps
 from secured_broker import secured_broker
 
 _QUOTA = 10_000_000  # bytes a second
@@ -38,4 +39,4 @@ def measure() -> Iterator[bool]:
         found, step = trial.figures.get("max_rate", 0), trial.limiting_step
         note = f"{found:,.0f} against {allowed:,.0f} msg/s, limited by the {step and step.limited_by}"
         yield show(f"{trial.client}: off the quota by", 100 * abs(found / allowed - 1), 10, "%", note)
-        yield show(f"{trial.client}: steps", len(trial.steps), 12, "")
+        yield show(f"{trial.client}: steps, repeats aside", len(deciding_steps(trial.steps)), 12, "")

@@ -50,7 +50,8 @@ class Crew:
         self.verified: list[str] = []
         self.steps: list[Step] = []  # of a capacity search, kept however it ends
         self.jit_cores: list[tuple[int, float]] = []
-        self.linger_s = 0.0  # for which a producer may hold records back, so every wait allows for it
+        self.linger_s = 0.0
+        self.holdback_s = 0.0  # how long the settings let a record wait, which every wait here allows for
         self._pauses = PauseWatch()
         self._selector = selectors.DefaultSelector()
         self._next_sample_ns = 0
@@ -80,8 +81,8 @@ class Crew:
             raise late.fault(f"sent no `hello` within {timeout_s} s")
         for worker in self.workers:
             checks.check_hello(worker, self.setting)
-            if worker.role == "produce":
-                self.linger_s = (as_number(self.settings_of(worker).get("linger.ms", "")) or 0) / 1000
+        self.linger_s = self._seconds_of("linger.ms")
+        self.holdback_s = self.linger_s + self._seconds_of("fetch.max.wait.ms")
         if self.setting.harness.library.hashed:
             self.verified.append("hash")
         self.snapshot()
@@ -107,6 +108,10 @@ class Crew:
         self.ledgers[worker.name] = Ledger(partial(thread_role, library))
         self._selector.register(handle.fileno(), selectors.EVENT_READ, worker)
         worker.send(job)
+
+    def _seconds_of(self, setting: str) -> float:
+        found = (as_number(self.settings_of(worker).get(setting, "")) for worker in self.workers)
+        return next(filter(None, found), 0) / 1000
 
     def settings_of(self, worker: Worker) -> dict[str, str]:
         """Those in force, in Java's names. A harness option can stand for one, as for max.poll.records."""
@@ -145,7 +150,7 @@ class Crew:
         def has_moved(count: int) -> object:
             return worker.messages != count or condition()
 
-        deadline, patience_s = time.monotonic() + limit_s + self.linger_s, patience_s + self.linger_s
+        deadline, patience_s = time.monotonic() + limit_s + self.holdback_s, patience_s + self.holdback_s
         while not condition():
             if time.monotonic() > deadline or not self.wait(partial(has_moved, worker.messages), patience_s):
                 return False

@@ -72,7 +72,7 @@ class StreamTrial:
         window = Window((start_ns, end_ns), usage, traffic)
         # The load goes on, since the window's last records must travel in batches as full as the others'.
         crew.await_ticks_after(end_ns + ns(NOTICE_S) if rate else end_ns)
-        crew.wait(lambda: not self._behind(window), _CATCH_UP_S + crew.linger_s)
+        crew.wait(lambda: not self._behind(window), _CATCH_UP_S + crew.holdback_s)
         return window
 
     def _edge(self, at_ns: int) -> Snapshot:

@@ -19,6 +19,8 @@ _NOT_YET_STARTED = ThreadSample("", 0, 0)
 _TICK_LAG_SHARE = 0.005
 _TICK_LAG_NS = 30_000_000  # at most, over the two samples of a span
 _SHORTEST_TIMED_NS = 100_000_000
+# /proc/stat counts in hundredths of a second, so over less than this only our own processes can be seen.
+_SHORTEST_HOST_NS = 200_000_000
 
 
 def is_broker(name: str) -> bool:
@@ -177,6 +179,9 @@ class Usage:
         idle, softirq, steal, tasks = (
             sum(self._cpu_times[cpu][name] for cpu in cpus) / capacity_ns for name in _CPU_STATES
         )
+        if self.host_ns < _SHORTEST_HOST_NS:
+            idle = 1 - sum(usage.cpu_ns for usage in members) / capacity_ns
+            softirq = steal = tasks = 0.0
         throttled = [usage.throttled_ns for usage in members if usage.throttled_ns is not None]
         return CpuSetUsage(
             busy=min(1.0, max(0.0, 1 - idle)),

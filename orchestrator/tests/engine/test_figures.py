@@ -47,6 +47,14 @@ def test_a_paced_trial_reports_its_rate_whatever_the_linger(run, library):
     ] == []
 
 
+@pytest.mark.lengthy
+def test_a_consumer_that_waits_long_for_full_fetches_keeps_up(run):
+    patient = {"consumer": {"fetch.min.bytes": "1MB", "fetch.max.wait.ms": 8000}}
+    (trial,) = run(PYTHON, LATENCY | patient | {"rate": 10, "warmup": "0.1s"})
+    assert (trial.reason, trial.flags.get("rate-not-reached")) == (None, None)
+    assert trial.figures["msgs_per_s"] == pytest.approx(10)
+
+
 def test_a_rate_below_one_is_stored_and_printed_as_it_is(run):
     (trial,) = run(PYTHON, LATENCY | {"rate": 0.5, "duration": "3s", "warmup": "0.1s"})
     assert (trial.figures["msgs_per_s"], trial.figures["messages"]) == (pytest.approx(0.5), 2)

@@ -68,6 +68,10 @@ def test_cpu_time_belongs_to_the_timed_part_unless_that_is_too_short_to_tell():
     assert usage_of(0.009, sampled_s=0.15, timed_s=0.002).workers[0].cores == pytest.approx(0.06)
 
 
+def test_a_span_too_short_for_the_hosts_counters_is_not_taken_for_a_busy_one():
+    assert usage_of(0.001, sampled_s=0.01).cpu_sets()["client"].busy == pytest.approx(0.1)
+
+
 def test_a_jit_is_at_rest_only_after_two_quiet_seconds():
     ledger, verdicts = Ledger(broker_thread_role), []
     for second, jit_s in enumerate([0, 0, 0.45, 0.9, 0.91, 0.92, 0.93]):
