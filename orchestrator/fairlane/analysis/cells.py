@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from fairlane.model.metrics import METRICS
-from fairlane.model.study import Role, Workload
+from fairlane.model.study import Broker, Role, Workload
 from fairlane.model.trial import Trial
 from fairlane.results.reading import StoredRun
 
@@ -18,6 +18,7 @@ class Cell:
     client: str
     workload: Workload
     skip: str | None = None
+    broker: Broker = field(default_factory=Broker)
     trials: list[Trial] = field(default_factory=list)
     measured: list[Trial] = field(default_factory=list)  # those that are ok, and were not profiled
     figures: dict[str, list[float]] = field(default_factory=dict)  # by metric, of every ok trial
@@ -86,7 +87,9 @@ Cells = dict[tuple[str, str], Cell]
 def cells_of(run: StoredRun) -> Cells:
     """By scenario id and client, in the study's order. A cell that has not run yet is there, empty."""
     cells = {
-        (scenario.id, entry.client): Cell(scenario.id, entry.client, scenario.workload, entry.skip)
+        (scenario.id, entry.client): Cell(
+            scenario.id, entry.client, scenario.workload, entry.skip, scenario.broker
+        )
         for scenario in run.manifest.study.scenarios
         for entry in scenario.entries
     }

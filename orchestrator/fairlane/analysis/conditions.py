@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from fairlane.analysis.cells import Cell
@@ -46,7 +46,8 @@ def conditions_of(cell: Cell, metric: str, other: Cell | None = None) -> list[Co
     found = (
         *_cold(cell, metric),
         *_paced(cell, metric),
-        *_broker_bound(cell, metric),
+        *([_broker_bound(cell, metric)] if metric in _SPEEDS else []),
+        *_did_less_work(cell, metric),
         *_harness_bound(cell, metric, other),
         *_noisy_host(cell, metric, other),
         *_not_converged(cell, metric),
@@ -66,6 +67,12 @@ def fell_behind(cell: Cell, metric: str) -> Condition | None:
         return None
     cause = f"{cell.client} could not hold the rate {_when(cell, reach)}"
     return Condition(RATE_NOT_REACHED, cause, "lower `rate`, or use a capacity scenario", "low", reach)
+
+
+def overloads_of(cell: Cell, metric: str) -> list[Condition]:
+    """The rounds in which a fixed rate was too much, for the broker or for the client."""
+    found = (_broker_bound(cell, metric), fell_behind(cell, metric))
+    return [condition for condition in found if condition and condition.reach]
 
 
 def fills_broker(trial: Trial) -> bool:
@@ -91,13 +98,17 @@ def _paced(cell: Cell, metric: str) -> Iterator[Condition]:
         yield Condition(PACED, cause, "measure it in a scenario without `rate`", "high", reach)
 
 
-def _broker_bound(cell: Cell, metric: str) -> Iterator[Condition]:
-    if metric in _SPEEDS:
-        reach = _unknown_where(cell, fills_broker)
-        cause = f"{cell.client} filled the broker {_when(cell, reach)}"
-        other_way = "lower `rate`" if cell.workload.rate else "compare `cpu_s_per_million`"
-        advice = f"give the broker more cores, or {other_way}"
-        yield Condition(BROKER_BOUND, cause, advice, _good(metric), reach)
+def _broker_bound(cell: Cell, metric: str) -> Condition:
+    reach = _unknown_where(cell, fills_broker)
+    cause = f"{cell.client} filled the broker {_when(cell, reach)}"
+    other_way = "lower `rate`" if cell.workload.rate else "compare `cpu_s_per_million`"
+    return Condition(BROKER_BOUND, cause, f"give the broker more cores, or {other_way}", _good(metric), reach)
+
+
+def _did_less_work(cell: Cell, metric: str) -> Iterator[Condition]:
+    """A client that falls behind sends fewer records, in fuller batches. Both save CPU."""
+    if metric in _CPU_COSTS and (behind := fell_behind(cell, metric)):
+        yield replace(behind, hides="high")
 
 
 def _harness_bound(cell: Cell, metric: str, other: Cell | None) -> Iterator[Condition]:

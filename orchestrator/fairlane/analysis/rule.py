@@ -21,6 +21,7 @@ from fairlane.analysis.conditions import (
     conditions_of,
     fell_behind,
     fills_broker,
+    overloads_of,
 )
 from fairlane.analysis.statistics import (
     LEAST_ROUNDS,
@@ -36,6 +37,7 @@ from fairlane.model.metrics import LATENCIES, METRICS
 ByRound = dict[int, float]
 
 _OPPOSITE: dict[Direction, Direction] = {"high": "low", "low": "high"}
+_SHAPE_OF_LOG = {"payload", "keys", "prefill", "topics", "partitions", "partitioner", "topic_settings"}
 
 
 class Evidence:
@@ -83,9 +85,9 @@ class Evidence:
     def is_one_topic(self) -> bool:
         """Two consumers read the same stored bytes, so neither can take fewer from the wire."""
         topics = [
-            (workload.payload.model_dump(exclude={"file"}), workload.keys, workload.prefill)
+            (side.workload.model_dump(include=_SHAPE_OF_LOG, exclude={"payload": {"file"}}), side.broker)
             for side in self.sides
-            if self.metric == "wire_bytes_per_msg" and (workload := side.workload).kind == "consume"
+            if self.metric == "wire_bytes_per_msg" and side.workload.kind == "consume"
         ]
         return len(topics) == 2 and topics[0] == topics[1]
 
@@ -140,10 +142,7 @@ class Evidence:
     def _against(self, place: int, hidden: Direction, refutes: bool) -> list[Condition]:
         side, conditions = self.sides[place], self._conditions[place]
         if refutes and side.workload.rate and self.metric not in THROUGHPUTS:
-            behind = fell_behind(side, self.metric)
-            overloads = [each for each in conditions if each.name == BROKER_BOUND] + (
-                [behind] if behind else []
-            )
+            overloads = overloads_of(side, self.metric)
             return overloads + [each for each in conditions if each.hides == hidden and each not in overloads]
         return [
             each

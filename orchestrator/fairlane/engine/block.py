@@ -41,6 +41,7 @@ class Block:
     round: int = 0
     attempt: int = 1
     purpose: Purpose = "measure"
+    has_run_before: bool = False  # an earlier trial of its scenario was ok
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,8 @@ class BlockRunner:
             self._rig.builds.check_intact()
             return lost_broker(str(error))
         except RefusedError as error:
-            return {"status": "failed", "blame": "host", "reason": str(error)}
+            # What the broker once took is no mistake in the study, so the round is not given up.
+            return spoilt_by_host(str(error)) | {"voids_attempt": draft.block.has_run_before}
 
     def _fill(self, cluster: Cluster, workload: Workload, of_block: ExitStack) -> FilledTopics:
         with ExitStack() as stack:

@@ -8,7 +8,7 @@ from fairlane.engine.curve import Curve
 from fairlane.engine.faults import EmptyWindowError
 from fairlane.engine.flow import NOTICE_S, Counted, Flow, Window
 from fairlane.engine.measurement import Measurement, TrafficWatch
-from fairlane.engine.pace import RATE_TOLERANCE, due_in_window, kept_up
+from fairlane.engine.pace import RATE_TOLERANCE, catch_up_s, due_in_window, kept_up
 from fairlane.engine.usage import Snapshot, Usage
 from fairlane.engine.warmup import FIRST_STRETCH_S, LATER_STRETCH_S
 from fairlane.engine.worker import Worker
@@ -18,7 +18,6 @@ from fairlane.model.metrics import LATENCIES
 from fairlane.model.numbers import format_figure
 from fairlane.protocol.messages import Histogram
 
-_CATCH_UP_S = 5.0
 _LEAST_PACED_WARMUP_S = 10.0
 
 
@@ -72,7 +71,7 @@ class StreamTrial:
         window = Window((start_ns, end_ns), usage, traffic)
         # The load goes on, since the window's last records must travel in batches as full as the others'.
         crew.await_ticks_after(end_ns + ns(NOTICE_S) if rate else end_ns)
-        crew.wait(lambda: not self._behind(window), _CATCH_UP_S + crew.holdback_s)
+        crew.wait(lambda: not self._behind(window), catch_up_s(duration_s) + crew.holdback_s)
         return window
 
     def _edge(self, at_ns: int) -> Snapshot:
@@ -92,7 +91,7 @@ class StreamTrial:
             return self._flow.producer
         for worker in crew.workers:
             counted = self._flow.counted(worker)
-            if not kept_up(counted, window.edges_ns, workload.rate, crew.linger_s, workload.instances):
+            if not kept_up(counted, window.edges_ns, workload.rate):
                 return worker
         return None
 

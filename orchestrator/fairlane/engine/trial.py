@@ -73,8 +73,8 @@ def run_guarded(setting: Setting, work: Callable[[Crew], Outcome]) -> Outcome:
                 outcome = {"status": error.status, "blame": "client", "reason": str(error)}
     except BrokerLostError as error:
         outcome = lost_broker(str(error))
-    except RefusedError as error:
-        outcome = {"status": "failed", "blame": "host", "reason": str(error)}
+    except RefusedError as error:  # it had taken the topics
+        outcome = spoilt_by_host(str(error))
     finally:
         _keep_files(setting)
     _check_own_files(setting, outcome)

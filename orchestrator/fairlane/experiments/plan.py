@@ -89,6 +89,7 @@ class History:
         self._attempts: dict[int, int] = {}
         self._orders: defaultdict[int, set[int]] = defaultdict(set)  # of each block's last attempt
         self._streaks: dict[tuple[str, str], tuple[str, set[int]]] = {}
+        self._proven_scenarios: set[str] = set()
         for trial in trials:
             self.add(trial)
 
@@ -103,6 +104,7 @@ class History:
         key = (trial.scenario, trial.client)
         if trial.status == "ok":
             self._streaks.pop(key, None)
+            self._proven_scenarios.add(trial.scenario)
         elif trial.blame == "client":
             reason, blocks = self._streaks.get(key, ("", set()))
             same = _without_numbers(reason) == _without_numbers(trial.reason or "")
@@ -118,7 +120,11 @@ class History:
     def next_attempt(self, block: Block) -> Block:
         """The whole block again, since its trials are compared with one another."""
         slots = tuple(self._set_aside(block.scenario.id, slot) for slot in block.slots)
-        return replace(block, slots=slots, attempt=self._attempts.get(block.number, 0) + 1)
+        attempt, is_proven = (
+            self._attempts.get(block.number, 0) + 1,
+            block.scenario.id in self._proven_scenarios,
+        )
+        return replace(block, slots=slots, attempt=attempt, has_run_before=is_proven)
 
     def _set_aside(self, scenario_id: str, slot: Slot) -> Slot:
         reason, blocks = self._streaks.get((scenario_id, slot.entry.client), ("", set()))

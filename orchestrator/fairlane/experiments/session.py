@@ -156,7 +156,8 @@ def _check_same_inputs(manifest: Manifest, builds: tuple[BuildRecord, ...]) -> N
         names = ", ".join(f"{build.name} {build.version}" for build in changed)
         raise HostError(
             f"The build of {names} has changed since this run began: its source, toolchain or "
-            "dependencies differ, and the rounds could not be compared. Restore it, or run anew."
+            "dependencies differ, as after an upgrade of fairlane, and the rounds could not be compared. "
+            "Resume with what the run began with, or run anew."
         )
     for payload in {scenario.workload.payload for scenario in manifest.study.scenarios}:
         if payload.source == "file":

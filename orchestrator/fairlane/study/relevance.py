@@ -20,6 +20,13 @@ _UNUSED_BY_KIND = {
     "capacity": ("prefill", "rate", "messages"),
 }
 _PREFILL_TAKES = ("producer.batch.size", "producer.compression.type")
+# fairlane gives its topics these settings, and a topic's setting beats the broker's.
+_TOPIC_OVERRIDES = {
+    **dict.fromkeys(("log.retention.ms", "log.retention.minutes", "log.retention.hours"), "retention.ms"),
+    "log.segment.delete.delay.ms": "file.delete.delay.ms",
+    "log.message.timestamp.after.max.ms": "message.timestamp.after.max.ms",
+}
+_ROLLING_TOPIC_OVERRIDES = {"log.retention.bytes": "retention.bytes", "log.segment.bytes": "segment.bytes"}
 
 
 def check_keys_apply(variants: Sequence[Variant], context: Context) -> None:
@@ -35,6 +42,7 @@ def check_keys_apply(variants: Sequence[Variant], context: Context) -> None:
             if all(found):
                 context.mistakes.add(value.place, str(key), f"{found[0]}; remove it")
         _note_surprises(variant, context)
+        _note_overridden(variant, context)
 
 
 def _why_unused(key: Key, variant: Variant) -> str | None:
@@ -79,6 +87,21 @@ def _note_surprises(variant: Variant, context: Context) -> None:
         for key, value in layer.items():
             if value.place == SET_FLAG and (kept := variant.layer.get(key)) and kept.place != SET_FLAG:
                 context.note(variant.id, f"--set does not change {key} in {name}, which sets its own.")
+
+
+def _note_overridden(variant: Variant, context: Context) -> None:
+    name, is_prefill = variant.outline.name, variant.get("kind", "") == "consume"
+    overrides = _TOPIC_OVERRIDES | ({} if is_prefill else _ROLLING_TOPIC_OVERRIDES)
+    for setting in sorted(variant.section("broker.settings").keys() & overrides):
+        context.note(
+            variant.id,
+            f"broker.settings.{setting} does nothing in {name}, whose topics have their own; "
+            f"set topic.{overrides[setting]}.",
+        )
+    if is_prefill and Key("partitioner") in variant.own_layer and not variant.value("keys.count"):
+        context.note(
+            variant.id, f"partitioner does nothing in {name}: a prefill without keys is spread evenly."
+        )
 
 
 def check_options_exist(specs: Sequence[ClientSpec], layers: Iterable[Layer], context: Context) -> None:

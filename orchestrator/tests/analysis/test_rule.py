@@ -54,6 +54,10 @@ def latency(level, flag=None, cores=0.95, **more):
     return side(level, flag, metric=P99, figures={RATE: 10_000, "broker_cores": cores}, **more)
 
 
+def batches(level, flag=None):
+    return side(level, flag, metric="records_per_batch")
+
+
 def near_ceiling(level, share):
     return side(level, "harness-bound", figures={"ceiling_share": share})
 
@@ -176,6 +180,13 @@ def test_throughput_at_a_fixed_rate_is_judged_only_when_it_fell_short(b, expecte
     assert (row.withheld or row.verdict) == expected
 
 
+@pytest.mark.parametrize(("cost", "expected"), [(2, BEHIND), (5, BEHIND), (9, "worse")])
+def test_a_client_that_fell_behind_cannot_win_on_cpu(cost, expected):
+    metric = "cpu_s_per_million"
+    row = row_of(side(5, metric=metric), side(cost, BEHIND, metric=metric), metric, "latency")
+    assert (row.withheld or row.verdict) == expected
+
+
 def searched(held, failed=None):
     steps = [Step(rate=failed, achieved=held, failure="too slow")] if failed else []
     return side(held, "not-converged", metric="max_rate", steps=steps)
@@ -228,6 +239,7 @@ def test_memory_of_fairlanes_own_making_is_not_held_against_a_client(a, b, expec
         ({"instances": 2}, "same"),
         ({"prefill": Prefill(codec="lz4")}, "better"),
         ({"payload": Payload(size=9)}, "better"),
+        ({"topic_settings": {"compression.type": "zstd"}}, "better"),
     ],
 )
 def test_wire_bytes_of_consumers_differ_only_if_their_topics_do(other, verdict):
@@ -255,6 +267,8 @@ def test_wire_bytes_of_consumers_differ_only_if_their_topics_do(other, verdict):
         (latency(100, FULL), latency(300, FULL), {"metric": P99, "above": 5}, "untestable"),
         (latency(100), latency(300, FULL), {"metric": P99, "above": 5}, "untestable"),
         (latency(100), latency(300), {"metric": P99, "above": 5}, "not-reproduced"),
+        (batches(10), batches(11, FULL), {"metric": "records_per_batch", "above": 5}, "untestable"),
+        (batches(10), batches(11), {"metric": "records_per_batch", "above": 5}, "not-reproduced"),
         (latency(100), latency(5)[:3] + [LOST] * 3, {"metric": P99, "over": None, "below": 9}, "untestable"),
     ],
 )

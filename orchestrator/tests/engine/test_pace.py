@@ -5,7 +5,7 @@ from math import floor
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairlane.engine.pace import due_in_window, kept_up
+from fairlane.engine.pace import catch_up_s, due_in_window, kept_up
 from fairlane.model.clock import ns
 
 RATES = st.floats(0.5, 1e6)
@@ -15,9 +15,9 @@ STARTS_S = st.floats(5, 9)
 
 def keeps_up(count_at, rate, start_s, window_s, linger_s=0.0):
     """With a tick every 0.1 s, for as long after the window as a trial waits."""
-    last_tick = round(10 * (start_s + window_s + 5 + linger_s))
+    last_tick = round(10 * (start_s + window_s + catch_up_s(window_s) + linger_s)) + 1
     counted = [(ns(tick / 10), floor(count_at(tick / 10))) for tick in range(last_tick)]
-    return kept_up(counted, (ns(start_s), ns(start_s + window_s)), rate, linger_s, 1)
+    return kept_up(counted, (ns(start_s), ns(start_s + window_s)), rate)
 
 
 @given(RATES, LINGERS_S, STARTS_S, st.floats(0.01, 10))
@@ -28,6 +28,11 @@ def test_batches_of_any_linger_keep_up(rate, linger_s, start_s, window_s):
 @given(st.floats(100, 1e6), st.floats(0.1, 0.97), STARTS_S)
 def test_a_worker_a_few_percent_short_does_not(rate, share, start_s):
     assert not keeps_up(lambda at_s: at_s * share * rate, rate, start_s, 10, linger_s=0.005)
+
+
+@given(st.floats(100, 1e6), STARTS_S)
+def test_a_long_linger_excuses_no_shortfall_in_a_short_window(rate, start_s):
+    assert not keeps_up(lambda at_s: at_s * 0.97 * rate, rate, start_s, 2, linger_s=0.1)
 
 
 def test_a_stall_at_the_edge_is_forgiven_only_if_the_backlog_clears():

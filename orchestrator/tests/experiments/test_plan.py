@@ -102,6 +102,12 @@ def test_a_lost_broker_in_the_last_trial_leaves_the_block_unfinished():
     assert history.next_attempt(block).attempt == 2
 
 
+def test_a_block_knows_whether_its_scenario_has_run_before():
+    first, second, *_ = plan_blocks(study_of(scenarios=1), 0)
+    assert not History([trial_of(first, first.slots[0], "failed")]).next_attempt(second).has_run_before
+    assert History([trial_of(first, first.slots[0])]).next_attempt(second).has_run_before
+
+
 def test_only_three_like_failures_running_set_a_client_aside():
     blocks = plan_blocks(study_of(scenarios=1, clients=1), 0)
 

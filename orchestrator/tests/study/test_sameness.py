@@ -84,3 +84,18 @@ def test_variants_that_come_out_the_same_are_named(keys, ids):
 @pytest.mark.parametrize("second", ["{}", "{per_client.java.producer.linger.ms: 9}", "{description: again}"])
 def test_a_repeat_or_a_case_for_another_client_is_no_surprise(second):
     assert load(one_scenario(f"kind: produce, cases: {{a: {{}}, b: {second}}}")).notes == ()
+
+
+@pytest.mark.parametrize(
+    ("keys", "note"),
+    [
+        (
+            "kind: produce, sweep: {broker.settings.log.segment.bytes: [8MiB, 1GiB]}",
+            "set topic.segment.bytes",
+        ),
+        ("kind: consume, broker.settings.log.retention.hours: 1", "set topic.retention.ms"),
+        ("kind: consume, sweep: {partitioner: [library, murmur2]}", "partitioner does nothing in s"),
+    ],
+)
+def test_a_key_that_the_topics_override_is_named(keys, note):
+    assert note in " ".join(load(one_scenario(keys)).notes)
