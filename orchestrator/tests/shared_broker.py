@@ -4,17 +4,17 @@ import uuid
 from contextlib import contextmanager
 from dataclasses import replace
 
-from fairlane.engine.block import BlockRunner
-from fairlane.engine.broker_warmup import warm_broker
-from fairlane.engine.rig import Rig, build_all
-from fairlane.experiments.create import propose
-from fairlane.experiments.leftovers import registered
-from fairlane.experiments.plan import plan_blocks
 from fairlane.kafka.launch import BrokerSite, start_cluster
 from fairlane.model.manifest import Invocation
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
+from fairlane.runner.create import propose
+from fairlane.runner.leftovers import registered
+from fairlane.runner.plan import plan_blocks
 from fairlane.runtimes.scratch import scratch_dir
+from fairlane.trials.block import BlockRunner
+from fairlane.trials.broker_warmup import warm_broker
+from fairlane.trials.run_context import Rig, build_all
 
 
 class SharedBroker:

@@ -21,7 +21,7 @@ def clients(
     """List the libraries, what each supports, and whether it can be built here."""
     if context.invoked_subcommand:
         return
-    from fairlane.experiments.catalogue import list_libraries
+    from fairlane.runner.catalogue import list_libraries
 
     listings = list_libraries()
     if as_json:
@@ -46,8 +46,8 @@ def check(
     """Check on a real broker that a library's harness can be trusted. Exits 1 if a check fails."""
     move_into_container_without_proc()
     from fairlane.conformance import check_library
-    from fairlane.experiments.progress import printable
-    from fairlane.experiments.signals import Interrupts
+    from fairlane.runner.progress import printable
+    from fairlane.runner.signals import Interrupts
 
     tally: Counter[str] = Counter()
     with Interrupts().caught():

@@ -18,10 +18,10 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="As one JSON object.")] = False,
 ) -> None:
     """Show whether a run is running, how far it has got and what has failed."""
-    from fairlane.experiments.progress import printable
-    from fairlane.experiments.status import read_status
     from fairlane.model.clock import format_duration
     from fairlane.results.folder import find_run
+    from fairlane.runner.progress import printable
+    from fairlane.runner.status import read_status
 
     found = read_status(find_run(run))
     if as_json:
@@ -54,9 +54,9 @@ def logs(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
 ) -> None:
     """Print a run's log."""
-    from fairlane.experiments.control import follow_log
     from fairlane.results.folder import find_run
     from fairlane.results.lock import running_pid
+    from fairlane.runner.control import follow_log
 
     folder = find_run(run)
     for text in follow_log(folder, lambda: follow and running_pid(folder) is not None):
@@ -67,8 +67,8 @@ def logs(
 def stop(run: RunArgument = None) -> None:
     """Stop a run. What has finished is kept, and `resume` goes on from there."""
     move_into_container_without_proc()
-    from fairlane.experiments import control
     from fairlane.results.folder import find_run
+    from fairlane.runner import control
 
     folder = find_run(run)
     say(f"Stopped {folder.path}." if control.stop(folder) else f"{folder.path} is not running.")
@@ -76,9 +76,9 @@ def stop(run: RunArgument = None) -> None:
 
 def ls() -> None:
     """List the runs under results/, oldest first."""
-    from fairlane.experiments.progress import printable
-    from fairlane.experiments.status import read_status
     from fairlane.results.folder import RESULTS_DIR, list_runs
+    from fairlane.runner.progress import printable
+    from fairlane.runner.status import read_status
 
     folders = list_runs()
     if not folders:
@@ -101,8 +101,8 @@ def clean(
 ) -> None:
     """Remove the processes, containers and storage that a killed run left. Results stay."""
     move_into_container_without_proc()
-    from fairlane.experiments import leftovers
     from fairlane.results.folder import find_run
+    from fairlane.runner import leftovers
 
     removed = leftovers.clean_run(find_run(run), say) if run else leftovers.clean_all(say)
     say("\n".join(f"Removed {each}." for each in removed) or "Nothing was left behind.")

@@ -16,7 +16,7 @@ def doctor(
     ] = False,
 ) -> None:
     """Check this host, and say how to mend what would spoil a run. Changes nothing."""
-    from fairlane.experiments.doctor import examine
+    from fairlane.runner.doctor import examine
 
     examination = examine()
     for finding in examination.findings:

@@ -45,9 +45,9 @@ def explain(
 def follow_up(folder: "RunFolder", inquiry: "Inquiry", *, detach: bool, as_json: bool) -> None:
     from fairlane.analysis import Analysis
     from fairlane.cli.watching import watching
-    from fairlane.experiments import control
-    from fairlane.experiments.follow_up import gaps_to_verify, verify
     from fairlane.results.reading import read_run
+    from fairlane.runner import control
+    from fairlane.runner.follow_up import gaps_to_verify, verify
 
     if not gaps_to_verify(Analysis(read_run(folder)), inquiry.only):
         say("There is no clear gap with a setting to try, so no follow-up trial runs.")

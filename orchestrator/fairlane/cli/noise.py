@@ -6,12 +6,12 @@ from tempfile import TemporaryDirectory
 from fairlane.analysis import Analysis
 from fairlane.cli.shared import say
 from fairlane.cli.watching import watching
-from fairlane.experiments.create import create_run, propose
-from fairlane.experiments.session import work_on
 from fairlane.model.errors import FairlaneError
 from fairlane.model.manifest import Invocation
 from fairlane.model.metrics import METRICS
 from fairlane.results.reading import read_run
+from fairlane.runner.create import create_run, propose
+from fairlane.runner.session import work_on
 from fairlane.study import builtin_studies
 
 

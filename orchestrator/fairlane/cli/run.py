@@ -43,9 +43,9 @@ def run(
     """Run a study."""
     if not dry_run:
         move_into_container_without_proc()
-    from fairlane.experiments.create import create_run, propose
-    from fairlane.experiments.dry_run import describe_proposal
     from fairlane.model.manifest import Invocation
+    from fairlane.runner.create import create_run, propose
+    from fairlane.runner.dry_run import describe_proposal
 
     invocation = Invocation(
         study=study,
@@ -66,9 +66,9 @@ def run(
 def resume(run: RunArgument = None, detach: DetachOption = False) -> None:
     """Go on with a run, or its follow-up trials, that stopped or died."""
     move_into_container_without_proc()
-    from fairlane.experiments.status import read_status
     from fairlane.results.folder import find_run
     from fairlane.results.follow_ups import FollowUps
+    from fairlane.runner.status import read_status
 
     folder = find_run(run)
     inquiry = FollowUps(folder).inquiry()
@@ -84,8 +84,8 @@ def carry_out(folder: "RunFolder", *, detach: bool) -> None:
         _detach(folder)
         return
     from fairlane.cli.watching import watching
-    from fairlane.experiments.session import exit_code_of, work_on
     from fairlane.results.reading import read_run
+    from fairlane.runner.session import exit_code_of, work_on
 
     say(f"Results go to {folder.path}")
     with watching() as watcher:
@@ -100,9 +100,9 @@ def carry_out(folder: "RunFolder", *, detach: bool) -> None:
 
 
 def _detach(folder: "RunFolder") -> None:
-    from fairlane.experiments.control import detach
-    from fairlane.experiments.status import read_status
     from fairlane.model.clock import format_duration
+    from fairlane.runner.control import detach
+    from fairlane.runner.status import read_status
 
     if code := detach(folder, say):
         raise typer.Exit(code)

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Column
 
-from fairlane.experiments.progress import Watcher
 from fairlane.model.clock import format_duration
+from fairlane.runner.progress import Watcher
 
 
 class PlainWatcher:

@@ -9,18 +9,18 @@ from tempfile import mkdtemp
 
 from fairlane.conformance import equal_work, protocol, settings, timing, work
 from fairlane.conformance.stand import Result, Stand, Subject
-from fairlane.engine.rig import Rig, build_all
-from fairlane.experiments.create import all_cpus
-from fairlane.experiments.leftovers import registered
 from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import read_topology
 from fairlane.kafka.launch import BrokerSite, start_cluster
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
+from fairlane.runner.create import all_cpus
+from fairlane.runner.leftovers import registered
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.scratch import scratch_dir
+from fairlane.trials.run_context import Rig, build_all
 
 __all__ = ["Result", "Stand", "Subject", "check_library", "run_checks"]
 

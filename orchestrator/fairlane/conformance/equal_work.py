@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from fairlane.conformance.broker_view import RequestLog
 from fairlane.conformance.stand import Keys, Result, Stand
 from fairlane.conformance.work import fill
-from fairlane.engine.crew import Crew
-from fairlane.engine.faults import InvalidError
-from fairlane.engine.groups import join_groups
-from fairlane.engine.passes import ask
 from fairlane.model.clock import ns
 from fairlane.model.study import MIB
 from fairlane.protocol.messages import Pass, Passed, Produce, Rest, Rested
+from fairlane.trials.errors import InvalidError
+from fairlane.trials.kinds.passes import ask
+from fairlane.trials.workers.consumer_groups import join_groups
+from fairlane.trials.workers.group import Crew
 
 _POLL = 10
 _PATIENCE_S = 60

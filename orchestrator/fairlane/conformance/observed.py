@@ -12,10 +12,10 @@ from fairlane.conformance.broker_view import Batch, RequestLog, stored_batches
 from fairlane.conformance.relay import Relay, Traffic
 from fairlane.conformance.stand import Keys, Stand
 from fairlane.conformance.work import fill
-from fairlane.engine.setting import Setting
-from fairlane.engine.trial import Outcome, run_preflight
 from fairlane.model.study import Role
 from fairlane.study.keys import SIDES
+from fairlane.trials.context import Setting
+from fairlane.trials.trial import Outcome, run_preflight
 
 Verdict = tuple[bool, str]  # whether it is in force, and what was seen
 

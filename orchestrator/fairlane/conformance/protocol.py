@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fairlane.conformance.stand import Result, Stand
-from fairlane.engine.crew import Crew
-from fairlane.engine.faults import TrialError
-from fairlane.engine.setting import Setting
-from fairlane.engine.trial import Outcome, run_guarded
-from fairlane.engine.worker import Worker
 from fairlane.model.clock import ns
 from fairlane.model.study import ROLES_OF_KIND, Role
 from fairlane.protocol.messages import Follow, Job, Produce
 from fairlane.study.keys import SIDES
+from fairlane.trials.context import Setting
+from fairlane.trials.errors import TrialError
+from fairlane.trials.trial import Outcome, run_guarded
+from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.worker import Worker
 
 _EXIT_S = 5
 _TICKS_S = 0.6

@@ -8,9 +8,9 @@ from fairlane.conformance.effects import EFFECTS, GZIP_LEVEL, PLAIN
 from fairlane.conformance.observed import Probe, Seen, observe, through
 from fairlane.conformance.relay import CONSUMER_GROUP_HEARTBEAT, JOIN_GROUP, Relay
 from fairlane.conformance.stand import Result, Stand
-from fairlane.engine.crew import Crew
-from fairlane.engine.trial import Outcome, run_guarded
 from fairlane.protocol.messages import Join
+from fairlane.trials.trial import Outcome, run_guarded
+from fairlane.trials.workers.group import Crew
 
 _ONE = {"partitions": 1, "rate": 1000}
 _SIX = {"partitions": 6, "rate": 1000}

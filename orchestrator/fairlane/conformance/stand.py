@@ -10,18 +10,18 @@ from typing import Any, Literal, Self
 
 from fairlane.clients import Library, load_library
 from fairlane.clients.translation import honours
-from fairlane.engine.block import fresh_topics
-from fairlane.engine.crew import Crew
-from fairlane.engine.pool import make_pool
-from fairlane.engine.rig import Rig, build_all
-from fairlane.engine.setting import Setting
-from fairlane.engine.trial import Outcome, run_guarded
-from fairlane.engine.warmup_limit import WarmupLimit
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.model.errors import HostError, InputError
 from fairlane.model.study import Role, Study
 from fairlane.study import load_study
+from fairlane.trials.block import fresh_topics
+from fairlane.trials.context import Setting
+from fairlane.trials.measure.warmup_limit import WarmupLimit
+from fairlane.trials.pool import make_pool
+from fairlane.trials.run_context import Rig, build_all
+from fairlane.trials.trial import Outcome, run_guarded
+from fairlane.trials.workers.group import Crew
 
 Keys = Mapping[str, Any]  # of a scenario, as a study file has them
 

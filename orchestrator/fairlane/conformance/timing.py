@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from functools import partial
 
 from fairlane.conformance.stand import Result, Stand
-from fairlane.engine import checks
-from fairlane.engine.crew import Crew
-from fairlane.engine.faults import InvalidError
-from fairlane.engine.flow import NOTICE_S, Flow
-from fairlane.engine.worker import Worker
 from fairlane.model.clock import SECOND, ns
 from fairlane.protocol.messages import Histogram, Measure, Produce
 from fairlane.runtimes.base import Handle
+from fairlane.trials.errors import InvalidError
+from fairlane.trials.kinds.flow import NOTICE_S, Flow
+from fairlane.trials.verify import checks
+from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.worker import Worker
 
 _RATE = 500
 _STOP_S = 1.0

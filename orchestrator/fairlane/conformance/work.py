@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from fairlane.conformance.stand import Keys, Result, Stand
-from fairlane.engine.prefill import FilledTopics
-from fairlane.engine.setting import Setting
-from fairlane.engine.trial import run_ceiling, run_trial
+from fairlane.trials.context import Setting
+from fairlane.trials.prefill import FilledTopics
+from fairlane.trials.trial import run_ceiling, run_trial
 
 _SPREAD = {"instances": 2, "topics": 2, "partitions": 3, "keys": 1000}
 _BURST = 2001

@@ -9,8 +9,8 @@ import needs
 from fairlane.clients import builtin_libraries, load_library
 from fairlane.conformance import Stand, Subject, equal_work, protocol, run_checks, settings, timing, work
 from fairlane.conformance.broker_view import RequestLog
-from fairlane.engine.passes import PassTrial
 from fairlane.runtimes import open_runtime
+from fairlane.trials.kinds.passes import PassTrial
 from runs import fairlane
 from shared_broker import new_run_id, shared_broker
 from studies import PRODUCE, faulty_client, write_study

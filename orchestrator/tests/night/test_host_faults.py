@@ -7,9 +7,9 @@ import subprocess
 import psutil
 import pytest
 
-from fairlane.engine.rig import build_all
 from fairlane.results.lock import running_pid
 from fairlane.runtimes import open_runtime
+from fairlane.trials.run_context import build_all
 from runs import COMMAND, Run, fairlane, until
 from shared_broker import new_run_id, proposal_for
 from studies import PRODUCE, write_study

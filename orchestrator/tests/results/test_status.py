@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from fairlane.experiments.status import read_status
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
+from fairlane.runner.status import read_status
 
 
 @pytest.mark.parametrize(

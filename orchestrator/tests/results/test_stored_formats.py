@@ -12,12 +12,12 @@ from statistics import median
 import pytest
 
 import fairlane
-from fairlane.experiments.status import read_status
 from fairlane.model.manifest import FORMAT
 from fairlane.model.paths import bundled
 from fairlane.report import write_report
 from fairlane.results.folder import RunFolder
 from fairlane.results.reading import read_run
+from fairlane.runner.status import read_status
 
 HERE = Path(__file__).parent
 # With the SHA-256 of the manifest and the trials, as release 0.1.0 wrote them.

@@ -13,8 +13,8 @@ from socketserver import ThreadingUnixStreamServer
 
 import pytest
 
-from fairlane.experiments.doctor import examine
 from fairlane.model.errors import HostError
+from fairlane.runner.doctor import examine
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.containers import engine
 from runtime_programs import PYTHON, serving

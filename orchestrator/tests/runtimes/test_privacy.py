@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairlane.engine.pool import Pool
 from fairlane.model.redaction import Redactor, redact
 from fairlane.runtimes.base import Storage
 from fairlane.runtimes.builds import Recipe, ensure_build
 from fairlane.runtimes.scratch import scratch_dir
+from fairlane.trials.pool import Pool
 from runtime_programs import PYTHON, eventually, python, read_output, shell, start_orchestrator, text_of
 
 SECRETS = ("hunter2", "hunter2-and-more", 'pä"ss\\word')

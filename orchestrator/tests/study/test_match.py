@@ -7,11 +7,11 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from fairlane.clients import in_java_terms, load_library
-from fairlane.experiments.create import propose
-from fairlane.experiments.dry_run import describe_proposal
 from fairlane.model.errors import InputError
 from fairlane.model.manifest import Invocation
 from fairlane.model.study import Workload
+from fairlane.runner.create import propose
+from fairlane.runner.dry_run import describe_proposal
 from study_files import entries, load, one_scenario
 
 EIGHT = "[java, librdkafka, rust-rdkafka, confluent-kafka, kafka-python, aiokafka, franz-go, sarama]"

@@ -1,0 +1,77 @@
+"""Keeps a warm broker of the wanted set-up ready, through its failures."""
+
+import time
+
+from fairlane.kafka.cluster import Cluster
+from fairlane.kafka.errors import BrokerLostError, RefusedError
+from fairlane.kafka.external import connect
+from fairlane.kafka.launch import BrokerSite, start_cluster
+from fairlane.model.clock import format_duration, seconds_since
+from fairlane.model.errors import HostError
+from fairlane.model.study import Broker
+from fairlane.runner.estimate import Estimator
+from fairlane.runtimes.base import Say
+from fairlane.trials.block import Setback
+from fairlane.trials.broker_warmup import warm_broker
+from fairlane.trials.run_context import Rig
+
+_TRIES = 3
+
+
+class BrokerKeeper:
+    def __init__(self, rig: Rig, estimator: Estimator, say: Say) -> None:
+        self._rig = rig
+        self._estimator = estimator
+        self._say = say
+        self._site = BrokerSite(rig.runtime, rig.cpus.broker, rig.scratch, rig.folder.logs / "broker.log")
+        self._cluster: Cluster | None = None
+
+    @property
+    def running(self) -> Broker | None:
+        return self._cluster.spec if self._cluster else None
+
+    def ready(self, spec: Broker) -> Cluster:
+        if self._cluster and self._cluster.spec == spec:
+            return self._cluster
+        if spec.external:
+            self.stop()
+            self._cluster = connect(spec)
+            return self._cluster
+        for _ in range(_TRIES):
+            self.stop()
+            try:
+                return self._start(spec)
+            except (BrokerLostError, RefusedError) as error:
+                cause = str(error)
+                self._say(f"The broker failed in its warm-up: {cause}.")
+        raise HostError(f"The broker failed in its warm-up {_TRIES} times: {cause}. See {self._site.log}.")
+
+    def stop(self) -> None:
+        if self._cluster:
+            self._cluster.stop()
+            self._cluster = None
+
+    def recover_from(self, setback: Setback) -> None:
+        if not setback.lost_broker:
+            return
+        was_external = self.running is not None and self.running.external is not None
+        self.stop()
+        if was_external:
+            raise HostError(
+                f"The cluster stopped answering: {setback.reason}. The run's load may be the cause, so no "
+                "more is sent. Check the cluster, then use `fairlane resume`."
+            )
+
+    def _start(self, spec: Broker) -> Cluster:
+        began_ns = time.monotonic_ns()
+        self._say(f"Starting and warming Kafka {spec.version}{f', {spec.nodes} nodes' * (spec.nodes > 1)}.")
+        self._rig.journal.write("broker", name=spec.version)
+        self._cluster = start_cluster(self._site, spec, self._rig.builds.brokers[spec.version])
+        if not warm_broker(self._rig, self._cluster):
+            self._say("The broker's JIT is still busy. Each trial's own warm-up waits for it.")
+        elapsed_s = seconds_since(began_ns)
+        self._rig.journal.write("broker-warm", elapsed_s=elapsed_s)
+        self._estimator.saw_broker_start(elapsed_s)
+        address = self._cluster.connection.bootstrap
+        self._say(f"The broker is ready at {address}, after {format_duration(elapsed_s)}.")
+        return self._cluster

@@ -1,0 +1,102 @@
+"""What a run would do, in words."""
+
+from collections.abc import Iterator, Mapping
+
+from fairlane.model.clock import format_duration
+from fairlane.model.cpus import format_cpus
+from fairlane.model.study import GIB, Entry, External, Scenario
+from fairlane.runner.create import Proposal
+from fairlane.runner.estimate import Estimator
+from fairlane.runner.plan import plan_blocks
+from fairlane.study.units import format_size
+
+_RESULT_BYTES_A_TRIAL = 30_000
+
+
+def describe_proposal(proposal: Proposal) -> Iterator[str]:
+    study, cpus = proposal.study, proposal.cpus
+    blocks = plan_blocks(study, proposal.seed)
+    trials = sum(len(block.slots) for block in blocks)
+    for scenario in study.scenarios:
+        yield from _scenario_lines(scenario)
+        yield ""
+    yield f"Study {study.name}: {len(study.scenarios)} scenarios, {study.rounds} rounds, {trials} trials"
+    yield "Clients: " + ", ".join(f"{each.name} ({each.library} {each.version})" for each in study.clients)
+    yield (
+        f"CPUs: broker {format_cpus(cpus.broker)}, orchestrator {format_cpus(cpus.orchestrator)}, "
+        f"client {format_cpus(cpus.client)} (for latency, producer {format_cpus(cpus.producer)} "
+        f"and consumer {format_cpus(cpus.consumer)})"
+    )
+    own = [scenario.broker for scenario in study.scenarios if not scenario.broker.external]
+    for external in dict.fromkeys(scenario.broker.external for scenario in study.scenarios):
+        yield from _cluster_lines(external) if external else ()
+    for medium in sorted({broker.storage for broker in own}):
+        brokers = [broker for broker in own if broker.storage == medium]
+        size, heap = (
+            max(each.storage_size for each in brokers),
+            max(each.heap * each.nodes for each in brokers),
+        )
+        yield f"Storage: {size / GIB:.3g} GiB of {medium}, beside a broker heap of {heap / GIB:.3g} GiB"
+    yield f"Results: about {max(1, round(trials * _RESULT_BYTES_A_TRIAL / 1e6))} MB"
+    yield f"Time: about {format_duration(Estimator(study, cpus).seconds(blocks))}, downloads and builds aside"
+    yield f"Runtime: {proposal.runtime}"
+    yield from (f"Note: {note}" for note in study.notes)
+
+
+def _cluster_lines(external: External) -> Iterator[str]:
+    yield (
+        f"Existing cluster: {external.properties}, {external.protocol}; topics start with {external.prefix}-"
+    )
+    per_s, total = format_size(external.max_bytes_per_s), format_size(external.max_total_bytes)
+    yield (
+        f"Caps: {per_s} a second, {total} in all, "
+        f"{external.max_partitions:,} partitions, {external.max_instances:,} instances"
+        + "; with allow_unpaced, what runs unpaced can pass the first two"
+        * external.allow_unpaced
+    )
+
+
+def _scenario_lines(scenario: Scenario) -> Iterator[str]:
+    workload, payload = scenario.workload, scenario.workload.payload
+    facts = [
+        workload.kind,
+        f"payloads from {payload.file}" if payload.file else f"{payload.source} payloads of {payload.size} B",
+        f"{workload.topics * workload.partitions} partitions",
+        f"{workload.instances} instances" if workload.instances > 1 else "",
+        f"{workload.rate:,.10g} msg/s" if workload.rate else "",
+        f"{workload.groups} x {workload.consumers} consumers a topic, commit {workload.commit}"
+        * bool(workload.groups),
+        *(f"{name} at most {bound:g}" for name, bound in workload.limit.items()),
+        f"{workload.messages:,} messages" if workload.messages else f"{workload.duration_s:g} s",
+        f"Kafka {scenario.broker.version}, {scenario.broker.nodes} nodes" * (scenario.broker.nodes > 1),
+        "TLS" * scenario.broker.tls,
+        "a login" * scenario.broker.login,
+    ]
+    yield f"{scenario.id}: {', '.join(filter(None, facts))}"
+    for role, agreed in scenario.agreed.items():
+        yield f"  agreed for every {role}r: {' '.join(f'{name}={value}' for name, value in agreed.items())}"
+    for each in scenario.unmatched:
+        yield f"  not matched: the {each.role}r's {each.setting} is {_by_value(each.values)}"
+    for entry in scenario.entries:
+        yield from (f"  {entry.client} {line}" for line in _entry_lines(entry))
+
+
+def _by_value(values: Mapping[str, str]) -> str:
+    return "; ".join(
+        f"{value} for {', '.join(client for client in values if values[client] == value)}"
+        for value in dict.fromkeys(values.values())
+    )
+
+
+def _entry_lines(entry: Entry) -> Iterator[str]:
+    if entry.skip:
+        yield f"is skipped: {entry.skip}"
+        return
+    for role, settings in entry.settings.items():
+        listed = " ".join(f"{name}={value}" for name, value in sorted(settings.items()))
+        by = f" ({entry.of(role).client})" if entry.of(role) is not entry else ""
+        yield f"{role}r{by}: {listed or 'its own defaults'}"
+    if options := " ".join(
+        f"{name}={value}" for name, value in entry.options.items() if value not in ([], False)
+    ):
+        yield f"options: {options}"

@@ -1,0 +1,157 @@
+"""`explain --verify`: follow-up trials for a run's gaps, kept apart from the run's own."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+
+from fairlane.analysis import Analysis
+from fairlane.analysis.explain.changes import changed_entry
+from fairlane.analysis.explain.differences import differing_settings
+from fairlane.analysis.explain.first_looks import OutOfTimeError
+from fairlane.analysis.explain.gaps import Gap, gaps_in
+from fairlane.analysis.explain.investigation import investigate, is_testable
+from fairlane.host.cpu_lock import hold_cpus
+from fairlane.host.facts import read_host_facts
+from fairlane.host.layout import plan_cpus
+from fairlane.host.proc import pin_self
+from fairlane.host.topology import read_topology
+from fairlane.model.cpus import CpuLayout
+from fairlane.model.errors import FairlaneError, HostError
+from fairlane.model.explanation import Finding, FollowUpTrial, Inquiry
+from fairlane.model.manifest import Manifest
+from fairlane.model.study import Study
+from fairlane.results.folder import RunFolder
+from fairlane.results.follow_ups import FollowUps
+from fairlane.results.journal import Event, Journal
+from fairlane.results.location import current_location
+from fairlane.results.lock import hold_run
+from fairlane.results.reading import StoredRun, read_run
+from fairlane.results.writing import mend_last_line, writing_to
+from fairlane.runner.create import all_cpus
+from fairlane.runner.follow_up_lab import FollowUpLab
+from fairlane.runner.host_faults import explaining_cache_faults, explaining_host_faults
+from fairlane.runner.progress import Teller, Watcher
+from fairlane.runner.rounds import refresh_report
+from fairlane.runner.session import take_over
+from fairlane.runner.signals import Interrupts
+from fairlane.runtimes.scratch import scratch_dir
+from fairlane.study.selection import scenarios_named
+from fairlane.trials.run_context import Builds, Rig, build_all
+
+
+def gaps_to_verify(analysis: Analysis, only: Sequence[str]) -> list[Gap]:
+    """The widest first, since the budget may not reach them all. Those of stock tools come last."""
+    scenarios = scenarios_named(analysis.scenarios, only)
+    gaps = [gap for scenario in scenarios for gap in gaps_in(analysis, scenario) if is_testable(gap)]
+    return sorted(gaps, key=lambda gap: ("unhashed" in gap.row.flags, -gap.size))
+
+
+def verify(folder: RunFolder, inquiry: Inquiry, watcher: Watcher | None) -> None:
+    teller, interrupts, journal = Teller(folder, watcher), Interrupts(), Journal(folder)
+    follow_ups = FollowUps(folder)
+    with interrupts.caught(), hold_run(folder):
+        run = read_run(folder)
+        gaps, cpus = gaps_to_verify(Analysis(run), inquiry.only), _cpus_here(run.manifest)
+        with hold_cpus(all_cpus(cpus), folder.path), explaining_host_faults(folder):
+            with writing_to(follow_ups.folder.path):
+                follow_ups.folder.path.mkdir(exist_ok=True)
+                follow_ups.folder.make_logs()
+                folder.make_logs()
+            follow_ups.save_inquiry(inquiry)
+            mend_last_line(folder.journal, Event)
+            mend_last_line(follow_ups.folder.trials, FollowUpTrial)
+            journal.write("explain-started", pid=os.getpid())
+            cleanup, untested = ExitStack(), None
+            try:
+                rig = _open_rig(run, gaps, cpus, teller, cleanup)
+                lab, is_elsewhere = _open_lab(rig, run, gaps, inquiry, teller, interrupts)
+                cleanup.callback(lab.close)
+                journal.write("explain-ready")
+                with explaining_cache_faults(rig.builds, rig.scratch):
+                    untested = sum(not _work_on(gap, lab, is_elsewhere, follow_ups) for gap in gaps)
+            finally:
+                with interrupts.held():
+                    cleanup.close()
+                    if location := current_location(folder):
+                        with suppress(HostError):  # the disk may be why it stopped
+                            Journal(location).write(
+                                "explain-finished" if untested == 0 else "explain-stopped"
+                            )
+                if location:
+                    refresh_report(location, teller)
+                teller.say(_ending(untested, len(gaps)))
+
+
+def _ending(untested: int | None, gaps: int) -> str:
+    if untested == 0:
+        return "The follow-up trials have finished."
+    cause = "Stopped" if untested is None else f"The budget ran out with {untested} of {gaps} gaps unfinished"
+    return f"{cause}. Finished follow-up trials are kept, and `fairlane explain --verify` goes on from there."
+
+
+def _cpus_here(manifest: Manifest) -> CpuLayout:
+    try:
+        return plan_cpus(read_topology(), manifest.study.cpus)
+    except FairlaneError:  # the study names CPUs of another host
+        return plan_cpus(read_topology(), None)
+
+
+def _open_rig(
+    run: StoredRun, gaps: Sequence[Gap], cpus: CpuLayout, teller: Teller, cleanup: ExitStack
+) -> Rig:
+    manifest, folder = run.manifest, run.folder
+    runtime = take_over(folder, manifest, teller, cleanup)
+    builds = build_all(_with_every_option(manifest.study, gaps), runtime, teller.say)
+    cleanup.callback(pin_self, frozenset(os.sched_getaffinity(0)))
+    pin_self(cpus.orchestrator)
+    # The run's own journal and label, so that `clean` finds what a killed follow-up left.
+    scratch = scratch_dir(manifest.run_id)
+    return Rig(runtime, cpus, builds, FollowUps(folder).folder, Journal(folder), scratch, manifest.run_id)
+
+
+def _open_lab(
+    rig: Rig, run: StoredRun, gaps: Sequence[Gap], inquiry: Inquiry, teller: Teller, interrupts: Interrupts
+) -> tuple[FollowUpLab, bool]:
+    """Returns the lab, and whether the host or the builds changed, so that gaps must be measured again."""
+    manifest, host = run.manifest, read_host_facts()
+    rebuilt = _rebuilt(manifest, rig.builds, gaps)
+    site = host.model_dump_json() + rig.cpus.model_dump_json() + ",".join(rebuilt)
+    lab = FollowUpLab(rig, run, site, inquiry.budget_s, teller, interrupts)
+    return lab, bool(rebuilt) or (host, rig.cpus) != (manifest.host, manifest.cpus)
+
+
+def _with_every_option(study: Study, gaps: Sequence[Gap]) -> Study:
+    """A harness is looked up by its options, so each mixture that a search can reach is listed."""
+    scenarios = []
+    for gap in gaps:
+        entries = [gap.behind.entry]
+        for change in differing_settings(gap):
+            if any(edit.role is None for edit in change.edits):
+                entries += [changed_entry(replace(gap.behind, entry=entry), [change]) for entry in entries]
+        scenarios.append(gap.scenario.model_copy(update={"entries": (*entries, gap.ahead.entry)}))
+    return study.model_copy(update={"scenarios": tuple(scenarios)})
+
+
+def _rebuilt(manifest: Manifest, builds: Builds, gaps: Sequence[Gap]) -> list[str]:
+    entries = [
+        side.entry.of(role)
+        for gap in gaps
+        for side in (gap.behind, gap.ahead)
+        for role in side.entry.settings
+    ]
+    used = [*builds.brokers.values(), *(builds.harness(entry).build for entry in entries)]
+    return sorted({record.key for record in manifest.changed_among(build.record for build in used)})
+
+
+def _work_on(gap: Gap, lab: FollowUpLab, is_elsewhere: bool, follow_ups: FollowUps) -> bool:
+    """False when the budget ran out."""
+    found: list[Finding] = []
+    with lab.working_on(gap.scenario):
+        try:
+            for finding in investigate(gap, lab, is_elsewhere=is_elsewhere):
+                found.append(finding)
+                follow_ups.replace_findings(gap.scenario.id, gap.behind.name, gap.ahead.name, found)
+        except OutOfTimeError:
+            return False
+    return True

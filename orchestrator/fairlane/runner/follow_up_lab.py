@@ -1,0 +1,126 @@
+"""Runs the experiments that an investigation asks for, once each, as far as the budget goes."""
+
+import hashlib
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from statistics import median
+
+from fairlane.analysis.explain.first_looks import OutOfTimeError
+from fairlane.model.clock import format_duration, seconds_since
+from fairlane.model.errors import HostError
+from fairlane.model.explanation import FollowUpTrial, Stage
+from fairlane.model.study import Entry, Scenario
+from fairlane.model.trial import Trial
+from fairlane.results.follow_ups import FollowUps
+from fairlane.results.reading import StoredRun
+from fairlane.results.writing import append_line
+from fairlane.runner.brokers import BrokerKeeper
+from fairlane.runner.estimate import Estimator
+from fairlane.runner.progress import Teller, describe
+from fairlane.runner.signals import Interrupts
+from fairlane.trials.block import Block, BlockRunner, RunBlock, Slot
+from fairlane.trials.run_context import Rig
+
+_TRIES = 3
+
+
+class FollowUpLab:
+    def __init__(
+        self, rig: Rig, run: StoredRun, site: str, budget_s: float, teller: Teller, interrupts: Interrupts
+    ) -> None:
+        """`site` describes the host and the builds: trials from another are never reused."""
+        self._rig, self._site, self._teller, self._interrupts = rig, site, teller, interrupts
+        self._budget_s, self._began_ns = budget_s, time.monotonic_ns()
+        self._estimator = Estimator(run.manifest.study, rig.cpus, rig.journal.read())
+        self._brokers = BrokerKeeper(rig, self._estimator, teller.say)
+        self._runner = BlockRunner(rig, self)
+        self._elapsed_s: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+        self._blocks: defaultdict[str, dict[int, list[Trial]]] = defaultdict(dict)
+        stored = FollowUps(run.folder).trials()
+        for trial in (*run.trials, *stored):
+            self._remember(trial)
+        self._numbers = count(max((trial.order for trial in stored), default=0) + 1)
+        self._sitting = ExitStack()
+        self._run_block: RunBlock | None = None
+
+    @contextmanager
+    def working_on(self, scenario: Scenario) -> Iterator[None]:
+        self._scenario, self._run_block = scenario, None
+        with self._sitting:
+            yield
+
+    def close(self) -> None:
+        self._brokers.stop()
+
+    def run(self, stage: Stage, repeat: int, entries: Sequence[Entry]) -> Sequence[Trial]:
+        # A look at one change is the same experiment, whichever stage asks for it.
+        what = [self._site, self._scenario.id, repeat, [entry.model_dump() for entry in entries]]
+        key = hashlib.sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()[:16]
+        self._stage, self._key = stage, key
+        for _ in range(_TRIES):
+            if found := self._on_record(entries):
+                return found
+            self._attempt(repeat, entries)
+        if found := self._on_record(entries):
+            return found
+        raise HostError(
+            f"The host spoilt an experiment {_TRIES} times in a row. See the logs in {self._rig.folder.logs}."
+        )
+
+    def beginning(self, block: Block, slot: Slot) -> None:
+        spent_s = round(seconds_since(self._began_ns))
+        doing = f"{self._stage}: {block.scenario.id}, {slot.entry.client}"
+        self._teller.show(doing, spent_s, round(self._budget_s), self._left_s())
+
+    def record(self, trial: Trial) -> None:
+        stored = FollowUpTrial(**dict(trial), stage=self._stage, experiment=self._key)
+        with self._interrupts.held():
+            append_line(self._rig.folder.trials, stored)
+            self._remember(stored)
+        if trial.purpose == "measure":
+            changed = "" if trial.entry in self._scenario.entries else ", changed"
+            left = format_duration(self._left_s())
+            self._teller.say(
+                f"{self._stage} {trial.round}{changed}, {describe(trial)} ({left} of the budget left)"
+            )
+
+    def _left_s(self) -> float:
+        return max(0.0, self._budget_s - seconds_since(self._began_ns))
+
+    def _remember(self, trial: Trial) -> None:
+        if trial.status == "ok" and trial.purpose == "measure":
+            self._elapsed_s[trial.scenario, trial.client].append(trial.elapsed_s)
+        if isinstance(trial, FollowUpTrial) and trial.purpose == "measure" and not trial.voids_attempt:
+            self._blocks[trial.experiment].setdefault(trial.block, []).append(trial)
+
+    def _on_record(self, entries: Sequence[Entry]) -> list[Trial]:
+        """Only from a block that ran whole."""
+        for trials in self._blocks[self._key].values():
+            if len(trials) == len(entries):
+                left = list(trials)
+                return [left.pop([trial.entry for trial in left].index(entry)) for entry in entries]
+        return []
+
+    def _attempt(self, repeat: int, entries: Sequence[Entry]) -> None:
+        scenario = self._scenario
+        needed_s = sum(median(self._elapsed_s[scenario.id, entry.client]) for entry in entries)
+        if self._brokers.running != scenario.broker:
+            needed_s += self._estimator.broker_start_s(scenario.broker)
+        if needed_s > self._left_s():
+            raise OutOfTimeError
+        if self._run_block is None:
+            cluster = self._brokers.ready(scenario.broker)
+            self._run_block = self._sitting.enter_context(
+                self._runner.on_one_fill(cluster, scenario.workload)
+            )
+        turn = repeat % len(entries)
+        slots = tuple(Slot(entry, next(self._numbers)) for entry in (*entries[turn:], *entries[:turn]))
+        if setback := self._run_block(Block(scenario, slots, number=slots[0].order, round=repeat), False):
+            self._sitting.close()
+            self._run_block = None
+            self._brokers.recover_from(setback)
+            self._teller.say(f"The experiment runs again, because {setback.reason}.")

@@ -1,0 +1,140 @@
+"""Works through a run's plan, from wherever its records end."""
+
+import subprocess
+import sys
+import time
+
+from fairlane.model.clock import format_duration, seconds_since
+from fairlane.model.errors import HostError
+from fairlane.model.manifest import Manifest
+from fairlane.model.trial import Trial
+from fairlane.results.folder import RunFolder
+from fairlane.results.writing import append_line
+from fairlane.runner.brokers import BrokerKeeper
+from fairlane.runner.estimate import Estimator
+from fairlane.runner.plan import History, plan_blocks, plan_preflight
+from fairlane.runner.progress import Teller, describe
+from fairlane.runner.signals import Interrupts
+from fairlane.trials.block import Block, BlockRunner, Setback, Slot
+from fairlane.trials.run_context import Rig
+
+_BLOCK_TRIES = 3
+_HOPELESS_BLOCKS = 3
+_REPORT_TIMEOUT_S = 600
+
+
+class Rounds:
+    def __init__(
+        self, rig: Rig, manifest: Manifest, history: History, teller: Teller, interrupts: Interrupts
+    ) -> None:
+        self._rig = rig
+        self._manifest = manifest
+        self._history = history
+        self._teller = teller
+        self._interrupts = interrupts
+        self._estimator = Estimator(manifest.study, manifest.cpus, rig.journal.read())
+        self._brokers = BrokerKeeper(rig, self._estimator, teller.say)
+        self._runner = BlockRunner(rig, self)
+        self._pending = [
+            block for block in plan_blocks(manifest.study, manifest.seed) if not history.is_finished(block)
+        ]
+        self._block_began_ns: int | None = None
+        self._preflight_failures: list[Trial] = []
+
+    def seconds_left(self) -> float:
+        running = self._brokers.running
+        spent_s = seconds_since(self._block_began_ns) if self._block_began_ns else 0.0
+        this_block_s = self._estimator.seconds(self._pending[:1], running)
+        return self._estimator.seconds(self._pending, running) - min(spent_s, this_block_s)
+
+    def preflight(self) -> list[Trial]:
+        """Gives the trials that failed."""
+        blocks = plan_preflight(self._manifest.study)
+        self._teller.say(f"Preflight: {sum(len(block.slots) for block in blocks)} short trials.")
+        for block in blocks:
+            self._show("preflight")
+            self._attempt(block)
+        return self._preflight_failures
+
+    def run(self) -> None:
+        hopeless = 0
+        while self._pending:
+            block = self._pending[0]
+            setback = self._attempt(block)
+            hopeless = hopeless + 1 if setback else 0
+            if setback and hopeless == _HOPELESS_BLOCKS:
+                raise HostError(
+                    f"Every attempt at {hopeless} blocks in a row failed, the last because {setback.reason}. "
+                    f"See {self._rig.folder.logs / 'broker.log'}, mend the cause, then use `fairlane resume`."
+                )
+            del self._pending[0]
+            if self._pending and self._pending[0].round != block.round:
+                refresh_report(self._rig.folder, self._teller)
+
+    def close(self) -> None:
+        self._brokers.stop()
+
+    def _attempt(self, planned: Block) -> Setback | None:
+        """Gives the last setback, if every try had one. A resume then tries the block again."""
+        journal = self._rig.journal
+        for tries_left in reversed(range(_BLOCK_TRIES)):
+            self._show("starting the broker")
+            cluster = self._brokers.ready(planned.scenario.broker)
+            block = self._history.next_attempt(planned) if planned.purpose == "measure" else planned
+            where = {"name": block.scenario.id, "block": block.number, "attempt": block.attempt}
+            journal.write("block", **where)
+            self._block_began_ns = began_ns = time.monotonic_ns()
+            setback = self._runner.run(cluster, block, is_last_try=not tries_left)
+            self._block_began_ns = None
+            if not setback:
+                if block.purpose == "measure":
+                    journal.write("block-ended", **where, elapsed_s=seconds_since(began_ns))
+                    self._estimator.saw_block(block.scenario.id, seconds_since(began_ns))
+                return None
+            self._brokers.recover_from(setback)
+            what = "The broker was lost" if setback.lost_broker else "The host spoilt a trial"
+            then = (
+                ", so the block runs again." if tries_left else " again. `fairlane resume` retries the block."
+            )
+            self._teller.say(what + then)
+        return setback
+
+    def beginning(self, block: Block, slot: Slot) -> None:
+        stage = f"round {block.round}" if block.round else block.purpose
+        self._show(f"{stage}: {block.scenario.id}, {slot.entry.client}")
+
+    def record(self, trial: Trial) -> None:
+        with self._interrupts.held():
+            append_line(self._rig.folder.trials, trial)
+            self._history.add(trial)
+        if trial.purpose == "measure":
+            place = f"[{self._history.done}/{self._manifest.planned_trials}] round {trial.round}"
+            self._teller.say(f"{place}, {describe(trial)} ({format_duration(self.seconds_left())} left)")
+        elif trial.status != "ok":
+            self._teller.say(f"{trial.purpose}, {describe(trial)}")
+            if trial.purpose == "preflight" and not trial.voids_attempt:
+                self._preflight_failures.append(trial)
+
+    def _show(self, doing: str) -> None:
+        self._teller.show(doing, self._history.done, self._manifest.planned_trials, self.seconds_left())
+
+
+def refresh_report(folder: RunFolder, teller: Teller) -> None:
+    """In a process of its own, so that pandas never swells the orchestrator and its faults end no run."""
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "fairlane",
+        "report",
+        f"--out={folder.report}",
+        "--",
+        str(folder.path),
+    ]
+    try:
+        subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=_REPORT_TIMEOUT_S
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        output = (getattr(error, "stderr", None) or str(error).encode()).decode(errors="replace")
+        teller.say(f"Could not write {folder.report}: {output.strip().splitlines()[-1]}")

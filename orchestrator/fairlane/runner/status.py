@@ -1,0 +1,91 @@
+"""How far a run has got, read from its folder alone."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fairlane.results.folder import RunFolder
+from fairlane.results.journal import Event, Journal
+from fairlane.results.lock import running_pid
+from fairlane.results.reading import read_run
+from fairlane.runner.estimate import Estimator
+from fairlane.runner.plan import History, plan_blocks
+
+State = Literal["running", "finished", "stopped", "died"]
+
+
+@dataclass(frozen=True)
+class Failure:
+    scenario: str
+    client: str
+    round: int
+    status: str
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Status:
+    run: str
+    study: str
+    state: State
+    pid: int | None
+    done: int
+    total: int
+    seconds_left: float
+    failures: list[Failure]
+    stopped_by: str | None  # the error that stopped it
+    follow_ups: State | None  # of the last `explain --verify`
+    spoilt_blocks: int  # of a finished run: the host spoilt every try, and a resume runs them again
+
+
+def read_status(folder: RunFolder) -> Status:
+    # The lock first: a run that ends just now has written its last event by the time that it lets go.
+    pid = running_pid(folder)
+    run, events = read_run(folder), Journal(folder).read()
+    manifest, history = run.manifest, History(run.records)
+    pending = [
+        block for block in plan_blocks(manifest.study, manifest.seed) if not history.is_finished(block)
+    ]
+    last = next(
+        (event for event in reversed(events) if event.event in ("started", "stopped", "finished")), None
+    )
+    state = _state(pid, last, is_complete=not pending)
+    to_come = [] if state == "finished" else pending
+    broker_events = [event.event for event in events if event.event in ("started", "broker", "broker-warm")]
+    has_broker = bool(pid and pending) and broker_events[-1:] == ["broker-warm"]
+    estimator = Estimator(manifest.study, manifest.cpus, events)
+    return Status(
+        run=str(folder.path),
+        study=manifest.study.name,
+        state=state,
+        pid=pid,
+        done=len(run.trials),
+        total=manifest.planned_trials,
+        seconds_left=round(estimator.seconds(to_come, pending[0].scenario.broker if has_broker else None)),
+        failures=[
+            Failure(trial.scenario, trial.client, trial.round, trial.status, trial.reason)
+            for trial in run.trials
+            if trial.status in ("failed", "invalid")
+        ],
+        stopped_by=last.detail if last and state == "stopped" else None,
+        follow_ups=_follow_up_state(pid, events),
+        spoilt_blocks=len(pending) - len(to_come),
+    )
+
+
+def _follow_up_state(pid: int | None, events: list[Event]) -> State | None:
+    names = [
+        event.event for event in events if event.event.startswith("explain-") or event.event == "started"
+    ]
+    if not names or names[-1] == "started":
+        return None
+    if names[-1] == "explain-finished":
+        return "finished"
+    return "stopped" if names[-1] == "explain-stopped" else "running" if pid else "died"
+
+
+def _state(pid: int | None, last: Event | None, *, is_complete: bool) -> State:
+    if pid:
+        return "running"
+    if is_complete or (last and last.event == "finished"):
+        return "finished"
+    return "stopped" if last and last.event == "stopped" else "died"

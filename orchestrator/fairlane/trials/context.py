@@ -1,0 +1,124 @@
+"""Everything that one trial is given."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fairlane.clients import connection_settings
+from fairlane.kafka.admin import total_of
+from fairlane.kafka.cluster import Cluster
+from fairlane.model.study import ROLES_OF_KIND, Entry, Role, Warmup, Workload
+from fairlane.protocol.messages import Instance, Job, Offsets
+from fairlane.trials.measure.warmup_limit import WarmupLimit
+from fairlane.trials.pool import Pool
+from fairlane.trials.run_context import Harness, Rig
+
+
+@dataclass(frozen=True)
+class Setting:
+    rig: Rig
+    cluster: Cluster
+    workload: Workload
+    entry: Entry
+    pool: Pool
+    topics: tuple[str, ...]
+    stem: str  # names its logs and series
+    warmup_limit: WarmupLimit = field(default_factory=lambda: WarmupLimit(Warmup()))
+
+    @property
+    def harness(self) -> Harness:
+        return self.rig.builds.harness(self.entry)
+
+    def harness_of(self, role: Role) -> Harness:
+        return self.rig.builds.harness(self.entry.of(role))
+
+    @property
+    def has_jit(self) -> bool:
+        return any(self.harness_of(role).library.jit for role in ROLES_OF_KIND[self.workload.kind])
+
+    @property
+    def groups(self) -> dict[str, str]:
+        """Each group's name, with its topic.
+
+        A block's consumers share their topics. In a shared group each would wait for the last one's
+        members to time out, and find its commits.
+        """
+        return {
+            f"{topic}-{self.stem}-g{number}": topic
+            for topic in self.topics
+            for number in range(self.workload.groups)
+        }
+
+    @property
+    def keepsakes(self) -> Path:
+        """Where a harness leaves files to keep with its logs."""
+        return self.rig.scratch / self.stem
+
+    def cpus(self, role: Role) -> frozenset[int]:
+        layout = self.rig.cpus
+        if not self.workload.is_followed:
+            return layout.client
+        return layout.producer if role == "produce" else layout.consumer
+
+    def end_offsets(self) -> Offsets:
+        return self.cluster.admin.end_offsets(self.topics, self.workload.partitions)
+
+    def stored(self) -> int:
+        return total_of(self.end_offsets())
+
+    def job(self, role: Role, *, null_client: bool = False) -> Job:
+        library, workload = self.harness_of(role).library, self.workload
+        in_groups = role == "consume" and workload.groups and not null_client
+        unjoined = f"{self.topics[0]}-{self.stem}-unjoined"
+        return Job(
+            role=role,
+            pool=str(self.pool.save(self.rig.scratch)),
+            settings=connection_settings(library, role, self.cluster.connection, unjoined)
+            | self.entry.settings.get(role, {}),
+            options={
+                name: value
+                for name, value in self.entry.of(role).options.items()
+                if library.options[name].use == "job"
+            },
+            instances=self._members()
+            if in_groups
+            else self._producers()
+            if role == "produce"
+            else self._consumers(),
+            partitioner="round-robin" if workload.partitioner == "round-robin" else "library",
+            stamp=workload.stamp if workload.is_followed else "none",
+            commit=workload.commit if in_groups and workload.commit in ("sync", "async") else None,
+            scratch=str(self.keepsakes),
+            null_client=null_client,
+        )
+
+    def _producers(self) -> list[Instance]:
+        count, partitions = self.workload.instances, list(range(self.workload.partitions))
+        return [
+            Instance(
+                id=index,
+                first=index * len(self.pool) // count,
+                topics={self.topics[index % len(self.topics)]: partitions},
+            )
+            for index in range(count)
+        ]
+
+    def _members(self) -> list[Instance]:
+        partitions = list(range(self.workload.partitions))
+        seats = [
+            (group, topic) for group, topic in self.groups.items() for _ in range(self.workload.consumers)
+        ]
+        return [
+            Instance(id=index, first=0, topics={topic: partitions}, group=group)
+            for index, (group, topic) in enumerate(seats)
+        ]
+
+    def _consumers(self) -> list[Instance]:
+        count = self.workload.instances if self.workload.kind == "consume" else 1
+        everything = [(topic, index) for topic in self.topics for index in range(self.workload.partitions)]
+        instances = []
+        for index in range(count):
+            share: dict[str, list[int]] = {}
+            for topic, partition in everything[index::count]:
+                share.setdefault(topic, []).append(partition)
+            instances.append(Instance(id=index, first=0, topics=share))
+        return instances

@@ -1,0 +1,1 @@
+"""What each kind of scenario does in a trial."""

@@ -1,0 +1,53 @@
+"""How fast a harness goes with a client that does nothing. Near that rate, a trial measures the harness."""
+
+import time
+from functools import partial
+
+from fairlane.model.clock import SECOND, ns
+from fairlane.model.study import ROLES_OF_KIND, Entry, Workload
+from fairlane.protocol.messages import Pass, Passed, Produce, Rest, Rested
+from fairlane.trials.kinds.passes import ask
+from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.worker import Worker
+
+_STRETCH_S = 0.25
+# A count of a few large records would be too coarse.
+_LEAST_MESSAGES = 100
+_LONGEST_STRETCH_S = 1.0
+_ENDLESS = 10**12
+
+
+def ceiling_key(workload: Workload, entry: Entry) -> str:
+    """Equal for trials in which the harness's own work is the same."""
+    shape = (workload.kind, workload.payload.size, bool(workload.keys), workload.instances, workload.stamp)
+    return repr((entry.client, sorted(entry.options.items()), shape))
+
+
+def measure_ceiling(crew: Crew) -> float:
+    """The best of a few short stretches: the first are spent warming up."""
+    setting = crew.setting
+    (worker,) = crew.start(ROLES_OF_KIND[setting.workload.kind][0], null_client=True)
+    rates = []
+    if worker.role == "produce":
+        worker.send(Produce(at_ns=time.monotonic_ns(), rate=None))
+    for _ in range(6 if setting.harness.library.jit else 2):
+        if worker.role == "produce":
+            before = worker.counts
+            crew.await_ticks_after(before.at_ns + ns(_STRETCH_S))
+            crew.wait(
+                partial(_has_counted, worker, before.acknowledged + _LEAST_MESSAGES), _LONGEST_STRETCH_S
+            )
+            count, spent_ns = worker.messages - before.acknowledged, worker.counts.at_ns - before.at_ns
+        else:
+            ends = {
+                topic: dict.fromkeys(range(setting.workload.partitions), _ENDLESS) for topic in setting.topics
+            }
+            passed = ask(crew, Pass(ends=ends, budget_ns=ns(_STRETCH_S)), Passed, 10)
+            ask(crew, Rest(wait_ns=0), Rested, 10)
+            count, spent_ns = passed.records, passed.end_ns - passed.start_ns
+        rates.append(count * SECOND / max(1, spent_ns))
+    return max(rates)
+
+
+def _has_counted(worker: Worker, messages: int) -> bool:
+    return worker.messages >= messages

@@ -1,0 +1,66 @@
+"""Decides when a trial's warm-up is over, and whether a window came too early."""
+
+import time
+
+from fairlane.model.clock import seconds_since
+from fairlane.trials.measure.usage import Usage, is_broker
+from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.thread_history import (
+    BROKER_JIT_AT_REST,
+    CLIENT_JIT_AT_REST,
+    LOOK_BACK_S,
+    is_jit_busy,
+    jit_at_rest,
+)
+
+# A JIT that never quite rests may still leave a window warm, so no stretch of warm-up waits for ever.
+FIRST_STRETCH_S = 60.0
+LATER_STRETCH_S = 15.0
+_LEAST_DUTY = 0.25
+_COLD_WORKER_JIT_CORES = 0.05
+_COLD_BROKER_JIT_CORES = 0.2
+
+
+def why_cold(usage: Usage) -> str | None:
+    for name, use in usage.jit_use().items():
+        limit = _COLD_BROKER_JIT_CORES if is_broker(name) else _COLD_WORKER_JIT_CORES
+        if is_jit_busy(use, limit):
+            waited = f", and waited for one {use.waiting:.0%} of the time" if use.running < limit else ""
+            return f"the {name}'s JIT used {use.running:.0%} of a core in the window{waited}"
+    return None
+
+
+class WarmupGauge:
+    """Watches from the moment that it is made."""
+
+    def __init__(self, crew: Crew, longest_s: float = FIRST_STRETCH_S) -> None:
+        self._crew = crew
+        self._warmup = crew.setting.workload.warmup
+        self._limit = crew.setting.warmup_limit
+        self._longest_s = min(longest_s, max(self._limit.left_s, LOOK_BACK_S))
+        self._since_ns = time.monotonic_ns()
+
+    def is_over(self, messages: int, active_s: float | None = None) -> bool:
+        """`active_s` is the time spent at work, where that is less than the time gone by."""
+        elapsed_s = seconds_since(self._since_ns)
+        active_s = elapsed_s if active_s is None else active_s
+        if self._warmup.messages is not None:
+            return messages >= self._warmup.messages
+        if self._warmup.seconds is not None:
+            return active_s >= self._warmup.seconds
+        if elapsed_s >= self._longest_s:
+            return True
+        # An idle JIT says nothing before the first message has gone through.
+        return (
+            messages > 0
+            and not self._limit.is_too_early
+            and self._jit_at_rest(max(_LEAST_DUTY, active_s / elapsed_s))
+        )
+
+    def _jit_at_rest(self, duty: float) -> bool:
+        ledgers = self._crew.ledgers
+        workers = [ledgers[worker.name] for worker in self._crew.workers]
+        nodes = [ledgers[node.name] for node in self._crew.setting.cluster.nodes]
+        return jit_at_rest(workers, CLIENT_JIT_AT_REST, self._since_ns, duty) and jit_at_rest(
+            nodes, BROKER_JIT_AT_REST, self._since_ns, duty
+        )

@@ -1,0 +1,121 @@
+"""The topics that every client of a consume block reads, and what they must be found to hold."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import cycle, islice
+from math import ceil, gcd
+
+from fairlane.host.proc import pinned_thread
+from fairlane.kafka.admin import total_of
+from fairlane.kafka.cluster import Cluster
+from fairlane.kafka.errors import BrokerLostError
+from fairlane.kafka.partitioner import partition_of
+from fairlane.kafka.reference import ReferenceProducer
+from fairlane.model.study import Workload
+from fairlane.protocol.messages import Offsets, Passed
+from fairlane.trials.errors import InvalidError
+from fairlane.trials.pool import Pool
+
+# Long enough for every batch to fill, so that the topic's shape does not depend on this host's speed.
+_LINGER_MS = 1000
+
+
+class FilledTopics:
+    """Record n of each topic is pool entry n. Its key chooses its partition, or else they take turns."""
+
+    def __init__(self, topics: tuple[str, ...], workload: Workload, pool: Pool) -> None:
+        self._workload = workload
+        self._pool = pool
+        self._digests: dict[tuple[int, int], int] = {}
+        partitions = workload.partitions
+        # The partitions of the first records, after which they repeat.
+        self._turns = list(range(partitions))
+        if workload.keys_choose_partitions:
+            of_key = {key: partition_of(key or b"", partitions) for key in set(pool.keys)}
+            self._turns = [of_key[key] for key in pool.keys]
+
+        everywhere = len(topics) * partitions
+        total = workload.messages or everywhere * ceil(
+            workload.prefill.size / max(1.0, pool.mean_size) / everywhere
+        )
+        self._counts = {topic: len(range(index, total, len(topics))) for index, topic in enumerate(topics)}
+        self.ends: Offsets = {topic: self._ends_of(count) for topic, count in self._counts.items()}
+        sizes = [len(key or b"") + len(value) for key, value in zip(pool.keys, pool.values, strict=True)]
+        self.bytes = sum(
+            count // len(sizes) * sum(sizes) + sum(sizes[: count % len(sizes)])
+            for count in self._counts.values()
+        )
+
+    def records(self, topic: str) -> Iterator[tuple[int, bytes | None, bytes]]:
+        return islice(pool_records(self._pool, self._turns), self._counts[topic])
+
+    def write(self, cluster: Cluster, cpus: frozenset[int]) -> None:
+        with pinned_thread(cpus):
+            producer = ReferenceProducer(cluster, self._workload.prefill, linger_ms=_LINGER_MS)
+            for topic in self.ends:
+                producer.send(topic, self.records(topic))
+            producer.flush()
+        stored = cluster.admin.end_offsets(list(self.ends), self._workload.partitions)
+        if stored != self.ends:
+            raise BrokerLostError(
+                f"the broker stored {total_of(stored):,} of {total_of(self.ends):,} records"
+            )
+
+    def check_digests(self, passed: Passed) -> None:
+        counted = 0
+        for topic, partitions in passed.digests.items():
+            for partition, (count, crc) in partitions.items():
+                counted += count
+                stored = self.ends.get(topic, {}).get(partition, 0)
+                if count > stored or crc != self._digest(partition, count):
+                    raise InvalidError(
+                        f"the digest of the {count:,} records read from partition {partition} "
+                        "is not that of the records stored there: one was lost, changed or read twice"
+                    )
+        if counted != passed.records:
+            raise InvalidError(f"{passed.records:,} records were received, but the digests cover {counted:,}")
+
+    def _ends_of(self, count: int) -> dict[int, int]:
+        ends = dict.fromkeys(range(self._workload.partitions), 0)
+        whole, rest = divmod(count, len(self._turns))
+        for index, partition in enumerate(self._turns):
+            ends[partition] += whole + (index < rest)
+        return ends
+
+    def _digest(self, partition: int, count: int) -> int:
+        if (partition, count) not in self._digests:
+            self._digests[partition, count] = self._crc_of(partition, count)
+        return self._digests[partition, count]
+
+    def _crc_of(self, partition: int, count: int) -> int:
+        """The running CRC-32 of a partition's first records."""
+        if not count:
+            return 0
+        pool = self._pool
+        entries = [
+            (pool.keys[index] or b"") + pool.values[index] for index in self._cycle_of(partition, count)
+        ]
+        whole, crc = b"".join(entries), 0
+        for _ in range(count // len(entries)):
+            crc = zlib.crc32(whole, crc)
+        return zlib.crc32(b"".join(entries[: count % len(entries)]), crc)
+
+    def _cycle_of(self, partition: int, most: int) -> list[int]:
+        """The pool entries in a partition, until they repeat."""
+        if self._workload.keys_choose_partitions:
+            return self._entries_by_partition[partition][:most]
+        size, step = len(self._pool), len(self._turns)
+        return [(partition + step * turn) % size for turn in range(min(most, size // gcd(size, step)))]
+
+    @cached_property
+    def _entries_by_partition(self) -> dict[int, list[int]]:
+        entries = defaultdict(list)
+        for index, partition in enumerate(self._turns):
+            entries[partition].append(index)
+        return entries
+
+
+def pool_records(pool: Pool, partitions: Iterable[int]) -> Iterator[tuple[int, bytes | None, bytes]]:
+    return zip(cycle(partitions), cycle(pool.keys), cycle(pool.values))

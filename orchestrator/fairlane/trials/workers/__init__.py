@@ -1,0 +1,1 @@
+"""Harness processes, and the loop that listens to them."""

@@ -1,0 +1,229 @@
+"""A trial's workers, and the loop that listens to them. Every wait here has an end."""
+
+import selectors
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Self
+
+import psutil
+
+from fairlane.clients import in_java_terms, thread_role
+from fairlane.clients.java_terms import as_number
+from fairlane.host.proc import sample_host
+from fairlane.kafka.cluster import broker_thread_role
+from fairlane.kafka.errors import BrokerLostError
+from fairlane.model.clock import SECOND, ns
+from fairlane.model.samples import ProcessSample
+from fairlane.model.study import Role
+from fairlane.model.trial import Step
+from fairlane.protocol.messages import Done, Stop
+from fairlane.results.writing import writing_to
+from fairlane.runtimes.base import Program
+from fairlane.trials.context import Setting
+from fairlane.trials.errors import DisturbedError, TrialError
+from fairlane.trials.measure.usage import Snapshot
+from fairlane.trials.verify import checks
+from fairlane.trials.workers.pauses import PauseWatch
+from fairlane.trials.workers.samples import add_sample
+from fairlane.trials.workers.thread_history import Ledger
+from fairlane.trials.workers.worker import Placement, Worker
+
+_SAMPLE_PERIOD_S = 0.5
+_BROKER_SAMPLED_EVERY = 2  # periods: its hundred threads are most of what sampling costs
+# With very many threads, samples are taken less often, so that they take only this much of a core.
+_MOST_SAMPLING_SHARE = 0.02
+_HELLO_TIMEOUT_S = 30
+_HELLO_S_AN_INSTANCE = 0.25
+# A deep queue takes long to drain, so a wait goes on while the counts move, up to the limit.
+_PATIENCE_S = 20
+_DRAIN_LIMIT_S = 180
+
+
+class Crew:
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+        self.workers: list[Worker] = []
+        self.ledgers: dict[str, Ledger] = {
+            node.name: Ledger(broker_thread_role) for node in setting.cluster.nodes
+        }
+        self.cpus_seen: dict[str, frozenset[int]] = {}
+        self.verified: list[str] = []
+        self.steps: list[Step] = []  # of a capacity search, kept however it ends
+        self.jit_cores: list[tuple[int, float]] = []
+        self.linger_s = 0.0
+        self.holdback_s = 0.0  # how long the settings let a record wait, which every wait here allows for
+        self._pauses = PauseWatch()
+        self._selector = selectors.DefaultSelector()
+        self._next_sample_ns = 0
+        self._quick_samples = 0
+        self._period_ns = ns(_SAMPLE_PERIOD_S)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        self._selector.close()
+        for worker in self.workers:
+            worker.handle.kill()
+        self._pauses.close()
+        if isinstance(error, TrialError | BrokerLostError):
+            self._check_not_paused()  # a pause makes any wait run out
+
+    def start(self, *roles: Role, null_client: bool = False) -> list[Worker]:
+        """Returns once every worker has said hello and passed the checks that need no traffic."""
+        for role in roles:
+            self._start(role, null_client)
+        workload = self.setting.workload
+        instances = workload.instances + len(self.setting.groups) * workload.consumers
+        timeout_s = _HELLO_TIMEOUT_S + int(instances * _HELLO_S_AN_INSTANCE)
+        if not self.wait(lambda: all(worker.hello for worker in self.workers), timeout_s):
+            late = next(worker for worker in self.workers if not worker.hello)
+            raise late.fault(f"sent no `hello` within {timeout_s} s")
+        for worker in self.workers:
+            checks.check_hello(worker, self.setting)
+        self.linger_s = self._seconds_of("linger.ms")
+        self.holdback_s = self.linger_s + self._seconds_of("fetch.max.wait.ms")
+        if self.setting.harness.library.hashed:
+            self.verified.append("hash")
+        self.snapshot()
+        return self.workers
+
+    def _start(self, role: Role, null_client: bool) -> None:
+        setting, rig = self.setting, self.setting.rig
+        job = setting.job(role, null_client=null_client)
+        name = f"{setting.stem}-{role}"
+        log = rig.folder.logs / f"{name}.log"
+        rig.journal.write("worker", name=name)
+        with writing_to(log):
+            log.touch(0o600)
+            setting.keepsakes.mkdir(exist_ok=True)
+        build, library = setting.harness_of(role).build, setting.harness_of(role).library
+        command = build.fill(library.run, setting.entry.of(role).options)
+        started_ns = time.monotonic_ns()
+        secrets = setting.cluster.connection.secrets
+        program = Program(name, build.toolchain, command, setting.cpus(role), log, secrets=secrets)
+        handle = rig.runtime.start_worker(program)
+        worker = Worker(handle, Placement(role, setting.cpus(role), log), started_ns)
+        self.workers.append(worker)
+        self.ledgers[worker.name] = Ledger(partial(thread_role, library))
+        self._selector.register(handle.fileno(), selectors.EVENT_READ, worker)
+        worker.send(job)
+
+    def _seconds_of(self, setting: str) -> float:
+        found = (as_number(self.settings_of(worker).get(setting, "")) for worker in self.workers)
+        return next(filter(None, found), 0) / 1000
+
+    def settings_of(self, worker: Worker) -> dict[str, str]:
+        """Those in force, in Java's names. A harness option can stand for one, as for max.poll.records."""
+        options = {name: str(value) for name, value in self.setting.entry.of(worker.role).options.items()}
+        effective = worker.hello.effective if worker.hello else {}
+        settings = in_java_terms(
+            self.setting.harness_of(worker.role).library, worker.role, options | effective
+        )
+        if worker.role == "produce" and self.setting.workload.partitioner == "round-robin":
+            settings["partitioner"] = "round-robin"
+        return settings
+
+    def wait(self, condition: Callable[[], object], timeout_s: float) -> bool:
+        """False when the time ran out first."""
+        deadline_ns = time.monotonic_ns() + ns(timeout_s)
+        while not condition():
+            if time.monotonic_ns() >= deadline_ns:
+                return False
+            self._listen(deadline_ns)
+        return True
+
+    def wait_until(self, at_ns: int) -> None:
+        while time.monotonic_ns() < at_ns:
+            self._listen(at_ns)
+
+    def wait_while_moving(
+        self,
+        worker: Worker,
+        condition: Callable[[], object],
+        *,
+        patience_s: float = _PATIENCE_S,
+        limit_s: float = _DRAIN_LIMIT_S,
+    ) -> bool:
+        """False when the worker's count stood still for too long first."""
+
+        def has_moved(count: int) -> object:
+            return worker.messages != count or condition()
+
+        deadline, patience_s = time.monotonic() + limit_s + self.holdback_s, patience_s + self.holdback_s
+        while not condition():
+            if time.monotonic() > deadline or not self.wait(partial(has_moved, worker.messages), patience_s):
+                return False
+        return True
+
+    def await_ticks_after(self, at_ns: int) -> None:
+        if not self.wait(lambda: all(each.done or each.counts.at_ns >= at_ns for each in self.workers), 10):
+            raise TrialError("a worker sent no `tick` for 10 s")
+
+    def stop(self, worker: Worker, drain_s: float = _DRAIN_LIMIT_S) -> Done:
+        worker.send(Stop(deadline_ns=time.monotonic_ns() + ns(drain_s)))
+        self.wait_while_moving(worker, lambda: worker.done, limit_s=drain_s + 5)
+        if worker.done is None:
+            waiting = worker.counts.attempted - worker.counts.acknowledged - worker.counts.failed
+            cause = f", with {waiting:,} records unacknowledged" if waiting > 0 else ""
+            raise worker.fault(f"made no progress after `stop` and sent no `done`{cause}")
+        return worker.done
+
+    def snapshot(self) -> Snapshot:
+        """A full reading of every process, which must still be where it was pinned."""
+        began_ns = time.monotonic_ns()
+        samples: dict[str, ProcessSample] = {
+            worker.name: worker.sample(quick=False) for worker in self.workers
+        }
+        samples |= self.setting.cluster.samples(quick=False)
+        snapshot = Snapshot(
+            began_ns, samples, sample_host(), time.process_time_ns(), psutil.Process().memory_info().rss
+        )
+        planned: dict[str, frozenset[int]] = {worker.name: worker.cpus for worker in self.workers}
+        for name, sample in samples.items():
+            self.ledgers[name].note(sample)
+            self.cpus_seen[name] = frozenset().union(*(thread.cpus for thread in sample.threads.values()))
+        for name, sample in samples.items():
+            checks.check_pinning(name, sample, planned.get(name, self.setting.rig.cpus.broker))
+        self._next_sample_ns = time.monotonic_ns() + self._period_ns
+        return snapshot
+
+    def _check_not_paused(self) -> None:
+        if paused_s := self._pauses.longest_s():
+            raise DisturbedError(f"the host, or fairlane itself, was paused for {paused_s:.0f} s")
+
+    def _listen(self, deadline_ns: int) -> None:
+        timeout_ns = min(deadline_ns, self._next_sample_ns) - time.monotonic_ns()
+        for key, _ in self._selector.select(max(0, timeout_ns) / SECOND):
+            worker: Worker = key.data
+            worker.receive()
+            if worker.done:
+                self._selector.unregister(key.fd)
+        self._check_not_paused()
+        for worker in self.workers:
+            worker.check_not_silent()
+        # Never just before a deadline: that is often a window's edge, whose sample must be on time.
+        now_ns = time.monotonic_ns()
+        if now_ns >= self._next_sample_ns:
+            self._next_sample_ns = now_ns + self._period_ns
+            if deadline_ns - now_ns > ns(0.02):
+                began_ns = time.thread_time_ns()
+                self._sample_quickly(now_ns)
+                affordable_ns = int((time.thread_time_ns() - began_ns) / _MOST_SAMPLING_SHARE)
+                self._period_ns = max(ns(_SAMPLE_PERIOD_S), (self._period_ns + affordable_ns) // 2)
+
+    def _sample_quickly(self, now_ns: int) -> None:
+        self._quick_samples += 1
+        if self._quick_samples % _BROKER_SAMPLED_EVERY == 0:
+            for name, of_node in self.setting.cluster.samples().items():
+                self.ledgers[name].note(of_node)
+        jit_cores = 0.0
+        for worker in self.workers:
+            # A worker that has ended is noticed by its output, which may still hold its last words.
+            if not worker.done and (sample := worker.handle.sample(quick=True)):
+                self.ledgers[worker.name].note(sample)
+                use = self.ledgers[worker.name].jit_use(_SAMPLE_PERIOD_S / 2)
+                jit_cores += use.running if use else 0.0
+        if self.setting.has_jit:
+            add_sample(self.jit_cores, (now_ns, jit_cores))

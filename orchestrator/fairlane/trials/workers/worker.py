@@ -1,0 +1,201 @@
+"""One harness process, and what it has said so far."""
+
+import time
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from fairlane.model.clock import SECOND
+from fairlane.model.samples import ProcessSample
+from fairlane.model.study import MIB, Role
+from fairlane.model.trial import ProcessName
+from fairlane.protocol.histograms import percentiles_ms
+from fairlane.protocol.messages import (
+    Counts,
+    Done,
+    Error,
+    Hello,
+    Histogram,
+    Measure,
+    Message,
+    Passed,
+    Reply,
+    Rested,
+    Stop,
+    Tick,
+    decode,
+    encode,
+)
+from fairlane.results.reading import first_problem
+from fairlane.runtimes.base import WorkerHandle
+from fairlane.trials.errors import DisturbedError, TrialError
+from fairlane.trials.workers.samples import add_sample
+
+_SILENCE_S = 5
+_LONGEST_LINE = 16 * MIB
+_QUOTED = 200
+
+
+class Point(NamedTuple):
+    """What is kept of a tick: little, since a window can last for hours."""
+
+    at_ns: int
+    messages: int  # acknowledged or received
+    bytes: int
+    gc_ns: int | None
+
+
+@dataclass(frozen=True)
+class Placement:
+    role: Role
+    cpus: frozenset[int]
+    log: Path
+
+
+class Worker:
+    def __init__(self, handle: WorkerHandle, placement: Placement, started_ns: int) -> None:
+        self.handle = handle
+        self.role = placement.role
+        self.cpus = placement.cpus
+        self.name: ProcessName = "producer" if self.role == "produce" else "consumer"
+        self.started_ns = started_ns
+        self.hello: Hello | None = None
+        self.done: Done | None = None
+        self.counts = Counts(at_ns=started_ns)
+        self.next_due_ns: int | None = None
+        self.points: list[Point] = []
+        self.p99_ms: list[tuple[int, float]] = []
+        self.answers: deque[Passed | Rested] = deque()
+        self._log = placement.log
+        self._heard_ns = started_ns
+        self._unread = b""
+        self._lines = 0
+        self._told_to_stop = False
+        self._edges_ns: tuple[int, ...] = ()
+        self._gathering_from_ns: int | None = None
+        self._gathered: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        self.histograms_at_ns = started_ns
+
+    @property
+    def messages(self) -> int:
+        return self.counts.acknowledged if self.role == "produce" else self.counts.received
+
+    def send(self, message: Message) -> None:
+        self._told_to_stop |= isinstance(message, Stop)
+        if isinstance(message, Measure):
+            self._edges_ns = message.start_ns, message.end_ns
+        try:
+            self.handle.write(encode(message))
+        except OSError as error:
+            raise self._gone() from error
+
+    def gather_from(self, at_ns: int) -> None:
+        """Starts anew to add up the ticks' histograms, with the first whole second after this time."""
+        self._gathering_from_ns = at_ns
+        self._gathered.clear()
+
+    def gathered(self) -> dict[str, Histogram]:
+        return {name: list(buckets.items()) for name, buckets in self._gathered.items()}
+
+    def receive(self) -> None:
+        data = self.handle.read()
+        if data is None:
+            raise self._gone()
+        self._take(data)
+
+    def check_not_silent(self) -> None:
+        if self.hello and not self.done and time.monotonic_ns() - self._heard_ns > _SILENCE_S * SECOND:
+            sample = self.handle.sample(quick=True)
+            if sample and sample.stopped:
+                raise DisturbedError(f"the {self.name} was stopped by a signal")
+            raise self.fault(f"was silent for {_SILENCE_S} s")
+
+    def sample(self, *, quick: bool) -> ProcessSample:
+        sample = self.handle.sample(quick=quick)
+        if sample is None:
+            raise self._gone()
+        return sample
+
+    def fault(self, what: str) -> TrialError:
+        return TrialError(f"the {self.name} {what}. Its log is logs/{self._log.name}")
+
+    def _take(self, data: bytes) -> None:
+        *lines, self._unread = (self._unread + data).split(b"\n")
+        for line in lines:
+            self._lines += 1
+            if line.strip() and not self.done:
+                self._note(self._decode(line))
+                self._heard_ns = time.monotonic_ns()
+        if len(self._unread) > _LONGEST_LINE:
+            raise self.fault(f"printed a line of over {_LONGEST_LINE // MIB} MiB")
+
+    def _decode(self, line: bytes) -> Reply:
+        try:
+            return decode(line)
+        except ValidationError as error:
+            quoted = repr(line[:_QUOTED].decode(errors="replace"))
+            if error.errors()[0]["type"] == "json_invalid":
+                cause = f"is not JSON: {quoted}. If that is a log message, send it to standard error"
+            else:
+                cause = f"is no message of the protocol ({first_problem(error)}): {quoted}"
+            raise self.fault(f"broke the protocol: line {self._lines} of its output {cause}") from error
+
+    def _note(self, reply: Reply) -> None:
+        if isinstance(reply, Error):
+            raise self.fault(f"reported: {' '.join(reply.message.split())[:600].rstrip('.')}")
+        if isinstance(reply, Hello) == bool(self.hello) or (
+            isinstance(reply, Done) and not self._told_to_stop
+        ):
+            raise self.fault(f"broke the protocol: it sent `{reply.type}` out of turn")
+        if isinstance(reply, Hello):
+            self.hello = reply
+        elif isinstance(reply, Tick | Done):
+            self._count(reply)
+        else:
+            self.answers.append(reply)
+
+    def _count(self, counts: Tick | Done) -> None:
+        earlier_at_ns, earlier_messages = self.counts.at_ns, self.messages
+        self.counts = counts
+        if self.messages < earlier_messages or not earlier_at_ns <= counts.at_ns <= time.monotonic_ns():
+            raise self.fault("broke the protocol: its counts or its clock ran backwards or ahead")
+        self.next_due_ns = counts.next_due_ns or self.next_due_ns
+        add_sample(
+            self.points, Point(counts.at_ns, self.messages, counts.bytes, counts.gc_ns), self._edges_ns
+        )
+        if isinstance(counts, Done):
+            self.done = counts
+        elif counts.histograms:
+            self._note_histograms(counts)
+
+    def _note_histograms(self, tick: Tick) -> None:
+        self.histograms_at_ns = tick.at_ns
+        if p99 := percentiles_ms(tick.histograms.get("ack") or tick.histograms.get("e2e") or [], [99]):
+            add_sample(self.p99_ms, (tick.at_ns, p99[0]))
+        if self._gathering_from_ns is not None and tick.at_ns - SECOND >= self._gathering_from_ns:
+            for name, histogram in tick.histograms.items():
+                self._gathered[name].update(dict(histogram))
+
+    def _gone(self) -> TrialError:
+        """Raises the worker's own `error` if its last output holds one, since that tells the most."""
+        deadline = time.monotonic() + 2
+        while time.monotonic() < deadline:
+            data = self.handle.read()
+            self._take(data or b"")
+            if data is None and self.handle.ending():
+                break
+            time.sleep(0.02)
+        ending = self.handle.ending() or "closed its input or output"
+        return self.fault(f"{ending} before it was done{self._last_words()}")
+
+    def _last_words(self) -> str:
+        try:
+            with self._log.open("rb") as log:
+                log.seek(max(0, self._log.stat().st_size - 4096))
+                lines = log.read().decode(errors="replace").strip().splitlines()
+        except OSError:
+            return ""
+        return f", after printing {lines[-1][:_QUOTED]!r}" if lines else ""

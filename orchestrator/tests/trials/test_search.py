@@ -1,0 +1,101 @@
+from itertools import count
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fairlane.model.clock import SECOND
+from fairlane.model.trial import CpuSetUsage, Step, deciding_steps
+from fairlane.trials.kinds.search import MOST_STEPS, highest_held, next_order, why_not_converged
+from fairlane.trials.kinds.steps import Evidence, judge
+from fairlane.trials.workers import samples
+
+BUSY, IDLE = (CpuSetUsage(busy=share, softirq=0, steal=0, foreign=0) for share in (0.99, 0.3))
+TAKEN = CpuSetUsage(busy=0.99, softirq=0, steal=0, foreign=0.95)
+
+
+def search(unpaced, passes):
+    steps = []
+    while order := next_order(unpaced, 1, steps):
+        steps.append(
+            Step(rate=order.rate, achieved=0, is_hold=order.is_hold, failure=None if passes(order) else "no")
+        )
+    return steps
+
+
+@given(st.floats(1e3, 1e7), st.floats(0.01, 3.9))
+def test_a_sharp_limit_is_found_to_five_percent(unpaced, share):
+    steps = search(unpaced, lambda order: order.rate <= unpaced * share)
+    assert steps[0].rate == unpaced / 4
+    assert unpaced * share / 1.05 <= highest_held(steps) <= unpaced * share
+    assert why_not_converged(steps) is None
+
+
+@given(st.randoms(use_true_random=False))
+def test_any_outcomes_end_within_twelve_steps_and_only_a_hold_counts(random):
+    tried = search(1e5, lambda _: random.random() < 0.5)
+    steps = deciding_steps(tried)
+    assert len(tried) <= 2 * len(steps)
+    assert len(steps) <= MOST_STEPS
+    held = highest_held(steps)
+    assert held == (steps[-1].rate if steps[-1].is_hold and steps[-1].passed else None)
+    assert held is None or all(step.rate > held for step in steps if not step.passed)
+
+
+@given(st.floats(0.01, 3.9), st.integers(0, 12))
+def test_one_bad_moment_changes_no_result(share, bad_step):
+    numbers = count()
+    steps = search(1e5, lambda order: next(numbers) != bad_step and order.rate <= 1e5 * share)
+    assert 1e5 * share / 1.05 <= highest_held(steps) <= 1e5 * share
+    assert why_not_converged(steps) is None
+
+
+def test_a_search_that_does_not_narrow_down_says_so():
+    assert "no rate failed" in why_not_converged(search(100, lambda _: True))
+    assert "no rate held" in why_not_converged(search(1e5, lambda _: False))
+    fades = search(1e5, lambda order: order.rate <= (42_000 if order.is_hold else 50_000))
+    assert highest_held(fades) < 42_000
+    assert "lowest rate that failed" in why_not_converged(fades)
+
+
+def step(producer=lambda s: 5, consumer=lambda s: 5, client=IDLE, broker=IDLE, **latencies):
+    lags = [[(n / 10, lag(n / 10)) for n in range(100)] for lag in (producer, consumer)]
+    latencies = {"ack_p50_ms": 1, "ack_p99_ms": 3, "e2e_p99_ms": 4} | latencies
+    return judge(
+        Evidence(1000, False, *lags, 2, latencies, (), {"client": client, "broker": broker}, {}),
+        {"e2e_p99_ms": 50},
+    )
+
+
+def test_a_step_needs_its_rate_and_a_level_lag_but_survives_a_pause():
+    assert step(producer=lambda s: 9 * s).passed
+    assert step(producer=lambda s: 400 if s > 9.5 else 5).passed
+    assert step(producer=lambda s: 20 * s).achieved == pytest.approx(980)
+    assert "fell behind by 20" in step(consumer=lambda s: 20 * s).failure
+    assert "over the limit of 50" in step(e2e_p99_ms=51).failure
+
+
+@pytest.mark.parametrize(
+    ("evidence", "side"),
+    [
+        ({"producer": lambda s: 99 * s, "client": BUSY}, "producer"),
+        ({"producer": lambda s: 99 * s, "broker": BUSY}, "broker"),
+        ({"producer": lambda s: 99 * s}, "broker"),
+        ({"e2e_p99_ms": 90, "ack_p99_ms": 85, "broker": TAKEN}, None),
+        ({"consumer": lambda s: 99 * s, "client": BUSY}, "consumer"),
+        ({"e2e_p99_ms": 90}, "consumer"),
+        ({"e2e_p99_ms": 90, "ack_p99_ms": 85}, None),
+    ],
+)
+def test_the_side_that_held_a_step_back(evidence, side):
+    assert step(**evidence).limited_by == side
+
+
+def test_hours_of_ticks_stay_bounded_and_keep_their_spike_and_edges():
+    points, edge_ns = [], 777 * SECOND
+    for tick in range(200_000):
+        samples.add_sample(points, (tick * SECOND // 10, 900 if tick == 12_345 else 1), [edge_ns])
+    assert len(points) <= samples.MOST_POINTS
+    assert points == sorted(points)
+    assert (1_234_500_000_000, 900) in points
+    assert sum(abs(at_ns - edge_ns) < SECOND for at_ns, _ in points) == 19
