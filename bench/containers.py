@@ -65,7 +65,7 @@ def measure() -> Iterator[bool]:
             runtime = OnHostJdk(open_runtime(name, run_id, print), jdk)
             brokers[name] = stack.enter_context(shared_broker(runtime, run_id, study))
         stack.callback(pin_self, frozenset(os.sched_getaffinity(0)))
-        pin_self(brokers["process"].rig.cpus.orchestrator)
+        pin_self(brokers["process"].run_context.cpus.orchestrator)
         for pair in range(_PAIRS):
             for name in sorted(trials, reverse=bool(pair % 2)):
                 trials[name] += brokers[name].run_again() if pair else brokers[name].run(study)

@@ -106,6 +106,6 @@ rd_kafka_t *client_connect(Seat *seat, rd_kafka_conf_t *conf) {
     if (seat->index == 0)
         worker->effective = client ? settings_effective(client) : cJSON_CreateObject();
     worker->connected++;
-    bell_ring(&worker->news);
+    wakeup_signal(&worker->news);
     return client;
 }

@@ -57,7 +57,7 @@ static void follow(Source *source, const Order *order) {
 void consumer_run(Seat *seat) {
     Source source = source_connect(seat);
     for (Order *order = &seat->worker->orders; order->kind != STOP;) {
-        while (!order->next) bell_wait(&seat->bell, now_ns() + SECOND);
+        while (!order->next) wakeup_wait(&seat->wakeup, now_ns() + SECOND);
         order = order->next;
         if (order->kind == JOIN) join(&source, order);
         if (order->kind == FOLLOW) follow(&source, order);

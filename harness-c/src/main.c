@@ -22,7 +22,7 @@ static void *run_instance(void *argument) {
     prctl(PR_SET_NAME, name);
     (produces ? producer_run : consumer_run)(seat);
     worker->finished++;
-    bell_ring(&worker->news);
+    wakeup_signal(&worker->news);
     /* Stay, so that /proc still shows this thread's CPU time. */
     for (;;) pause();
     return NULL;
@@ -43,7 +43,7 @@ static void spawn(void *(*work)(void *), void *argument) {
 static void start(Worker *worker) {
     size_t size = worker->job.instance_count;
     worker->seats = allocate(size, sizeof(Seat));
-    bell_init(&worker->news);
+    wakeup_init(&worker->news);
     pthread_barrier_init(&worker->together, NULL, size);
     worker->started_ns = now_ns();
     for (size_t i = 0; i < size; i++) {
@@ -51,7 +51,7 @@ static void start(Worker *worker) {
         seat->worker = worker;
         seat->index = i;
         seat->instance = &worker->job.instances[i];
-        bell_init(&seat->bell);
+        wakeup_init(&seat->wakeup);
         spawn(run_instance, seat);
     }
     spawn(run_reporter, worker);
@@ -107,11 +107,11 @@ static _Noreturn void direct(Worker *worker) {
         if (order->kind == STOP) {
             worker->deadline_ns = message_ns(&message, "deadline_ns");
             worker->stopping = true;
-            bell_ring(&worker->news);
+            wakeup_signal(&worker->news);
         }
         last->next = order;
         last = order;
-        for (size_t i = 0; i < worker->job.instance_count; i++) bell_ring(&worker->seats[i].bell);
+        for (size_t i = 0; i < worker->job.instance_count; i++) wakeup_signal(&worker->seats[i].wakeup);
     }
 }
 

@@ -21,7 +21,7 @@ typedef struct {
 
 /* Sleeps until `until_ns`, a change of pace, a delivery report or an order. */
 static void wait_and_serve(Producer *producer, int64_t until_ns) {
-    if (bell_wait(&producer->seat->bell, MIN(until_ns, pace_change_ns(&producer->pace))))
+    if (wakeup_wait(&producer->seat->wakeup, MIN(until_ns, pace_change_ns(&producer->pace))))
         sink_serve(&producer->sink);
 }
 
@@ -98,7 +98,7 @@ static void drain(const Producer *producer) {
     Seat *seat = producer->seat;
     int64_t deadline_ns = producer->worker->deadline_ns;
     while (!is_settled(seat) && now_ns() < deadline_ns) {
-        bell_wait(&seat->bell, deadline_ns);
+        wakeup_wait(&seat->wakeup, deadline_ns);
         sink_serve(&producer->sink);
     }
 }
@@ -126,7 +126,7 @@ void producer_run(Seat *seat) {
             send_when_due(&producer, due_ns);
         else
             wait_and_serve(&producer, now_ns() + SECOND);
-        if (bell_check(&seat->bell)) sink_serve(&producer.sink);
+        if (wakeup_check(&seat->wakeup)) sink_serve(&producer.sink);
     }
     drain(&producer);
 }

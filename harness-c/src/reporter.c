@@ -120,7 +120,7 @@ static _Noreturn void finish(const Worker *worker) {
 static void greet(Worker *worker) {
     while (worker->connected < worker->job.instance_count) {
         if (worker->stopping) finish(worker);
-        bell_wait(&worker->news, now_ns() + SECOND);
+        wakeup_wait(&worker->news, now_ns() + SECOND);
     }
     cJSON *hello = message_new("hello");
     cJSON_AddNumberToObject(hello, "startup_ms",
@@ -144,7 +144,7 @@ void reporter_run(Worker *worker) {
     greet(worker);
     int64_t next_ns = now_ns() + TICK_NS, ticks = 0;
     while (!is_over(worker)) {
-        bell_wait(&worker->news, next_ns);
+        wakeup_wait(&worker->news, next_ns);
         if (now_ns() < next_ns) continue;
         cJSON *tick = counts(worker, "tick");
         if (++ticks % TICKS_A_SECOND == 0) add_histograms(tick, worker, EVER);

@@ -27,9 +27,9 @@ static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, v
         acknowledge(seat, message->key_len + message->len, (intptr_t)message->_private);
 }
 
-static void on_reports_ready(rd_kafka_t *client, void *bell) {
+static void on_reports_ready(rd_kafka_t *client, void *wakeup) {
     (void)client;
-    bell_ring(bell);
+    wakeup_signal(wakeup);
 }
 
 Sink sink_connect(Seat *seat) {
@@ -40,8 +40,8 @@ Sink sink_connect(Seat *seat) {
     sink.topic = rd_kafka_topic_new(sink.client, seat->instance->topics->child->string, NULL);
     /* rd_kafka_poll cannot do the waiting: it counts in milliseconds. */
     rd_kafka_queue_cb_event_enable(rd_kafka_queue_get_main(sink.client), on_reports_ready,
-                                   &seat->bell);
-    /* The bell rings only when the queue stops being empty. */
+                                   &seat->wakeup);
+    /* The wakeup is signalled only when the queue stops being empty. */
     sink_serve(&sink);
     return sink;
 }

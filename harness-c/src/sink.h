@@ -21,7 +21,7 @@ typedef struct {
     int64_t timed_from_ns;
 } Outgoing;
 
-/* From then on, a new delivery report rings the seat's bell. */
+/* From then on, a new delivery report signals the instance's wakeup. */
 Sink sink_connect(Seat *seat);
 /* False means that the queue is full. */
 bool sink_offer(const Sink *sink, const Outgoing *record);

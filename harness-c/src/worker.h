@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "bell.h"
+#include "wakeup.h"
 #include "histogram.h"
 #include "job.h"
 #include "pool.h"
@@ -64,7 +64,7 @@ typedef struct {
     size_t index;
     /* In a group, its places shrink to those that it was given. */
     Instance *instance;
-    Bell bell;
+    Wakeup wakeup;
     Counter counts[COUNT_KINDS];
     /* 0 unless paced. */
     Counter next_due_ns;
@@ -90,7 +90,7 @@ typedef struct Worker {
     pthread_barrier_t together;
     int64_t started_ns;
     /* News for the reporter. */
-    Bell news;
+    Wakeup news;
     cJSON *effective;
     atomic_size_t connected, finished;
 } Worker;

@@ -64,46 +64,46 @@ fn check(job: &Job, pool: &Pool) {
 }
 
 fn direct_producers(worker: &'static Worker) -> ! {
-    let crew = Crew::start(worker, "producer", producer::run);
+    let instances = Instances::start(worker, "producer", producer::run);
     loop {
         match parse(&next_line()) {
             ProducerMessage::Go { rate: Some(..0.0), .. } => fail("rate must not be negative"),
-            ProducerMessage::Go { at_ns, rate, count } => crew.order(Go { at_ns, rate, count }),
+            ProducerMessage::Go { at_ns, rate, count } => instances.order(Go { at_ns, rate, count }),
             ProducerMessage::Measure { start_ns, end_ns } => worker.window.set(start_ns, end_ns),
             ProducerMessage::Stop { deadline_ns } => {
                 worker.stop(deadline_ns);
-                crew.wake();
+                instances.wake();
             }
         }
     }
 }
 
 fn direct_consumers(worker: &'static Worker) -> ! {
-    let crew = Crew::start(worker, "consumer", consumer::run);
+    let instances = Instances::start(worker, "consumer", consumer::run);
     let size = worker.job.instances.len();
     loop {
         match parse(&next_line()) {
-            ConsumerMessage::Join => crew.order(Order::Join),
-            ConsumerMessage::Go { offsets } => crew.order(Order::Follow(Arc::new(offsets))),
+            ConsumerMessage::Join => instances.order(Order::Join),
+            ConsumerMessage::Go { offsets } => instances.order(Order::Follow(Arc::new(offsets))),
             ConsumerMessage::Pass { ends, budget_ns, digest } => {
-                crew.order(Order::Pass(Arc::new(Pass::new(size, ends, budget_ns, digest))));
+                instances.order(Order::Pass(Arc::new(Pass::new(size, ends, budget_ns, digest))));
             }
             ConsumerMessage::Rest { wait_ns } => {
-                crew.order(Order::Rest(Arc::new(Rest::new(size, wait_ns))));
+                instances.order(Order::Rest(Arc::new(Rest::new(size, wait_ns))));
             }
             ConsumerMessage::Measure { start_ns, end_ns } => worker.window.set(start_ns, end_ns),
             ConsumerMessage::Stop { deadline_ns } => {
                 worker.stop(deadline_ns);
-                crew.order(Order::Stop);
+                instances.order(Order::Stop);
             }
         }
     }
 }
 
 /// The instances' threads, each with its inbox.
-struct Crew<T>(Vec<(Sender<T>, Thread)>);
+struct Instances<T>(Vec<(Sender<T>, Thread)>);
 
-impl<T: Clone + Send + 'static> Crew<T> {
+impl<T: Clone + Send + 'static> Instances<T> {
     fn start(worker: &'static Worker, name: &str, work: fn(Seat, Receiver<T>)) -> Self {
         let members = (0..worker.job.instances.len()).map(|index| {
             let (orders, inbox) = channel();

@@ -60,22 +60,22 @@ impl ProducerContext for Context {
 ///
 /// The crate's `poll` cannot do the waiting: it counts in milliseconds, never returns early, and
 /// spins through the last one.
-struct Bell {
-    rung: AtomicBool,
+struct Wakeup {
+    signalled: AtomicBool,
     thread: Thread,
 }
 
-unsafe extern "C" fn ring(_: *mut RDKafka, bell: *mut c_void) {
-    // SAFETY: this is the bell that `connect` leaked.
-    let bell = unsafe { &*bell.cast::<Bell>() };
-    bell.rung.store(true, SeqCst);
-    bell.thread.unpark();
+unsafe extern "C" fn signal(_: *mut RDKafka, wakeup: *mut c_void) {
+    // SAFETY: this is the wakeup that `connect` leaked.
+    let wakeup = unsafe { &*wakeup.cast::<Wakeup>() };
+    wakeup.signalled.store(true, SeqCst);
+    wakeup.thread.unpark();
 }
 
 pub struct KafkaSink {
     producer: &'static BaseProducer<Context>,
     reports: *mut RDKafkaQueue,
-    bell: &'static Bell,
+    wakeup: &'static Wakeup,
     topic: &'static str,
     header_name: &'static str,
     seat: Seat,
@@ -85,17 +85,17 @@ impl KafkaSink {
     pub fn connect(seat: Seat, topic: &'static str) -> (Self, Effective) {
         let producer: &BaseProducer<Context> = client::create(seat);
         // Rung from the start, since the queue may already hold something.
-        let bell: &Bell =
-            Box::leak(Box::new(Bell { rung: true.into(), thread: thread::current() }));
-        // SAFETY: the producer and the bell are never freed.
+        let wakeup: &Wakeup =
+            Box::leak(Box::new(Wakeup { signalled: true.into(), thread: thread::current() }));
+        // SAFETY: the producer and the wakeup are never freed.
         let reports = unsafe {
             let queue = sys::rd_kafka_queue_get_main(producer.client().native_ptr());
-            let bell = std::ptr::from_ref(bell).cast_mut().cast();
-            sys::rd_kafka_queue_cb_event_enable(queue, Some(ring), bell);
+            let wakeup = std::ptr::from_ref(wakeup).cast_mut().cast();
+            sys::rd_kafka_queue_cb_event_enable(queue, Some(signal), wakeup);
             queue
         };
         let header_name = stamp::HEADER.to_str().expect("the name is ASCII");
-        let sink = Self { producer, reports, bell, topic, header_name, seat };
+        let sink = Self { producer, reports, wakeup, topic, header_name, seat };
         (sink, client::connect(producer.client()))
     }
 }
@@ -127,8 +127,8 @@ impl Sink for KafkaSink {
     }
 
     fn serve(&self) {
-        if self.bell.rung.load(Relaxed) && self.bell.rung.swap(false, SeqCst) {
-            // A poll serves one event, and the bell rings again only once the queue has been empty.
+        if self.wakeup.signalled.load(Relaxed) && self.wakeup.signalled.swap(false, SeqCst) {
+            // A poll serves one event, and it is signalled again only once the queue has been empty.
             // SAFETY: the queue is never freed.
             while unsafe { sys::rd_kafka_queue_length(self.reports) } > 0 {
                 self.producer.poll(Duration::ZERO);

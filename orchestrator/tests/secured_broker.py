@@ -28,7 +28,7 @@ class SecuredBroker:
         self.ports = ports
         self.bootstrap = broker.cluster.connection.bootstrap
         self.admin = admin.AdminClient({"bootstrap.servers": self.bootstrap})
-        self._libraries = broker.rig.builds.brokers[broker.cluster.spec.version].path / "lib"
+        self._libraries = broker.run_context.builds.brokers[broker.cluster.spec.version].path / "lib"
 
     def topics(self):
         return {name for name in self.admin.list_topics(timeout=10).topics if not name.startswith("__")}

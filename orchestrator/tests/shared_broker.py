@@ -14,20 +14,20 @@ from fairlane.runner.plan import plan_blocks
 from fairlane.runtimes.scratch import scratch_dir
 from fairlane.trials.block import BlockRunner
 from fairlane.trials.broker_warmup import warm_broker
-from fairlane.trials.run_context import Rig, build_all
+from fairlane.trials.run_context import RunContext, build_all
 
 
 class SharedBroker:
-    def __init__(self, rig, cluster):
-        self.rig = rig
+    def __init__(self, run_context, cluster):
+        self.run_context = run_context
         self.cluster = cluster
         self.records = []
 
     def run(self, study_path):
         """The study's measured trials, in the order in which they ran."""
         self._study = proposal_for(study_path).study
-        builds = build_all(self._study, self.rig.runtime, print)
-        self._runner = BlockRunner(replace(self.rig, builds=builds), self)
+        builds = build_all(self._study, self.run_context.runtime, print)
+        self._runner = BlockRunner(replace(self.run_context, builds=builds), self)
         return self.run_again()
 
     def run_again(self):
@@ -58,13 +58,17 @@ def shared_broker(runtime, run_id, study_path, settings=None, *, logs_requests=F
     folder.logs.mkdir(parents=True)
     with registered(runtime, run_id):
         builds = build_all(proposal.study, runtime, print)
-        rig = Rig(runtime, proposal.cpus, builds, folder, Journal(folder), scratch_dir(run_id), run_id)
+        run_context = RunContext(
+            runtime, proposal.cpus, builds, folder, Journal(folder), scratch_dir(run_id), run_id
+        )
         spec = proposal.study.scenarios[0].broker
         spec = spec.model_copy(update={"settings": spec.settings | (settings or {})})
-        site = BrokerSite(runtime, rig.cpus.broker, rig.scratch, folder.logs / "broker.log", logs_requests)
+        site = BrokerSite(
+            runtime, run_context.cpus.broker, run_context.scratch, folder.logs / "broker.log", logs_requests
+        )
         cluster = start_cluster(site, spec, builds.brokers[spec.version])
         try:
-            warm_broker(rig, cluster)
-            yield SharedBroker(rig, cluster)
+            warm_broker(run_context, cluster)
+            yield SharedBroker(run_context, cluster)
         finally:
             cluster.stop()

@@ -146,13 +146,13 @@ final class ConsumerLoop implements Role.Loop {
                 endNs, received() - receivedBefore, bytes() - bytesBefore, client.position(), digests));
     }
 
-    void rest(long waitNs, Meeting rested) {
+    void rest(long waitNs, Barrier rested) {
         long deadlineNs = System.nanoTime() + waitNs;
         for (long leftNs = waitNs; leftNs > 0 && !stopping; leftNs = deadlineNs - System.nanoTime()) {
             client.idle(Math.min(leftNs, LONGEST_WAIT_NS));
         }
         client.release();
-        rested.attend();
+        rested.await();
     }
 
     private void keepOwned(Map<TopicPartition, Long> share) {

@@ -82,7 +82,7 @@ final class Consumers implements Role {
     }
 
     private void rest(long waitNs) {
-        Meeting rested = new Meeting(loops.size(), () -> wire.send("rested", Map.of()));
+        Barrier rested = new Barrier(loops.size(), () -> wire.send("rested", Map.of()));
         for (ConsumerLoop loop : loops) {
             loop.order(() -> loop.rest(waitNs, rested));
         }

@@ -14,8 +14,8 @@ final class Pass {
     private final Wire wire;
     private final long budgetNs;
     private final boolean digest;
-    private final Meeting ready;
-    private final Meeting finished;
+    private final Barrier ready;
+    private final Barrier finished;
     private long startNs;
     private long gcBeforeNs;
 
@@ -23,8 +23,8 @@ final class Pass {
         this.wire = wire;
         this.budgetNs = budgetNs;
         this.digest = digest;
-        ready = new Meeting(instances, this::startClock);
-        finished = new Meeting(instances, this::answer);
+        ready = new Barrier(instances, this::startClock);
+        finished = new Barrier(instances, this::answer);
     }
 
     boolean digest() {
@@ -33,13 +33,13 @@ final class Pass {
 
     /** Waits until every instance is ready, and returns the deadline. */
     long start() {
-        ready.attend();
+        ready.await();
         return startNs + budgetNs;
     }
 
     void finish(Reading reading) {
         readings.add(reading);
-        finished.attend();
+        finished.await();
     }
 
     private void startClock() {

@@ -30,7 +30,7 @@ final class Session {
     }
 
     void start() {
-        Meeting connected = new Meeting(role.loops().size(), this::hello);
+        Barrier connected = new Barrier(role.loops().size(), this::hello);
         for (int index = 0; index < role.loops().size(); index++) {
             Role.Loop loop = role.loops().get(index);
             new Thread(() -> run(loop, connected), "instance-" + index).start();
@@ -61,10 +61,10 @@ final class Session {
         role.loops().forEach(loop -> loop.tally().forget());
     }
 
-    private void run(Role.Loop loop, Meeting connected) {
+    private void run(Role.Loop loop, Barrier connected) {
         try {
             clients.add(loop.connect());
-            connected.attend();
+            connected.await();
             loop.run();
         } catch (InterruptedException error) {
             wire.fail(error);

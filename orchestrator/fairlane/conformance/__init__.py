@@ -20,7 +20,7 @@ from fairlane.runner.leftovers import registered
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.scratch import scratch_dir
-from fairlane.trials.run_context import Rig, build_all
+from fairlane.trials.run_context import RunContext, build_all
 
 __all__ = ["Result", "Stand", "Subject", "check_library", "run_checks"]
 
@@ -45,13 +45,15 @@ def check_library(ref: str, runtime_name: str, say: Say) -> Iterator[Result]:
         stack.enter_context(registered(runtime, run_id))
         study = subject.study({"kind": subject.library.roles[0]}, folder.path)
         builds, spec = build_all(study, runtime, say), study.scenarios[0].broker
-        rig = Rig(runtime, cpus, builds, folder, Journal(folder), scratch_dir(run_id), run_id)
+        run_context = RunContext(runtime, cpus, builds, folder, Journal(folder), scratch_dir(run_id), run_id)
         say(f"Starting Kafka {spec.version}.")
-        site = BrokerSite(runtime, cpus.broker, rig.scratch, folder.logs / "broker.log", logs_requests=True)
+        site = BrokerSite(
+            runtime, cpus.broker, run_context.scratch, folder.logs / "broker.log", logs_requests=True
+        )
         has_failed = True  # a broker that does not start points to its log
         cluster, has_failed = start_cluster(site, spec, builds.brokers[spec.version]), False
         stack.callback(cluster.stop)
-        for result in run_checks(Stand(subject, rig, cluster)):
+        for result in run_checks(Stand(subject, run_context, cluster)):
             has_failed |= result.outcome == "failed"
             yield result
     if has_failed:

@@ -94,7 +94,7 @@ def _against_zlib(bodies: list[bytes]) -> float:
 
 
 def _linger(seen: Seen, value: str) -> Verdict:
-    expected = int(value) / 1000 * (seen.setting.workload.rate or 0)
+    expected = int(value) / 1000 * (seen.context.workload.rate or 0)
     usual = median(batch.records for batch in seen.batches)
     text = f"a batch holds {usual:g} records, and {expected:g} fall due meanwhile"
     return expected / 2 <= usual <= expected * 2, text
@@ -122,16 +122,16 @@ def _group_protocol(seen: Seen, value: str) -> Verdict:
 
 
 def _round_robin(seen: Seen) -> Verdict:
-    counts = seen.setting.end_offsets()[seen.setting.topics[0]].values()
+    counts = seen.context.end_offsets()[seen.context.topics[0]].values()
     return max(counts) - min(counts) <= 1, f"partitions hold {min(counts)} to {max(counts)} records"
 
 
 def _murmur2(seen: Seen) -> Verdict:
-    ((topic, ends),) = seen.setting.end_offsets().items()
+    ((topic, ends),) = seen.context.end_offsets().items()
     placed = [
         murmur2(record.key or b"", len(ends)) == partition
         for partition, end in ends.items()
-        for record in read_last(seen.setting.cluster.connection, {topic: {partition: end}}, 50)
+        for record in read_last(seen.context.cluster.connection, {topic: {partition: end}}, 50)
     ]
     return all(placed), f"{sum(placed)} of {len(placed)} keys are where Java would put them"
 

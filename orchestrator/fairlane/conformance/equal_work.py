@@ -12,7 +12,7 @@ from fairlane.protocol.messages import Pass, Passed, Produce, Rest, Rested
 from fairlane.trials.errors import InvalidError
 from fairlane.trials.kinds.passes import ask
 from fairlane.trials.workers.consumer_groups import join_groups
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 
 _POLL = 10
 _PATIENCE_S = 60
@@ -28,7 +28,7 @@ def run(stand: Stand) -> Iterator[Result]:
     if "consume" in stand.roles:
         settings = subject.honoured("consume", {"fetch.max.wait.ms": "50", "max.poll.records": str(_POLL)})
         scenario = {"kind": "consume", "partitions": 3, "prefill": "1MiB", "consumer": settings}
-        yield stand.check("assignment", scenario, lambda crew: _Passes(stand, crew).check_assignment())
+        yield stand.check("assignment", scenario, lambda group: _Passes(stand, group).check_assignment())
         for mode in ("sync", "async") if "groups" in subject.library.features else ():
             yield _check_commits(stand, mode, scenario)
     if "produce" in stand.roles:
@@ -39,17 +39,19 @@ def _check_commits(stand: Stand, mode: str, scenario: Keys) -> Result:
     name = f"{mode} commits"
     if "max.poll.records" not in scenario["consumer"]:
         return Result(name, "skipped", "its settings map cannot honour max.poll.records")
-    return stand.check(name, {**scenario, "commit": mode}, lambda crew: _Passes(stand, crew).check_commits())
+    return stand.check(
+        name, {**scenario, "commit": mode}, lambda group: _Passes(stand, group).check_commits()
+    )
 
 
 class _Passes:
     """Watches a second pass: a library may set itself up in the first, or work properly only then."""
 
-    def __init__(self, stand: Stand, crew: Crew) -> None:
-        fill(crew.setting)
-        (consumer,) = crew.start("consume")
-        self._crew, self._ends = crew, crew.setting.end_offsets()
-        if join_groups(crew, consumer):
+    def __init__(self, stand: Stand, group: WorkerGroup) -> None:
+        fill(group.context)
+        (consumer,) = group.start("consume")
+        self._group, self._ends = group, group.context.end_offsets()
+        if join_groups(group, consumer):
             self._rest()
         self._read()
         self._log = RequestLog(stand.broker_log)
@@ -75,12 +77,12 @@ class _Passes:
         return seen
 
     def _read(self) -> int:
-        passed = ask(self._crew, Pass(ends=self._ends, budget_ns=ns(_PATIENCE_S)), Passed, 2 * _PATIENCE_S)
+        passed = ask(self._group, Pass(ends=self._ends, budget_ns=ns(_PATIENCE_S)), Passed, 2 * _PATIENCE_S)
         self._rest()
         return passed.records
 
     def _rest(self) -> None:
-        ask(self._crew, Rest(wait_ns=ns(_REST_S)), Rested, _PATIENCE_S)
+        ask(self._group, Rest(wait_ns=ns(_REST_S)), Rested, _PATIENCE_S)
 
     def _count(self, kind: str) -> int:
         return sum(1 for _ in self._log.requests(kind))
@@ -96,16 +98,16 @@ def _check_large_records(stand: Stand) -> Result:
     return stand.check("large records", scenario, _watch_reports)
 
 
-def _watch_reports(crew: Crew) -> str:
+def _watch_reports(group: WorkerGroup) -> str:
     """With one request in flight, a stored record shows that the library has the report of the one before."""
-    (producer,) = crew.start("produce")
+    (producer,) = group.start("produce")
     producer.send(Produce(at_ns=time.monotonic_ns(), rate=None))
     stored, deadline = 0, time.monotonic() + _PATIENCE_S
     while stored < _ENOUGH_STORED:
         if producer.counts.failed or time.monotonic() > deadline:
             raise producer.fault(f"delivered only {stored} records of {_LARGE['message_size']}")
-        stored = crew.setting.stored()
-        crew.await_ticks_after(time.monotonic_ns())
+        stored = group.context.stored()
+        group.await_ticks_after(time.monotonic_ns())
         if (counted := producer.counts.acknowledged) < stored - _MOST_UNCOUNTED:
             raise InvalidError(
                 f"the broker had stored {stored} records of {_LARGE['message_size']}, and a later tick "

@@ -14,7 +14,7 @@ from fairlane.conformance.stand import Keys, Stand
 from fairlane.conformance.work import fill
 from fairlane.model.study import Role
 from fairlane.study.keys import SIDES
-from fairlane.trials.context import Setting
+from fairlane.trials.context import TrialContext
 from fairlane.trials.trial import Outcome, run_preflight
 
 Verdict = tuple[bool, str]  # whether it is in force, and what was seen
@@ -34,7 +34,7 @@ class Probe:
 class Seen:
     stand: Stand
     probe: Probe
-    setting: Setting
+    context: TrialContext
     given: dict[str, str]
     outcome: Outcome
     log: RequestLog
@@ -47,7 +47,7 @@ class Seen:
 
     @cached_property
     def batches(self) -> list[Batch]:
-        return stored_batches(self.setting.cluster.connection.bootstrap, self.setting.topics[0], 0)
+        return stored_batches(self.context.cluster.connection.bootstrap, self.context.topics[0], 0)
 
     def in_requests(self, kind: str, wanted: object, read: Callable[[Any], list[object]]) -> Verdict:
         found = {str(value) for request in self.log.requests(kind) for value in read(request)}
@@ -65,17 +65,17 @@ def observe(stand: Stand, probe: Probe) -> Iterator[Seen]:
     scenario = {"kind": role, "payload": "text", "match": False, SIDES[role]: given, **probe.scenario}
     if probe.stalls:
         scenario["warmup"] = "1.5s"  # the stall is over before the window
-    with stand.setting(scenario) as setting:
-        filled, log = fill(setting), RequestLog(stand.broker_log)
-        library, own = setting.harness.library, setting.entry.settings[role]
+    with stand.context(scenario) as context:
+        filled, log = fill(context), RequestLog(stand.broker_log)
+        library, own = context.harness.library, context.entry.settings[role]
         promised = as_number(in_java_terms(library, role, own).get(IN_FLIGHT_PER_PARTITION, "")) or 1
         stall_for = int(min(promised, MOST_IN_FLIGHT)) if probe.stalls else 0
-        with Relay(setting.cluster.connection.bootstrap, stall_for) as relay:
-            outcome = run_preflight(through(relay, setting), filled)
-        yield Seen(stand, probe, setting, given, outcome, log, relay.traffic)
+        with Relay(context.cluster.connection.bootstrap, stall_for) as relay:
+            outcome = run_preflight(through(relay, context), filled)
+        yield Seen(stand, probe, context, given, outcome, log, relay.traffic)
 
 
-def through(relay: Relay, setting: Setting) -> Setting:
-    address = {setting.harness.library.settings.bootstrap: relay.bootstrap}
-    settings = {role: own | address for role, own in setting.entry.settings.items()}
-    return replace(setting, entry=setting.entry.model_copy(update={"settings": settings}))
+def through(relay: Relay, context: TrialContext) -> TrialContext:
+    address = {context.harness.library.settings.bootstrap: relay.bootstrap}
+    settings = {role: own | address for role, own in context.entry.settings.items()}
+    return replace(context, entry=context.entry.model_copy(update={"settings": settings}))

@@ -9,10 +9,10 @@ from fairlane.model.clock import ns
 from fairlane.model.study import ROLES_OF_KIND, Role
 from fairlane.protocol.messages import Follow, Job, Produce
 from fairlane.study.keys import SIDES
-from fairlane.trials.context import Setting
+from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import TrialError
 from fairlane.trials.trial import Outcome, run_guarded
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 
 _EXIT_S = 5
@@ -25,7 +25,7 @@ class _LaterJob(Job):
 
 
 @dataclass(frozen=True)
-class _LaterSetting(Setting):
+class _LaterContext(TrialContext):
     def job(self, role: Role, *, null_client: bool = False) -> Job:
         return _LaterJob(**dict(super().job(role)))
 
@@ -37,46 +37,46 @@ def check_greeting(stand: Stand) -> Result:
 def run(stand: Stand) -> Iterator[Result]:
     yield stand.check("end of input", stand.every_role, _end_input)
     role = stand.roles[0]
-    with stand.setting({"kind": role}) as setting:
-        outcome = run_guarded(_LaterSetting(**vars(setting)), _only_start)
+    with stand.context({"kind": role}) as context:
+        outcome = run_guarded(_LaterContext(**vars(context)), _only_start)
     yield _judge_refusal("unknown job field", outcome, "field_of_a_later_release")
-    with stand.setting({"kind": role, "native": {SIDES[role]: {"no.such.setting": 1}}}) as setting:
-        outcome = run_guarded(setting, _only_start)
+    with stand.context({"kind": role, "native": {SIDES[role]: {"no.such.setting": 1}}}) as context:
+        outcome = run_guarded(context, _only_start)
     yield _judge_refusal("unknown setting", outcome, "no.such.setting")
 
 
-def _start(crew: Crew) -> list[Worker]:
-    return crew.start(*ROLES_OF_KIND[crew.setting.workload.kind])
+def _start(group: WorkerGroup) -> list[Worker]:
+    return group.start(*ROLES_OF_KIND[group.context.workload.kind])
 
 
-def _only_start(crew: Crew) -> Outcome:
-    _start(crew)
+def _only_start(group: WorkerGroup) -> Outcome:
+    _start(group)
     return {}
 
 
-def _greet_and_stop(crew: Crew) -> str:
-    workers = _start(crew)
-    crew.await_ticks_after(time.monotonic_ns() + ns(_TICKS_S))
+def _greet_and_stop(group: WorkerGroup) -> str:
+    workers = _start(group)
+    group.await_ticks_after(time.monotonic_ns() + ns(_TICKS_S))
     for worker in workers:
         if len(worker.points) < _LEAST_TICKS:
             raise worker.fault(f"sent {len(worker.points)} ticks in {_TICKS_S} s; send one every 100 ms")
         if worker.counts.attempted or worker.messages:
             raise worker.fault("sent or received records before `go`")
-        crew.stop(worker, drain_s=1)
+        group.stop(worker, drain_s=1)
         _await_exit(worker, "`done`")
     return "it holds the pool's bytes, shares our clock, and exits after `stop`"
 
 
-def _end_input(crew: Crew) -> str:
-    workers = _start(crew)
+def _end_input(group: WorkerGroup) -> str:
+    workers = _start(group)
     for worker in workers:
-        starts = crew.setting.end_offsets()
+        starts = group.context.end_offsets()
         worker.send(
             Produce(at_ns=time.monotonic_ns(), rate=500)
             if worker.role == "produce"
             else Follow(offsets=starts)
         )
-    crew.await_ticks_after(time.monotonic_ns() + ns(0.2))
+    group.await_ticks_after(time.monotonic_ns() + ns(0.2))
     for worker in workers:
         worker.handle.close_input()
         _await_exit(worker, "its input ended")

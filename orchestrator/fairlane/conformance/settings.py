@@ -10,7 +10,7 @@ from fairlane.conformance.relay import CONSUMER_GROUP_HEARTBEAT, JOIN_GROUP, Rel
 from fairlane.conformance.stand import Result, Stand
 from fairlane.protocol.messages import Join
 from fairlane.trials.trial import Outcome, run_guarded
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 
 _ONE = {"partitions": 1, "rate": 1000}
 _SIX = {"partitions": 6, "rate": 1000}
@@ -146,17 +146,17 @@ def _check_fallback(stand: Stand) -> Result:
     """A library may fail, or never join. It must not join by the classic protocol."""
     check = "group.protocol=consumer on an old broker"
 
-    def join(crew: Crew) -> Outcome:
-        (consumer,) = crew.start("consume")
+    def join(group: WorkerGroup) -> Outcome:
+        (consumer,) = group.start("consume")
         consumer.send(Join())
-        crew.wait(lambda: consumer.counts.assigned, _JOIN_S)
+        group.wait(lambda: consumer.counts.assigned, _JOIN_S)
         return {}
 
     with (
-        stand.setting({"kind": "consume", "groups": 1, "consumer": _NEW_GROUP}) as setting,
-        Relay(setting.cluster.connection.bootstrap, hidden=CONSUMER_GROUP_HEARTBEAT) as relay,
+        stand.context({"kind": "consume", "groups": 1, "consumer": _NEW_GROUP}) as context,
+        Relay(context.cluster.connection.bootstrap, hidden=CONSUMER_GROUP_HEARTBEAT) as relay,
     ):
-        outcome = run_guarded(through(relay, setting), join)
+        outcome = run_guarded(through(relay, context), join)
     if not outcome["workers"]:
         return Result(check, "failed", outcome["reason"])
     if outcome["status"] == "ok" and JOIN_GROUP in relay.traffic.largest:

@@ -16,12 +16,12 @@ from fairlane.model.errors import HostError, InputError
 from fairlane.model.study import Role, Study
 from fairlane.study import load_study
 from fairlane.trials.block import fresh_topics
-from fairlane.trials.context import Setting
+from fairlane.trials.context import TrialContext
 from fairlane.trials.measure.warmup_limit import WarmupLimit
 from fairlane.trials.pool import make_pool
-from fairlane.trials.run_context import Rig, build_all
+from fairlane.trials.run_context import RunContext, build_all
 from fairlane.trials.trial import Outcome, run_guarded
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 
 Keys = Mapping[str, Any]  # of a scenario, as a study file has them
 
@@ -89,7 +89,7 @@ class Subject:
 @dataclass(frozen=True)
 class Stand:
     subject: Subject
-    rig: Rig
+    run_context: RunContext
     cluster: Cluster
 
     @property
@@ -103,27 +103,36 @@ class Stand:
 
     @property
     def broker_log(self) -> Path:
-        return self.rig.folder.logs / "broker.log"
+        return self.run_context.folder.logs / "broker.log"
 
     @contextmanager
-    def setting(self, scenario: Keys) -> Iterator[Setting]:
+    def context(self, scenario: Keys) -> Iterator[TrialContext]:
         """Its topics last until the block ends."""
-        study = self.subject.study(scenario, self.rig.scratch)
-        rig = replace(self.rig, builds=build_all(study, self.rig.runtime, lambda _: None))
+        study = self.subject.study(scenario, self.run_context.scratch)
+        run_context = replace(
+            self.run_context, builds=build_all(study, self.run_context.runtime, lambda _: None)
+        )
         workload, entry = study.scenarios[0].workload, study.scenarios[0].entries[0]
         pool, stem = make_pool(workload.payload, workload.keys), secrets.token_hex(3)
         try:
-            with fresh_topics(rig, self.cluster, workload) as topics:
-                yield Setting(
-                    rig, self.cluster, workload, entry, pool, topics, stem, WarmupLimit(workload.warmup)
+            with fresh_topics(run_context, self.cluster, workload) as topics:
+                yield TrialContext(
+                    run_context,
+                    self.cluster,
+                    workload,
+                    entry,
+                    pool,
+                    topics,
+                    stem,
+                    WarmupLimit(workload.warmup),
                 )
         except BrokerLostError as error:
             raise HostError(f"The check could not go on, since {error}. Run it again.") from error
 
-    def check(self, name: str, scenario: Keys, drive: Callable[[Crew], str]) -> Result:
+    def check(self, name: str, scenario: Keys, drive: Callable[[WorkerGroup], str]) -> Result:
         """`drive` says what it saw, or raises a TrialError."""
-        with self.setting(scenario) as setting:
-            if setting.entry.skip:
-                return Result(name, "skipped", setting.entry.skip)
-            outcome = run_guarded(setting, lambda crew: {"shown": drive(crew)})
+        with self.context(scenario) as context:
+            if context.entry.skip:
+                return Result(name, "skipped", context.entry.skip)
+            outcome = run_guarded(context, lambda group: {"shown": drive(group)})
         return Result.of(name, outcome, outcome.get("shown", ""))

@@ -12,7 +12,7 @@ from fairlane.runtimes.base import Handle
 from fairlane.trials.errors import InvalidError
 from fairlane.trials.kinds.flow import NOTICE_S, Flow
 from fairlane.trials.verify import checks
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 
 _RATE = 500
@@ -43,15 +43,15 @@ def _frozen(handle: Handle) -> Iterator[None]:
         handle.freeze(False)
 
 
-def _fill_queue(crew: Crew) -> str:
-    flow = Flow(crew)
+def _fill_queue(group: WorkerGroup) -> str:
+    flow = Flow(group)
     producer = flow.producer
     flow.warm_at(_RATE)
-    with _frozen(crew.setting.cluster.nodes[0].handle):
+    with _frozen(group.context.cluster.nodes[0].handle):
         producer.send(Produce(at_ns=time.monotonic_ns(), rate=None))
         waiting = _await_full_queue(producer)
     before = producer.counts.attempted
-    if not crew.wait(lambda: producer.counts.attempted > before or producer.counts.failed, 10):
+    if not group.wait(lambda: producer.counts.attempted > before or producer.counts.failed, 10):
         raise producer.fault("sent nothing more once its full queue had room again")
     if (done := flow.finish()).acknowledged != done.attempted:
         raise InvalidError(f"it counts {done.acknowledged:,} acknowledgements for {done.attempted:,} records")
@@ -59,7 +59,7 @@ def _fill_queue(crew: Crew) -> str:
 
 
 def _await_full_queue(producer: Worker) -> int:
-    """Listens to the producer alone: the crew would take the stopped broker for lost."""
+    """Listens to the producer alone: its group would take the stopped broker for lost."""
     deadline, attempted = time.monotonic() + _LONGEST_FREEZE_S, {0: -1}
     while time.monotonic() < deadline and not producer.counts.failed:
         time.sleep(0.05)
@@ -76,22 +76,22 @@ def _await_full_queue(producer: Worker) -> int:
     )
 
 
-def _stop_producer(crew: Crew) -> str:
-    flow = Flow(crew)
+def _stop_producer(group: WorkerGroup) -> str:
+    flow = Flow(group)
     producer = flow.producer
     flow.warm_at(_RATE)
     start_ns = time.monotonic_ns() + ns(NOTICE_S)
     end_ns = start_ns + ns(_WINDOW_S)
-    for worker in crew.workers:
+    for worker in group.workers:
         worker.send(Measure(start_ns=start_ns, end_ns=end_ns))
-    crew.wait_until(start_ns + ns(0.2))
+    group.wait_until(start_ns + ns(0.2))
     with _frozen(producer.handle):
         frozen_ns = time.monotonic_ns()
         time.sleep(_STOP_S)
         overdue_s = (min(end_ns, time.monotonic_ns() - ns(_LONG_WAIT_S)) - frozen_ns) / SECOND
-    crew.await_ticks_after(end_ns + ns(NOTICE_S))
-    crew.wait(partial(_has_sent_until, producer, end_ns), 10)
-    done = crew.stop(producer)
+    group.await_ticks_after(end_ns + ns(NOTICE_S))
+    group.wait(partial(_has_sent_until, producer, end_ns), 10)
+    done = group.stop(producer)
     checks.check_sends(done)
     if any(
         point.messages > _RATE * flow.clock(point.at_ns) + 1 for point in producer.points if point.messages
@@ -104,27 +104,27 @@ def _stop_producer(crew: Crew) -> str:
     for name in ("ack", "delay"):
         _check_waits(name, done.histograms.get(name, []), overdue_s)
     if flow.consumer:
-        flow.require_arrivals(crew.setting.end_offsets())
-        received = crew.stop(flow.consumer)
+        flow.require_arrivals(group.context.end_offsets())
+        received = group.stop(flow.consumer)
         _check_waits("e2e", received.histograms.get("e2e", []), overdue_s)
-        checks.check_delivery(crew.setting, done, received, 0)
+        checks.check_delivery(group.context, done, received, 0)
     return f"the records that fell due while it was stopped for {_STOP_S:.0f} s show that wait"
 
 
-def _measure_twice(crew: Crew) -> str:
-    flow = Flow(crew)
+def _measure_twice(group: WorkerGroup) -> str:
+    flow = Flow(group)
     flow.warm_at(_RATE)
     for reset in (False, True):
         start_ns = time.monotonic_ns() + ns(_RESET_NOTICE_S)
         end_ns = start_ns + ns(_SHORT_WINDOW_S)
-        for worker in crew.workers:
+        for worker in group.workers:
             worker.send(Measure(start_ns=start_ns, end_ns=end_ns, reset=reset))
-        crew.await_ticks_after(end_ns)
-        crew.wait(partial(_has_sent_until, flow.producer, end_ns), 10)
-    counted = [crew.stop(flow.producer)]
+        group.await_ticks_after(end_ns)
+        group.wait(partial(_has_sent_until, flow.producer, end_ns), 10)
+    counted = [group.stop(flow.producer)]
     if flow.consumer:
-        flow.require_arrivals(crew.setting.end_offsets())
-        counted.append(crew.stop(flow.consumer))
+        flow.require_arrivals(group.context.end_offsets())
+        counted.append(group.stop(flow.consumer))
     due = round(_RATE * _SHORT_WINDOW_S)
     for done in counted:
         timed = [sum(count for _, count in histogram) for histogram in done.histograms.values() if histogram]

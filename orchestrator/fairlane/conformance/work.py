@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fairlane.conformance.stand import Keys, Result, Stand
-from fairlane.trials.context import Setting
+from fairlane.trials.context import TrialContext
 from fairlane.trials.prefill import FilledTopics
 from fairlane.trials.trial import run_ceiling, run_trial
 
@@ -29,21 +29,21 @@ def run(stand: Stand) -> Iterator[Result]:
         scenario = {"kind": "produce", "instances": 2, "messages": _BURST}
         yield _trial(stand, "bursts", scenario, f"it sends exactly {_BURST:,} records")
     for role in stand.roles if library.null_client else ():
-        with stand.setting({"kind": role}) as setting:
-            outcome = run_ceiling(setting)
-            if outcome["status"] == "ok" and (setting.stored() or not outcome["figures"]["msgs_per_s"]):
+        with stand.context({"kind": role}) as context:
+            outcome = run_ceiling(context)
+            if outcome["status"] == "ok" and (context.stored() or not outcome["figures"]["msgs_per_s"]):
                 outcome = {"status": "failed", "reason": "it must count records, and send none to the broker"}
         yield Result.of(f"null client, {role}", outcome, "it runs without a broker")
 
 
-def fill(setting: Setting) -> FilledTopics | None:
-    if setting.workload.kind != "consume":
+def fill(context: TrialContext) -> FilledTopics | None:
+    if context.workload.kind != "consume":
         return None
-    filled = FilledTopics(setting.topics, setting.workload, setting.pool)
-    filled.write(setting.cluster, setting.rig.cpus.client)
+    filled = FilledTopics(context.topics, context.workload, context.pool)
+    filled.write(context.cluster, context.run_context.cpus.client)
     return filled
 
 
 def _trial(stand: Stand, check: str, scenario: Keys, shown: str) -> Result:
-    with stand.setting(scenario) as setting:
-        return Result.of(check, run_trial(setting, fill(setting), None), shown)
+    with stand.context(scenario) as context:
+        return Result.of(check, run_trial(context, fill(context), None), shown)

@@ -13,17 +13,22 @@ from fairlane.runner.estimate import Estimator
 from fairlane.runtimes.base import Say
 from fairlane.trials.block import Setback
 from fairlane.trials.broker_warmup import warm_broker
-from fairlane.trials.run_context import Rig
+from fairlane.trials.run_context import RunContext
 
 _TRIES = 3
 
 
 class BrokerKeeper:
-    def __init__(self, rig: Rig, estimator: Estimator, say: Say) -> None:
-        self._rig = rig
+    def __init__(self, run_context: RunContext, estimator: Estimator, say: Say) -> None:
+        self._run_context = run_context
         self._estimator = estimator
         self._say = say
-        self._site = BrokerSite(rig.runtime, rig.cpus.broker, rig.scratch, rig.folder.logs / "broker.log")
+        self._site = BrokerSite(
+            run_context.runtime,
+            run_context.cpus.broker,
+            run_context.scratch,
+            run_context.folder.logs / "broker.log",
+        )
         self._cluster: Cluster | None = None
 
     @property
@@ -65,12 +70,12 @@ class BrokerKeeper:
     def _start(self, spec: Broker) -> Cluster:
         began_ns = time.monotonic_ns()
         self._say(f"Starting and warming Kafka {spec.version}{f', {spec.nodes} nodes' * (spec.nodes > 1)}.")
-        self._rig.journal.write("broker", name=spec.version)
-        self._cluster = start_cluster(self._site, spec, self._rig.builds.brokers[spec.version])
-        if not warm_broker(self._rig, self._cluster):
+        self._run_context.journal.write("broker", name=spec.version)
+        self._cluster = start_cluster(self._site, spec, self._run_context.builds.brokers[spec.version])
+        if not warm_broker(self._run_context, self._cluster):
             self._say("The broker's JIT is still busy. Each trial's own warm-up waits for it.")
         elapsed_s = seconds_since(began_ns)
-        self._rig.journal.write("broker-warm", elapsed_s=elapsed_s)
+        self._run_context.journal.write("broker-warm", elapsed_s=elapsed_s)
         self._estimator.saw_broker_start(elapsed_s)
         address = self._cluster.connection.bootstrap
         self._say(f"The broker is ready at {address}, after {format_duration(elapsed_s)}.")

@@ -31,13 +31,13 @@ from fairlane.results.writing import mend_last_line, writing_to
 from fairlane.runner.create import all_cpus
 from fairlane.runner.follow_up_lab import FollowUpLab
 from fairlane.runner.host_faults import explaining_cache_faults, explaining_host_faults
-from fairlane.runner.progress import Teller, Watcher
+from fairlane.runner.progress import Progress, Watcher
 from fairlane.runner.rounds import refresh_report
 from fairlane.runner.session import take_over
 from fairlane.runner.signals import Interrupts
 from fairlane.runtimes.scratch import scratch_dir
 from fairlane.study.selection import scenarios_named
-from fairlane.trials.run_context import Builds, Rig, build_all
+from fairlane.trials.run_context import Builds, RunContext, build_all
 
 
 def gaps_to_verify(analysis: Analysis, only: Sequence[str]) -> list[Gap]:
@@ -48,7 +48,7 @@ def gaps_to_verify(analysis: Analysis, only: Sequence[str]) -> list[Gap]:
 
 
 def verify(folder: RunFolder, inquiry: Inquiry, watcher: Watcher | None) -> None:
-    teller, interrupts, journal = Teller(folder, watcher), Interrupts(), Journal(folder)
+    progress, interrupts, journal = Progress(folder, watcher), Interrupts(), Journal(folder)
     follow_ups = FollowUps(folder)
     with interrupts.caught(), hold_run(folder):
         run = read_run(folder)
@@ -64,11 +64,11 @@ def verify(folder: RunFolder, inquiry: Inquiry, watcher: Watcher | None) -> None
             journal.write("explain-started", pid=os.getpid())
             cleanup, untested = ExitStack(), None
             try:
-                rig = _open_rig(run, gaps, cpus, teller, cleanup)
-                lab, is_elsewhere = _open_lab(rig, run, gaps, inquiry, teller, interrupts)
+                run_context = _open_run_context(run, gaps, cpus, progress, cleanup)
+                lab, is_elsewhere = _open_lab(run_context, run, gaps, inquiry, progress, interrupts)
                 cleanup.callback(lab.close)
                 journal.write("explain-ready")
-                with explaining_cache_faults(rig.builds, rig.scratch):
+                with explaining_cache_faults(run_context.builds, run_context.scratch):
                     untested = sum(not _work_on(gap, lab, is_elsewhere, follow_ups) for gap in gaps)
             finally:
                 with interrupts.held():
@@ -79,8 +79,8 @@ def verify(folder: RunFolder, inquiry: Inquiry, watcher: Watcher | None) -> None
                                 "explain-finished" if untested == 0 else "explain-stopped"
                             )
                 if location:
-                    refresh_report(location, teller)
-                teller.say(_ending(untested, len(gaps)))
+                    refresh_report(location, progress)
+                progress.say(_ending(untested, len(gaps)))
 
 
 def _ending(untested: int | None, gaps: int) -> str:
@@ -97,28 +97,35 @@ def _cpus_here(manifest: Manifest) -> CpuLayout:
         return plan_cpus(read_topology(), None)
 
 
-def _open_rig(
-    run: StoredRun, gaps: Sequence[Gap], cpus: CpuLayout, teller: Teller, cleanup: ExitStack
-) -> Rig:
+def _open_run_context(
+    run: StoredRun, gaps: Sequence[Gap], cpus: CpuLayout, progress: Progress, cleanup: ExitStack
+) -> RunContext:
     manifest, folder = run.manifest, run.folder
-    runtime = take_over(folder, manifest, teller, cleanup)
-    builds = build_all(_with_every_option(manifest.study, gaps), runtime, teller.say)
+    runtime = take_over(folder, manifest, progress, cleanup)
+    builds = build_all(_with_every_option(manifest.study, gaps), runtime, progress.say)
     cleanup.callback(pin_self, frozenset(os.sched_getaffinity(0)))
     pin_self(cpus.orchestrator)
     # The run's own journal and label, so that `clean` finds what a killed follow-up left.
     scratch = scratch_dir(manifest.run_id)
-    return Rig(runtime, cpus, builds, FollowUps(folder).folder, Journal(folder), scratch, manifest.run_id)
+    return RunContext(
+        runtime, cpus, builds, FollowUps(folder).folder, Journal(folder), scratch, manifest.run_id
+    )
 
 
 def _open_lab(
-    rig: Rig, run: StoredRun, gaps: Sequence[Gap], inquiry: Inquiry, teller: Teller, interrupts: Interrupts
+    run_context: RunContext,
+    run: StoredRun,
+    gaps: Sequence[Gap],
+    inquiry: Inquiry,
+    progress: Progress,
+    interrupts: Interrupts,
 ) -> tuple[FollowUpLab, bool]:
     """Returns the lab, and whether the host or the builds changed, so that gaps must be measured again."""
     manifest, host = run.manifest, read_host_facts()
-    rebuilt = _rebuilt(manifest, rig.builds, gaps)
-    site = host.model_dump_json() + rig.cpus.model_dump_json() + ",".join(rebuilt)
-    lab = FollowUpLab(rig, run, site, inquiry.budget_s, teller, interrupts)
-    return lab, bool(rebuilt) or (host, rig.cpus) != (manifest.host, manifest.cpus)
+    rebuilt = _rebuilt(manifest, run_context.builds, gaps)
+    site = host.model_dump_json() + run_context.cpus.model_dump_json() + ",".join(rebuilt)
+    lab = FollowUpLab(run_context, run, site, inquiry.budget_s, progress, interrupts)
+    return lab, bool(rebuilt) or (host, run_context.cpus) != (manifest.host, manifest.cpus)
 
 
 def _with_every_option(study: Study, gaps: Sequence[Gap]) -> Study:

@@ -20,24 +20,35 @@ from fairlane.results.reading import StoredRun
 from fairlane.results.writing import append_line
 from fairlane.runner.brokers import BrokerKeeper
 from fairlane.runner.estimate import Estimator
-from fairlane.runner.progress import Teller, describe
+from fairlane.runner.progress import Progress, describe
 from fairlane.runner.signals import Interrupts
 from fairlane.trials.block import Block, BlockRunner, RunBlock, Slot
-from fairlane.trials.run_context import Rig
+from fairlane.trials.run_context import RunContext
 
 _TRIES = 3
 
 
 class FollowUpLab:
     def __init__(
-        self, rig: Rig, run: StoredRun, site: str, budget_s: float, teller: Teller, interrupts: Interrupts
+        self,
+        run_context: RunContext,
+        run: StoredRun,
+        site: str,
+        budget_s: float,
+        progress: Progress,
+        interrupts: Interrupts,
     ) -> None:
         """`site` describes the host and the builds: trials from another are never reused."""
-        self._rig, self._site, self._teller, self._interrupts = rig, site, teller, interrupts
+        self._run_context, self._site, self._progress, self._interrupts = (
+            run_context,
+            site,
+            progress,
+            interrupts,
+        )
         self._budget_s, self._began_ns = budget_s, time.monotonic_ns()
-        self._estimator = Estimator(run.manifest.study, rig.cpus, rig.journal.read())
-        self._brokers = BrokerKeeper(rig, self._estimator, teller.say)
-        self._runner = BlockRunner(rig, self)
+        self._estimator = Estimator(run.manifest.study, run_context.cpus, run_context.journal.read())
+        self._brokers = BrokerKeeper(run_context, self._estimator, progress.say)
+        self._runner = BlockRunner(run_context, self)
         self._elapsed_s: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
         self._blocks: defaultdict[str, dict[int, list[Trial]]] = defaultdict(dict)
         stored = FollowUps(run.folder).trials()
@@ -68,23 +79,23 @@ class FollowUpLab:
         if found := self._on_record(entries):
             return found
         raise HostError(
-            f"The host spoilt an experiment {_TRIES} times in a row. See the logs in {self._rig.folder.logs}."
+            f"The host spoilt an experiment {_TRIES} times in a row. See the logs in {self._run_context.folder.logs}."
         )
 
     def beginning(self, block: Block, slot: Slot) -> None:
         spent_s = round(seconds_since(self._began_ns))
         doing = f"{self._stage}: {block.scenario.id}, {slot.entry.client}"
-        self._teller.show(doing, spent_s, round(self._budget_s), self._left_s())
+        self._progress.show(doing, spent_s, round(self._budget_s), self._left_s())
 
     def record(self, trial: Trial) -> None:
         stored = FollowUpTrial(**dict(trial), stage=self._stage, experiment=self._key)
         with self._interrupts.held():
-            append_line(self._rig.folder.trials, stored)
+            append_line(self._run_context.folder.trials, stored)
             self._remember(stored)
         if trial.purpose == "measure":
             changed = "" if trial.entry in self._scenario.entries else ", changed"
             left = format_duration(self._left_s())
-            self._teller.say(
+            self._progress.say(
                 f"{self._stage} {trial.round}{changed}, {describe(trial)} ({left} of the budget left)"
             )
 
@@ -123,4 +134,4 @@ class FollowUpLab:
             self._sitting.close()
             self._run_block = None
             self._brokers.recover_from(setback)
-            self._teller.say(f"The experiment runs again, because {setback.reason}.")
+            self._progress.say(f"The experiment runs again, because {setback.reason}.")

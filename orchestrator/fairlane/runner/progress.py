@@ -23,7 +23,7 @@ class Watcher(Protocol):
         """The present state, which replaces the last."""
 
 
-class Teller:
+class Progress:
     def __init__(self, folder: RunFolder, watcher: Watcher | None) -> None:
         self._log = folder.run_log
         self._watcher = watcher

@@ -13,10 +13,10 @@ from fairlane.results.writing import append_line
 from fairlane.runner.brokers import BrokerKeeper
 from fairlane.runner.estimate import Estimator
 from fairlane.runner.plan import History, plan_blocks, plan_preflight
-from fairlane.runner.progress import Teller, describe
+from fairlane.runner.progress import Progress, describe
 from fairlane.runner.signals import Interrupts
 from fairlane.trials.block import Block, BlockRunner, Setback, Slot
-from fairlane.trials.run_context import Rig
+from fairlane.trials.run_context import RunContext
 
 _BLOCK_TRIES = 3
 _HOPELESS_BLOCKS = 3
@@ -25,16 +25,21 @@ _REPORT_TIMEOUT_S = 600
 
 class Rounds:
     def __init__(
-        self, rig: Rig, manifest: Manifest, history: History, teller: Teller, interrupts: Interrupts
+        self,
+        run_context: RunContext,
+        manifest: Manifest,
+        history: History,
+        progress: Progress,
+        interrupts: Interrupts,
     ) -> None:
-        self._rig = rig
+        self._run_context = run_context
         self._manifest = manifest
         self._history = history
-        self._teller = teller
+        self._progress = progress
         self._interrupts = interrupts
-        self._estimator = Estimator(manifest.study, manifest.cpus, rig.journal.read())
-        self._brokers = BrokerKeeper(rig, self._estimator, teller.say)
-        self._runner = BlockRunner(rig, self)
+        self._estimator = Estimator(manifest.study, manifest.cpus, run_context.journal.read())
+        self._brokers = BrokerKeeper(run_context, self._estimator, progress.say)
+        self._runner = BlockRunner(run_context, self)
         self._pending = [
             block for block in plan_blocks(manifest.study, manifest.seed) if not history.is_finished(block)
         ]
@@ -50,7 +55,7 @@ class Rounds:
     def preflight(self) -> list[Trial]:
         """Gives the trials that failed."""
         blocks = plan_preflight(self._manifest.study)
-        self._teller.say(f"Preflight: {sum(len(block.slots) for block in blocks)} short trials.")
+        self._progress.say(f"Preflight: {sum(len(block.slots) for block in blocks)} short trials.")
         for block in blocks:
             self._show("preflight")
             self._attempt(block)
@@ -65,18 +70,18 @@ class Rounds:
             if setback and hopeless == _HOPELESS_BLOCKS:
                 raise HostError(
                     f"Every attempt at {hopeless} blocks in a row failed, the last because {setback.reason}. "
-                    f"See {self._rig.folder.logs / 'broker.log'}, mend the cause, then use `fairlane resume`."
+                    f"See {self._run_context.folder.logs / 'broker.log'}, mend the cause, then use `fairlane resume`."
                 )
             del self._pending[0]
             if self._pending and self._pending[0].round != block.round:
-                refresh_report(self._rig.folder, self._teller)
+                refresh_report(self._run_context.folder, self._progress)
 
     def close(self) -> None:
         self._brokers.stop()
 
     def _attempt(self, planned: Block) -> Setback | None:
         """Gives the last setback, if every try had one. A resume then tries the block again."""
-        journal = self._rig.journal
+        journal = self._run_context.journal
         for tries_left in reversed(range(_BLOCK_TRIES)):
             self._show("starting the broker")
             cluster = self._brokers.ready(planned.scenario.broker)
@@ -96,7 +101,7 @@ class Rounds:
             then = (
                 ", so the block runs again." if tries_left else " again. `fairlane resume` retries the block."
             )
-            self._teller.say(what + then)
+            self._progress.say(what + then)
         return setback
 
     def beginning(self, block: Block, slot: Slot) -> None:
@@ -105,21 +110,21 @@ class Rounds:
 
     def record(self, trial: Trial) -> None:
         with self._interrupts.held():
-            append_line(self._rig.folder.trials, trial)
+            append_line(self._run_context.folder.trials, trial)
             self._history.add(trial)
         if trial.purpose == "measure":
             place = f"[{self._history.done}/{self._manifest.planned_trials}] round {trial.round}"
-            self._teller.say(f"{place}, {describe(trial)} ({format_duration(self.seconds_left())} left)")
+            self._progress.say(f"{place}, {describe(trial)} ({format_duration(self.seconds_left())} left)")
         elif trial.status != "ok":
-            self._teller.say(f"{trial.purpose}, {describe(trial)}")
+            self._progress.say(f"{trial.purpose}, {describe(trial)}")
             if trial.purpose == "preflight" and not trial.voids_attempt:
                 self._preflight_failures.append(trial)
 
     def _show(self, doing: str) -> None:
-        self._teller.show(doing, self._history.done, self._manifest.planned_trials, self.seconds_left())
+        self._progress.show(doing, self._history.done, self._manifest.planned_trials, self.seconds_left())
 
 
-def refresh_report(folder: RunFolder, teller: Teller) -> None:
+def refresh_report(folder: RunFolder, progress: Progress) -> None:
     """In a process of its own, so that pandas never swells the orchestrator and its faults end no run."""
     command = [
         sys.executable,
@@ -137,4 +142,4 @@ def refresh_report(folder: RunFolder, teller: Teller) -> None:
         )
     except (OSError, subprocess.SubprocessError) as error:
         output = (getattr(error, "stderr", None) or str(error).encode()).decode(errors="replace")
-        teller.say(f"Could not write {folder.report}: {output.strip().splitlines()[-1]}")
+        progress.say(f"Could not write {folder.report}: {output.strip().splitlines()[-1]}")

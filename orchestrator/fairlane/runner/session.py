@@ -23,14 +23,14 @@ from fairlane.runner.create import all_cpus
 from fairlane.runner.host_faults import explaining_cache_faults, explaining_host_faults
 from fairlane.runner.leftovers import registered, remove_from_existing_clusters
 from fairlane.runner.plan import History
-from fairlane.runner.progress import Teller, Watcher
+from fairlane.runner.progress import Progress, Watcher
 from fairlane.runner.rounds import Rounds, refresh_report
 from fairlane.runner.signals import Interrupts
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.base import Runtime
 from fairlane.runtimes.scratch import scratch_dir
 from fairlane.trials.pool import read_samples
-from fairlane.trials.run_context import Rig, build_all
+from fairlane.trials.run_context import RunContext, build_all
 
 # In a shorter run that someone watches, the first round is preflight enough.
 _PREFLIGHT_FROM_S = 15 * 60
@@ -39,62 +39,64 @@ _PREFLIGHT_FROM_S = 15 * 60
 def work_on(folder: RunFolder, watcher: Watcher | None) -> None:
     """With no watcher, the run is detached: a failed preflight ends it while its user is still there."""
     manifest = read_manifest(folder)
-    teller, interrupts, journal = Teller(folder, watcher), Interrupts(), Journal(folder)
+    progress, interrupts, journal = Progress(folder, watcher), Interrupts(), Journal(folder)
     with interrupts.caught(), hold_run(folder), hold_cpus(all_cpus(manifest.cpus), folder.path):
-        history = _recover(folder, teller)
+        history = _recover(folder, progress)
         if history.done == manifest.planned_trials:
-            teller.say("Every trial of this run is on record already.")
-            refresh_report(folder, teller)
+            progress.say("Every trial of this run is on record already.")
+            refresh_report(folder, progress)
             journal.write("finished")
             return
         _check_same_host(manifest)
         journal.write("started", pid=os.getpid())
         try:
             with explaining_host_faults(folder):
-                _work(folder, manifest, history, teller, interrupts, is_detached=watcher is None)
+                _work(folder, manifest, history, progress, interrupts, is_detached=watcher is None)
             check_in_place(folder.path)
         except (KeyboardInterrupt, FairlaneError) as error:
             if location := current_location(folder):
                 if history.done:
-                    refresh_report(location, teller)
+                    refresh_report(location, progress)
                 with suppress(HostError):  # the disk may be why it stopped
                     Journal(location).write("stopped", detail=str(error) or None)
             if isinstance(error, KeyboardInterrupt):
-                teller.say(
+                progress.say(
                     f"Stopped. {history.done} trials are kept, and `fairlane resume` goes on from there."
                 )
             raise
-        refresh_report(folder, teller)
+        refresh_report(folder, progress)
         journal.write("finished")
-        teller.say("Finished.")
+        progress.say("Finished.")
 
 
 def exit_code_of(trials: tuple[Trial, ...]) -> Exit:
     return Exit.TRIAL_FAILED if any(trial.status in ("failed", "invalid") for trial in trials) else Exit.OK
 
 
-def take_over(folder: RunFolder, manifest: Manifest, teller: Teller, cleanup: ExitStack) -> Runtime:
+def take_over(folder: RunFolder, manifest: Manifest, progress: Progress, cleanup: ExitStack) -> Runtime:
     """Removes what an earlier attempt left, and has `cleanup` remove what this one makes."""
-    runtime = open_runtime(manifest.runtime, manifest.run_id, teller.say)
+    runtime = open_runtime(manifest.runtime, manifest.run_id, progress.say)
     cleanup.enter_context(registered(runtime, manifest.run_id, folder))
-    for leftover in runtime.remove_leftovers() + remove_from_existing_clusters(folder, manifest, teller.say):
-        teller.say(f"Removed what the last attempt left: {leftover}.")
-    cleanup.callback(remove_from_existing_clusters, folder, manifest, teller.say)
+    for leftover in runtime.remove_leftovers() + remove_from_existing_clusters(
+        folder, manifest, progress.say
+    ):
+        progress.say(f"Removed what the last attempt left: {leftover}.")
+    cleanup.callback(remove_from_existing_clusters, folder, manifest, progress.say)
     return runtime
 
 
-def _recover(folder: RunFolder, teller: Teller) -> History:
+def _recover(folder: RunFolder, progress: Progress) -> History:
     with writing_to(folder.logs):
         folder.make_logs()
     mend_last_line(folder.journal, Event)
     if mend_last_line(folder.trials, Trial):
-        teller.say("The last line of trials.jsonl was torn, and is dropped. Its block runs again.")
+        progress.say("The last line of trials.jsonl was torn, and is dropped. Its block runs again.")
     run = read_run(folder)
     # Blocks are known by their number in the plan, so these records would pass for other trials.
     if mismatch := unplanned_trial(run.records, run.manifest):
         raise InputError(f"{folder.path}: {mismatch}. Restore {folder.manifest.name}, or run anew.")
     for problem in run.problems:
-        teller.say(problem)
+        progress.say(problem)
     return History(run.records)
 
 
@@ -102,24 +104,24 @@ def _work(
     folder: RunFolder,
     manifest: Manifest,
     history: History,
-    teller: Teller,
+    progress: Progress,
     interrupts: Interrupts,
     *,
     is_detached: bool,
 ) -> None:
     journal, cleanup = Journal(folder), ExitStack()
     try:
-        runtime = take_over(folder, manifest, teller, cleanup)
-        builds = build_all(manifest.study, runtime, teller.say)
+        runtime = take_over(folder, manifest, progress, cleanup)
+        builds = build_all(manifest.study, runtime, progress.say)
         _check_same_inputs(manifest, builds.records())
         cleanup.callback(pin_self, frozenset(os.sched_getaffinity(0)))
         pin_self(manifest.cpus.orchestrator)
-        rig = Rig(
+        run_context = RunContext(
             runtime, manifest.cpus, builds, folder, journal, scratch_dir(manifest.run_id), manifest.run_id
         )
-        rounds = Rounds(rig, manifest, history, teller, interrupts)
+        rounds = Rounds(run_context, manifest, history, progress, interrupts)
         cleanup.callback(rounds.close)
-        with explaining_cache_faults(builds, rig.scratch):
+        with explaining_cache_faults(builds, run_context.scratch):
             _run_rounds(rounds, journal, is_detached=is_detached)
     finally:
         with interrupts.held():

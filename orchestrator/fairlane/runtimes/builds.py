@@ -18,7 +18,7 @@ from fairlane.model.study import Option
 from fairlane.runtimes.base import Runtime, Say, Toolchain, ToolchainInfo
 from fairlane.runtimes.build_errors import build_error
 from fairlane.runtimes.inventory import find_damage, is_finished, write_inventory
-from fairlane.runtimes.locks import making
+from fairlane.runtimes.locks import cache_lock
 from fairlane.runtimes.progress import showing_progress
 from fairlane.runtimes.scratch import cache_folder, unwritable_cache
 from fairlane.runtimes.sources import copy_source, source_sha256
@@ -94,7 +94,7 @@ def ensure_build(runtime: Runtime, recipe: Recipe, say: Say) -> Build:
     folder_name = re.sub(r"[^A-Za-z0-9.]+", "-", f"{recipe.name}-{recipe.version}")[:80] + f"-{record.key}"
     build = Build(cache_folder("builds") / folder_name, record, recipe.toolchain)
     if find_damage(build.path):
-        with making(folder_name, f"{recipe.name} {recipe.version}", say):
+        with cache_lock(folder_name, f"{recipe.name} {recipe.version}", say):
             if damage := find_damage(build.path):
                 if is_finished(build.path):
                     say(f"The cached build of {recipe.name} {recipe.version} is damaged: {damage}.")

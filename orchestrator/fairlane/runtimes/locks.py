@@ -9,7 +9,7 @@ from fairlane.runtimes.scratch import cache_folder, unwritable_cache
 
 
 @contextmanager
-def making(name: str, title: str, say: Say) -> Iterator[None]:
+def cache_lock(name: str, title: str, say: Say) -> Iterator[None]:
     path = cache_folder("making") / f"{name}.lock"
     try:
         lock = path.open("a")

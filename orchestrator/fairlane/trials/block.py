@@ -18,12 +18,12 @@ from fairlane.model.clock import seconds_since, timestamp
 from fairlane.model.errors import HostError
 from fairlane.model.study import Entry, Scenario, Workload
 from fairlane.model.trial import Purpose, Trial
-from fairlane.trials.context import Setting
+from fairlane.trials.context import TrialContext
 from fairlane.trials.kinds.ceiling import ceiling_key
 from fairlane.trials.measure.warmup_limit import WarmupLimit
 from fairlane.trials.pool import make_pool
 from fairlane.trials.prefill import FilledTopics
-from fairlane.trials.run_context import Rig
+from fairlane.trials.run_context import RunContext
 from fairlane.trials.trial import Outcome, lost_broker, run_ceiling, run_preflight, run_trial, spoilt_by_host
 
 
@@ -63,10 +63,10 @@ class Recorder(Protocol):
 
 
 @contextmanager
-def fresh_topics(rig: Rig, cluster: Cluster, workload: Workload) -> Iterator[tuple[str, ...]]:
-    stem = run_prefix(cluster.spec, rig.run_id) + secrets.token_hex(4)
+def fresh_topics(run_context: RunContext, cluster: Cluster, workload: Workload) -> Iterator[tuple[str, ...]]:
+    stem = run_prefix(cluster.spec, run_context.run_id) + secrets.token_hex(4)
     topics = tuple(f"{stem}-{number}" for number in range(workload.topics))
-    rig.journal.write("topic", name=",".join(topics))
+    run_context.journal.write("topic", name=",".join(topics))
     cluster.settle()
     cluster.mark_storage(with_commits=workload.commit != "none")
     cluster.admin.create(
@@ -85,11 +85,11 @@ def fresh_topics(rig: Rig, cluster: Cluster, workload: Workload) -> Iterator[tup
 
 
 class BlockRunner:
-    def __init__(self, rig: Rig, recorder: Recorder) -> None:
-        self._rig = rig
+    def __init__(self, run_context: RunContext, recorder: Recorder) -> None:
+        self._run_context = run_context
         self._recorder = recorder
         self._ceilings: dict[str, float | None] = {}
-        self._spare_numbers = count(len(list(rig.folder.logs.iterdir())) + 1)
+        self._spare_numbers = count(len(list(run_context.folder.logs.iterdir())) + 1)
 
     def run(self, cluster: Cluster, block: Block, *, is_last_try: bool) -> Setback | None:
         """A setback ends the attempt. On the last try, the trials that are left are recorded as failed."""
@@ -144,14 +144,14 @@ class BlockRunner:
                 return self._trial(cluster, draft, tuple(filled.ends), filled, WarmupLimit(workload.warmup))
             limit = WarmupLimit(workload.warmup)
             while True:
-                topics = of_trial.enter_context(fresh_topics(self._rig, cluster, workload))
+                topics = of_trial.enter_context(fresh_topics(self._run_context, cluster, workload))
                 outcome = self._trial(cluster, draft, topics, None, limit)
                 # Workers that cannot forget a cold window make way for new ones.
                 if not ("cold" in outcome.get("flags", {}) and limit.discard_workers()):
                     return outcome
                 of_trial.close()
         except BrokerLostError as error:
-            self._rig.builds.check_intact()
+            self._run_context.builds.check_intact()
             return lost_broker(str(error))
         except RefusedError as error:
             # What the broker once took is no mistake in the study, so the round is not given up.
@@ -159,10 +159,10 @@ class BlockRunner:
 
     def _fill(self, cluster: Cluster, workload: Workload, of_block: ExitStack) -> FilledTopics:
         with ExitStack() as stack:
-            topics = stack.enter_context(fresh_topics(self._rig, cluster, workload))
+            topics = stack.enter_context(fresh_topics(self._run_context, cluster, workload))
             filled = FilledTopics(topics, workload, make_pool(workload.payload, workload.keys))
             try:
-                filled.write(cluster, self._rig.cpus.client)
+                filled.write(cluster, self._run_context.cpus.client)
             except RefusedError:
                 cluster.check_answering()
                 stack.close()
@@ -183,19 +183,19 @@ class BlockRunner:
         pool = make_pool(workload.payload, workload.keys)
         release_freed_memory()
 
-        def setting(stem: str) -> Setting:
-            return Setting(self._rig, cluster, workload, slot.entry, pool, topics, stem, limit)
+        def context(stem: str) -> TrialContext:
+            return TrialContext(self._run_context, cluster, workload, slot.entry, pool, topics, stem, limit)
 
         if block.purpose == "preflight":
-            return run_preflight(setting(f"preflight-{next(self._spare_numbers)}"), filled)
+            return run_preflight(context(f"preflight-{next(self._spare_numbers)}"), filled)
         stem = f"{slot.order:05d}-{block.attempt}" + (f".{limit.cold_windows}" if limit.cold_windows else "")
-        ceiling = self._ceiling(setting(f"ceiling-{stem}"), _Draft(block, slot))
-        return run_trial(setting(stem), filled, ceiling)
+        ceiling = self._ceiling(context(f"ceiling-{stem}"), _Draft(block, slot))
+        return run_trial(context(stem), filled, ceiling)
 
-    def _ceiling(self, setting: Setting, draft: "_Draft") -> float | None:
-        key = ceiling_key(setting.workload, setting.entry)
-        if setting.harness.library.null_client and key not in self._ceilings:
-            trial = draft.finish(run_ceiling(setting) | {"workers": (), "voids_attempt": False}, "ceiling")
+    def _ceiling(self, context: TrialContext, draft: "_Draft") -> float | None:
+        key = ceiling_key(context.workload, context.entry)
+        if context.harness.library.null_client and key not in self._ceilings:
+            trial = draft.finish(run_ceiling(context) | {"workers": (), "voids_attempt": False}, "ceiling")
             self._recorder.record(trial)
             if trial.blame != "host":
                 self._ceilings[key] = trial.figures.get("msgs_per_s")

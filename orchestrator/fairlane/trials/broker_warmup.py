@@ -13,8 +13,8 @@ from fairlane.model.study import Prefill, Workload
 from fairlane.trials.block import fresh_topics
 from fairlane.trials.pool import make_pool
 from fairlane.trials.prefill import pool_records
-from fairlane.trials.run_context import Rig
-from fairlane.trials.workers.thread_history import BROKER_JIT_AT_REST, Ledger, jit_at_rest
+from fairlane.trials.run_context import RunContext
+from fairlane.trials.workers.thread_history import BROKER_JIT_AT_REST, ThreadHistory, jit_at_rest
 
 _LONGEST_S = 120.0
 _BURST = 2000
@@ -23,14 +23,14 @@ _SMALL_BATCHES = Prefill(batch_size=4096)
 _SMALL_FETCHES = {"max.partition.fetch.bytes": 16384, "check.crcs": False}
 
 
-def warm_broker(rig: Rig, cluster: Cluster) -> bool:
+def warm_broker(run_context: RunContext, cluster: Cluster) -> bool:
     """False when its JIT was still busy at the end."""
     fixed_s = cluster.spec.warmup_s
     workload = Workload(kind="produce", replication=cluster.spec.usual_replication)
     pool = make_pool(workload.payload, None)
     records = pool_records(pool, range(workload.partitions))
-    ledgers = [Ledger(broker_thread_role) for _ in cluster.nodes]
-    with fresh_topics(rig, cluster, workload) as topics, pinned_thread(rig.cpus.client):
+    histories = [ThreadHistory(broker_thread_role) for _ in cluster.nodes]
+    with fresh_topics(run_context, cluster, workload) as topics, pinned_thread(run_context.cpus.client):
         producer = ReferenceProducer(cluster, _SMALL_BATCHES, linger_ms=1)
         starts = cluster.admin.end_offsets(topics, workload.partitions)
         with reference_consumer(cluster.connection, starts, **_SMALL_FETCHES) as consumer:
@@ -41,11 +41,11 @@ def warm_broker(rig: Rig, cluster: Cluster) -> bool:
                     producer.send(topics[0], islice(records, _BURST))
                     producer.flush()
                     consumer.consume(2 * _BURST, 0)
-                for node, ledger in zip(cluster.nodes, ledgers, strict=True):
-                    ledger.note(node.sample())
+                for node, history in zip(cluster.nodes, histories, strict=True):
+                    history.note(node.sample())
                     # The metrics agent runs in the broker's JVM, and needs its warm-up too.
                     with suppress(MetricsError):
                         read_traffic(node.metrics_port, topics, "produce")
-                if fixed_s is None and jit_at_rest(ledgers, BROKER_JIT_AT_REST, began_ns):
+                if fixed_s is None and jit_at_rest(histories, BROKER_JIT_AT_REST, began_ns):
                     return True
     return fixed_s is not None

@@ -10,12 +10,12 @@ from fairlane.model.study import ROLES_OF_KIND, Entry, Role, Warmup, Workload
 from fairlane.protocol.messages import Instance, Job, Offsets
 from fairlane.trials.measure.warmup_limit import WarmupLimit
 from fairlane.trials.pool import Pool
-from fairlane.trials.run_context import Harness, Rig
+from fairlane.trials.run_context import Harness, RunContext
 
 
 @dataclass(frozen=True)
-class Setting:
-    rig: Rig
+class TrialContext:
+    run_context: RunContext
     cluster: Cluster
     workload: Workload
     entry: Entry
@@ -26,10 +26,10 @@ class Setting:
 
     @property
     def harness(self) -> Harness:
-        return self.rig.builds.harness(self.entry)
+        return self.run_context.builds.harness(self.entry)
 
     def harness_of(self, role: Role) -> Harness:
-        return self.rig.builds.harness(self.entry.of(role))
+        return self.run_context.builds.harness(self.entry.of(role))
 
     @property
     def has_jit(self) -> bool:
@@ -49,12 +49,12 @@ class Setting:
         }
 
     @property
-    def keepsakes(self) -> Path:
+    def artifacts(self) -> Path:
         """Where a harness leaves files to keep with its logs."""
-        return self.rig.scratch / self.stem
+        return self.run_context.scratch / self.stem
 
     def cpus(self, role: Role) -> frozenset[int]:
-        layout = self.rig.cpus
+        layout = self.run_context.cpus
         if not self.workload.is_followed:
             return layout.client
         return layout.producer if role == "produce" else layout.consumer
@@ -71,7 +71,7 @@ class Setting:
         unjoined = f"{self.topics[0]}-{self.stem}-unjoined"
         return Job(
             role=role,
-            pool=str(self.pool.save(self.rig.scratch)),
+            pool=str(self.pool.save(self.run_context.scratch)),
             settings=connection_settings(library, role, self.cluster.connection, unjoined)
             | self.entry.settings.get(role, {}),
             options={
@@ -87,7 +87,7 @@ class Setting:
             partitioner="round-robin" if workload.partitioner == "round-robin" else "library",
             stamp=workload.stamp if workload.is_followed else "none",
             commit=workload.commit if in_groups and workload.commit in ("sync", "async") else None,
-            scratch=str(self.keepsakes),
+            scratch=str(self.artifacts),
             null_client=null_client,
         )
 

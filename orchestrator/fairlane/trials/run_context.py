@@ -41,7 +41,7 @@ class Builds:
 
 
 @dataclass(frozen=True)
-class Rig:
+class RunContext:
     runtime: Runtime
     cpus: CpuLayout
     builds: Builds

@@ -13,7 +13,7 @@ from fairlane.model.cpus import format_cpus
 from fairlane.model.study import ROLES_OF_KIND
 from fairlane.model.trial import WorkerRecord
 from fairlane.results.writing import write_whole
-from fairlane.trials.context import Setting
+from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import DisturbedError, EmptyWindowError, TrialError
 from fairlane.trials.kinds.burst import measure_burst
 from fairlane.trials.kinds.capacity import CapacityTrial
@@ -26,27 +26,27 @@ from fairlane.trials.measure.measurement import NOT_OUR_CLUSTER, Measurement
 from fairlane.trials.measure.usage import is_broker
 from fairlane.trials.prefill import FilledTopics
 from fairlane.trials.verify.invariants import check_invariants
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 
 Outcome = dict[str, Any]  # fields of a Trial
 
 
-def run_trial(setting: Setting, filled: FilledTopics | None, ceiling: float | None) -> Outcome:
-    return run_guarded(setting, lambda crew: _measure(crew, filled, ceiling))
+def run_trial(context: TrialContext, filled: FilledTopics | None, ceiling: float | None) -> Outcome:
+    return run_guarded(context, lambda group: _measure(group, filled, ceiling))
 
 
-def run_preflight(setting: Setting, filled: FilledTopics | None) -> Outcome:
-    def try_out(crew: Crew) -> Outcome:
+def run_preflight(context: TrialContext, filled: FilledTopics | None) -> Outcome:
+    def try_out(group: WorkerGroup) -> Outcome:
         # A preflight's window is too short to be sure of holding a message.
         with suppress(EmptyWindowError):
-            _conduct(crew, filled)
+            _conduct(group, filled)
         return {}
 
-    return run_guarded(setting, try_out)
+    return run_guarded(context, try_out)
 
 
-def run_ceiling(setting: Setting) -> Outcome:
-    return run_guarded(setting, lambda crew: {"figures": {"msgs_per_s": measure_ceiling(crew)}})
+def run_ceiling(context: TrialContext) -> Outcome:
+    return run_guarded(context, lambda group: {"figures": {"msgs_per_s": measure_ceiling(group)}})
 
 
 def spoilt_by_host(reason: str) -> Outcome:
@@ -57,16 +57,16 @@ def lost_broker(reason: str) -> Outcome:
     return spoilt_by_host(reason) | {"lost_broker": True}
 
 
-def run_guarded(setting: Setting, work: Callable[[Crew], Outcome]) -> Outcome:
+def run_guarded(context: TrialContext, work: Callable[[WorkerGroup], Outcome]) -> Outcome:
     """Turns a fault into the outcome, and leaves no worker running."""
-    crew = Crew(setting)
+    group = WorkerGroup(context)
     try:
         try:
-            with crew:
-                outcome = work(crew) | {"status": "ok"}
+            with group:
+                outcome = work(group) | {"status": "ok"}
         except TrialError as error:
             # A client that fails because its broker did is not to blame.
-            setting.cluster.check_answering()
+            context.cluster.check_answering()
             if isinstance(error, DisturbedError):
                 outcome = spoilt_by_host(str(error))
             else:
@@ -76,52 +76,52 @@ def run_guarded(setting: Setting, work: Callable[[Crew], Outcome]) -> Outcome:
     except RefusedError as error:  # it had taken the topics
         outcome = spoilt_by_host(str(error))
     finally:
-        _keep_files(setting)
-    _check_own_files(setting, outcome)
+        _keep_files(context)
+    _check_own_files(context, outcome)
     if "reason" in outcome:
-        outcome["reason"] = setting.cluster.connection.hide_secrets(outcome["reason"])
-    return outcome | _evidence(crew)
+        outcome["reason"] = context.cluster.connection.hide_secrets(outcome["reason"])
+    return outcome | _evidence(group)
 
 
-def _check_own_files(setting: Setting, outcome: Outcome) -> None:
+def _check_own_files(context: TrialContext, outcome: Outcome) -> None:
     """A damaged cache stops the run. It must neither count against a client nor change a figure."""
     if outcome["status"] == "ok":
-        for role in ROLES_OF_KIND[setting.workload.kind]:
-            setting.harness_of(role).build.check_intact()
+        for role in ROLES_OF_KIND[context.workload.kind]:
+            context.harness_of(role).build.check_intact()
     else:
-        setting.rig.builds.check_intact()
-        setting.pool.save(setting.rig.scratch)
+        context.run_context.builds.check_intact()
+        context.pool.save(context.run_context.scratch)
 
 
-def _conduct(crew: Crew, filled: FilledTopics | None) -> Measurement:
-    workload = crew.setting.workload
+def _conduct(group: WorkerGroup, filled: FilledTopics | None) -> Measurement:
+    workload = group.context.workload
     if filled:
-        return PassTrial(crew, filled).run()
+        return PassTrial(group, filled).run()
     if workload.kind == "capacity":
-        return CapacityTrial(crew).run()
-    return measure_burst(crew, workload.messages) if workload.messages else StreamTrial(crew).run()
+        return CapacityTrial(group).run()
+    return measure_burst(group, workload.messages) if workload.messages else StreamTrial(group).run()
 
 
-def _measure(crew: Crew, filled: FilledTopics | None, ceiling: float | None) -> Outcome:
-    setting = crew.setting
-    measurement = _conduct(crew, filled)
+def _measure(group: WorkerGroup, filled: FilledTopics | None, ceiling: float | None) -> Outcome:
+    context = group.context
+    measurement = _conduct(group, filled)
     # A paced record's wait is measured truly through a pause. A rate is just wrong.
-    if not setting.workload.is_paced and any(worker.was_stopped for worker in measurement.usage.workers):
+    if not context.workload.is_paced and any(worker.was_stopped for worker in measurement.usage.workers):
         raise DisturbedError("the worker was stopped by a signal during the window")
-    crew.verified.append("pinning")
-    figures = figures_of(measurement, crew)
-    check_invariants(measurement, figures, setting.workload)
+    group.verified.append("pinning")
+    figures = figures_of(measurement, group)
+    check_invariants(measurement, figures, context.workload)
     if ceiling and figures["msgs_per_s"] <= ceiling:
         figures["ceiling_share"] = figures["msgs_per_s"] / ceiling
     elif ceiling:
         measurement.unavailable["ceiling_share"] = "the trial beat the ceiling, which was measured too low"
-    if not setting.cluster.nodes:
+    if not context.cluster.nodes:
         measurement.unavailable["broker_cores"] = NOT_OUR_CLUSTER
-    write_whole(setting.rig.folder.series(setting.stem), series_of(measurement, crew))
+    write_whole(context.run_context.folder.series(context.stem), series_of(measurement, group))
     return {
         "figures": figures,
         "unavailable": measurement.unavailable,
-        "flags": flags_of(measurement, figures, crew),
+        "flags": flags_of(measurement, figures, group),
         "percentiles_ms": distributions_of(measurement),
         "threads": measurement.usage.threads(),
         "cpu_sets": measurement.usage.cpu_sets(),
@@ -129,31 +129,31 @@ def _measure(crew: Crew, filled: FilledTopics | None, ceiling: float | None) -> 
     }
 
 
-def _evidence(crew: Crew) -> Outcome:
+def _evidence(group: WorkerGroup) -> Outcome:
     """What is known of the workers, however the trial ended."""
-    seen, library = crew.cpus_seen, crew.setting.harness.library
+    seen, library = group.cpus_seen, group.context.harness.library
     workers = tuple(
         WorkerRecord(
             role=worker.role,
             cpus=format_cpus(seen.get(worker.name, ())),
             versions=worker.hello.versions,
-            effective=_storable(worker.hello.effective, crew.setting),
-            common=crew.settings_of(worker),
+            effective=_storable(worker.hello.effective, group.context),
+            common=group.settings_of(worker),
             metrics={
                 name: value
                 for name, value in (worker.done.metrics if worker.done else {}).items()
                 if value is not None and isfinite(value)
             },
         )
-        for worker in crew.workers
+        for worker in group.workers
         if worker.hello
     )
-    hello = crew.workers[0].hello if crew.workers else None
+    hello = group.workers[0].hello if group.workers else None
     return {
-        "files": crew.setting.stem,
+        "files": group.context.stem,
         "workers": workers,
-        "steps": tuple(crew.steps),
-        "verified": tuple(crew.verified),
+        "steps": tuple(group.steps),
+        "verified": tuple(group.verified),
         "payload_sha256": hello.pool_sha256 if hello and library.hashed else None,
         "client_cpus": format_cpus({cpu for name in seen if not is_broker(name) for cpu in seen[name]})
         or None,
@@ -161,9 +161,9 @@ def _evidence(crew: Crew) -> Outcome:
     }
 
 
-def _storable(effective: dict[str, str], setting: Setting) -> dict[str, str]:
+def _storable(effective: dict[str, str], context: TrialContext) -> dict[str, str]:
     """A harness should leave its secrets out. Results get forwarded, so the cluster's address goes too."""
-    connection, is_external = setting.cluster.connection, setting.cluster.spec.external is not None
+    connection, is_external = context.cluster.connection, context.cluster.spec.external is not None
     return {
         name: connection.hide_secrets(value)
         for name, value in effective.items()
@@ -176,10 +176,10 @@ def _is_login(value: str, connection: Connection) -> bool:
     return bool(value) and value in (connection.username, connection.password)
 
 
-def _keep_files(setting: Setting) -> None:
+def _keep_files(context: TrialContext) -> None:
     with suppress(OSError):
-        if any(setting.keepsakes.iterdir()):
-            kept = setting.rig.folder.logs / setting.stem
+        if any(context.artifacts.iterdir()):
+            kept = context.run_context.folder.logs / context.stem
             kept.mkdir(exist_ok=True)  # copytree would also make a renamed run's folder again
-            shutil.copytree(setting.keepsakes, kept, dirs_exist_ok=True)
-    shutil.rmtree(setting.keepsakes, ignore_errors=True)
+            shutil.copytree(context.artifacts, kept, dirs_exist_ok=True)
+    shutil.rmtree(context.artifacts, ignore_errors=True)

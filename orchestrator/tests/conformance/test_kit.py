@@ -23,7 +23,7 @@ def stand_for(tmp_path_factory):
     needs.program("javac")
     run_id, study = new_run_id(), write_study(tmp_path_factory.mktemp("kit"), ["confluent-kafka"], [PRODUCE])
     with shared_broker(open_runtime("process", run_id, print), run_id, study, logs_requests=True) as broker:
-        yield lambda ref: Stand(Subject.find(ref), broker.rig, broker.cluster)
+        yield lambda ref: Stand(Subject.find(ref), broker.run_context, broker.cluster)
 
 
 @pytest.mark.parametrize("name", [name for name in builtin_libraries() if load_library(name).hashed])
@@ -97,10 +97,10 @@ def test_a_whole_trial_commits_once_a_poll(stand_for, name, keys, poll):
     needs.compiler_of(name)
     stand, seen = stand_for(name), {}
 
-    def count(crew):
+    def count(group):
         log = RequestLog(stand.broker_log)
-        PassTrial(crew, work.fill(crew.setting)).run()
-        seen["records"] = crew.workers[0].done.received
+        PassTrial(group, work.fill(group.context)).run()
+        seen["records"] = group.workers[0].done.received
         seen["commits"] = len(list(log.requests("OFFSET_COMMIT")))
         return ""
 

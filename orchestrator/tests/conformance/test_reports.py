@@ -28,7 +28,7 @@ def broker(tmp_path_factory):
 
 def results_of(broker, client, reported):
     """Of the first trial that checks this setting."""
-    stand = Stand(Subject.find(client), broker.rig, broker.cluster)
+    stand = Stand(Subject.find(client), broker.run_context, broker.cluster)
     probe = next(probe for probe in settings.PROBES if reported in probe.reported)
     return list(settings.check_probe(stand, probe))
 

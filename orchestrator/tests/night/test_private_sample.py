@@ -49,7 +49,7 @@ def process_of(broker):
     [process] = [
         each
         for each in psutil.Process().children()
-        if broker.rig.run_id in each.cmdline()[-1] and "kafka.Kafka" in each.cmdline()
+        if broker.run_context.run_id in each.cmdline()[-1] and "kafka.Kafka" in each.cmdline()
     ]
     return process
 
@@ -89,7 +89,7 @@ def test_the_login_is_in_no_result_and_on_no_command_line(broker, tmp_path):
     clients = {"chatty": faulty_client(tmp_path, "logs-its-settings")}
     [trial] = broker.run(study_of_sample(tmp_path, clients, [PRODUCE]))
     assert trial.status == "ok", trial.reason
-    files = [path for path in broker.rig.folder.path.rglob("*") if path.is_file()]
+    files = [path for path in broker.run_context.folder.path.rglob("*") if path.is_file()]
     written = "".join(path.read_text() for path in files) + trial.model_dump_json()
     process = process_of(broker)
     assert "'sasl.password': '[hidden]'" in written
@@ -99,11 +99,11 @@ def test_the_login_is_in_no_result_and_on_no_command_line(broker, tmp_path):
 def test_the_sample_is_in_no_file_that_others_can_read(broker, tmp_path):
     study = study_of_sample(tmp_path, ["confluent-kafka"], [PRODUCE])
     assert [trial.status for trial in broker.run(study)] == ["ok"]
-    [pool] = broker.rig.scratch.glob("*.pool")
+    [pool] = broker.run_context.scratch.glob("*.pool")
     assert b"private-0007" in pool.read_bytes()
     storage = Path(process_of(broker).environ()["FAIRLANE_STORAGE"])
     run = create_run(proposal_for(study), tmp_path / "run", print)
-    for path in (broker.rig.scratch, pool, storage, *storage.iterdir(), run.path, run.logs):
+    for path in (broker.run_context.scratch, pool, storage, *storage.iterdir(), run.path, run.logs):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
 
 

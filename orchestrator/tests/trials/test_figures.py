@@ -65,7 +65,7 @@ def test_a_rate_below_one_is_stored_and_printed_as_it_is(run):
 def test_one_message_is_one_message_and_no_more_cores_than_cpus(run, process_broker, library):
     needs.compiler_of(library)
     trials = run([library], PRODUCE | {"messages": 1}, CONSUME | {"messages": 1, "instances": 2})
-    cpus = process_broker.rig.cpus
+    cpus = process_broker.run_context.cpus
     for found in figures(trials).values():
         assert found["messages"] == 1
         assert found["broker_cores"] <= len(cpus.broker)
@@ -82,7 +82,7 @@ def test_a_prefill_with_one_key_has_one_hot_partition(run, library):
 
 def test_a_key_goes_where_librdkafkas_murmur2_puts_it(process_broker):
     cluster, lengths, placed = process_broker.cluster, random.Random(3), {}
-    with fresh_topics(process_broker.rig, cluster, Workload(kind="consume", partitions=7)) as topics:
+    with fresh_topics(process_broker.run_context, cluster, Workload(kind="consume", partitions=7)) as topics:
         producer = Producer({"bootstrap.servers": cluster.connection.bootstrap, "partitioner": "murmur2"})
         for _ in range(300):
             producer.produce(
@@ -98,12 +98,14 @@ def test_a_key_goes_where_librdkafkas_murmur2_puts_it(process_broker):
 def test_consumers_of_one_topic_have_its_wire_bytes_and_groups_of_their_own(run, process_broker):
     # The last pass is cut, so each consumer has fetched more than it counts.
     cut_short = {"message_size": 100, "prefill": "64MiB", "duration": "0.6s", "groups": 1}
-    before = len(process_broker.rig.journal.read())
+    before = len(process_broker.run_context.journal.read())
     trials = run(["java", *PYTHON], CONSUME | cut_short)
     assert [trial.reason for trial in trials] == [None, None]
     first, second = (trial.figures for trial in trials)
     assert 108 < first["wire_bytes_per_msg"] == second["wire_bytes_per_msg"] < 112
-    groups = [event.name for event in process_broker.rig.journal.read()[before:] if event.event == "group"]
+    groups = [
+        event.name for event in process_broker.run_context.journal.read()[before:] if event.event == "group"
+    ]
     assert len(set(groups)) == 2
     # In the first one's group, the second would wait 45 s for its session to end.
     assert max(first["join_ms"], second["join_ms"]) < 20_000

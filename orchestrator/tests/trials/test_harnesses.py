@@ -55,7 +55,7 @@ def test_the_three_kinds_are_verified_on_both_runtimes(request, runtime, library
     assert set(produce.verified) == {"hash", "pinning", "counts", "read-back"}
     assert set(consume.verified) == {"hash", "pinning", "counts", "digest"}
     assert set(latency.verified) == {"hash", "pinning", "counts", "read-back", "delivery"}
-    cpus = broker.rig.cpus
+    cpus = broker.run_context.cpus
     for trial in trials.values():
         assert (trial.client_cpus, trial.broker_cpus) == (format_cpus(cpus.client), format_cpus(cpus.broker))
         assert trial.figures["mb_per_s"] == pytest.approx(trial.figures["msgs_per_s"] * 1024 / 1e6, rel=0.2)
@@ -154,5 +154,5 @@ def test_a_go_version_that_does_not_exist_is_the_studys_mistake(run):
 def test_a_profile_is_kept_and_flagged(run, process_broker):
     (trial,) = run({"java": {"options": {"profile": True}}}, PRODUCE)
     assert "profiled" in trial.flags
-    (recording,) = (process_broker.rig.folder.logs / trial.files).glob("*.jfr")
+    (recording,) = (process_broker.run_context.folder.logs / trial.files).glob("*.jfr")
     assert recording.read_bytes().startswith(b"FLR")

@@ -17,17 +17,17 @@ from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.measure.warmup import why_cold
 from fairlane.trials.verify.checks import check_fetched
 from fairlane.trials.verify.invariants import check_invariants
-from fairlane.trials.workers.thread_history import Ledger
+from fairlane.trials.workers.thread_history import ThreadHistory
 
 LAYOUT = CpuLayout(
     broker="0", orchestrator="0", client="1", producer="1", consumer="1", broker_cores=1, client_cores=1
 )
 PACED = Workload(kind="produce", rate=1000)
 FIGURES = {"msgs_per_s": 1000.0, "messages": 9000}
-CREW = SimpleNamespace(
+GROUP = SimpleNamespace(
     workers=[],
-    setting=SimpleNamespace(
-        rig=SimpleNamespace(cpus=LAYOUT),
+    context=SimpleNamespace(
+        run_context=SimpleNamespace(cpus=LAYOUT),
         workload=PACED,
         cluster=SimpleNamespace(nodes=[None]),
         harness=SimpleNamespace(library=SimpleNamespace(hashed=True)),
@@ -37,7 +37,7 @@ CREW = SimpleNamespace(
 
 def usage_of(producer=0.5, broker=0.5, foreign=0.0, jit=0.0, jit_wait=0.0):
     """Nine seconds at these cores. The foreign load is on the broker's CPU."""
-    ledgers = {name: Ledger(broker_thread_role) for name in ("producer", "broker")}
+    histories = {name: ThreadHistory(broker_thread_role) for name in ("producer", "broker")}
 
     def snapshot(at_s):
         compiler = {1: ThreadSample("C2 CompilerThre", ns(jit * at_s), ns(jit_wait * at_s))}
@@ -46,12 +46,12 @@ def usage_of(producer=0.5, broker=0.5, foreign=0.0, jit=0.0, jit_wait=0.0):
             "broker": ProcessSample(ns(at_s), ns(broker * at_s), 0, False, {}),
         }
         for name, sample in samples.items():
-            ledgers[name].note(sample)
+            histories[name].note(sample)
         busy = {0: broker + foreign, 1: producer}
         cpus = {cpu: CpuTimes(ns((1 - share) * at_s), 0, 0, ns(share * at_s)) for cpu, share in busy.items()}
         return Snapshot(ns(at_s), samples, HostSample(ns(at_s), cpus, 0), 0, 0)
 
-    usage = Usage(ledgers, LAYOUT)
+    usage = Usage(histories, LAYOUT)
     usage.add(snapshot(1), snapshot(10))
     return usage
 
@@ -64,7 +64,7 @@ def measurement(thirds=(3000, 3000, 3000), usage=None, **more):
 def test_sound_figures_raise_nothing():
     sound = measurement(kept_up=True, histograms={"delay": [(50, 9000)], "ack": [(900, 9000)]})
     check_invariants(sound, FIGURES, PACED)
-    assert flags_of(sound, FIGURES, CREW) == {}
+    assert flags_of(sound, FIGURES, GROUP) == {}
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_a_consumer_cannot_count_more_than_the_broker_sent():
     ],
 )
 def test_flags(measured, figures, flags):
-    assert set(flags_of(measured, FIGURES | figures, CREW)) == flags
+    assert set(flags_of(measured, FIGURES | figures, GROUP)) == flags
 
 
 def test_a_window_is_cold_if_a_jit_worked_or_waited_to():

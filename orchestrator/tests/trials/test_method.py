@@ -101,7 +101,7 @@ def test_a_pause_of_the_orchestrator_is_the_hosts_fault(run, monkeypatch):
 
 @pytest.mark.parametrize("side", ["client", "broker"])
 def test_foreign_load_is_the_hosts_and_not_the_brokers(run, process_broker, side):
-    with pinned_thread(getattr(process_broker.rig.cpus, side)):
+    with pinned_thread(getattr(process_broker.run_context.cpus, side)):
         hog = subprocess.Popen([sys.executable, "-c", "while True: pass"])
     try:
         (trial,) = run(PYTHON, PRODUCE | {"rate": 0.5, "duration": "2s", "warmup": "0.1s"})
@@ -156,7 +156,7 @@ def test_the_metrics_agent_only_reads(process_broker):
 
 def test_records_from_before_and_after_a_step_of_the_wall_clock_are_kept(process_broker):
     cluster, day_ms, now_ms = process_broker.cluster, 86_400_000, int(time.time() * 1000)
-    with fresh_topics(process_broker.rig, cluster, Workload(kind="consume", partitions=2)) as topics:
+    with fresh_topics(process_broker.run_context, cluster, Workload(kind="consume", partitions=2)) as topics:
         producer = Producer({"bootstrap.servers": cluster.connection.bootstrap})
         for partition, days in enumerate([-9, 9]):
             producer.produce(topics[0], b"kept", partition=partition, timestamp=now_ms + days * day_ms)

@@ -11,7 +11,7 @@ from fairlane.model.trial import ENDED_THREADS
 from fairlane.protocol.histograms import percentiles_ms
 from fairlane.trials.measure.curve import Curve
 from fairlane.trials.measure.usage import Snapshot, Usage
-from fairlane.trials.workers.thread_history import Ledger, jit_at_rest
+from fairlane.trials.workers.thread_history import ThreadHistory, jit_at_rest
 
 LAYOUT = CpuLayout(
     broker="0", orchestrator="0", client="1", producer="1", consumer="1", broker_cores=1, client_cores=1
@@ -25,21 +25,21 @@ def sample(at_s, cpu_s, **threads):
     return ProcessSample(ns(at_s), ns(cpu_s), 0, False, found)
 
 
-def snapshot(ledgers, producer, idle_s=0.0, steal_s=0.0, tasks_s=0.0):
+def snapshot(histories, producer, idle_s=0.0, steal_s=0.0, tasks_s=0.0):
     processes = {"producer": producer, "broker": sample(producer.at_ns / 1e9, 0)}
     for name, each in processes.items():
-        ledgers[name].note(each)
+        histories[name].note(each)
     cpus = {0: CpuTimes(producer.at_ns, 0, 0), 1: CpuTimes(ns(idle_s), 0, ns(steal_s), ns(tasks_s))}
     return Snapshot(producer.at_ns, processes, HostSample(producer.at_ns, cpus, 0), 0, 0)
 
 
 def test_threads_that_come_and_go_are_counted_for_the_window_alone():
-    ledgers = {"producer": Ledger(broker_thread_role), "broker": Ledger(broker_thread_role)}
-    ledgers["producer"].note(sample(5, 9, main=4, earlier=5))
-    before = snapshot(ledgers, sample(10, 11, main=5, leaver=1))
-    ledgers["producer"].note(sample(15, 14, main=7, leaver=2))
-    after = snapshot(ledgers, sample(20, 17.5, main=9, newcomer=1), idle_s=1, steal_s=0.5, tasks_s=8)
-    usage = Usage(ledgers, LAYOUT)
+    histories = {"producer": ThreadHistory(broker_thread_role), "broker": ThreadHistory(broker_thread_role)}
+    histories["producer"].note(sample(5, 9, main=4, earlier=5))
+    before = snapshot(histories, sample(10, 11, main=5, leaver=1))
+    histories["producer"].note(sample(15, 14, main=7, leaver=2))
+    after = snapshot(histories, sample(20, 17.5, main=9, newcomer=1), idle_s=1, steal_s=0.5, tasks_s=8)
+    usage = Usage(histories, LAYOUT)
     usage.add(before, after)
 
     cores = {row.thread: row.cores for row in usage.threads()}
@@ -49,10 +49,10 @@ def test_threads_that_come_and_go_are_counted_for_the_window_alone():
 
 
 def usage_of(cpu_s, sampled_s, timed_s=None):
-    ledgers = {"producer": Ledger(broker_thread_role), "broker": Ledger(broker_thread_role)}
-    usage = Usage(ledgers, LAYOUT)
-    before, after = snapshot(ledgers, sample(1, 0, main=0)), sample(1 + sampled_s, cpu_s, main=cpu_s)
-    usage.add(before, snapshot(ledgers, after), timed_s and ns(timed_s))
+    histories = {"producer": ThreadHistory(broker_thread_role), "broker": ThreadHistory(broker_thread_role)}
+    usage = Usage(histories, LAYOUT)
+    before, after = snapshot(histories, sample(1, 0, main=0)), sample(1 + sampled_s, cpu_s, main=cpu_s)
+    usage.add(before, snapshot(histories, after), timed_s and ns(timed_s))
     return usage
 
 
@@ -73,21 +73,21 @@ def test_a_span_too_short_for_the_hosts_counters_is_not_taken_for_a_busy_one():
 
 
 def test_a_jit_is_at_rest_only_after_two_quiet_seconds():
-    ledger, verdicts = Ledger(broker_thread_role), []
+    history, verdicts = ThreadHistory(broker_thread_role), []
     for second, jit_s in enumerate([0, 0, 0.45, 0.9, 0.91, 0.92, 0.93]):
-        ledger.note(sample(second, 0, C2_CompilerThre=jit_s, main=second))
-        verdicts.append(jit_at_rest([ledger], 0.02, since_ns=0))
+        history.note(sample(second, 0, C2_CompilerThre=jit_s, main=second))
+        verdicts.append(jit_at_rest([history], 0.02, since_ns=0))
     assert verdicts == [False, False, False, False, False, True, True]
-    assert not jit_at_rest([ledger], 0.02, since_ns=ns(5))
-    assert not jit_at_rest([ledger], 0.02, since_ns=0, duty=0.5)
+    assert not jit_at_rest([history], 0.02, since_ns=ns(5))
+    assert not jit_at_rest([history], 0.02, since_ns=0, duty=0.5)
 
 
 def test_a_jit_that_is_starved_of_cpu_is_not_at_rest():
-    ledger = Ledger(broker_thread_role)
+    history = ThreadHistory(broker_thread_role)
     for second in range(4):
         starved = ThreadSample("C2 CompilerThre", run_ns=ns(0.01 * second), wait_ns=ns(0.99 * second))
-        ledger.note(ProcessSample(ns(second), 0, 0, False, {1: starved}))
-    assert not jit_at_rest([ledger], 0.02, since_ns=0)
+        history.note(ProcessSample(ns(second), 0, 0, False, {1: starved}))
+    assert not jit_at_rest([history], 0.02, since_ns=0)
 
 
 def test_a_window_between_ticks_takes_its_share_of_each():

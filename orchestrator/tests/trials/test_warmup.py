@@ -20,7 +20,7 @@ def hasty(monkeypatch):
 
 def test_automatic_warmup_waits_for_the_jit(run, process_broker):
     (trial,) = run(["java"], PRODUCE | AUTO | {"duration": "2s"})
-    series = Series.model_validate_json(process_broker.rig.folder.series(trial.files).read_bytes())
+    series = Series.model_validate_json(process_broker.run_context.folder.series(trial.files).read_bytes())
     compilers = [row for row in trial.threads if (row.process, row.role) == ("producer", "jit")]
     assert max(cores for _, cores in series.jit_cores) > 0.1
     assert sum(row.cores for row in compilers) < 0.05

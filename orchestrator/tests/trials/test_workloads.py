@@ -126,7 +126,7 @@ def test_three_nodes_with_tls_replicate_and_are_each_sampled(runtime, version, t
         new_run_id(),
     )
     with shared_broker(open_runtime(runtime, run_id, print), run_id, study) as broker:
-        assert list(broker.rig.scratch.glob("*.properties")) == []
+        assert list(broker.run_context.scratch.glob("*.properties")) == []
         trials = broker.run(study)
     ok(trials)
     for trial in trials:

@@ -17,7 +17,7 @@ from fairlane.runtimes.base import Say, Toolchain
 from fairlane.runtimes.build_errors import build_error
 from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.containers.host_settings import apt_mirror, apt_proxies, ca_certificates
-from fairlane.runtimes.locks import making
+from fairlane.runtimes.locks import cache_lock
 from fairlane.runtimes.progress import printable, showing_progress
 from fairlane.runtimes.scratch import cache_folder
 from fairlane.runtimes.toolchains import check_toolchain
@@ -52,7 +52,7 @@ def ensure_image(
     content = [[path.read_text() for path in files.values()], dict(arguments), depends_on]
     digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
     tag = f"fairlane-{name}:{digest}"
-    with making(f"image-{name}-{digest}", f"the {name} image", say):
+    with cache_lock(f"image-{name}-{digest}", f"the {name} image", say):
         if not (image := _id_of(engine, tag)):
             files |= more_files()
             log = cache_folder("images") / f"{name}-{digest}.log"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fairlane.model.paths import cache_dir
 from fairlane.runtimes.base import Say
-from fairlane.runtimes.locks import making
+from fairlane.runtimes.locks import cache_lock
 from fairlane.runtimes.progress import printable
 from fairlane.runtimes.scratch import cache_folder
 from fairlane.runtimes.toolchains.archives import WrongChecksumError, unpack_verified
@@ -102,7 +102,7 @@ def _fetch(major: int | None, say: Say) -> Jdk:
     wanted = major or DEFAULT_MAJOR
     home = cache_folder("toolchains", "temurin") / str(wanted)
     problem = f"No JDK {major or f'{OLDEST_MAJOR} or later'} was found (a JRE is not enough)"
-    with making(f"jdk-{wanted}", f"JDK {wanted}", say):
+    with cache_lock(f"jdk-{wanted}", f"JDK {wanted}", say):
         if not _jdk_at(home):
             say(f"{problem}; fetching Temurin {wanted}")
             shutil.rmtree(home, ignore_errors=True)

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 from fairlane.model.errors import HostError
 from fairlane.runtimes.base import Say
-from fairlane.runtimes.locks import making
+from fairlane.runtimes.locks import cache_lock
 from fairlane.runtimes.progress import printable
 from fairlane.runtimes.scratch import cache_folder
 from fairlane.runtimes.toolchains.archives import WrongChecksumError, unpack_verified
@@ -38,7 +38,7 @@ def find_maven(say: Say) -> Path:
     if installed := shutil.which("mvn"):
         return Path(installed).parent
     home = cache_folder("toolchains") / f"apache-maven-{VERSION}"
-    with making(home.name, "Maven", say):
+    with cache_lock(home.name, "Maven", say):
         if not home.exists():
             say(f"Maven is not installed; fetching Maven {VERSION}")
             _fetch(central_repository(Path.home() / ".m2" / "settings.xml"), home)

@@ -15,7 +15,7 @@ from fairlane.trials.measure.figures import latencies_of
 from fairlane.trials.measure.measurement import Measurement, TrafficWatch
 from fairlane.trials.measure.usage import Usage
 from fairlane.trials.measure.warmup import why_cold
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 
 _PILOT_S = 2.0
 _SETTLE_S = 1.0  # from a change of rate to the step's start
@@ -26,16 +26,16 @@ _PACED_WARMUP_S = 15.0
 
 
 class CapacityTrial:
-    def __init__(self, crew: Crew) -> None:
-        self._crew = crew
-        self._setting = crew.setting
-        self._workload = crew.setting.workload
-        self._flow = Flow(crew)
+    def __init__(self, group: WorkerGroup) -> None:
+        self._group = group
+        self._context = group.context
+        self._workload = group.context.workload
+        self._flow = Flow(group)
         assert self._flow.consumer is not None
         self._producer, self._consumer = self._flow.producer, self._flow.consumer
 
     def run(self) -> Measurement:
-        flow, steps = self._flow, self._crew.steps
+        flow, steps = self._flow, self._group.steps
         unpaced_rate = self._warm_up()
         warmup_s = flow.clock(time.monotonic_ns())
         cold_at: dict[float, str | None] = {}
@@ -43,7 +43,7 @@ class CapacityTrial:
             step, window, histograms = self._step(order)
             # A rate that held against a busy JIT holds all the more without it.
             cold = None if step.passed else why_cold(window.usage)
-            if cold and self._setting.warmup_limit.discard_window():
+            if cold and self._context.warmup_limit.discard_window():
                 continue
             steps.append(step)
             cold_at[step.rate] = cold
@@ -75,39 +75,42 @@ class CapacityTrial:
         flow.warm_at(None)
         start_ns = time.monotonic_ns()
         end_ns = start_ns + ns(min(_PILOT_S, self._workload.duration_s))
-        self._crew.wait_until(end_ns)
+        self._group.wait_until(end_ns)
         flow.pause()
         rate = Curve(flow.counted(self._producer)).rate(start_ns, end_ns) * SECOND
-        if rate and self._workload.warmup.is_auto and self._setting.has_jit:
+        if rate and self._workload.warmup.is_auto and self._context.has_jit:
             # Pacing is other code, which a JIT must not meet first in a step.
             flow.warm_at(rate / 4, _PACED_WARMUP_S)
             flow.pause()
         return rate
 
     def _step(self, order: Order) -> tuple[Step, Window, dict[str, Histogram]]:
-        flow, crew, workload = self._flow, self._crew, self._workload
-        traffic, usage = TrafficWatch(self._setting, "produce"), Usage(crew.ledgers, self._setting.rig.cpus)
+        flow, group, workload = self._flow, self._group, self._workload
+        traffic, usage = (
+            TrafficWatch(self._context, "produce"),
+            Usage(group.histories, self._context.run_context.cpus),
+        )
         go_ns = time.monotonic_ns() + ns(NOTICE_S)
         start_ns = go_ns + ns(_SETTLE_S)
         end_ns = start_ns + ns(workload.hold_s if order.is_hold else workload.duration_s)
-        for worker in crew.workers:
+        for worker in group.workers:
             worker.gather_from(go_ns + ns(_RAMP_S))
             if order.is_hold:
                 worker.send(Measure(start_ns=start_ns, end_ns=end_ns))
         received_before = self._consumer.messages
         self._producer.send(Produce(at_ns=go_ns, rate=order.rate))
-        crew.wait_until(go_ns)
+        group.wait_until(go_ns)
         traffic.read()
         before = flow.edge(start_ns)
 
         def is_hopeless() -> bool:
             received_s = (self._consumer.messages - received_before) / workload.fan_out / order.rate
             patience_s = (
-                _HOPELESS_BACKLOG_S + crew.linger_s + 2 * max(workload.limit.values(), default=0) / 1000
+                _HOPELESS_BACKLOG_S + group.linger_s + 2 * max(workload.limit.values(), default=0) / 1000
             )
             return (self._consumer.counts.at_ns - go_ns) / SECOND - received_s > patience_s
 
-        was_cut = crew.wait(is_hopeless, (end_ns - time.monotonic_ns()) / SECOND)
+        was_cut = group.wait(is_hopeless, (end_ns - time.monotonic_ns()) / SECOND)
         end_ns = time.monotonic_ns()
         usage.add(before, flow.edge(end_ns))
         halted_ns = flow.halt()
@@ -121,7 +124,7 @@ class CapacityTrial:
             order.rate,
             order.is_hold,
             *self._lags(order.rate, go_ns, start_ns, end_ns),
-            granularity=workload.instances + 1 + order.rate * crew.linger_s,
+            granularity=workload.instances + 1 + order.rate * group.linger_s,
             latencies=latencies_of(histograms),
             threads=usage.threads(),
             cpu_sets=usage.cpu_sets(),
@@ -138,7 +141,9 @@ class CapacityTrial:
         elif flow.await_arrivals(ends):  # retention took the backlog
             flow.move_consumer(ends)
         drained_ns = time.monotonic_ns()
-        self._crew.wait(lambda: all(worker.histograms_at_ns > drained_ns for worker in self._crew.workers), 2)
+        self._group.wait(
+            lambda: all(worker.histograms_at_ns > drained_ns for worker in self._group.workers), 2
+        )
 
     def _lags(
         self, rate: float, go_ns: int, start_ns: int, end_ns: int

@@ -7,7 +7,7 @@ from fairlane.model.clock import SECOND, ns
 from fairlane.model.study import ROLES_OF_KIND, Entry, Workload
 from fairlane.protocol.messages import Pass, Passed, Produce, Rest, Rested
 from fairlane.trials.kinds.passes import ask
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 
 _STRETCH_S = 0.25
@@ -23,27 +23,27 @@ def ceiling_key(workload: Workload, entry: Entry) -> str:
     return repr((entry.client, sorted(entry.options.items()), shape))
 
 
-def measure_ceiling(crew: Crew) -> float:
+def measure_ceiling(group: WorkerGroup) -> float:
     """The best of a few short stretches: the first are spent warming up."""
-    setting = crew.setting
-    (worker,) = crew.start(ROLES_OF_KIND[setting.workload.kind][0], null_client=True)
+    context = group.context
+    (worker,) = group.start(ROLES_OF_KIND[context.workload.kind][0], null_client=True)
     rates = []
     if worker.role == "produce":
         worker.send(Produce(at_ns=time.monotonic_ns(), rate=None))
-    for _ in range(6 if setting.harness.library.jit else 2):
+    for _ in range(6 if context.harness.library.jit else 2):
         if worker.role == "produce":
             before = worker.counts
-            crew.await_ticks_after(before.at_ns + ns(_STRETCH_S))
-            crew.wait(
+            group.await_ticks_after(before.at_ns + ns(_STRETCH_S))
+            group.wait(
                 partial(_has_counted, worker, before.acknowledged + _LEAST_MESSAGES), _LONGEST_STRETCH_S
             )
             count, spent_ns = worker.messages - before.acknowledged, worker.counts.at_ns - before.at_ns
         else:
             ends = {
-                topic: dict.fromkeys(range(setting.workload.partitions), _ENDLESS) for topic in setting.topics
+                topic: dict.fromkeys(range(context.workload.partitions), _ENDLESS) for topic in context.topics
             }
-            passed = ask(crew, Pass(ends=ends, budget_ns=ns(_STRETCH_S)), Passed, 10)
-            ask(crew, Rest(wait_ns=0), Rested, 10)
+            passed = ask(group, Pass(ends=ends, budget_ns=ns(_STRETCH_S)), Passed, 10)
+            ask(group, Rest(wait_ns=0), Rested, 10)
             count, spent_ns = passed.records, passed.end_ns - passed.start_ns
         rates.append(count * SECOND / max(1, spent_ns))
     return max(rates)

@@ -15,7 +15,7 @@ from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.measure.warmup import FIRST_STRETCH_S, WarmupGauge, why_cold
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.consumer_groups import check_commits, join_groups
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 
 NOTICE_S = 0.1  # how far ahead the workers hear of a window
@@ -34,18 +34,18 @@ class Window:
 
 
 class Flow:
-    def __init__(self, crew: Crew) -> None:
-        self._crew = crew
-        self._setting = crew.setting
-        self._workload = crew.setting.workload
-        self.producer, *consumers = crew.start(*ROLES_OF_KIND[self._workload.kind])
+    def __init__(self, group: WorkerGroup) -> None:
+        self._group = group
+        self._context = group.context
+        self._workload = group.context.workload
+        self.producer, *consumers = group.start(*ROLES_OF_KIND[self._workload.kind])
         self.consumer = consumers[0] if consumers else None
-        self.unacknowledged = crew.settings_of(self.producer).get("acks") == "0"
+        self.unacknowledged = group.settings_of(self.producer).get("acks") == "0"
         self._skipped = 0  # deliveries that the consumer was moved past
         self._has_measured = False
         self.lost_share = 0.0  # of the records reported as sent; above 0 only with acks=0
-        self._figures = join_groups(crew, self.consumer) if self.consumer else {}
-        self.move_consumer(self._setting.end_offsets())
+        self._figures = join_groups(group, self.consumer) if self.consumer else {}
+        self.move_consumer(self._context.end_offsets())
         self.origin_ns = time.monotonic_ns()
 
     def clock(self, at_ns: int) -> float:
@@ -54,8 +54,8 @@ class Flow:
     def warm_at(self, rate: float | None, longest_s: float = FIRST_STRETCH_S) -> None:
         producer, before = self.producer, self.producer.messages
         producer.send(Produce(at_ns=time.monotonic_ns(), rate=rate))
-        gauge = WarmupGauge(self._crew, longest_s)
-        if not self._crew.wait_while_moving(
+        gauge = WarmupGauge(self._group, longest_s)
+        if not self._group.wait_while_moving(
             producer,
             lambda: producer.counts.failed or gauge.is_over(producer.messages - before),
             patience_s=30 + (2 / rate if rate else 0),
@@ -66,22 +66,22 @@ class Flow:
 
     def announce(self, start_ns: int, end_ns: int) -> None:
         """Tells the workers of a window, which replaces any that was discarded."""
-        for worker in self._crew.workers:
+        for worker in self._group.workers:
             worker.send(Measure(start_ns=start_ns, end_ns=end_ns, reset=self._has_measured))
         self._has_measured = True
 
     def discards(self, window: Window) -> bool:
         """True if the window was cold, and these workers are to measure another."""
-        libraries = [self._setting.harness_of(worker.role).library for worker in self._crew.workers]
+        libraries = [self._context.harness_of(worker.role).library for worker in self._group.workers]
         return (
             why_cold(window.usage) is not None
             and all("repeats" in library.features for library in libraries)
-            and self._setting.warmup_limit.discard_window()
+            and self._context.warmup_limit.discard_window()
         )
 
     def fail_early(self) -> None:
         if self.producer.counts.failed:
-            checks.check_sends(self._crew.stop(self.producer, drain_s=1))
+            checks.check_sends(self._group.stop(self.producer, drain_s=1))
 
     def halt(self) -> int:
         """Has the producer send nothing more, and gives the time."""
@@ -92,8 +92,8 @@ class Flow:
     def drain_producer(self, halted_ns: int) -> Offsets:
         """Gives the topics' ends."""
         producer = self.producer
-        self._crew.await_ticks_after(halted_ns + ns(NOTICE_S))
-        if not self._crew.wait_while_moving(
+        self._group.await_ticks_after(halted_ns + ns(NOTICE_S))
+        if not self._group.wait_while_moving(
             producer, lambda: producer.counts.attempted <= producer.messages + producer.counts.failed
         ):
             raise producer.fault("did not drain its queue")
@@ -107,7 +107,7 @@ class Flow:
         if self.consumer:
             self.consumer.send(Follow(offsets=ends))
             if total_of(ends) or self._workload.groups:
-                self._crew.await_ticks_after(time.monotonic_ns() + ns(0.5))
+                self._group.await_ticks_after(time.monotonic_ns() + ns(0.5))
             self._skipped = total_of(ends) * self._workload.fan_out - self.consumer.messages
 
     def await_arrivals(self, ends: Offsets) -> int:
@@ -115,7 +115,7 @@ class Flow:
         if not (consumer := self.consumer):
             return 0
         expected = total_of(ends) * self._workload.fan_out - self._skipped
-        self._crew.wait_while_moving(
+        self._group.wait_while_moving(
             consumer, lambda: consumer.messages >= expected, patience_s=_ARRIVAL_PATIENCE_S
         )
         return max(0, expected - consumer.messages)
@@ -128,8 +128,8 @@ class Flow:
             )
 
     def edge(self, at_ns: int) -> Snapshot:
-        self._crew.wait_until(at_ns)
-        snapshot = self._crew.snapshot()
+        self._group.wait_until(at_ns)
+        snapshot = self._group.snapshot()
         if (late_s := seconds_since(at_ns)) > _LATEST_SAMPLE_S:
             raise DisturbedError(
                 f"the orchestrator was held up, and read the window's edge {late_s:.1f} s late"
@@ -138,10 +138,10 @@ class Flow:
 
     def finish(self) -> Done:
         """Stops both workers and verifies their work. Gives the producer's `done`."""
-        done = self._crew.stop(self.producer)
+        done = self._group.stop(self.producer)
         checks.check_sends(done)
-        ends, hashed = self._settled_ends(), self._setting.harness.library.hashed
-        stored, verified = total_of(ends), self._crew.verified
+        ends, hashed = self._settled_ends(), self._context.harness.library.hashed
+        stored, verified = total_of(ends), self._group.verified
         if not self.unacknowledged:
             checks.check_stored(done.acknowledged, stored)
         verified.append("counts")
@@ -149,11 +149,11 @@ class Flow:
         if self.consumer:
             self.require_arrivals(ends)
             checks.check_delivery(
-                self._setting, done, self._crew.stop(self.consumer), stored - done.acknowledged
+                self._context, done, self._group.stop(self.consumer), stored - done.acknowledged
             )
             verified.append("delivery")
-            check_commits(self._crew)
-        if hashed and checks.check_read_back(self._setting, ends):
+            check_commits(self._group)
+        if hashed and checks.check_read_back(self._context, ends):
             verified.append("read-back")
         if hashed:  # a stock tool is ended, not drained, so its count trails the topic's
             self._figures["excess_records"] = stored - done.acknowledged
@@ -198,11 +198,11 @@ class Flow:
 
     def _settled_ends(self) -> Offsets:
         """After the last report, a broker may still be storing records (acks=0), or its followers may."""
-        ends, moved_ns = self._setting.end_offsets(), time.monotonic_ns()
+        ends, moved_ns = self._context.end_offsets(), time.monotonic_ns()
         patience_s = _REPLICATION_PATIENCE_S if self._workload.replication != 1 else 0.3 * self.unacknowledged
         while total_of(ends) < self.producer.messages and seconds_since(moved_ns) < patience_s:
-            self._crew.wait_until(time.monotonic_ns() + ns(0.1))
-            earlier, ends = ends, self._setting.end_offsets()
+            self._group.wait_until(time.monotonic_ns() + ns(0.1))
+            earlier, ends = ends, self._context.end_offsets()
             moved_ns = moved_ns if ends == earlier else time.monotonic_ns()
         return ends
 
@@ -211,13 +211,13 @@ class Flow:
         size = Curve((point.at_ns, point.bytes) for point in worker.points).between(start_ns, end_ns)
         # A tick's two counts may be a record apart, which shows where records are few and large.
         sizes_vary = self._workload.payload.source == "file"
-        is_counted = sizes_vary and messages and size and self._setting.harness.library.hashed
-        return size / messages if is_counted else self._setting.pool.mean_size
+        is_counted = sizes_vary and messages and size and self._context.harness.library.hashed
+        return size / messages if is_counted else self._context.pool.mean_size
 
     def _longest_gc_s(self, start_ns: int, end_ns: int) -> float | None:
         pauses = [
             Curve(points).between(start_ns, end_ns) / SECOND
-            for worker in self._crew.workers
+            for worker in self._group.workers
             if (points := [(point.at_ns, point.gc_ns) for point in worker.points if point.gc_ns is not None])
         ]
         return max(pauses, default=None)

@@ -19,7 +19,7 @@ from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S, War
 from fairlane.trials.prefill import FilledTopics
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.consumer_groups import check_commits, join_groups
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 
 Answer = TypeVar("Answer", Passed, Rested)
@@ -37,13 +37,13 @@ _MOST_WALL_FACTOR = 4
 
 
 class PassTrial:
-    def __init__(self, crew: Crew, filled: FilledTopics) -> None:
-        self._crew = crew
-        self._setting = crew.setting
+    def __init__(self, group: WorkerGroup, filled: FilledTopics) -> None:
+        self._group = group
+        self._context = group.context
         self._filled = filled
-        (self._consumer,) = crew.start("consume")
+        (self._consumer,) = group.start("consume")
         self._passes: list[Passed] = []
-        self._figures = join_groups(crew, self._consumer)
+        self._figures = join_groups(group, self._consumer)
         self._needs_rest = bool(self._figures)
 
     def run(self) -> Measurement:
@@ -52,11 +52,11 @@ class PassTrial:
         while True:
             self._warm_up(longest_s)
             warm_passes, warmup_s = len(self._passes), seconds_since(began_ns)
-            traffic = TrafficWatch(self._setting, "consume")
+            traffic = TrafficWatch(self._context, "consume")
             traffic.read()
             usage = self._measure()
             traffic.read()
-            if not ((cold := why_cold(usage)) and self._setting.warmup_limit.discard_window()):
+            if not ((cold := why_cold(usage)) and self._context.warmup_limit.discard_window()):
                 break
             longest_s = LATER_STRETCH_S
             self._rest()
@@ -66,8 +66,8 @@ class PassTrial:
         if not records:
             raise EmptyWindowError("no message was received in the window")
         self._verify()
-        self._crew.stop(self._consumer)
-        check_commits(self._crew)
+        self._group.stop(self._consumer)
+        check_commits(self._group)
 
         timeline = _Timeline(passes)
         pauses = [each.gc_ns for each in timed if each.gc_ns is not None]
@@ -87,7 +87,7 @@ class PassTrial:
             gc_s=sum(pauses) / SECOND if pauses else None,
             figures=self._figures | {"partition_skew": skew_of(self._filled.ends)},
         )
-        if self._setting.workload.messages and (join_ms := self._figures.get("join_ms")):
+        if self._context.workload.messages and (join_ms := self._figures.get("join_ms")):
             measurement.figures["join_share"] = join_ms / (join_ms + measurement.window_s * 1000)
         self._add_traffic(measurement, traffic)
         if cold:
@@ -98,22 +98,22 @@ class PassTrial:
 
     def _add_traffic(self, measurement: Measurement, traffic: TrafficWatch) -> None:
         """The broker also sends what a consumer prefetches and drops, so wire bytes are those of the log."""
-        setting, filled = self._setting, self._filled
+        context, filled = self._context, self._filled
         traffic.add_figures(
             measurement, partial(load_figures, timed_ns=timed_if_long(ns(measurement.window_s)))
         )
         if (fetched := traffic.bytes_between_readings()) is None:
             return
         with suppress(MetricsError):
-            stored = read_stored_bytes([node.metrics_port for node in setting.cluster.nodes], setting.topics)
+            stored = read_stored_bytes([node.metrics_port for node in context.cluster.nodes], context.topics)
             measurement.figures["wire_bytes_per_msg"] = stored / total_of(filled.ends)
             del measurement.unavailable["wire_bytes_per_msg"]
-            if setting.harness.library.hashed and stored >= filled.bytes:  # no codec has shrunk the records
+            if context.harness.library.hashed and stored >= filled.bytes:  # no codec has shrunk the records
                 checks.check_fetched(fetched, measurement.bytes)
 
     def _warm_up(self, longest_s: float) -> None:
-        gauge, began_ns = WarmupGauge(self._crew, longest_s), time.monotonic_ns()
-        fixed_s = self._setting.workload.warmup.seconds
+        gauge, began_ns = WarmupGauge(self._group, longest_s), time.monotonic_ns()
+        fixed_s = self._context.workload.warmup.seconds
         records, active_s = 0, 0.0
         while not gauge.is_over(records, active_s):
             passed = self._pass(
@@ -127,15 +127,15 @@ class PassTrial:
                 break
 
     def _measure(self) -> Usage:
-        is_single = self._setting.workload.messages is not None
-        duration_s = _LONGEST_SINGLE_PASS_S if is_single else self._setting.workload.duration_s
+        is_single = self._context.workload.messages is not None
+        duration_s = _LONGEST_SINGLE_PASS_S if is_single else self._context.workload.duration_s
         began_ns = time.monotonic_ns()
-        usage, left_s = Usage(self._crew.ledgers, self._setting.rig.cpus), duration_s
+        usage, left_s = Usage(self._group.histories, self._context.run_context.cpus), duration_s
         while True:
             self._rest()
-            before = self._crew.snapshot()
+            before = self._group.snapshot()
             passed = self._pass(left_s)
-            usage.add(before, self._crew.snapshot(), passed.end_ns - passed.start_ns)
+            usage.add(before, self._group.snapshot(), passed.end_ns - passed.start_ns)
             left_s -= _seconds(passed)
             if (
                 is_single
@@ -146,19 +146,19 @@ class PassTrial:
 
     def _verify(self) -> None:
         """The digest comes after the window, so that its code cannot disturb what a JIT has compiled."""
-        if self._setting.harness.library.hashed:
+        if self._context.harness.library.hashed:
             self._rest()
-            passed = self._pass(max(self._setting.workload.duration_s, _LEAST_DIGEST_S), digest=True)
+            passed = self._pass(max(self._context.workload.duration_s, _LEAST_DIGEST_S), digest=True)
             self._filled.check_digests(passed)
-            self._crew.verified += ["counts", "digest"] if passed.records else ["counts"]
+            self._group.verified += ["counts", "digest"] if passed.records else ["counts"]
 
     def _pass(self, budget_s: float, *, digest: bool = False) -> Passed:
         asked_ns, budget_ns = time.monotonic_ns(), ns(budget_s)
-        hashed = self._setting.harness.library.hashed
+        hashed = self._context.harness.library.hashed
         # A stock tool cannot be cut short.
         timeout_s = budget_s + (_GRACE_S if hashed else 10 * _GRACE_S)
         passed = ask(
-            self._crew, Pass(ends=self._filled.ends, budget_ns=budget_ns, digest=digest), Passed, timeout_s
+            self._group, Pass(ends=self._filled.ends, budget_ns=budget_ns, digest=digest), Passed, timeout_s
         )
         if not asked_ns <= passed.start_ns < passed.end_ns <= time.monotonic_ns():
             raise InvalidError("the consumer timed a pass outside the time in which it was asked for")
@@ -171,18 +171,18 @@ class PassTrial:
     def _rest(self) -> None:
         """A fetch left waiting at the end of the topic would hold up the next pass's first."""
         if self._needs_rest:
-            settings = self._crew.settings_of(self._consumer)
+            settings = self._group.settings_of(self._consumer)
             fetch_s = float(settings.get("fetch.max.wait.ms", 500)) / 1000
-            wait_s = max(fetch_s, _FETCH_BACKOFF_S if self._setting.workload.groups else 0) + 0.05
-            ask(self._crew, Rest(wait_ns=ns(wait_s)), Rested, wait_s + _GRACE_S)
+            wait_s = max(fetch_s, _FETCH_BACKOFF_S if self._context.workload.groups else 0) + 0.05
+            ask(self._group, Rest(wait_ns=ns(wait_s)), Rested, wait_s + _GRACE_S)
             self._needs_rest = False
 
 
-def ask(crew: Crew, question: Message, kind: type[Answer], timeout_s: float) -> Answer:
-    (consumer,) = crew.workers
+def ask(group: WorkerGroup, question: Message, kind: type[Answer], timeout_s: float) -> Answer:
+    (consumer,) = group.workers
     consumer.send(question)
     patience_s = min(timeout_s, 10 * _GRACE_S)
-    has_answer = crew.wait_while_moving(
+    has_answer = group.wait_while_moving(
         consumer, lambda: consumer.answers, patience_s=patience_s, limit_s=timeout_s
     )
     if has_answer and isinstance(answer := consumer.answers.popleft(), kind):

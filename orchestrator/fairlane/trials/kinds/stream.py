@@ -15,21 +15,21 @@ from fairlane.trials.measure.pace import RATE_TOLERANCE, catch_up_s, due_in_wind
 from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S
 from fairlane.trials.verify import checks
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 
 _LEAST_PACED_WARMUP_S = 10.0
 
 
 class StreamTrial:
-    def __init__(self, crew: Crew) -> None:
-        self._crew = crew
-        self._setting = crew.setting
-        self._workload = crew.setting.workload
-        self._flow = Flow(crew)
+    def __init__(self, group: WorkerGroup) -> None:
+        self._group = group
+        self._context = group.context
+        self._workload = group.context.workload
+        self._flow = Flow(group)
         self._stored_at: list[tuple[int, int]] = []
         # With acks=0 a delivery report only means written to a socket, and a stock tool reports too coarsely.
-        self._broker_counts = self._flow.unacknowledged or not self._setting.harness.library.hashed
+        self._broker_counts = self._flow.unacknowledged or not self._context.harness.library.hashed
 
     def run(self) -> Measurement:
         flow, rate = self._flow, self._workload.rate
@@ -52,16 +52,19 @@ class StreamTrial:
     def _warm_up(self) -> None:
         flow, rate, longest_s = self._flow, self._workload.rate, FIRST_STRETCH_S
         # At a low rate a JIT would take minutes to find the hot code.
-        needs_haste = rate and self._workload.warmup.is_auto and self._setting.has_jit
-        if needs_haste and self._setting.cluster.spec.may_run_unpaced:
+        needs_haste = rate and self._workload.warmup.is_auto and self._context.has_jit
+        if needs_haste and self._context.cluster.spec.may_run_unpaced:
             flow.warm_at(None, longest_s)
             longest_s = max(longest_s - seconds_since(flow.origin_ns), _LEAST_PACED_WARMUP_S)
             flow.pause()
         flow.warm_at(rate, longest_s)
 
     def _measure(self) -> Window:
-        crew, rate, duration_s = self._crew, self._workload.rate, self._workload.duration_s
-        traffic, usage = TrafficWatch(self._setting, "produce"), Usage(crew.ledgers, self._setting.rig.cpus)
+        group, rate, duration_s = self._group, self._workload.rate, self._workload.duration_s
+        traffic, usage = (
+            TrafficWatch(self._context, "produce"),
+            Usage(group.histories, self._context.run_context.cpus),
+        )
         traffic.read()
         start_ns = time.monotonic_ns() + ns(NOTICE_S)
         end_ns = start_ns + ns(due_in_window(rate, duration_s) / rate if rate else duration_s)
@@ -70,26 +73,26 @@ class StreamTrial:
         traffic.read()
         window = Window((start_ns, end_ns), usage, traffic)
         # The load goes on, since the window's last records must travel in batches as full as the others'.
-        crew.await_ticks_after(end_ns + ns(NOTICE_S) if rate else end_ns)
-        crew.wait(lambda: not self._behind(window), catch_up_s(duration_s) + crew.holdback_s)
+        group.await_ticks_after(end_ns + ns(NOTICE_S) if rate else end_ns)
+        group.wait(lambda: not self._behind(window), catch_up_s(duration_s) + group.holdback_s)
         return window
 
     def _edge(self, at_ns: int) -> Snapshot:
         snapshot = self._flow.edge(at_ns)
         if self._broker_counts:
             asked_ns = time.monotonic_ns()
-            stored = self._setting.stored()
+            stored = self._context.stored()
             self._stored_at.append(((asked_ns + time.monotonic_ns()) // 2, stored))
         return snapshot
 
     def _behind(self, window: Window) -> Worker | None:
         """The first worker that has not kept up with the rate."""
-        crew, workload = self._crew, self._workload
+        group, workload = self._group, self._workload
         if not workload.rate:
             return None
         if not self._has_sent(window):
             return self._flow.producer
-        for worker in crew.workers:
+        for worker in group.workers:
             counted = self._flow.counted(worker)
             if not kept_up(counted, window.edges_ns, workload.rate):
                 return worker

@@ -9,20 +9,20 @@ from fairlane.model.trial import PERCENTILES, Series
 from fairlane.protocol.histograms import percentiles_ms
 from fairlane.protocol.messages import Histogram
 from fairlane.trials.measure.measurement import Measurement
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 
 _MEGA = 1e6
 _MOST_POINTS = 600
 _RECORD_FRAMING = 10
 
 
-def figures_of(measurement: Measurement, crew: Crew) -> dict[str, float]:
+def figures_of(measurement: Measurement, group: WorkerGroup) -> dict[str, float]:
     usage, window_s = measurement.usage, measurement.window_s
     rate = measurement.messages / window_s
     figures = {
         "warmup_s": measurement.phases_s["warmup"],
         "window_s": window_s,
-        "cold_windows": crew.setting.warmup_limit.cold_windows,
+        "cold_windows": group.context.warmup_limit.cold_windows,
         "messages": round(measurement.messages),
         "msgs_per_s": rate,
         "mb_per_s": measurement.bytes / window_s / _MEGA,
@@ -31,21 +31,21 @@ def figures_of(measurement: Measurement, crew: Crew) -> dict[str, float]:
         "orchestrator_cores": usage.orchestrator_cpu_ns / usage.host_ns,
         "orchestrator_rss_mb": usage.orchestrator_rss_bytes / _MEGA,
     }
-    figures |= {f"{worker.name}_cores": usage.processes[worker.name].cores for worker in crew.workers}
+    figures |= {f"{worker.name}_cores": usage.processes[worker.name].cores for worker in group.workers}
     if usage.nodes:
         figures["broker_cores"] = sum(node.cores for node in usage.nodes)
     if len(usage.nodes) > 1:
         figures["busiest_node_cores"] = max(node.cores for node in usage.nodes)
     if measurement.gc_s is not None:
         figures["gc_share"] = measurement.gc_s / window_s
-    if (hello := crew.workers[0].hello) and hello.startup_ms is not None:
+    if (hello := group.workers[0].hello) and hello.startup_ms is not None:
         figures["startup_ms"] = hello.startup_ms
     latencies = latencies_of(measurement.histograms)
-    if crew.setting.workload.is_paced:
+    if group.context.workload.is_paced:
         figures |= latencies
     elif "ack_p99_ms" in latencies:
         figures["saturated_ack_p99_ms"] = latencies["ack_p99_ms"]
-    if predicted := _predicted_records_per_batch(crew):
+    if predicted := _predicted_records_per_batch(group):
         figures["predicted_records_per_batch"] = predicted
         if "records_per_batch" in measurement.figures:
             figures["batch_fit"] = measurement.figures["records_per_batch"] / predicted
@@ -60,16 +60,16 @@ def latencies_of(histograms: Mapping[str, Histogram]) -> dict[str, float]:
     }
 
 
-def _predicted_records_per_batch(crew: Crew) -> float | None:
+def _predicted_records_per_batch(group: WorkerGroup) -> float | None:
     """The first record, and those that reach its partition while it lingers, as far as they fit."""
-    workload, settings = crew.setting.workload, crew.settings_of(crew.workers[0])
+    workload, settings = group.context.workload, group.settings_of(group.workers[0])
     if not workload.rate or (linger_ms := as_number(settings.get("linger.ms", ""))) is None:
         return None
     # Without keys a library's own partitioner feeds one partition at a time.
     fed = workload.partitions if workload.keys or workload.partitioner == "round-robin" else 1
     predicted = 1 + linger_ms / 1000 * workload.rate / workload.instances / fed
     if (size := as_number(settings.get("batch.size", ""))) and settings.get(CODEC, "none") == "none":
-        return min(predicted, max(1, size // (crew.setting.pool.mean_size + _RECORD_FRAMING)))
+        return min(predicted, max(1, size // (group.context.pool.mean_size + _RECORD_FRAMING)))
     return predicted
 
 
@@ -80,7 +80,7 @@ def distributions_of(measurement: Measurement) -> dict[str, tuple[float, ...]]:
     return {name: values for name, values in found.items() if values}
 
 
-def series_of(measurement: Measurement, crew: Crew) -> Series:
+def series_of(measurement: Measurement, group: WorkerGroup) -> Series:
     def peaks(points: Iterable[tuple[int, float]]) -> tuple[tuple[float, float], ...]:
         """Thinned by the highest of each stretch, since a mean would hide a spike."""
         timed = [(round(measurement.clock(at_ns), 3), round(value, 4)) for at_ns, value in points]
@@ -94,6 +94,6 @@ def series_of(measurement: Measurement, crew: Crew) -> Series:
         window_start_s=measurement.start_s,
         window_end_s=measurement.end_s,
         rate=measurement.curve.rates(measurement.end_s),
-        p99_ms=peaks(crew.workers[-1].p99_ms),
-        jit_cores=peaks(crew.jit_cores),
+        p99_ms=peaks(group.workers[-1].p99_ms),
+        jit_cores=peaks(group.jit_cores),
     )

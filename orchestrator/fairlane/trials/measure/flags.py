@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from fairlane.model.clock import SECOND
 from fairlane.model.numbers import format_figure
 from fairlane.trials.measure.measurement import Measurement
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 
 _DRIFT = 1.2
 _SHORT_WINDOW_S = 2.0
@@ -21,14 +21,14 @@ _SWAPPED_PAGES = 256
 Raised = Iterator[tuple[str, str]]
 
 
-def flags_of(measurement: Measurement, figures: Mapping[str, float], crew: Crew) -> dict[str, str]:
+def flags_of(measurement: Measurement, figures: Mapping[str, float], group: WorkerGroup) -> dict[str, str]:
     """Each flag with its first cause."""
     flags = dict(measurement.flags)
     for name, cause in (
         *_of_window(measurement),
         *_of_limits(measurement, figures),
         *_of_host(measurement),
-        *_of_setup(crew),
+        *_of_setup(group),
     ):
         flags.setdefault(name, cause)
     return flags
@@ -82,15 +82,15 @@ def _of_host(measurement: Measurement) -> Raised:
         yield "noisy-host", f"the host swapped {usage.swapped_pages:,} pages"
 
 
-def _of_setup(crew: Crew) -> Raised:
-    setting, layout = crew.setting, crew.setting.rig.cpus
+def _of_setup(group: WorkerGroup) -> Raised:
+    context, layout = group.context, group.context.run_context.cpus
     if layout.client & (layout.broker | layout.orchestrator):
         yield "shared-cpus", "the client shared a CPU with the broker"
-    if setting.workload.is_followed and layout.producer & layout.consumer:
+    if context.workload.is_followed and layout.producer & layout.consumer:
         yield "shared-cpus", "the producer and the consumer shared a CPU"
-    if (nodes := len(setting.cluster.nodes)) > layout.broker_cores:
+    if (nodes := len(context.cluster.nodes)) > layout.broker_cores:
         yield "shared-cpus", f"{nodes} nodes had fewer cores than one each"
-    if not setting.harness.library.hashed:
+    if not context.harness.library.hashed:
         yield "unhashed", "a stock tool"
-    if any(setting.entry.of(worker.role).options.get("profile") for worker in crew.workers):
-        yield "profiled", f"the profile is under logs/{setting.stem}/"
+    if any(context.entry.of(worker.role).options.get("profile") for worker in group.workers):
+        yield "profiled", f"the profile is under logs/{context.stem}/"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fairlane.kafka.metrics import TRAFFIC_FIGURES, MetricsError, Readings, Traffic, gain, read_traffic
 from fairlane.model.study import Role
 from fairlane.protocol.messages import Histogram
-from fairlane.trials.context import Setting
+from fairlane.trials.context import TrialContext
 from fairlane.trials.measure.curve import Curve
 from fairlane.trials.measure.usage import Usage
 
@@ -40,19 +40,19 @@ class Measurement:
 class TrafficWatch:
     """Reads the broker's counters just outside the window: a reading costs the broker some milliseconds."""
 
-    def __init__(self, setting: Setting, role: Role) -> None:
-        self._setting = setting
+    def __init__(self, context: TrialContext, role: Role) -> None:
+        self._context = context
         self._role = role
         self._readings: list[list[Traffic]] = []
-        self._problem = None if setting.cluster.nodes else NOT_OUR_CLUSTER
+        self._problem = None if context.cluster.nodes else NOT_OUR_CLUSTER
 
     def read(self) -> None:
-        setting = self._setting
+        context = self._context
         try:
             self._readings.append(
                 [
-                    read_traffic(node.metrics_port, setting.topics, self._role)
-                    for node in setting.cluster.nodes
+                    read_traffic(node.metrics_port, context.topics, self._role)
+                    for node in context.cluster.nodes
                 ]
             )
         except MetricsError as error:

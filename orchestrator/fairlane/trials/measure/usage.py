@@ -10,7 +10,7 @@ from fairlane.model.clock import SECOND
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.samples import HostSample, ProcessSample, ThreadSample
 from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ProcessName, ThreadRole, ThreadUsage
-from fairlane.trials.workers.thread_history import JitUse, Ledger
+from fairlane.trials.workers.thread_history import JitUse, ThreadHistory
 
 _COUNTERS = ("run_ns", "wait_ns", "user_ticks", "system_ticks", "voluntary_switches", "involuntary_switches")
 _CPU_STATES = ("idle_ns", "softirq_ns", "steal_ns", "tasks_ns")
@@ -56,14 +56,14 @@ class ProcessUsage:
     def cores(self) -> float:
         return self.cpu_ns / self.wall_ns
 
-    def add(self, before: ProcessSample, after: ProcessSample, ledger: Ledger) -> None:
+    def add(self, before: ProcessSample, after: ProcessSample, history: ThreadHistory) -> None:
         self.cpu_ns += after.cpu_ns - before.cpu_ns
         self.rss_bytes = max(self.rss_bytes, before.rss_bytes, after.rss_bytes)
-        self.was_stopped |= any(at_ns >= before.at_ns for at_ns in ledger.stopped_at_ns)
+        self.was_stopped |= any(at_ns >= before.at_ns for at_ns in history.stopped_at_ns)
         if before.throttled_ns is not None and after.throttled_ns is not None:
             self.throttled_ns = (self.throttled_ns or 0) + after.throttled_ns - before.throttled_ns
-        for thread_id, last in ledger.threads.items():
-            if thread_id in before.threads or ledger.last_seen_ns[thread_id] > before.at_ns:
+        for thread_id, last in history.threads.items():
+            if thread_id in before.threads or history.last_seen_ns[thread_id] > before.at_ns:
                 first = before.threads.get(thread_id, _NOT_YET_STARTED)
                 # The last reading of a thread that ended may be a quick one, which has fewer counters.
                 self.threads[thread_id] += {
@@ -72,10 +72,10 @@ class ProcessUsage:
 
 
 class Usage:
-    def __init__(self, ledgers: Mapping[str, Ledger], layout: CpuLayout) -> None:
-        self._ledgers = ledgers
+    def __init__(self, histories: Mapping[str, ThreadHistory], layout: CpuLayout) -> None:
+        self._histories = histories
         self._layout = layout
-        self.processes = {name: ProcessUsage() for name in ledgers}
+        self.processes = {name: ProcessUsage() for name in histories}
         self.swapped_pages = 0
         self.host_ns = 0
         self._longest_possible_ns = 0
@@ -88,7 +88,7 @@ class Usage:
         for name, usage in self.processes.items():
             first, last = before.processes[name], after.processes[name]
             sampled_ns = last.at_ns - first.at_ns
-            usage.add(first, last, self._ledgers[name])
+            usage.add(first, last, self._histories[name])
             usage.timed_ns += timed_ns or sampled_ns
             usage.wall_ns += timed_if_long(timed_ns or 0) or sampled_ns
         self._spread_work_outside_the_window()
@@ -136,12 +136,12 @@ class Usage:
     def threads(self) -> tuple[ThreadUsage, ...]:
         rows = []
         for name, usage in self.processes.items():
-            ledger = self._ledgers[name]
+            history = self._histories[name]
             busiest_first = sorted(usage.threads.items(), key=lambda item: -item[1]["run_ns"])
             for thread_id, spent in busiest_first:
-                thread = ledger.threads[thread_id].name
+                thread = history.threads[thread_id].name
                 if spent["run_ns"]:
-                    rows.append(_row(name, thread, ledger.role_of(thread), spent, usage.wall_ns))
+                    rows.append(_row(name, thread, history.role_of(thread), spent, usage.wall_ns))
             unseen_ns = usage.cpu_ns - sum(spent["run_ns"] for spent in usage.threads.values())
             if unseen_ns > _TICK_LAG_SHARE * usage.wall_ns:
                 rows.append(_row(name, ENDED_THREADS, "other", Counter(run_ns=unseen_ns), usage.wall_ns))

@@ -4,7 +4,7 @@ import time
 
 from fairlane.model.clock import seconds_since
 from fairlane.trials.measure.usage import Usage, is_broker
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.thread_history import (
     BROKER_JIT_AT_REST,
     CLIENT_JIT_AT_REST,
@@ -33,10 +33,10 @@ def why_cold(usage: Usage) -> str | None:
 class WarmupGauge:
     """Watches from the moment that it is made."""
 
-    def __init__(self, crew: Crew, longest_s: float = FIRST_STRETCH_S) -> None:
-        self._crew = crew
-        self._warmup = crew.setting.workload.warmup
-        self._limit = crew.setting.warmup_limit
+    def __init__(self, group: WorkerGroup, longest_s: float = FIRST_STRETCH_S) -> None:
+        self._group = group
+        self._warmup = group.context.workload.warmup
+        self._limit = group.context.warmup_limit
         self._longest_s = min(longest_s, max(self._limit.left_s, LOOK_BACK_S))
         self._since_ns = time.monotonic_ns()
 
@@ -58,9 +58,9 @@ class WarmupGauge:
         )
 
     def _jit_at_rest(self, duty: float) -> bool:
-        ledgers = self._crew.ledgers
-        workers = [ledgers[worker.name] for worker in self._crew.workers]
-        nodes = [ledgers[node.name] for node in self._crew.setting.cluster.nodes]
+        histories = self._group.histories
+        workers = [histories[worker.name] for worker in self._group.workers]
+        nodes = [histories[node.name] for node in self._group.context.cluster.nodes]
         return jit_at_rest(workers, CLIENT_JIT_AT_REST, self._since_ns, duty) and jit_at_rest(
             nodes, BROKER_JIT_AT_REST, self._since_ns, duty
         )

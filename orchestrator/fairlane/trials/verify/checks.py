@@ -11,7 +11,7 @@ from fairlane.model.study import MIB, STAMP_BYTES
 from fairlane.protocol import messages
 from fairlane.protocol.histograms import total
 from fairlane.protocol.messages import Done, Offsets, Passed, WindowRecords
-from fairlane.trials.context import Setting
+from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import InvalidError, TrialError
 from fairlane.trials.pool import fingerprint
 from fairlane.trials.workers.worker import Worker
@@ -21,8 +21,8 @@ _READ_BACK_BYTES = 8 * MIB
 _LEAST_FETCHED_SHARE = 0.95  # a codec may shrink some records of a sample that it cannot shrink as a whole
 
 
-def check_hello(worker: Worker, setting: Setting) -> None:
-    hello, harness = worker.hello, setting.harness_of(worker.role)
+def check_hello(worker: Worker, context: TrialContext) -> None:
+    hello, harness = worker.hello, context.harness_of(worker.role)
     assert hello is not None
     if hello.protocol != messages.VERSION:
         raise worker.fault(f"speaks protocol {hello.protocol}, and this fairlane speaks {messages.VERSION}")
@@ -32,10 +32,10 @@ def check_hello(worker: Worker, setting: Setting) -> None:
     loaded = hello.versions.get("library", harness.version)
     if not f"{loaded}.".startswith(f"{harness.version}."):
         raise InvalidError(f"the {worker.name} loaded version {loaded} of its library, not {harness.version}")
-    if harness.library.hashed and hello.pool_sha256 != setting.pool.sha256:
+    if harness.library.hashed and hello.pool_sha256 != context.pool.sha256:
         raise InvalidError(
             f"the {worker.name} holds other payloads than the pool: its SHA-256 hash is "
-            f"{hello.pool_sha256[:64] or 'missing'}, not {setting.pool.sha256}"
+            f"{hello.pool_sha256[:64] or 'missing'}, not {context.pool.sha256}"
         )
 
 
@@ -64,12 +64,12 @@ def check_stored(acknowledged: int, stored: int) -> None:
         )
 
 
-def check_read_back(setting: Setting, ends: Offsets) -> bool:
+def check_read_back(context: TrialContext, ends: Offsets) -> bool:
     """False when retention has left nothing to read."""
-    workload, pool = setting.workload, setting.pool
+    workload, pool = context.workload, context.pool
     wanted = min(_READ_BACK_RECORDS, _READ_BACK_BYTES // max(1, workload.payload.size))
     records = read_last(
-        setting.cluster.connection, ends, max(1, wanted // (workload.topics * workload.partitions))
+        context.cluster.connection, ends, max(1, wanted // (workload.topics * workload.partitions))
     )
     skip = STAMP_BYTES if workload.is_followed and workload.stamp == "prefix" else 0
     known = pool.fingerprints(skip)
@@ -92,16 +92,16 @@ def check_schedule(sent: int, due: float, instances: int) -> None:
         raise InvalidError(f"{due:,.0f} records were due in the window, but the producer counts {sent:,}")
 
 
-def check_delivery(setting: Setting, producer: Done, consumer: Done, excess: int) -> None:
+def check_delivery(context: TrialContext, producer: Done, consumer: Done, excess: int) -> None:
     if (timed := total(consumer.histograms.get("e2e", []))) != consumer.window.count:
         raise InvalidError(
             f"{consumer.window.count:,} records arrived in the window, but {timed:,} were timed"
         )
-    workload = setting.workload
+    workload = context.workload
     if not workload.groups:
         _check_arrivals(producer.window, [consumer.window], excess, "")
         return
-    if len(consumer.windows) != len(setting.groups) * workload.consumers:
+    if len(consumer.windows) != len(context.groups) * workload.consumers:
         raise InvalidError("the consumer's `done` does not hold one of `windows` for each instance")
     # Members are in the order of topic, then group. The n-th groups of all topics together get every record.
     for number in range(workload.groups):

@@ -5,49 +5,49 @@ import time
 from fairlane.kafka.errors import RefusedError
 from fairlane.model.clock import ns, seconds_since
 from fairlane.protocol.messages import Join
-from fairlane.trials.context import Setting
+from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import InvalidError, TrialError
-from fairlane.trials.workers.group import Crew
+from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 
 _LONGEST_JOIN_S = 120
 _ASK_EVERY_S = 0.02
 
 
-def join_groups(crew: Crew, consumer: Worker) -> dict[str, float]:
+def join_groups(group: WorkerGroup, consumer: Worker) -> dict[str, float]:
     """Gives the figures, of which there are none without groups."""
-    setting, workload = crew.setting, crew.setting.workload
-    if not (groups := list(setting.groups)):
+    context, workload = group.context, group.context.workload
+    if not (groups := list(context.groups)):
         return {}
-    setting.rig.journal.write("group", name=",".join(groups))
+    context.run_context.journal.write("group", name=",".join(groups))
     began_ns = time.monotonic_ns()
     consumer.send(Join())
     while seconds_since(began_ns) < _LONGEST_JOIN_S:
-        crew.wait_until(time.monotonic_ns() + ns(_ASK_EVERY_S))
-        if _are_stable(setting, groups):
+        group.wait_until(time.monotonic_ns() + ns(_ASK_EVERY_S))
+        if _are_stable(context, groups):
             join_s = seconds_since(began_ns)
             # The members learn it a moment later.
-            crew.await_ticks_after(time.monotonic_ns() + ns(0.1))
-            if crew.wait(lambda: consumer.counts.assigned == len(groups) * workload.partitions, 2):
+            group.await_ticks_after(time.monotonic_ns() + ns(0.1))
+            if group.wait(lambda: consumer.counts.assigned == len(groups) * workload.partitions, 2):
                 return {"join_ms": join_s * 1000}
     raise consumer.fault(f"did not settle in its groups within {_LONGEST_JOIN_S} s")
 
 
-def check_commits(crew: Crew) -> None:
+def check_commits(group: WorkerGroup) -> None:
     """An automatic commit may not be due yet in a short trial."""
-    setting = crew.setting
-    if setting.workload.commit in ("sync", "async"):
-        if not any(map(setting.cluster.admin.has_commits, setting.groups)):
+    context = group.context
+    if context.workload.commit in ("sync", "async"):
+        if not any(map(context.cluster.admin.has_commits, context.groups)):
             raise InvalidError(
-                f"the scenario asks for {setting.workload.commit} commits, and the broker holds none"
+                f"the scenario asks for {context.workload.commit} commits, and the broker holds none"
             )
-        crew.verified.append("commits")
+        group.verified.append("commits")
 
 
-def _are_stable(setting: Setting, groups: list[str]) -> bool:
+def _are_stable(context: TrialContext, groups: list[str]) -> bool:
     try:
-        return setting.cluster.admin.are_stable(
-            groups, setting.workload.consumers, setting.workload.partitions
+        return context.cluster.admin.are_stable(
+            groups, context.workload.consumers, context.workload.partitions
         )
     except RefusedError as error:
         raise TrialError(f"the groups cannot be used: {error}") from error

@@ -20,13 +20,13 @@ from fairlane.model.trial import Step
 from fairlane.protocol.messages import Done, Stop
 from fairlane.results.writing import writing_to
 from fairlane.runtimes.base import Program
-from fairlane.trials.context import Setting
+from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import DisturbedError, TrialError
 from fairlane.trials.measure.usage import Snapshot
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.pauses import PauseWatch
 from fairlane.trials.workers.samples import add_sample
-from fairlane.trials.workers.thread_history import Ledger
+from fairlane.trials.workers.thread_history import ThreadHistory
 from fairlane.trials.workers.worker import Placement, Worker
 
 _SAMPLE_PERIOD_S = 0.5
@@ -40,12 +40,12 @@ _PATIENCE_S = 20
 _DRAIN_LIMIT_S = 180
 
 
-class Crew:
-    def __init__(self, setting: Setting) -> None:
-        self.setting = setting
+class WorkerGroup:
+    def __init__(self, context: TrialContext) -> None:
+        self.context = context
         self.workers: list[Worker] = []
-        self.ledgers: dict[str, Ledger] = {
-            node.name: Ledger(broker_thread_role) for node in setting.cluster.nodes
+        self.histories: dict[str, ThreadHistory] = {
+            node.name: ThreadHistory(broker_thread_role) for node in context.cluster.nodes
         }
         self.cpus_seen: dict[str, frozenset[int]] = {}
         self.verified: list[str] = []
@@ -74,54 +74,54 @@ class Crew:
         """Returns once every worker has said hello and passed the checks that need no traffic."""
         for role in roles:
             self._start(role, null_client)
-        workload = self.setting.workload
-        instances = workload.instances + len(self.setting.groups) * workload.consumers
+        workload = self.context.workload
+        instances = workload.instances + len(self.context.groups) * workload.consumers
         timeout_s = _HELLO_TIMEOUT_S + int(instances * _HELLO_S_AN_INSTANCE)
         if not self.wait(lambda: all(worker.hello for worker in self.workers), timeout_s):
             late = next(worker for worker in self.workers if not worker.hello)
             raise late.fault(f"sent no `hello` within {timeout_s} s")
         for worker in self.workers:
-            checks.check_hello(worker, self.setting)
+            checks.check_hello(worker, self.context)
         self.linger_s = self._seconds_of("linger.ms")
         self.holdback_s = self.linger_s + self._seconds_of("fetch.max.wait.ms")
-        if self.setting.harness.library.hashed:
+        if self.context.harness.library.hashed:
             self.verified.append("hash")
         self.snapshot()
         return self.workers
 
     def _start(self, role: Role, null_client: bool) -> None:
-        setting, rig = self.setting, self.setting.rig
-        job = setting.job(role, null_client=null_client)
-        name = f"{setting.stem}-{role}"
-        log = rig.folder.logs / f"{name}.log"
-        rig.journal.write("worker", name=name)
+        context, run_context = self.context, self.context.run_context
+        job = context.job(role, null_client=null_client)
+        name = f"{context.stem}-{role}"
+        log = run_context.folder.logs / f"{name}.log"
+        run_context.journal.write("worker", name=name)
         with writing_to(log):
             log.touch(0o600)
-            setting.keepsakes.mkdir(exist_ok=True)
-        build, library = setting.harness_of(role).build, setting.harness_of(role).library
-        command = build.fill(library.run, setting.entry.of(role).options)
+            context.artifacts.mkdir(exist_ok=True)
+        build, library = context.harness_of(role).build, context.harness_of(role).library
+        command = build.fill(library.run, context.entry.of(role).options)
         started_ns = time.monotonic_ns()
-        secrets = setting.cluster.connection.secrets
-        program = Program(name, build.toolchain, command, setting.cpus(role), log, secrets=secrets)
-        handle = rig.runtime.start_worker(program)
-        worker = Worker(handle, Placement(role, setting.cpus(role), log), started_ns)
+        secrets = context.cluster.connection.secrets
+        program = Program(name, build.toolchain, command, context.cpus(role), log, secrets=secrets)
+        handle = run_context.runtime.start_worker(program)
+        worker = Worker(handle, Placement(role, context.cpus(role), log), started_ns)
         self.workers.append(worker)
-        self.ledgers[worker.name] = Ledger(partial(thread_role, library))
+        self.histories[worker.name] = ThreadHistory(partial(thread_role, library))
         self._selector.register(handle.fileno(), selectors.EVENT_READ, worker)
         worker.send(job)
 
-    def _seconds_of(self, setting: str) -> float:
-        found = (as_number(self.settings_of(worker).get(setting, "")) for worker in self.workers)
+    def _seconds_of(self, context: str) -> float:
+        found = (as_number(self.settings_of(worker).get(context, "")) for worker in self.workers)
         return next(filter(None, found), 0) / 1000
 
     def settings_of(self, worker: Worker) -> dict[str, str]:
         """Those in force, in Java's names. A harness option can stand for one, as for max.poll.records."""
-        options = {name: str(value) for name, value in self.setting.entry.of(worker.role).options.items()}
+        options = {name: str(value) for name, value in self.context.entry.of(worker.role).options.items()}
         effective = worker.hello.effective if worker.hello else {}
         settings = in_java_terms(
-            self.setting.harness_of(worker.role).library, worker.role, options | effective
+            self.context.harness_of(worker.role).library, worker.role, options | effective
         )
-        if worker.role == "produce" and self.setting.workload.partitioner == "round-robin":
+        if worker.role == "produce" and self.context.workload.partitioner == "round-robin":
             settings["partitioner"] = "round-robin"
         return settings
 
@@ -176,16 +176,16 @@ class Crew:
         samples: dict[str, ProcessSample] = {
             worker.name: worker.sample(quick=False) for worker in self.workers
         }
-        samples |= self.setting.cluster.samples(quick=False)
+        samples |= self.context.cluster.samples(quick=False)
         snapshot = Snapshot(
             began_ns, samples, sample_host(), time.process_time_ns(), psutil.Process().memory_info().rss
         )
         planned: dict[str, frozenset[int]] = {worker.name: worker.cpus for worker in self.workers}
         for name, sample in samples.items():
-            self.ledgers[name].note(sample)
+            self.histories[name].note(sample)
             self.cpus_seen[name] = frozenset().union(*(thread.cpus for thread in sample.threads.values()))
         for name, sample in samples.items():
-            checks.check_pinning(name, sample, planned.get(name, self.setting.rig.cpus.broker))
+            checks.check_pinning(name, sample, planned.get(name, self.context.run_context.cpus.broker))
         self._next_sample_ns = time.monotonic_ns() + self._period_ns
         return snapshot
 
@@ -216,14 +216,14 @@ class Crew:
     def _sample_quickly(self, now_ns: int) -> None:
         self._quick_samples += 1
         if self._quick_samples % _BROKER_SAMPLED_EVERY == 0:
-            for name, of_node in self.setting.cluster.samples().items():
-                self.ledgers[name].note(of_node)
+            for name, of_node in self.context.cluster.samples().items():
+                self.histories[name].note(of_node)
         jit_cores = 0.0
         for worker in self.workers:
             # A worker that has ended is noticed by its output, which may still hold its last words.
             if not worker.done and (sample := worker.handle.sample(quick=True)):
-                self.ledgers[worker.name].note(sample)
-                use = self.ledgers[worker.name].jit_use(_SAMPLE_PERIOD_S / 2)
+                self.histories[worker.name].note(sample)
+                use = self.histories[worker.name].jit_use(_SAMPLE_PERIOD_S / 2)
                 jit_cores += use.running if use else 0.0
-        if self.setting.has_jit:
+        if self.context.has_jit:
             add_sample(self.jit_cores, (now_ns, jit_cores))

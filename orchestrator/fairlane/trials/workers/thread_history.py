@@ -21,7 +21,7 @@ class JitUse(NamedTuple):
     waiting: float
 
 
-class Ledger:
+class ThreadHistory:
     def __init__(self, role_of: Callable[[str], ThreadRole]) -> None:
         self.role_of = cache(role_of)
         # The last reading of every thread, also of those that have ended: JIT threads come and go.
@@ -49,12 +49,12 @@ class Ledger:
         return None
 
 
-def jit_at_rest(ledgers: Sequence[Ledger], limit: float, since_ns: int, duty: float = 1.0) -> bool:
+def jit_at_rest(histories: Sequence[ThreadHistory], limit: float, since_ns: int, duty: float = 1.0) -> bool:
     """A level rate is no proof of warmth: a JVM holds a false plateau while its JIT shares its core.
 
     `duty` is the share of the time in which there was load. A JIT is idle in the rest, which proves nothing.
     """
-    uses = [ledger.jit_use(LOOK_BACK_S / duty, since_ns) for ledger in ledgers]
+    uses = [history.jit_use(LOOK_BACK_S / duty, since_ns) for history in histories]
     return all(use and not is_jit_busy(use, limit * duty) for use in uses)
 
 

@@ -3,10 +3,10 @@ package fairlane;
 import java.util.concurrent.Phaser;
 
 /** A point that every instance must reach. The last to come runs the action, and then all go on. */
-final class Meeting {
+final class Barrier {
     private final Phaser phaser;
 
-    Meeting(int instances, Runnable action) {
+    Barrier(int instances, Runnable action) {
         phaser = new Phaser(instances) {
             @Override
             protected boolean onAdvance(int phase, int parties) {
@@ -16,7 +16,7 @@ final class Meeting {
         };
     }
 
-    void attend() {
+    void await() {
         phaser.arriveAndAwaitAdvance();
     }
 }
