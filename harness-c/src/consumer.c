@@ -40,7 +40,7 @@ static void follow(Source *source, const Order *order) {
     Seat *seat = source->seat;
     StampPlace place = seat->worker->job.stamp;
     source_release(source);
-    source_follow(source, order->offsets);
+    source_follow(source, order->starts);
     while (!order->next) {
         size_t taken = source_take(source, SIZE_MAX, WAIT_MS);
         int64_t returned_ns = place == STAMP_NONE ? 0 : now_ns();

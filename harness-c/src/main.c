@@ -79,10 +79,11 @@ static Order *parse_order(const Message *message, Role role) {
         order->kind = JOIN;
     } else if (role == CONSUME && strcmp(type, "go") == 0) {
         order->kind = FOLLOW;
-        order->offsets = json_field(message->json, "offsets", cJSON_IsObject);
+        order->starts = json_field(message->json, "offsets", cJSON_IsObject);
     } else if (role == CONSUME && strcmp(type, "pass") == 0) {
         order->kind = PASS;
-        order->offsets = json_field(message->json, "ends", cJSON_IsObject);
+        order->starts = cJSON_GetObjectItemCaseSensitive(message->json, "starts");
+        order->ends = json_field(message->json, "ends", cJSON_IsObject);
         order->duration_ns = message_ns(message, "budget_ns");
         order->digest = cJSON_IsTrue(json_field(message->json, "digest", cJSON_IsBool));
     } else if (role == CONSUME && strcmp(type, "rest") == 0) {
@@ -101,6 +102,10 @@ static _Noreturn void direct(Worker *worker) {
         if (strcmp(message.type, "measure") == 0) {
             worker->window_start_ns = message_ns(&message, "start_ns");
             worker->window_end_ns = message_ns(&message, "end_ns");
+            continue;
+        }
+        if (strcmp(message.type, "tally") == 0) {
+            reporter_tally(worker);
             continue;
         }
         Order *order = parse_order(&message, worker->job.role);

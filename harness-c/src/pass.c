@@ -101,15 +101,17 @@ void take_part_in_pass(Source *source, Order *pass) {
     Seat *seat = source->seat;
     const Instance *instance = seat->instance;
     int64_t wanted = 0, unset = 0;
-    for (size_t i = 0; i < instance->place_count; i++)
-        wanted += offset_of(pass->offsets, instance->places[i]);
+    for (size_t i = 0; i < instance->place_count; i++) {
+        wanted += offset_of(pass->ends, instance->places[i]);
+        if (pass->starts) wanted -= offset_of(pass->starts, instance->places[i]);
+    }
     Share share = {.digests = pass->digest ? allocate(instance->place_count, sizeof *share.digests)
                                            : NULL};
     source_release(source);
 
     pthread_barrier_wait(&seat->worker->together);
     atomic_compare_exchange_strong(&pass->start_ns, &unset, now_ns());
-    source_rewind(source, pass->offsets);
+    source_rewind(source, pass->starts, pass->ends);
     read_share(source, &share, pass, wanted);
 
     share.position = source_position(source);

@@ -57,28 +57,30 @@ static cJSON *counts(const Worker *worker, const char *type) {
     return message;
 }
 
-/* The pairs for what `totals` hold beyond `reported`, which then catch up. */
+/* The pairs for what `totals` hold beyond `reported`, if given, which then catch up. */
 static cJSON *new_pairs(const uint64_t *totals, uint64_t *reported) {
     cJSON *pairs = cJSON_CreateArray();
     for (int i = 0; i < BUCKETS; i++) {
-        if (totals[i] == reported[i]) continue;
-        cJSON_AddItemToArray(pairs, json_pair(histogram_highest_in(i), totals[i] - reported[i]));
-        reported[i] = totals[i];
+        uint64_t gained = totals[i] - (reported ? reported[i] : 0);
+        if (!gained) continue;
+        cJSON_AddItemToArray(pairs, json_pair(histogram_highest_in(i), gained));
+        if (reported) reported[i] = totals[i];
     }
     return pairs;
 }
 
-/* Adds what the span's histograms have gained since they were last reported. */
+/* Adds the windows' histograms whole, or what the others have gained since the last time. */
 static void add_histograms(cJSON *message, const Worker *worker, Span span) {
     static const char *const names[LATENCY_KINDS] = {
         [ACK] = "ack", [DELAY] = "delay", [E2E] = "e2e"};
-    static uint64_t reported[2][LATENCY_KINDS][BUCKETS];
+    static uint64_t reported[LATENCY_KINDS][BUCKETS];
     cJSON *histograms = cJSON_AddObjectToObject(message, "histograms");
     for (LatencyKind kind = 0; kind < LATENCY_KINDS; kind++) {
         if ((kind == E2E) != (worker->job.role == CONSUME)) continue;
         uint64_t *totals = allocate(BUCKETS, sizeof *totals);
         EACH_SEAT (seat, worker) histogram_add_to(&seat->latencies[kind], span, totals);
-        cJSON_AddItemToObject(histograms, names[kind], new_pairs(totals, reported[span][kind]));
+        cJSON *pairs = new_pairs(totals, span == IN_WINDOW ? NULL : reported[kind]);
+        cJSON_AddItemToObject(histograms, names[kind], pairs);
         free(totals);
     }
 }
@@ -95,19 +97,25 @@ static void add_metrics(cJSON *message, const Worker *worker) {
     }
 }
 
-static _Noreturn void finish(const Worker *worker) {
-    cJSON *done = counts(worker, "done");
-    add_histograms(done, worker, IN_WINDOW);
-    cJSON *window = cJSON_AddObjectToObject(done, "window");
+static cJSON *with_windows(cJSON *message, const Worker *worker) {
+    add_histograms(message, worker, IN_WINDOW);
+    cJSON *window = cJSON_AddObjectToObject(message, "window");
     json_put_integer(window, "count", total(worker, WINDOW_COUNT));
     json_put_integer(window, "sequence_sum", total(worker, SEQUENCE_SUM));
-    cJSON *windows = cJSON_AddArrayToObject(done, "windows");
+    cJSON *windows = cJSON_AddArrayToObject(message, "windows");
     EACH_SEAT (seat, worker) {
         cJSON *own = cJSON_CreateObject();
         json_put_integer(own, "count", counter_get(&seat->counts[WINDOW_COUNT]));
         json_put_integer(own, "sequence_sum", counter_get(&seat->counts[SEQUENCE_SUM]));
         cJSON_AddItemToArray(windows, own);
     }
+    return message;
+}
+
+void reporter_tally(const Worker *worker) { emit(with_windows(message_new("tallied"), worker)); }
+
+static _Noreturn void finish(const Worker *worker) {
+    cJSON *done = with_windows(counts(worker, "done"), worker);
     EACH_SEAT (seat, worker) {
         if (!seat->first_error) continue;
         cJSON_AddStringToObject(done, "first_error", seat->first_error);

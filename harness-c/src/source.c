@@ -52,10 +52,10 @@ void source_follow(Source *source, const cJSON *offsets) {
     if (source->client) assign(source, offsets);
 }
 
-void source_rewind(Source *source, const cJSON *ends) {
+void source_rewind(Source *source, const cJSON *starts, const cJSON *ends) {
     const Instance *instance = source->seat->instance;
     if (source->client) {
-        assign(source, NULL);
+        assign(source, starts);
         return;
     }
     for (size_t i = 0; i < instance->place_count; i++)

@@ -29,7 +29,7 @@ typedef struct {
 
 Source source_connect(Seat *seat);
 void source_follow(Source *source, const cJSON *offsets);
-void source_rewind(Source *source, const cJSON *ends);
+void source_rewind(Source *source, const cJSON *starts, const cJSON *ends);
 /* Gives up the assignment, and drops whatever is buffered. */
 void source_release(Source *source);
 /* One poll: puts what is ready in `batch`, up to `limit` records; waits only if nothing is. Returns

@@ -3,10 +3,10 @@
 
 #include <pthread.h>
 
-#include "wakeup.h"
 #include "histogram.h"
 #include "job.h"
 #include "pool.h"
+#include "wakeup.h"
 
 typedef enum { GO, JOIN, FOLLOW, PASS, REST, STOP } OrderKind;
 
@@ -17,8 +17,8 @@ typedef struct Order {
     /* GO: `rate` is negative for no pacing, and a `count` above 0 makes it a burst. */
     int64_t at_ns, count;
     double rate;
-    /* FOLLOW: where to start. PASS: the ends. */
-    const cJSON *offsets;
+    /* FOLLOW and PASS: where to start, or NULL for offset 0. PASS: the ends. */
+    const cJSON *starts, *ends;
     /* PASS: the budget. REST: the wait. */
     int64_t duration_ns;
     /* PASS and REST. */
@@ -112,3 +112,6 @@ static inline void count_in_window(Seat *seat, uint32_t sequence) {
 void producer_run(Seat *seat);
 void consumer_run(Seat *seat);
 void reporter_run(Worker *worker);
+
+/* Answers `tally`. */
+void reporter_tally(const Worker *worker);

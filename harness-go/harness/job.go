@@ -56,6 +56,7 @@ type order struct {
 	Rate       *float64
 	Count      int64
 	Offsets    offsets
+	Starts     offsets
 	Ends       offsets
 	StartNs    int64 `json:"start_ns"`
 	EndNs      int64 `json:"end_ns"`

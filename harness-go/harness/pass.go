@@ -48,8 +48,8 @@ func (p *pass) read(ctx context.Context, l *consumerLoop) {
 	starts, recordsBefore, bytesBefore := map[Partition]int64{}, l.received.Load(), l.bytes.Load()
 	reading := &Reading{Ends: l.share(p.order.Ends), loop: l, pass: p, finish: finish, lastCount: recordsBefore}
 	for partition, end := range reading.Ends {
-		reading.lastCount += end
-		starts[partition] = 0
+		starts[partition] = p.order.Starts[partition.Topic][partition.Number]
+		reading.lastCount += end - starts[partition]
 	}
 	p.ready.Done()
 	p.ready.Wait()

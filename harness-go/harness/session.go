@@ -106,6 +106,8 @@ func (s *session) handle(next *order) {
 	case "measure":
 		s.window.startNs.Store(next.StartNs)
 		s.window.endNs.Store(next.EndNs)
+	case "tally":
+		send("tallied", s.withWindows(fields{}))
 	case "stop":
 		s.role.stop()
 		go s.finish(next.DeadlineNs)
@@ -131,6 +133,16 @@ func (s *session) finish(deadlineNs int64) {
 	for !s.role.drained() && Now() < deadlineNs {
 		time.Sleep(2 * time.Millisecond)
 	}
+	// The collector works on the application's threads, so /proc cannot tell its share.
+	collecting := []metrics.Sample{{Name: "/cpu/classes/gc/total:cpu-seconds"}}
+	metrics.Read(collecting)
+	done := s.withWindows(s.role.outcome())
+	done["metrics"] = fields{"gc_cpu_s": collecting[0].Value.Float64()}
+	s.reporting.Lock()
+	finish("done", s.withCounts(done), 0)
+}
+
+func (s *session) withWindows(message fields) fields {
 	var windows []fields
 	var count, sequenceSum int64
 	for index := range s.tallies {
@@ -138,15 +150,9 @@ func (s *session) finish(deadlineNs int64) {
 		windows = append(windows, fields{"count": own, "sequence_sum": sum})
 		count, sequenceSum = count+own, sequenceSum+sum
 	}
-	// The collector works on the application's threads, so /proc cannot tell its share.
-	collecting := []metrics.Sample{{Name: "/cpu/classes/gc/total:cpu-seconds"}}
-	metrics.Read(collecting)
-	done := s.role.outcome()
-	done["histograms"] = s.eachHistogram((*latencies).whole)
-	done["window"], done["windows"] = fields{"count": count, "sequence_sum": sequenceSum}, windows
-	done["metrics"] = fields{"gc_cpu_s": collecting[0].Value.Float64()}
-	s.reporting.Lock()
-	finish("done", s.withCounts(done), 0)
+	message["histograms"] = s.eachHistogram((*latencies).whole)
+	message["window"], message["windows"] = fields{"count": count, "sequence_sum": sequenceSum}, windows
+	return message
 }
 
 func (s *session) eachHistogram(read func(*latencies) [][2]int64) fields {

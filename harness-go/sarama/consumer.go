@@ -83,7 +83,7 @@ func (c *consumer) Read(ctx context.Context, offsets map[harness.Partition]int64
 		}
 		c.partitions = append(c.partitions, partition)
 		c.member.rewind(from, offset)
-		if end, isPass := reading.Ends[from]; isPass && end == 0 && c.job.Commit != "none" {
+		if end, isPass := reading.Ends[from]; isPass && end == offset && c.job.Commit != "none" {
 			partition.Pause() // as OnConsume would, if it had a last record
 		}
 		go failOnError(partition.Errors())

@@ -34,7 +34,9 @@ class Consumers:
         elif message["type"] == "pass":
             shared = Pass(self._wire, len(self.loops), message["budget_ns"], digest=message["digest"])
             for loop in self.loops:
-                loop.order(partial(loop.read_pass, shared, loop.share_of(message["ends"])))
+                ends = loop.share_of(message["ends"])
+                starts = loop.share_of(message["starts"]) if "starts" in message else dict.fromkeys(ends, 0)
+                loop.order(partial(loop.read_pass, shared, starts, ends))
         elif message["type"] == "rest":
             rested = threading.Barrier(len(self.loops), action=partial(self._wire.send, "rested", {}))
             for loop in self.loops:
@@ -109,14 +111,14 @@ class ConsumerLoop:
                     self._time(records, monotonic_ns())
                 self._count(records)
 
-    def read_pass(self, shared: Pass, ends: dict[Partition, int]) -> None:
-        client, ends = self._client, self._owned_of(ends)
+    def read_pass(self, shared: Pass, starts: dict[Partition, int], ends: dict[Partition, int]) -> None:
+        client, starts, ends = self._client, self._owned_of(starts), self._owned_of(ends)
+        expected = sum(ends.values()) - sum(starts.values())
         client.release()
-        client.expect(sum(ends.values()))
+        client.expect(expected)
         received_before, bytes_before = self.received, self.bytes
-        target = received_before + sum(ends.values())
+        target = received_before + expected
         digests = {partition: [0, 0] for partition in ends}
-        starts = dict.fromkeys(ends, 0)
 
         deadline_ns = shared.start()
         client.assign(starts)

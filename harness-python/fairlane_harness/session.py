@@ -66,6 +66,8 @@ class Session:
         if message["type"] == "measure":
             self._role.window.start_ns = message["start_ns"]
             self._role.window.end_ns = message["end_ns"]
+        elif message["type"] == "tally":
+            self._wire.send("tallied", self._windows_so_far())
         elif message["type"] == "stop":
             for loop in self._role.loops:
                 loop.stop()
@@ -114,14 +116,17 @@ class Session:
         metrics: Counter[str] = Counter()
         for client in self._clients:
             metrics.update(client.metrics())
-        done = {
+        done = {**self._windows_so_far(), "metrics": metrics}
+        with self._reporting:
+            self._wire.finish("done", {**done, **self._role.outcome(), **self._counts()})
+
+    def _windows_so_far(self) -> Message:
+        loops = self._role.loops
+        return {
             "histograms": {name: latencies.of_window() for name, latencies in self._role.histograms.items()},
             "window": {
                 "count": sum(loop.tally.count for loop in loops),
                 "sequence_sum": sum(loop.tally.sequence_sum for loop in loops),
             },
             "windows": [asdict(loop.tally) for loop in loops],
-            "metrics": metrics,
         }
-        with self._reporting:
-            self._wire.finish("done", {**done, **self._role.outcome(), **self._counts()})

@@ -107,11 +107,7 @@ impl Source for Member {
     }
 
     fn follow(&mut self, starts: &[Place]) {
-        self.resume_at(list_of(starts, |place| place.offset));
-    }
-
-    fn rewind(&mut self, ends: &[Place]) {
-        self.resume_at(list_of(ends, |_| 0));
+        self.resume_at(list_of(starts));
     }
 
     fn release(&mut self) {

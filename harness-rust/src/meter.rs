@@ -81,11 +81,16 @@ impl Latency {
         }
     }
 
-    /// Adds what `span` holds to `total`, and starts it afresh.
-    pub fn move_into(&self, span: Span, total: &mut Times) {
-        let mut taken = Times::default();
-        std::mem::swap(&mut self.0.lock().unwrap()[span as usize], &mut taken);
-        total.add(&taken);
+    /// Adds what `span` holds to `total`. A second then starts afresh, while windows add up.
+    pub fn add_to(&self, span: Span, total: &mut Times) {
+        match span {
+            Span::Second => {
+                let mut taken = Times::default();
+                std::mem::swap(&mut self.0.lock().unwrap()[span as usize], &mut taken);
+                total.add(&taken);
+            }
+            Span::Window => total.add(&self.0.lock().unwrap()[span as usize]),
+        }
     }
 }
 

@@ -47,8 +47,8 @@ impl Source for NullSource {
 
     fn follow(&mut self, _: &[Place]) {}
 
-    fn rewind(&mut self, ends: &[Place]) {
-        self.left = ends.iter().rev().filter(|place| place.offset > 0).copied().collect();
+    fn expect(&mut self, unread: &[Place]) {
+        self.left = unread.iter().rev().filter(|place| place.offset > 0).copied().collect();
     }
 
     fn release(&mut self) {

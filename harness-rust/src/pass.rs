@@ -47,6 +47,7 @@ impl Rest {
 }
 
 pub struct Pass {
+    starts: Option<Offsets>,
     ends: Offsets,
     budget_ns: i64,
     digest: bool,
@@ -72,9 +73,16 @@ struct Digest {
 }
 
 impl Pass {
-    pub fn new(instances: usize, ends: Offsets, budget_ns: i64, digest: bool) -> Self {
+    pub fn new(
+        instances: usize,
+        starts: Option<Offsets>,
+        ends: Offsets,
+        budget_ns: i64,
+        digest: bool,
+    ) -> Self {
         let together = Barrier::new(instances);
         Self {
+            starts,
             ends,
             budget_ns,
             digest,
@@ -86,11 +94,20 @@ impl Pass {
 
     pub fn take_part(&self, seat: Seat, source: &mut impl Source) {
         let ends = source.owned(self.ends.of(seat.instance));
+        let starts = match &self.starts {
+            Some(starts) => source.owned(starts.of(seat.instance)),
+            // Offset 0, since `Beginning` would cost a lookup before the first fetch.
+            None => ends.iter().map(|&end| Place { offset: 0, ..end }).collect(),
+        };
+        let unread: Vec<_> = std::iter::zip(&starts, &ends)
+            .map(|(start, &end)| Place { offset: end.offset - start.offset, ..end })
+            .collect();
         source.release();
+        source.expect(&unread);
         self.together.wait();
         let start_ns = *self.start_ns.get_or_init(now_ns);
-        source.rewind(&ends);
-        let mut share = self.read(seat, source, &ends, start_ns.saturating_add(self.budget_ns));
+        source.follow(&starts);
+        let mut share = self.read(seat, source, &unread, start_ns.saturating_add(self.budget_ns));
         share.position = source.position();
 
         let mut shares = self.shares.lock().unwrap();
@@ -104,14 +121,14 @@ impl Pass {
         &self,
         seat: Seat,
         source: &mut impl Source,
-        ends: &[Place],
+        unread: &[Place],
         deadline_ns: i64,
     ) -> Share {
-        let wanted: u64 = ends.iter().map(|place| place.offset).sum();
+        let wanted: u64 = unread.iter().map(|place| place.offset).sum();
         let mut share = Share::default();
         if self.digest {
             let start = |&place| Digest { place, records: 0, crc: Default::default() };
-            share.digests = ends.iter().map(start).collect();
+            share.digests = unread.iter().map(start).collect();
         }
         while share.records < wanted {
             let Some(mut wait_ms) = wait_ms(seat, deadline_ns) else { break };

@@ -98,6 +98,7 @@ pub struct Instance {
 pub enum ProducerMessage {
     Go { at_ns: i64, rate: Option<f64>, count: Option<u64> },
     Measure { start_ns: i64, end_ns: i64 },
+    Tally,
     Stop { deadline_ns: i64 },
 }
 
@@ -106,9 +107,10 @@ pub enum ProducerMessage {
 pub enum ConsumerMessage {
     Join,
     Go { offsets: Offsets },
-    Pass { ends: Offsets, budget_ns: i64, digest: bool },
+    Pass { starts: Option<Offsets>, ends: Offsets, budget_ns: i64, digest: bool },
     Rest { wait_ns: i64 },
     Measure { start_ns: i64, end_ns: i64 },
+    Tally,
     Stop { deadline_ns: i64 },
 }
 

@@ -66,16 +66,24 @@ fn tick(worker: &Worker, with_histograms: bool) {
     emit(&tick);
 }
 
-fn finish(worker: &Worker) -> ! {
-    let mut done = counts(worker, "done");
-    done["histograms"] = histograms(worker, Span::Window);
-    done["window"] = json!({
+pub fn tally(worker: &Worker) {
+    emit(&with_windows(worker, json!({"type": "tallied"})));
+}
+
+fn with_windows(worker: &Worker, mut message: Value) -> Value {
+    message["histograms"] = histograms(worker, Span::Window);
+    message["window"] = json!({
         "count": total(worker, |meter| &meter.window_count),
         "sequence_sum": total(worker, |meter| &meter.sequence_sum),
     });
     let window =
         |it: &Meter| json!({"count": it.window_count.get(), "sequence_sum": it.sequence_sum.get()});
-    done["windows"] = worker.meters.iter().map(window).collect();
+    message["windows"] = worker.meters.iter().map(window).collect();
+    message
+}
+
+fn finish(worker: &Worker) -> ! {
+    let mut done = with_windows(worker, counts(worker, "done"));
     if let Some(error) = worker.meters.iter().find_map(|meter| meter.first_error.get()) {
         done["first_error"] = json!(error);
     }
@@ -122,7 +130,7 @@ fn counts(worker: &Worker, kind: &str) -> Value {
 fn histograms(worker: &Worker, span: Span) -> Value {
     let pairs = |latency: fn(&Meter) -> &Latency| {
         let mut total = Times::default();
-        worker.meters.iter().for_each(|meter| latency(meter).move_into(span, &mut total));
+        worker.meters.iter().for_each(|meter| latency(meter).add_to(span, &mut total));
         total.pairs()
     };
     match worker.job.role {

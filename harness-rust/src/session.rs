@@ -68,8 +68,11 @@ fn direct_producers(worker: &'static Worker) -> ! {
     loop {
         match parse(&next_line()) {
             ProducerMessage::Go { rate: Some(..0.0), .. } => fail("rate must not be negative"),
-            ProducerMessage::Go { at_ns, rate, count } => instances.order(Go { at_ns, rate, count }),
+            ProducerMessage::Go { at_ns, rate, count } => {
+                instances.order(Go { at_ns, rate, count })
+            }
             ProducerMessage::Measure { start_ns, end_ns } => worker.window.set(start_ns, end_ns),
+            ProducerMessage::Tally => reporter::tally(worker),
             ProducerMessage::Stop { deadline_ns } => {
                 worker.stop(deadline_ns);
                 instances.wake();
@@ -85,13 +88,15 @@ fn direct_consumers(worker: &'static Worker) -> ! {
         match parse(&next_line()) {
             ConsumerMessage::Join => instances.order(Order::Join),
             ConsumerMessage::Go { offsets } => instances.order(Order::Follow(Arc::new(offsets))),
-            ConsumerMessage::Pass { ends, budget_ns, digest } => {
-                instances.order(Order::Pass(Arc::new(Pass::new(size, ends, budget_ns, digest))));
+            ConsumerMessage::Pass { starts, ends, budget_ns, digest } => {
+                let pass = Pass::new(size, starts, ends, budget_ns, digest);
+                instances.order(Order::Pass(Arc::new(pass)));
             }
             ConsumerMessage::Rest { wait_ns } => {
                 instances.order(Order::Rest(Arc::new(Rest::new(size, wait_ns))));
             }
             ConsumerMessage::Measure { start_ns, end_ns } => worker.window.set(start_ns, end_ns),
+            ConsumerMessage::Tally => reporter::tally(worker),
             ConsumerMessage::Stop { deadline_ns } => {
                 worker.stop(deadline_ns);
                 instances.order(Order::Stop);

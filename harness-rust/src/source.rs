@@ -31,7 +31,8 @@ pub trait Source {
     type Record: Record;
 
     fn follow(&mut self, starts: &[Place]);
-    fn rewind(&mut self, ends: &[Place]);
+    /// How many records the next pass holds. Only a source with no broker needs to be told.
+    fn expect(&mut self, _unread: &[Place]) {}
     /// Gives up the assignment, and drops whatever is buffered.
     fn release(&mut self);
     /// One poll: hands on what is ready, up to `limit` records; waits only if nothing is. Returns
@@ -135,12 +136,6 @@ impl KafkaSource {
         (source, effective)
     }
 
-    fn assign(&mut self, places: &[Place], offset: fn(&Place) -> u64) {
-        let list = list_of(places, offset);
-        self.consumer.assign(&list).unwrap_or_else(|why| fail(format!("cannot assign: {why}")));
-        self.assignment = Some(list);
-    }
-
     pub fn take_one(&self, wait_ms: u16, mut each: impl FnMut(&Fetched)) -> u64 {
         match self.consumer.poll(Duration::from_millis(wait_ms.into())) {
             Some(Ok(message)) => {
@@ -208,10 +203,10 @@ impl KafkaSource {
     }
 }
 
-pub fn list_of(places: &[Place], offset: fn(&Place) -> u64) -> TopicPartitionList {
+pub fn list_of(places: &[Place]) -> TopicPartitionList {
     let mut list = TopicPartitionList::with_capacity(places.len());
     for place in places {
-        let offset = Offset::Offset(offset(place) as i64);
+        let offset = Offset::Offset(place.offset as i64);
         list.add_partition_offset(place.topic, place.partition, offset)
             .unwrap_or_else(|why| fail(why));
     }
@@ -233,12 +228,9 @@ impl Source for KafkaSource {
     type Record = Fetched;
 
     fn follow(&mut self, starts: &[Place]) {
-        self.assign(starts, |place| place.offset);
-    }
-
-    fn rewind(&mut self, ends: &[Place]) {
-        // Offset 0, since `Beginning` would cost a lookup before the first fetch.
-        self.assign(ends, |_| 0);
+        let list = list_of(starts);
+        self.consumer.assign(&list).unwrap_or_else(|why| fail(format!("cannot assign: {why}")));
+        self.assignment = Some(list);
     }
 
     fn release(&mut self) {

@@ -113,13 +113,14 @@ final class ConsumerLoop implements Role.Loop {
         }
     }
 
-    void read(Pass pass, Map<TopicPartition, Long> ends) {
+    void read(Pass pass, Map<TopicPartition, Long> givenStarts, Map<TopicPartition, Long> ends) {
         keepOwned(ends);
         long expected = 0;
         Map<TopicPartition, Long> starts = new HashMap<>();
         for (Map.Entry<TopicPartition, Long> end : ends.entrySet()) {
-            expected += end.getValue();
-            starts.put(end.getKey(), 0L);
+            long start = givenStarts.getOrDefault(end.getKey(), 0L);
+            expected += end.getValue() - start;
+            starts.put(end.getKey(), start);
         }
         Digests digests = new Digests(ends.keySet());
         long receivedBefore = received();

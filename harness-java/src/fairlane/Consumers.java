@@ -77,7 +77,9 @@ final class Consumers implements Role {
         Pass pass = new Pass(wire, loops.size(), message.integer("budget_ns"), message.flag("digest"));
         for (ConsumerLoop loop : loops) {
             Map<TopicPartition, Long> ends = loop.shareOf(message.object("ends"));
-            loop.order(() -> loop.read(pass, ends));
+            Map<TopicPartition, Long> starts =
+                    message.names().contains("starts") ? loop.shareOf(message.object("starts")) : Map.of();
+            loop.order(() -> loop.read(pass, starts, ends));
         }
     }
 

@@ -39,11 +39,6 @@ final class Latencies {
         return pairs(ofWindow);
     }
 
-    synchronized void forgetWindow() {
-        collect();
-        ofWindow.reset();
-    }
-
     private void collect() {
         for (Writer writer : writers) {
             add(recent, writer.take(0));

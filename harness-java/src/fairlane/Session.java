@@ -11,8 +11,6 @@ final class Session {
     private static final long TICK_NS = 100_000_000;
     private static final int TICKS_A_SECOND = 10;
     private static final long DRAIN_CHECK_NS = 2_000_000;
-    /** Time for a loop that has just found a record inside the old window to count it. */
-    private static final long LATE_COUNT_NS = 10_000_000;
 
     private final Wire wire;
     private final Role role;
@@ -39,12 +37,8 @@ final class Session {
 
     void handle(Message message) {
         switch (message.type()) {
-            case "measure" -> {
-                if (message.flag("reset")) {
-                    forgetWindows();
-                }
-                role.window().set(message.integer("start_ns"), message.integer("end_ns"));
-            }
+            case "measure" -> role.window().set(message.integer("start_ns"), message.integer("end_ns"));
+            case "tally" -> report("tallied", windowsSoFar());
             case "stop" -> {
                 long deadlineNs = message.integer("deadline_ns");
                 role.loops().forEach(Role.Loop::stop);
@@ -52,13 +46,6 @@ final class Session {
             }
             default -> role.handle(message);
         }
-    }
-
-    private void forgetWindows() {
-        role.window().set(0, 0);
-        Clock.sleep(LATE_COUNT_NS);
-        role.histograms().values().forEach(Latencies::forgetWindow);
-        role.loops().forEach(loop -> loop.tally().forget());
     }
 
     private void run(Role.Loop loop, Barrier connected) {
@@ -103,15 +90,21 @@ final class Session {
         keepProfile.run();
         Map<String, Object> done = new HashMap<>(role.outcome());
         done.put("metrics", ClientMetrics.of(clients));
-        done.put("histograms", histograms(Latencies::ofWindow));
-        done.put("window", Map.of(
-                "count", role.loops().stream().mapToLong(loop -> loop.tally().count()).sum(),
-                "sequence_sum", role.loops().stream().mapToLong(loop -> loop.tally().sequenceSum()).sum()));
-        done.put("windows", role.loops().stream()
-                .map(loop -> Map.of("count", loop.tally().count(), "sequence_sum", loop.tally().sequenceSum()))
-                .toList());
+        done.putAll(windowsSoFar());
         report("done", done);
         System.exit(0);
+    }
+
+    private Map<String, Object> windowsSoFar() {
+        List<Window.Tally> tallies = role.loops().stream().map(Role.Loop::tally).toList();
+        return Map.of(
+                "histograms", histograms(Latencies::ofWindow),
+                "window", Map.of(
+                        "count", tallies.stream().mapToLong(Window.Tally::count).sum(),
+                        "sequence_sum", tallies.stream().mapToLong(Window.Tally::sequenceSum).sum()),
+                "windows", tallies.stream()
+                        .map(tally -> Map.of("count", tally.count(), "sequence_sum", tally.sequenceSum()))
+                        .toList());
     }
 
     /** One at a time, so that counts leave in the order in which they were read. */

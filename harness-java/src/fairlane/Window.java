@@ -20,26 +20,18 @@ final class Window {
     static final class Tally {
         private long count;
         private long sequenceSum;
-        private volatile long forgottenCount;
-        private volatile long forgottenSum;
 
         void add(int inside, long sequence) {
             count += inside;
             sequenceSum += inside * (sequence & Stamp.SEQUENCE_MASK);
         }
 
-        /** Its thread adds a zero for each record outside the window, which could undo a plain reset. */
-        void forget() {
-            forgottenCount = count;
-            forgottenSum = sequenceSum;
-        }
-
         long count() {
-            return count - forgottenCount;
+            return count;
         }
 
         long sequenceSum() {
-            return sequenceSum - forgottenSum;
+            return sequenceSum;
         }
     }
 }

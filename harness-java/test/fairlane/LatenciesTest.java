@@ -32,12 +32,12 @@ final class LatenciesTest {
     }
 
     @Test
-    void aForgottenWindowStillShowsInTheTicks() {
+    void windowsAddUpHoweverOftenTheyAreRead() {
         window.set(1000, 2000);
         writer.record(1000, 6000);
-        latencies.forgetWindow();
-        writer.record(1000, 8000);
-        assertEquals(List.of(List.of(5L, 1L), List.of(7L, 1L)), latencies.takeRecent());
-        assertEquals(List.of(List.of(7L, 1L)), latencies.ofWindow());
+        assertEquals(List.of(List.of(5L, 1L)), latencies.ofWindow());
+        window.set(3000, 4000);
+        writer.record(3000, 10_000);
+        assertEquals(List.of(List.of(5L, 1L), List.of(7L, 1L)), latencies.ofWindow());
     }
 }

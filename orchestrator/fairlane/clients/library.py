@@ -13,7 +13,7 @@ from fairlane.model.trial import ThreadRole
 # A thread has the role of the first regex that matches its name's start; else it is the application's.
 ThreadPatterns = tuple[tuple[str, ThreadRole], ...]
 # The optional parts of the protocol.
-Feature = Literal["groups", "bursts", "repeats"]
+Feature = Literal["groups", "bursts", "repeats", "turns"]
 
 
 @dataclass(frozen=True)

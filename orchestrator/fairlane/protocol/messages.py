@@ -98,16 +98,22 @@ class Measure(Message):
     """The first due time that belongs to it."""
     end_ns: int
     """The first that does not."""
-    reset: bool = Field(default=False, exclude_if=_unused)
-    """Present only when true, and with the feature `repeats`: forget the earlier windows."""
+
+
+class Tally(Message):
+    """Asks for the windows' records so far. Only with the feature `turns`, and with nothing in flight."""
+
+    type: Literal["tally"] = "tally"
 
 
 class Pass(Message):
-    """Has a consumer read every partition from its start."""
+    """Has a consumer read every partition to its end."""
 
     type: Literal["pass"] = "pass"
     ends: Offsets
     """The record counts, by topic and then partition."""
+    starts: Offsets | None = Field(default=None, exclude_if=_unused)
+    """The first offsets, where they are not all 0. Present only with the feature `turns`."""
     budget_ns: int
     """The time after which the pass is cut."""
     digest: bool = False
@@ -190,6 +196,18 @@ class WindowRecords(Message):
     """The sum of their numbers *n*, each modulo 2^32."""
 
 
+class Tallied(Message):
+    """The answer to `tally`: what `done` would say of the windows, which go on adding up."""
+
+    type: Literal["tallied"]
+    histograms: dict[str, Histogram] = {}
+    """As in `done`."""
+    window: WindowRecords = WindowRecords()
+    """As in `done`."""
+    windows: list[WindowRecords] = []
+    """As in `done`."""
+
+
 class Done(Counts):
     """The answer to `stop`, and the last line."""
 
@@ -238,8 +256,8 @@ class Error(Message):
     """What failed, with no secret."""
 
 
-Order = Job | Produce | Join | Follow | Measure | Pass | Rest | Stop
-Reply = Hello | Tick | Passed | Rested | Done | Error
+Order = Job | Produce | Join | Follow | Measure | Tally | Pass | Rest | Stop
+Reply = Hello | Tick | Tallied | Passed | Rested | Done | Error
 _REPLY: TypeAdapter[Reply] = TypeAdapter(Annotated[Reply, Field(discriminator="type")])
 
 

@@ -7,7 +7,7 @@ source: harness-python
 build: [sh, "{source}/build.sh", "aiokafka[lz4,snappy,zstd]", greenlet]
 run: [sh, "{source}/run.sh", "{build}", aiokafka]
 null_client: true
-features: [groups, bursts]
+features: [groups, bursts, turns]
 settings:
   bootstrap: bootstrap_servers
   partitioner: {}

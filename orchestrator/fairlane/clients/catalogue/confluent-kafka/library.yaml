@@ -7,7 +7,7 @@ source: harness-python
 build: [sh, "{source}/build.sh", confluent-kafka]
 run: [sh, "{source}/run.sh", "{build}", confluent-kafka]
 null_client: true
-features: [groups, bursts]
+features: [groups, bursts, turns]
 options:
   poll_batch: {use: job, default: 500, least: 1, help: The most records that one call takes}
 threads: librdkafka

@@ -8,7 +8,7 @@ source: harness-python
 build: [sh, "{source}/build.sh", kafka-python, crc32c, lz4, python-snappy, zstandard]
 run: [sh, "{source}/run.sh", "{build}", kafka-python]
 null_client: true
-features: [groups, bursts]
+features: [groups, bursts, turns]
 options:
   max_outstanding: {default: 10000, least: 1, help: "The most unacknowledged records, within 1 GiB; the library has no bound"}
 threads: {kafka-io: network}

@@ -6,7 +6,7 @@ source: harness-rust
 build: [sh, "{source}/build.sh"]
 run: [sh, "{source}/run.sh", "{build}"]
 null_client: true
-features: [groups, bursts]
+features: [groups, bursts, turns]
 options:
   librdkafka: {use: build, default: 2.12.1, help: The librdkafka version that is compiled in}
   poll_batch: {use: job, default: 500, least: 1, help: The most records that one poll takes}
