@@ -23,6 +23,9 @@ _LEAST_LOSS = 0.05  # of a CPU set; a noisy-host flag with less has another caus
 _LOSS_THAT_MAKES_A_TAIL = 0.1
 _MOST_LOSS = 0.9  # the scheduler leaves a runnable client its turn, however busy the CPU
 _MOSTLY = 0.5
+_IDLE_SHARES = ("network_idle_share", "handler_idle_share")
+# A broker's thread adds up its idle time only when it wakes, at least every 0.3 s.
+_SHORTEST_IDLE_SHARE_S = 1.0
 _BLURRED = math.log(1.25)  # a host that takes most of the time from both sides can hide a gap of this size
 # The least that a generated payload pool holds.
 _POOL_BYTES, _POOL_VALUES = 16 * MIB, 7
@@ -80,7 +83,15 @@ def fills_broker(trial: Trial) -> bool:
     if (cpus := trial.cpu_sets.get("broker")) and cpus.busy >= SATURATED:
         return cpus.own >= _MOSTLY
     step = trial.limiting_step
-    return BROKER_BOUND in trial.flags or (step is not None and step.limited_by == "broker")
+    return _fills_broker_threads(trial) or (step is not None and step.limited_by == "broker")
+
+
+def _fills_broker_threads(trial: Trial) -> bool:
+    cpus, figures = trial.cpu_sets.get("broker"), trial.figures
+    # A thread that waits for a CPU which other programs hold is not idle either.
+    if cpus and cpus.busy - cpus.own < 1 - SATURATED and figures.get("window_s", 0) >= _SHORTEST_IDLE_SHARE_S:
+        return min(figures.get(name, 1) for name in _IDLE_SHARES) <= 1 - SATURATED
+    return BROKER_BOUND in trial.flags  # as runs of 0.1.0 hold it
 
 
 def _cold(cell: Cell, metric: str) -> Iterator[Condition]:
@@ -132,9 +143,10 @@ def _noisy_host(cell: Cell, metric: str, other: Cell | None) -> Iterator[Conditi
     is_theirs_noisy = _by_round(other, lambda trial: "noisy-host" in trial.flags)
     reach = {}
     for trial in cell.measured:
-        if "noisy-host" not in trial.flags:
-            continue
         loss, theirs = _lost_share(trial), their_loss.get(trial.round, 0)
+        # Clients that took turns are not flagged for a loss that they shared.
+        if "noisy-host" not in trial.flags and not (trial.workload.interleave and loss >= _LEAST_LOSS):
+            continue
         if loss < _LEAST_LOSS:
             reach[trial.round] = 0 if is_theirs_noisy.get(trial.round) else UNKNOWN
         elif metric in LATENCIES and loss - theirs >= _LOSS_THAT_MAKES_A_TAIL:

@@ -77,8 +77,8 @@ def _gzip_level(seen: Seen, value: str) -> Verdict | None:
     if not seen.stand.subject.honoured("produce", {GZIP_LEVEL: str(named)}):
         return None
     with observe(seen.stand, replace(seen.probe, helping=seen.given | {GZIP_LEVEL: str(named)})) as other:
-        if other.outcome["status"] != "ok":
-            return False, other.outcome["reason"]
+        if other.outcome.status != "ok":
+            return False, other.outcome.reason
         change = _against_zlib(bodies) / _against_zlib(_gzip_bodies(other)) - 1
     text = f"stored batches differ by {change:+.2%} from those with level {named} named"
     return (abs(change) < _SAME_LEVEL) == (named == level), text

@@ -6,16 +6,18 @@ from collections.abc import Iterator
 from fairlane.conformance.broker_view import RequestLog
 from fairlane.conformance.stand import Keys, Result, Stand
 from fairlane.conformance.work import fill
+from fairlane.kafka.admin import total_of
 from fairlane.model.clock import ns
 from fairlane.model.study import MIB
 from fairlane.protocol.messages import Pass, Passed, Produce, Rest, Rested
 from fairlane.trials.errors import InvalidError
-from fairlane.trials.kinds.passes import ask
+from fairlane.trials.verify import checks
 from fairlane.trials.workers.consumer_groups import join_groups
 from fairlane.trials.workers.group import WorkerGroup
 
 _POLL = 10
 _PATIENCE_S = 60
+_STARTS_PATIENCE_S = 10
 _REST_S = 0.15
 _MOST_RESTS = 30
 _LARGE = {"message_size": "15MiB", "partitions": 1}
@@ -29,6 +31,10 @@ def run(stand: Stand) -> Iterator[Result]:
         settings = subject.honoured("consume", {"fetch.max.wait.ms": "50", "max.poll.records": str(_POLL)})
         scenario = {"kind": "consume", "partitions": 3, "prefill": "1MiB", "consumer": settings}
         yield stand.check("assignment", scenario, lambda group: _Passes(stand, group).check_assignment())
+        if "turns" in subject.library.features:
+            yield stand.check(
+                "pass with starts", scenario, lambda group: _Passes(stand, group).check_starts()
+            )
         for mode in ("sync", "async") if "groups" in subject.library.features else ():
             yield _check_commits(stand, mode, scenario)
     if "produce" in stand.roles:
@@ -50,7 +56,7 @@ class _Passes:
     def __init__(self, stand: Stand, group: WorkerGroup) -> None:
         fill(group.context)
         (consumer,) = group.start("consume")
-        self._group, self._ends = group, group.context.end_offsets()
+        self._group, self._consumer, self._ends = group, consumer, group.context.end_offsets()
         if join_groups(group, consumer):
             self._rest()
         self._read()
@@ -65,6 +71,18 @@ class _Passes:
             )
         return "a pass looks up no offsets"
 
+    def check_starts(self) -> str:
+        ((topic, ends),) = self._ends.items()
+        starts = {topic: {partition: end * partition // (len(ends) - 1) for partition, end in ends.items()}}
+        asked = Pass(starts=starts, ends=self._ends, budget_ns=ns(_STARTS_PATIENCE_S))
+        passed = self._group.ask(self._consumer, asked, Passed, _PATIENCE_S)
+        if passed.records != (unread := total_of(self._ends) - total_of(starts)):
+            raise InvalidError(
+                f"{unread:,} records follow `starts`, and the pass received {passed.records:,}"
+            )
+        checks.check_pass(passed, asked, 0)
+        return "it reads from the given offsets to the end"
+
     def check_commits(self) -> str:
         polls = self._records / _POLL
         for _ in range(_MOST_RESTS):  # asynchronous commits can still be under way
@@ -77,12 +95,14 @@ class _Passes:
         return seen
 
     def _read(self) -> int:
-        passed = ask(self._group, Pass(ends=self._ends, budget_ns=ns(_PATIENCE_S)), Passed, 2 * _PATIENCE_S)
+        passed = self._group.ask(
+            self._consumer, Pass(ends=self._ends, budget_ns=ns(_PATIENCE_S)), Passed, 2 * _PATIENCE_S
+        )
         self._rest()
         return passed.records
 
     def _rest(self) -> None:
-        ask(self._group, Rest(wait_ns=ns(_REST_S)), Rested, _PATIENCE_S)
+        self._group.ask(self._consumer, Rest(wait_ns=ns(_REST_S)), Rested, _PATIENCE_S)
 
     def _count(self, kind: str) -> int:
         return sum(1 for _ in self._log.requests(kind))

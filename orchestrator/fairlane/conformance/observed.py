@@ -15,7 +15,8 @@ from fairlane.conformance.work import fill
 from fairlane.model.study import Role
 from fairlane.study.keys import SIDES
 from fairlane.trials.context import TrialContext
-from fairlane.trials.trial import Outcome, run_preflight
+from fairlane.trials.outcome import Outcome
+from fairlane.trials.trial import Preflight
 
 Verdict = tuple[bool, str]  # whether it is in force, and what was seen
 
@@ -42,8 +43,7 @@ class Seen:
 
     @property
     def reported(self) -> dict[str, str]:
-        common: dict[str, str] = self.outcome["workers"][0].common
-        return common
+        return self.outcome.evidence.workers[0].common
 
     @cached_property
     def batches(self) -> list[Batch]:
@@ -71,7 +71,7 @@ def observe(stand: Stand, probe: Probe) -> Iterator[Seen]:
         promised = as_number(in_java_terms(library, role, own).get(IN_FLIGHT_PER_PARTITION, "")) or 1
         stall_for = int(min(promised, MOST_IN_FLIGHT)) if probe.stalls else 0
         with Relay(context.cluster.connection.bootstrap, stall_for) as relay:
-            outcome = run_preflight(through(relay, context), filled)
+            outcome = Preflight(through(relay, context), filled).run_alone()
         yield Seen(stand, probe, context, given, outcome, log, relay.traffic)
 
 

@@ -11,7 +11,8 @@ from fairlane.protocol.messages import Follow, Job, Produce
 from fairlane.study.keys import SIDES
 from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import TrialError
-from fairlane.trials.trial import Outcome, run_guarded
+from fairlane.trials.guard import run_guarded
+from fairlane.trials.outcome import Outcome
 from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 
@@ -49,9 +50,8 @@ def _start(group: WorkerGroup) -> list[Worker]:
     return group.start(*ROLES_OF_KIND[group.context.workload.kind])
 
 
-def _only_start(group: WorkerGroup) -> Outcome:
+def _only_start(group: WorkerGroup) -> None:
     _start(group)
-    return {}
 
 
 def _greet_and_stop(group: WorkerGroup) -> str:
@@ -96,8 +96,8 @@ def _await_exit(worker: Worker, since: str) -> None:
 
 
 def _judge_refusal(check: str, outcome: Outcome, name: str) -> Result:
-    if outcome["status"] == "ok":
+    if outcome.status == "ok":
         return Result(check, "failed", f"it accepted {name}; answer `error`, or a mistake would pass unseen")
-    if "reported: " not in outcome["reason"]:
-        return Result(check, "failed", f"it did not answer {name} with `error`: {outcome['reason']}")
+    if "reported: " not in outcome.reason:
+        return Result(check, "failed", f"it did not answer {name} with `error`: {outcome.reason}")
     return Result(check, "passed", "it answers with `error`")

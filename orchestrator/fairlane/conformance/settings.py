@@ -9,7 +9,7 @@ from fairlane.conformance.observed import Probe, Seen, observe, through
 from fairlane.conformance.relay import CONSUMER_GROUP_HEARTBEAT, JOIN_GROUP, Relay
 from fairlane.conformance.stand import Result, Stand
 from fairlane.protocol.messages import Join
-from fairlane.trials.trial import Outcome, run_guarded
+from fairlane.trials.guard import run_guarded
 from fairlane.trials.workers.group import WorkerGroup
 
 _ONE = {"partitions": 1, "rate": 1000}
@@ -106,9 +106,9 @@ def check_probe(stand: Stand, probe: Probe) -> Iterator[Result]:
     if not honoured and not probe.reported:
         return
     with observe(stand, replace(probe, scenario=scenario)) as seen:
-        if seen.outcome["status"] != "ok":
+        if seen.outcome.status != "ok":
             for check in [f"{name}={value}" for name, value in honoured.items()] or probe.reported:
-                yield Result(check, "failed", seen.outcome["reason"])
+                yield Result(check, "failed", seen.outcome.reason)
             return
         for name, value in honoured.items():
             yield from _took_effect(seen, name, value)
@@ -146,19 +146,18 @@ def _check_fallback(stand: Stand) -> Result:
     """A library may fail, or never join. It must not join by the classic protocol."""
     check = "group.protocol=consumer on an old broker"
 
-    def join(group: WorkerGroup) -> Outcome:
+    def join(group: WorkerGroup) -> None:
         (consumer,) = group.start("consume")
         consumer.send(Join())
         group.wait(lambda: consumer.counts.assigned, _JOIN_S)
-        return {}
 
     with (
         stand.context({"kind": "consume", "groups": 1, "consumer": _NEW_GROUP}) as context,
         Relay(context.cluster.connection.bootstrap, hidden=CONSUMER_GROUP_HEARTBEAT) as relay,
     ):
         outcome = run_guarded(through(relay, context), join)
-    if not outcome["workers"]:
-        return Result(check, "failed", outcome["reason"])
-    if outcome["status"] == "ok" and JOIN_GROUP in relay.traffic.largest:
+    if not outcome.evidence.workers:
+        return Result(check, "failed", outcome.reason)
+    if outcome.status == "ok" and JOIN_GROUP in relay.traffic.largest:
         return Result(check, "failed", "it fell back to the classic protocol; make the harness fail instead")
     return Result(check, "passed", "it does not go on by the classic protocol")

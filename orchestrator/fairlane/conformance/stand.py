@@ -15,12 +15,13 @@ from fairlane.kafka.errors import BrokerLostError
 from fairlane.model.errors import HostError, InputError
 from fairlane.model.study import Role, Study
 from fairlane.study import load_study
-from fairlane.trials.block import fresh_topics
 from fairlane.trials.context import TrialContext
+from fairlane.trials.guard import run_guarded
 from fairlane.trials.measure.warmup_limit import WarmupLimit
+from fairlane.trials.outcome import Outcome
 from fairlane.trials.pool import make_pool
 from fairlane.trials.run_context import RunContext, build_all
-from fairlane.trials.trial import Outcome, run_guarded
+from fairlane.trials.topics import fresh_topics
 from fairlane.trials.workers.group import WorkerGroup
 
 Keys = Mapping[str, Any]  # of a scenario, as a study file has them
@@ -43,9 +44,7 @@ class Result:
 
     @classmethod
     def of(cls, check: str, trial: Outcome, shown: str) -> Self:
-        return (
-            cls(check, "passed", shown) if trial["status"] == "ok" else cls(check, "failed", trial["reason"])
-        )
+        return cls(check, "passed", shown) if trial.status == "ok" else cls(check, "failed", trial.reason)
 
 
 @dataclass(frozen=True)
@@ -134,5 +133,6 @@ class Stand:
         with self.context(scenario) as context:
             if context.entry.skip:
                 return Result(name, "skipped", context.entry.skip)
-            outcome = run_guarded(context, lambda group: {"shown": drive(group)})
-        return Result.of(name, outcome, outcome.get("shown", ""))
+            shown: list[str] = []
+            outcome = run_guarded(context, lambda group: shown.append(drive(group)))
+        return Result.of(name, outcome, "".join(shown))

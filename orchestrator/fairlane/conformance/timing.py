@@ -7,6 +7,7 @@ from functools import partial
 
 from fairlane.conformance.stand import Result, Stand
 from fairlane.model.clock import SECOND, ns
+from fairlane.protocol.histograms import total
 from fairlane.protocol.messages import Histogram, Measure, Produce
 from fairlane.runtimes.base import Handle
 from fairlane.trials.errors import InvalidError
@@ -20,7 +21,7 @@ _STOP_S = 1.0
 _LONG_WAIT_S = 0.5
 _WINDOW_S = 1.6
 _SHORT_WINDOW_S = 0.2
-_RESET_NOTICE_S = 0.5
+_SAFE_NOTICE_S = 0.5
 _LONGEST_FREEZE_S = 6  # a node that is silent for 9 s loses its session
 _STILL_TICKS = 4
 
@@ -30,8 +31,8 @@ def run(stand: Stand) -> Iterator[Result]:
         small_queue = stand.subject.honoured("produce", {"buffer.memory": "2097152"})
         yield stand.check("full queue", {"kind": "produce", "producer": small_queue}, _fill_queue)
         yield stand.check("pacing", {**stand.every_role, "rate": _RATE}, _stop_producer)
-        if "repeats" in stand.subject.library.features:
-            yield stand.check("repeated window", {**stand.every_role, "rate": _RATE}, _measure_twice)
+        if "turns" in stand.subject.library.features:
+            yield stand.check("tally", {**stand.every_role, "rate": _RATE}, _measure_twice)
 
 
 @contextmanager
@@ -94,7 +95,9 @@ def _stop_producer(group: WorkerGroup) -> str:
     done = group.stop(producer)
     checks.check_sends(done)
     if any(
-        point.messages > _RATE * flow.clock(point.at_ns) + 1 for point in producer.points if point.messages
+        point.messages > _RATE * (point.at_ns - flow.origin_ns) / SECOND + 1
+        for point in producer.points
+        if point.messages
     ):
         raise InvalidError("it sends records before they are due")
     try:
@@ -113,27 +116,25 @@ def _stop_producer(group: WorkerGroup) -> str:
 
 def _measure_twice(group: WorkerGroup) -> str:
     flow = Flow(group)
-    flow.warm_at(_RATE)
-    for reset in (False, True):
-        start_ns = time.monotonic_ns() + ns(_RESET_NOTICE_S)
+    for is_discarded in (True, False):
+        flow.warm_at(_RATE)
+        start_ns = time.monotonic_ns() + ns(_SAFE_NOTICE_S)
         end_ns = start_ns + ns(_SHORT_WINDOW_S)
-        for worker in group.workers:
-            worker.send(Measure(start_ns=start_ns, end_ns=end_ns, reset=reset))
+        flow.announce(start_ns, end_ns)
         group.await_ticks_after(end_ns)
         group.wait(partial(_has_sent_until, flow.producer, end_ns), 10)
-    counted = [group.stop(flow.producer)]
-    if flow.consumer:
-        flow.require_arrivals(group.context.end_offsets())
-        counted.append(group.stop(flow.consumer))
-    due = round(_RATE * _SHORT_WINDOW_S)
-    for done in counted:
-        timed = [sum(count for _, count in histogram) for histogram in done.histograms.values() if histogram]
-        if any(abs(count - due) > 1 for count in (done.window.count, *timed)):
-            raise InvalidError(
-                f"{due} records fell due in the second window, but `done` counts {done.window.count} and "
-                f"times {timed}; on `reset`, forget the earlier windows"
-            )
-    return "after `reset`, it reports the new window alone"
+        flow.pause()
+        if is_discarded:
+            flow.discard_window()
+    flow.finish()
+    due, counted = round(_RATE * _SHORT_WINDOW_S), flow.sent_in_windows()
+    timed = [total(histogram) for histogram in flow.histograms().values()]
+    if any(abs(count - due) > 1 for count in (counted, *timed)):
+        raise InvalidError(
+            f"{due} records fell due after the first `tally`, but `done` counts {counted} more and times "
+            f"{timed} more; answer with all the windows so far, and forget none"
+        )
+    return "its windows add up, and can be told apart"
 
 
 def _has_sent_until(producer: Worker, end_ns: int) -> bool:

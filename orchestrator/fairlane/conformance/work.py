@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from fairlane.conformance.stand import Keys, Result, Stand
 from fairlane.trials.context import TrialContext
+from fairlane.trials.kinds.ceiling import run_ceiling
+from fairlane.trials.outcome import Outcome
 from fairlane.trials.prefill import FilledTopics
-from fairlane.trials.trial import run_ceiling, run_trial
+from fairlane.trials.trial import ClientTrial
 
 _SPREAD = {"instances": 2, "topics": 2, "partitions": 3, "keys": 1000}
 _BURST = 2001
@@ -31,8 +33,8 @@ def run(stand: Stand) -> Iterator[Result]:
     for role in stand.roles if library.null_client else ():
         with stand.context({"kind": role}) as context:
             outcome = run_ceiling(context)
-            if outcome["status"] == "ok" and (context.stored() or not outcome["figures"]["msgs_per_s"]):
-                outcome = {"status": "failed", "reason": "it must count records, and send none to the broker"}
+            if outcome.status == "ok" and (context.stored() or not outcome.results.figures["msgs_per_s"]):
+                outcome = Outcome("failed", "it must count records, and send none to the broker")
         yield Result.of(f"null client, {role}", outcome, "it runs without a broker")
 
 
@@ -46,4 +48,4 @@ def fill(context: TrialContext) -> FilledTopics | None:
 
 def _trial(stand: Stand, check: str, scenario: Keys, shown: str) -> Result:
     with stand.context(scenario) as context:
-        return Result.of(check, run_trial(context, fill(context), None), shown)
+        return Result.of(check, ClientTrial(context, fill(context)).run_alone(), shown)

@@ -69,7 +69,7 @@ def _layout_finding(topology: Topology) -> Finding:
     layout = plan_cpus(topology)
     sets = describe_cpus(layout)
     if layout.client & layout.broker:
-        text = f"{sets}; with one core, every trial is flagged shared-cpus"
+        text = f"{sets}; with one core, the client shares it with the broker"
         return Finding("CPU sets", "warning", text, "Use a host with at least 2 cores, and better 8.")
     if layout.orchestrator & layout.broker:
         text = f"{sets}; the orchestrator shares the broker's CPUs"

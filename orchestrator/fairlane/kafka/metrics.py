@@ -5,7 +5,9 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from http.client import HTTPConnection, HTTPException
+from operator import add
 from typing import Any
 
 from fairlane.model.clock import SECOND
@@ -36,7 +38,10 @@ class MetricsError(Exception):
 
 @dataclass(frozen=True)
 class Traffic:
-    """One node's counters since it started. Its own averages and rates lag too much for a short window."""
+    """One node's counters since it started. Its own averages and rates lag too much for a short window.
+
+    The difference of two readings is what they gained, and its `at_ns` the time between them.
+    """
 
     at_ns: int
     requests: float
@@ -45,6 +50,27 @@ class Traffic:
     bytes: float
     handler_idle_ns: float | None
     network_idle_ns: dict[str, float]
+
+    def __add__(self, other: "Traffic") -> "Traffic":
+        return self._plus(other, 1)
+
+    def __sub__(self, other: "Traffic") -> "Traffic":
+        return self._plus(other, -1)
+
+    def _plus(self, other: "Traffic", sign: int) -> "Traffic":
+        ours, theirs = self.handler_idle_ns, other.handler_idle_ns
+        return Traffic(
+            at_ns=self.at_ns + sign * other.at_ns,
+            requests=self.requests + sign * other.requests,
+            batches=self.batches + sign * other.batches,
+            records=self.records + sign * other.records,
+            bytes=self.bytes + sign * other.bytes,
+            handler_idle_ns=None if ours is None or theirs is None else ours + sign * theirs,
+            network_idle_ns={
+                name: self.network_idle_ns[name] + sign * other.network_idle_ns[name]
+                for name in self.network_idle_ns.keys() & other.network_idle_ns.keys()
+            },
+        )
 
 
 def read_traffic(port: int, topics: Sequence[str], role: Role) -> Traffic:
@@ -94,48 +120,32 @@ def read_stored_bytes(ports: Sequence[int], topics: Sequence[str]) -> int:
     return sizes.total()
 
 
-Readings = Sequence[tuple[Traffic, Traffic]]  # each node's, before and after
-
-
-def produce_figures(readings: Readings, timed_ns: int | None = None) -> dict[str, float]:
-    """`timed_ns` is the time spent at work, where the broker idled for the rest."""
-    requests, batches, records = (gain(readings, name) for name in ("requests", "batches", "records"))
-    figures = load_figures(readings, timed_ns)
-    if requests and batches and records:
-        figures["batches_per_request"] = batches / requests
-        figures["records_per_batch"] = records / batches
-        figures["wire_bytes_per_msg"] = gain(readings, "bytes") / records
+def produce_figures(gains: Sequence[Traffic], timed_ns: int | None) -> dict[str, float]:
+    """From each node's gain. `timed_ns` is the time spent at work, where the broker idled for the rest."""
+    total, figures = reduce(add, gains), load_figures(gains, timed_ns)
+    if total.requests and total.batches and total.records:
+        figures["batches_per_request"] = total.batches / total.requests
+        figures["records_per_batch"] = total.records / total.batches
+        figures["wire_bytes_per_msg"] = total.bytes / total.records
     return figures
 
 
-def gain(readings: Readings, counter: str) -> float:
-    return float(sum(getattr(after, counter) - getattr(before, counter) for before, after in readings))
-
-
-def load_figures(readings: Readings, timed_ns: int | None) -> dict[str, float]:
+def load_figures(gains: Sequence[Traffic], timed_ns: int | None) -> dict[str, float]:
     """Requests over all nodes, and the idle shares of the busiest."""
     figures = {"requests_per_s": 0.0}
-    for before, after in readings:
-        span_ns = timed_ns or after.at_ns - before.at_ns
-        figures["requests_per_s"] += (after.requests - before.requests) * SECOND / span_ns
-        for name, share in _idle_shares(before, after, span_ns).items():
-            figures[name] = min(share, figures.get(name, 1.0))
+    for gain in gains:
+        span_ns = timed_ns or gain.at_ns
+        figures["requests_per_s"] += gain.requests * SECOND / span_ns
+        idle_ns = {
+            "handler_idle_share": gain.handler_idle_ns,
+            # One connection uses one network thread, so the busiest is the one that matters.
+            "network_idle_share": min(gain.network_idle_ns.values(), default=None),
+        }
+        for name, idled_ns in idle_ns.items():
+            if idled_ns is not None:
+                share = max(0.0, 1 - (gain.at_ns - idled_ns) / span_ns)
+                figures[name] = min(share, figures.get(name, 1.0))
     return figures
-
-
-def _idle_shares(before: Traffic, after: Traffic, timed_ns: int) -> dict[str, float]:
-    def share(idle_ns: float) -> float:
-        busy_ns = after.at_ns - before.at_ns - idle_ns
-        return min(1.0, max(0.0, 1 - busy_ns / timed_ns))
-
-    shares = {}
-    if before.handler_idle_ns is not None and after.handler_idle_ns is not None:
-        shares["handler_idle_share"] = share(after.handler_idle_ns - before.handler_idle_ns)
-    if threads := before.network_idle_ns.keys() & after.network_idle_ns.keys():
-        # One connection uses one network thread, so the busiest is the one that matters.
-        idle_ns = min(after.network_idle_ns[name] - before.network_idle_ns[name] for name in threads)
-        shares["network_idle_share"] = share(idle_ns)
-    return shares
 
 
 def _read(port: int, beans: Sequence[tuple[str, str]]) -> list[Any]:

@@ -7,7 +7,7 @@ _MAX_BATCH_BYTES = 100 * MIB
 _FOREVER_MS = 2**63 - 1
 
 
-def topic_settings(workload: Workload, broker: Broker) -> dict[str, str]:
+def topic_settings(workload: Workload, broker: Broker, clients: int = 1) -> dict[str, str]:
     if broker.external:  # its own limits hold, and hosted clusters refuse most of these
         return workload.topic_settings
     settings = {
@@ -20,7 +20,7 @@ def topic_settings(workload: Workload, broker: Broker) -> dict[str, str]:
         settings["max.message.bytes"] = _MAX_BATCH_BYTES
     if workload.kind != "consume":
         # A partition holds up to retention plus a segment, plus what arrives between two retention checks.
-        share = broker.room_for(workload)
+        share = broker.room_for(workload, clients)
         settings["retention.bytes"] = share // 4
         settings["segment.bytes"] = min(GIB, max(share // 8, 2 * (MIB + workload.payload.size)))
     return {name: str(value) for name, value in settings.items()} | workload.topic_settings

@@ -2,15 +2,16 @@
 
 FLAGS: dict[str, str] = {
     "cold": "A JIT compiler of the client or the broker was still at work, so the figure may be too poor.",
-    "drifting": "The rate at the end of the window differed from the rate at its start by over a fifth.",
+    "drifting": "The rate rose or fell by over a fifth in the course of the window.",
     "short-window": "The window was under 2 s or held under 1,000 messages, too little to rely on.",
     "rate-not-reached": "The producer or the consumer fell behind the asked rate by over 1%.",
     "not-converged": "The capacity search did not narrow the highest rate down to 5%.",
-    "broker-bound": "The broker had no time to spare, so a faster client could not have shown it.",
     "harness-bound": "The rate was over a fifth of what the harness reaches with a client that does nothing.",
     "noisy-host": "Something outside the trial took time from it: steal, swap, a pause or foreign load.",
-    "shared-cpus": "Processes that should run apart shared a CPU, because the host has too few.",
     "guarantees-differ": "The clients differ in acks, idempotence, codec, isolation, CRC checks or commits.",
     "unhashed": "A stock tool that makes its own calls: its bytes are not proven to be the pool's.",
     "profiled": "A profiler ran in this trial, so it enters no verdict.",
+    # Only runs of 0.1.0 hold these two.
+    "broker-bound": "The broker had no time to spare, so a faster client could not have shown it.",
+    "shared-cpus": "Processes that should run apart shared a CPU, because the host has too few.",
 }

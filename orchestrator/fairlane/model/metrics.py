@@ -56,6 +56,8 @@ METRICS: dict[str, Metric] = {
         Metric("busiest_node_cores", "the busiest node's CPU", "cores"),
         Metric("search_steps", "steps of the search", ""),
         Metric("cold_windows", "cold windows discarded", ""),
+        Metric("turns", "turns in the window", ""),
+        Metric("waiting_cores", "CPU of the busiest client that waited meanwhile", "cores"),
     )
 }
 

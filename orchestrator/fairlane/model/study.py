@@ -21,6 +21,8 @@ ROLES_OF_KIND: dict[Kind, tuple[Role, ...]] = {
     "capacity": ("produce", "consume"),
 }
 STAMP_BYTES = 16
+TURN_S = 1.0  # of a client that needs no longer
+MOST_TURNS = 20  # in a window; more would cancel little more noise
 MIB = 1024**2
 GIB = 1024**3
 
@@ -79,6 +81,7 @@ class Workload(Frozen):
     messages: int | None = None  # an unpaced window is this many records, whatever time they take
     limit: dict[str, float] = {}  # of a capacity search: a latency metric to its bound
     hold_s: float = 30.0
+    interleave: bool = False  # a block's clients take turns
 
     @property
     def is_followed(self) -> bool:
@@ -145,10 +148,13 @@ class Broker(Frozen):
     def usual_replication(self) -> int | None:
         return None if self.external else min(3, self.nodes)
 
-    def room_for(self, workload: Workload) -> int:
-        """The bytes that one partition may take, so that the node with the most replicas holds them all."""
+    def room_for(self, workload: Workload, clients: int = 1) -> int:
+        """The bytes that one partition may take, so that the node with the most replicas holds them all.
+
+        Of clients that take turns only one writes, and retention holds the others to under half of theirs.
+        """
         replicas = workload.topics * ceil(workload.partitions * (workload.replication or 1) / self.nodes)
-        return self.storage_size // self.nodes // replicas
+        return 2 * self.storage_size // (clients + 1) // self.nodes // replicas
 
 
 class Client(Frozen):
@@ -189,6 +195,13 @@ class Scenario(Frozen):
     entries: tuple[Entry, ...]  # in the order of the study's clients; the first is the baseline
     agreed: dict[Role, dict[str, str]] = {}  # what `match` chose for these clients, by Java's names
     unmatched: tuple[Unmatched, ...] = ()
+    why_no_turns: str | None = None  # under `interleave: auto`
+
+    @property
+    def how_measured(self) -> str:
+        if self.workload.interleave:
+            return "in turns"
+        return "one at a time" + (f", since {self.why_no_turns}" if self.why_no_turns else "")
 
     def unmatched_between(self, client: str, other: str) -> list[str]:
         """Each like "compression.gzip.level 9 against -1"."""

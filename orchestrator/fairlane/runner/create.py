@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
@@ -58,9 +59,20 @@ def propose(invocation: Invocation, seed: int | None, runtime: str) -> Proposal:
         # A study fits itself to its CPU sets, and may be the one that names them.
         cpus = plan_cpus(topology, study.cpus)
         study = study_for(cpus)
+    study = study.model_copy(update={"notes": (*study.notes, *_shared_cpus(study, cpus))})
     return Proposal(
         invocation, study, cpus, host, secrets.randbelow(10**9) if seed is None else seed, runtime
     )
+
+
+def _shared_cpus(study: Study, cpus: CpuLayout) -> Iterator[str]:
+    """Facts of the host, which hold for every client alike."""
+    if cpus.client & (cpus.broker | cpus.orchestrator):
+        yield "This host has too few CPUs to keep the client apart from the broker."
+    if cpus.producer & cpus.consumer and any(each.workload.is_followed for each in study.scenarios):
+        yield "This host has too few CPUs to keep a latency trial's producer apart from its consumer."
+    if (nodes := max(each.broker.nodes for each in study.scenarios)) > cpus.broker_cores:
+        yield f"This host has too few cores to give each of {nodes} broker nodes its own."
 
 
 def all_cpus(layout: CpuLayout) -> frozenset[int]:

@@ -73,6 +73,8 @@ def _scenario_lines(scenario: Scenario) -> Iterator[str]:
         "a login" * scenario.broker.login,
     ]
     yield f"{scenario.id}: {', '.join(filter(None, facts))}"
+    if len(scenario.entries) > 1:
+        yield f"  the clients are measured {scenario.how_measured}"
     for role, agreed in scenario.agreed.items():
         yield f"  agreed for every {role}r: {' '.join(f'{name}={value}' for name, value in agreed.items())}"
     for each in scenario.unmatched:

@@ -7,7 +7,7 @@ from statistics import fmean
 from fairlane.clients import load_library
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.errors import FairlaneError
-from fairlane.model.study import ROLES_OF_KIND, Broker, Study, Workload
+from fairlane.model.study import MOST_TURNS, ROLES_OF_KIND, TURN_S, Broker, Study, Workload
 from fairlane.results.journal import Event
 from fairlane.trials.block import Block
 
@@ -25,6 +25,7 @@ _MESSAGES_PER_S = 100_000
 _SEARCH_STEPS = 12
 _BETWEEN_STEPS_S = 2.5
 _JOIN_S = 4.0
+_BETWEEN_TURNS_S = 0.6
 
 
 class Estimator:
@@ -95,7 +96,9 @@ class Estimator:
         if workload.kind == "capacity":
             return _SEARCH_STEPS * (workload.duration_s + _BETWEEN_STEPS_S) + workload.hold_s
         window_s = workload.messages / _MESSAGES_PER_S if workload.messages else workload.duration_s
-        return window_s * _RESTS_FACTOR + 2 if workload.kind == "consume" else window_s
+        if workload.kind == "consume":
+            return window_s * _RESTS_FACTOR + 2
+        return window_s + _BETWEEN_TURNS_S * min(window_s / TURN_S + 1, MOST_TURNS) * workload.interleave
 
     @staticmethod
     def _prefill_s(workload: Workload) -> float:

@@ -79,7 +79,8 @@ class FollowUpLab:
         if found := self._on_record(entries):
             return found
         raise HostError(
-            f"The host spoilt an experiment {_TRIES} times in a row. See the logs in {self._run_context.folder.logs}."
+            f"The host spoilt an experiment {_TRIES} times in a row. "
+            f"See the logs in {self._run_context.folder.logs}."
         )
 
     def beginning(self, block: Block, slot: Slot) -> None:

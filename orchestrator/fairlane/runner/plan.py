@@ -71,7 +71,8 @@ def plan_preflight(study: Study) -> list[Block]:
                 slots.append(Slot(entry, 0))
         small = workload.prefill.model_copy(update={"size": min(workload.prefill.size, MIB)})
         brief = workload.model_copy(
-            update={"warmup": Warmup(messages=1), "duration_s": 0.1, "prefill": small, "messages": None}
+            update={"warmup": Warmup(messages=1), "duration_s": 0.1, "prefill": small}
+            | {"messages": None, "interleave": False}
         )
         if workload.kind == "capacity":
             brief = brief.model_copy(update={"kind": "latency", "rate": _PREFLIGHT_RATE})

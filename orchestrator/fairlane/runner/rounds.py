@@ -70,7 +70,8 @@ class Rounds:
             if setback and hopeless == _HOPELESS_BLOCKS:
                 raise HostError(
                     f"Every attempt at {hopeless} blocks in a row failed, the last because {setback.reason}. "
-                    f"See {self._run_context.folder.logs / 'broker.log'}, mend the cause, then use `fairlane resume`."
+                    f"See {self._run_context.folder.logs / 'broker.log'}, "
+                    "mend the cause, then use `fairlane resume`."
                 )
             del self._pending[0]
             if self._pending and self._pending[0].round != block.round:

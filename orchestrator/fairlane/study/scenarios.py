@@ -18,6 +18,7 @@ from fairlane.study.matching import Readers, with_entries
 from fairlane.study.relevance import check_keys_apply, check_options_exist
 from fairlane.study.sameness import Planned, check_variants_differ
 from fairlane.study.tree import Items, Node, Pairs
+from fairlane.study.turns import with_turns
 from fairlane.study.variants import Outline, Variant, expand, read_outline
 from fairlane.study.workloads import read_workload
 
@@ -126,6 +127,7 @@ class _Resolver:
             entries=(),
         )
         scenario = with_entries(scenario, readers, self.chosen, unmet, context)
+        scenario = with_turns(scenario, variant, readers, self.chosen, context)
         planned += (
             Planned(variant, scenario, entry, each)
             for entry, each in zip(scenario.entries, readers, strict=True)

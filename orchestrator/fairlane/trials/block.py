@@ -1,10 +1,9 @@
-"""Runs one block: a scenario's trials, back to back, each on a topic as fresh as the last one's."""
+"""Runs one block: a scenario's trials, in turns or one after another, each on topics as fresh as the last."""
 
-import secrets
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import count
 from typing import Protocol
@@ -12,19 +11,20 @@ from typing import Protocol
 from fairlane.host.memory import release_freed_memory
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
-from fairlane.kafka.external import run_prefix
-from fairlane.kafka.topics import topic_settings
 from fairlane.model.clock import seconds_since, timestamp
-from fairlane.model.errors import HostError
 from fairlane.model.study import Entry, Scenario, Workload
 from fairlane.model.trial import Purpose, Trial
 from fairlane.trials.context import TrialContext
-from fairlane.trials.kinds.ceiling import ceiling_key
+from fairlane.trials.kinds.ceiling import ceiling_key, run_ceiling
+from fairlane.trials.measure.flags import without_shared_noise
 from fairlane.trials.measure.warmup_limit import WarmupLimit
+from fairlane.trials.outcome import Evidence, Outcome
 from fairlane.trials.pool import make_pool
 from fairlane.trials.prefill import FilledTopics
 from fairlane.trials.run_context import RunContext
-from fairlane.trials.trial import Outcome, lost_broker, run_ceiling, run_preflight, run_trial, spoilt_by_host
+from fairlane.trials.scheduler import Scheduler
+from fairlane.trials.topics import fresh_topics
+from fairlane.trials.trial import ClientTrial, Preflight
 
 
 @dataclass(frozen=True)
@@ -56,32 +56,46 @@ RunBlock = Callable[[Block, bool], Setback | None]
 
 
 class Recorder(Protocol):
-    def beginning(self, block: Block, slot: Slot) -> None: ...
+    def beginning(self, block: Block, slot: Slot) -> None:
+        """Its client is about to work."""
 
     def record(self, trial: Trial) -> None:
         """Makes the trial safe on disk."""
 
 
-@contextmanager
-def fresh_topics(run_context: RunContext, cluster: Cluster, workload: Workload) -> Iterator[tuple[str, ...]]:
-    stem = run_prefix(cluster.spec, run_context.run_id) + secrets.token_hex(4)
-    topics = tuple(f"{stem}-{number}" for number in range(workload.topics))
-    run_context.journal.write("topic", name=",".join(topics))
-    cluster.settle()
-    cluster.mark_storage(with_commits=workload.commit != "none")
-    cluster.admin.create(
-        topics, workload.partitions, workload.replication, topic_settings(workload, cluster.spec)
-    )
-    yield topics
-    # After an exception the broker goes as a whole, or the journal tells what to delete.
-    try:
-        with suppress(BrokerLostError):  # the next trial finds that out
-            cluster.admin.delete(topics)
-    except RefusedError as error:
-        raise HostError(
-            f"Cannot delete {', '.join(topics)}: {error}\nEvery trial would leave a topic behind. "
-            "Allow the deletion, then use `fairlane resume`."
-        ) from error
+@dataclass
+class _Draft:
+    """A trial that is yet to be recorded."""
+
+    block: Block
+    slot: Slot
+    outcome: Outcome = field(default_factory=Outcome)
+    started_at: str = field(default_factory=timestamp)
+    elapsed_s: float = 0.0
+    phases_s: dict[str, float] = field(default_factory=dict)
+
+    def as_record(self, purpose: Purpose) -> Trial:
+        block, outcome, in_rounds = self.block, self.outcome, purpose == "measure"
+        return Trial(
+            scenario=block.scenario.id,
+            client=self.slot.entry.client,
+            round=block.round if in_rounds else 0,
+            order=self.slot.order if in_rounds else 0,
+            block=block.number if in_rounds else 0,
+            attempt=block.attempt,
+            purpose=purpose,
+            status=outcome.status,
+            reason=outcome.reason or None,
+            blame=outcome.blame,
+            voids_attempt=outcome.voids_attempt,
+            started_at=self.started_at,
+            elapsed_s=self.elapsed_s,
+            phases_s=self.phases_s | {"overhead": self.elapsed_s - sum(self.phases_s.values())},
+            workload=block.scenario.workload,
+            entry=self.slot.entry,
+            **vars(outcome.results),
+            **vars(outcome.evidence),
+        )
 
 
 class BlockRunner:
@@ -100,9 +114,8 @@ class BlockRunner:
     def on_one_fill(self, cluster: Cluster, workload: Workload) -> Iterator[RunBlock]:
         """For several blocks of one workload, whose consumers then read the same topics."""
         with ExitStack() as of_block:
-            yield partial(
-                self._run, cluster, cache(lambda: self._fill(cluster, workload, of_block)), of_block
-            )
+            fill = cache(lambda: self._fill(cluster, workload, of_block))
+            yield partial(self._run, cluster, fill, of_block)
 
     def _run(
         self,
@@ -113,49 +126,93 @@ class BlockRunner:
         is_last_try: bool,
     ) -> Setback | None:
         setback: Setback | None = None
-        for slot in block.slots:
-            self._recorder.beginning(block, slot)
-            with ExitStack() as of_trial:
-                draft = _Draft(block, slot)
-                if slot.entry.skip:
-                    outcome: Outcome = {"status": "skipped", "reason": slot.entry.skip}
-                elif setback:
-                    outcome = spoilt_by_host(setback.reason)
-                else:
-                    outcome = self._outcome(cluster, draft, fill, of_trial)
-                if outcome.get("voids_attempt") and not setback:
-                    setback = Setback(outcome["reason"], outcome.pop("lost_broker", False))
-                    if setback.lost_broker:  # its topics go with it
-                        of_trial.pop_all()
-                        of_block.pop_all()
-                self._recorder.record(draft.finish(outcome, block.purpose))
-            if setback and not is_last_try:
-                break
+        in_turns = block.scenario.workload.interleave
+        for slots in [block.slots] if in_turns else [(slot,) for slot in block.slots]:
+            drafts = [_Draft(block, slot, Outcome("skipped", slot.entry.skip or "")) for slot in slots]
+            running = [draft for draft in drafts if not draft.slot.entry.skip]
+            with ExitStack() as topics:
+                if setback:
+                    _end_all(running, Outcome.spoilt_by_host(setback.reason))
+                elif running:
+                    self._run_together(cluster, running, fill, topics)
+                for draft in drafts:
+                    if draft.outcome.voids_attempt and not setback:
+                        setback = Setback(draft.outcome.reason, draft.outcome.lost_broker)
+                        if setback.lost_broker:  # its topics go with it
+                            topics.pop_all()
+                            of_block.pop_all()
+                    self._recorder.record(draft.as_record(block.purpose))
+                    if setback and not is_last_try:
+                        return setback
         return setback
 
-    def _outcome(
-        self, cluster: Cluster, draft: "_Draft", fill: Callable[[], FilledTopics], of_trial: ExitStack
-    ) -> Outcome:
-        workload = draft.block.scenario.workload
+    def _run_together(
+        self, cluster: Cluster, drafts: Sequence[_Draft], fill: Callable[[], FilledTopics], stack: ExitStack
+    ) -> None:
+        block, began_ns = drafts[0].block, time.monotonic_ns()
+        workload = block.scenario.workload
+        self._recorder.beginning(block, drafts[0].slot)
         try:
-            if workload.kind == "consume":
-                filled = fill()
-                cluster.wait_idle()
-                return self._trial(cluster, draft, tuple(filled.ends), filled, WarmupLimit(workload.warmup))
-            limit = WarmupLimit(workload.warmup)
+            filled = fill() if workload.kind == "consume" else None
+            limits = [WarmupLimit(workload.warmup) for _ in drafts]
             while True:
-                topics = of_trial.enter_context(fresh_topics(self._run_context, cluster, workload))
-                outcome = self._trial(cluster, draft, topics, None, limit)
-                # Workers that cannot forget a cold window make way for new ones.
-                if not ("cold" in outcome.get("flags", {}) and limit.discard_workers()):
-                    return outcome
-                of_trial.close()
+                if filled:
+                    cluster.wait_idle()
+                    topics = [tuple(filled.ends)] * len(drafts)
+                else:
+                    made = stack.enter_context(
+                        fresh_topics(self._run_context, cluster, workload, len(drafts))
+                    )
+                    topics = [made[index :: len(drafts)] for index in range(len(drafts))]
+                self._schedule(
+                    drafts, list(map(partial(self._context, cluster), drafts, topics, limits)), filled
+                )
+                # Workers that cannot discard a cold window make way for new ones.
+                is_cold = len(drafts) == 1 and "cold" in drafts[0].outcome.results.flags
+                if not (is_cold and limits[0].discard_workers()):
+                    break
+                stack.close()
         except BrokerLostError as error:
             self._run_context.builds.check_intact()
-            return lost_broker(str(error))
+            _end_all(drafts, Outcome.spoilt_by_host(str(error), lost_broker=True))
         except RefusedError as error:
             # What the broker once took is no mistake in the study, so the round is not given up.
-            return spoilt_by_host(str(error)) | {"voids_attempt": draft.block.has_run_before}
+            _end_all(drafts, Outcome("failed", str(error), "host", voids_attempt=block.has_run_before))
+        shared_s = seconds_since(began_ns) - sum(draft.elapsed_s for draft in drafts)
+        for draft in drafts:
+            draft.elapsed_s += shared_s / len(drafts)
+
+    def _schedule(
+        self, drafts: Sequence[_Draft], contexts: Sequence[TrialContext], filled: FilledTopics | None
+    ) -> None:
+        release_freed_memory()
+        with ExitStack() as workers:
+            trials: list[ClientTrial] = []
+            for draft, context in zip(drafts, contexts, strict=True):
+                on_work = partial(self._recorder.beginning, draft.block, draft.slot)
+                if draft.block.purpose == "preflight":
+                    trials.append(Preflight(context, filled, None, on_work))
+                else:
+                    trials.append(ClientTrial(context, filled, self._ceiling(context, draft), on_work))
+                workers.callback(trials[-1].guard.close)
+            Scheduler(trials).run()
+        voided = next((trial.guard.outcome for trial in trials if trial.voids_block), None)
+        for draft, trial in zip(drafts, trials, strict=True):
+            outcome = trial.guard.outcome or replace(voided or Outcome(), evidence=Evidence())
+            others = [other.noise for other in trials if other is not trial and other.noise]
+            flags = without_shared_noise(outcome.results.flags, trial.noise, others)
+            draft.outcome = replace(outcome, results=replace(outcome.results, flags=flags))
+            draft.elapsed_s, draft.phases_s = trial.elapsed_s, dict(trial.phases_s)
+
+    def _context(
+        self, cluster: Cluster, draft: _Draft, topics: tuple[str, ...], limit: WarmupLimit
+    ) -> TrialContext:
+        block, slot, workload = draft.block, draft.slot, draft.block.scenario.workload
+        stem = f"{slot.order:05d}-{block.attempt}" + (f".{limit.cold_windows}" if limit.cold_windows else "")
+        if block.purpose == "preflight":
+            stem = f"preflight-{next(self._spare_numbers)}"
+        pool = make_pool(workload.payload, workload.keys)
+        return TrialContext(self._run_context, cluster, workload, slot.entry, pool, topics, stem, limit)
 
     def _fill(self, cluster: Cluster, workload: Workload, of_block: ExitStack) -> FilledTopics:
         with ExitStack() as stack:
@@ -170,62 +227,21 @@ class BlockRunner:
             of_block.push(stack.pop_all())
         return filled
 
-    def _trial(
-        self,
-        cluster: Cluster,
-        draft: "_Draft",
-        topics: tuple[str, ...],
-        filled: FilledTopics | None,
-        limit: WarmupLimit,
-    ) -> Outcome:
-        block, slot = draft.block, draft.slot
-        workload = block.scenario.workload
-        pool = make_pool(workload.payload, workload.keys)
-        release_freed_memory()
-
-        def context(stem: str) -> TrialContext:
-            return TrialContext(self._run_context, cluster, workload, slot.entry, pool, topics, stem, limit)
-
-        if block.purpose == "preflight":
-            return run_preflight(context(f"preflight-{next(self._spare_numbers)}"), filled)
-        stem = f"{slot.order:05d}-{block.attempt}" + (f".{limit.cold_windows}" if limit.cold_windows else "")
-        ceiling = self._ceiling(context(f"ceiling-{stem}"), _Draft(block, slot))
-        return run_trial(context(stem), filled, ceiling)
-
-    def _ceiling(self, context: TrialContext, draft: "_Draft") -> float | None:
+    def _ceiling(self, context: TrialContext, of: _Draft) -> float | None:
         key = ceiling_key(context.workload, context.entry)
         if context.harness.library.null_client and key not in self._ceilings:
-            trial = draft.finish(run_ceiling(context) | {"workers": (), "voids_attempt": False}, "ceiling")
-            self._recorder.record(trial)
-            if trial.blame != "host":
-                self._ceilings[key] = trial.figures.get("msgs_per_s")
+            draft, began_ns = _Draft(of.block, of.slot), time.monotonic_ns()
+            outcome = run_ceiling(replace(context, stem=f"ceiling-{context.stem}"))
+            draft.outcome = replace(
+                outcome, voids_attempt=False, evidence=replace(outcome.evidence, workers=())
+            )
+            draft.elapsed_s = seconds_since(began_ns)
+            self._recorder.record(draft.as_record("ceiling"))
+            if outcome.blame != "host":
+                self._ceilings[key] = outcome.results.figures.get("msgs_per_s")
         return self._ceilings.get(key)
 
 
-class _Draft:
-    """A trial that has begun."""
-
-    def __init__(self, block: Block, slot: Slot) -> None:
-        self.block = block
-        self.slot = slot
-        self._started_at = timestamp()
-        self._started_ns = time.monotonic_ns()
-
-    def finish(self, outcome: Outcome, purpose: Purpose) -> Trial:
-        block, elapsed_s = self.block, seconds_since(self._started_ns)
-        phases = outcome.get("phases_s", {})
-        in_rounds = purpose == "measure"
-        return Trial(
-            scenario=block.scenario.id,
-            client=self.slot.entry.client,
-            round=block.round if in_rounds else 0,
-            order=self.slot.order if in_rounds else 0,
-            block=block.number if in_rounds else 0,
-            attempt=block.attempt,
-            purpose=purpose,
-            started_at=self._started_at,
-            elapsed_s=elapsed_s,
-            workload=block.scenario.workload,
-            entry=self.slot.entry,
-            **outcome | {"phases_s": phases | {"overhead": elapsed_s - sum(phases.values())}},
-        )
+def _end_all(drafts: Sequence[_Draft], outcome: Outcome) -> None:
+    for draft in drafts:
+        draft.outcome = outcome

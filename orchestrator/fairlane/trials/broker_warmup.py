@@ -10,10 +10,10 @@ from fairlane.kafka.metrics import MetricsError, read_traffic
 from fairlane.kafka.reference import ReferenceProducer, reference_consumer
 from fairlane.model.clock import seconds_since
 from fairlane.model.study import Prefill, Workload
-from fairlane.trials.block import fresh_topics
 from fairlane.trials.pool import make_pool
 from fairlane.trials.prefill import pool_records
 from fairlane.trials.run_context import RunContext
+from fairlane.trials.topics import fresh_topics
 from fairlane.trials.workers.thread_history import BROKER_JIT_AT_REST, ThreadHistory, jit_at_rest
 
 _LONGEST_S = 120.0

@@ -1,6 +1,7 @@
 """The topics that every client of a consume block reads, and what they must be found to hold."""
 
 import zlib
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -50,6 +51,16 @@ class FilledTopics:
 
     def records(self, topic: str) -> Iterator[tuple[int, bytes | None, bytes]]:
         return islice(pool_records(self._pool, self._turns), self._counts[topic])
+
+    def offsets_after(self, records: int) -> Offsets:
+        """Where a consumer stands that has read up to so many, evenly from the partitions that had any."""
+        ends = [end for partitions in self.ends.values() for end in partitions.values()]
+        levels = range(max(ends) + 1)
+        level = bisect_right(levels, records, key=lambda level: sum(min(level, end) for end in ends)) - 1
+        return {
+            topic: {partition: min(level, end) for partition, end in partitions.items()}
+            for topic, partitions in self.ends.items()
+        }
 
     def write(self, cluster: Cluster, cpus: frozenset[int]) -> None:
         with pinned_thread(cpus):

@@ -1,185 +1,208 @@
-"""Runs one trial to a record, whatever its harness does."""
+"""One client's trial: its kind, the turns that count, and the figures that they give."""
 
-import shutil
-from collections.abc import Callable
-from contextlib import suppress
-from math import isfinite
-from typing import Any
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 
-from fairlane.clients import Connection
-from fairlane.clients.refusals import holds_secret, is_address
-from fairlane.kafka.errors import BrokerLostError, RefusedError
-from fairlane.model.cpus import format_cpus
-from fairlane.model.study import ROLES_OF_KIND
-from fairlane.model.trial import WorkerRecord
+from fairlane.host.facts import available_memory
+from fairlane.model.clock import seconds_since
 from fairlane.results.writing import write_whole
 from fairlane.trials.context import TrialContext
-from fairlane.trials.errors import DisturbedError, EmptyWindowError, TrialError
-from fairlane.trials.kinds.burst import measure_burst
-from fairlane.trials.kinds.capacity import CapacityTrial
-from fairlane.trials.kinds.ceiling import measure_ceiling
-from fairlane.trials.kinds.passes import PassTrial
-from fairlane.trials.kinds.stream import StreamTrial
+from fairlane.trials.errors import DisturbedError, EmptyWindowError
+from fairlane.trials.guard import Guard
+from fairlane.trials.kinds.base import Kind
+from fairlane.trials.kinds.burst import Burst
+from fairlane.trials.kinds.capacity import CapacitySearch
+from fairlane.trials.kinds.passes import Passes
+from fairlane.trials.kinds.stream import Stream
 from fairlane.trials.measure.figures import distributions_of, figures_of, series_of
-from fairlane.trials.measure.flags import flags_of
-from fairlane.trials.measure.measurement import NOT_OUR_CLUSTER, Measurement
-from fairlane.trials.measure.usage import is_broker
+from fairlane.trials.measure.flags import Noise, flags_of, noise_of
+from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.traffic import NOT_OUR_CLUSTER
+from fairlane.trials.measure.turn import Turn
+from fairlane.trials.measure.usage import Usage
+from fairlane.trials.measure.warmup import why_cold
+from fairlane.trials.outcome import Outcome, Results
 from fairlane.trials.prefill import FilledTopics
+from fairlane.trials.scheduler import Scheduler
 from fairlane.trials.verify.invariants import check_invariants
 from fairlane.trials.workers.group import WorkerGroup
 
-Outcome = dict[str, Any]  # fields of a Trial
+_NEGLIGIBLE_S = 0.01
+_MEMORY_MARGIN = 1.5
 
 
-def run_trial(context: TrialContext, filled: FilledTopics | None, ceiling: float | None) -> Outcome:
-    return run_guarded(context, lambda group: _measure(group, filled, ceiling))
+class ClientTrial:
+    def __init__(
+        self,
+        context: TrialContext,
+        filled: FilledTopics | None,
+        ceiling: float | None = None,
+        on_work: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.guard = Guard(context)
+        self.noise: Noise | None = None
+        self.elapsed_s = 0.0  # without the time in which it waited
+        self.phases_s: defaultdict[str, float] = defaultdict(float)
+        self._context = context
+        self._group = self.guard.group
+        self._kind = _kind_of(self._group, filled)
+        self._ceiling = ceiling
+        self._on_work = on_work
+        self._turns: list[Turn] = []
+        self._waiting_since_ns = time.monotonic_ns()
 
-
-def run_preflight(context: TrialContext, filled: FilledTopics | None) -> Outcome:
-    def try_out(group: WorkerGroup) -> Outcome:
-        # A preflight's window is too short to be sure of holding a message.
-        with suppress(EmptyWindowError):
-            _conduct(group, filled)
-        return {}
-
-    return run_guarded(context, try_out)
-
-
-def run_ceiling(context: TrialContext) -> Outcome:
-    return run_guarded(context, lambda group: {"figures": {"msgs_per_s": measure_ceiling(group)}})
-
-
-def spoilt_by_host(reason: str) -> Outcome:
-    return {"status": "failed", "blame": "host", "reason": reason, "voids_attempt": True}
-
-
-def lost_broker(reason: str) -> Outcome:
-    return spoilt_by_host(reason) | {"lost_broker": True}
-
-
-def run_guarded(context: TrialContext, work: Callable[[WorkerGroup], Outcome]) -> Outcome:
-    """Turns a fault into the outcome, and leaves no worker running."""
-    group = WorkerGroup(context)
-    try:
+    def run_alone(self) -> Outcome:
         try:
-            with group:
-                outcome = work(group) | {"status": "ok"}
-        except TrialError as error:
-            # A client that fails because its broker did is not to blame.
-            context.cluster.check_answering()
-            if isinstance(error, DisturbedError):
-                outcome = spoilt_by_host(str(error))
-            else:
-                outcome = {"status": error.status, "blame": "client", "reason": str(error)}
-    except BrokerLostError as error:
-        outcome = lost_broker(str(error))
-    except RefusedError as error:  # it had taken the topics
-        outcome = spoilt_by_host(str(error))
-    finally:
-        _keep_files(context)
-    _check_own_files(context, outcome)
-    if "reason" in outcome:
-        outcome["reason"] = context.cluster.connection.hide_secrets(outcome["reason"])
-    return outcome | _evidence(group)
+            Scheduler([self]).run()
+        finally:
+            self.guard.close()
+        assert self.guard.outcome
+        return self.guard.outcome
+
+    @property
+    def is_over(self) -> bool:
+        return self.guard.outcome is not None
+
+    @property
+    def voids_block(self) -> bool:
+        return self.guard.outcome is not None and self.guard.outcome.voids_attempt
+
+    @property
+    def measured_s(self) -> float:
+        return sum(turn.seconds for turn in self._turns)
+
+    @property
+    def left_s(self) -> float:
+        left_s = self._kind.window_s - self.measured_s
+        return 0.0 if self._turns and (self._turns[-1].is_last or left_s < _NEGLIGIBLE_S) else left_s
+
+    @property
+    def shortest_turn_s(self) -> float:
+        return self._kind.shortest_turn_s
+
+    @contextmanager
+    def working(self, while_listening: Callable[[], None]) -> Iterator[None]:
+        began_ns = time.monotonic_ns()
+        self._context.warmup_limit.leave_out(began_ns - self._waiting_since_ns)
+        self._on_work()
+        with self.guard.catching_faults():
+            self._group.resume_listening(while_listening)
+            yield
+        self.elapsed_s += seconds_since(began_ns)
+        self._waiting_since_ns = time.monotonic_ns()
+
+    def start(self) -> None:
+        self._kind.start()
+
+    def warm(self) -> None:
+        is_first = "warmup" not in self.phases_s
+        with self._timed("warmup"):
+            self._kind.warm(is_first=is_first)
+
+    def measure(self, seconds: float) -> None:
+        began_ns = time.monotonic_ns()
+        self._latest = self._kind.measure(seconds, self.left_s)
+        self._latest_took_s = seconds_since(began_ns)
+
+    def pause(self) -> None:
+        with self._timed("drain"):
+            self._kind.pause()
+
+    def discard_if_cold(self) -> bool:
+        """With the turns before it, since the whole must pass the same test as an unbroken window."""
+        usage = Usage.total([turn.usage for turn in (*self._turns, self._latest)])
+        if self._kind.can_discard and why_cold(usage) and self._context.warmup_limit.discard_window():
+            self.discard()
+            return True
+        return False
+
+    def discard(self) -> None:
+        self.phases_s["warmup"] += self._latest_took_s
+        with self._timed("drain"):
+            self._kind.discard_turn()
+
+    def keep(self, waiting_cores: float) -> None:
+        self._turns.append(replace(self._latest, waiting_cores=waiting_cores))
+        self.phases_s["window"] += self._latest.seconds
+        self.phases_s["search" if self._group.steps else "drain"] += (
+            self._latest_took_s - self._latest.seconds
+        )
+
+    def finish(self) -> None:
+        self.guard.end(Outcome(results=self._results(self._measurement())))
+
+    def cpu_ns(self) -> int | None:
+        samples = self._group.worker_samples()
+        return None if samples is None else sum(sample.cpu_ns for sample in samples)
+
+    def leaves_enough_memory(self) -> bool:
+        cluster = self._context.cluster
+        needed = _MEMORY_MARGIN * sum(sample.rss_bytes for sample in self._group.worker_samples() or ())
+        if cluster.spec.storage == "tmpfs":
+            needed += cluster.spec.storage_size - cluster.storage_used()
+        return available_memory() >= needed
+
+    def buffer_output(self) -> None:
+        for worker in self._group.workers:
+            worker.buffer_output()
+
+    @contextmanager
+    def _timed(self, phase: str) -> Iterator[None]:
+        began_ns = time.monotonic_ns()
+        yield
+        self.phases_s[phase] += seconds_since(began_ns)
+
+    def _measurement(self) -> Measurement:
+        with self._timed("drain"):
+            measurement = self._kind.finish(self._turns)
+        if not measurement.messages:
+            raise EmptyWindowError("no message got through in the window")
+        return measurement
+
+    def _results(self, measurement: Measurement) -> Results:
+        context, group, usage = self._context, self._group, measurement.usage
+        # A paced record's wait is measured truly through a pause. A rate is just wrong.
+        if not context.workload.is_paced and any(worker.was_stopped for worker in usage.workers):
+            raise DisturbedError("the worker was stopped by a signal during the window")
+        group.verified.append("pinning")
+        figures = {"warmup_s": self.phases_s["warmup"]} | figures_of(measurement, group)
+        check_invariants(measurement, figures, context.workload, sum(self.phases_s.values()))
+        if self._ceiling and figures["msgs_per_s"] <= self._ceiling:
+            figures["ceiling_share"] = figures["msgs_per_s"] / self._ceiling
+        elif self._ceiling:
+            measurement.unavailable["ceiling_share"] = (
+                "the trial beat the ceiling, which was measured too low"
+            )
+        if not context.cluster.nodes:
+            measurement.unavailable["broker_cores"] = NOT_OUR_CLUSTER
+        write_whole(context.run_context.folder.series(context.stem), series_of(measurement, group))
+        self.noise = noise_of(measurement) if len(self._turns) > 1 else None
+        return Results(
+            figures=figures,
+            unavailable=measurement.unavailable,
+            flags=flags_of(measurement, figures, group),
+            percentiles_ms=distributions_of(measurement),
+            threads=usage.threads(),
+            cpu_sets=usage.cpu_sets(),
+        )
 
 
-def _check_own_files(context: TrialContext, outcome: Outcome) -> None:
-    """A damaged cache stops the run. It must neither count against a client nor change a figure."""
-    if outcome["status"] == "ok":
-        for role in ROLES_OF_KIND[context.workload.kind]:
-            context.harness_of(role).build.check_intact()
-    else:
-        context.run_context.builds.check_intact()
-        context.pool.save(context.run_context.scratch)
+class Preflight(ClientTrial):
+    """Gives no figures. Its window is too short to be sure of holding a message."""
+
+    def finish(self) -> None:
+        with suppress(EmptyWindowError):
+            self._measurement()
+        self.guard.end(Outcome())
 
 
-def _conduct(group: WorkerGroup, filled: FilledTopics | None) -> Measurement:
+def _kind_of(group: WorkerGroup, filled: FilledTopics | None) -> Kind:
     workload = group.context.workload
     if filled:
-        return PassTrial(group, filled).run()
+        return Passes(group, filled)
     if workload.kind == "capacity":
-        return CapacityTrial(group).run()
-    return measure_burst(group, workload.messages) if workload.messages else StreamTrial(group).run()
-
-
-def _measure(group: WorkerGroup, filled: FilledTopics | None, ceiling: float | None) -> Outcome:
-    context = group.context
-    measurement = _conduct(group, filled)
-    # A paced record's wait is measured truly through a pause. A rate is just wrong.
-    if not context.workload.is_paced and any(worker.was_stopped for worker in measurement.usage.workers):
-        raise DisturbedError("the worker was stopped by a signal during the window")
-    group.verified.append("pinning")
-    figures = figures_of(measurement, group)
-    check_invariants(measurement, figures, context.workload)
-    if ceiling and figures["msgs_per_s"] <= ceiling:
-        figures["ceiling_share"] = figures["msgs_per_s"] / ceiling
-    elif ceiling:
-        measurement.unavailable["ceiling_share"] = "the trial beat the ceiling, which was measured too low"
-    if not context.cluster.nodes:
-        measurement.unavailable["broker_cores"] = NOT_OUR_CLUSTER
-    write_whole(context.run_context.folder.series(context.stem), series_of(measurement, group))
-    return {
-        "figures": figures,
-        "unavailable": measurement.unavailable,
-        "flags": flags_of(measurement, figures, group),
-        "percentiles_ms": distributions_of(measurement),
-        "threads": measurement.usage.threads(),
-        "cpu_sets": measurement.usage.cpu_sets(),
-        "phases_s": measurement.phases_s,
-    }
-
-
-def _evidence(group: WorkerGroup) -> Outcome:
-    """What is known of the workers, however the trial ended."""
-    seen, library = group.cpus_seen, group.context.harness.library
-    workers = tuple(
-        WorkerRecord(
-            role=worker.role,
-            cpus=format_cpus(seen.get(worker.name, ())),
-            versions=worker.hello.versions,
-            effective=_storable(worker.hello.effective, group.context),
-            common=group.settings_of(worker),
-            metrics={
-                name: value
-                for name, value in (worker.done.metrics if worker.done else {}).items()
-                if value is not None and isfinite(value)
-            },
-        )
-        for worker in group.workers
-        if worker.hello
-    )
-    hello = group.workers[0].hello if group.workers else None
-    return {
-        "files": group.context.stem,
-        "workers": workers,
-        "steps": tuple(group.steps),
-        "verified": tuple(group.verified),
-        "payload_sha256": hello.pool_sha256 if hello and library.hashed else None,
-        "client_cpus": format_cpus({cpu for name in seen if not is_broker(name) for cpu in seen[name]})
-        or None,
-        "broker_cpus": format_cpus({cpu for name in seen if is_broker(name) for cpu in seen[name]}) or None,
-    }
-
-
-def _storable(effective: dict[str, str], context: TrialContext) -> dict[str, str]:
-    """A harness should leave its secrets out. Results get forwarded, so the cluster's address goes too."""
-    connection, is_external = context.cluster.connection, context.cluster.spec.external is not None
-    return {
-        name: connection.hide_secrets(value)
-        for name, value in effective.items()
-        if not ((is_external or connection.secrets) and (holds_secret(name) or _is_login(value, connection)))
-        and not (is_external and is_address(name))
-    }
-
-
-def _is_login(value: str, connection: Connection) -> bool:
-    return bool(value) and value in (connection.username, connection.password)
-
-
-def _keep_files(context: TrialContext) -> None:
-    with suppress(OSError):
-        if any(context.artifacts.iterdir()):
-            kept = context.run_context.folder.logs / context.stem
-            kept.mkdir(exist_ok=True)  # copytree would also make a renamed run's folder again
-            shutil.copytree(context.artifacts, kept, dirs_exist_ok=True)
-    shutil.rmtree(context.artifacts, ignore_errors=True)
+        return CapacitySearch(group)
+    return Burst(group) if workload.messages else Stream(group)

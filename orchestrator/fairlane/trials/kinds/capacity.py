@@ -1,21 +1,22 @@
 """A capacity trial: the same warm workers at one rate after another, until one holds."""
 
 import time
+from collections.abc import Sequence
 
 from fairlane.kafka.metrics import produce_figures
 from fairlane.model.clock import SECOND, ns
 from fairlane.model.trial import Step
 from fairlane.protocol.messages import Histogram, Measure, Produce
-from fairlane.trials.errors import EmptyWindowError
-from fairlane.trials.kinds.flow import NOTICE_S, Flow, Window
+from fairlane.trials.kinds.base import Kind
+from fairlane.trials.kinds.flow import NOTICE_S, Flow
 from fairlane.trials.kinds.search import Order, highest_held, lowest_failed, next_order, why_not_converged
 from fairlane.trials.kinds.steps import Evidence, judge
 from fairlane.trials.measure.curve import Curve
 from fairlane.trials.measure.figures import latencies_of
-from fairlane.trials.measure.measurement import Measurement, TrafficWatch
-from fairlane.trials.measure.usage import Usage
+from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.traffic import TrafficWatch
+from fairlane.trials.measure.turn import Turn
 from fairlane.trials.measure.warmup import why_cold
-from fairlane.trials.workers.group import WorkerGroup
 
 _PILOT_S = 2.0
 _SETTLE_S = 1.0  # from a change of rate to the step's start
@@ -25,41 +26,50 @@ _HOPELESS_BACKLOG_S = 2.0
 _PACED_WARMUP_S = 15.0
 
 
-class CapacityTrial:
-    def __init__(self, group: WorkerGroup) -> None:
-        self._group = group
-        self._context = group.context
-        self._workload = group.context.workload
-        self._flow = Flow(group)
+class CapacitySearch(Kind):
+    """The whole search is one turn, whose window is the last step."""
+
+    def start(self) -> None:
+        self._flow = Flow(self._group)
         assert self._flow.consumer is not None
         self._producer, self._consumer = self._flow.producer, self._flow.consumer
+        self._cold_at: dict[float, str | None] = {}
 
-    def run(self) -> Measurement:
-        flow, steps = self._flow, self._group.steps
-        unpaced_rate = self._warm_up()
-        warmup_s = flow.clock(time.monotonic_ns())
-        cold_at: dict[float, str | None] = {}
-        while order := next_order(unpaced_rate, _LEAST_MESSAGES / self._workload.duration_s, steps):
-            step, window, histograms = self._step(order)
+    def warm(self, *, is_first: bool) -> None:
+        flow = self._flow
+        flow.warm_at(None)
+        start_ns = time.monotonic_ns()
+        end_ns = start_ns + ns(min(_PILOT_S, self._workload.duration_s))
+        self._group.wait_until(end_ns)
+        flow.pause()
+        self._unpaced_rate = Curve(flow.counted(self._producer)).rate(start_ns, end_ns) * SECOND
+        if self._unpaced_rate and self._workload.warmup.is_auto and self._context.has_jit:
+            # Pacing is other code, which a JIT must not meet first in a step.
+            flow.warm_at(self._unpaced_rate / 4, _PACED_WARMUP_S)
+            flow.pause()
+
+    def measure(self, seconds: float, left_s: float) -> Turn:
+        steps = self._group.steps
+        while order := next_order(self._unpaced_rate, _LEAST_MESSAGES / self._workload.duration_s, steps):
+            step, turn, self._histograms = self._step(order)
             # A rate that held against a busy JIT holds all the more without it.
-            cold = None if step.passed else why_cold(window.usage)
-            if cold and self._context.warmup_limit.discard_window():
-                continue
-            steps.append(step)
-            cold_at[step.rate] = cold
-        flow.finish()
+            cold = None if step.passed else why_cold(turn.usage)
+            if not (cold and self._context.warmup_limit.discard_window()):
+                steps.append(step)
+                self._cold_at[step.rate] = cold
+        self._flow.warm_until_ns = turn.spans[0].start_ns  # its series shows the earlier steps too
+        return turn
 
-        seconds = (window.edges_ns[1] - window.edges_ns[0]) / SECOND
-        messages = step.achieved * seconds if step.passed else None
-        measurement = flow.measurement(flow.counted(self._consumer), window, histograms, messages)
-        if not measurement.messages:
-            raise EmptyWindowError("no message got through in the last step")
-        measurement.kept_up = step.passed
+    def finish(self, turns: Sequence[Turn]) -> Measurement:
+        steps = self._group.steps
+        self._flow.finish()
+        measurement = self._flow.measurement(turns, self._histograms)
+        if steps[-1].passed:
+            measurement.recount(steps[-1].achieved * measurement.window_s, self._context.pool.mean_size)
+            measurement.kept_up = True
         measurement.flags.pop("cold", None)
-        if cold := cold_at.get(lowest_failed(steps)):
+        if cold := self._cold_at.get(lowest_failed(steps)):
             measurement.flags["cold"] = cold
-        window.traffic.add_figures(measurement, produce_figures)
-        measurement.phases_s |= {"warmup": warmup_s, "search": measurement.start_s - warmup_s}
         measurement.figures["search_steps"] = len(steps)
         if doubt := why_not_converged(steps):
             measurement.flags["not-converged"] = doubt
@@ -69,27 +79,9 @@ class CapacityTrial:
             measurement.unavailable["max_rate"] = "no rate held"
         return measurement
 
-    def _warm_up(self) -> float:
-        """Gives the unpaced rate."""
-        flow = self._flow
-        flow.warm_at(None)
-        start_ns = time.monotonic_ns()
-        end_ns = start_ns + ns(min(_PILOT_S, self._workload.duration_s))
-        self._group.wait_until(end_ns)
-        flow.pause()
-        rate = Curve(flow.counted(self._producer)).rate(start_ns, end_ns) * SECOND
-        if rate and self._workload.warmup.is_auto and self._context.has_jit:
-            # Pacing is other code, which a JIT must not meet first in a step.
-            flow.warm_at(rate / 4, _PACED_WARMUP_S)
-            flow.pause()
-        return rate
-
-    def _step(self, order: Order) -> tuple[Step, Window, dict[str, Histogram]]:
+    def _step(self, order: Order) -> tuple[Step, Turn, dict[str, Histogram]]:
         flow, group, workload = self._flow, self._group, self._workload
-        traffic, usage = (
-            TrafficWatch(self._context, "produce"),
-            Usage(group.histories, self._context.run_context.cpus),
-        )
+        traffic, usage = TrafficWatch(self._context, "produce"), group.new_usage()
         go_ns = time.monotonic_ns() + ns(NOTICE_S)
         start_ns = go_ns + ns(_SETTLE_S)
         end_ns = start_ns + ns(workload.hold_s if order.is_hold else workload.duration_s)
@@ -100,7 +92,7 @@ class CapacityTrial:
         received_before = self._consumer.messages
         self._producer.send(Produce(at_ns=go_ns, rate=order.rate))
         group.wait_until(go_ns)
-        traffic.read()
+        traffic.begin()
         before = flow.edge(start_ns)
 
         def is_hopeless() -> bool:
@@ -113,8 +105,8 @@ class CapacityTrial:
         was_cut = group.wait(is_hopeless, (end_ns - time.monotonic_ns()) / SECOND)
         end_ns = time.monotonic_ns()
         usage.add(before, flow.edge(end_ns))
-        halted_ns = flow.halt()
-        traffic.read()
+        halted_ns = flow.set_pace(0)
+        traffic.end()
         self._drain(halted_ns, is_tallied=order.is_hold)
 
         histograms = self._producer.gathered() | self._consumer.gathered()
@@ -131,7 +123,8 @@ class CapacityTrial:
             traffic=traffic.figures(produce_figures),
             was_cut=was_cut,
         )
-        return judge(evidence, workload.limit), Window((start_ns, end_ns), usage, traffic), histograms
+        turn = Turn([flow.span(start_ns, end_ns)], usage, traffic, is_last=True)
+        return judge(evidence, workload.limit), turn, histograms
 
     def _drain(self, halted_ns: int, *, is_tallied: bool) -> None:
         flow = self._flow

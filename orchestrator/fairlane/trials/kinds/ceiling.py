@@ -6,7 +6,9 @@ from functools import partial
 from fairlane.model.clock import SECOND, ns
 from fairlane.model.study import ROLES_OF_KIND, Entry, Workload
 from fairlane.protocol.messages import Pass, Passed, Produce, Rest, Rested
-from fairlane.trials.kinds.passes import ask
+from fairlane.trials.context import TrialContext
+from fairlane.trials.guard import run_guarded
+from fairlane.trials.outcome import Outcome, Results
 from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 
@@ -23,7 +25,11 @@ def ceiling_key(workload: Workload, entry: Entry) -> str:
     return repr((entry.client, sorted(entry.options.items()), shape))
 
 
-def measure_ceiling(group: WorkerGroup) -> float:
+def run_ceiling(context: TrialContext) -> Outcome:
+    return run_guarded(context, lambda group: Results({"msgs_per_s": _best_rate(group)}))
+
+
+def _best_rate(group: WorkerGroup) -> float:
     """The best of a few short stretches: the first are spent warming up."""
     context = group.context
     (worker,) = group.start(ROLES_OF_KIND[context.workload.kind][0], null_client=True)
@@ -42,8 +48,8 @@ def measure_ceiling(group: WorkerGroup) -> float:
             ends = {
                 topic: dict.fromkeys(range(context.workload.partitions), _ENDLESS) for topic in context.topics
             }
-            passed = ask(group, Pass(ends=ends, budget_ns=ns(_STRETCH_S)), Passed, 10)
-            ask(group, Rest(wait_ns=0), Rested, 10)
+            passed = group.ask(worker, Pass(ends=ends, budget_ns=ns(_STRETCH_S)), Passed, 10)
+            group.ask(worker, Rest(wait_ns=0), Rested, 10)
             count, spent_ns = passed.records, passed.end_ns - passed.start_ns
         rates.append(count * SECOND / max(1, spent_ns))
     return max(rates)

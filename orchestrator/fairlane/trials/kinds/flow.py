@@ -1,18 +1,22 @@
 """A producer and perhaps its consumer: what produce, latency and capacity trials do alike."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
 from math import inf
 
+from fairlane.clients.library import Feature
 from fairlane.kafka.admin import skew_of, total_of
+from fairlane.kafka.metrics import produce_figures
 from fairlane.model.clock import SECOND, ns, seconds_since
 from fairlane.model.study import ROLES_OF_KIND
-from fairlane.protocol.messages import Done, Follow, Histogram, Measure, Offsets, Produce
+from fairlane.protocol.messages import Done, Follow, Histogram, Measure, Offsets, Produce, Tallied, Tally
 from fairlane.trials.errors import DisturbedError, InvalidError
-from fairlane.trials.measure.curve import Curve
-from fairlane.trials.measure.measurement import Measurement, TrafficWatch
-from fairlane.trials.measure.usage import Snapshot, Usage
-from fairlane.trials.measure.warmup import FIRST_STRETCH_S, WarmupGauge, why_cold
+from fairlane.trials.measure.curve import Counted, Curve
+from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.tallies import Tallies
+from fairlane.trials.measure.turn import Span, Turn
+from fairlane.trials.measure.usage import Snapshot
+from fairlane.trials.measure.warmup import FIRST_STRETCH_S, WarmupGauge
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.consumer_groups import check_commits, join_groups
 from fairlane.trials.workers.group import WorkerGroup
@@ -22,15 +26,8 @@ NOTICE_S = 0.1  # how far ahead the workers hear of a window
 _LATEST_SAMPLE_S = 1.0
 _ARRIVAL_PATIENCE_S = 5.0
 _REPLICATION_PATIENCE_S = 10.0
-
-Counted = list[tuple[int, float]]  # a monotonic time, and the messages until then
-
-
-@dataclass(frozen=True)
-class Window:
-    edges_ns: tuple[int, int]
-    usage: Usage
-    traffic: TrafficWatch
+_ANSWER_S = 10.0
+_CATCH_UP_S = 0.2
 
 
 class Flow:
@@ -42,18 +39,26 @@ class Flow:
         self.consumer = consumers[0] if consumers else None
         self.unacknowledged = group.settings_of(self.producer).get("acks") == "0"
         self._skipped = 0  # deliveries that the consumer was moved past
-        self._has_measured = False
+        self._has_open_window = False
+        self._tallies = {worker: Tallies() for worker in group.workers}
+        self.is_paused = True
         self.lost_share = 0.0  # of the records reported as sent; above 0 only with acks=0
         self._figures = join_groups(group, self.consumer) if self.consumer else {}
         self.move_consumer(self._context.end_offsets())
-        self.origin_ns = time.monotonic_ns()
+        self.origin_ns = self.paced_since_ns = self.warm_until_ns = time.monotonic_ns()
 
-    def clock(self, at_ns: int) -> float:
-        return (at_ns - self.origin_ns) / SECOND
+    def has_feature(self, feature: Feature) -> bool:
+        return all(feature in self._context.harness_of(each.role).library.features for each in self._tallies)
+
+    def set_pace(self, rate: float | None) -> int:
+        """Gives the time from which it holds."""
+        self.paced_since_ns, self.is_paused = time.monotonic_ns(), rate == 0
+        self.producer.send(Produce(at_ns=self.paced_since_ns, rate=rate))
+        return self.paced_since_ns
 
     def warm_at(self, rate: float | None, longest_s: float = FIRST_STRETCH_S) -> None:
         producer, before = self.producer, self.producer.messages
-        producer.send(Produce(at_ns=time.monotonic_ns(), rate=rate))
+        self.set_pace(rate)
         gauge = WarmupGauge(self._group, longest_s)
         if not self._group.wait_while_moving(
             producer,
@@ -63,45 +68,43 @@ class Flow:
         ):
             raise producer.fault("had no record acknowledged for 30 s")
         self.fail_early()
+        self.warm_until_ns = time.monotonic_ns()
 
     def announce(self, start_ns: int, end_ns: int) -> None:
-        """Tells the workers of a window, which replaces any that was discarded."""
         for worker in self._group.workers:
-            worker.send(Measure(start_ns=start_ns, end_ns=end_ns, reset=self._has_measured))
-        self._has_measured = True
+            worker.send(Measure(start_ns=start_ns, end_ns=end_ns))
+        self._has_open_window = True
 
-    def discards(self, window: Window) -> bool:
-        """True if the window was cold, and these workers are to measure another."""
-        libraries = [self._context.harness_of(worker.role).library for worker in self._group.workers]
-        return (
-            why_cold(window.usage) is not None
-            and all("repeats" in library.features for library in libraries)
-            and self._context.warmup_limit.discard_window()
-        )
+    def discard_window(self) -> None:
+        if self._has_open_window:
+            self.pause()
+        for tallies in self._tallies.values():
+            tallies.discard_latest()
 
     def fail_early(self) -> None:
         if self.producer.counts.failed:
             checks.check_sends(self._group.stop(self.producer, drain_s=1))
 
-    def halt(self) -> int:
-        """Has the producer send nothing more, and gives the time."""
-        asked_ns = time.monotonic_ns()
-        self.producer.send(Produce(at_ns=asked_ns, rate=0))
-        return asked_ns
-
     def drain_producer(self, halted_ns: int) -> Offsets:
         """Gives the topics' ends."""
         producer = self.producer
         self._group.await_ticks_after(halted_ns + ns(NOTICE_S))
-        if not self._group.wait_while_moving(
-            producer, lambda: producer.counts.attempted <= producer.messages + producer.counts.failed
-        ):
+        if not self._group.wait_while_moving(producer, lambda: producer.backlog <= 0):
             raise producer.fault("did not drain its queue")
         self.fail_early()
         return self._settled_ends()
 
     def pause(self) -> None:
-        self.move_consumer(self.drain_producer(self.halt()))
+        """A window's records must all arrive. A consumer's backlog from the warm-up is skipped."""
+        ends = self.drain_producer(self.set_pace(0))
+        if self._has_open_window:
+            self.require_arrivals(ends)
+            for worker, tallies in self._tallies.items():
+                worker.send(Tally())
+                tallies.note(self._group.await_answer(worker, Tallied, _ANSWER_S))
+            self._has_open_window = False
+        elif not self._group.wait(lambda: self._missing(ends) <= 0, _CATCH_UP_S):
+            self.move_consumer(ends)
 
     def move_consumer(self, ends: Offsets) -> None:
         if self.consumer:
@@ -112,13 +115,11 @@ class Flow:
 
     def await_arrivals(self, ends: Offsets) -> int:
         """Gives how many deliveries are still missing when the consumer's count has come to rest."""
-        if not (consumer := self.consumer):
-            return 0
-        expected = total_of(ends) * self._workload.fan_out - self._skipped
-        self._group.wait_while_moving(
-            consumer, lambda: consumer.messages >= expected, patience_s=_ARRIVAL_PATIENCE_S
-        )
-        return max(0, expected - consumer.messages)
+        if self.consumer:
+            self._group.wait_while_moving(
+                self.consumer, lambda: self._missing(ends) <= 0, patience_s=_ARRIVAL_PATIENCE_S
+            )
+        return max(0, self._missing(ends))
 
     def require_arrivals(self, ends: Offsets) -> None:
         if missing := self.await_arrivals(ends):
@@ -166,35 +167,49 @@ class Flow:
         copies = self._workload.fan_out if worker is self.consumer else 1
         return [(point.at_ns, point.messages / copies) for point in worker.points]
 
-    def measurement(
-        self, counts: Counted, window: Window, histograms: dict[str, Histogram], messages: float | None = None
-    ) -> Measurement:
-        """After `finish`. Without `messages`, they are read from the counts at the window's edges."""
-        window_ns = window.edges_ns
-        start_s, end_s = map(self.clock, window_ns)
-        counter = self.consumer or self.producer
-        curve = Curve((self.clock(at_ns), count) for at_ns, count in counts)
-        messages = curve.between(start_s, end_s) if messages is None else messages
-        measurement = Measurement(
-            curve=curve,
-            start_s=start_s,
-            end_s=end_s,
-            messages=messages,
-            bytes=messages * self._mean_size(counter, *window_ns),
-            usage=window.usage,
-            clock=self.clock,
-            phases_s={"warmup": start_s, "window": end_s - start_s, "drain": seconds_since(window_ns[1])},
-            gc_s=self._longest_gc_s(*window_ns),
-            histograms=histograms,
-            figures=dict(self._figures),
+    def span(self, start_ns: int, end_ns: int, messages: float | None = None) -> Span:
+        """Without `messages`, they are read from the counts at its edges."""
+        if messages is None:
+            messages = Curve(self.counted(self.consumer or self.producer)).between(start_ns, end_ns)
+        size = messages * self.mean_size(start_ns, end_ns)
+        return Span(start_ns, end_ns, messages, size, self._longest_gc_s(start_ns, end_ns))
+
+    def mean_size(self, start_ns: int, end_ns: int) -> float:
+        points = (self.consumer or self.producer).points
+        messages = Curve((point.at_ns, point.messages) for point in points).between(start_ns, end_ns)
+        size = Curve((point.at_ns, point.bytes) for point in points).between(start_ns, end_ns)
+        # A tick's two counts may be a record apart, which shows where records are few and large.
+        sizes_vary = self._workload.payload.source == "file"
+        is_counted = sizes_vary and messages and size and self._context.harness.library.hashed
+        return size / messages if is_counted else self._context.pool.mean_size
+
+    def sent_in_windows(self) -> int:
+        """After `finish`, as are the next two."""
+        assert self.producer.done
+        return self._tallies[self.producer].count(self.producer.done)
+
+    def histograms(self) -> dict[str, Histogram]:
+        found = {each: tallies.histograms(each.done) for each, tallies in self._tallies.items() if each.done}
+        return found[self.producer] | ({"e2e": found[self.consumer].get("e2e", [])} if self.consumer else {})
+
+    def measurement(self, turns: Sequence[Turn], histograms: dict[str, Histogram]) -> Measurement:
+        warmup, counted = (
+            self.span(self.origin_ns, self.warm_until_ns),
+            self.counted(self.consumer or self.producer),
         )
+        measurement = Measurement([warmup], turns, counted, produce_figures)
+        measurement.histograms = histograms
+        measurement.figures |= self._figures
         if self.unacknowledged:
             histograms.pop("ack", None)
             names = ("ack_p50_ms", "ack_p99_ms", "saturated_ack_p99_ms")
             measurement.unavailable |= dict.fromkeys(names, "with acks=0 the broker acknowledges nothing")
-        if cold := why_cold(window.usage):
-            measurement.flags["cold"] = cold
         return measurement
+
+    def _missing(self, ends: Offsets) -> int:
+        if not self.consumer:
+            return 0
+        return total_of(ends) * self._workload.fan_out - self._skipped - self.consumer.messages
 
     def _settled_ends(self) -> Offsets:
         """After the last report, a broker may still be storing records (acks=0), or its followers may."""
@@ -205,14 +220,6 @@ class Flow:
             earlier, ends = ends, self._context.end_offsets()
             moved_ns = moved_ns if ends == earlier else time.monotonic_ns()
         return ends
-
-    def _mean_size(self, worker: Worker, start_ns: int, end_ns: int) -> float:
-        messages = Curve((point.at_ns, point.messages) for point in worker.points).between(start_ns, end_ns)
-        size = Curve((point.at_ns, point.bytes) for point in worker.points).between(start_ns, end_ns)
-        # A tick's two counts may be a record apart, which shows where records are few and large.
-        sizes_vary = self._workload.payload.source == "file"
-        is_counted = sizes_vary and messages and size and self._context.harness.library.hashed
-        return size / messages if is_counted else self._context.pool.mean_size
 
     def _longest_gc_s(self, start_ns: int, end_ns: int) -> float | None:
         pauses = [

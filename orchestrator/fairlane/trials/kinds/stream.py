@@ -1,81 +1,127 @@
-"""Produce and latency trials: warm up, measure without a pause, drain, verify."""
+"""Produce and latency trials: a steady stream of records, with windows announced inside it."""
 
 import time
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
 
-from fairlane.kafka.metrics import produce_figures
 from fairlane.model.clock import SECOND, ns, seconds_since
 from fairlane.model.metrics import LATENCIES
 from fairlane.model.numbers import format_figure
-from fairlane.protocol.messages import Histogram
-from fairlane.trials.errors import EmptyWindowError
-from fairlane.trials.kinds.flow import NOTICE_S, Counted, Flow, Window
+from fairlane.trials.kinds.base import Kind
+from fairlane.trials.kinds.flow import NOTICE_S, Flow
 from fairlane.trials.measure.curve import Curve
-from fairlane.trials.measure.measurement import Measurement, TrafficWatch
+from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.measure.pace import RATE_TOLERANCE, catch_up_s, due_in_window, kept_up
-from fairlane.trials.measure.usage import Snapshot, Usage
+from fairlane.trials.measure.steadiness import longest_stall_s, shortest_turn_s
+from fairlane.trials.measure.traffic import TrafficWatch
+from fairlane.trials.measure.turn import Span, Turn
+from fairlane.trials.measure.usage import Snapshot
 from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S
 from fairlane.trials.verify import checks
-from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 
 _LEAST_PACED_WARMUP_S = 10.0
+_LOOK_BACK_S = 2.0  # over which a client's steady state is learnt
+_LEAST_RAMP_S = 0.1  # and then the window's notice
+_FILLED_SHARE = 0.9
 
 
-class StreamTrial:
-    def __init__(self, group: WorkerGroup) -> None:
-        self._group = group
-        self._context = group.context
-        self._workload = group.context.workload
-        self._flow = Flow(group)
+class Stream(Kind):
+    def start(self) -> None:
+        self._flow = flow = Flow(self._group)
         self._stored_at: list[tuple[int, int]] = []
         # With acks=0 a delivery report only means written to a socket, and a stock tool reports too coarsely.
-        self._broker_counts = self._flow.unacknowledged or not self._context.harness.library.hashed
+        self._broker_counts = flow.unacknowledged or not self._context.harness.library.hashed
+        self._wait_s = 0.0  # of a record, at p99
+        self._least_backlog = 0
+        self._behind: dict[int, Worker] = {}  # by the start of the window in which it fell behind
+        self._unsent: set[int] = set()  # the starts of windows with records that were never sent
+        self.can_discard = flow.has_feature("turns")
+        if rate := self._workload.rate:
+            self.window_s = due_in_window(rate, self.window_s) / rate
 
-    def run(self) -> Measurement:
+    def warm(self, *, is_first: bool) -> None:
         flow, rate = self._flow, self._workload.rate
-        self._warm_up()
-        window = self._measure()
-        while flow.discards(window):
-            if self._behind(window):  # the next window must not start with this one's backlog
-                flow.pause()
-            flow.warm_at(rate, LATER_STRETCH_S)
-            window = self._measure()
-        behind = self._behind(window)
-        flow.finish()
-
-        measurement = self._paced(window, rate, behind) if rate else self._unpaced(window)
-        if not measurement.messages:
-            raise EmptyWindowError("no message got through in the window")
-        window.traffic.add_figures(measurement, produce_figures)
-        return measurement
-
-    def _warm_up(self) -> None:
-        flow, rate, longest_s = self._flow, self._workload.rate, FIRST_STRETCH_S
+        longest_s = FIRST_STRETCH_S if is_first else LATER_STRETCH_S
         # At a low rate a JIT would take minutes to find the hot code.
-        needs_haste = rate and self._workload.warmup.is_auto and self._context.has_jit
+        needs_haste = is_first and rate and self._workload.warmup.is_auto and self._context.has_jit
         if needs_haste and self._context.cluster.spec.may_run_unpaced:
             flow.warm_at(None, longest_s)
             longest_s = max(longest_s - seconds_since(flow.origin_ns), _LEAST_PACED_WARMUP_S)
             flow.pause()
         flow.warm_at(rate, longest_s)
+        self._learn_steady_state()
+        recent = flow.producer.points_since(self._steady_since_ns(_LOOK_BACK_S / 2))
+        self._least_backlog = min((point.backlog for point in recent), default=0)
 
-    def _measure(self) -> Window:
-        group, rate, duration_s = self._group, self._workload.rate, self._workload.duration_s
-        traffic, usage = (
-            TrafficWatch(self._context, "produce"),
-            Usage(group.histories, self._context.run_context.cpus),
-        )
-        traffic.read()
+    def measure(self, seconds: float, left_s: float) -> Turn:
+        flow, group, rate = self._flow, self._group, self._workload.rate
+        traffic, usage = TrafficWatch(self._context, "produce"), group.new_usage()
+        if flow.is_paused:
+            self._ramp_up()
+        traffic.begin()
         start_ns = time.monotonic_ns() + ns(NOTICE_S)
-        end_ns = start_ns + ns(due_in_window(rate, duration_s) / rate if rate else duration_s)
-        self._flow.announce(start_ns, end_ns)
+        end_ns = start_ns + ns(max(1, round(rate * seconds)) / rate if rate else seconds)
+        flow.announce(start_ns, end_ns)
         usage.add(self._edge(start_ns), self._edge(end_ns))
-        traffic.read()
-        window = Window((start_ns, end_ns), usage, traffic)
+        traffic.end()
         # The load goes on, since the window's last records must travel in batches as full as the others'.
         group.await_ticks_after(end_ns + ns(NOTICE_S) if rate else end_ns)
-        group.wait(lambda: not self._behind(window), catch_up_s(duration_s) + group.holdback_s)
-        return window
+        if rate:
+            patience_s = catch_up_s(seconds) + group.holdback_s
+            group.wait(lambda: not self._who_is_behind(rate, start_ns, end_ns), patience_s)
+            if behind := self._who_is_behind(rate, start_ns, end_ns):
+                self._behind[start_ns] = behind
+            if not self._has_sent_until(end_ns):
+                self._unsent.add(start_ns)
+        self._learn_steady_state()
+        return Turn([self._span(start_ns, end_ns)], usage, traffic)
+
+    def pause(self) -> None:
+        self._flow.pause()
+
+    def discard_turn(self) -> None:
+        self._flow.discard_window()
+
+    def finish(self, turns: Sequence[Turn]) -> Measurement:
+        flow = self._flow
+        flow.finish()
+        measurement = flow.measurement(turns, flow.histograms())
+        if rate := self._workload.rate:
+            self._judge_pace(measurement, rate, [turn.spans[0].start_ns for turn in turns])
+        return measurement
+
+    def _steady_since_ns(self, look_back_s: float) -> int:
+        return max(self._flow.paced_since_ns, time.monotonic_ns() - ns(look_back_s))
+
+    def _learn_steady_state(self) -> None:
+        flow, group, rate = self._flow, self._group, self._workload.rate
+        since_ns, now_ns = self._steady_since_ns(_LOOK_BACK_S), time.monotonic_ns()
+        waits_ms = [ms for worker in group.workers for at_ns, ms in worker.p99_ms[-2:] if at_ns > since_ns]
+        self._wait_s = max(waits_ms, default=self._wait_s * 1000) / 1000
+        if rate:
+            # A pause would clear a backlog that goes on growing in an unbroken window.
+            self.shortest_turn_s = (
+                inf if self._behind else shortest_turn_s(rate, group.linger_s, self._wait_s)
+            )
+            return
+        counted = [(point.at_ns, point.messages) for point in flow.producer.points_since(since_ns)]
+        reached = Curve(counted).rate(since_ns, now_ns) * SECOND if counted else 0
+        needed_s = shortest_turn_s(reached, group.linger_s, longest_stall_s(counted))
+        self.shortest_turn_s = max(needed_s, self._wait_s)  # no shorter than the drain that follows it
+
+    def _ramp_up(self) -> None:
+        """Waits until the queue is as full as it was in the warm-up, or a paced record's wait has passed."""
+        flow, group, rate = self._flow, self._group, self._workload.rate
+        began_ns = flow.set_pace(rate)
+        wait_s = max(self._wait_s, group.linger_s)
+        if rate:
+            group.wait_until(began_ns + ns(_LEAST_RAMP_S + 2 * wait_s))
+            return
+        group.wait_until(began_ns + ns(_LEAST_RAMP_S))
+        filled = _FILLED_SHARE * self._least_backlog
+        group.wait(lambda: flow.producer.backlog >= filled, _LEAST_RAMP_S + 3 * wait_s)
 
     def _edge(self, at_ns: int) -> Snapshot:
         snapshot = self._flow.edge(at_ns)
@@ -85,66 +131,37 @@ class StreamTrial:
             self._stored_at.append(((asked_ns + time.monotonic_ns()) // 2, stored))
         return snapshot
 
-    def _behind(self, window: Window) -> Worker | None:
-        """The first worker that has not kept up with the rate."""
-        group, workload = self._group, self._workload
-        if not workload.rate:
-            return None
-        if not self._has_sent(window):
-            return self._flow.producer
-        for worker in group.workers:
-            counted = self._flow.counted(worker)
-            if not kept_up(counted, window.edges_ns, workload.rate):
-                return worker
-        return None
-
-    def _has_sent(self, window: Window) -> bool:
-        end_ns = window.edges_ns[1]
-        return (self._flow.producer.next_due_ns or end_ns) >= end_ns
-
-    def _unpaced(self, window: Window) -> Measurement:
-        return self._flow.measurement(self._counts(self._flow.producer, window), window, self._histograms())
-
-    def _paced(self, window: Window, rate: float, behind: Worker | None) -> Measurement:
-        flow, workload = self._flow, self._workload
-        assert flow.producer.done
-        sent, has_sent = flow.producer.done.window.count, self._has_sent(window)
-        if has_sent:
-            checks.check_schedule(sent, due_in_window(rate, workload.duration_s), workload.instances)
-        if flow.lost_share > RATE_TOLERANCE:
-            behind = flow.producer
-        # With the rate kept, a record counts in the window in which it was due, whenever its batch left.
-        measurement = flow.measurement(
-            self._counts(flow.consumer or flow.producer, window),
-            window,
-            self._histograms() if has_sent else {},
-            None if behind else sent,
-        )
-        measurement.kept_up = behind is None
-        if behind:
-            reached = format_figure(Curve(self._counts(behind, window)).rate(*window.edges_ns) * SECOND)
-            measurement.flags["rate-not-reached"] = (
-                f"the {behind.name} reached {reached} of {format_figure(rate)} messages a second"
-            )
-        if not has_sent:
-            reason = "records due in the window were never sent, so any figure would be too low"
-            measurement.unavailable |= dict.fromkeys(LATENCIES, reason)
-        return measurement
-
-    def _histograms(self) -> dict[str, Histogram]:
-        producer, consumer = self._flow.producer, self._flow.consumer
-        histograms = dict(producer.done.histograms) if producer.done else {}
-        if consumer and consumer.done:
-            histograms["e2e"] = consumer.done.histograms.get("e2e", [])
-        return histograms
-
-    def _counts(self, counter: Worker, window: Window) -> Counted:
-        ticks, (start_ns, end_ns) = self._flow.counted(counter), window.edges_ns
-        if not self._broker_counts or counter is not self._flow.producer:
-            return ticks
-        # The broker gives the window's total, and the ticks only the curve's shape.
+    def _span(self, start_ns: int, end_ns: int) -> Span:
+        span = self._flow.span(start_ns, end_ns)
+        if not self._broker_counts or self._flow.consumer:
+            return span
         (first_ns, first), (last_ns, last) = self._stored_at[-2:]
         stored = (last - first) * (end_ns - start_ns) / (last_ns - first_ns)
-        if claimed := Curve(ticks).between(start_ns, end_ns):
-            return [(at_ns, count * stored / claimed) for at_ns, count in ticks]
-        return [(start_ns, 0.0), (end_ns, stored)]
+        return replace(span, messages=stored, bytes=stored * self._flow.mean_size(start_ns, end_ns))
+
+    def _who_is_behind(self, rate: float, start_ns: int, end_ns: int) -> Worker | None:
+        if not self._has_sent_until(end_ns):
+            return self._flow.producer
+        workers, counted = self._group.workers, self._flow.counted
+        return next((each for each in workers if not kept_up(counted(each), (start_ns, end_ns), rate)), None)
+
+    def _has_sent_until(self, end_ns: int) -> bool:
+        return (self._flow.producer.next_due_ns or end_ns) >= end_ns
+
+    def _judge_pace(self, measurement: Measurement, rate: float, starts_ns: Sequence[int]) -> None:
+        flow, sent = self._flow, self._flow.sent_in_windows()
+        if self._unsent.intersection(starts_ns):
+            measurement.histograms = {}
+            reason = "records due in the window were never sent, so any figure would be too low"
+            measurement.unavailable |= dict.fromkeys(LATENCIES, reason)
+        else:
+            checks.check_schedule(sent, round(rate * measurement.window_s), self._workload.instances)
+        behind = next((self._behind[start_ns] for start_ns in starts_ns if start_ns in self._behind), None)
+        if behind := flow.producer if flow.lost_share > RATE_TOLERANCE else behind:
+            reached = format_figure(measurement.messages / measurement.window_s)
+            cause = f"the {behind.name} reached {reached} of {format_figure(rate)} messages a second"
+            measurement.flags["rate-not-reached"] = cause
+        else:
+            # With the rate kept, a record counts in the window in which it was due, whenever its batch left.
+            measurement.recount(sent, self._context.pool.mean_size)
+            measurement.kept_up = True

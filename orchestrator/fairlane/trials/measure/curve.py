@@ -5,6 +5,8 @@ from math import ceil
 
 import numpy as np
 
+Counted = list[tuple[int, float]]  # a monotonic time, and the messages until then
+
 _FINEST_STEP_S = 0.1
 _MOST_POINTS = 600
 

@@ -20,9 +20,9 @@ def figures_of(measurement: Measurement, group: WorkerGroup) -> dict[str, float]
     usage, window_s = measurement.usage, measurement.window_s
     rate = measurement.messages / window_s
     figures = {
-        "warmup_s": measurement.phases_s["warmup"],
         "window_s": window_s,
         "cold_windows": group.context.warmup_limit.cold_windows,
+        "turns": len(measurement.turns),
         "messages": round(measurement.messages),
         "msgs_per_s": rate,
         "mb_per_s": measurement.bytes / window_s / _MEGA,
@@ -32,6 +32,10 @@ def figures_of(measurement: Measurement, group: WorkerGroup) -> dict[str, float]
         "orchestrator_rss_mb": usage.orchestrator_rss_bytes / _MEGA,
     }
     figures |= {f"{worker.name}_cores": usage.processes[worker.name].cores for worker in group.workers}
+    if group.context.workload.interleave:
+        figures["waiting_cores"] = (
+            sum(turn.waiting_cores * turn.seconds for turn in measurement.turns) / window_s
+        )
     if usage.nodes:
         figures["broker_cores"] = sum(node.cores for node in usage.nodes)
     if len(usage.nodes) > 1:
@@ -83,8 +87,8 @@ def distributions_of(measurement: Measurement) -> dict[str, tuple[float, ...]]:
 def series_of(measurement: Measurement, group: WorkerGroup) -> Series:
     def peaks(points: Iterable[tuple[int, float]]) -> tuple[tuple[float, float], ...]:
         """Thinned by the highest of each stretch, since a mean would hide a spike."""
-        timed = [(round(measurement.clock(at_ns), 3), round(value, 4)) for at_ns, value in points]
-        shown = [point for point in timed if 0 <= point[0] <= measurement.end_s]
+        timed = ((measurement.timeline.seconds_at(at_ns), value) for at_ns, value in points)
+        shown = [(round(at_s, 3), round(value, 4)) for at_s, value in timed if at_s is not None]
         step = max(1, ceil(len(shown) / _MOST_POINTS))
         return tuple(
             max(shown[at : at + step], key=lambda point: point[1]) for at in range(0, len(shown), step)

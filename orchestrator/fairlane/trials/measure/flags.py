@@ -1,24 +1,33 @@
 """Raises the flags of model/flags.py from a trial's evidence."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from math import log
+from statistics import median
+from typing import NamedTuple
 
 from fairlane.model.clock import SECOND
 from fairlane.model.numbers import format_figure
 from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.scheduler import QUIET_CORES
 from fairlane.trials.workers.group import WorkerGroup
 
-_DRIFT = 1.2
+_DRIFT = log(1.2)
 _SHORT_WINDOW_S = 2.0
 _FEW_MESSAGES = 1000
-_SATURATED = 0.9
-# A broker's thread adds up its idle time only when it wakes, at least every 0.3 s.
-_SHORTEST_IDLE_SHARE_S = 1.0
 _HARNESS_BOUND_SHARE = 0.2
 _NOISE_SHARE = 0.05
+_MOST_SHARED_NOISE = 0.2  # beyond this the figure itself is off, although the ratio may hold
 _NOISE_LEAST_S = 0.05  # /proc/stat counts in hundredths of a second
 _SWAPPED_PAGES = 256
 
 Raised = Iterator[tuple[str, str]]
+
+
+class Noise(NamedTuple):
+    """What clients that took turns may have had in common."""
+
+    drift: float  # the log of the last third's rate over the first's
+    lost_share: float | None  # of a CPU set; None if something else disturbed the trial too
 
 
 def flags_of(measurement: Measurement, figures: Mapping[str, float], group: WorkerGroup) -> dict[str, str]:
@@ -26,70 +35,81 @@ def flags_of(measurement: Measurement, figures: Mapping[str, float], group: Work
     flags = dict(measurement.flags)
     for name, cause in (
         *_of_window(measurement),
-        *_of_limits(measurement, figures),
-        *_of_host(measurement),
-        *_of_setup(group),
+        *_of_disturbances(measurement),
+        *_of_lost_time(measurement),
+        *_of_harness(figures, group),
     ):
         flags.setdefault(name, cause)
     return flags
 
 
+def noise_of(measurement: Measurement) -> Noise:
+    lost = max(cpus.steal + cpus.foreign for cpus in measurement.usage.cpu_sets().values())
+    return Noise(_drift(measurement), None if any(_of_disturbances(measurement)) else lost)
+
+
+def without_shared_noise(flags: dict[str, str], own: Noise | None, others: Sequence[Noise]) -> dict[str, str]:
+    """What the other clients met in the same turns does not move a ratio, and the interval holds the rest."""
+    if not own or not others:
+        return flags
+    least_lost = min(other.lost_share or 0 for other in others)
+    is_shared = {
+        "drifting": abs(own.drift - median(other.drift for other in others)) <= _DRIFT,
+        "noisy-host": own.lost_share is not None
+        and own.lost_share <= min(least_lost + _NOISE_SHARE, _MOST_SHARED_NOISE),
+    }
+    return {name: cause for name, cause in flags.items() if not is_shared.get(name)}
+
+
+def _thirds(measurement: Measurement) -> list[float]:
+    start_s, third_s = measurement.start_s, measurement.window_s / 3
+    return [measurement.curve.rate(start_s + at * third_s, start_s + (at + 1) * third_s) for at in range(3)]
+
+
+def _drift(measurement: Measurement) -> float:
+    first, _, last = _thirds(measurement)
+    return log((last + 1e-9) / (first + 1e-9))
+
+
 def _of_window(measurement: Measurement) -> Raised:
-    start_s, end_s, third_s = measurement.start_s, measurement.end_s, measurement.window_s / 3
-    rates = (
-        measurement.curve.rate(start_s, start_s + third_s),
-        measurement.curve.rate(end_s - third_s, end_s),
-    )
+    first, middle, last = _thirds(measurement)
+    is_trend = min(first, last) <= middle <= max(first, last)
     # At a pace that was kept, the thirds differ only by where the batches fell.
-    if not measurement.kept_up and max(rates) > _DRIFT * min(rates):
-        first, last = map(format_figure, rates)
-        yield "drifting", f"{first} messages a second in the first third, {last} in the last"
+    if not measurement.kept_up and is_trend and abs(_drift(measurement)) > _DRIFT:
+        rates = format_figure(first), format_figure(last)
+        yield "drifting", "{} messages a second in the first third, {} in the last".format(*rates)
     # Passes add up to a hair less than the time asked for.
     if measurement.window_s < 0.99 * _SHORT_WINDOW_S or measurement.messages < _FEW_MESSAGES:
         yield "short-window", f"{measurement.messages:,.0f} messages in {measurement.window_s:.2g} s"
 
 
-def _of_limits(measurement: Measurement, figures: Mapping[str, float]) -> Raised:
-    cpus = measurement.usage.cpu_sets().get("broker")
-    if cpus and cpus.own >= _SATURATED:
-        yield "broker-bound", f"its CPUs were {cpus.own:.0%} busy"
-    # A thread that waits for a CPU which other programs hold is not idle either.
-    if cpus and cpus.busy - cpus.own < 1 - _SATURATED and measurement.window_s >= _SHORTEST_IDLE_SHARE_S:
-        for name, what in (
-            ("network_idle_share", "busiest network thread was"),
-            ("handler_idle_share", "handlers were"),
-        ):
-            if figures.get(name, 1.0) <= 1 - _SATURATED:
-                yield "broker-bound", f"its {what} {figures[name]:.0%} idle"
-    if figures.get("ceiling_share", 0.0) > _HARNESS_BOUND_SHARE:
-        yield "harness-bound", f"{figures['ceiling_share']:.0%} of the harness's ceiling"
-
-
-def _of_host(measurement: Measurement) -> Raised:
+def _of_disturbances(measurement: Measurement) -> Raised:
     usage = measurement.usage
     for stopped, process in usage.processes.items():
         if process.was_stopped:
             yield "noisy-host", f"the {stopped} was stopped by a signal for a while"
-    least_share = max(_NOISE_SHARE, _NOISE_LEAST_S * SECOND / usage.host_ns)
     for name, cpu_set in usage.cpu_sets().items():
-        if cpu_set.steal > least_share:
-            yield "noisy-host", f"the hypervisor stole {cpu_set.steal:.0%} of the {name}'s CPUs"
-        if cpu_set.foreign > least_share:
-            yield "noisy-host", f"other programs used {cpu_set.foreign:.0%} of the {name}'s CPUs"
         if cpu_set.throttled_s:
             yield "noisy-host", f"a cgroup limit throttled the {name} for {cpu_set.throttled_s:.2g} s"
     if usage.swapped_pages > _SWAPPED_PAGES:
         yield "noisy-host", f"the host swapped {usage.swapped_pages:,} pages"
+    if (cores := max(turn.waiting_cores for turn in measurement.turns)) > QUIET_CORES:
+        yield "noisy-host", f"a waiting client used {cores:.0%} of a core in a turn; set `interleave: false`"
 
 
-def _of_setup(group: WorkerGroup) -> Raised:
-    context, layout = group.context, group.context.run_context.cpus
-    if layout.client & (layout.broker | layout.orchestrator):
-        yield "shared-cpus", "the client shared a CPU with the broker"
-    if context.workload.is_followed and layout.producer & layout.consumer:
-        yield "shared-cpus", "the producer and the consumer shared a CPU"
-    if (nodes := len(context.cluster.nodes)) > layout.broker_cores:
-        yield "shared-cpus", f"{nodes} nodes had fewer cores than one each"
+def _of_lost_time(measurement: Measurement) -> Raised:
+    least_share = max(_NOISE_SHARE, _NOISE_LEAST_S * SECOND / measurement.usage.host_ns)
+    for name, cpu_set in measurement.usage.cpu_sets().items():
+        if cpu_set.steal > least_share:
+            yield "noisy-host", f"the hypervisor stole {cpu_set.steal:.0%} of the {name}'s CPUs"
+        if cpu_set.foreign > least_share:
+            yield "noisy-host", f"other programs used {cpu_set.foreign:.0%} of the {name}'s CPUs"
+
+
+def _of_harness(figures: Mapping[str, float], group: WorkerGroup) -> Raised:
+    context = group.context
+    if figures.get("ceiling_share", 0.0) > _HARNESS_BOUND_SHARE:
+        yield "harness-bound", f"{figures['ceiling_share']:.0%} of the harness's ceiling"
     if not context.harness.library.hashed:
         yield "unhashed", "a stock tool"
     if any(context.entry.of(worker.role).options.get("profile") for worker in group.workers):

@@ -1,73 +1,42 @@
-"""What a trial's window gave, before it is judged and stored."""
+"""What a trial's turns gave together, before it is judged and stored."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
-from fairlane.kafka.metrics import TRAFFIC_FIGURES, MetricsError, Readings, Traffic, gain, read_traffic
-from fairlane.model.study import Role
 from fairlane.protocol.messages import Histogram
-from fairlane.trials.context import TrialContext
-from fairlane.trials.measure.curve import Curve
+from fairlane.trials.measure.curve import Counted
+from fairlane.trials.measure.timeline import Timeline
+from fairlane.trials.measure.traffic import FiguresOf, TrafficWatch
+from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.usage import Usage
+from fairlane.trials.measure.warmup import why_cold
 
-NOT_OUR_CLUSTER = "fairlane cannot look into a cluster that it did not start"
 
-
-@dataclass
 class Measurement:
-    """Times are seconds from the trial's first message, with the pauses between passes cut out."""
+    """Times are seconds on its timeline."""
 
-    curve: Curve
-    start_s: float
-    end_s: float
-    messages: float
-    bytes: float
-    usage: Usage
-    clock: Callable[[int], float]  # a monotonic time in these seconds
-    phases_s: dict[str, float]
-    gc_s: float | None = None
-    kept_up: bool = False  # with a rate that was asked for
-    histograms: dict[str, Histogram] = field(default_factory=dict)
-    figures: dict[str, float] = field(default_factory=dict)
-    unavailable: dict[str, str] = field(default_factory=dict)
-    flags: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def window_s(self) -> float:
-        return self.end_s - self.start_s
-
-
-class TrafficWatch:
-    """Reads the broker's counters just outside the window: a reading costs the broker some milliseconds."""
-
-    def __init__(self, context: TrialContext, role: Role) -> None:
-        self._context = context
-        self._role = role
-        self._readings: list[list[Traffic]] = []
-        self._problem = None if context.cluster.nodes else NOT_OUR_CLUSTER
-
-    def read(self) -> None:
-        context = self._context
-        try:
-            self._readings.append(
-                [
-                    read_traffic(node.metrics_port, context.topics, self._role)
-                    for node in context.cluster.nodes
-                ]
-            )
-        except MetricsError as error:
-            self._problem = str(error)
-
-    def bytes_between_readings(self) -> float | None:
-        return None if self._problem else gain(list(zip(*self._readings, strict=True)), "bytes")
-
-    def figures(self, figures_of: Callable[[Readings], dict[str, float]]) -> dict[str, float]:
-        return {} if self._problem else figures_of(list(zip(*self._readings, strict=True)))
-
-    def add_figures(
-        self, measurement: Measurement, figures_of: Callable[[Readings], dict[str, float]]
+    def __init__(
+        self, warmup: Sequence[Span], turns: Sequence[Turn], counted: Counted, traffic_figures: FiguresOf
     ) -> None:
-        figures = self.figures(figures_of)
-        measurement.figures |= figures
-        reason = self._problem or "the broker does not count it for this kind of trial"
-        measurement.unavailable |= {name: reason for name in TRAFFIC_FIGURES if name not in figures}
+        spans = [span for turn in turns for span in turn.spans]
+        self.turns = turns
+        self.timeline = Timeline([*warmup, *spans])
+        self.curve = self.timeline.curve(counted)
+        self.start_s = sum(span.seconds for span in warmup)
+        self.window_s = sum(span.seconds for span in spans)
+        self.end_s = self.start_s + self.window_s
+        self.messages = sum(span.messages for span in spans)
+        self.bytes = sum(span.bytes for span in spans)
+        pauses = [span.gc_s for span in spans if span.gc_s is not None]
+        self.gc_s = sum(pauses) if pauses else None
+        self.usage = Usage.total([turn.usage for turn in turns])
+        self.traffic = TrafficWatch.total([turn.traffic for turn in turns])
+        self.kept_up = False  # with a rate that was asked for
+        self.histograms: dict[str, Histogram] = {}
+        self.figures = self.traffic.figures(traffic_figures)
+        self.unavailable = self.traffic.unavailable(self.figures)
+        self.flags = {"cold": cold} if (cold := why_cold(self.usage)) else {}
+
+    def recount(self, messages: float, mean_size: float) -> None:
+        """`mean_size` serves if nothing had been counted."""
+        self.bytes = messages * (self.bytes / self.messages if self.messages else mean_size)
+        self.messages = messages

@@ -1,10 +1,10 @@
 """CPU and memory over a window, from samples at its edges. A window of passes has many pairs of edges."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil
-from typing import cast
+from typing import Self, cast
 
 from fairlane.model.clock import SECOND
 from fairlane.model.cpus import CpuLayout
@@ -70,6 +70,17 @@ class ProcessUsage:
                     name: max(0, getattr(last, name) - getattr(first, name)) for name in _COUNTERS
                 }
 
+    def include(self, other: "ProcessUsage") -> None:
+        self.wall_ns += other.wall_ns
+        self.timed_ns += other.timed_ns
+        self.cpu_ns += other.cpu_ns
+        self.rss_bytes = max(self.rss_bytes, other.rss_bytes)
+        self.was_stopped |= other.was_stopped
+        if other.throttled_ns is not None:
+            self.throttled_ns = (self.throttled_ns or 0) + other.throttled_ns
+        for thread_id, spent in other.threads.items():
+            self.threads[thread_id] += spent
+
 
 class Usage:
     def __init__(self, histories: Mapping[str, ThreadHistory], layout: CpuLayout) -> None:
@@ -82,6 +93,21 @@ class Usage:
         self.orchestrator_cpu_ns = 0
         self.orchestrator_rss_bytes = 0
         self._cpu_times: defaultdict[int, Counter[str]] = defaultdict(Counter)
+
+    @classmethod
+    def total(cls, parts: Sequence[Self]) -> Self:
+        total = cls(parts[0]._histories, parts[0]._layout)
+        for part in parts:
+            for name, usage in part.processes.items():
+                total.processes[name].include(usage)
+            for cpu, times in part._cpu_times.items():
+                total._cpu_times[cpu].update(times)
+            total.swapped_pages += part.swapped_pages
+            total.host_ns += part.host_ns
+            total._longest_possible_ns += part._longest_possible_ns
+            total.orchestrator_cpu_ns += part.orchestrator_cpu_ns
+            total.orchestrator_rss_bytes = max(total.orchestrator_rss_bytes, part.orchestrator_rss_bytes)
+        return total
 
     def add(self, before: Snapshot, after: Snapshot, timed_ns: int | None = None) -> None:
         """`timed_ns` is the span's length where everything idles between it and its samples."""

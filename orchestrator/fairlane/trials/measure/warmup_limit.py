@@ -24,6 +24,10 @@ class WarmupLimit:
     def is_too_early(self) -> bool:
         return time.monotonic_ns() < self._earliest_window_ns
 
+    def leave_out(self, waited_ns: int) -> None:
+        """The time in which other clients worked."""
+        self._began_ns += waited_ns
+
     def discard_window(self) -> bool:
         """False if a cold window has to stand: the user fixed the warm-up, or the time is up."""
         if not self._is_auto or self.left_s <= 0:

@@ -10,7 +10,7 @@ from fairlane.model.samples import ProcessSample
 from fairlane.model.study import MIB, STAMP_BYTES
 from fairlane.protocol import messages
 from fairlane.protocol.histograms import total
-from fairlane.protocol.messages import Done, Offsets, Passed, WindowRecords
+from fairlane.protocol.messages import Done, Offsets, Pass, Passed, WindowRecords
 from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import InvalidError, TrialError
 from fairlane.trials.pool import fingerprint
@@ -126,21 +126,23 @@ def _check_arrivals(sent: WindowRecords, parts: list[WindowRecords], excess: int
         raise InvalidError(f"{sent.count:,} were sent in the window, but {count:,} arrived{where}")
 
 
-def check_pass(passed: Passed, ends: Offsets, budget_ns: int, expected_bytes: int) -> None:
-    stored = total_of(ends)
-    was_cut = passed.end_ns - passed.start_ns >= budget_ns and passed.records < stored
+def check_pass(passed: Passed, asked: Pass, whole_bytes: int) -> None:
+    skipped = total_of(asked.starts or {})
+    stored = total_of(asked.ends) - skipped
+    was_cut = passed.end_ns - passed.start_ns >= asked.budget_ns and passed.records < stored
     if not was_cut and passed.records != stored:
         raise InvalidError(
             f"the topic holds {stored:,} records, but a whole pass received {passed.records:,}"
         )
-    if not was_cut and passed.bytes != expected_bytes:
+    if not was_cut and not skipped and passed.bytes != whole_bytes:
         raise InvalidError(
-            f"the topic holds {expected_bytes:,} bytes, but a whole pass received {passed.bytes:,}"
+            f"the topic holds {whole_bytes:,} bytes, but a whole pass received {passed.bytes:,}"
         )
-    if passed.position is not None and passed.position != passed.records:
+    # A partition that has given nothing may count as position 0.
+    if passed.position is not None and not passed.records <= passed.position <= passed.records + skipped:
         raise InvalidError(
-            f"the consumer's offsets advanced by {passed.position:,}, but it returned {passed.records:,} "
-            "records: some were lost"
+            f"the consumer's offsets advanced by {passed.position - skipped:,}, but it returned "
+            f"{passed.records:,} records: some were lost"
         )
 
 

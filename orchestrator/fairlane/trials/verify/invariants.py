@@ -16,12 +16,14 @@ _MAY_BE_NEGATIVE = ("excess_records",)
 _ROUNDING = 1.002  # of a histogram's buckets
 
 
-def check_invariants(measurement: Measurement, figures: Mapping[str, float], workload: Workload) -> None:
+def check_invariants(
+    measurement: Measurement, figures: Mapping[str, float], workload: Workload, elapsed_s: float
+) -> None:
     for broken in (
         *_of_values(figures),
         *_of_rate(measurement, figures, workload),
         *_of_cpu(measurement),
-        *(_of_latencies(measurement) if workload.rate else ()),
+        *(_of_latencies(measurement, 1000 * elapsed_s) if workload.rate else ()),
     ):
         raise InvalidError(f"its figures cannot be right: {broken}")
 
@@ -49,9 +51,9 @@ def _of_cpu(measurement: Measurement) -> Iterator[str]:
             )
 
 
-def _of_latencies(measurement: Measurement) -> Iterator[str]:
+def _of_latencies(measurement: Measurement, elapsed_ms: float) -> Iterator[str]:
     """Each record is sent before it is acknowledged or received, and all that within the trial."""
-    histograms, elapsed_ms = measurement.histograms, 1000 * sum(measurement.phases_s.values())
+    histograms = measurement.histograms
     delay_ms = next(iter(percentiles_ms(histograms.get("delay", []), [50])), 0.0)
     for name in ("ack", "e2e"):
         if found := percentiles_ms(histograms.get(name, []), [50, 100]):

@@ -4,7 +4,7 @@ import selectors
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Self
+from typing import TypeVar
 
 import psutil
 
@@ -12,22 +12,23 @@ from fairlane.clients import in_java_terms, thread_role
 from fairlane.clients.java_terms import as_number
 from fairlane.host.proc import sample_host
 from fairlane.kafka.cluster import broker_thread_role
-from fairlane.kafka.errors import BrokerLostError
 from fairlane.model.clock import SECOND, ns
 from fairlane.model.samples import ProcessSample
 from fairlane.model.study import Role
 from fairlane.model.trial import Step
-from fairlane.protocol.messages import Done, Stop
+from fairlane.protocol.messages import Done, Message, Passed, Rested, Stop, Tallied
 from fairlane.results.writing import writing_to
 from fairlane.runtimes.base import Program
 from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import DisturbedError, TrialError
-from fairlane.trials.measure.usage import Snapshot
+from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.pauses import PauseWatch
 from fairlane.trials.workers.samples import add_sample
 from fairlane.trials.workers.thread_history import ThreadHistory
 from fairlane.trials.workers.worker import Placement, Worker
+
+Answer = TypeVar("Answer", Passed, Rested, Tallied)
 
 _SAMPLE_PERIOD_S = 0.5
 _BROKER_SAMPLED_EVERY = 2  # periods: its hundred threads are most of what sampling costs
@@ -38,6 +39,7 @@ _HELLO_S_AN_INSTANCE = 0.25
 # A deep queue takes long to drain, so a wait goes on while the counts move, up to the limit.
 _PATIENCE_S = 20
 _DRAIN_LIMIT_S = 180
+_LONGEST_ANSWER_PATIENCE_S = 300
 
 
 class WorkerGroup:
@@ -54,21 +56,32 @@ class WorkerGroup:
         self.linger_s = 0.0
         self.holdback_s = 0.0  # how long the settings let a record wait, which every wait here allows for
         self._pauses = PauseWatch()
+        self._while_listening: Callable[[], None] = lambda: None
         self._selector = selectors.DefaultSelector()
         self._next_sample_ns = 0
         self._quick_samples = 0
         self._period_ns = ns(_SAMPLE_PERIOD_S)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+    def close(self) -> None:
         self._selector.close()
         for worker in self.workers:
             worker.handle.kill()
         self._pauses.close()
-        if isinstance(error, TrialError | BrokerLostError):
-            self._check_not_paused()  # a pause makes any wait run out
+
+    def resume_listening(self, while_listening: Callable[[], None]) -> None:
+        """After a wait for other clients. `while_listening` is called twice a second."""
+        self._while_listening = while_listening
+        for worker in self.workers:
+            worker.sample(quick=True)
+            worker.receive()
+
+    def worker_samples(self) -> list[ProcessSample] | None:
+        """None if a worker has ended."""
+        samples = [sample for worker in self.workers if (sample := worker.handle.sample(quick=True))]
+        return samples if len(samples) == len(self.workers) else None
+
+    def new_usage(self) -> Usage:
+        return Usage(self.histories, self.context.run_context.cpus)
 
     def start(self, *roles: Role, null_client: bool = False) -> list[Worker]:
         """Returns once every worker has said hello and passed the checks that need no traffic."""
@@ -161,12 +174,24 @@ class WorkerGroup:
         if not self.wait(lambda: all(each.done or each.counts.at_ns >= at_ns for each in self.workers), 10):
             raise TrialError("a worker sent no `tick` for 10 s")
 
+    def ask(self, worker: Worker, question: Message, kind: type[Answer], timeout_s: float) -> Answer:
+        worker.send(question)
+        return self.await_answer(worker, kind, timeout_s)
+
+    def await_answer(self, worker: Worker, kind: type[Answer], timeout_s: float) -> Answer:
+        patience_s = min(timeout_s, _LONGEST_ANSWER_PATIENCE_S)
+        has_answer = self.wait_while_moving(
+            worker, lambda: worker.answers, patience_s=patience_s, limit_s=timeout_s
+        )
+        if has_answer and isinstance(answer := worker.answers.popleft(), kind):
+            return answer
+        raise worker.fault(f"did not answer with `{kind.__name__.lower()}` within {timeout_s:.0f} s")
+
     def stop(self, worker: Worker, drain_s: float = _DRAIN_LIMIT_S) -> Done:
         worker.send(Stop(deadline_ns=time.monotonic_ns() + ns(drain_s)))
         self.wait_while_moving(worker, lambda: worker.done, limit_s=drain_s + 5)
         if worker.done is None:
-            waiting = worker.counts.attempted - worker.counts.acknowledged - worker.counts.failed
-            cause = f", with {waiting:,} records unacknowledged" if waiting > 0 else ""
+            cause = f", with {worker.backlog:,} records unacknowledged" if worker.backlog > 0 else ""
             raise worker.fault(f"made no progress after `stop` and sent no `done`{cause}")
         return worker.done
 
@@ -187,9 +212,10 @@ class WorkerGroup:
         for name, sample in samples.items():
             checks.check_pinning(name, sample, planned.get(name, self.context.run_context.cpus.broker))
         self._next_sample_ns = time.monotonic_ns() + self._period_ns
+        self._while_listening()
         return snapshot
 
-    def _check_not_paused(self) -> None:
+    def check_not_paused(self) -> None:
         if paused_s := self._pauses.longest_s():
             raise DisturbedError(f"the host, or fairlane itself, was paused for {paused_s:.0f} s")
 
@@ -200,13 +226,14 @@ class WorkerGroup:
             worker.receive()
             if worker.done:
                 self._selector.unregister(key.fd)
-        self._check_not_paused()
+        self.check_not_paused()
         for worker in self.workers:
             worker.check_not_silent()
         # Never just before a deadline: that is often a window's edge, whose sample must be on time.
         now_ns = time.monotonic_ns()
         if now_ns >= self._next_sample_ns:
             self._next_sample_ns = now_ns + self._period_ns
+            self._while_listening()
             if deadline_ns - now_ns > ns(0.02):
                 began_ns = time.thread_time_ns()
                 self._sample_quickly(now_ns)

@@ -1,6 +1,7 @@
 """One harness process, and what it has said so far."""
 
 import time
+from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,7 @@ from fairlane.protocol.messages import (
     Reply,
     Rested,
     Stop,
+    Tallied,
     Tick,
     decode,
     encode,
@@ -46,6 +48,7 @@ class Point(NamedTuple):
     messages: int  # acknowledged or received
     bytes: int
     gc_ns: int | None
+    backlog: int  # of a producer
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class Worker:
         self.next_due_ns: int | None = None
         self.points: list[Point] = []
         self.p99_ms: list[tuple[int, float]] = []
-        self.answers: deque[Passed | Rested] = deque()
+        self.answers: deque[Passed | Rested | Tallied] = deque()
         self._log = placement.log
         self._heard_ns = started_ns
         self._unread = b""
@@ -82,6 +85,14 @@ class Worker:
     @property
     def messages(self) -> int:
         return self.counts.acknowledged if self.role == "produce" else self.counts.received
+
+    @property
+    def backlog(self) -> int:
+        """The records that a producer's library has taken, and not yet reported."""
+        return self.counts.attempted - self.counts.acknowledged - self.counts.failed
+
+    def points_since(self, at_ns: int) -> list[Point]:
+        return self.points[bisect_left(self.points, at_ns, key=lambda point: point.at_ns) :]
 
     def send(self, message: Message) -> None:
         self._told_to_stop |= isinstance(message, Stop)
@@ -105,6 +116,11 @@ class Worker:
         if data is None:
             raise self._gone()
         self._take(data)
+
+    def buffer_output(self) -> None:
+        """For `receive` to take later, when a fault in it can end this trial and not another."""
+        if len(self._unread) < _LONGEST_LINE:
+            self._unread += self.handle.read() or b""
 
     def check_not_silent(self) -> None:
         if self.hello and not self.done and time.monotonic_ns() - self._heard_ns > _SILENCE_S * SECOND:
@@ -164,7 +180,9 @@ class Worker:
             raise self.fault("broke the protocol: its counts or its clock ran backwards or ahead")
         self.next_due_ns = counts.next_due_ns or self.next_due_ns
         add_sample(
-            self.points, Point(counts.at_ns, self.messages, counts.bytes, counts.gc_ns), self._edges_ns
+            self.points,
+            Point(counts.at_ns, self.messages, counts.bytes, counts.gc_ns, self.backlog),
+            self._edges_ns,
         )
         if isinstance(counts, Done):
             self.done = counts

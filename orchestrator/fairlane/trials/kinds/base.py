@@ -1,0 +1,43 @@
+"""What a kind of trial offers to the scheduler."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from math import inf
+
+from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.turn import Turn
+from fairlane.trials.workers.group import WorkerGroup
+
+
+class Kind(ABC):
+    def __init__(self, group: WorkerGroup) -> None:
+        self._group = group
+        self._context = group.context
+        self._workload = group.context.workload
+        self.window_s = self._workload.duration_s  # what its turns add up to
+        self.shortest_turn_s = inf
+        self.can_discard = False
+
+    @abstractmethod
+    def start(self) -> None:
+        """Returns when the workers are connected."""
+
+    @abstractmethod
+    def warm(self, *, is_first: bool) -> None:
+        """Comes again after a discarded window."""
+
+    @abstractmethod
+    def measure(self, seconds: float, left_s: float) -> Turn:
+        """For about `seconds`, and never beyond `left_s`. After a pause it leaves out the ramp."""
+
+    def pause(self) -> None:
+        """The workers end their work, and stay connected. Only a kind that takes turns is asked."""
+        raise NotImplementedError
+
+    def discard_turn(self) -> None:
+        """Nothing of the latest turn may reach the measurement. Only asked if `can_discard`."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def finish(self, turns: Sequence[Turn]) -> Measurement:
+        """Stops the workers, and verifies their work."""

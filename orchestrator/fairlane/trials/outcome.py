@@ -1,0 +1,46 @@
+"""How a trial ended, and the record that is made of that."""
+
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+from fairlane.model.trial import CpuSetUsage, Status, Step, ThreadUsage, WorkerRecord
+
+
+@dataclass(frozen=True)
+class Results:
+    """What an ok trial measured. Each field is a field of `Trial`."""
+
+    figures: dict[str, float] = field(default_factory=dict)
+    unavailable: dict[str, str] = field(default_factory=dict)
+    flags: dict[str, str] = field(default_factory=dict)
+    percentiles_ms: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    threads: tuple[ThreadUsage, ...] = ()
+    cpu_sets: dict[str, CpuSetUsage] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of the workers, however the trial ended. Each field is a field of `Trial`."""
+
+    files: str | None = None
+    workers: tuple[WorkerRecord, ...] = ()
+    steps: tuple[Step, ...] = ()
+    verified: tuple[str, ...] = ()
+    payload_sha256: str | None = None
+    client_cpus: str | None = None
+    broker_cpus: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status = "ok"
+    reason: str = ""
+    blame: Literal["client", "host"] | None = None
+    voids_attempt: bool = False
+    lost_broker: bool = False
+    results: Results = field(default_factory=Results)
+    evidence: Evidence = field(default_factory=Evidence)
+
+    @classmethod
+    def spoilt_by_host(cls, reason: str, *, lost_broker: bool = False) -> Self:
+        return cls("failed", reason, "host", voids_attempt=True, lost_broker=lost_broker)

@@ -1,0 +1,182 @@
+"""Owns order and time: which client works when, for how long, and which of its turns count."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from math import inf
+from typing import Protocol
+
+from fairlane.model.clock import ns
+from fairlane.model.study import MOST_TURNS, TURN_S
+
+QUIET_CORES = 0.02  # the most that a waiting client may use
+_LEAST_TURN_S = 0.2
+_FIRST_LOOK_S = 0.5
+_LOOK_S = 0.05
+_LONGEST_SETTLING_S = 3.0
+_MOST_REPEATS = 10  # in a block, of turns that a waiting client disturbed
+
+
+class Clock(Protocol):
+    def monotonic_ns(self) -> int: ...
+
+    def sleep(self, seconds: float, /) -> None: ...
+
+
+class Client(Protocol):
+    """One client's trial, as the scheduler sees it."""
+
+    @property
+    def is_over(self) -> bool: ...
+
+    @property
+    def voids_block(self) -> bool: ...
+
+    @property
+    def measured_s(self) -> float: ...
+
+    @property
+    def left_s(self) -> float: ...
+
+    @property
+    def shortest_turn_s(self) -> float:
+        """A shorter turn would not show its steady state."""
+
+    def working(self, while_listening: Callable[[], None]) -> AbstractContextManager[None]:
+        """Surrounds the calls from `start` to `finish`. A fault inside ends this trial alone."""
+
+    def start(self) -> None: ...
+
+    def warm(self) -> None: ...
+
+    def measure(self, seconds: float) -> None: ...
+
+    def pause(self) -> None: ...
+
+    def discard_if_cold(self) -> bool:
+        """These three decide on the turn that was just measured."""
+
+    def discard(self) -> None: ...
+
+    def keep(self, waiting_cores: float) -> None: ...
+
+    def finish(self) -> None: ...
+
+    def cpu_ns(self) -> int | None:
+        """Of its workers. None if one has ended."""
+
+    def leaves_enough_memory(self) -> bool:
+        """For another client like it."""
+
+    def buffer_output(self) -> None:
+        """While it waits, so that no worker blocks on a full pipe."""
+
+
+class Scheduler:
+    def __init__(self, clients: Sequence[Client], clock: Clock = time) -> None:
+        self._clients = clients
+        self._clock = clock
+        self._waiting: list[Client] = []
+        self._repeats_left = _MOST_REPEATS
+
+    def run(self) -> None:
+        """Returns when every trial is over, or when one has voided the block."""
+        for client in self._clients:
+            self._work(client, self._admit)
+        while behind := [client for client in self._waiting if client.left_s]:
+            client, seconds = self._next_turn(behind)
+            self._work(client, partial(self._take_turn, seconds=seconds))
+        for client in list(self._waiting):
+            self._work(client, lambda each: each.finish())
+
+    def _work(self, client: Client, step: Callable[[Client], None]) -> None:
+        if any(each.voids_block for each in self._clients):
+            self._waiting.clear()
+        elif not client.is_over:
+            with client.working(partial(self._buffer_others, client)):
+                step(client)
+        self._waiting = [each for each in self._waiting if not each.is_over]
+
+    def _buffer_others(self, client: Client) -> None:
+        for other in self._others(client):
+            other.buffer_output()
+
+    def _others(self, client: Client) -> list[Client]:
+        return [other for other in self._waiting if other is not client]
+
+    def _admit(self, client: Client) -> None:
+        """A client that cannot wait for the others is measured at once, in one window."""
+        client.start()
+        client.warm()
+        is_last = client is self._clients[-1]
+        if (self._waiting or not is_last) and (is_last or client.leaves_enough_memory()):
+            client.pause()
+            if self._falls_quiet(client, _FIRST_LOOK_S):
+                self._waiting.append(client)
+                return
+        while client.left_s:
+            if not self._judge(client, self._measure(client, client.left_s)):
+                client.warm()
+        client.finish()
+
+    def _next_turn(self, behind: Sequence[Client]) -> tuple[Client, float]:
+        """Next is the turn whose middle comes first, so that no client is earlier than another on average."""
+
+        def middle_s(client: Client) -> float:
+            return client.measured_s + self._usual_turn_s(client) / 2
+
+        client, *later = sorted(behind, key=middle_s)
+        usual_s = self._usual_turn_s(client)
+        seconds = max(usual_s, (middle_s(later[0]) if later else inf) - client.measured_s)
+        return client, client.left_s if client.left_s - seconds < usual_s / 3 else seconds
+
+    def _usual_turn_s(self, client: Client) -> float:
+        whole_s = client.measured_s + client.left_s
+        seconds = min(whole_s, max(TURN_S, whole_s / MOST_TURNS))
+        if not client.measured_s:  # staggered, so that two clients go A, BB, AA, ... BB, A
+            seconds *= (self._waiting.index(client) + 1) / len(self._waiting)
+        return min(client.left_s, max(seconds, client.shortest_turn_s, _LEAST_TURN_S))
+
+    def _take_turn(self, client: Client, seconds: float) -> None:
+        waiting_cores = self._measure(client, seconds)
+        client.pause()
+        self._falls_quiet(client, _LOOK_S)  # or else the next turn shows it
+        self._judge(client, waiting_cores)
+
+    def _measure(self, client: Client, seconds: float) -> float:
+        """Gives the cores that the busiest waiting client used meanwhile."""
+        others = self._others(client)
+        used = self._cores_during(others, partial(client.measure, seconds))
+        for other, cores in zip(others, used, strict=True):
+            if cores == inf:
+                self._work(other, lambda _: None)  # it finds out why its worker ended
+        return max(used, default=0.0)
+
+    def _judge(self, client: Client, waiting_cores: float) -> bool:
+        """False if the turn is discarded. Its own figures never decide that."""
+        if waiting_cores == inf or (waiting_cores > QUIET_CORES and self._repeats_left):
+            self._repeats_left = max(0, self._repeats_left - 1)
+            client.discard()
+            return False
+        if client.discard_if_cold():
+            return False
+        client.keep(waiting_cores)
+        return True
+
+    def _falls_quiet(self, client: Client, look_s: float) -> bool:
+        deadline_ns = self._clock.monotonic_ns() + ns(_LONGEST_SETTLING_S)
+        while self._clock.monotonic_ns() < deadline_ns:
+            if self._cores_during([client], partial(self._clock.sleep, look_s))[0] <= QUIET_CORES:
+                return True
+        return False
+
+    def _cores_during(self, clients: Sequence[Client], action: Callable[[], None]) -> list[float]:
+        """Infinite for a client whose worker has ended: that takes CPU time which nobody can see."""
+        began_ns, before = self._clock.monotonic_ns(), [client.cpu_ns() for client in clients]
+        action()
+        after, span_ns = [client.cpu_ns() for client in clients], self._clock.monotonic_ns() - began_ns
+        return [
+            inf if first is None or last is None else (last - first) / span_ns
+            for first, last in zip(before, after, strict=True)
+        ]
