@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 import zlib
+from collections import Counter
 from itertools import count
 from pathlib import Path
 
@@ -15,6 +16,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "harness-python"))
 fault = sys.argv[1]
 calls = count()
 SETTINGS = {}
+MESSAGES = Counter()
 
 
 class Producer(confluent_kafka.Producer):
@@ -35,6 +37,8 @@ class Producer(confluent_kafka.Producer):
             value = self.first_value = self.first_value or value
         if fault == "crashes" and call == 500:
             print("out of cheese", file=sys.stderr, flush=True)
+            os._exit(7)
+        if fault == "crashes-in-a-turn" and MESSAGES["measure"] == 2:
             os._exit(7)
         if fault == "is-slow":
             time.sleep(0.0002)
@@ -74,6 +78,12 @@ def tamper(message):
     if message["type"] == "hello" and fault == "logs-its-settings":
         print(SETTINGS, file=sys.stderr, flush=True)
         message["effective"] |= SETTINGS
+    if message["type"] == "tallied" and fault == "dies-waiting":
+        threading.Timer(0.5, os._exit, [7]).start()
+    if message["type"] == "tallied" and fault == "works-once-while-waiting" and MESSAGES["tally"] == 1:
+        threading.Timer(0.5, burn, [0.3]).start()
+    if message["type"] == "tallied" and fault == "tallies-nothing":
+        return {"type": "tallied"}
     if message["type"] == "tick" and fault == "hangs":
         time.sleep(600)
     return message
@@ -85,7 +95,22 @@ def compile_without_end():
         zlib.compress(os.urandom(1 << 20))
 
 
+def burn(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        zlib.compress(os.urandom(1 << 16))
+
+
+def count_message(line, loads=json.loads):
+    message = loads(line)
+    MESSAGES[message.get("type")] += 1
+    return message
+
+
 def main():
+    json.loads = count_message
+    if fault == "never-rests":
+        threading.Thread(target=burn, args=[600], daemon=True).start()
     if fault == "prints-rubbish":
         print("Connecting to broker...", flush=True)
     if fault == "leaves-its-cpus":

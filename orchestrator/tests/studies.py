@@ -36,7 +36,7 @@ def write_study(folder, clients, scenarios, **more):
     return path
 
 
-def faulty_client(folder, fault):
+def faulty_client(folder, fault, *features):
     """A client whose library is the real Python harness with one planted fault."""
     library = Path(folder) / "faulty"
     library.mkdir(exist_ok=True)
@@ -50,7 +50,7 @@ def faulty_client(folder, fault):
             "fault": {"use": "command", "default": "none"},
             "poll_batch": {"use": "job", "default": 500},
         },
-        "features": ["groups", "bursts"],
+        "features": ["groups", "bursts", *features],
         "settings": "librdkafka",
         "threads": {"C2 Compiler": "jit"},
     }

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -61,6 +61,15 @@ class ProcessSampler:
             threads=self._ended | self._live,
             throttled_ns=self._throttled_ns(),
         )
+
+    def pin_threads(self, cpus_of: Callable[[str], frozenset[int]]) -> None:
+        pinned: set[int] = set()
+        # A thread that is not pinned yet may start another meanwhile.
+        while self.sample(quick=True) and (threads := self._live.keys() - pinned):
+            for tid in threads:
+                with suppress(ProcessLookupError):
+                    _pin(tid, cpus_of(self._live[tid].name))
+            pinned |= threads
 
     def _thread(self, tid: int, folder: str, schedstat: bytes, quick: bool) -> ThreadSample | None:
         run, wait, _ = schedstat.split()

@@ -1,4 +1,4 @@
-"""What the engine needs from a way of running programs."""
+"""What a trial needs from a way of running programs."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -70,6 +70,9 @@ class WorkerHandle(Handle, Protocol):
         """To standard input. Raises OSError when the worker is gone or takes nothing for 5 s."""
 
     def close_input(self) -> None: ...
+
+    def pin_threads(self, cpus_of: Callable[[str], frozenset[int]]) -> None:
+        """Pins each thread by its name. A container keeps the CPUs that it started with."""
 
 
 class ServiceHandle(Handle, Protocol):

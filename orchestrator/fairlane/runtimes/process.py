@@ -5,7 +5,7 @@ import shutil
 import signal
 import subprocess
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -146,6 +146,10 @@ class _Worker(_Process):
 
     def close_input(self) -> None:
         self._input.close()
+
+    def pin_threads(self, cpus_of: Callable[[str], frozenset[int]]) -> None:
+        if self.exit_code() is None:
+            self._sampler.pin_threads(cpus_of)
 
 
 class _Service(_Process):

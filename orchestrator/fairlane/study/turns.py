@@ -14,6 +14,7 @@ from fairlane.study.variants import Variant
 _LONGEST_PACED_S = 20
 _LEAST_ROOM = 32 * MIB  # of a partition; with less, rolling its segments would be much of the broker's work
 _BACKLOG_S = 5
+_MOST_FOLLOWERS_A_CORE = 4
 _MOST_MEMORY_SHARE = 0.85
 _WORKER_BYTES = 256 * MIB
 _INSTANCE_BYTES = 32 * MIB
@@ -42,7 +43,7 @@ def with_turns(
         )
     if asked == "auto" and not obstacle:
         doubts = (
-            *_would_change(scenario, variant),
+            *_would_change(scenario, len(running), variant, context),
             *_would_not_fit(scenario, len(running), workers, context),
         )
         obstacle = next(iter(doubts), None)
@@ -64,12 +65,15 @@ def _obstacles(scenario: Scenario, workers: Sequence[_Worker]) -> Iterator[str]:
             yield f"the harness of {entry.client} lacks the feature `turns`"
 
 
-def _would_change(scenario: Scenario, variant: Variant) -> Iterator[str]:
+def _would_change(scenario: Scenario, clients: int, variant: Variant, context: Context) -> Iterator[str]:
     workload, broker = scenario.workload, scenario.broker
     if workload.duration_s < TURN_S:
         yield "the window is shorter than a turn"
     if workload.rate and workload.duration_s > _LONGEST_PACED_S:
         yield "a long window's tail latency depends on unbroken load"
+    cores = context.host.client_cores if context.host else clients
+    if workload.is_followed and clients > _MOST_FOLLOWERS_A_CORE * cores:
+        yield "so many waiting consumers' polls would show in the latency"
     if workload.warmup.seconds == 0:
         yield "without a warm-up the window starts with the first record"
     if workload.kind == "consume" and workload.groups:

@@ -187,6 +187,13 @@ def test_a_client_that_fell_behind_cannot_win_on_cpu(cost, expected):
     assert (row.withheld or row.verdict) == expected
 
 
+@pytest.mark.parametrize(("idle", "expected"), [(0.05, FULL), (0.5, "same")])
+def test_a_full_pool_of_threads_fills_the_broker(idle, expected):
+    each = side(100, figures={"network_idle_share": idle, "window_s": 3}, **cpus(0.3, of="broker"))
+    row = row_of(each, each)
+    assert (row.withheld or row.verdict) == expected
+
+
 def searched(held, failed=None):
     steps = [Step(rate=failed, achieved=held, failure="too slow")] if failed else []
     return side(held, "not-converged", metric="max_rate", steps=steps)

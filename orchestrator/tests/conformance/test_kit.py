@@ -10,7 +10,7 @@ from fairlane.clients import builtin_libraries, load_library
 from fairlane.conformance import Stand, Subject, equal_work, protocol, run_checks, settings, timing, work
 from fairlane.conformance.broker_view import RequestLog
 from fairlane.runtimes import open_runtime
-from fairlane.trials.kinds.passes import PassTrial
+from fairlane.trials.kinds.passes import Passes
 from runs import fairlane
 from shared_broker import new_run_id, shared_broker
 from studies import PRODUCE, faulty_client, write_study
@@ -36,6 +36,8 @@ def test_a_built_in_library_passes_every_check(stand_for, name):
         "full queue",
         "groups",
         "bursts",
+        "tally",
+        "pass with starts",
         "async commits",
         "large records",
         "acks=0",
@@ -50,13 +52,14 @@ def test_a_built_in_library_passes_every_check(stand_for, name):
         ("ignores-acks", settings, "acks=1", "it took no effect: the request log shows all"),
         ("ignores-batch.size", settings, "batch.size=4096", "it took no effect: the largest stored batch"),
         ("times-from-the-send", timing, "pacing", "time each record from when it was due"),
+        ("tallies-nothing", timing, "tally", "answer with all the windows so far"),
         ("fails-when-full", timing, "full queue", "counts a full queue as a failure"),
         ("outlives-its-input", protocol, "end of input", "still ran 5 s after its input ended"),
     ],
     ids=lambda value: value.split()[0] if isinstance(value, str) else "",
 )
 def test_a_planted_fault_fails_its_own_check_first(stand_for, tmp_path, fault, part, check, told):
-    library = faulty_client(tmp_path, fault)["library"]
+    library = faulty_client(tmp_path, fault, "turns")["library"]
     file = tmp_path / "faulty" / "library.yaml"
     file.write_text(file.read_text().replace('"none"', json.dumps(fault)))
     failure = next(result for result in part.run(stand_for(library)) if result.outcome == "failed")
@@ -99,7 +102,10 @@ def test_a_whole_trial_commits_once_a_poll(stand_for, name, keys, poll):
 
     def count(group):
         log = RequestLog(stand.broker_log)
-        PassTrial(group, work.fill(group.context)).run()
+        passes = Passes(group, work.fill(group.context))
+        passes.start()
+        passes.warm(is_first=True)
+        passes.finish([passes.measure(1, 1)])
         seen["records"] = group.workers[0].done.received
         seen["commits"] = len(list(log.requests("OFFSET_COMMIT")))
         return ""

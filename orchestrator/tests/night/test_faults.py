@@ -52,7 +52,7 @@ def fill_up(path):
 @LENGTHY_IN_CONTAINERS
 def test_an_orchestrator_killed_at_random_moments_ends_with_exactly_its_plan(run, runtime, tmp_path):
     moments = random.Random(5)
-    detach(run, runtime, tmp_path, many(KILLS, duration="0.3s"), rounds=2)
+    detach(run, runtime, tmp_path, many(KILLS, duration="0.6s", interleave=True), rounds=2)
     kept = b""
     for kill in range(KILLS):
         # Every third life ends while its broker is still starting.
@@ -80,7 +80,7 @@ def test_an_orchestrator_killed_at_random_moments_ends_with_exactly_its_plan(run
 
 
 def test_workers_and_brokers_that_die_or_freeze(run, runtime, tmp_path):
-    study = detach(run, runtime, tmp_path, many(4, duration="1s"), rounds=2)
+    study = detach(run, runtime, tmp_path, many(4, duration="1s", interleave=False), rounds=2)
     orchestrator = run.status()["pid"]
     assert os.getsid(orchestrator) == orchestrator
     os.kill(orchestrator, signal.SIGHUP)

@@ -9,7 +9,7 @@ import needs
 from fairlane.kafka.partitioner import partition_of
 from fairlane.model.study import MIB, Workload
 from fairlane.runner.progress import describe
-from fairlane.trials.block import fresh_topics
+from fairlane.trials.topics import fresh_topics
 from studies import CONSUME, LATENCY, PRODUCE
 
 pytestmark = pytest.mark.broker

@@ -10,9 +10,10 @@ from fairlane.model.cpus import CpuLayout
 from fairlane.model.samples import CpuTimes, HostSample, ProcessSample, ThreadSample
 from fairlane.model.study import Workload
 from fairlane.trials.errors import InvalidError
-from fairlane.trials.measure.curve import Curve
-from fairlane.trials.measure.flags import flags_of
+from fairlane.trials.measure.flags import Noise, flags_of, without_shared_noise
 from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.traffic import TrafficWatch
+from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.measure.warmup import why_cold
 from fairlane.trials.verify.checks import check_fetched
@@ -25,14 +26,9 @@ LAYOUT = CpuLayout(
 PACED = Workload(kind="produce", rate=1000)
 FIGURES = {"msgs_per_s": 1000.0, "messages": 9000}
 GROUP = SimpleNamespace(
-    workers=[],
-    context=SimpleNamespace(
-        run_context=SimpleNamespace(cpus=LAYOUT),
-        workload=PACED,
-        cluster=SimpleNamespace(nodes=[None]),
-        harness=SimpleNamespace(library=SimpleNamespace(hashed=True)),
-    ),
+    workers=[], context=SimpleNamespace(harness=SimpleNamespace(library=SimpleNamespace(hashed=True)))
 )
+NO_BROKER = SimpleNamespace(cluster=SimpleNamespace(nodes=[]))
 
 
 def usage_of(producer=0.5, broker=0.5, foreign=0.0, jit=0.0, jit_wait=0.0):
@@ -56,14 +52,18 @@ def usage_of(producer=0.5, broker=0.5, foreign=0.0, jit=0.0, jit_wait=0.0):
     return usage
 
 
-def measurement(thirds=(3000, 3000, 3000), usage=None, **more):
-    curve = Curve((3 * third, sum(thirds[:third])) for third in range(4))
-    return Measurement(curve, 0, 9, sum(thirds), 0, usage or usage_of(), float, {"window": 9}, **more)
+def measurement(thirds=(3000, 3000, 3000), usage=None, waiting_cores=0.0, **more):
+    counted = [(ns(3 * third), sum(thirds[:third])) for third in range(4)]
+    traffic = TrafficWatch(NO_BROKER, "produce")
+    turn = Turn([Span(0, ns(9), sum(thirds))], usage or usage_of(), traffic, waiting_cores=waiting_cores)
+    made = Measurement([], [turn], counted, None)
+    vars(made).update(more)
+    return made
 
 
 def test_sound_figures_raise_nothing():
     sound = measurement(kept_up=True, histograms={"delay": [(50, 9000)], "ack": [(900, 9000)]})
-    check_invariants(sound, FIGURES, PACED)
+    check_invariants(sound, FIGURES, PACED, 9)
     assert flags_of(sound, FIGURES, GROUP) == {}
 
 
@@ -81,7 +81,7 @@ def test_sound_figures_raise_nothing():
 )
 def test_figures_that_break_arithmetic_are_invalid(measured, figures, workload, told):
     with pytest.raises(InvalidError, match=told):
-        check_invariants(measured, FIGURES | figures, workload)
+        check_invariants(measured, FIGURES | figures, workload, 9)
 
 
 def test_a_consumer_cannot_count_more_than_the_broker_sent():
@@ -97,15 +97,29 @@ def test_a_consumer_cannot_count_more_than_the_broker_sent():
         (measurement((3300, 3000, 2700)), {}, {"drifting"}),
         (measurement((2800, 3000, 3200)), {}, set()),
         (measurement((4000, 3000, 2000), kept_up=True), {}, set()),
-        (measurement(usage=usage_of(broker=0.95)), {}, {"broker-bound"}),
-        (measurement(usage=usage_of(broker=0.85)), {}, set()),
-        (measurement(), {"network_idle_share": 0.05}, {"broker-bound"}),
-        (measurement(), {"handler_idle_share": 0.05}, {"broker-bound"}),
+        (measurement((2700, 2000, 3300)), {}, set()),
+        (measurement(usage=usage_of(broker=0.95)), {"handler_idle_share": 0.05}, set()),
+        (measurement(waiting_cores=0.1), {}, {"noisy-host"}),
         (measurement(usage=usage_of(broker=0.03, foreign=0.96)), {"handler_idle_share": 0}, {"noisy-host"}),
     ],
 )
 def test_flags(measured, figures, flags):
     assert set(flags_of(measured, FIGURES | figures, GROUP)) == flags
+
+
+@pytest.mark.parametrize(
+    ("own", "others", "left"),
+    [
+        (Noise(0.3, 0.1), [Noise(0.25, 0.08)], set()),
+        (Noise(0.3, 0.1), [Noise(0.0, 0.0)], {"drifting", "noisy-host"}),
+        (Noise(0.3, 0.5), [Noise(0.3, 0.5)], {"noisy-host"}),
+        (Noise(0.3, None), [Noise(0.3, 0.1)], {"noisy-host"}),
+        (Noise(0.3, 0.1), [], {"drifting", "noisy-host"}),
+    ],
+)
+def test_noise_that_the_others_shared_is_no_flag(own, others, left):
+    flags = dict.fromkeys(("cold", "drifting", "noisy-host"), "")
+    assert set(without_shared_noise(flags, own, others)) == {"cold", *left}
 
 
 def test_a_window_is_cold_if_a_jit_worked_or_waited_to():

@@ -12,11 +12,12 @@ import urllib.request
 import pytest
 from confluent_kafka import Producer
 
+from fairlane.analysis.conditions import fills_broker
 from fairlane.host.proc import pinned_thread
 from fairlane.kafka.reference import read_last
 from fairlane.model.study import MIB, Workload
 from fairlane.protocol.messages import Measure
-from fairlane.trials.block import fresh_topics
+from fairlane.trials.topics import fresh_topics
 from fairlane.trials.workers.worker import Worker
 from studies import CONSUME, LATENCY, PRODUCE, faulty_client
 
@@ -109,7 +110,7 @@ def test_foreign_load_is_the_hosts_and_not_the_brokers(run, process_broker, side
         hog.kill()
         hog.wait()
     assert "noisy-host" in trial.flags
-    assert "broker-bound" not in trial.flags
+    assert not fills_broker(trial)
     assert trial.cpu_sets[side].foreign > 0.1
 
 
@@ -143,6 +144,7 @@ def test_a_topic_setting_that_the_broker_refuses_costs_that_block_alone(run):
     trials = run(PYTHON, PRODUCE | {"name": "bad", "topic": {"cleanup.policy": "shred"}}, PRODUCE)
     outcomes = {trial.scenario: trial for trial in trials}
     assert "cleanup.policy" in outcomes["bad"].reason
+    assert not outcomes["bad"].voids_attempt
     assert outcomes["produce"].status == "ok"
 
 

@@ -52,3 +52,9 @@ def test_ends_bytes_and_digests_are_those_of_the_records_one_by_one(
     passed.digests["a"][partition] = count, crc ^ 1
     with pytest.raises(InvalidError, match="digest"):
         filled.check_digests(passed)
+
+
+@pytest.mark.parametrize(("records", "offsets"), [(0, [0, 0, 0]), (7, [2, 2, 2]), (10, [4, 3, 3])])
+def test_a_consumer_is_taken_to_read_its_partitions_evenly(records, offsets):
+    filled = FilledTopics(("a",), Workload(kind="consume", partitions=3, messages=10), Pool([None], [b"v"]))
+    assert list(filled.offsets_after(records)["a"].values()) == offsets

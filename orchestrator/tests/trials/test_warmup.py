@@ -3,8 +3,8 @@
 import pytest
 
 from fairlane.model.trial import Series
-from fairlane.trials.kinds import flow, passes
-from fairlane.trials.measure import warmup, warmup_limit
+from fairlane.trials import trial as client_trial
+from fairlane.trials.measure import measurement, warmup, warmup_limit
 from studies import CONSUME, LATENCY, PRODUCE, faulty_client
 
 pytestmark = pytest.mark.broker
@@ -45,8 +45,8 @@ def test_a_fixed_warmup_is_measured_once_and_flagged(run):
 )
 def test_a_jvm_measures_again_and_keeps_nothing_of_the_cold_window(run, monkeypatch, scenario, messages):
     looks = iter(["as planted"])
-    for module in (flow, passes):
-        monkeypatch.setattr(module, "why_cold", lambda _: next(looks, None))
+    monkeypatch.setattr(client_trial, "why_cold", lambda _: next(looks, None))
+    monkeypatch.setattr(measurement, "why_cold", lambda _: None)
     (trial,) = run(["java"], scenario | AUTO)
     assert (trial.reason, "cold" in trial.flags) == (None, False)
     assert (trial.figures["cold_windows"], trial.figures["messages"]) == (1, messages)

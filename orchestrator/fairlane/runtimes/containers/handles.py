@@ -1,10 +1,11 @@
-"""A running container as the engine package sees it, read through the host's /proc."""
+"""A running container as a trial sees it, read through the host's /proc."""
 
 import shutil
 import signal
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -99,6 +100,9 @@ class Worker(_Handle):
     def close_input(self) -> None:
         self._input_closed = True
         self._container.close_input()
+
+    def pin_threads(self, cpus_of: Callable[[str], frozenset[int]]) -> None:
+        """Its cgroup allows no other CPUs."""
 
     def _keep(self, output: bytes, errors: bytes) -> None:
         self._unread += output

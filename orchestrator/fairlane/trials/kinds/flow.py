@@ -59,14 +59,14 @@ class Flow:
     def warm_at(self, rate: float | None, longest_s: float = FIRST_STRETCH_S) -> None:
         producer, before = self.producer, self.producer.messages
         self.set_pace(rate)
-        gauge = WarmupGauge(self._group, longest_s)
-        if not self._group.wait_while_moving(
-            producer,
-            lambda: producer.counts.failed or gauge.is_over(producer.messages - before),
-            patience_s=30 + (2 / rate if rate else 0),
-            limit_s=inf,
-        ):
-            raise producer.fault("had no record acknowledged for 30 s")
+        with WarmupGauge(self._group, longest_s) as gauge:
+            if not self._group.wait_while_moving(
+                producer,
+                lambda: producer.counts.failed or gauge.is_over(producer.messages - before),
+                patience_s=30 + (2 / rate if rate else 0),
+                limit_s=inf,
+            ):
+                raise producer.fault("had no record acknowledged for 30 s")
         self.fail_early()
         self.warm_until_ns = time.monotonic_ns()
 

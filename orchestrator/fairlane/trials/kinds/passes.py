@@ -13,7 +13,7 @@ from fairlane.trials.errors import InvalidError
 from fairlane.trials.kinds.base import Kind
 from fairlane.trials.measure.curve import Counted, Curve
 from fairlane.trials.measure.measurement import Measurement
-from fairlane.trials.measure.steadiness import longest_stall_s, shortest_turn_s
+from fairlane.trials.measure.steadiness import longest_stall_s
 from fairlane.trials.measure.traffic import TrafficWatch
 from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S, WarmupGauge
@@ -23,6 +23,8 @@ from fairlane.trials.workers.consumer_groups import check_commits, join_groups
 from fairlane.trials.workers.group import WorkerGroup
 
 _WARMUP_PASS_S = 3.0
+_WHOLE_EVERY = 6
+_SHORT_OF_END = 0.75
 _DIGEST_S = 2.0
 _SHORTEST_PASS_S = 0.01
 _TELLING_PASS_S = 0.1
@@ -48,6 +50,8 @@ class Passes(Kind):
         self._whole_pass_s: float | None = None
         self._measuring_s = 0.0  # with the rests
         self._is_resting = False
+        is_ours = self._context.harness.library.hashed and not self._workload.groups
+        self._is_hasty = is_ours and self._context.has_jit and self._workload.warmup.is_auto
         self.can_discard = True
 
     def start(self) -> None:
@@ -56,20 +60,32 @@ class Passes(Kind):
         self._needs_rest = bool(self._figures)
 
     def warm(self, *, is_first: bool) -> None:
-        gauge = WarmupGauge(self._group, FIRST_STRETCH_S if is_first else LATER_STRETCH_S)
+        with WarmupGauge(self._group, FIRST_STRETCH_S if is_first else LATER_STRETCH_S) as gauge:
+            self._warm_until(gauge)
+
+    def _warm_until(self, gauge: WarmupGauge) -> None:
         fixed_s, began_ns = self._workload.warmup.seconds, time.monotonic_ns()
         records, active_s = 0, 0.0
         while not gauge.is_over(records, active_s):
-            self._rest()
-            budget_s = _WARMUP_PASS_S if fixed_s is None else max(fixed_s - active_s, _SHORTEST_PASS_S)
+            self._rest(
+                is_brief=self._is_hasty and bool(self._passes) and self._passes[-1].records < self._total
+            )
+            budget_s = self._warmup_pass_s() if fixed_s is None else max(fixed_s - active_s, _SHORTEST_PASS_S)
             passed = self._await_pass(self._begin_pass(budget_s))
             records, active_s = records + passed.records, active_s + _seconds(passed)
-            self._may_cut = passed.records == self._total or _seconds(passed) >= _SHOWS_STALLS_S
-            self._learn_from(passed)
+            if passed.records == self._total or _seconds(passed) >= _SHOWS_STALLS_S:
+                self._may_cut = True
+                self._learn_from(passed)
             if not records and active_s > _GRACE_S:
                 raise self._consumer.fault(f"received no record in {_GRACE_S:.0f} s")
             if fixed_s is not None and seconds_since(began_ns) > _MOST_WALL_FACTOR * fixed_s:
                 break
+
+    def _warmup_pass_s(self) -> float:
+        """A JIT learns nothing in a rest, so most of its passes stop short of the end, and need none."""
+        if not self._is_hasty or self._whole_pass_s is None or len(self._passes) % _WHOLE_EVERY == 0:
+            return _WARMUP_PASS_S
+        return min(_WARMUP_PASS_S, max(_SHORTEST_PASS_S, _SHORT_OF_END * self._whole_pass_s))
 
     def measure(self, seconds: float, left_s: float) -> Turn:
         is_single = self._workload.messages is not None
@@ -93,12 +109,7 @@ class Passes(Kind):
         return Turn(turn.spans, turn.usage, turn.traffic, is_last)
 
     def pause(self) -> None:
-        """A fetch left waiting at the end of the topic would hold up the next pass's first."""
-        if self._needs_rest:
-            fetch_s = float(self._group.settings_of(self._consumer).get("fetch.max.wait.ms", 500)) / 1000
-            self._rest_s = max(fetch_s, _FETCH_BACKOFF_S if self._workload.groups else 0) + 0.05
-            self._consumer.send(Rest(wait_ns=ns(self._rest_s)))
-            self._needs_rest, self._is_resting = False, True
+        self._begin_rest(is_brief=False)
 
     def discard_turn(self) -> None:
         self._measuring_s = self._measuring_before_s
@@ -124,8 +135,9 @@ class Passes(Kind):
     def _read(self, turn: Turn, wanted_s: float, left_s: float) -> None:
         """Goes on with the pass. Its own start and end are timed, and the ramp of a later part is not."""
         group, consumer = self._group, self._consumer
+        wanted_s = max(wanted_s, _SHOWS_STALLS_S)
         is_near_end = self._total - self._position < self._rate * (1.25 * wanted_s + _RAMP_S)
-        budget_s = wanted_s if self._may_cut and not is_near_end else left_s
+        budget_s = min(left_s, wanted_s) if self._may_cut and not is_near_end else left_s
         # The ramp reads again what came just before.
         first = max(0, self._position - round(self._rate * _RAMP_S))
         starts = self._filled.offsets_after(first) if first else None
@@ -161,7 +173,7 @@ class Passes(Kind):
         if passed.records == self._total:
             self._whole_pass_s = _seconds(passed)
         whole_s = self._total / self._rate if self._rate else self.window_s
-        self.shortest_turn_s = min(whole_s, shortest_turn_s(self._rate, 0)) if self._may_cut else whole_s
+        self.shortest_turn_s = min(whole_s, _SHOWS_STALLS_S) if self._may_cut else whole_s
 
     def _counted(self) -> Counted:
         """The ticks, and the exact counts at the edges of each pass."""
@@ -220,8 +232,17 @@ class Passes(Kind):
         self._needs_rest = True
         return passed
 
-    def _rest(self) -> None:
-        self.pause()
+    def _begin_rest(self, *, is_brief: bool) -> None:
+        """A fetch left waiting at the end of the topic would hold up the next pass's first."""
+        if self._needs_rest:
+            fetch_s = float(self._group.settings_of(self._consumer).get("fetch.max.wait.ms", 500)) / 1000
+            full_s = max(fetch_s, _FETCH_BACKOFF_S if self._workload.groups else 0) + 0.05
+            self._rest_s = _SHORTEST_PASS_S if is_brief else full_s
+            self._consumer.send(Rest(wait_ns=ns(self._rest_s)))
+            self._needs_rest, self._is_resting = False, True
+
+    def _rest(self, *, is_brief: bool = False) -> None:
+        self._begin_rest(is_brief=is_brief)
         if self._is_resting:
             self._group.await_answer(self._consumer, Rested, self._rest_s + _GRACE_S)
             self._is_resting = False

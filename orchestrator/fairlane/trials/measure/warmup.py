@@ -1,6 +1,8 @@
 """Decides when a trial's warm-up is over, and whether a window came too early."""
 
 import time
+from functools import partial
+from typing import Self
 
 from fairlane.model.clock import seconds_since
 from fairlane.trials.measure.usage import Usage, is_broker
@@ -12,11 +14,14 @@ from fairlane.trials.workers.thread_history import (
     is_jit_busy,
     jit_at_rest,
 )
+from fairlane.trials.workers.worker import Worker
 
 # A JIT that never quite rests may still leave a window warm, so no stretch of warm-up waits for ever.
 FIRST_STRETCH_S = 60.0
 LATER_STRETCH_S = 15.0
 _LEAST_DUTY = 0.25
+_LULL_S = 0.4
+_LULL_CORES = 0.15
 _COLD_WORKER_JIT_CORES = 0.05
 _COLD_BROKER_JIT_CORES = 0.2
 
@@ -31,7 +36,10 @@ def why_cold(usage: Usage) -> str | None:
 
 
 class WarmupGauge:
-    """Watches from the moment that it is made."""
+    """Watches from the moment that it is entered.
+
+    A JIT that has no core to itself gets one until its first lull: its worker's other threads join the broker.
+    """
 
     def __init__(self, group: WorkerGroup, longest_s: float = FIRST_STRETCH_S) -> None:
         self._group = group
@@ -39,6 +47,21 @@ class WarmupGauge:
         self._limit = group.context.warmup_limit
         self._longest_s = min(longest_s, max(self._limit.left_s, LOOK_BACK_S))
         self._since_ns = time.monotonic_ns()
+        self._moved: list[Worker] = []
+
+    def __enter__(self) -> Self:
+        context, layout = self._group.context, self._group.context.run_context.cpus
+        compiling = [each for each in self._group.workers if context.harness_of(each.role).library.jit]
+        if self._warmup.is_auto and layout.client_cores <= len(compiling):
+            self._moved = compiling
+        for worker in self._moved:
+            worker.handle.pin_threads(partial(self._cpus_while_compiling, worker))
+        self._group.sample_closely(self._warmup.is_auto)
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self._move_back()
+        self._group.sample_closely(False)
 
     def is_over(self, messages: int, active_s: float | None = None) -> bool:
         """`active_s` is the time spent at work, where that is less than the time gone by."""
@@ -50,12 +73,24 @@ class WarmupGauge:
             return active_s >= self._warmup.seconds
         if elapsed_s >= self._longest_s:
             return True
+        duty = max(_LEAST_DUTY, active_s / elapsed_s)
+        if self._moved and messages and self._jit_cores(_LULL_S / duty) < _LULL_CORES * duty:
+            self._move_back()
         # An idle JIT says nothing before the first message has gone through.
-        return (
-            messages > 0
-            and not self._limit.is_too_early
-            and self._jit_at_rest(max(_LEAST_DUTY, active_s / elapsed_s))
-        )
+        return messages > 0 and not self._limit.is_too_early and self._jit_at_rest(duty)
+
+    def _cpus_while_compiling(self, worker: Worker, thread: str) -> frozenset[int]:
+        is_jit = self._group.histories[worker.name].role_of(thread) == "jit"
+        return worker.cpus if is_jit else self._group.context.run_context.cpus.broker
+
+    def _move_back(self) -> None:
+        while self._moved:
+            worker = self._moved.pop()
+            worker.handle.pin_threads(partial(lambda cpus, _thread: cpus, worker.cpus))
+
+    def _jit_cores(self, look_back_s: float) -> float:
+        uses = [self._group.histories[each.name].jit_use(look_back_s, self._since_ns) for each in self._moved]
+        return sum(use.running if use else 1 for use in uses)
 
     def _jit_at_rest(self, duty: float) -> bool:
         histories = self._group.histories

@@ -31,6 +31,7 @@ from fairlane.trials.workers.worker import Placement, Worker
 Answer = TypeVar("Answer", Passed, Rested, Tallied)
 
 _SAMPLE_PERIOD_S = 0.5
+_CLOSER = 3
 _BROKER_SAMPLED_EVERY = 2  # periods: its hundred threads are most of what sampling costs
 # With very many threads, samples are taken less often, so that they take only this much of a core.
 _MOST_SAMPLING_SHARE = 0.02
@@ -60,6 +61,7 @@ class WorkerGroup:
         self._selector = selectors.DefaultSelector()
         self._next_sample_ns = 0
         self._quick_samples = 0
+        self._samples_closely = False
         self._period_ns = ns(_SAMPLE_PERIOD_S)
 
     def close(self) -> None:
@@ -79,6 +81,10 @@ class WorkerGroup:
         """None if a worker has ended."""
         samples = [sample for worker in self.workers if (sample := worker.handle.sample(quick=True))]
         return samples if len(samples) == len(self.workers) else None
+
+    def sample_closely(self, closely: bool) -> None:
+        """Outside a window, where the end of a warm-up should be seen soon and the cost does no harm."""
+        self._samples_closely, self._next_sample_ns = closely, 0
 
     def new_usage(self) -> Usage:
         return Usage(self.histories, self.context.run_context.cpus)
@@ -232,7 +238,7 @@ class WorkerGroup:
         # Never just before a deadline: that is often a window's edge, whose sample must be on time.
         now_ns = time.monotonic_ns()
         if now_ns >= self._next_sample_ns:
-            self._next_sample_ns = now_ns + self._period_ns
+            self._next_sample_ns = now_ns + self._period_ns // (_CLOSER if self._samples_closely else 1)
             self._while_listening()
             if deadline_ns - now_ns > ns(0.02):
                 began_ns = time.thread_time_ns()
@@ -242,7 +248,7 @@ class WorkerGroup:
 
     def _sample_quickly(self, now_ns: int) -> None:
         self._quick_samples += 1
-        if self._quick_samples % _BROKER_SAMPLED_EVERY == 0:
+        if self._samples_closely or self._quick_samples % _BROKER_SAMPLED_EVERY == 0:
             for name, of_node in self.context.cluster.samples().items():
                 self.histories[name].note(of_node)
         jit_cores = 0.0

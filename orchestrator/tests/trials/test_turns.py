@@ -1,0 +1,86 @@
+"""Clients in turns, on a real broker."""
+
+import pytest
+
+import needs
+from fairlane.protocol.messages import Pass
+from fairlane.trials.kinds import passes
+from fairlane.trials.workers.worker import Worker
+from studies import CONSUME, LATENCY, PRODUCE, faulty_client
+
+pytestmark = pytest.mark.broker
+TURNS = {"interleave": True, "duration": "2s"}
+TWINS = {"a": {"library": "confluent-kafka"}, "b": {"library": "confluent-kafka"}}
+LIBRARIES = ("java", "rust-rdkafka", "librdkafka", "franz-go", "sarama", "kafka-python", "aiokafka")
+
+
+def pair(folder, fault):
+    return {"bad": faulty_client(folder, fault, "turns"), "good": faulty_client(folder, "none", "turns")}
+
+
+def assert_whole(trial):
+    assert trial.reason is None
+    assert trial.figures["window_s"] == pytest.approx(2, abs=0.2)
+    if trial.workload.rate:
+        assert trial.figures["messages"] == 2 * trial.workload.rate
+
+
+def test_each_clients_figures_are_its_own(run):
+    clients = {"quick": TWINS["a"], "slow": TWINS["b"] | {"producer": {"linger.ms": 40}}}
+    quick, slow = sorted(run(clients, LATENCY | TURNS | {"rate": 500}), key=lambda trial: trial.client)
+    for trial in (quick, slow):
+        assert_whole(trial)
+        assert {"hash", "counts", "delivery", "read-back"} <= set(trial.verified)
+        assert trial.figures["excess_records"] == 0
+    assert quick.figures["turns"] + slow.figures["turns"] > 2
+    assert slow.figures["records_per_batch"] > 2 * quick.figures["records_per_batch"]
+
+
+def test_a_consumer_goes_on_where_it_was(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(passes, "_SHOWS_STALLS_S", 0.5)
+    monkeypatch.setattr(passes, "longest_stall_s", lambda _: 0)  # the other tests' load can look like one
+    send, starts = Worker.send, []
+
+    def note_and_send(worker, message):
+        if isinstance(message, Pass) and message.starts:
+            starts.append(message.starts)
+        send(worker, message)
+
+    monkeypatch.setattr(Worker, "send", note_and_send)
+    slow = faulty_client(tmp_path, "consumes-slowly", "turns")
+    scenario = (
+        CONSUME | TURNS | {"warmup": "0.6s", "consumer": {"max.poll.records": 5, "fetch.max.wait.ms": 50}}
+    )
+    for trial in run({"a": slow, "b": slow}, scenario):
+        assert_whole(trial)
+        assert 0 < trial.figures["msgs_per_s"] < 235  # it sleeps for 1/220 s a record
+    assert starts
+
+
+@pytest.mark.parametrize("fault", ["crashes-in-a-turn", "dies-waiting"])
+def test_a_crash_costs_its_own_trial_alone(run, tmp_path, fault):
+    scenario = PRODUCE | TURNS | {"rate": 500, "duration": "3s", "producer": {"linger.ms": 0}}
+    trials = {trial.client: trial for trial in run(pair(tmp_path, fault), scenario)}
+    assert (trials["bad"].blame, trials["good"].reason) == ("client", None)
+    assert "exited with code 7" in trials["bad"].reason
+    assert trials["good"].figures["messages"] == 1500
+
+
+def test_a_turn_that_a_waiting_client_disturbed_leaves_no_trace(run, tmp_path):
+    for trial in run(pair(tmp_path, "works-once-while-waiting"), PRODUCE | TURNS | {"rate": 500}):
+        assert_whole(trial)
+        assert trial.figures["waiting_cores"] <= 0.02
+
+
+def test_a_client_that_never_rests_is_measured_alone(run, tmp_path):
+    trials = {trial.client: trial for trial in run(pair(tmp_path, "never-rests"), PRODUCE | TURNS)}
+    assert trials["bad"].figures["turns"] == 1
+    assert trials["good"].figures["waiting_cores"] == 0
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_every_library_takes_turns(run, library):
+    needs.compiler_of(library)
+    for trial in run([library, "confluent-kafka"], *(each | TURNS for each in (PRODUCE, CONSUME, LATENCY))):
+        assert_whole(trial)
