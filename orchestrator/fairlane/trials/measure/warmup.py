@@ -38,7 +38,7 @@ def why_cold(usage: Usage) -> str | None:
 class WarmupGauge:
     """Watches from the moment that it is entered.
 
-    A JIT that has no core to itself gets one until its first lull: its worker's other threads join the broker.
+    A JIT without a core of its own gets one until its first lull: the other threads join the broker.
     """
 
     def __init__(self, group: WorkerGroup, longest_s: float = FIRST_STRETCH_S) -> None:
