@@ -6,6 +6,9 @@ from importlib import import_module
 
 PARTS = (
     "overhead",
+    "sharp",
+    "unbiased",
+    "demo",
     "warmup",
     "soak",
     "containers",

@@ -35,7 +35,8 @@ def help_s() -> float:
 def measure() -> Iterator[bool]:
     yield show("fairlane --help", median(help_s() for _ in range(9)), 0.3, "s")
     scenarios = [
-        SIXTEEN_KIB | {"name": f"s{index}", "warmup": "1s", "duration": "3s"} for index in range(_SCENARIOS)
+        SIXTEEN_KIB | {"name": f"s{index}", "warmup": "1s", "duration": "3s", "interleave": False}
+        for index in range(_SCENARIOS)
     ]
     run = run_study("overhead", {"rounds": 1, "clients": list(_TARGETS_S), "scenarios": scenarios})
     # The first block also measures the harnesses' ceilings, once for the whole run.

@@ -5,7 +5,7 @@ import math
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean, median, stdev
 from typing import cast
@@ -24,20 +24,26 @@ SIXTEEN_KIB = {"kind": "produce", "match": True, "producer": {"acks": 1, "batch.
 sys.path.insert(0, str(bundled("orchestrator") / "tests"))
 
 
-def save_study(name: str, study: dict[str, object]) -> Path:
+def bench_folder(name: str) -> Path:
     """Its runs stay under results/bench/, for whoever doubts a figure."""
     folder = bundled("results") / "bench" / f"{time.strftime('%Y-%m-%dT%H%M%S')}-{name}"
     folder.mkdir(parents=True)
-    path = folder / "study.yaml"
+    return folder
+
+
+def save_study(name: str, study: dict[str, object]) -> Path:
+    path = bench_folder(name) / "study.yaml"
     defaults = {"match": False} | cast("dict[str, object]", study.get("defaults", {}))
     path.write_text(json.dumps({"name": name} | study | {"defaults": defaults}, indent=1))
     return path
 
 
-def run_study(name: str, study: dict[str, object]) -> StoredRun:
+def run_study(name: str, study: dict[str, object], env: Mapping[str, str] | None = None) -> StoredRun:
     path = save_study(name, study)
     folder = RunFolder(path.parent / "run")
-    if subprocess.run([*FAIRLANE, "run", path, "--out", folder.path], stdout=subprocess.DEVNULL).returncode:
+    if subprocess.run(
+        [*FAIRLANE, "run", path, "--out", folder.path], stdout=subprocess.DEVNULL, env=env
+    ).returncode:
         sys.exit(f"The run in {folder.path} failed.")
     return read_run(folder)
 
@@ -47,6 +53,16 @@ def figures(trials: Sequence[Trial], metric: str, **where: str) -> list[float]:
         trial for trial in trials if all(getattr(trial, name) == value for name, value in where.items())
     ]
     return [trial.figures[metric] for trial in chosen]
+
+
+def log_ratios(
+    trials: Sequence[Trial], metric: str, scenario: str, client: str, baseline: str
+) -> list[float]:
+    """One for each round."""
+    values, baselines = (
+        figures(trials, metric, scenario=scenario, client=each) for each in (client, baseline)
+    )
+    return [math.log(value / base) for value, base in zip(values, baselines, strict=True)]
 
 
 def show(what: str, measured: float, target: float, unit: str, note: str = "") -> bool:

@@ -91,6 +91,7 @@ def conditions(scenario: Scenario, unequal: Iterable[str] = ()) -> list[str]:
         any(scenario.agreed.values())
         and f"agreed: {'; '.join(map(pairs, filter(None, scenario.agreed.values())))}",
         f"{_window(workload)} after {_warmup(workload.warmup)}",
+        len(scenario.entries) > 1 and f"clients measured {scenario.how_measured}",
         workload.topic_settings and f"topic: {pairs(workload.topic_settings)}",
         cluster(broker),
         (workload.replication or 1) > 1 and f"{workload.replication} replicas",
