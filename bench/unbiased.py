@@ -1,4 +1,4 @@
-"""Whether turns give the ratio that unbroken windows give: rust-rdkafka over Java, both ways in each round."""
+"""Whether turns give the ratio that unbroken windows give: rust-rdkafka over Java, both ways."""
 
 import math
 from collections.abc import Iterator

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from functools import partial
 from math import inf
 from typing import Protocol
@@ -43,8 +42,8 @@ class Client(Protocol):
     def shortest_turn_s(self) -> float:
         """A shorter turn would not show its steady state."""
 
-    def working(self, while_listening: Callable[[], None]) -> AbstractContextManager[None]:
-        """Surrounds the calls from `start` to `finish`. A fault inside ends this trial alone."""
+    def work(self, step: Callable[[], None], while_listening: Callable[[], None]) -> None:
+        """Runs a step, which makes the calls from `start` to `finish`. A fault ends this trial alone."""
 
     def start(self) -> None: ...
 
@@ -94,8 +93,7 @@ class Scheduler:
         if any(each.voids_block for each in self._clients):
             self._waiting.clear()
         elif not client.is_over:
-            with client.working(partial(self._buffer_others, client)):
-                step(client)
+            client.work(partial(step, client), partial(self._buffer_others, client))
         self._waiting = [each for each in self._waiting if not each.is_over]
 
     def _buffer_others(self, client: Client) -> None:

@@ -83,14 +83,13 @@ class ClientTrial:
     def shortest_turn_s(self) -> float:
         return self._kind.shortest_turn_s
 
-    @contextmanager
-    def working(self, while_listening: Callable[[], None]) -> Iterator[None]:
+    def work(self, step: Callable[[], None], while_listening: Callable[[], None]) -> None:
         began_ns = time.monotonic_ns()
         self._context.warmup_limit.leave_out(began_ns - self._waiting_since_ns)
         self._on_work()
         with self.guard.catching_faults():
             self._group.resume_listening(while_listening)
-            yield
+            step()
         self.elapsed_s += seconds_since(began_ns)
         self._waiting_since_ns = time.monotonic_ns()
 

@@ -147,8 +147,8 @@ def test_an_older_version_with_fewer_settings_runs_matched(run, client):
 
 def test_a_go_version_that_does_not_exist_is_the_studys_mistake(run):
     needs.program("go")
-    with pytest.raises(InputError, match=r"Version 1\.0\.99 does not seem to exist"):
-        run(["franz-go@1.0.99"], PRODUCE)
+    with pytest.raises(InputError, match=r"Version 1\.19\.99 does not seem to exist"):
+        run(["franz-go@1.19.99"], PRODUCE)
 
 
 def test_a_profile_is_kept_and_flagged(run, process_broker):

@@ -1,6 +1,5 @@
 """Order and time, on a fake clock."""
 
-from contextlib import contextmanager
 from itertools import groupby
 from math import inf
 
@@ -47,11 +46,10 @@ class Client:
     def left_s(self):
         return max(0.0, round(self.duration_s - self.measured_s, 6))
 
-    @contextmanager
-    def working(self, _while_listening):
+    def work(self, step, _while_listening):
         self.is_over |= self.cpu_ns() is None
         try:
-            yield
+            step()
         except RuntimeError:
             self.finish()
 

@@ -57,7 +57,7 @@ def test_produce(run, tool, expected):
     ],
 )
 def test_consume_shows_what_the_tool_forces(run, tool, expected):
-    trial = run(tool, CONSUME | {"consumer": {"check.crcs": True}})
+    trial = run(tool, CONSUME | {"consumer": {"check.crcs": expected["check.crcs"]}})
     assert effective(trial).items() >= expected.items()
     assert trial.figures["mb_per_s"] == pytest.approx(trial.figures["msgs_per_s"] * 1024 / 1e6, rel=0.001)
 
