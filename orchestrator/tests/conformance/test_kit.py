@@ -16,6 +16,7 @@ from shared_broker import new_run_id, shared_broker
 from studies import PRODUCE, faulty_client, write_study
 
 pytestmark = pytest.mark.broker
+CHECKED_IN_CI = ("java", "confluent-kafka", "rust-rdkafka", "franz-go")
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,14 @@ def stand_for(tmp_path_factory):
         yield lambda ref: Stand(Subject.find(ref), broker.run_context, broker.cluster)
 
 
-@pytest.mark.parametrize("name", [name for name in builtin_libraries() if load_library(name).hashed])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=() if name in CHECKED_IN_CI else pytest.mark.lengthy)
+        for name in builtin_libraries()
+        if load_library(name).hashed
+    ],
+)
 def test_a_built_in_library_passes_every_check(stand_for, name):
     needs.compiler_of(name)
     results = list(run_checks(stand_for(name)))
@@ -116,6 +124,7 @@ def test_a_whole_trial_commits_once_a_poll(stand_for, name, keys, poll):
     assert seen["records"] / seen["commits"] == pytest.approx(poll, rel=0.1)
 
 
+@pytest.mark.lengthy
 def test_the_starter_passes_from_the_command_line_and_is_never_overwritten(tmp_path):
     fairlane("init", "--harness", "my harness", cwd=tmp_path)
     assert "already exists" in fairlane("init", "--harness", "my harness", cwd=tmp_path, expect=2).stderr

@@ -76,6 +76,7 @@ def run_watching_for(secrets, study, *flags):
     return run.stored()
 
 
+@pytest.mark.lengthy
 def test_every_library_runs_over_sasl_ssl_and_no_password_is_left(cluster, tmp_path):
     needs.program("cargo")
     needs.program("go")
@@ -167,6 +168,7 @@ def test_clean_deletes_what_a_killed_run_journalled_and_nothing_else(cluster, tm
     assert f"Removed topic {topic}" in fairlane("clean", run.path).stderr
 
 
+@pytest.mark.lengthy
 def test_a_search_finds_a_quota(cluster, tmp_path):
     cluster.set_quota(1000 * 1040)
     search = {"name": "search", "kind": "capacity", "duration": "2s", "hold": "2s", "warmup": "2s"}

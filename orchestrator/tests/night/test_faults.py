@@ -43,6 +43,13 @@ def many(count, **more):
     return [PRODUCE | {"name": f"s{index}"} | more for index in range(count)]
 
 
+def await_next_block(run):
+    """Returns when its first worker has started."""
+    ended = len(run.events("block-ended"))
+    run.while_running(lambda: len(run.events("block-ended")) > ended)
+    run.worker()
+
+
 def fill_up(path):
     with suppress(OSError), path.open("wb", buffering=0) as file:
         while True:
@@ -79,6 +86,7 @@ def test_an_orchestrator_killed_at_random_moments_ends_with_exactly_its_plan(run
     assert "torn" in fairlane("logs", run.path).stdout
 
 
+@LENGTHY_IN_CONTAINERS
 def test_workers_and_brokers_that_die_or_freeze(run, runtime, tmp_path):
     study = detach(run, runtime, tmp_path, many(4, duration="1s", interleave=False), rounds=2)
     orchestrator = run.status()["pid"]
@@ -94,13 +102,11 @@ def test_workers_and_brokers_that_die_or_freeze(run, runtime, tmp_path):
         (run.broker, signal.SIGKILL),
         (run.broker, signal.SIGSTOP),
     ]:
-        run.await_trials(1)
-        run.worker()
+        await_next_block(run)  # three faults in one block would use up its tries
         target = victim()
         time.sleep(0.5)
         target.send_signal(ending)
-        run.await_trials(1)
-    run.worker()
+    await_next_block(run)
     os.kill(orchestrator, signal.SIGSTOP)
     time.sleep(7)
     os.kill(orchestrator, signal.SIGCONT)
@@ -141,6 +147,7 @@ def test_stop_keeps_a_partial_report_and_resume_refuses_a_changed_build_or_layou
     run.assert_is_exactly_its_plan()
 
 
+@pytest.mark.lengthy
 def test_a_full_results_disk_stops_the_run_until_there_is_room(mount_tmpfs, tmp_path):
     disk = tmp_path / "disk"
     mount_tmpfs(disk, "16m")
@@ -207,6 +214,7 @@ main()
 """
 
 
+@pytest.mark.lengthy
 def test_a_stepping_wall_clock_changes_no_figure(run, tmp_path):
     study = write_study(tmp_path, TWINS, many(3, rate=1000, duration="1s"))
     subprocess.run([sys.executable, "-c", STEPPING_CLOCK, "run", study, "--out", run.path], check=True)

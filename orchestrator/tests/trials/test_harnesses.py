@@ -128,6 +128,7 @@ def test_threads_add_up_to_their_process(run, library):
         assert sum(row.cores for row in rows) == pytest.approx(trial.figures[f"{process}_cores"], rel=0.02)
 
 
+@pytest.mark.lengthy
 def test_another_version_is_the_one_that_runs(run):
     trials = run(["java@3.9.1", "confluent-kafka@2.12.1"], PRODUCE)
     workers = {trial.client: trial.workers[0] for trial in trials if trial.status == "ok"}
