@@ -82,5 +82,6 @@ def test_a_client_that_never_rests_is_measured_alone(run, tmp_path):
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_every_library_takes_turns(run, library):
     needs.compiler_of(library)
-    for trial in run([library, "confluent-kafka"], *(each | TURNS for each in (PRODUCE, CONSUME, LATENCY))):
+    consume = CONSUME | {"prefill": "256MiB"}  # on a tiny topic the rests would end the window early
+    for trial in run([library, "confluent-kafka"], *(each | TURNS for each in (PRODUCE, consume, LATENCY))):
         assert_whole(trial)
