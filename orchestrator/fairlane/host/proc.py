@@ -115,12 +115,21 @@ def require_thread_times(root: Path = ROOT) -> None:
 def sample_host(root: Path = ROOT) -> HostSample:
     lines = (read_text(root / "proc/stat") or "").splitlines()
     at_ns = time.monotonic_ns()
-    cpus = {}
+    cpus, exact_ns = {}, _exact_tasks_ns(root)
     for name, *ticks in (line.split() for line in lines if line.startswith("cpu") and line[3].isdecimal()):
         user, nice, system, idle, iowait, irq, softirq, steal = (int(count) * TICK_NS for count in ticks[:8])
-        cpus[int(name[3:])] = CpuTimes(idle + iowait, irq + softirq, steal, user + nice + system)
+        cpu = int(name[3:])
+        cpus[cpu] = CpuTimes(idle + iowait, irq + softirq, steal, exact_ns.get(cpu, user + nice + system))
     paging = read_table(root / "proc/vmstat")
     return HostSample(at_ns, cpus, int(paging.get("pswpin", 0)) + int(paging.get("pswpout", 0)))
+
+
+def _exact_tasks_ns(root: Path) -> dict[int, int]:
+    """If offered. /proc/stat samples at the kernel's tick, and a paced client can be in step with that."""
+    folder = root / "sys/fs/cgroup/cpuacct"
+    if not (folder / "release_agent").exists():  # only the host's root cgroup has one
+        return {}
+    return dict(enumerate(map(int, (read_text(folder / "cpuacct.usage_percpu") or "").split())))
 
 
 def pin_self(cpus: Iterable[int]) -> None:

@@ -32,7 +32,7 @@ class CpuTimes:
     idle_ns: int  # waiting for I/O included
     softirq_ns: int  # hard interrupts included
     steal_ns: int
-    tasks_ns: int = 0  # user and system time, sampled at the scheduler's tick
+    tasks_ns: int = 0  # user and system time; on most hosts only sampled at the scheduler's tick
 
 
 @dataclass(frozen=True, slots=True)

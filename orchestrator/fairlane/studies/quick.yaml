@@ -7,7 +7,7 @@ broker: {storage_size: 2GiB}
 defaults:
   match: true # both clients get Java's settings, so that they do the same work
   producer: {acks: 1}
-  duration: 4s
+  duration: 3s
 
 scenarios:
   - name: produce

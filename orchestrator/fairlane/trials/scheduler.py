@@ -9,7 +9,7 @@ from typing import Protocol
 from fairlane.model.clock import ns
 from fairlane.model.study import MOST_TURNS, TURN_S
 
-QUIET_CORES = 0.02  # the most that a waiting client may use
+QUIET_CORES = 0.02  # the most that a waiting client may use, for each of its workers
 _LEAST_TURN_S = 0.2
 _FIRST_LOOK_S = 0.5
 _LOOK_S = 0.05
@@ -63,7 +63,7 @@ class Client(Protocol):
     def finish(self) -> None: ...
 
     def cpu_ns(self) -> int | None:
-        """Of its workers. None if one has ended."""
+        """The mean of its workers. None if one has ended."""
 
     def leaves_enough_memory(self) -> bool:
         """For another client like it."""

@@ -135,7 +135,7 @@ class ClientTrial:
 
     def cpu_ns(self) -> int | None:
         samples = self._group.worker_samples()
-        return None if samples is None else sum(sample.cpu_ns for sample in samples)
+        return None if samples is None else sum(sample.cpu_ns for sample in samples) // len(samples)
 
     def leaves_enough_memory(self) -> bool:
         cluster = self._context.cluster

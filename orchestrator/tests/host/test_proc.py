@@ -199,3 +199,14 @@ def test_pin_self_pins_every_thread_and_still_knows_the_host(subject):
     subject.do(f"proc.pin_self([{min(allowed)}]); assert topology.read_topology().cpus == {allowed}")
     threads = ProcessSampler(subject.pid).sample().threads.values()
     assert [thread.cpus for thread in threads] == [{min(allowed)}] * 2
+
+
+@pytest.mark.parametrize(("is_root_cgroup", "tasks_ns"), [(True, 7), (False, 0)])
+def test_exact_task_times_are_taken_only_from_the_hosts_root_cgroup(tmp_path, is_root_cgroup, tasks_ns):
+    files = {"proc/stat": "cpu0 0 0 0 9 0 0 0 0\n", "sys/fs/cgroup/cpuacct/cpuacct.usage_percpu": "7 \n"}
+    for name, text in (
+        files | ({"sys/fs/cgroup/cpuacct/release_agent": ""} if is_root_cgroup else {})
+    ).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert sample_host(tmp_path).cpus[0].tasks_ns == tasks_ns
