@@ -61,13 +61,17 @@ class Stream(Kind):
         if flow.is_paused:
             self._ramp_up()
         traffic.begin()
+        # Sampling holds up the broker for some milliseconds. At the edges of every turn, that would be
+        # enough records to move a p99, so a paced window is sampled just outside them.
+        early = self._edge(time.monotonic_ns()) if rate else None
         start_ns = time.monotonic_ns() + ns(NOTICE_S)
         end_ns = start_ns + ns(max(1, round(rate * seconds)) / rate if rate else seconds)
         flow.announce(start_ns, end_ns)
-        usage.add(self._edge(start_ns), self._edge(end_ns))
-        traffic.end()
         # The load goes on, since the window's last records must travel in batches as full as the others'.
-        group.await_ticks_after(end_ns + ns(NOTICE_S) if rate else end_ns)
+        sampled_ns = end_ns + ns(NOTICE_S) if rate else end_ns
+        usage.add(early or self._edge(start_ns), self._edge(sampled_ns))
+        traffic.end()
+        group.await_ticks_after(sampled_ns)
         if rate:
             patience_s = catch_up_s(seconds) + group.holdback_s
             group.wait(lambda: not self._who_is_behind(rate, start_ns, end_ns), patience_s)
