@@ -24,6 +24,9 @@ from fairlane.trials.workers.worker import Worker
 _LEAST_PACED_WARMUP_S = 10.0
 _LOOK_BACK_S = 2.0  # over which a client's steady state is learnt
 _LEAST_RAMP_S = 0.1  # and then the window's notice
+# After a pause, Java's and librdkafka's unpaced rates both stayed about a tenth low for a second.
+_UNPACED_RAMP_S = 1.1
+_UNPACED_TURN_S = 2.0  # so that most of the time is still measured
 _FILLED_SHARE = 0.9
 
 
@@ -113,7 +116,7 @@ class Stream(Kind):
         counted = [(point.at_ns, point.messages) for point in flow.producer.points_since(since_ns)]
         reached = Curve(counted).rate(since_ns, now_ns) * SECOND if counted else 0
         needed_s = shortest_turn_s(reached, group.linger_s, longest_stall_s(counted))
-        self.shortest_turn_s = max(needed_s, self._wait_s)  # no shorter than the drain that follows it
+        self.shortest_turn_s = max(needed_s, _UNPACED_TURN_S, self._wait_s)  # the wait is also its drain
 
     def _ramp_up(self) -> None:
         """Waits until the queue is as full as it was in the warm-up, or a paced record's wait has passed."""
@@ -123,9 +126,9 @@ class Stream(Kind):
         if rate:
             group.wait_until(began_ns + ns(_LEAST_RAMP_S + 2 * wait_s))
             return
-        group.wait_until(began_ns + ns(_LEAST_RAMP_S))
+        group.wait_until(began_ns + ns(_UNPACED_RAMP_S))
         filled = _FILLED_SHARE * self._least_backlog
-        group.wait(lambda: flow.producer.backlog >= filled, _LEAST_RAMP_S + 3 * wait_s)
+        group.wait(lambda: flow.producer.backlog >= filled, 3 * wait_s)
 
     def _edge(self, at_ns: int) -> Snapshot:
         snapshot = self._flow.edge(at_ns)
