@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from statistics import fmean, variance
+from statistics import fmean, stdev
 
 from scipy.stats import ttest_ind
 
@@ -29,9 +29,7 @@ def measure() -> Iterator[bool]:
             log_ratios(trials, metric, f"{name}/{mode}", "rust-rdkafka", "java") for mode in ("true", "false")
         ]
         low, high = map(math.exp, ttest_ind(*both, equal_var=False).confidence_interval())
-        in_turns, unbroken = (
-            f"{math.exp(fmean(logs)):.3f}x (spread {variance(logs) ** 0.5:.1%})" for logs in both
-        )
+        in_turns, unbroken = (f"{math.exp(fmean(logs)):.3f}x (spread {stdev(logs):.1%})" for logs in both)
         met = low <= 1 <= high
         print(
             f"{name}: {in_turns} in turns, {unbroken} unbroken; "

@@ -192,7 +192,7 @@ def _has_pretouched_heap(trial: Trial) -> bool:
 
 
 def _lost_share(trial: Trial) -> float:
-    return max((cpus.steal + cpus.foreign for cpus in trial.cpu_sets.values()), default=0)
+    return max((cpus.lost for cpus in trial.cpu_sets.values()), default=0)
 
 
 def _cost(share: float, their_share: float) -> float:

@@ -184,7 +184,7 @@ def _lost_share(trials: Sequence[Trial], side: Literal["client", "broker"]) -> f
     """What other programs and the hypervisor took of a CPU set, if that is enough to hold a trial back."""
     losses = []
     for usage in (trial.cpu_sets.get(side) for trial in trials):
-        lost = usage.steal + usage.foreign if usage else 0
+        lost = usage.lost if usage else 0
         losses.append(lost if usage and (usage.busy >= SATURATED or lost >= _TAKEN_OVER) else 0)
     return _mostly_at_least(losses, _CROWDED)
 

@@ -47,6 +47,11 @@ class CpuSetUsage(Frozen):
     throttled_s: float | None = None
 
     @property
+    def lost(self) -> float:
+        """The share that other programs and the hypervisor took."""
+        return self.steal + self.foreign
+
+    @property
     def own(self) -> float:
         """The share that the trial itself kept busy: neither other programs nor the hypervisor."""
         return max(0.0, self.busy - self.foreign - self.steal)

@@ -95,11 +95,11 @@ class Passes(Kind):
         enough_s = seconds - _SHORTEST_PASS_S if seconds >= left_s else seconds / 2
         turn = Turn([], self._group.new_usage(), TrafficWatch(self._context, "consume"))
         self._rest()
-        self._began_ns = time.monotonic_ns()
+        began_ns = time.monotonic_ns()
         turn.traffic.begin()
         while True:
             self._read(turn, seconds - turn.seconds, left_s - turn.seconds)
-            measuring_s = self._measuring_s + seconds_since(self._began_ns)
+            measuring_s = self._measuring_s + seconds_since(began_ns)
             is_last = is_single or measuring_s > _MOST_WALL_FACTOR * self.window_s
             if turn.spans and (is_last or turn.seconds >= enough_s):
                 break

@@ -35,7 +35,8 @@ class Stream(Kind):
         self._flow = flow = Flow(self._group)
         self._stored_at: list[tuple[int, int]] = []
         # With acks=0 a delivery report only means written to a socket, and a stock tool reports too coarsely.
-        self._broker_counts = flow.unacknowledged or not self._context.harness.library.hashed
+        is_unsure = flow.unacknowledged or not self._context.harness.library.hashed
+        self._broker_counts = is_unsure and not flow.consumer
         self._wait_s = 0.0  # of a record, at p99
         self._least_backlog = 0
         self._behind: dict[int, Worker] = {}  # by the start of the window in which it fell behind
@@ -140,7 +141,7 @@ class Stream(Kind):
 
     def _span(self, start_ns: int, end_ns: int) -> Span:
         span = self._flow.span(start_ns, end_ns)
-        if not self._broker_counts or self._flow.consumer:
+        if not self._broker_counts:
             return span
         (first_ns, first), (last_ns, last) = self._stored_at[-2:]
         stored = (last - first) * (end_ns - start_ns) / (last_ns - first_ns)

@@ -44,7 +44,7 @@ def flags_of(measurement: Measurement, figures: Mapping[str, float], group: Work
 
 
 def noise_of(measurement: Measurement) -> Noise:
-    lost = max(cpus.steal + cpus.foreign for cpus in measurement.usage.cpu_sets().values())
+    lost = max(cpus.lost for cpus in measurement.usage.cpu_sets().values())
     return Noise(_drift(measurement), None if any(_of_disturbances(measurement)) else lost)
 
 
