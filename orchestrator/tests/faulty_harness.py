@@ -51,6 +51,9 @@ class Producer(confluent_kafka.Producer):
 
 
 class Consumer(confluent_kafka.Consumer):
+    def __init__(self, settings):
+        super().__init__(settings | ({"auto.offset.reset": "error"} if fault == "refuses-resets" else {}))
+
     def consume(self, *arguments):
         records = super().consume(*arguments)
         if fault == "consumes-slowly":

@@ -34,6 +34,7 @@ _REFUSALS = (
     *(KafkaError.GROUP_AUTHORIZATION_FAILED, KafkaError.CLUSTER_AUTHORIZATION_FAILED),
 )
 _CLUSTER_DEFAULT = -1
+_OWN_COMMIT = "fairlane"  # as an offset's metadata, which a client's commit replaces
 
 
 def quiet_connection(connection: Connection) -> dict[str, Any]:
@@ -112,7 +113,7 @@ class Admin:
             found = _results(
                 self._client.describe_consumer_groups(list(groups), request_timeout=_TIMEOUT_S).values()
             )
-        except BrokerLostError:  # as before a group's first member, or its coordinator's election
+        except BrokerLostError:  # as while its coordinator moves
             return False
         return all(
             group.state == ConsumerGroupState.STABLE
@@ -121,12 +122,30 @@ class Admin:
             for group in found
         )
 
+    def create_group(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
+        """Commits the offsets at which its members will start."""
+        starts = [TopicPartition(topic, index, offset, _OWN_COMMIT) for index, offset in offsets.items()]
+        deadline = time.monotonic() + 2 * _TIMEOUT_S
+        while True:
+            asked = self._client.alter_consumer_group_offsets(
+                [ConsumerGroupTopicPartitions(group, starts)], request_timeout=_TIMEOUT_S
+            )
+            try:
+                (answer,) = _results(asked.values())
+                if cause := next((each.error for each in answer.topic_partitions if each.error), None):
+                    raise _error_for(cause)
+                return
+            except BrokerLostError:  # a cluster's first group waits for its coordinator's election
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.05)
+
     def has_commits(self, group: str) -> bool:
         asked = self._client.list_consumer_group_offsets(
             [ConsumerGroupTopicPartitions(group)], request_timeout=_TIMEOUT_S
         )
         (found,) = _results(asked.values())
-        return any(partition.offset > 0 for partition in found.topic_partitions)
+        return any(each.offset > 0 and each.metadata != _OWN_COMMIT for each in found.topic_partitions)
 
     def end_offsets(self, topics: Sequence[str], partitions: int) -> Offsets:
         wanted = {TopicPartition(name, index): _LATEST for name in topics for index in range(partitions)}
@@ -153,7 +172,10 @@ def _results(futures: Iterable[Future[Any]]) -> list[Any]:
     except TimeoutError as error:
         raise BrokerLostError("the broker gave no answer") from error
     except KafkaException as error:
-        cause = error.args[0]
-        if cause.code() in _REFUSALS:
-            raise RefusedError(f"the broker refused ({cause.name()}): {cause.str()}") from error
-        raise BrokerLostError(f"the broker gave no usable answer: {cause.str()}") from error
+        raise _error_for(error.args[0]) from error
+
+
+def _error_for(cause: KafkaError) -> Exception:
+    if cause.code() in _REFUSALS:
+        return RefusedError(f"the broker refused ({cause.name()}): {cause.str()}")
+    return BrokerLostError(f"the broker gave no usable answer: {cause.str()}")

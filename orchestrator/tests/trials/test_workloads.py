@@ -47,14 +47,20 @@ def test_groups_and_bursts(run, library):
 @pytest.mark.parametrize(
     ("fault", "keys", "said"),
     [
-        ("serves-one-group-twice", {"groups": 2}, "arrived in group 1"),
-        ("never-commits", {"commit": "sync"}, "the broker holds none"),
+        ("serves-one-group-twice", LATENCY | {"groups": 2}, "arrived in group 1"),
+        ("never-commits", LATENCY | {"commit": "sync"}, "the broker holds none"),
+        ("never-commits", CONSUME | {"commit": "sync"}, "the broker holds none"),
     ],
 )
 def test_a_groups_faults_make_the_trial_invalid(run, tmp_path, fault, keys, said):
-    (trial,) = run({"faulty": faulty_client(tmp_path, fault)}, LATENCY | keys)
+    (trial,) = run({"faulty": faulty_client(tmp_path, fault)}, keys)
     assert trial.status == "invalid"
     assert said in trial.reason
+
+
+def test_a_member_starts_from_committed_offsets_and_needs_no_reset(run, tmp_path):
+    (trial,) = run({"strict": faulty_client(tmp_path, "refuses-resets")}, LATENCY | {"commit": "sync"})
+    assert (trial.status, trial.reason) == ("ok", None)
 
 
 def test_one_library_can_consume_what_another_produces(run):

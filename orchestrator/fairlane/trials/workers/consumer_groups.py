@@ -20,11 +20,12 @@ def join_groups(group: WorkerGroup, consumer: Worker) -> dict[str, float]:
     if not (groups := list(context.groups)):
         return {}
     context.run_context.journal.write("group", name=",".join(groups))
+    _create_groups(context)
     began_ns = time.monotonic_ns()
     consumer.send(Join())
     while seconds_since(began_ns) < _LONGEST_JOIN_S:
         group.wait_until(time.monotonic_ns() + ns(_ASK_EVERY_S))
-        if _are_stable(context, groups):
+        if context.cluster.admin.are_stable(groups, workload.consumers, workload.partitions):
             join_s = seconds_since(began_ns)
             # The members learn it a moment later.
             group.await_ticks_after(time.monotonic_ns() + ns(0.1))
@@ -44,10 +45,14 @@ def check_commits(group: WorkerGroup) -> None:
         group.verified.append("commits")
 
 
-def _are_stable(context: TrialContext, groups: list[str]) -> bool:
+def _create_groups(context: TrialContext) -> None:
+    """Without committed offsets librdkafka looks up the topic's end, and that can undo a later seek.
+
+    It also keeps the election of a cluster's first coordinator out of one client's `join_ms`.
+    """
+    ends = context.end_offsets()
     try:
-        return context.cluster.admin.are_stable(
-            groups, context.workload.consumers, context.workload.partitions
-        )
+        for name, topic in context.groups.items():
+            context.cluster.admin.create_group(name, topic, ends[topic])
     except RefusedError as error:
         raise TrialError(f"the groups cannot be used: {error}") from error
