@@ -78,8 +78,8 @@ def _seconds(budget: str) -> float:
 def _print(folder: "RunFolder", only: Sequence[str], as_json: bool) -> None:
     with collector_paused():
         from fairlane.analysis.explain import Explanation
-        from fairlane.report.explanations import no_gap_note, print_findings
-        from fairlane.report.terminal import open_analysis
+        from fairlane.report.terminal.explanations import no_gap_note, print_findings
+        from fairlane.report.terminal.summary import open_analysis
         from fairlane.study.selection import scenarios_named
 
         analysis = open_analysis(str(folder.path))

@@ -31,8 +31,8 @@ def export(
     ] = Format.csv,
 ) -> None:
     """Print one of a run's tables, unrounded."""
-    from fairlane.report.exports import FORMATS
-    from fairlane.report.terminal import open_analysis
+    from fairlane.report.export.tables import FORMATS
+    from fairlane.report.terminal.summary import open_analysis
 
     text = FORMATS[output_format](getattr(open_analysis(run), table))
     # As bytes, so that an export is UTF-8 in any locale.

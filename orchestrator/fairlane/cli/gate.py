@@ -12,7 +12,7 @@ def gate(
 ) -> None:
     """Judge a run by its study's gate. Exit 0 on a pass, 4 on a regression, 5 when it cannot tell."""
     from fairlane.analysis.gate import judge_gate
-    from fairlane.report.terminal import open_analysis, print_gate
+    from fairlane.report.terminal.summary import open_analysis, print_gate
 
     result = judge_gate(open_analysis(run))
     print_gate(result)

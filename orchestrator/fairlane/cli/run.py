@@ -90,7 +90,7 @@ def carry_out(folder: "RunFolder", *, detach: bool) -> None:
     say(f"Results go to {folder.path}")
     with watching() as watcher:
         work_on(folder, watcher)
-    from fairlane.report.terminal import print_summary
+    from fairlane.report.terminal.summary import print_summary
 
     stored = read_run(folder)
     print_summary(stored)

@@ -18,7 +18,7 @@ def default_path(folder: RunFolder) -> Path:
 def write_report(run: StoredRun, out: Path) -> None:
     """Writes the HTML report, or the summary when `out` ends in .md."""
     # Imported here, so that exports and terminal tables do not pay for templates and charts.
-    from fairlane.report.rendering import html_report, markdown_summary
+    from fairlane.report.html.rendering import html_report, markdown_summary
 
     try:
         _check_destination(out)

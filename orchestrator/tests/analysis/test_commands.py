@@ -11,8 +11,8 @@ from fairlane.analysis.gate import judge_gate
 from fairlane.analysis.two_runs import compare_runs
 from fairlane.cli import main
 from fairlane.model.study import Claim, Subject
-from fairlane.report.exports import FORMATS
-from fairlane.report.terminal import print_comparison, print_gate, print_summary
+from fairlane.report.export.tables import FORMATS
+from fairlane.report.terminal.summary import print_comparison, print_gate, print_summary
 from generated import generate_run
 
 GATE = {"msgs_per_s": 0.15}

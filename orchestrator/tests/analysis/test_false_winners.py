@@ -15,7 +15,7 @@ from fairlane.analysis.statistics import paired_ratio
 from fairlane.analysis.two_runs import compare_runs
 from fairlane.analysis.wording import answer
 from fairlane.model.study import Client, Study
-from fairlane.report.terminal import print_summary
+from fairlane.report.terminal.summary import print_summary
 from generated import scenario_of
 from handmade import analysis_of, around
 

@@ -13,7 +13,14 @@ from markdown_it import MarkdownIt
 
 import fairlane
 from fairlane.cli.export import Table
-from fairlane.report.exports import markdown_table, markdown_text, printable, to_csv, to_json, to_markdown
+from fairlane.report.export.tables import (
+    markdown_table,
+    markdown_text,
+    printable,
+    to_csv,
+    to_json,
+    to_markdown,
+)
 from generated import generate_run
 from handmade import CRASH, analysis_of
 

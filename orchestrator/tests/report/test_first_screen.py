@@ -10,9 +10,9 @@ from fairlane.model.manifest import Invocation
 from fairlane.model.study import Claim, Subject, Unmatched
 from fairlane.report.answers import LEADING
 from fairlane.report.findings import Findings
-from fairlane.report.front import Front
 from fairlane.report.phrases import rerun_command
-from fairlane.report.terminal import print_summary
+from fairlane.report.summary import Front
+from fairlane.report.terminal.summary import print_summary
 from fairlane.results.reading import read_manifest, read_run
 from generated import failed, generate_run, scenario_of
 from page import read_page

@@ -2,7 +2,7 @@ import pytest
 
 from browser import DESKTOP, PHONE, check_visit, chromium, draw, visit
 from fairlane.model.trial import Step
-from fairlane.report.charts import chart_specs
+from fairlane.report.html.charts import chart_specs
 from generated import generate_run, scenario_of
 from page import HOSTILE, write
 

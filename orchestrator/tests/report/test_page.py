@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairlane.model.flags import FLAGS
-from fairlane.report.charts import chart_specs
-from fairlane.report.timelines import MOST_POINTS, thin
-from fairlane.report.vega import inlinable
+from fairlane.report.html.charts import chart_specs
+from fairlane.report.html.timelines import MOST_POINTS, thin
+from fairlane.report.html.vega import inlinable
 from fairlane.results.reading import read_run
 from generated import failed, generate_run, scenario_of
 from page import HOSTILE, read_page, write

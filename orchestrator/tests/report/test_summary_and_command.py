@@ -78,7 +78,7 @@ def test_a_failure_midway_keeps_the_old_report(run, tmp_path, monkeypatch):
 
     write(run, ".md")
     before = contents(tmp_path)
-    monkeypatch.setattr("fairlane.report.rendering.markdown_summary", full_disk)
+    monkeypatch.setattr("fairlane.report.html.rendering.markdown_summary", full_disk)
     with pytest.raises(InputError, match="No space left"):
         write(run, ".md")
     assert contents(tmp_path) == before

@@ -7,8 +7,8 @@ from itertools import groupby
 from fairlane.analysis import Analysis
 from fairlane.analysis.statistics import LEAST_ROUNDS
 from fairlane.model.explanation import Finding
-from fairlane.report.exports import printable
-from fairlane.report.plain import prose, write_lines
+from fairlane.report.export.tables import printable
+from fairlane.report.terminal.plain import prose, write_lines
 
 _WIDTH = 100
 _MARGIN = " " * len("  confirmed  ")

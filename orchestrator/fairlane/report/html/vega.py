@@ -70,7 +70,7 @@ def _make() -> ChartKit:
     import altair
     import vl_convert
 
-    from fairlane.report.charts import chart_specs
+    from fairlane.report.html.charts import chart_specs
 
     vega_lite = "_".join(altair.SCHEMA_VERSION.split(".")[:2])
     script = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", vl_version=vega_lite)

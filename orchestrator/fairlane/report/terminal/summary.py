@@ -19,8 +19,8 @@ from fairlane.model.errors import Exit
 from fairlane.model.flags import FLAGS
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import Scenario
-from fairlane.report.exports import printable
-from fairlane.report.plain import columns, prose, write_lines
+from fairlane.report.export.tables import printable
+from fairlane.report.terminal.plain import columns, prose, write_lines
 from fairlane.results.folder import find_run
 from fairlane.results.reading import StoredRun, read_run
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairlane.model.trial import Series
-from fairlane.report.figures import Chart, Row, short, trial_row
 from fairlane.report.findings import Cell, Section
+from fairlane.report.html.figures import Chart, Row, short, trial_row
 from fairlane.results.reading import StoredRun
 
 Points = NDArray[np.float64]  # rows of time and value

@@ -15,13 +15,15 @@ from fairlane.model.flags import FLAGS
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import ROLES_OF_KIND
 from fairlane.model.trial import ThreadRole
-from fairlane.report import columns, figures, front, phrases, provenance, settings
-from fairlane.report.exports import markdown_text, printable
+from fairlane.report import phrases, provenance, settings
+from fairlane.report import summary as front
+from fairlane.report.export.tables import markdown_text, printable
 from fairlane.report.findings import Findings
-from fairlane.report.threads import usage_of
-from fairlane.report.timelines import timelines
+from fairlane.report.html import columns, figures
+from fairlane.report.html.threads import usage_of
+from fairlane.report.html.timelines import timelines
+from fairlane.report.html.vega import chart_kit
 from fairlane.report.validity import by_reason
-from fairlane.report.vega import chart_kit
 from fairlane.results.reading import StoredRun
 
 _HELPERS = {

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from rich.cells import cell_len
 
-from fairlane.report.exports import printable
+from fairlane.report.export.tables import printable
 
 _INDENT = "  "
 

@@ -11,7 +11,7 @@ from fairlane.model.study import Scenario
 from fairlane.model.trial import PERCENTILES, ThreadRole, Trial
 from fairlane.report import phrases
 from fairlane.report.findings import Cell, Findings, Section, across_clients, is_number
-from fairlane.report.threads import usage_of
+from fairlane.report.html.threads import usage_of
 
 Row = dict[str, Any]
 # Beyond this spread a linear axis presses all but the largest figure against zero.

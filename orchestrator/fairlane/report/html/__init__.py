@@ -1,0 +1,1 @@
+"""The offline pages: a run's report, and a study's trend."""
