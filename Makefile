@@ -80,8 +80,8 @@ lint: $(READY) ## run the linters and the type checker
 bench: $(READY) ## measure fairlane itself; ONLY=overhead or LIBRARY=java picks one part
 	$(VENV)/bin/python -m bench
 
-reference: $(READY) ## update docs/reference.md and docs/schemas/ from the code
-	$(VENV)/bin/python -m fairlane.reference
+reference: $(READY) ## update the generated pages of docs/ from the code
+	$(VENV)/bin/python -m fairlane.cli.reference
 
 lock: $(READY) ## update requirements.lock from pyproject.toml
 	$(VENV)/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --generate-hashes \

@@ -1,1 +1,1 @@
-"""Benchmarks of fairlane itself. docs/performance.md has their method and figures."""
+"""Benchmarks of fairlane itself. docs/reference/performance.md has their method and figures."""

@@ -71,6 +71,24 @@ def draw(figure):
     )
 
 
+def words_in_view(seen):
+    return seen.page.evaluate(
+        """() => {
+            const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+            const range = document.createRange();
+            let count = 0;
+            while (texts.nextNode()) {
+                range.selectNode(texts.currentNode);
+                const isShown = texts.currentNode.parentElement.checkVisibility();
+                if (isShown && range.getBoundingClientRect().top < innerHeight) {
+                    count += texts.currentNode.data.match(/\\S+/g)?.length ?? 0;
+                }
+            }
+            return count;
+        }"""
+    )
+
+
 def check_visit(seen):
     """No console error, no request, and marks in every chart. Returns the charts' kinds."""
     kinds = []

@@ -66,6 +66,7 @@ def generate_run(
     finished: int | None = None,
     claims: Sequence[Claim] = (),
     gate: dict[str, float] | None = None,
+    absolute_gate: dict[str, float] | None = None,
     overrides: Sequence[str] = (),
     series: bool = True,
     edit: Callable[[Trial], Trial] | None = None,
@@ -86,6 +87,7 @@ def generate_run(
         scenarios=tuple(_with_skips(scenario, skipped) for scenario in _scenarios(scenarios, names)),
         claims=tuple(claims),
         gate=gate or {},
+        absolute_gate=absolute_gate or {},
     )
     folder = RunFolder(Path(path))
     (folder.path / "series").mkdir(parents=True, exist_ok=True)
@@ -112,7 +114,7 @@ def failed(trial: Trial, blame: str = "client", reason: str = "the harness exite
     return trial.model_copy(update={"status": "failed", "blame": blame, "reason": reason, **emptied})
 
 
-def scenario_of(name, clients, kind="produce", swept=None, case=None) -> Scenario:
+def scenario_of(name, clients, kind="produce", swept=None, case=None, **workload) -> Scenario:
     swept = swept or {}
     rate = float(swept.get("rate", "10k").replace("k", "e3")) if kind == "latency" else None
     settings = {key.removeprefix("producer."): value for key, value in swept.items() if key != "rate"}
@@ -122,7 +124,7 @@ def scenario_of(name, clients, kind="produce", swept=None, case=None) -> Scenari
         name=name,
         case=case,
         swept=swept,
-        workload=Workload(kind=kind, rate=rate),
+        workload=Workload(kind=kind, rate=rate, **workload),
         entries=tuple(Entry(client=client, settings=by_role) for client in clients),
     )
 

@@ -67,6 +67,10 @@ class Analysis:
     def comparisons_in(self, scenario_id: str, metric: str) -> list[Comparison]:
         return self._comparisons_by_subject.get((scenario_id, metric), [])
 
+    def cells_in(self, scenario: Scenario) -> list[Cell]:
+        """The baseline's comes first."""
+        return [self.cells[scenario.id, entry.client] for entry in scenario.entries]
+
     def fairness(self, scenario_id: str) -> list[Difference]:
         """Where the scenario's clients differ in a guarantee, the partitioner or linger."""
         return self._differences.get(scenario_id, [])
@@ -108,7 +112,4 @@ class Analysis:
 
     @cached_property
     def _differences(self) -> dict[str, list[Difference]]:
-        return {
-            scenario.id: differences([self.cells[scenario.id, entry.client] for entry in scenario.entries])
-            for scenario in self.scenarios.values()
-        }
+        return {scenario.id: differences(self.cells_in(scenario)) for scenario in self.scenarios.values()}

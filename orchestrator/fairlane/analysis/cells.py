@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from statistics import median
 
-from fairlane.model.metrics import METRICS
+from fairlane.model.metrics import JUDGED, METRICS
 from fairlane.model.study import Broker, Role, Workload
 from fairlane.model.trial import Trial
 from fairlane.results.reading import StoredRun
@@ -53,6 +54,9 @@ class Cell:
             if "profiled" not in trial.flags:
                 self.judged.setdefault(metric, {})[trial.round] = value
 
+    def typical(self, metric: str) -> float | None:
+        return median(self.figures[metric]) if metric in self.figures else None
+
     def why_missing(self, metric: str) -> str | None:
         """Why no trial has this figure, or None when one has."""
         if metric in self.figures:
@@ -65,7 +69,7 @@ class Cell:
         if not self.figures:
             return f"no trial of {who} succeeded: {self.trials[0].reason or 'no reason was stored'}"
         cause = next((trial.unavailable[metric] for trial in self.trials if metric in trial.unavailable), "")
-        return f"{who} has no {metric}" + (f": {cause}" if cause else "")
+        return f"{who} has no {METRICS[metric].label}" + (f": {cause}" if cause else "")
 
     def why_unjudged(self, metric: str) -> str | None:
         """Why this figure may not be judged, however many rounds there are."""
@@ -117,6 +121,8 @@ def figures_of(trial: Trial) -> dict[str, float]:
 
 def headline_metric(workload: Workload) -> str:
     """The figure that a scenario is about. At a fixed rate, throughput says nothing."""
+    if workload.goal:
+        return workload.goal
     if workload.kind == "capacity":
         return "max_rate"
     if workload.kind == "latency":
@@ -127,6 +133,6 @@ def headline_metric(workload: Workload) -> str:
 def judged_metrics(cells: Iterable[Cell], workload: Workload) -> list[str]:
     """The metrics with a direction that any of the cells has, and always the headline."""
     if workload.kind == "capacity":  # each client's other figures are from a rate of its own
-        return ["max_rate"]
+        return list(dict.fromkeys(["max_rate", headline_metric(workload)]))
     present = {headline_metric(workload)}.union(*(cell.figures for cell in cells))
-    return [name for name, metric in METRICS.items() if metric.good and name in present]
+    return [name for name in JUDGED if name in present]

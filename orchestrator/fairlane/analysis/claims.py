@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from fairlane.analysis.cells import Cell, Cells
+from fairlane.analysis.cells import Cells
 from fairlane.analysis.conditions import Condition
 from fairlane.analysis.fairness import flags_between
-from fairlane.analysis.numbers import against_edges, number
+from fairlane.analysis.numbers import bound_text, estimate_text, number
 from fairlane.analysis.rule import Evidence
 from fairlane.analysis.statistics import Estimate, Interval
 from fairlane.model.manifest import Manifest
 from fairlane.model.metrics import METRICS
-from fairlane.model.study import GIB, Claim, Subject, Workload
+from fairlane.model.study import GIB, Claim, Subject
 
 Outcome = Literal["not-reproduced", "untestable", "inconclusive", "reproduced"]
 # Of the entries that share an id, the one whose outcome comes first here decides.
@@ -54,11 +54,14 @@ def _combine(entries: list[ClaimResult]) -> ClaimResult:
 
 
 def _judge(claim: Claim, manifest: Manifest, cells: Cells) -> ClaimResult:
-    subjects = [_cell(subject, cells) for subject in (claim.of, claim.over) if subject]
+    named = [subject for subject in (claim.of, claim.over) if subject]
+    if absent := [each for each in named if (each.scenario, each.client) not in cells]:
+        return _result(claim, "untestable", f"Not tested: this run left out {_named(absent[0])}.")
+    subjects = [cells[each.scenario, each.client] for each in named]
     evidence = Evidence(claim.metric, *subjects)
     if obstacle := _obstacle(claim, manifest, evidence):
         return _result(claim, "untestable", f"Not tested: {obstacle}.")
-    what = f"{claim.metric} of " + " over ".join(f"{cell.client} {cell.scenario}" for cell in subjects)
+    what = f"For {_named(claim.of)}, {METRICS[claim.metric].label}"
     estimate, flags = evidence.estimate, flags_between(subjects[0], subjects[-1])
     if evidence.lack or estimate is None or estimate.interval is None:
         reason = f"{what} has no interval: {evidence.lack}."
@@ -66,13 +69,13 @@ def _judge(claim: Claim, manifest: Manifest, cells: Cells) -> ClaimResult:
     bounds = {
         word: bound for word, bound in (("above", claim.above), ("below", claim.below)) if bound is not None
     }
-    value, low, high = against_edges((estimate.value, *estimate.interval), bounds.values())
-    unit = "x" if claim.over else f" {METRICS[claim.metric].unit}".rstrip()
-    claimed = " and ".join(f"{word} {bound:,.12g}" for word, bound in bounds.items())
-    reason = f"{what} is {value}{unit} ({low} to {high}); claimed {claimed}."
+    unit = "x" if claim.over else METRICS[claim.metric].unit
+    over = f" that of {_named(claim.over, claim.of)}" if claim.over else ""
+    claimed = " and ".join(f"{word} {bound_text(bound, unit)}" for word, bound in bounds.items())
+    reason = f"{what} is {estimate_text(estimate, bounds.values(), unit)}{over}; the claim is {claimed}."
     outcome, objection = _outcome(claim, evidence, estimate.interval)
     if objection:
-        return _result(claim, "untestable", f"{reason} That is no test: {objection.text}.", None, flags)
+        return _result(claim, "untestable", f"{reason} That does not test it: {objection.text}.", None, flags)
     return _result(claim, outcome, reason, estimate, flags)
 
 
@@ -117,9 +120,9 @@ def _unmet_need(claim: Claim, manifest: Manifest) -> str | None:
     return None
 
 
-def _cell(subject: Subject, cells: Cells) -> Cell:
-    key = subject.scenario, subject.client
-    return cells.get(key) or Cell(*key, Workload(kind="produce"))  # one that did not run has no workload
+def _named(subject: Subject, beside: Subject | None = None) -> str:
+    is_same_place = beside is not None and beside.scenario == subject.scenario
+    return subject.client if is_same_place else f"{subject.client} in {subject.scenario}"
 
 
 def _first(reasons: Iterable[str | None]) -> str | None:

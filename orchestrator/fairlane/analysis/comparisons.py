@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from statistics import median
 from typing import NamedTuple
 
 from fairlane.analysis.cells import Cell, Cells, headline_metric, judged_metrics
@@ -17,6 +16,7 @@ from fairlane.model.study import Scenario, Study
 
 ONE_TOPIC = "both read the same stored bytes, so any difference is in what they had fetched ahead"
 CLIENT, CASE = "client", "case"
+_OPPOSITE: dict[Verdict, Verdict] = {"better": "worse", "worse": "better"}
 
 
 class Comparison(NamedTuple):
@@ -48,6 +48,22 @@ class Comparison(NamedTuple):
     @property
     def has_winner(self) -> bool:
         return self.verdict in ("better", "worse")
+
+    def reversed(self) -> "Comparison":
+        """The same, seen from the baseline."""
+        ratio, low, high = (1 / each if each else None for each in (self.ratio, self.high, self.low))
+        return self._replace(
+            scenario=self.baseline_scenario,
+            client=self.baseline_client,
+            baseline_scenario=self.scenario,
+            baseline_client=self.client,
+            ratio=ratio,
+            low=low,
+            high=high,
+            verdict=_OPPOSITE.get(self.verdict, self.verdict),
+            value=self.baseline_value,
+            baseline_value=self.value,
+        )
 
 
 class Pair(NamedTuple):
@@ -113,8 +129,8 @@ def comparison_of(evidence: Evidence, varies: str) -> Comparison:
         verdict=verdict,
         ranges_overlap=min(ours) <= max(theirs) and min(theirs) <= max(ours) if ours and theirs else None,
         n=evidence.count,
-        value=median(ours) if ours else None,
-        baseline_value=median(theirs) if theirs else None,
+        value=cell.typical(metric),
+        baseline_value=baseline.typical(metric),
         varies=varies,
         reason=reason,
         flags=flags_between(cell, baseline),

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from fairlane.analysis.cells import Cell
-from fairlane.model.metrics import LATENCIES, METRICS
+from fairlane.model.metrics import LATENCIES, METRICS, THROUGHPUTS
 from fairlane.model.study import MIB, ROLES_OF_KIND
 from fairlane.model.trial import Trial
 
 Direction = Literal["high", "low"]
 
 SATURATED = 0.9  # of a core, a CPU set or a pool of threads
-THROUGHPUTS = ("msgs_per_s", "mb_per_s")
 BROKER_BOUND, RATE_NOT_REACHED, PACED = "broker-bound", "rate-not-reached", "paced"
 UNKNOWN = math.inf
 

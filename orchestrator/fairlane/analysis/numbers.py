@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from pandas.api.typing import NAType
 
-from fairlane.analysis.statistics import margin_edges
+from fairlane.analysis.statistics import Estimate, margin_edges
 from fairlane.model.metrics import METRICS
 
 MISSING = "n/a"
@@ -24,8 +24,7 @@ def number(value: float | NAType | None, unit: str = "") -> str:
     if unit in _COUNTED and rounded.adjusted() < 12:
         power, suffix = next((step for step in _SUFFIXES if rounded.adjusted() >= step[0]), (0, ""))
         rounded = rounded.scaleb(-power)
-    gap = "" if not unit or unit.startswith("/") else " "
-    return f"{_written(rounded)}{suffix}{gap}{unit}"
+    return with_unit(_written(rounded) + suffix, unit)
 
 
 def against_edges(values: Iterable[float], edges: Iterable[float]) -> list[str]:
@@ -56,6 +55,21 @@ def ratio_text(
     return "{}x ({} to {})".format(
         *against_edges((ratio, low, high), list(edges) or margin_edges(METRICS[metric]))
     )
+
+
+def estimate_text(estimate: Estimate, edges: Iterable[float], unit: str) -> str:
+    """Such as "25.0 ms (22.1 to 28.3)", with no end rounded across an edge."""
+    value, *ends = against_edges((estimate.value, *(estimate.interval or ())), edges)
+    return with_unit(value, unit) + (f" ({ends[0]} to {ends[1]})" if ends else "")
+
+
+def bound_text(bound: float, unit: str) -> str:
+    """As it was given, not rounded."""
+    return with_unit(f"{bound:,.12g}", unit)
+
+
+def with_unit(digits: str, unit: str) -> str:
+    return digits + (unit if unit in ("", "x", "/s") else f" {unit}")
 
 
 def _rounded(value: float, digits: int) -> Decimal:

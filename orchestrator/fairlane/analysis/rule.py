@@ -14,7 +14,6 @@ from fairlane.analysis.cells import Cell
 from fairlane.analysis.conditions import (
     BROKER_BOUND,
     PACED,
-    THROUGHPUTS,
     UNKNOWN,
     Condition,
     Direction,
@@ -32,7 +31,7 @@ from fairlane.analysis.statistics import (
     unpaired_ratio,
     verdict_of,
 )
-from fairlane.model.metrics import LATENCIES, METRICS
+from fairlane.model.metrics import LATENCIES, METRICS, THROUGHPUTS
 
 ByRound = dict[int, float]
 

@@ -31,18 +31,18 @@ class RunComparison:
 
 
 def compare_runs(old: Analysis, new: Analysis) -> RunComparison:
-    pairs = list(_matching_cells(old, new))
+    pairs = list(matching_cells(old, new))
     if not pairs:
         raise InputError(
             f"{old.run.folder.path} and {new.run.folder.path} have no client and scenario in common. "
             "Compare two runs of one study."
         )
     changes: dict[Change, list[str]] = {
-        change: [] for change in _run_changes(old.run.manifest, new.run.manifest)
+        change: [] for change in run_changes(old.run.manifest, new.run.manifest)
     }
     comparisons = compare_together((Pair(after, before, _RUN) for before, after in pairs), paired=False)
     for before, after in pairs:
-        for change in _cell_changes(old, before, new, after):
+        for change in cell_changes(old, before, new, after):
             places = changes.setdefault(change, [])
             if after.scenario not in places[-1:]:
                 places.append(after.scenario)
@@ -50,7 +50,7 @@ def compare_runs(old: Analysis, new: Analysis) -> RunComparison:
     return RunComparison(comparisons, changes, only_old, _left_over(new, [after for _, after in pairs]))
 
 
-def _matching_cells(old: Analysis, new: Analysis) -> Iterator[tuple[Cell, Cell]]:
+def matching_cells(old: Analysis, new: Analysis) -> Iterator[tuple[Cell, Cell]]:
     for scenario in new.scenarios:
         if scenario not in old.scenarios:
             continue
@@ -78,14 +78,14 @@ def _left_over(analysis: Analysis, matched: list[Cell]) -> list[str]:
     return [f"{client} {scenario}" for scenario, client in analysis.cells if (scenario, client) not in keys]
 
 
-def _run_changes(old: Manifest, new: Manifest) -> Iterator[Change]:
+def run_changes(old: Manifest, new: Manifest) -> Iterator[Change]:
     hosts = [run.host.model_dump() | {"runtime": run.runtime, "engine": run.engine} for run in (old, new)]
     yield from _differing("host", hosts[0], hosts[1])
     yield from _differing("CPU sets", old.cpus.model_dump(), new.cpus.model_dump())
     yield from _differing("versions", {"fairlane": old.fairlane_version}, {"fairlane": new.fairlane_version})
 
 
-def _cell_changes(old: Analysis, before: Cell, new: Analysis, after: Cell) -> Iterator[Change]:
+def cell_changes(old: Analysis, before: Cell, new: Analysis, after: Cell) -> Iterator[Change]:
     was, now = _facts(old, before), _facts(new, after)
     for topic, owner in was:
         prefix = f"{after.client if owner == 'client' else owner} ".lstrip()

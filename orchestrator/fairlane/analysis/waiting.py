@@ -29,7 +29,7 @@ def stall_share(series: Series | None) -> float:
 
 
 def serial_requests_per_s(trial: Trial) -> float:
-    """On each of a producer's connections, if they carry single batches back to back. Otherwise 0."""
+    """Requests a second on each connection; 0 unless the producer is limited by one batch a request."""
     nodes = len({thread.node for thread in trial.threads if thread.process == "broker"}) or 1
     each = trial.figures.get("requests_per_s", 0) / trial.workload.instances / nodes
     is_serial = (
@@ -41,7 +41,7 @@ def serial_requests_per_s(trial: Trial) -> float:
 
 
 def queued_ms(trial: Trial) -> float:
-    """The p99 wait for an acknowledgement that linger and late sends leave over, if it is long. Or 0."""
+    """The p99 wait for an acknowledgement, less linger and late sends; 0 unless that shows a queue."""
     if "ack_p99_ms" not in trial.figures or not trial.workers:
         return 0.0
     linger_ms = as_number(trial.workers[0].common.get("linger.ms", "")) or 0

@@ -1,104 +1,148 @@
-"""Comparisons as sentences."""
+"""Comparisons in plain words, such as "rust is 30% slower than java (22% to 37%)"."""
 
-from collections.abc import Mapping
-from typing import Any
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from fairlane.analysis import Analysis
 from fairlane.analysis.comparisons import CASE, CLIENT, Comparison
-from fairlane.analysis.fairness import GUARANTEES_DIFFER, unequal_guarantees
-from fairlane.analysis.numbers import number, ratio_text
+from fairlane.analysis.fairness import unequal_guarantees
+from fairlane.analysis.numbers import number
 from fairlane.model.metrics import METRICS
-from fairlane.model.study import Scenario
 
-__all__ = ["answer", "conditions", "number", "ratio_text"]
+_NOTICEABLE = math.log(1.02)  # between a ratio and that of the medians; rounding alone gives up to 1%
 
-_VERDICTS = {
-    "better": "better",
-    "worse": "worse",
-    "same": "the same",
-    "inconclusive": "these rounds cannot tell",
+
+class Words(NamedTuple):
+    topic: str  # no clear gap in ...
+    verb: str
+    less: str
+    more: str
+    noun: str  # follows `less` or `more`
+    best: str  # the ... client
+
+
+def _latency(name: str) -> Words:
+    return Words(name, "has", "lower", "higher", name, "quickest")
+
+
+WORDS = {
+    "msgs_per_s": Words("throughput", "is", "slower", "faster", "", "fastest"),
+    "mb_per_s": Words("bytes a second", "moves", "fewer", "more", "bytes a second", "fastest"),
+    "max_rate": Words("capacity", "has", "lower", "higher", "capacity", "fastest"),
+    "ack_p50_ms": _latency("median ack latency"),
+    "ack_p99_ms": _latency("p99 ack latency"),
+    "e2e_p50_ms": _latency("median latency"),
+    "e2e_p99_ms": _latency("p99 latency"),
+    "e2e_p999_ms": _latency("p99.9 latency"),
+    "cpu_s_per_million": Words("CPU", "uses", "less", "more", "CPU", "cheapest"),
+    "rss_mb": Words("memory", "uses", "less", "more", "memory", "smallest"),
+    "wire_bytes_per_msg": Words("wire bytes", "needs", "fewer", "more", "wire bytes", "leanest"),
 }
 
 
-def answer(analysis: Analysis, comparison_row: Any) -> str:
-    """Both values, the ratio, its interval and the conditions. The row is a tuple, Series or mapping."""
-    row = _stored(analysis, comparison_row)
-    metric, scenario = METRICS[row.metric], analysis.scenarios[row.scenario]
-    value, baseline_value = number(row.value, metric.unit), number(row.baseline_value, metric.unit)
-    if row.varies == CLIENT:
-        sides = f"{value} for {row.client} against {baseline_value} for {row.baseline_client}"
-    else:
-        ours, theirs = (
-            _choice(side, row.varies) for side in (scenario, analysis.scenarios[row.baseline_scenario])
+def answer(analysis: Analysis, row: Comparison) -> str:
+    """One sentence, and another for each thing that the two sides did not share."""
+    return " ".join([sentence(row, *sides(analysis, row)), *caveats(analysis, row)])
+
+
+def sentence(row: Comparison, ours: str, theirs: str) -> str:
+    words, metric = WORDS[row.metric], METRICS[row.metric]
+    if row.has_winner:
+        return f"{ours} {words.verb} {margin(row, than=theirs)}."
+    if row.verdict == "same":
+        how = f": {row.reason}" if row.reason else f", within {metric.margin:.0%}"
+        return f"{ours} matches {theirs} in {words.topic}{how}."
+    if row.low and row.high and row.verdict == "inconclusive":
+        span = _joined(_gap(row.low, words), "to", _gap(row.high, words), words.noun)
+        reason = f", and {row.reason}" if row.reason else ""
+        return (
+            f"No clear gap in {words.topic}: {ours} {words.verb} anywhere from {span} than {theirs}{reason}."
         )
-        sides = f"{value} for {row.client} with {ours} against {baseline_value} with {theirs}"
-    opening = f"In {row.scenario} ({conditions(scenario, _is_unequal(analysis, row))}), {metric.label}"
-    if row.value is None or row.baseline_value is None:
-        return f"{opening} has no verdict for {row.client}: {row.reason}."
-    ratio = ratio_text(row.ratio, row.low, row.high, row.metric)
-    if row.verdict == "none":
-        finding = f"{'' if row.ratio is None else f', {ratio}'}. No verdict: {row.reason}."
-    else:
-        verdict = _VERDICTS[row.verdict]
-        if row.verdict == "same" and not row.reason:
-            verdict += f", within {metric.margin:.0%}"
-        finding = f", {ratio} over {row.n} rounds: {verdict}{f', since {row.reason}' if row.reason else ''}."
-    return f"{opening} was {sides}{finding}{_caveats(analysis, row)}"
+    named = [
+        name + ("" if value is None else f" ({number(value, metric.unit)})")
+        for name, value in ((ours, row.value), (theirs, row.baseline_value))
+    ]
+    return f"No verdict on {words.topic} for {named[0]} against {named[1]}: {row.reason}."
 
 
-def conditions(scenario: Scenario, unequal: bool = False) -> str:
-    """`unequal` is for an answer whose two sides differ in something that `match` is about."""
-    workload, payload = scenario.workload, scenario.workload.payload
-    values = (
-        "values from a file" if payload.source == "file" else f"{payload.size:,} B {payload.source} values"
+def margin(row: Comparison, *, than: str = "", noun: bool = True, interval: bool = True) -> str:
+    """Of a comparison with a winner: "30% slower (22% to 37%)", or "3.6x less CPU (3.1x to 4.2x)"."""
+    ratio, low, high = (each or 1 for each in (row.ratio, row.low, row.high))
+    words, as_factor = WORDS[row.metric], _is_factor(ratio)
+    ends = (low, high) if ratio > 1 else (high, low)
+    digits = 2 if _size(low, as_factor) != _size(high, as_factor) else 3
+    near, far = (_size(end, as_factor, digits) for end in ends)
+    return _joined(
+        _gap(ratio, words, digits),
+        noun and words.noun,
+        than and f"than {than}",
+        interval and f"({near} to {far})",
     )
-    parts = [workload.kind, values, counted(workload.topics * workload.partitions, "partition")]
-    if workload.instances > 1:
-        parts.append(counted(workload.instances, "instance"))
-    if workload.rate:
-        parts.append(f"at {number(workload.rate, 'msg/s')}")
-    if workload.groups:
-        parts.append(f"{counted(workload.groups, 'group')} of {workload.consumers}")
-    if workload.messages:
-        parts.append(counted(workload.messages, "message"))
-    parts += [f"{METRICS[name].label} within {bound:g} ms" for name, bound in workload.limit.items()]
-    if workload.match:
-        parts.append("partly matched settings" if unequal else "matched settings")
-    elif workload.match_guarantees and not unequal:
-        parts.append("equal guarantees and codec")
-    return ", ".join(parts)
+
+
+def change(ratio: float, metric: str) -> str:
+    """Such as "15% slower", or "2.1x more CPU"."""
+    return _joined(_gap(ratio, WORDS[metric]), WORDS[metric].noun)
+
+
+def caveats(analysis: Analysis, row: Comparison) -> list[str]:
+    cell, baseline = (
+        analysis.cells[row.scenario, row.client],
+        analysis.cells[row.baseline_scenario, row.baseline_client],
+    )
+    unequal = unequal_guarantees(cell, baseline)
+    found = {
+        "Guarantees differ": unequal,
+        "Not matched": [each for each in analysis.unmatched(row) if each not in unequal],
+    }
+    return [f"{opening}: {', '.join(items)}." for opening, items in found.items() if items]
+
+
+def why_medians_differ(rows: Iterable[Comparison], *, paired: bool = True) -> str:
+    """One line, if a ratio is not the one that the medians beside it give."""
+    if not any(
+        row.ratio
+        and row.value
+        and row.baseline_value
+        and abs(math.log(row.ratio * row.baseline_value / row.value)) > _NOTICEABLE
+        for row in rows
+    ):
+        return ""
+    basis = "averages the ratios of all rounds" if paired else "compares the averages of all rounds"
+    return f"Dividing the medians gives another ratio: each is one middle round, and the ratio shown {basis}."
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _stored(analysis: Analysis, row: Any) -> Comparison:
-    """A frame's row has NaN for null and loses its types, so the comparison behind it is looked up."""
-    key = tuple(
-        row[name] if isinstance(row, Mapping) else getattr(row, name) for name in Comparison._fields[:5]
+def sides(analysis: Analysis, row: Comparison) -> tuple[str, str]:
+    if row.varies == CLIENT:
+        return row.client, row.baseline_client
+    ours, theirs = (
+        f"in case {scenario.case}"
+        if row.varies == CASE
+        else f"with {row.varies} {scenario.swept[row.varies]}"
+        for scenario in (analysis.scenarios[row.scenario], analysis.scenarios[row.baseline_scenario])
     )
-    return next(stored for stored in analysis.comparisons_in(key[0], key[4]) if stored[:5] == key)
+    return f"{row.client} {ours}", f"{row.client} {theirs}"
 
 
-def _choice(scenario: Scenario, axis: str) -> str:
-    return f"case {scenario.case}" if axis == CASE else f"{axis} {scenario.swept[axis]}"
+def _is_factor(ratio: float) -> bool:
+    """A percentage reads badly beyond double or half: 95% and 98% slower are far apart."""
+    return not 0.5 <= ratio < 2
 
 
-def _unequal(analysis: Analysis, row: Comparison) -> list[str]:
-    cell = analysis.cells[row.scenario, row.client]
-    return unequal_guarantees(cell, analysis.cells[row.baseline_scenario, row.baseline_client])
+def _gap(ratio: float, words: Words, digits: int = 2) -> str:
+    return f"{_size(ratio, _is_factor(ratio), digits)} {words.more if ratio > 1 else words.less}"
 
 
-def _is_unequal(analysis: Analysis, row: Comparison) -> bool:
-    return bool(_unequal(analysis, row) or analysis.unmatched(row))
+def _size(ratio: float, as_factor: bool, digits: int = 2) -> str:
+    size = max(ratio, 1 / ratio) if as_factor else 100 * abs(ratio - 1)
+    decimals = max(0, digits - (1 if size < 10 else 2))
+    return f"{size:,.{decimals}f}{'x' if as_factor else '%'}"
 
 
-def _caveats(analysis: Analysis, row: Comparison) -> str:
-    unequal = _unequal(analysis, row)
-    caveats = {
-        "Guarantees differ:": unequal,
-        "Not matched:": [each for each in analysis.unmatched(row) if each not in unequal],
-        "Flagged": [flag for flag in row.flags if flag != GUARANTEES_DIFFER],
-    }
-    return "".join(f" {opening} {', '.join(items)}." for opening, items in caveats.items() if items)
+def _joined(*parts: str | bool) -> str:
+    return " ".join(part for part in parts if isinstance(part, str) and part)

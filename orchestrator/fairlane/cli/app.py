@@ -2,7 +2,7 @@
 
 import typer
 
-from fairlane.cli import clients, compare, control, doctor, explain, export, gate, report, run, studies
+from fairlane.cli import clients, compare, control, doctor, explain, export, gate, report, run, studies, trend
 
 app = typer.Typer(
     name="fairlane",
@@ -25,6 +25,7 @@ for command in (
     export.export,
     compare.compare,
     gate.gate,
+    trend.trend,
     explain.explain,
     doctor.doctor,
     studies.studies,

@@ -11,6 +11,7 @@ def compare(
 ) -> None:
     """Set two runs side by side, with what differs between them."""
     from fairlane.analysis.two_runs import compare_runs
-    from fairlane.report.terminal.summary import open_analysis, print_comparison
+    from fairlane.report.terminal.summary import open_analysis
+    from fairlane.report.terminal.two_runs import print_comparison
 
     print_comparison(compare_runs(open_analysis(old), open_analysis(new)))

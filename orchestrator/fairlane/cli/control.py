@@ -38,7 +38,7 @@ def status(
     ]
     if found.spoilt_blocks:
         lines.append(
-            f"Blocks that the host spoilt: {found.spoilt_blocks}. `fairlane resume` runs them again."
+            f"Blocks that the host disturbed: {found.spoilt_blocks}. `fairlane resume` runs them again."
         )
     if found.follow_ups:
         lines.append(f"The follow-up trials of `explain --verify`: {found.follow_ups}")

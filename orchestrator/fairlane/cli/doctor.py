@@ -15,7 +15,7 @@ def doctor(
         ),
     ] = False,
 ) -> None:
-    """Check this host, and say how to mend what would spoil a run. Changes nothing."""
+    """Check this host, and say how to fix what would disturb a run. Changes nothing."""
     from fairlane.runner.doctor import examine
 
     examination = examine()
@@ -24,7 +24,7 @@ def doctor(
         for line in finding.fix.splitlines():
             typer.echo(f"{'':<22} -> {line}")
     if not examination.runtimes:
-        raise HostError("No run can work on this host yet. Mend what is marked `problem` above.")
+        raise HostError("No run can work on this host yet. Fix what is marked `problem` above.")
     typer.echo(f"\nThis host can run studies with --runtime {' or '.join(examination.runtimes)}.")
     if noise:
         from fairlane.cli.noise import measure_noise

@@ -86,7 +86,7 @@ def _print(folder: "RunFolder", only: Sequence[str], as_json: bool) -> None:
         explanation = Explanation(analysis)
         findings = [each for one in scenarios_named(analysis.scenarios, only) for each in explanation.of(one)]
     if not as_json:
-        print_findings(analysis, findings)
+        print_findings(analysis, explanation, findings)
         return
     if note := no_gap_note(analysis, findings):
         say(note)

@@ -20,11 +20,13 @@ DetachOption = Annotated[
 def run(
     study: Annotated[str, typer.Argument(metavar="STUDY", help="A study file, or a built-in study's name.")],
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The run's folder. By default under results/.")
+        Path | None,
+        typer.Option(metavar="DIR", help="The run's folder, new or empty. By default under results/."),
     ] = None,
     clients: Annotated[str | None, typer.Option(metavar="A,B", help="Only these clients.")] = None,
     only: Annotated[
-        list[str] | None, typer.Option(metavar="GLOB", help="Only scenarios whose id matches.")
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Only scenarios whose id matches. Can be repeated."),
     ] = None,
     rounds: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="In place of the study's rounds.")
@@ -40,7 +42,7 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and start nothing.")] = False,
     detach: DetachOption = False,
 ) -> None:
-    """Run a study."""
+    """Run a study, print its summary, and write report.html into the run's folder."""
     if not dry_run:
         move_into_container_without_proc()
     from fairlane.model.manifest import Invocation

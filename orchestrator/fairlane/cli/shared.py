@@ -24,7 +24,9 @@ class RuntimeName(StrEnum):
     DOCKER = "docker"
 
 
-RuntimeOption = Annotated[RuntimeName | None, typer.Option(help="By default process on Linux, else docker.")]
+RuntimeOption = Annotated[
+    RuntimeName | None, typer.Option(metavar="NAME", help="process or docker. By default process on Linux.")
+]
 
 
 def runtime_of(chosen: RuntimeName | None) -> str:

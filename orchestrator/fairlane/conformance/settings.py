@@ -120,7 +120,7 @@ def _took_effect(seen: Seen, name: str, value: str) -> Iterator[Result]:
     if verdict := EFFECTS[name](seen, value):
         (holds, text), check, reported = verdict, f"{name}={value}", seen.reported.get(name, value)
         if not holds:
-            fix = "pass it on to the library, or mend its rule in library.yaml"
+            fix = "pass it on to the library, or fix its rule in library.yaml"
             yield Result(check, "failed", f"it took no effect: {text}; {fix}")
         elif reported != value:
             yield Result(check, "failed", f"{text}, but `effective` in `hello` says {reported}")
@@ -138,7 +138,7 @@ def _is_true(seen: Seen, name: str) -> Iterator[Result]:
         if holds:
             yield Result(check, "passed", text)
         else:
-            fix = "mend `effective` in `hello`, or the setting's rule in library.yaml"
+            fix = "fix `effective` in `hello`, or the setting's rule in library.yaml"
             yield Result(check, "failed", f"it is not in force: {text}; {fix}")
 
 

@@ -1,4 +1,4 @@
-"""What about a Linux host would spoil a run or its figures, and how to mend it."""
+"""What about a Linux host would disturb a run or its figures, and how to fix it."""
 
 import resource
 import time

@@ -29,7 +29,7 @@ class Source:
         if (node := self._root.get(key)) is None:
             return default
         if not isinstance(node, Scalar):
-            raise BadValueError(f"{key}: expected one value or a block of text; mend it", node.place)
+            raise BadValueError(f"{key}: expected one value or a block of text; fix it", node.place)
         return node.text.strip()
 
     def count(self, key: str, default: int = 0) -> int:

@@ -87,7 +87,7 @@ def _why_no_answer(connection: Connection) -> str | None:
 
 
 def _refusal(error: KafkaError) -> str | None:
-    """What trying again would not mend."""
+    """What trying again would not fix."""
     text = error.str()
     if error.code() == KafkaError._AUTHENTICATION:
         cause = "authentication failed. Check the user name, the password and sasl.mechanism"

@@ -42,7 +42,7 @@ _SETTINGS = {
     "log.initial.task.delay.ms": "100",
     "log.segment.delete.delay.ms": "100",
 }
-# On saturated CPUs a node can miss its heartbeats, and an election would then spoil a trial.
+# On saturated CPUs a node can miss its heartbeats, and an election would then disturb a trial.
 _PATIENT_QUORUM = {"controller.quorum.fetch.timeout.ms": "10000", "broker.session.timeout.ms": "30000"}
 # Kafka's own authorizer and metrics reporters read these, and the broker does not know of them.
 _PLUGIN_SETTINGS = ("super.users", "allow.everyone.if.no.acl.found", "metrics.jmx.", "kafka.csv.metrics.")
@@ -76,7 +76,7 @@ def start_cluster(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
         log = site.log.read_bytes()[log_start:].decode(errors="replace").splitlines()
         if refusal := next((line for line in log if "ConfigException" in line), None):
             raise InputError(
-                f"The broker refused its settings; mend broker.settings in the study.\n  {refusal}"
+                f"The broker refused its settings; fix broker.settings in the study.\n  {refusal}"
             )
     ending = "\n".join(f"  {line}" for line in [line for line in log if not line.startswith("\t")][-8:])
     raise HostError(f"The broker did not start: {cause}. The end of {site.log}:\n{ending}")
@@ -192,7 +192,7 @@ def _refuse_unknown_settings(cluster: Cluster) -> None:
         if name not in known:
             raise InputError(
                 f"Kafka {cluster.spec.version} has no setting {quoted(name)}, and would ignore it. "
-                f"Mend broker.settings in the study: {suggest(name, sorted(known))}"
+                f"Fix broker.settings in the study: {suggest(name, sorted(known))}"
             )
 
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from fairlane.model.base import Frozen
+from fairlane.model.metrics import COSTS
 from fairlane.model.trial import Trial
 
 LimitKind = Literal[
@@ -25,6 +26,12 @@ LimitKind = Literal[
 Standing = Literal["observed", "suspected", "confirmed", "refuted"]
 Topic = Literal["limit", "gap", "figures", "settings", "unseen", "hypothesis", "search", "guarantees"]
 Stage = Literal["gap", "screen", "search", "confirm"]
+GapKey = tuple[str, str, str | None, str | None]
+
+
+def gap_key(scenario: str, client: str, against: str | None, metric: str | None) -> GapKey:
+    """Two clients have at most one gap in speed, whatever figure shows it, and one in each cost."""
+    return scenario, client, against, metric if metric in COSTS else None
 
 
 class Finding(Frozen):
@@ -43,6 +50,11 @@ class Finding(Frozen):
     gap_closed_low: float | None = None
     gap_closed_high: float | None = None
     hypothesis: int | None = None  # its place among those that fit the gap
+    metric: str | None = None  # in which the gap is
+
+    @property
+    def gap_key(self) -> GapKey:
+        return gap_key(self.scenario, self.client, self.against, self.metric)
 
 
 class Verified(Frozen):

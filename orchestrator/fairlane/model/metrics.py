@@ -12,6 +12,11 @@ class Metric:
     good: Literal["high", "low"] | None = None  # None: it describes a trial and gets no verdict
     margin: float = 0.03
 
+    @property
+    def bound_words(self) -> str:
+        """How a limit on it reads."""
+        return "at least" if self.good == "high" else "at most"
+
 
 _TAIL_MARGIN = 0.10
 
@@ -61,6 +66,10 @@ METRICS: dict[str, Metric] = {
     )
 }
 
+JUDGED = tuple(name for name, metric in METRICS.items() if metric.good)
+THROUGHPUTS = ("msgs_per_s", "mb_per_s")
+CPU, MEMORY = COSTS = ("cpu_s_per_million", "rss_mb")
+
 # The latencies of a paced trial: each with the histogram that it comes from, and its percentile.
 LATENCIES = {
     "ack_p50_ms": ("ack", 50.0),
@@ -70,3 +79,12 @@ LATENCIES = {
     "e2e_p999_ms": ("e2e", 99.9),
     "send_delay_p99_ms": ("delay", 99.0),
 }
+
+
+def is_measured(metric: str, kind: str, *, is_paced: bool) -> bool:
+    """Whether such a scenario can tell clients apart by it. At a fixed rate, throughput cannot."""
+    if metric == "max_rate":
+        return kind == "capacity"
+    if metric.startswith("e2e_"):
+        return kind in ("latency", "capacity")
+    return not is_paced if metric in THROUGHPUTS else is_paced or metric not in LATENCIES

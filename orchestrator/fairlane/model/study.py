@@ -5,6 +5,7 @@ from typing import Literal
 
 from fairlane.model.base import Frozen
 from fairlane.model.cpus import CpuRequest
+from fairlane.model.metrics import LATENCIES
 
 Kind = Literal["produce", "consume", "latency", "capacity"]
 Role = Literal["produce", "consume"]
@@ -79,7 +80,8 @@ class Workload(Frozen):
     consumers: int = 1  # in each group
     commit: Commit = "none"
     messages: int | None = None  # an unpaced window is this many records, whatever time they take
-    limit: dict[str, float] = {}  # of a capacity search: a latency metric to its bound
+    goal: str | None = None  # the metric that decides between clients, in place of the kind's own
+    limit: dict[str, float] = {}  # a metric to the worst value that a client may have
     hold_s: float = 30.0
     interleave: bool = False  # a block's clients take turns
 
@@ -91,6 +93,12 @@ class Workload(Frozen):
     @property
     def is_paced(self) -> bool:
         return self.rate is not None or self.kind == "capacity"
+
+    @property
+    def search_limit(self) -> dict[str, float]:
+        """The limits that a capacity search keeps to. Any others are judged after the run."""
+        is_search = self.kind == "capacity"
+        return {name: bound for name, bound in self.limit.items() if is_search and name in LATENCIES}
 
     @property
     def keys_choose_partitions(self) -> bool:
@@ -239,6 +247,7 @@ class Study(Frozen):
     scenarios: tuple[Scenario, ...]
     claims: tuple[Claim, ...] = ()
     gate: dict[str, float] = {}  # metric to the share by which it may get worse: 0.15 for 15%
+    absolute_gate: dict[str, float] = {}  # metric to the worst value that any client may have
     notes: tuple[str, ...] = ()  # warnings, and what was changed to fit the host
 
     def client(self, name: str) -> Client:

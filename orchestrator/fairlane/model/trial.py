@@ -101,7 +101,7 @@ class Trial(Frozen):
     status: Status
     reason: str | None = None
     blame: Literal["client", "host"] | None = None  # of a failed or invalid trial
-    voids_attempt: bool = False  # the host spoilt it or lost the broker, so the whole block runs again
+    voids_attempt: bool = False  # the host disturbed it or lost the broker, so the whole block runs again
     started_at: str = ""  # UTC, ISO 8601
     elapsed_s: float = 0.0
     phases_s: dict[str, float] = {}  # of elapsed_s: warmup, window, drain, overhead

@@ -1,4 +1,4 @@
-"""The reference page: each object of the schemas as a table."""
+"""The page of fields: each object of the schemas as a table."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -10,14 +10,15 @@ from fairlane.clients.hypotheses import Bounds, Hypothesis
 from fairlane.clients.library_file import LibraryFile, OptionFile
 from fairlane.clients.settings_map import Changes, Need, Partitioner, RoleMap, Rule, SettingsMap
 from fairlane.protocol.messages import Counts, Instance, Order, Reply, WindowRecords
-from fairlane.reference.schemas import SCHEMAS, Schema, schema_text
+from fairlane.reference.schemas import Schema
 
-_HEAD = """# Reference: library.yaml and the harness protocol
+_HEAD = """# Fields of library.yaml and the harness protocol
 
 `make reference` writes this page from the code, with the JSON Schemas of a
-[library](schemas/library.json), the [protocol](schemas/protocol.json) and a [study](schemas/study.json).
-`fairlane schema NAME` prints them too.
-[Your own library](own-library.md) and [the protocol](harness-protocol.md) say how the parts work together.
+[library](../schemas/library.json), the [protocol](../schemas/protocol.json) and a
+[study](../schemas/study.json). `fairlane schema NAME` prints them too.
+[Your own library](../own-library.md) and [the protocol](../harness-protocol.md) say how the parts
+work together.
 """
 _LIBRARY_PARTS: dict[type[BaseModel], str] = {
     LibraryFile: "The file",
@@ -40,8 +41,7 @@ _TITLES = {model.__name__: title for model, title in (_LIBRARY_PARTS | _PROTOCOL
 _WORDS = {"string": "text", "integer": "whole number", "boolean": "true or false"}
 
 
-def reference_files() -> dict[str, str]:
-    """By their paths under docs/."""
+def fields_page() -> str:
     chapters = {
         "library.yaml": _LIBRARY_PARTS,
         "Messages to the harness": [*get_args(Order), Instance],
@@ -50,9 +50,7 @@ def reference_files() -> dict[str, str]:
     lines = [_HEAD]
     for title, models in chapters.items():
         lines += [f"## {title}\n", *(line for model in models for line in _section(model))]
-    return {"reference.md": "\n".join(lines)} | {
-        f"schemas/{name}.json": schema_text(name) for name in SCHEMAS
-    }
+    return "\n".join(lines)
 
 
 def _section(model: type[BaseModel]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fairlane.clients import builtin_libraries
-from fairlane.model.metrics import METRICS
+from fairlane.model.metrics import JUDGED, METRICS
 from fairlane.study import keys, values
 from fairlane.study.claims import CLAIM_KEYS
 from fairlane.study.client_list import CLIENT_KEYS
@@ -33,7 +33,7 @@ def study_schema() -> _Schema:
             "items": _section("", paths, per_client | own) | {"required": ["name"]},
         },
         "claims": {"items": _closed({name: {} for name in CLAIM_KEYS} | {"metric": _suggesting(METRICS)})},
-        "gate": _closed({name: {} for name, metric in METRICS.items() if metric.good}),
+        "gate": _closed({name: {} for name in JUDGED}),
     }
     library = {"library": _suggesting(builtin_libraries())}
     definitions = {name: _section(f"{name}.", paths) for name in sorted(keys.SECTIONS)} | {

@@ -1,140 +1,207 @@
-"""The run's answers in sentences, and the few of them that lead."""
+"""What each scenario answers: who is ahead, by how much, and how sure that is."""
 
 import math
-import re
-from collections import Counter
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from fairlane.analysis import Comparison, wording
-from fairlane.model.metrics import METRICS
+from fairlane.analysis import Analysis, Comparison, wording
+from fairlane.analysis.cells import Cell
+from fairlane.analysis.choice import clear_gaps, lead_of, ranked
+from fairlane.analysis.wording import WORDS, counted
+from fairlane.model.metrics import CPU, METRICS
 from fairlane.report import phrases
-from fairlane.report.findings import Cell, Findings, Section, across_clients
+from fairlane.report.findings import Section, across_clients
 
-_CAVEATS = re.compile(r"(?<=\. )(Guarantees differ: |Not matched: |Flagged ).*", re.DOTALL)
-LEADING = 5
-RULE = (
-    "Shown: the typical answer in each kind of scenario, then the widest proven gap in each direction, "
-    "and between settings."
-)
+# Each condition that can withhold a verdict, in a few words.
+_WITHHELD = {
+    "cold": "still warming up",
+    "broker-bound": "full broker",
+    "harness-bound": "harness too slow",
+    "noisy-host": "busy host",
+    "not-converged": "search ended early",
+    "rate-not-reached": "rate not reached",
+    "fixed-heap": "fixed heap",
+    "payload-pool": "mostly payloads",
+}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Answer:
     section: Section
-    text: str
-    cells: list[Cell]  # whose figures it quotes
-    comparison: Comparison | None = None
+    metric: str
+    text: str  # whole sentences
+    brief: str  # beside the chart
+    aside: str = ""  # the same, under another answer; by default `brief`
+    winner: str | None = None  # clearly ahead of every other client
+    quoted: Comparison | None = None
 
     @property
-    def finding(self) -> str:
-        return self.text.removesuffix(self.caveats).rstrip()
-
-    @property
-    def caveats(self) -> str:
-        """The sentences that follow the finding, which the page sets apart."""
-        match = _CAVEATS.search(self.text)
-        return match[0] if match else ""
-
-    @property
-    def verdict(self) -> str | None:
-        return self.comparison.verdict if self.comparison else None
-
-    @property
-    def kind(self) -> str:
-        return self.section.scenario.workload.kind
-
-    @property
-    def is_of_clients(self) -> bool:
-        return self.comparison is not None and across_clients(self.comparison)
-
-    @property
-    def proven_gap(self) -> float:
-        """By the interval's nearer end, so that a noisy ratio does not lead. 0 unless better or worse."""
-        if self.comparison and self.comparison.interval and self.comparison.has_winner:
-            return min(abs(math.log(end)) for end in self.comparison.interval)
-        return 0.0
+    def is_headline(self) -> bool:
+        return self.metric == self.section.headline
 
     @property
     def gap(self) -> float:
-        """How far apart the two sides were measured, proven or not."""
-        return abs(math.log(self.comparison.ratio or 1)) if self.comparison else 0.0
+        """0 unless a verdict backs it."""
+        row = self.quoted
+        return abs(math.log(row.ratio)) if row and row.ratio and row.has_winner else 0.0
 
 
-def answers_of(findings: Findings, section: Section) -> list[Answer]:
-    """On the scenario's headline figure. A client with nothing to be compared with has its figure stated."""
-    rows = [row for row in section.headline_comparisons if row.n or row.withheld]
-    answers = [_compared(findings, section, row) for row in rows]
-    quoted = {answer.cells[0].client for answer in answers}
-    quoted |= {answer.cells[1].client for answer in answers if answer.is_of_clients}
-    alone = [cell for cell in section.cells if cell.client not in quoted and cell.headline in cell.spreads]
-    return [_stated(section, cell) for cell in alone] + answers
-
-
-def _compared(findings: Findings, section: Section, row: Comparison) -> Answer:
-    cells = [
-        findings.cell(row.scenario, row.client),
-        findings.cell(row.baseline_scenario, row.baseline_client),
-    ]
-    return Answer(section, wording.answer(findings.analysis, row), cells, row)
-
-
-def _stated(section: Section, cell: Cell) -> Answer:
-    metric, spread = section.headline, cell.spreads[section.headline]
-    rounds = f"median of {spread.n} rounds, {phrases.span(spread, metric)}" if spread.n > 1 else "one round"
-    flags = f" Flagged {', '.join(cell.flags)}." if cell.flags else ""
-    conditions = wording.conditions(section.scenario, bool(section.unequal or section.scenario.unmatched))
-    text = (
-        f"In {section.scenario.id} ({conditions}), "
-        f"{METRICS[metric].label} was {phrases.figure(spread.median, metric)} "
-        f"for {cell.client} ({rounds}).{flags}"
+def answers_of(analysis: Analysis, section: Section) -> list[Answer]:
+    """The headline figure's, and one for each other clear gap. The first that decides anything leads."""
+    if not any(cell.trials for cell in section.cells):
+        return []
+    gaps = (row for cell in section.cells[1:] for row in clear_gaps(analysis, section.scenario, cell.client))
+    others = sorted({row.metric for row in gaps} - {section.headline}, key=list(METRICS).index)
+    first, rest = (
+        _on_headline(analysis, section),
+        [_between_clients(analysis, section, name) for name in others],
     )
-    return Answer(section, text, [cell])
+    is_decided = section.standings or first.gap
+    ordered = [first, *rest] if is_decided else sorted([first, *rest], key=lambda answer: not answer.gap)
+    return list(_with_caveats(analysis, ordered))
 
 
-def leading(answers: list[Answer]) -> list[Answer]:
-    """By RULE; free places go to the first answer of each further scenario. All stay in the study's order."""
-    compared = [answer for answer in answers if answer.is_of_clients] or [
-        answer for answer in answers if answer.comparison
-    ]
-    kinds = dict.fromkeys(answer.kind for answer in compared)
-    typical = [_middle([answer for answer in compared if answer.kind == kind]) for kind in kinds]
-    gaps = sorted((answer for answer in compared if answer.proven_gap), key=lambda answer: -answer.proven_gap)
-    # First the direction that the typical answers show least.
-    shown = Counter(answer.verdict for answer in typical)
-    widest = sorted(
-        _first_of_each(gaps, lambda answer: answer.verdict), key=lambda answer: shown[answer.verdict]
-    )
-    of_settings = [answer for answer in answers if answer.proven_gap and not answer.is_of_clients]
-    ranked = [*typical, *widest, *sorted(of_settings, key=lambda answer: -answer.proven_gap)[:1]]
-    covered = {answer.section.scenario.name for answer in ranked}
-    rest = sorted(answers, key=lambda answer: answer.comparison is None)
-    firsts = _first_of_each(rest, lambda answer: answer.section.scenario.name)
-    ranked += [answer for answer in firsts if answer.section.scenario.name not in covered] + rest
-    chosen = set(list(dict.fromkeys(ranked))[:LEADING])
-    return [answer for answer in answers if answer in chosen]
-
-
-def _middle(answers: list[Answer]) -> Answer:
-    """By the size of the gap, among those with a verdict if any has one; of two, the smaller."""
-    judged = [answer for answer in answers if answer.verdict != "none"] or answers
-    return sorted(judged, key=lambda answer: answer.gap)[(len(judged) - 1) // 2]
-
-
-def _first_of_each(answers: list[Answer], key: Callable[[Answer], Hashable]) -> list[Answer]:
-    firsts: dict[Hashable, Answer] = {}
+def _with_caveats(analysis: Analysis, answers: list[Answer]) -> Iterator[Answer]:
+    """Each is said once, after the first answer that it bears on."""
+    said: list[str] = []
     for answer in answers:
-        firsts.setdefault(key(answer), answer)
-    return list(firsts.values())
+        caveats = wording.caveats(analysis, answer.quoted) if answer.quoted else []
+        new = [each for each in caveats if each not in said]
+        said += new
+        yield replace(answer, text=" ".join([answer.text, *new]))
 
 
-def verdict_tally(answers: list[Answer]) -> str:
-    """Leaves out who was ahead: a count of wins would only mirror the choice of scenarios."""
-    verdicts = Counter(answer.verdict for answer in answers)
-    parts = {
-        "differ": verdicts["better"] + verdicts["worse"],
-        "the same": verdicts["same"],
-        "inconclusive": verdicts["inconclusive"],
-        "without a verdict": verdicts["none"],
+def _on_headline(analysis: Analysis, section: Section) -> Answer:
+    if section.standings:
+        return _under_limit(analysis, section)
+    if section.between_clients(section.headline):
+        return _between_clients(analysis, section, section.headline)
+    if rows := section.between_settings():
+        return _of_row(analysis, section, rows[0])
+    return _stated(analysis, section)
+
+
+def _between_clients(analysis: Analysis, section: Section, metric: str) -> Answer:
+    rows = {row.client: row for row in section.between_clients(metric)}
+    first = next(iter(rows.values()))
+    if len(rows) == 1 or all(row.verdict == "none" for row in rows.values()):
+        return _of_row(analysis, section, first)
+    cells, baseline, topic = analysis.cells_in(section.scenario), first.baseline_client, WORDS[metric].topic
+    ahead, behind = (
+        ranked(
+            [cell for cell in cells if cell.client in rows and rows[cell.client].verdict == verdict], metric
+        )
+        for verdict in ("better", "worse")
+    )
+    if ahead:
+        answer = _of_row(analysis, section, rows[ahead[0].client])
+        if not (close := [cell.client for cell in lead_of(analysis, ahead[0], cells, metric).close]):
+            return answer
+        few = close[0] if len(close) == 1 else f"{len(close)} others"
+        text = f"{answer.text} It is not clearly ahead of {phrases.listed(close)}."
+        return replace(answer, text=text, brief=f"{answer.brief}; {few} may match it", winner=None)
+    if len(behind) == len(rows):
+        answer, lead = _of_row(analysis, section, rows[behind[0].client]), f"{baseline} leads"
+        text, brief = f"{lead} in {topic}. Next, {answer.text}", f"{lead}; next, {answer.brief}"
+        return replace(answer, text=text, brief=brief, aside=f"{lead} in {topic}")
+    if behind:
+        names = phrases.listed(cell.client for cell in behind)
+        text = f"No client is clearly ahead of {baseline} in {topic}, and it is ahead of {names}."
+        return Answer(
+            section,
+            metric,
+            text,
+            f"none beats {baseline} in {topic}; it beats {len(behind)} of {len(rows)}",
+            f"mixed in {topic}",
+        )
+    if all(row.verdict == "same" for row in rows.values()):
+        text = f"All clients match {baseline} in {topic}, within {METRICS[metric].margin:.0%}."
+        return Answer(section, metric, text, f"level in {topic}")
+    return Answer(
+        section, metric, f"No client clearly differs from {baseline} in {topic}.", f"no clear gap in {topic}"
+    )
+
+
+def _of_row(analysis: Analysis, section: Section, row: Comparison) -> Answer:
+    words, text = WORDS[row.metric], wording.sentence(row, *wording.sides(analysis, row))
+    if not row.has_winner:
+        verdict = {"same": "level in", "inconclusive": "no clear gap in", "none": "no verdict on"}[
+            row.verdict
+        ]
+        short = f"{verdict} {words.topic}"
+        cause = f": {_WITHHELD.get(row.withheld or '', row.reason)}" if row.verdict == "none" else ""
+        return Answer(section, row.metric, text, short + cause, quoted=row)
+    if not across_clients(row):
+        brief = f"{row.client} {words.verb} {wording.margin(row, than=f'in {row.baseline_scenario}')}"
+        return Answer(section, row.metric, text, brief, quoted=row)
+    is_usual_baseline = row.baseline_client == analysis.run.manifest.study.clients[0].name
+    than = "" if is_usual_baseline else row.baseline_client
+    brief, aside = (
+        f"{row.client} {words.verb} {wording.margin(row, than=than, interval=interval)}"
+        for interval in (True, False)
+    )
+    winner = row.client if row.verdict == "better" else row.baseline_client
+    return Answer(section, row.metric, text, brief, aside, winner, row)
+
+
+def _stated(analysis: Analysis, section: Section) -> Answer:
+    """With nothing to compare, the figures themselves."""
+    metric, topic = section.headline, WORDS[section.headline].topic
+    texts, briefs = [], []
+    for cell, figures in zip(section.cells, analysis.cells_in(section.scenario), strict=True):
+        if spread := cell.spreads.get(metric):
+            value = phrases.figure(spread.median, metric)
+            rounds = (
+                f"median of {spread.n} rounds, {phrases.span(spread, metric)}"
+                if spread.n > 1
+                else "one round"
+            )
+            texts.append(f"For {cell.client}, {topic} is {value} ({rounds}).")
+            briefs.append(f"{cell.client}: {topic} {value}")
+        else:
+            texts.append(f"No figure: {figures.why_missing(metric)}.")
+            briefs.append(f"{cell.client}: {cell.absence}")
+    return Answer(section, metric, " ".join(texts), "; ".join(briefs))
+
+
+def _under_limit(analysis: Analysis, section: Section) -> Answer:
+    metric, words, limits = (
+        section.headline,
+        WORDS[section.headline],
+        phrases.limits(section.scenario.workload),
+    )
+    by_outcome = {
+        outcome: [name for name, each in section.standings.items() if each.outcome == outcome]
+        for outcome in ("pass", "regression", "undecided")
     }
-    return ", ".join(f"{amount:,} {name}" for name, amount in parts.items() if amount)
+    openings = {"regression": "Outside the limit", "undecided": "Not decided for"}
+    others = "".join(
+        f" {opening}{':' * (outcome == 'regression')} {phrases.listed(by_outcome[outcome])}."
+        for outcome, opening in openings.items()
+        if by_outcome[outcome]
+    )
+    holds = "is shown to hold" if by_outcome["undecided"] else "holds"
+    holders = ranked([analysis.cells[section.scenario.id, name] for name in by_outcome["pass"]], metric)
+    if not holders:
+        return Answer(section, metric, f"No client {holds} {limits}.{others}", f"no client {holds} {limits}")
+    lead = lead_of(analysis, holders[0], holders, metric)
+    best, figure = lead.best.client, _figure(lead.best, metric)
+    if lead.close:
+        names = phrases.listed(cell.client for cell in (lead.best, *lead.close))
+        text = f"{names} hold {limits}, with no clear gap in {words.topic}; {best} measured {figure}."
+        brief = f"{counted(1 + len(lead.close), 'client')} hold {limits}; no clear gap in {words.topic}"
+        return Answer(section, metric, text + others, brief)
+    if len(section.standings) == 1:
+        brief = f"{best} holds {limits}, with {figure}"
+        return Answer(section, metric, f"{brief}.", brief)
+    brief = f"{best} is the {words.best if lead.over_next else 'only'} client that {holds} {limits}"
+    margin = f", and {wording.margin(row, than=row.baseline_client)}" if (row := lead.over_next) else ""
+    text = f"{brief}: {figure}{margin}.{others}"
+    return Answer(section, metric, text, f"{brief}: {figure}", winner=best, quoted=row)
+
+
+def _figure(cell: Cell, metric: str) -> str:
+    value, rate = cell.typical(metric), cell.workload.rate
+    if metric == CPU and rate and value:
+        return f"{phrases.cores(value, rate)} at {phrases.figure(rate, 'msgs_per_s')}"
+    return phrases.figure(value, metric) + (" of CPU for a million messages" if metric == CPU else "")

@@ -7,14 +7,15 @@ from functools import cached_property
 from typing import TypeGuard
 
 from fairlane.analysis import Analysis, Comparison, headline_metric
+from fairlane.analysis.choice import Standing, standings
 from fairlane.analysis.comparisons import CLIENT
 from fairlane.analysis.conditions import PACED, RATE_NOT_REACHED
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.limits import Limit
-from fairlane.model.explanation import Finding
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import Entry, Scenario
 from fairlane.model.trial import Trial
+from fairlane.report.causes import Why, causes_in
 from fairlane.results.reading import StoredRun
 
 
@@ -80,10 +81,22 @@ class Section:
     comparisons: list[Comparison]  # for every metric
     detectable: float | None
     unequal: list[str]  # the guarantees in which its clients differ
+    standings: dict[str, Standing]  # by client, against the scenario's `limit`
+
+    def between_clients(self, metric: str) -> list[Comparison]:
+        """Less those of a skipped client."""
+        skipped = {cell.client for cell in self.cells if cell.entry.skip}
+        rows = (row for row in self.comparisons if row.metric == metric and across_clients(row))
+        return [row for row in rows if skipped.isdisjoint((row.client, row.baseline_client))]
 
     @property
-    def headline_comparisons(self) -> list[Comparison]:
-        return [row for row in self.comparisons if row.metric == self.headline]
+    def headline_rows(self) -> list[Comparison]:
+        return self.between_clients(self.headline)
+
+    def between_settings(self) -> list[Comparison]:
+        """In the headline figure, against the first value of a sweep or the first case."""
+        rows = (row for row in self.comparisons if row.metric == self.headline and not across_clients(row))
+        return [row for row in rows if row.ratio]
 
     @property
     def reasons(self) -> dict[str, list[str]]:
@@ -121,14 +134,8 @@ class Findings:
         self.colours = {client.name: place for place, client in enumerate(self.study.clients)}
         self.flags = {trial.order: self.analysis.flags_of(trial) for trial in run.trials}
 
-    def cell(self, scenario_id: str, client: str) -> Cell:
-        return next(cell for cell in self.sections[scenario_id].cells if cell.client == client)
-
-    def confirmed_causes(self, row: Comparison) -> list[Finding]:
-        pair = (
-            (row.client, row.baseline_client) if row.verdict == "worse" else (row.baseline_client, row.client)
-        )
-        return [each for each in self.explanation.verified(row.scenario, *pair) if each.status == "confirmed"]
+    def causes(self, section: Section) -> list[Why]:
+        return causes_in(self.analysis, self.explanation, section.scenario)
 
     @cached_property
     def sections(self) -> dict[str, Section]:
@@ -146,6 +153,7 @@ class Findings:
                 comparisons[scenario.id],
                 self.analysis.detectable(scenario.id, headline),
                 [each.setting for each in self.analysis.fairness(scenario.id) if each.is_guarantee],
+                standings(self.analysis, scenario),
             )
         return sections
 

@@ -2,10 +2,11 @@
 
 import glob
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from fairlane.analysis import Comparison
-from fairlane.analysis.wording import counted, number, ratio_text
+from fairlane.analysis.numbers import bound_text, number, ratio_text
+from fairlane.analysis.wording import WORDS, counted, margin
 from fairlane.model.manifest import Manifest
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import Broker, Scenario, Warmup, Workload
@@ -36,19 +37,44 @@ def ratio(row: Comparison) -> str:
     return MISSING if row.ratio is None else ratio_text(row.ratio, row.low, row.high, row.metric)
 
 
-def bare_ratio(row: Comparison) -> str:
-    """Without its interval."""
-    return ratio(row).partition(" ")[0]
-
-
 def verdict(name: str) -> str:
-    return "no verdict" if name == "none" else name
+    return {"none": "no verdict", "inconclusive": "no clear gap", "same": "level"}.get(name, name)
+
+
+def outcome(row: Comparison, *, interval: bool = True) -> str:
+    """For a table that names the figure: "30% slower (22% to 37%)", or why there is no winner."""
+    return margin(row, noun=False, interval=interval) if row.has_winner else verdict(row.verdict)
+
+
+def standing(outcome: str) -> str:
+    return {"pass": "holds", "regression": "misses"}.get(outcome, "not decided")
+
+
+def cores(cpu_s_per_million: float, rate: float) -> str:
+    return number(cpu_s_per_million * rate / 1e6, "cores")
+
+
+def limits(workload: Workload) -> str:
+    """Such as "p99 latency within 50 ms"."""
+    return listed(
+        f"{WORDS[name].topic if name in WORDS else METRICS[name].label} "
+        f"{'of' if METRICS[name].good == 'high' else 'within'} {bound_text(bound, METRICS[name].unit)}"
+        for name, bound in workload.limit.items()
+    )
 
 
 def metric_title(metric: str) -> str:
     """Such as "throughput (msg/s)"."""
     described = METRICS[metric]
     return f"{described.label} ({described.unit})" if described.unit else described.label
+
+
+def some(names: Sequence[str], most: int = 6) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def step(old: str, new: str) -> str:
+    return f"from {old or '(empty)'} to {new or '(empty)'}"
 
 
 def listed(words: Iterable[object]) -> str:
@@ -78,6 +104,8 @@ def conditions(scenario: Scenario, unequal: Iterable[str] = ()) -> list[str]:
     topics = f"{counted(workload.topics, 'topic')} of " if workload.topics > 1 else ""
     parts = [
         workload.kind,
+        workload.goal and f"goal: {METRICS[workload.goal].label}",
+        workload.limit and f"limit: {limits(workload)}",
         _payload(workload),
         workload.keys and f"{counted(workload.keys.count, 'key')}, {workload.keys.distribution}",
         workload.rate and f"paced at {number(workload.rate, 'msg/s')}",
@@ -125,10 +153,7 @@ def _groups(workload: Workload) -> str:
 
 def _window(workload: Workload) -> str:
     if workload.kind == "capacity":
-        bounds = "".join(
-            f", {METRICS[name].label} within {bound:g} ms" for name, bound in workload.limit.items()
-        )
-        return f"steps of {workload.duration_s:g} s and a hold of {workload.hold_s:g} s{bounds},"
+        return f"steps of {workload.duration_s:g} s and a hold of {workload.hold_s:g} s,"
     return counted(workload.messages, "message") if workload.messages else f"{workload.duration_s:g} s window"
 
 

@@ -1,15 +1,19 @@
-"""The first screen, which the page and the Markdown summary share."""
+"""One view of a run's answers, which the page, the Markdown and the terminal all show."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from statistics import median
 
 from fairlane.analysis.claims import ClaimResult
-from fairlane.analysis.wording import counted, number, ratio_text
-from fairlane.report import answers, phrases
+from fairlane.analysis.gate import gate_of
+from fairlane.analysis.numbers import number, ratio_text
+from fairlane.analysis.wording import WORDS, counted
+from fairlane.report import phrases
+from fairlane.report.answers import Answer, answers_of
 from fairlane.report.findings import Cell, Findings
 from fairlane.report.settings import Settings
 from fairlane.report.validity import Validity
 
+_MOST_WINNERS, _MOST_CLAUSES, _MOST_PLACES = 3, 2, 2  # in the conclusion; the chart has the rest
 _OUTCOMES = ("not-reproduced", "inconclusive", "untestable", "reproduced")
 _NO_LIMIT = "no single cause"
 _LIMITS = {
@@ -30,30 +34,38 @@ _LIMITS = {
 }
 
 
-class Front:
+class Summary:
     def __init__(self, findings: Findings) -> None:
         self._sections = findings.sections.values()
-        self.answers_in = {
-            section.anchor: answers.answers_of(findings, section) for section in self._sections
-        }
-        self.answers = [answer for group in self.answers_in.values() for answer in group]
-        self.leading = answers.leading(self.answers)
+        self.answers = {section.anchor: answers_of(findings.analysis, section) for section in self._sections}
+        self.gate = gate_of(findings.analysis)
         self.validity = Validity(findings)
         self.settings = Settings(findings)
         self.claims = sorted(findings.analysis.claim_rows, key=lambda claim: _OUTCOMES.index(claim.outcome))
 
-    def selection(self) -> str:
-        """How the leading answers were chosen; empty when all are shown."""
-        if len(self.leading) == len(self.answers):
-            return ""
-        is_compared = any(answer.comparison for answer in self.leading)
-        rule = answers.RULE if is_compared else "Nothing was compared, so the study's first scenarios lead."
-        tally = answers.verdict_tally(self.answers)
-        return f"{len(self.leading)} of {len(self.answers):,} answers{f' ({tally})' if tally else ''}. {rule}"
+    @property
+    def answered(self) -> list[list[Answer]]:
+        """Each scenario's answers. Empty until a trial has given figures."""
+        has_figures = any(cell.spreads for section in self._sections for cell in section.cells)
+        return list(filter(None, self.answers.values())) if has_figures else []
 
-    def footnote(self) -> str:
-        has_interval = any(answer.comparison and answer.comparison.interval for answer in self.leading)
-        return f"{'Brackets hold 95% intervals.' if has_interval else ''} {self.selection()}".strip()
+    def conclusion(self) -> str:
+        if not (scenarios := self.answered):
+            return "There are no answers: no trial has given figures."
+        if len(scenarios) == 1:
+            return " ".join(answer.text for answer in scenarios[0] if answer.gap or answer.is_headline)
+        leading = [answers[0] for answers in scenarios]
+        is_compared = any(answer.section.between_clients(answer.metric) for answer in leading)
+        wins = _wins([answer for answers in scenarios for answer in answers])
+        opening = wins or ("No scenario has a single clear winner." if is_compared else "")
+        return f"{opening} {_example(leading, is_needed=not opening)}".strip()
+
+    def claim_tally(self) -> str:
+        counts = (
+            f"{len(claims)} {outcome.replace('-', ' ')}"
+            for outcome, claims in self.claims_by_outcome().items()
+        )
+        return f"Claims: {', '.join(counts)}."
 
     def claims_by_outcome(self) -> dict[str, list[ClaimResult]]:
         grouped: dict[str, list[ClaimResult]] = {}
@@ -84,16 +96,41 @@ def _limit_name(cell: Cell) -> str:
     return _LIMITS.get(cell.limit.kind if cell.limit else "", _NO_LIMIT)
 
 
-def limits_of(answer: answers.Answer) -> str:
-    names = [_limit_name(cell) for cell in answer.cells]
-    if set(names) == {_LIMITS["rate"]}:
-        is_always = not any("rate-not-reached" in cell.flags for cell in answer.cells)
-        return f"The asked rate was reached{'' if is_always else ' in most rounds'}."
-    if set(names) == {_NO_LIMIT}:
-        return "No single limit was found."
-    if len(set(names)) == 1:
-        return f"Limit: {names[0]}{' on both sides' if len(names) > 1 else ''}."
-    return f"Limits: {names[0]}, against {names[1]}."
+def _wins(answers: list[Answer]) -> str:
+    """Says where, and names no overall winner: a count of wins would mirror the choice of scenarios."""
+    places: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for answer in sorted(answers, key=lambda answer: not answer.is_headline):
+        if answer.winner:
+            places[answer.winner][WORDS[answer.metric].topic].append(answer.section.scenario.id)
+    parts = []
+    for winner in sorted(places, key=lambda name: -sum(map(len, places[name].values())))[:_MOST_WINNERS]:
+        topics = defaultdict(list)
+        for topic, ids in places[winner].items():
+            topics[tuple(ids)].append(topic)
+        clauses = (
+            f"on {phrases.listed(names)} in {_places(ids)}"
+            for ids, names in list(topics.items())[:_MOST_CLAUSES]
+        )
+        parts.append(f"{winner} wins {', and '.join(clauses)}")
+    parts += ["others win elsewhere"] * (len(places) > _MOST_WINNERS)
+    return f"{'; '.join(parts)}." if parts else ""
+
+
+def _places(ids: tuple[str, ...]) -> str:
+    return phrases.listed(ids) if len(ids) <= _MOST_PLACES else counted(len(ids), "scenario")
+
+
+def _example(leading: list[Answer], *, is_needed: bool) -> str:
+    """The study's own question if it asked one, and else the middle one of the clear gaps."""
+    asked = [answer for answer in leading if answer.section.standings]
+    gaps = sorted((answer for answer in leading if answer.gap), key=lambda answer: answer.gap)
+    gaps = [answer for answer in gaps if answer.is_headline] or gaps
+    if gaps and not asked:
+        typical = gaps[(len(gaps) - 1) // 2]
+        opening = "A typical gap is in" if len(gaps) > 2 else "In"
+        return f"{opening} {typical.section.scenario.id}: {typical.text}"
+    shown = asked or (leading if is_needed else [])
+    return f"In {shown[0].section.scenario.id}: {shown[0].text}" if shown else ""
 
 
 def published(claim: ClaimResult) -> str:

@@ -43,6 +43,29 @@ class Validity:
         self.statuses = Counter(trial.status for trial in self._run.trials)
         self.flagged = sum(bool(flags) for flags in findings.flags.values())
 
+    def line(self) -> str:
+        """All that a reader must know before trusting the answers."""
+        good, planned = self.statuses["ok"], self._run.manifest.planned_trials
+        unequal = sum(bool(section.unequal) for section in self._findings.sections.values())
+        parts = [
+            f"{good:,} of {counted(planned, 'trial')} passed their checks",
+            self.flagged and f"{self.flagged:,} flagged",
+            (reruns := len(self.reruns())) and f"{counted(reruns, 'comparison')} interrupted and run again",
+            unequal and f"guarantees differ in {counted(unequal, 'scenario')}",
+        ]
+        return "; ".join(part for part in parts if isinstance(part, str)) + "."
+
+    def reruns(self) -> list[str]:
+        """A sentence for each block that ran again, as after a broker's outage."""
+        causes: dict[tuple[str, int], str | None] = {}
+        for trial in self.earlier_attempts():
+            place = trial.scenario, trial.round
+            causes[place] = causes.get(place) or (trial.reason if trial.blame == "host" else None)
+        return [
+            f"Round {round_} of {scenario} ran again: {(cause or 'the run was interrupted').rstrip('.')}."
+            for (scenario, round_), cause in causes.items()
+        ]
+
     def tally(self) -> str:
         statuses, planned = self.statuses, counted(self._run.manifest.planned_trials, "planned trial")
         return (

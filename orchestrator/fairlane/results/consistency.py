@@ -19,7 +19,9 @@ def contradictions_in(manifest: Manifest) -> Iterator[str]:
     yield from _not_positive("the CPU layout", cores)
     for scenario in study.scenarios:
         yield from _of_scenario(scenario, clients)
-    for metric in (*study.gate, *(claim.metric for claim in study.claims)):
+    workloads = [scenario.workload for scenario in study.scenarios]
+    asked = [name for workload in workloads for name in (workload.goal, *workload.limit) if name]
+    for metric in (*study.gate, *study.absolute_gate, *asked, *(claim.metric for claim in study.claims)):
         if metric not in METRICS:
             yield f"it names the unknown metric {metric!r}"
     # --clients and --only keep every claim, also those about what they leave out.

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from fairlane.model.explanation import Finding, FollowUpTrial, Inquiry, Verified
+from fairlane.model.explanation import Finding, FollowUpTrial, GapKey, Inquiry, Verified
 from fairlane.results.folder import RunFolder
 from fairlane.results.reading import read_lines
 from fairlane.results.writing import write_whole
@@ -30,12 +30,8 @@ class FollowUps:
         """Empty if the file is damaged: `--verify` writes it anew from the stored trials."""
         return (_read(self._findings, Verified) or Verified()).findings
 
-    def replace_findings(self, scenario: str, client: str, against: str, new: Sequence[Finding]) -> None:
-        kept = [
-            each
-            for each in self.findings()
-            if (each.scenario, each.client, each.against) != (scenario, client, against)
-        ]
+    def replace_findings(self, gap: GapKey, new: Sequence[Finding]) -> None:
+        kept = [each for each in self.findings() if each.gap_key != gap]
         write_whole(self._findings, Verified(findings=(*kept, *new)), indent=1)
 
     def inquiry(self) -> Inquiry | None:

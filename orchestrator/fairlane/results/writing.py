@@ -14,7 +14,7 @@ from fairlane.results.location import check_in_place
 _FIXES = {
     errno.ENOSPC: "Free some space",
     errno.EDQUOT: "Free some space",
-    errno.EACCES: "Mend the permissions",
+    errno.EACCES: "Fix the permissions",
 }
 
 
@@ -27,7 +27,7 @@ def writing_to(path: Path) -> Iterator[None]:
         check_in_place(path)
         raise HostError(
             f"Cannot write {path}: {error.strerror}. Finished trials are safe. "
-            f"{_FIXES.get(error.errno or 0, 'Mend that')}, then use `fairlane resume`."
+            f"{_FIXES.get(error.errno or 0, 'Fix that')}, then use `fairlane resume`."
         ) from error
 
 
@@ -62,7 +62,7 @@ def append_line(path: Path, record: BaseModel, *, exclude_none: bool = False) ->
             _sync_folder(path.parent)
 
 
-def mend_last_line(path: Path, model: type[BaseModel]) -> bool:
+def repair_last_line(path: Path, model: type[BaseModel]) -> bool:
     """Makes a file safe to append to after a crash. True when a torn last line had to go."""
     content = path.read_bytes() if path.exists() else b""
     if not content or content.endswith(b"\n"):

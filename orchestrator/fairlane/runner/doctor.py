@@ -56,7 +56,7 @@ def _without_proc(engine: Finding, shared: list[Finding]) -> Examination:
     text = "this host does not show each thread's CPU time, so runs need Linux in a container engine"
     level: Level = "note" if engine.level == "ok" else "problem"
     findings = [
-        Finding("/proc", level, text, "See docs/containers.md, or use a Linux host."),
+        Finding("/proc", level, text, "See docs/reference/containers.md, or use a Linux host."),
         engine,
         *shared,
     ]

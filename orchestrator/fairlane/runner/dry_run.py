@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from fairlane.model.clock import format_duration
 from fairlane.model.cpus import format_cpus
+from fairlane.model.metrics import METRICS
 from fairlane.model.study import GIB, Entry, External, Scenario
 from fairlane.runner.create import Proposal
 from fairlane.runner.estimate import Estimator
@@ -66,7 +67,8 @@ def _scenario_lines(scenario: Scenario) -> Iterator[str]:
         f"{workload.rate:,.10g} msg/s" if workload.rate else "",
         f"{workload.groups} x {workload.consumers} consumers a topic, commit {workload.commit}"
         * bool(workload.groups),
-        *(f"{name} at most {bound:g}" for name, bound in workload.limit.items()),
+        f"goal {workload.goal}" if workload.goal else "",
+        *(f"{name} {METRICS[name].bound_words} {bound:,.10g}" for name, bound in workload.limit.items()),
         f"{workload.messages:,} messages" if workload.messages else f"{workload.duration_s:g} s",
         f"Kafka {scenario.broker.version}, {scenario.broker.nodes} nodes" * (scenario.broker.nodes > 1),
         "TLS" * scenario.broker.tls,

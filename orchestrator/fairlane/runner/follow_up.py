@@ -20,14 +20,14 @@ from fairlane.model.cpus import CpuLayout
 from fairlane.model.errors import FairlaneError, HostError
 from fairlane.model.explanation import Finding, FollowUpTrial, Inquiry
 from fairlane.model.manifest import Manifest
-from fairlane.model.study import Study
+from fairlane.model.study import Scenario, Study
 from fairlane.results.folder import RunFolder
 from fairlane.results.follow_ups import FollowUps
 from fairlane.results.journal import Event, Journal
 from fairlane.results.location import current_location
 from fairlane.results.lock import hold_run
 from fairlane.results.reading import StoredRun, read_run
-from fairlane.results.writing import mend_last_line, writing_to
+from fairlane.results.writing import repair_last_line, writing_to
 from fairlane.runner.create import all_cpus
 from fairlane.runner.follow_up_lab import FollowUpLab
 from fairlane.runner.host_faults import explaining_cache_faults, explaining_host_faults
@@ -41,10 +41,17 @@ from fairlane.trials.run_context import Builds, RunContext, build_all
 
 
 def gaps_to_verify(analysis: Analysis, only: Sequence[str]) -> list[Gap]:
-    """The widest first, since the budget may not reach them all. Those of stock tools come last."""
+    """The widest first, since the budget may not reach them all. Side costs and stock tools come last."""
     scenarios = scenarios_named(analysis.scenarios, only)
-    gaps = [gap for scenario in scenarios for gap in gaps_in(analysis, scenario) if is_testable(gap)]
-    return sorted(gaps, key=lambda gap: ("unhashed" in gap.row.flags, -gap.size))
+    gaps = [gap for scenario in scenarios for gap in _asked(analysis, scenario) if is_testable(gap)]
+    return sorted(gaps, key=lambda gap: ("unhashed" in gap.row.flags, gap.is_side_cost, -gap.size))
+
+
+def _asked(analysis: Analysis, scenario: Scenario) -> list[Gap]:
+    """At full speed the question is speed, so a cost is tested only where two clients differ in no more."""
+    gaps = list(gaps_in(analysis, scenario))
+    settled = {gap.row.client for gap in gaps if not gap.is_side_cost and not scenario.workload.is_paced}
+    return [gap for gap in gaps if not (gap.is_side_cost and gap.row.client in settled)]
 
 
 def verify(folder: RunFolder, inquiry: Inquiry, watcher: Watcher | None) -> None:
@@ -59,8 +66,8 @@ def verify(folder: RunFolder, inquiry: Inquiry, watcher: Watcher | None) -> None
                 follow_ups.folder.make_logs()
                 folder.make_logs()
             follow_ups.save_inquiry(inquiry)
-            mend_last_line(folder.journal, Event)
-            mend_last_line(follow_ups.folder.trials, FollowUpTrial)
+            repair_last_line(folder.journal, Event)
+            repair_last_line(follow_ups.folder.trials, FollowUpTrial)
             journal.write("explain-started", pid=os.getpid())
             cleanup, untested = ExitStack(), None
             try:
@@ -158,7 +165,7 @@ def _work_on(gap: Gap, lab: FollowUpLab, is_elsewhere: bool, follow_ups: FollowU
         try:
             for finding in investigate(gap, lab, is_elsewhere=is_elsewhere):
                 found.append(finding)
-                follow_ups.replace_findings(gap.scenario.id, gap.behind.name, gap.ahead.name, found)
+                follow_ups.replace_findings(gap.key, found)
         except OutOfTimeError:
             return False
     return True

@@ -79,7 +79,7 @@ class FollowUpLab:
         if found := self._on_record(entries):
             return found
         raise HostError(
-            f"The host spoilt an experiment {_TRIES} times in a row. "
+            f"The host disturbed an experiment {_TRIES} times in a row. "
             f"See the logs in {self._run_context.folder.logs}."
         )
 

@@ -25,7 +25,7 @@ def explaining_host_faults(folder: RunFolder) -> Iterator[None]:
             raise
         place = f" ({error.filename})" if error.filename else ""
         raise HostError(
-            f"{error.strerror}{place}. Finished trials are safe. Mend that, then use `fairlane resume`."
+            f"{error.strerror}{place}. Finished trials are safe. Fix that, then use `fairlane resume`."
         ) from error
 
 

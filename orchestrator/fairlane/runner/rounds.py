@@ -71,7 +71,7 @@ class Rounds:
                 raise HostError(
                     f"Every attempt at {hopeless} blocks in a row failed, the last because {setback.reason}. "
                     f"See {self._run_context.folder.logs / 'broker.log'}, "
-                    "mend the cause, then use `fairlane resume`."
+                    "fix the cause, then use `fairlane resume`."
                 )
             del self._pending[0]
             if self._pending and self._pending[0].round != block.round:
@@ -98,7 +98,7 @@ class Rounds:
                     self._estimator.saw_block(block.scenario.id, seconds_since(began_ns))
                 return None
             self._brokers.recover_from(setback)
-            what = "The broker was lost" if setback.lost_broker else "The host spoilt a trial"
+            what = "The broker was lost" if setback.lost_broker else "The host disturbed a trial"
             then = (
                 ", so the block runs again." if tries_left else " again. `fairlane resume` retries the block."
             )

@@ -18,7 +18,7 @@ from fairlane.results.journal import Event, Journal
 from fairlane.results.location import check_in_place, current_location
 from fairlane.results.lock import hold_run
 from fairlane.results.reading import read_manifest, read_run
-from fairlane.results.writing import mend_last_line, writing_to
+from fairlane.results.writing import repair_last_line, writing_to
 from fairlane.runner.create import all_cpus
 from fairlane.runner.host_faults import explaining_cache_faults, explaining_host_faults
 from fairlane.runner.leftovers import registered, remove_from_existing_clusters
@@ -88,8 +88,8 @@ def take_over(folder: RunFolder, manifest: Manifest, progress: Progress, cleanup
 def _recover(folder: RunFolder, progress: Progress) -> History:
     with writing_to(folder.logs):
         folder.make_logs()
-    mend_last_line(folder.journal, Event)
-    if mend_last_line(folder.trials, Trial):
+    repair_last_line(folder.journal, Event)
+    if repair_last_line(folder.trials, Trial):
         progress.say("The last line of trials.jsonl was torn, and is dropped. Its block runs again.")
     run = read_run(folder)
     # Blocks are known by their number in the plan, so these records would pass for other trials.
@@ -135,7 +135,7 @@ def _run_rounds(rounds: Rounds, journal: Journal, *, is_detached: bool) -> None:
         if failures and is_detached:
             raise FairlaneError(
                 f"The run was not detached: {len(failures)} of its preflight trials failed. "
-                "Mend the study, or leave them out with --clients or --only."
+                "Fix the study, or leave them out with --clients or --only."
             )
     journal.write("ready")
     rounds.run()

@@ -34,7 +34,7 @@ class Status:
     failures: list[Failure]
     stopped_by: str | None  # the error that stopped it
     follow_ups: State | None  # of the last `explain --verify`
-    spoilt_blocks: int  # of a finished run: the host spoilt every try, and a resume runs them again
+    spoilt_blocks: int  # of a finished run: the host disturbed every try, and a resume runs them again
 
 
 def read_status(folder: RunFolder) -> Status:

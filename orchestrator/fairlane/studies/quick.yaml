@@ -13,6 +13,7 @@ scenarios:
   - name: produce
     description: One producer sends 1 KiB messages as fast as it can, in Java's default batches of 16 KiB.
     kind: produce
+    duration: 4s # room for two turns each
 
   - name: consume
     description: One consumer reads a topic of 1 KiB messages from start to end, again and again.

@@ -5,6 +5,7 @@ from math import gcd
 
 from fairlane.clients import in_java_terms, load_library
 from fairlane.clients.java_terms import CODEC, as_number, java_would_use
+from fairlane.model.metrics import THROUGHPUTS
 from fairlane.model.study import MIB, Client, Scenario
 from fairlane.study.cleanup import cleanup_policy
 from fairlane.study.context import EVERY_SCENARIO, Context
@@ -37,7 +38,7 @@ def note_cautions(scenario: Scenario, clients: dict[str, Client], context: Conte
 def note_gate(gate: Collection[str], scenarios: Sequence[Scenario], context: Context) -> None:
     compared = [scenario for scenario in scenarios if len(scenario.entries) > 1]
     if compared and all(scenario.workload.rate for scenario in compared):
-        for metric in (name for name in gate if name in ("msgs_per_s", "mb_per_s")):
+        for metric in (name for name in gate if name in THROUGHPUTS):
             context.note(
                 EVERY_SCENARIO,
                 f"gate.{metric} cannot be judged: at a fixed `rate`, throughput only restates the rate. "

@@ -1,7 +1,8 @@
-"""The study's `claims` and `gate`: what its results will be held against."""
+"""The study's `claims`: findings that are stated before the run, so that it can refute them."""
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.model.metrics import METRICS
@@ -11,33 +12,13 @@ from fairlane.study.client_list import ClientList
 from fairlane.study.fitting import NEEDS
 from fairlane.study.mistakes import BadValueError, Mistakes
 from fairlane.study.scenarios import Scenarios
-from fairlane.study.tree import Items, Node, Pairs, is_null
+from fairlane.study.tree import Items, Node, Pairs
 
 CLAIM_KEYS = ("id", "text", "of", "over", "metric", "above", "below", "published", "needs")
 _EXAMPLE = "{id: C1, of: java batch/16KiB, above: 100k}"
+_USUAL_METRIC = Claim.model_fields["metric"].default
 _PARTS = ("client", "scenario")
 _PARTS_EXAMPLE = "{client: NAME, scenario: ID}"
-
-
-def read_gate(node: Node, mistakes: Mistakes) -> dict[str, float]:
-    judged = [name for name, metric in METRICS.items() if metric.good]
-    gate = {}
-    for pair in values.pairs(node, "{msgs_per_s: 15%}"):
-        with mistakes.at(pair.place, f"gate.{pair.key}"):
-            if pair.key not in judged:
-                raise BadValueError(f"not a metric that can get better or worse; {suggest(pair.key, judged)}")
-            if not is_null(pair.value):
-                gate[pair.key] = _limit(pair.key, pair.value)
-    return gate
-
-
-def _limit(metric: str, node: Node) -> float:
-    share = units.parse_share(values.text(node))
-    if share <= 0:
-        raise BadValueError("give the share by which it may get worse, above 0, like 15%")
-    if share >= 1 and METRICS[metric].good == "high":
-        raise BadValueError("it can never fall by 100% or more; give a smaller share")
-    return share
 
 
 @dataclass(frozen=True)
@@ -59,12 +40,14 @@ class ClaimReader:
         fields = values.Fields(node, CLAIM_KEYS, self.mistakes, "claims.")
         claim_id = fields.require("id", values.name, "C1")
         of = fields.require("of", self._of, "CLIENT SCENARIO")
+        metric = fields.read("metric", _metric)
+        bound = partial(_bound, None if node.get("over") else metric or _USUAL_METRIC)
         read = {
             "text": fields.read("text", values.prose),
             "over": fields.read("over", lambda over: self._over(over, of)) if of else None,
-            "metric": fields.read("metric", _metric),
-            "above": (above := fields.read("above", values.number)),
-            "below": (below := fields.read("below", values.number)),
+            "metric": metric,
+            "above": (above := fields.read("above", bound)),
+            "below": (below := fields.read("below", bound)),
             "published": fields.read("published", _published),
             "needs": fields.read("needs", self._needs),
         }
@@ -137,6 +120,12 @@ def _metric(node: Node) -> str:
     if typed not in METRICS:
         raise BadValueError(f"there is no metric {quoted(typed)}; {suggest(typed, METRICS)}")
     return typed
+
+
+def _bound(metric: str | None, node: Node) -> float:
+    """Without a metric, it bounds a ratio."""
+    typed = values.text(node)
+    return units.parse_figure(typed, METRICS[metric]) if metric else units.parse_ratio(typed)
 
 
 def _published(node: Node) -> float | str:

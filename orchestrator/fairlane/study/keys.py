@@ -9,7 +9,7 @@ from typing import get_args
 from fairlane.clients.java_terms import JAVA_SETTINGS, JavaSetting, as_text
 from fairlane.clients.refusals import broker_refusal, client_refusal
 from fairlane.clients.spelling import quoted
-from fairlane.model.metrics import LATENCIES
+from fairlane.model.metrics import JUDGED, LATENCIES, METRICS
 from fairlane.model.study import MIB, Commit, Kind, Role, Warmup
 from fairlane.study import limits, units, values
 from fairlane.study.fitting import NEEDS, divisible, fitted_size, scaled
@@ -139,10 +139,8 @@ READERS: dict[str, Reader[object]] = {
     "consumer_client": values.name,
     "messages": values.count(1, 10**12),
     "hold": values.seconds(0.1),
-    **{
-        f"limit.{name}": values.bounded(units.parse_milliseconds, 0.001, 3_600_000, "{:,.10g} ms".format)
-        for name in LATENCIES
-    },
+    "goal": values.choice(*JUDGED),
+    **{f"limit.{name}": values.figure(METRICS[name]) for name in (*JUDGED, *LATENCIES)},
     "partitioner": values.choice("library", "round-robin", "murmur2"),
     "rate": scaled(values.bounded(units.parse_rate, 0.1, limits.RATE, "{:,.10g}".format)),
     "stamp": values.choice("prefix", "header"),

@@ -18,7 +18,7 @@ _PEM = b"-----BEGIN "
 
 
 def trusted_certificates(data: bytes, password: str | None) -> str:
-    # Old authorities break rules that their users cannot mend.
+    # Old authorities break rules that their users cannot fix.
     with warnings.catch_warnings(action="ignore"):
         if data.startswith(jks.MAGIC):
             store = jks.read_jks(data, password)

@@ -1,4 +1,4 @@
-"""What a study may not exceed. docs/study-file.md lists these."""
+"""What a study may not exceed. docs/reference/study-file.md lists these."""
 
 from fairlane.model.study import MIB
 

@@ -12,10 +12,11 @@ from fairlane.study import limits, values
 from fairlane.study.builtin import builtin_studies
 from fairlane.study.caps import check_caps
 from fairlane.study.cautions import note_gate
-from fairlane.study.claims import ClaimReader, read_gate
+from fairlane.study.claims import ClaimReader
 from fairlane.study.client_list import read_clients
 from fairlane.study.context import EVERY_SCENARIO, Context, NamedPath
 from fairlane.study.fitting import HostSize
+from fairlane.study.gate import GateLimits, read_gate
 from fairlane.study.mistakes import BadValueError, Mistakes, Place
 from fairlane.study.overrides import apply_override
 from fairlane.study.scenarios import read_scenarios
@@ -64,8 +65,8 @@ def load_study(
     entries = [entry for scenario in chosen for entry in scenario.entries]
     running = {entry.client for entry in entries} | {entry.of("consume").client for entry in entries}
     ids = {EVERY_SCENARIO, *(scenario.id for scenario in chosen)}
-    gate = fields.read("gate", partial(read_gate, mistakes=mistakes)) or {}
-    note_gate(gate, chosen, context)
+    gate = fields.read("gate", partial(read_gate, mistakes=mistakes)) or GateLimits()
+    note_gate(gate.shares, chosen, context)
     study = Study(
         name=fields.read("name", values.name) or _name_from(path),
         description=fields.read("description", values.prose) or "",
@@ -74,7 +75,8 @@ def load_study(
         clients=tuple(by_name[name] for name in dict.fromkeys([*names, *by_name]) if name in running),
         scenarios=chosen,
         claims=fields.read("claims", ClaimReader(declared, scenarios, mistakes).read_all) or (),
-        gate=gate,
+        gate=gate.shares,
+        absolute_gate=gate.absolute,
         notes=tuple(note for note, about in context.notes.items() if about & ids),
     )
     _check_trial_count(study, root, mistakes)

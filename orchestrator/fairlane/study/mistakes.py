@@ -19,7 +19,7 @@ class Place:
 
 
 class BadValueError(ValueError):
-    """Says what is wrong and how to mend it. Whoever catches it knows the key."""
+    """Says what is wrong and how to fix it. Whoever catches it knows the key."""
 
     def __init__(self, text: str, place: Place | None = None) -> None:
         super().__init__(text)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from fairlane.clients.spelling import suggest
+from fairlane.model.metrics import LATENCIES, is_measured
 from fairlane.study.client_list import ClientSpec
 from fairlane.study.context import Context
 from fairlane.study.keys import PayloadFile
@@ -12,11 +13,11 @@ from fairlane.study.variants import Variant
 
 _UNUSED_BY_KIND = {
     "produce": (
-        *("consumer", "native.consumer", "prefill", "stamp", "limit", "hold"),
+        *("consumer", "native.consumer", "prefill", "stamp", "hold"),
         *("groups", "consumers", "commit", "consumer_client"),
     ),
-    "consume": ("rate", "stamp", "native.producer", "limit", "hold", "consumer_client"),
-    "latency": ("prefill", "limit", "hold"),
+    "consume": ("rate", "stamp", "native.producer", "hold", "consumer_client"),
+    "latency": ("prefill", "hold"),
     "capacity": ("prefill", "rate", "messages"),
 }
 _PREFILL_TAKES = ("producer.batch.size", "producer.compression.type")
@@ -45,10 +46,25 @@ def check_keys_apply(variants: Sequence[Variant], context: Context) -> None:
         _note_overridden(variant, context)
 
 
+def why_unmeasured(path: str, variant: Variant) -> str | None:
+    """Why `goal`, or a key under `limit`, names a figure that this scenario cannot judge."""
+    metric = variant.get("goal", "") if path == "goal" else path.removeprefix("limit.")
+    kind = variant.get("kind", "")
+    has_rate = kind == "produce" and bool(variant.get("rate", None))
+    if path == "goal" and kind == "capacity" and metric in LATENCIES:
+        return "a capacity search ends at each client's own rate, so a latency can only be its `limit`"
+    if is_measured(metric, kind, is_paced=has_rate or kind in ("latency", "capacity")):
+        return None
+    pace = "" if kind != "produce" else " with a `rate`" if has_rate else " without a `rate`"
+    return f"a {kind} scenario{pace} does not measure {metric}"
+
+
 def _why_unused(key: Key, variant: Variant) -> str | None:
     kind = variant.get("kind", "")
     if any(key.path == part or is_under(key.path, part) for part in _UNUSED_BY_KIND.get(kind, ())):
         return f"does nothing in a {kind} scenario"
+    if key.path == "goal" or is_under(key.path, "limit"):
+        return why_unmeasured(key.path, variant)
     if key.path == "message_size" and isinstance(variant.get("payload", None), PayloadFile):
         return "does nothing with a payload file, whose lines are sent as they are"
     if key.path in ("consumers", "commit") and variant.get("groups", None) == 0:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from fairlane.clients.spelling import quoted
+from fairlane.model.metrics import Metric
 from fairlane.study.mistakes import BadValueError
 
 _QUANTITY = re.compile(
@@ -24,9 +25,22 @@ _MILLISECONDS = {
 }
 _COUNTS = {"": 1, "k": 1000, "m": 1_000_000}
 _RATES = {scale + per: factor for scale, factor in _COUNTS.items() for per in ("", "/s", "msg/s", "msgs/s")}
+_IN_MB = {unit: Fraction(size, 10**6) for unit, size in _SIZES.items() if unit}
+# By a metric's unit: what a figure can be written in, and an example.
+_FIGURES: dict[str, tuple[Mapping[str, int | Fraction], str]] = {
+    "ms": (_MILLISECONDS | dict.fromkeys(("us", "µs", "μs"), Fraction(1, 1000)), "20ms"),
+    "s": ({unit: Fraction(ms, 1000) for unit, ms in _MILLISECONDS.items()}, "5s"),
+    "msg/s": (_RATES, "50k"),
+    "/s": (_RATES, "5k"),
+    "MB": (_IN_MB, "200MB"),
+    "MB/s": (_IN_MB | {f"{unit}/s": size for unit, size in _IN_MB.items()}, "100MB/s"),
+    "B": (_SIZES, "1KiB"),
+    "cores": ({"core": 1, "cores": 1}, "0.5 cores"),
+    "": (_COUNTS | {"%": Fraction(1, 100)}, "0.8, 5% or 10k"),
+}
 
 
-def _quantity(text: str, units: Mapping[str, int], expected: str) -> Fraction:
+def _quantity(text: str, units: Mapping[str, int | Fraction], expected: str) -> Fraction:
     match = _QUANTITY.fullmatch(text.strip().lower()) if len(text) <= _LONGEST else None
     unit = "".join(match[2].split()) if match else ""
     if match is None or unit not in units:
@@ -70,6 +84,20 @@ def parse_number(text: str) -> float:
 
 def parse_rate(text: str) -> float:
     return float(_quantity(text, _RATES, "a rate; write it like 10000, 10k or 10_000"))
+
+
+def parse_figure(text: str, metric: Metric) -> float:
+    """In the metric's unit, which a bare number has too."""
+    units = {**_FIGURES[metric.unit][0], "": 1, "k": 1000}
+    return float(_quantity(text, units, f"a value of {metric.name}; write it like {example_of(metric)}"))
+
+
+def example_of(metric: Metric) -> str:
+    return _FIGURES[metric.unit][1]
+
+
+def parse_ratio(text: str) -> float:
+    return float(_quantity(text, _COUNTS | {"x": 1}, "a ratio; write it like 0.8 or 1.5x"))
 
 
 def parse_share(text: str) -> float:

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from fairlane.clients.library_file import SAFE_WORD
 from fairlane.clients.spelling import quoted, suggest
+from fairlane.model.metrics import Metric
 from fairlane.study import limits, units
 from fairlane.study.mistakes import BadValueError, Mistakes
 from fairlane.study.tree import Items, Node, Pairs, Scalar, is_null
@@ -113,6 +114,16 @@ def seconds(least: float) -> Reader[float]:
 
 def number(node: Node) -> float:
     return units.parse_number(text(node))
+
+
+def figure(metric: Metric) -> Reader[float]:
+    """A limit on a metric."""
+    return bounded(
+        lambda typed: units.parse_figure(typed, metric),
+        0.001,
+        3_600_000 if metric.unit == "ms" else limits.RATE,
+        lambda bound: f"{bound:,.10g} {metric.unit}",
+    )
 
 
 def list_of(read: Reader[T]) -> Reader[list[T]]:

@@ -11,6 +11,7 @@ from fairlane.study.host_fit import fitted, per_core
 from fairlane.study.keys import ONE_EACH, PayloadFile
 from fairlane.study.layers import Key
 from fairlane.study.payload_file import SizedPayload, describe_payload_file
+from fairlane.study.relevance import why_unmeasured
 from fairlane.study.units import format_size
 from fairlane.study.variants import Variant
 
@@ -50,7 +51,12 @@ def read_workload(variant: Variant, kind: Kind, broker: Broker, context: Context
         consumers=variant.get("consumers", 1) if groups else 1,
         commit=variant.get("commit", "none") if groups else "none",
         messages=None if rate else messages,
-        limit=variant.section("limit") if kind == "capacity" else {},
+        goal=None if why_unmeasured("goal", variant) else variant.get("goal", None),
+        limit={
+            name: bound
+            for name, bound in variant.section("limit").items()
+            if not why_unmeasured(f"limit.{name}", variant)
+        },
         hold_s=variant.get("hold", _WORKLOAD.hold_s),
     )
     if kind == "consume" and messages:

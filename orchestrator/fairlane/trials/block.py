@@ -132,7 +132,7 @@ class BlockRunner:
             running = [draft for draft in drafts if not draft.slot.entry.skip]
             with ExitStack() as topics:
                 if setback:
-                    _end_all(running, Outcome.spoilt_by_host(setback.reason))
+                    _end_all(running, Outcome.disturbed_by_host(setback.reason))
                 elif running:
                     self._run_together(cluster, running, fill, topics)
                 for draft in drafts:
@@ -174,7 +174,7 @@ class BlockRunner:
                 stack.close()
         except BrokerLostError as error:
             self._run_context.builds.check_intact()
-            _end_all(drafts, Outcome.spoilt_by_host(str(error), lost_broker=True))
+            _end_all(drafts, Outcome.disturbed_by_host(str(error), lost_broker=True))
         except RefusedError as error:
             # What the broker once took is no mistake in the study, so the round is not given up.
             _end_all(drafts, Outcome("failed", str(error), "host", voids_attempt=block.has_run_before))

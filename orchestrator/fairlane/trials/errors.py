@@ -14,7 +14,7 @@ class EmptyWindowError(TrialError):
 
 
 class DisturbedError(TrialError):
-    """Something outside the trial spoilt it, so its block runs again."""
+    """Something outside the trial disturbed it, so its block runs again."""
 
 
 class InvalidError(TrialError):

@@ -62,7 +62,7 @@ class Guard:
             error = loss
         if isinstance(error, TrialError) and not isinstance(error, DisturbedError):
             return Outcome(error.status, str(error), "client")
-        return Outcome.spoilt_by_host(str(error), lost_broker=isinstance(error, BrokerLostError))
+        return Outcome.disturbed_by_host(str(error), lost_broker=isinstance(error, BrokerLostError))
 
     def _check_own_files(self, outcome: Outcome) -> None:
         """A damaged cache stops the run. It must neither count against a client nor change a figure."""

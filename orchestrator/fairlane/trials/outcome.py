@@ -42,5 +42,5 @@ class Outcome:
     evidence: Evidence = field(default_factory=Evidence)
 
     @classmethod
-    def spoilt_by_host(cls, reason: str, *, lost_broker: bool = False) -> Self:
+    def disturbed_by_host(cls, reason: str, *, lost_broker: bool = False) -> Self:
         return cls("failed", reason, "host", voids_attempt=True, lost_broker=lost_broker)

@@ -36,8 +36,8 @@ def test_the_whole_interval_decides(entry, outcome):
     [
         ({"needs": {"client_cores": 8}}, "it needs 8 client cores, and this run had 4"),
         ({"needs": {"memory": 64 * GIB}}, "64.0 GiB of memory, and the host has 32.0 GiB"),
-        ({"of": Subject(client="b", scenario="left-out")}, "b in left-out did not run"),
-        ({"metric": "e2e_p99_ms"}, "b in s has no e2e_p99_ms"),
+        ({"of": Subject(client="b", scenario="left-out")}, "this run left out b in left-out"),
+        ({"metric": "e2e_p99_ms"}, "b in s has no p99 end-to-end latency"),
         ({"below": None}, "it has no bound"),
     ],
 )
@@ -71,5 +71,5 @@ def test_entries_with_one_id_must_all_hold():
     assert judge(holds, unmet).outcome == "untestable"
     row = judge(holds, unmet, fails)
     assert (row.outcome, row.measured, row.published) == ("not-reproduced", pytest.approx(50, rel=0.01), None)
-    assert "claimed above 70" in row.reason
-    assert "claimed below 0.8" in row.reason
+    assert "the claim is above 70 msg/s" in row.reason
+    assert "the claim is below 0.8x" in row.reason

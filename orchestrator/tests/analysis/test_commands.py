@@ -4,16 +4,21 @@ import subprocess
 import sys
 
 import pytest
+from junitparser import Error, Failure, JUnitXml
 from rich.cells import cell_len
 
 import fairlane
 from fairlane.analysis.gate import judge_gate
 from fairlane.analysis.two_runs import compare_runs
+from fairlane.analysis.wording import margin
 from fairlane.cli import main
 from fairlane.model.study import Claim, Subject
 from fairlane.report.export.tables import FORMATS
-from fairlane.report.terminal.summary import print_comparison, print_gate, print_summary
+from fairlane.report.terminal.gate import print_gate
+from fairlane.report.terminal.summary import print_summary
+from fairlane.report.terminal.two_runs import print_comparison
 from generated import generate_run
+from page import HOSTILE
 
 GATE = {"msgs_per_s": 0.15}
 UPGRADE = {"scenarios": 1, "clients": ["java@3.9.1", "java"], "gate": GATE, "series": False}
@@ -42,7 +47,7 @@ def print_everything(path, capsys):
 @pytest.mark.parametrize(
     ("options", "exit_code", "words"),
     [
-        ({"speeds": {}}, 0, "Passed"),
+        ({"speeds": {}}, 0, "Gate passed"),
         ({"speeds": {"java": 0.5}}, 4, "producer linger.ms: from 0 to 5"),
         ({"speeds": {"java": 0.85}, "noise": 0.1, "seed": 2}, 5, "--rounds"),
         ({"speeds": {}, "finished": 10}, 5, "partial"),
@@ -56,7 +61,42 @@ def test_gate_exits_by_its_finding(tmp_path, monkeypatch, capsys, options, exit_
         main()
     printed = capsys.readouterr()
     assert ending.value.code == exit_code
-    assert words in (printed.err if exit_code == 2 else printed.out)
+    assert words in " ".join((printed.err if exit_code == 2 else printed.out).split())
+
+
+def test_a_gate_gives_json_and_junit_in_which_names_stay_text(tmp_path):
+    names = [*HOSTILE[:2], "a\x1b&\uffff"]
+    speeds = {names[1]: 0.5}
+    limits = {"gate": GATE, "absolute_gate": {"msgs_per_s": 1000}}
+    run = generate_run(
+        tmp_path / "run", scenarios=names[:1], clients=names, speeds=speeds, finished=17, **limits
+    )
+    result = command("gate", run.path, "--json", "--junit", tmp_path / "gate.xml")
+    told = json.loads(result.stdout)
+    assert (result.returncode, told["exit_code"], told["outcome"], told["partial"]) == (
+        4,
+        4,
+        "regression",
+        True,
+    )
+    (failed,) = [check for check in told["checks"] if check["outcome"] == "regression"]
+    assert (failed["client"], failed["baseline"], failed["limit"]) == (names[1], names[0], 0.85)
+    assert failed["low"] < failed["measured"] == pytest.approx(0.5, rel=0.1)
+
+    (suite,) = JUnitXml.fromfile(str(tmp_path / "gate.xml"))
+    cases = list(suite)
+    assert len(cases) == suite.tests == len(told["checks"]) + 1
+    (failure,) = [case for case in cases if any(isinstance(each, Failure) for each in case.result)]
+    assert (failure.classname, failure.result[0].message) == (names[0], failed["text"])
+    assert isinstance(cases[-1].result[0], Error)
+    assert any(case.is_passed for case in cases)
+
+
+def test_junit_is_never_written_over_a_runs_data(tmp_path):
+    run = generate_run(tmp_path, **UPGRADE)
+    before = run.trials.read_bytes()
+    assert "must end in .xml" in command("gate", run.path, "--junit", run.trials).stderr
+    assert run.trials.read_bytes() == before
 
 
 def test_a_reader_that_leaves_does_not_turn_a_regression_into_a_pass(tmp_path):
@@ -81,7 +121,7 @@ def test_compare_prints_both_runs_even_where_a_name_cannot_be_encoded(tmp_path):
     new = generate_run(tmp_path / "new", scenarios=["ทดสอบ"], clients=["java"], speeds={"java": 2})
     result = command("compare", old.path, new.path, PYTHONIOENCODING="ascii")
     assert "java version: from 3.9.1 to 4.3.1" in result.stdout
-    assert next(line for line in result.stdout.splitlines() if "msgs_per_s" in line).endswith("better")
+    assert "faster (" in next(line for line in result.stdout.splitlines() if "msgs_per_s" in line)
 
 
 def test_the_summary_shows_verdicts_mishaps_flags_and_claims(tmp_path, capsys):
@@ -91,28 +131,28 @@ def test_the_summary_shows_verdicts_mishaps_flags_and_claims(tmp_path, capsys):
     print_summary(analysis.run)
     text = " ".join(capsys.readouterr().out.split())
     row = next(row for row in analysis.comparison_rows if row.verdict == "worse")
-    assert f"{row.ratio:.3f}x ({row.low:.3f} to {row.high:.3f}) worse" in text
+    assert margin(row, noun=False) in text
     assert "skipped: rust-rdkafka in read, rounds 1, 2, 3, 4, 5, 6: it has no equivalent" in text
     assert "the harness exited with status 1" in text
     assert "cold: A JIT compiler" in text
-    assert "Claims: 1 not-reproduced" in text
+    assert "Claims: 1 not reproduced" in text
 
 
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"finished": 0}, "Partial run, 0 of 81 trials."),
-        ({"finished": 10}, "Partial run, 10 of 81 trials: 10 ok."),
-        ({"failures": 1.0}, "81 trials: 81 failed."),
+        ({"finished": 0}, "Partial run. It holds 0 of 81 trials"),
+        ({"finished": 10}, "10 of 81 trials passed their checks"),
+        ({"failures": 1.0}, "81 trials failed or invalid."),
         ({"rounds": 1}, "no verdict: it takes 3 rounds"),
-        ({"clients": ["java"], "gate": None}, "each against itself in batch/16KiB"),
+        ({"clients": ["java"], "gate": None}, "java with producer.batch.size 16KiB"),
         ({"clients": ["java", "a-client-with-a-name-that-fills-half-a-line"]}, "fills-half-a-line"),
     ],
 )
 def test_any_run_prints_within_80_columns_and_exports(tmp_path, capsys, options, words):
     generate_run(tmp_path, **{"rounds": 3, "gate": GATE, "claims": CLAIMS, "series": False, **options})
     text = print_everything(tmp_path, capsys)
-    assert words in text
+    assert words in " ".join(text.split())
     assert max(map(cell_len, text.splitlines())) <= 80
     assert not {"nan", "None", "<NA>"} & set(text.split())
     analysis = fairlane.load(tmp_path)

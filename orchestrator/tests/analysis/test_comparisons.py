@@ -1,4 +1,5 @@
 import math
+import re
 
 import pytest
 
@@ -95,8 +96,8 @@ def test_a_sweep_of_a_guarantee_is_marked():
     analysis = analysis_of(GRID_CELLS, scenarios=GRID, common=common)
     marked = {(row.varies, "guarantees-differ" in row.flags) for row in analysis.comparison_rows}
     assert marked == {("producer.acks", True), ("case", False)}
-    assert "with producer.acks 1 against 100 msg/s with producer.acks all" in answer(
-        analysis, analysis.comparison_rows[0]
+    assert re.match(
+        "a with producer.acks 1 .* a with producer.acks all", answer(analysis, analysis.comparison_rows[0])
     )
 
 
@@ -159,14 +160,27 @@ def test_a_gap_just_above_the_detectable_one_is_found():
     assert analysis_of({"a": [1], "b": [1]}).detectable("s", "msgs_per_s") is None
 
 
-def test_an_answer_reads_the_same_from_any_kind_of_row():
-    analysis = analysis_of({"a": [400e3] * 6, "b": around(200e3)})
-    frame = analysis.comparisons
-    rows = next(frame.itertuples()), frame.iloc[0], frame.to_dict("records")[0]
-    assert {answer(analysis, row) for row in rows} == {
-        "In s (produce, 1,024 B random values, 6 partitions), throughput was 200k msg/s for b against "
-        "400k msg/s for a, 0.500x (0.494 to 0.506) over 6 rounds: worse."
-    }
+@pytest.mark.parametrize(
+    ("metric", "level", "spread", "said"),
+    [
+        ("msgs_per_s", 70, 0.1, "b is 30% slower than a (22% to 38%)."),
+        ("msgs_per_s", 156, 0.01, "b is 56% faster than a (54% to 58%)."),
+        ("msgs_per_s", 15, 0.05, "b is 6.7x slower than a (6.3x to 7.1x)."),
+        ("max_rate", 202, 0.001, "b has 2.02x higher capacity than a (2.02x to 2.02x)."),
+        ("cpu_s_per_million", 27.8, 0.05, "b uses 3.6x less CPU than a (3.4x to 3.8x)."),
+        ("e2e_p99_ms", 140, 0.05, "b has 40% higher p99 latency than a (32% to 48%)."),
+        ("msgs_per_s", 100, 0.01, "b matches a in throughput, within 3%."),
+        (
+            "msgs_per_s",
+            100,
+            0.1,
+            "No clear gap in throughput: b is anywhere from 11% slower to 12% faster than a.",
+        ),
+    ],
+)
+def test_an_answer_is_in_plain_words(metric, level, spread, said):
+    analysis = analysis_of({"a": [100] * 6, "b": around(level, spread)}, metric=metric)
+    assert answer(analysis, analysis.comparisons_in("s", metric)[0]) == said
 
 
 def test_a_paced_scenario_is_about_latency():

@@ -136,7 +136,7 @@ def test_the_family_is_the_plan_and_every_view_gives_the_same_verdict(capsys):
     assert not list(gaps_in(among, among.scenarios["s"]))
     print_summary(among.run)
     explained = Explanation(among).of(among.scenarios["s"])[-1].text
-    for text in (row.reason, answer(among, row), capsys.readouterr().out, explained):
+    for text in (row.reason, answer(among, row), " ".join(capsys.readouterr().out.split()), explained):
         assert "among 42 headline comparisons" in text
 
 

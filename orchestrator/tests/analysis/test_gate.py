@@ -43,6 +43,50 @@ def test_a_latency_may_rise_by_its_limit(level, exit_code):
     assert judge_gate(analysis).exit_code == exit_code
 
 
+@pytest.mark.parametrize(
+    ("kind", "metric", "rounds", "exit_code"),
+    [
+        ("latency", "e2e_p99_ms", around(15), 0),
+        ("latency", "e2e_p99_ms", around(25), 4),
+        ("latency", "e2e_p99_ms", around(20, 0.1), 5),
+        ("latency", "e2e_p99_ms", [CRASH] * 6, 5),
+        ("produce", "msgs_per_s", around(25), 0),
+        ("produce", "msgs_per_s", around(15), 4),
+        ("produce", "msgs_per_s", [{"figures": {"msgs_per_s": 15}, "flags": {"cold": ""}}] * 6, 5),
+    ],
+)
+def test_one_client_is_held_to_an_absolute_limit(kind, metric, rounds, exit_code):
+    scenarios = [scenario_of("s", ["only"], kind)]
+    analysis = analysis_of({"only": rounds}, metric=metric, scenarios=scenarios, absolute_gate={metric: 20})
+    assert judge_gate(analysis).exit_code == exit_code
+
+
+def test_an_absolute_limit_holds_the_baseline_too_and_says_so_in_its_unit():
+    gate = judge_gate(
+        analysis_of({"old": around(40e3), "new": around(60e3)}, absolute_gate={"msgs_per_s": 50e3})
+    )
+    assert [(check.client, check.outcome) for check in gate.checks] == [
+        ("old", "regression"),
+        ("new", "pass"),
+    ]
+    assert (
+        gate.checks[0].text
+        == "throughput is 40,000 msg/s (39,500 to 40,500), and must be at least 50,000 msg/s"
+    )
+
+
+def test_a_fixed_rate_meets_a_throughput_limit_up_to_that_rate_and_tests_no_higher_one():
+    def gate(limit):
+        scenarios = [scenario_of("s", ["a"], "latency")]
+        return judge_gate(
+            analysis_of({"a": around(10e3, 0.001)}, scenarios=scenarios, absolute_gate={"msgs_per_s": limit})
+        )
+
+    assert gate(10e3).exit_code == 0
+    with pytest.raises(InputError, match="applies nowhere"):
+        gate(50e3)
+
+
 def test_a_regression_outranks_a_doubt():
     cells = {"old": LEVEL, "unsure": around(88, 0.1), "slow": around(50)}
     gate = judge_gate(analysis_of(cells, gate=LIMIT))
@@ -66,8 +110,8 @@ def test_a_scenario_with_no_figures_does_not_slip_through():
     ("clients", "limits", "words"),
     [
         ("ab", {}, "has no `gate`"),
-        ("a", LIMIT, "gate.msgs_per_s .* applies nowhere"),
-        ("ab", LIMIT | {"e2e_p99_ms": 0.3}, "gate.e2e_p99_ms .* applies nowhere"),
+        ("a", LIMIT, "gate.msgs_per_s applies nowhere"),
+        ("ab", LIMIT | {"e2e_p99_ms": 0.3}, "gate.e2e_p99_ms applies nowhere"),
         ("ab", {"broker_cores": 0.1}, "not a metric that can get better or worse"),
     ],
 )

@@ -128,7 +128,7 @@ def test_a_condition_never_makes_a_verdict_and_the_order_of_the_clients_changes_
 
 def test_a_withheld_verdict_says_who_when_and_what_to_change():
     analysis = analysis_of({"a": side(100), "b": side(50, "cold")})
-    said = "0.500x. No verdict: b was still cold in 6 of 6 rounds of s; set a longer `warmup`"
+    said = "against a (100 msg/s): b was still cold in 6 of 6 rounds of s; set a longer `warmup`"
     assert said in answer(analysis, analysis.comparison_rows[0])
 
 

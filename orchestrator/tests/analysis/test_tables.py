@@ -36,7 +36,7 @@ COLUMNS = {
     "claims": "id outcome published measured low high reason",
     "steps": "scenario client round step rate achieved is_hold passed failure limited_by",
 }
-RESULTS_PAGE = Path(__file__).parents[3] / "docs" / "results.md"
+RESULTS_PAGE = Path(__file__).parents[3] / "docs" / "reference" / "results.md"
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 hostile_text = st.text('ab1 \\`*_[]()<>&|~#!-+=.:$"\n\x1bท', max_size=12).filter(lambda text: text.strip())
 

@@ -42,7 +42,7 @@ def test_the_example_run_points_to_the_published_causes():
 
 
 def test_a_run_with_no_gap_says_so_and_starts_nothing(tmp_path):
-    folder = generate_run(tmp_path / "run", scenarios=["even"], speeds={}, noise=0.001)
+    folder = generate_run(tmp_path / "run", scenarios=["even"], clients=3, speeds={}, noise=0.001)
     assert "no clear gap" in fairlane("explain", folder.path, "--verify").stdout
     assert {finding["topic"] for finding in findings_of(folder.path)} == {"limit"}
     assert not FollowUps(folder).folder.path.exists()

@@ -73,8 +73,7 @@ class World:
 
     @property
     def gap(self):
-        (gap,) = gaps_in(self.analysis, self.scenario)
-        return gap
+        return next(gaps_in(self.analysis, self.scenario))
 
     def verify(self, is_elsewhere=False):
         return list(investigate(self.gap, self, is_elsewhere=is_elsewhere))
@@ -137,6 +136,18 @@ def test_a_gain_counts_only_if_the_mechanism_moved(large, advice):
     findings = small_batches(faster_with_large_batches, more=batches_of(15, large)).verify()
     assert advice_on_batches(findings) == advice
     assert ("records a batch did not rise" in findings[0].text) == (not advice)
+
+
+def test_a_gap_in_cpu_alone_is_traced_to_its_setting():
+    world = World(
+        lambda *_: 100,
+        more=lambda _, settings: {"cpu_s_per_million": 9 if settings["socket.max.fails"] == "2" else 3},
+        good=("librdkafka", {"socket.max.fails": "1"}),
+        bad=("librdkafka", {"socket.max.fails": "2", "broker.address.ttl": "2000"}),
+    )
+    (finding,) = world.verify()
+    assert (finding.metric, finding.status) == ("cpu_s_per_million", "confirmed")
+    assert finding.settings == {"socket.max.fails": "1"}
 
 
 def test_a_search_does_not_end_on_a_limit_that_was_never_reached():

@@ -114,12 +114,12 @@ def test_workers_and_brokers_that_die_or_freeze(run, runtime, tmp_path):
 
     run.assert_is_exactly_its_plan()
     stored = run.stored()
-    spoilt = [trial for trial in stored.records if trial.status != "ok"]
-    assert [(trial.blame, trial.voids_attempt) for trial in spoilt] == [("client", False)] + [
+    disturbed = [trial for trial in stored.records if trial.status != "ok"]
+    assert [(trial.blame, trial.voids_attempt) for trial in disturbed] == [("client", False)] + [
         ("host", True)
     ] * 4
-    assert "was paused" in spoilt[-1].reason
-    assert not any(trial.figures or "storage full" in trial.reason for trial in spoilt)
+    assert "was paused" in disturbed[-1].reason
+    assert not any(trial.figures or "storage full" in trial.reason for trial in disturbed)
     assert not any(trial.voids_attempt for trial in stored.trials)
     assert len(run.events("broker-warm")) == 3
     assert run.status()["state"] == "finished"

@@ -4,10 +4,10 @@ import re
 import pytest
 from jsonschema import Draft202012Validator
 
+from fairlane.cli.reference import reference_files
 from fairlane.clients.data_files import read_yaml
 from fairlane.model.paths import PACKAGE, bundled
 from fairlane.protocol.messages import Follow, Produce, encode
-from fairlane.reference.page import reference_files
 from fairlane.reference.schemas import schema_text
 
 
@@ -49,9 +49,18 @@ def test_messages_fit_the_protocols_schema():
     assert mistakes("protocol", {"type": "tick", "at_ns": 1, "acknowledged": -1})
 
 
-def test_the_reference_links_only_to_headings_that_it_has():
-    page = reference_files()["reference.md"]
-    headings = {
-        re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in re.findall(r"(?m)^#+ (.*)", page)
-    }
-    assert set(re.findall(r"\]\(#(.*?)\)", page)) - headings == set()
+def test_every_link_in_the_docs_leads_to_a_file_and_a_heading():
+    root = bundled("docs").parent
+    broken = []
+    for page in (*root.glob("*.md"), *root.glob("docs/**/*.md")):
+        for inline, defined in re.findall(r"(?m)\]\((?!http)(.*?)\)|^\[[\w-]+\]: (.*)", page.read_text()):
+            name, _, heading = (inline or defined).partition("#")
+            target = page.parent / name if name else page
+            if not target.exists() or (heading and heading not in headings_of(target)):
+                broken.append((page.name, inline or defined))
+    assert broken == []
+
+
+def headings_of(page):
+    found = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in found}

@@ -8,10 +8,7 @@ from hypothesis import strategies as st
 
 from fairlane.model.manifest import Invocation
 from fairlane.model.study import Claim, Subject, Unmatched
-from fairlane.report.answers import LEADING
-from fairlane.report.findings import Findings
 from fairlane.report.phrases import rerun_command
-from fairlane.report.summary import Front
 from fairlane.report.terminal.summary import print_summary
 from fairlane.results.reading import read_manifest, read_run
 from generated import failed, generate_run, scenario_of
@@ -26,38 +23,6 @@ def small_run(path, **options):
 
 def changed(trial, **fields):
     return trial.model_copy(update=fields)
-
-
-def test_an_answer_gives_both_values_the_ratio_its_interval_and_the_conditions(tmp_path):
-    answers = read_page(small_run(tmp_path, noise=0, speeds={"confluent-kafka": 0.5})).one(id="answers").text
-    assert "150k msg/s for confluent-kafka against 300k msg/s for java, 0.500x (0.500 to 0.500)" in answers
-    assert "6 partitions" in answers
-    assert "Guarantees differ: enable.idempotence" in answers
-    assert "Limit: one client thread on both sides" in answers
-    assert "Shown:" not in answers
-
-
-def test_the_typical_answer_of_each_kind_leads_beside_the_widest_gap_each_way(tmp_path):
-    gaps = {f"p{index}": 0.9 - index / 50 for index in range(20)} | {"ahead": 1.2, "read": 0.8, "level": 1}
-    scenarios = [scenario_of(name, PAIR, "consume" if name == "read" else "produce") for name in gaps]
-
-    def with_gap(trial):
-        factor = 1 if trial.client == "java" else gaps[trial.scenario]
-        return changed(trial, figures=trial.figures | {"msgs_per_s": 1e5 * factor})
-
-    front = Front(Findings(read_run(small_run(tmp_path, scenarios=scenarios, edit=with_gap, series=False))))
-    assert [answer.section.scenario.id for answer in front.leading] == ["p0", "p8", "p19", "ahead", "read"]
-    assert front.selection().startswith(
-        f"{LEADING} of 23 answers (22 differ, 1 the same). Shown: the typical"
-    )
-
-
-def test_answers_that_do_not_lead_are_one_link_away(tmp_path):
-    page = read_page(generate_run(tmp_path, rounds=3, series=False))
-    assert len(page.one(id="answers").all("li")) == LEADING
-    assert page.one(id="answers").all("a", href="#all-answers")
-    [everything] = [part for part in page.all("details") if part.all(id="all-answers")]
-    assert len(everything.all("li")) == 9 * 2 + 6 * 3  # of clients, and of swept values
 
 
 def test_validity_says_only_what_the_trials_verified(tmp_path):
@@ -107,14 +72,14 @@ GZIP = Unmatched(role="produce", setting="compression.gzip.level", values={"java
 @pytest.mark.parametrize(
     ("workload", "unmatched", "in_answer", "in_conditions"),
     [
-        ({}, (), "6 partitions)", "each library's defaults unless set"),
+        ({}, (), "java", "each library's defaults unless set"),
         (
             {"match_guarantees": True},
             (),
-            "equal guarantees and codec)",
+            "java",
             "equal guarantees and codec; otherwise",
         ),
-        ({"match": True}, (), ", matched settings)", "settings matched to Java's ·"),
+        ({"match": True}, (), "java", "settings matched to Java's ·"),
         (
             {"match": True},
             (GZIP,),
@@ -128,24 +93,24 @@ def test_the_page_says_how_far_settings_were_matched(tmp_path, workload, unmatch
     scenario = scenario_of("plain", clients)
     scenario = changed(scenario, workload=changed(scenario.workload, **workload), unmatched=unmatched)
     page = read_page(small_run(tmp_path, clients=clients, scenarios=[scenario]))
-    answer = page.one(id="answers").text
-    assert in_answer in answer
+    assert in_answer in page.one(id="conclusion").text
     assert in_conditions in page.one(class_="aside conditions").text
-    assert ("partly matched" in answer) == ("gzip.level" in page.one(id="fairness").text) == bool(unmatched)
+    assert ("gzip.level" in page.one(id="fairness").text) == bool(unmatched)
 
 
 def test_guarantees_that_were_reported_unequal_are_not_called_equal(tmp_path):
     scenario = scenario_of("plain", PAIR)
     scenario = changed(scenario, workload=changed(scenario.workload, match_guarantees=True))
     page = read_page(small_run(tmp_path, scenarios=[scenario]))
-    assert "equal guarantees" not in page.one(id="answers").text
+    assert "guarantees differ" in page.one(id="answers").text
     assert "codec, except enable.idempotence" in page.one(class_="aside conditions").text
 
 
 def test_a_withheld_verdict_gives_its_reason_in_the_answer_and_under_the_table(tmp_path):
     run = small_run(tmp_path, speeds={"java": 0.5}, edit=lambda trial: changed(trial, flags={"cold": ""}))
     page = read_page(run)
-    for part in (page.one(id="answers"), page.one(class_="remarks")):
+    assert "no verdict on throughput: still warming up" in page.one(id="answers").text
+    for part in (page.one(id="conclusion"), page.one(class_="remarks")):
         assert "java was still cold in 3 of 3 rounds" in part.text
 
 
@@ -165,16 +130,11 @@ def test_claims_come_failures_first_with_published_beside_measured(tmp_path):
         Claim(id="wrong", of=of, above=1e6, published=1.2e6),
     ]
     page = read_page(small_run(tmp_path, claims=claims, noise=0, speeds={"confluent-kafka": 0.5}))
-    assert "1 not reproduced (wrong); 1 untestable (large); 1 reproduced" in page.one(id="claim-tally").text
-    rows = [row for row in page.rows if row[0] in ("holds", "large", "wrong")]
-    assert [row[:3] for row in rows] == [
-        ["wrong", "not reproduced", "1.20M msg/s"],
-        ["large", "untestable", "about 6M"],
-        ["holds", "reproduced", "0.420x"],
-    ]
-    assert rows[0][3].startswith("150k msg/s")
-    assert "64 client cores" in rows[1][4]
-    assert rows[2][3].startswith("0.500x")
+    assert page.one(id="claim-tally").text == "Claims: 1 not reproduced, 1 untestable, 1 reproduced."
+    wrong, large, holds = (item.text for item in page.one(id="claim-list").all("li"))
+    assert wrong.startswith("not reproduced wrong Published: 1.20M msg/s. Measured: 150k msg/s")
+    assert "Published: about 6M. Not tested: it needs 64 client cores" in large
+    assert "For confluent-kafka in plain, throughput is 0.500x (0.500 to 0.500) that of java" in holds
 
 
 def test_the_set_up_names_host_cpus_versions_and_what_is_left_out(tmp_path):

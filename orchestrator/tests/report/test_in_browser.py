@@ -1,6 +1,6 @@
 import pytest
 
-from browser import DESKTOP, PHONE, check_visit, chromium, draw, visit
+from browser import DESKTOP, PHONE, check_visit, chromium, draw, visit, words_in_view
 from fairlane.model.trial import Step
 from fairlane.report.html.charts import chart_specs
 from generated import generate_run, scenario_of
@@ -8,6 +8,9 @@ from page import HOSTILE, write
 
 pytestmark = pytest.mark.browser
 CLIENTS = ("java", "confluent-kafka", "rust-rdkafka")
+OVERFLOWING = (
+    "[...document.querySelectorAll('.scroll')].filter((box) => box.scrollWidth > box.clientWidth).length"
+)
 STEPS = (
     Step(rate=2000, achieved=1500, figures={"e2e_p99_ms": 900}, failure="it fell short", limited_by="broker"),
     Step(rate=1000, achieved=1000, figures={"e2e_p99_ms": 9}, is_hold=True),
@@ -48,9 +51,10 @@ def chart(seen, kind):
 
 def test_every_kind_of_chart_draws_on_a_dark_phone_with_no_error_or_request(browser, report):
     with visit(browser, report, viewport=PHONE, color_scheme="dark") as seen:
-        assert set(check_visit(seen)) == set(chart_specs())
+        assert set(check_visit(seen)) == set(chart_specs()) - {"trend"}
         seen.page.evaluate("document.querySelectorAll('details').forEach((part) => part.open = true)")
         assert seen.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+        assert seen.page.evaluate(OVERFLOWING) == 0
         assert not seen.page.locator("a:not([href^='#'])").count()
 
 
@@ -90,7 +94,7 @@ def test_charts_wait_until_seen_and_are_all_drawn_for_print(browser, report):
         assert not seen.errors
 
 
-def test_the_overview_filters_by_kind_client_and_metric(browser, report):
+def test_the_chart_of_every_ratio_filters_by_kind_client_and_metric(browser, report):
     with visit(browser, report) as seen:
         figure = chart(seen, "ratios")
         points = figure.locator(".mark-symbol.role-mark > path")
@@ -139,6 +143,7 @@ def test_a_link_unfolds_what_it_leads_to(browser, report):
 def test_tables_are_readable_without_scripts(browser, report):
     with visit(browser, report, java_script_enabled=False) as seen:
         assert "msg/s" in seen.page.locator("table.index").inner_text()
+        assert seen.page.locator("#answers circle").first.is_visible()
         assert not seen.page.locator("figure").first.is_visible()
 
 
@@ -151,8 +156,46 @@ def test_hostile_names_stay_text_in_charts(browser, tmp_path):
             assert set(HOSTILE) <= set(chart(seen, kind).locator("svg text").all_text_contents())
 
 
-def test_seventy_scenarios_keep_to_a_first_screen(browser, tmp_path):
-    path = write(generate_run(tmp_path, scenarios=70, rounds=3, failures=0.02, flagged=0.1, series=False))
-    with visit(browser, path) as seen:
-        box = seen.page.locator("#first-screen").bounding_box()
-        assert box["y"] + box["height"] <= DESKTOP["height"]
+@pytest.mark.parametrize(("scenarios", "clients"), [(70, 2), (9, 2), (6, 8)])
+def test_the_first_screen_has_the_chart_and_under_200_words(browser, tmp_path, scenarios, clients):
+    run = generate_run(tmp_path, scenarios=scenarios, clients=clients, rounds=3, series=False)
+    with visit(browser, write(run)) as seen:
+        assert 50 < words_in_view(seen) < 200
+        assert seen.page.locator("#answers li").nth(4).bounding_box()["y"] < DESKTOP["height"]
+
+
+def test_eight_clients_fit_a_desktop_and_a_sheet_of_paper(browser, tmp_path):
+    with visit(
+        browser, write(generate_run(tmp_path, scenarios=4, clients=8, rounds=3, series=False))
+    ) as seen:
+        seen.page.evaluate("document.querySelectorAll('details').forEach((part) => part.open = true)")
+        assert seen.page.evaluate(OVERFLOWING) == 0
+        seen.page.emulate_media(media="print")
+        seen.page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert seen.page.evaluate("document.body.scrollWidth") == 680
+        assert seen.page.evaluate(OVERFLOWING) == 0
+
+
+def test_back_returns_to_the_link_that_was_followed(browser, report):
+    with visit(browser, report) as seen:
+        seen.page.locator("nav").get_by_text("Figures").click()
+        link = seen.page.locator("table.index a").first
+        link.scroll_into_view_if_needed()
+        top = link.bounding_box()["y"]
+        link.click()
+        chart(seen, "percentiles")
+        seen.page.go_back()
+        seen.page.wait_for_function(
+            "([link, top]) => Math.abs(link.getBoundingClientRect().top - top) < 5",
+            arg=[link.element_handle(), top],
+        )
+
+
+def test_long_names_stay_whole_in_charts(browser, tmp_path):
+    names = [f"confluent-kafka-with-the-settings-of-the-orders-service-{end}" for end in ("old", "new")]
+    run = generate_run(
+        tmp_path, scenarios=[scenario_of("s", names, "latency")], clients=names, rounds=1, speeds={}
+    )
+    with visit(browser, write(run), viewport=PHONE) as seen:
+        for kind in ("rounds-linear", "percentiles"):
+            assert set(names) <= set(chart(seen, kind).locator("svg text").all_text_contents())

@@ -45,8 +45,8 @@ def test_every_trial_has_a_row(full_page):
 def test_a_scenario_shows_median_min_max_and_each_rounds_point(tmp_path):
     rates = {1: 100e3, 2: 900e3, 3: 200e3}
     page = read_page(run_with(tmp_path, lambda trial: with_figures(trial, msgs_per_s=rates[trial.round])))
-    assert page.one(class_="full results").rows[1][1:5] == ["200k msg/s", "100k", "900k", "3"]
-    [chart] = page.charts("rounds-linear")
+    assert page.one(class_="full results").rows[1][1:4] == ["200k msg/s", "100k", "900k"]
+    [chart] = [each for each in page.charts("rounds-linear") if each["x"] == "throughput (msg/s)"]
     assert [row["v"] for row in chart["data"]["rows"] if row["c"] == 0] == list(rates.values())
     [rate] = page.charts("rate")
     assert {row["round"] for row in rate["data"]["rows"] if row["middle"]} == {3}
@@ -72,7 +72,7 @@ def test_percentiles_are_each_rounds_own_and_end_where_the_messages_do(tmp_path)
 
 def test_a_timeline_opens_its_window_at_zero(full_page):
     line = full_page.charts("rate")[0]["data"]["rows"][0]
-    assert (line["centiseconds"][0], line["centiseconds"][-1], line["end"]) == (-390, 1000, 10)
+    assert (line["centiseconds"][0], line["centiseconds"][-1], line["end"]) == (-250, 1000, 10)
 
 
 @given(st.integers(1, 3000), st.integers(0, 2**32 - 1))
@@ -158,10 +158,10 @@ def test_notes_and_descriptions_are_shown(tmp_path):
     ("options", "expected"),
     [
         ({"finished": 0}, "There are no answers"),
-        ({"finished": 1}, "for java (one round)"),
+        ({"finished": 1}, "confluent-kafka in plain did not run"),
         ({"failures": 1}, "0 of 6 planned trials gave figures; 6 failed"),
-        ({"rounds": 1}, "No verdict: it takes 3 rounds"),
-        ({"clients": ["java"]}, "for java (median of 3 rounds"),
+        ({"rounds": 1}, "it takes 3 rounds"),
+        ({"clients": ["java"]}, "msg/s (median of 3 rounds"),
         ({"series": False}, "6 of 6 planned trials"),
         ({"edit": lambda trial: with_figures(trial, msgs_per_s=0)}, "a figure is zero"),
         ({"edit": lambda trial: with_figures(trial, msgs_per_s=math.nan)}, "could not be read"),
@@ -184,7 +184,7 @@ def test_hostile_names_stay_text(tmp_path):
     assert page.one("h1").text == HOSTILE[0]
     assert [section.one("h3").text for section in page.all(class_="scenario")] == list(HOSTILE)
     assert json.loads(page.one(id="page-data").children[0])["clients"] == list(HOSTILE[:3])
-    assert len([script for script in page.all("script") if not script.attributes]) == 2
+    assert len([script for script in page.all("script") if not script.attributes]) == 3
 
 
 def test_a_script_cannot_end_its_element():

@@ -54,7 +54,7 @@ def test_a_newer_format_is_refused_by_name(run):
         ("results/night/series/00001.json", "must end in .html"),
         ("results/night", "is a folder"),
         ("results/night/manifest.json/page.html", "is a file, not a folder"),
-        ("x" * 300 + ".html", "Cannot write the report"),
+        ("x" * 300 + ".html", "Cannot write"),
     ],
 )
 def test_a_bad_out_is_a_clear_error_and_changes_nothing(run, tmp_path, out, message):
@@ -78,7 +78,7 @@ def test_a_failure_midway_keeps_the_old_report(run, tmp_path, monkeypatch):
 
     write(run, ".md")
     before = contents(tmp_path)
-    monkeypatch.setattr("fairlane.report.html.rendering.markdown_summary", full_disk)
+    monkeypatch.setattr("fairlane.report.export.markdown.markdown_summary", full_disk)
     with pytest.raises(InputError, match="No space left"):
         write(run, ".md")
     assert contents(tmp_path) == before
@@ -105,7 +105,7 @@ def test_the_summary_of_a_large_run_fits_a_pull_requests_comment(tmp_path):
     run = generate_run(tmp_path, scenarios=70, clients=8, rounds=1, failures=0.1, flagged=0.5, series=False)
     summary = write(run, ".md").read_text(encoding="utf-8")
     assert len(summary) < 65_536
-    assert "Only the first 37 scenarios" in summary
+    assert "Only the first 25 scenarios" in summary
     assert summary.endswith("\n\n    fairlane run generated.yaml --seed 1 --runtime process\n")
 
 
@@ -114,6 +114,10 @@ def test_hostile_names_stay_text_in_the_summary(tmp_path):
     run = generate_run(tmp_path, scenarios=names, clients=names[:4], name=names[0], rounds=1, series=False)
     tokens = MarkdownIt().enable("table").parse(write(run, ".md").read_text(encoding="utf-8"))
     inline = [token.children for token in tokens if token.type == "inline"]
-    assert {child.type for children in inline for child in children} == {"text"}
+    assert {child.type for children in inline for child in children} == {
+        "text",
+        "strong_open",
+        "strong_close",
+    }
     assert set(names) <= {"".join(child.content for child in children) for children in inline}
     assert sum(token.type == "td_open" for token in tokens) == 7 * len(names) * 4

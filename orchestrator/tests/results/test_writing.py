@@ -15,7 +15,7 @@ from fairlane.results.journal import Event
 from fairlane.results.location import current_location
 from fairlane.results.lock import hold_run, running_pid
 from fairlane.results.reading import read_lines
-from fairlane.results.writing import append_line, mend_last_line, write_whole, writing_to
+from fairlane.results.writing import append_line, repair_last_line, write_whole, writing_to
 
 EVENTS = [Event(event="block", at="now", name=f"ทดสอบ {index}") for index in range(3)]
 
@@ -26,7 +26,7 @@ def test_a_file_cut_anywhere_keeps_its_whole_lines_and_takes_more(tmp_path_facto
     whole = b"".join(event.model_dump_json().encode() + b"\n" for event in EVENTS)
     cut = data.draw(st.integers(0, len(whole)))
     path.write_bytes(whole[:cut])
-    mend_last_line(path, Event)
+    repair_last_line(path, Event)
     append_line(path, EVENTS[0])
     assert read_lines(path, Event) == ([*EVENTS[: whole[: cut + 1].count(b"\n")], EVENTS[0]], [])
 

@@ -98,7 +98,16 @@ def test_init_writes_a_study_whose_comments_work_too_and_never_overwrites():
 
 
 def test_the_manual_has_a_working_example_and_names_every_key():
-    manual = (bundled("docs") / "study-file.md").read_text()
+    manual = (bundled("docs") / "reference/study-file.md").read_text()
     assert load(re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)[0]).claims
-    manual += (bundled("docs") / "libraries.md").read_text()
+    for page in ("libraries.md", "metrics.md"):
+        manual += (bundled("docs") / "reference" / page).read_text()
     assert [key for key in READERS if key.split(".", 1)[-1] not in manual] == []
+
+
+@pytest.mark.parametrize("page", ["../README.md", "choose-a-client.md", "check-an-upgrade.md"])
+def test_the_first_study_of_each_guide_loads(page):
+    text = (bundled("docs") / page).read_text()
+    study = load(text.partition("```yaml\n")[2].partition("```")[0])
+    assert len(study.clients) == 2
+    assert not any(entry.skip for scenario in study.scenarios for entry in scenario.entries)

@@ -258,6 +258,38 @@ def test_acks_all_has_several_spellings(typed):
     ] == {"acks": "all"}
 
 
+@pytest.mark.parametrize(
+    ("metric", "typed", "value"),
+    [
+        ("e2e_p99_ms", "20ms", 20),
+        ("e2e_p99_ms", "1.5 s", 1500),
+        ("e2e_p50_ms", "500us", 0.5),
+        ("msgs_per_s", "50k", 50_000),
+        ("msgs_per_s", "50000", 50_000),
+        ("max_rate", "1.2M msg/s", 1_200_000),
+        ("mb_per_s", "1 GB/s", 1000),
+        ("rss_mb", "200MiB", 209.7152),
+        ("cpu_s_per_million", "4500ms", 4.5),
+    ],
+)
+def test_a_gate_and_a_claim_take_the_same_units(metric, typed, value):
+    claim = f"{{id: C, of: java s, metric: {metric}, below: {typed}}}"
+    top = f"gate: {{{metric}: [10%, {typed}]}}\nclaims: [{claim}]"
+    study = load(one_scenario("kind: produce", top=top))
+    assert (study.gate, study.absolute_gate, study.claims[0].below) == ({metric: 0.1}, {metric: value}, value)
+
+
+def test_a_goal_and_a_limit_in_defaults_go_where_they_can_be_measured():
+    top = "defaults: {rate: 1k, goal: cpu_s_per_million, limit: {e2e_p99_ms: 0.05s, rss_mb: 1GB}}"
+    scenarios = load(one_scenario("sweep: {kind: [produce, consume, latency, capacity]}", top=top)).scenarios
+    workloads = [scenario.workload for scenario in scenarios]
+    assert {workload.goal for workload in workloads} == {"cpu_s_per_million"}
+    assert [workload.limit for workload in workloads] == [{"rss_mb": 1000}] * 2 + [
+        {"e2e_p99_ms": 50, "rss_mb": 1000}
+    ] * 2
+    assert [workload.search_limit for workload in workloads] == [{}, {}, {}, {"e2e_p99_ms": 50}]
+
+
 def test_a_throughput_gate_on_paced_scenarios_alone_is_noted_before_the_run():
     gate = "gate: {msgs_per_s: 15%, ack_p99_ms: 30%}"
     (note,) = load(one_scenario("kind: produce, rate: 1k", top=gate)).notes

@@ -11,7 +11,7 @@ from fairlane.analysis.explain.differences import are_one_program, differing_set
 from fairlane.analysis.explain.gaps import Gap, gaps_in
 from fairlane.analysis.explain.suspects import suspects
 from fairlane.analysis.fairness import unequal_guarantees
-from fairlane.model.explanation import Finding
+from fairlane.model.explanation import Finding, GapKey
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import Scenario
 from fairlane.results.follow_ups import FollowUps
@@ -22,23 +22,23 @@ _MOST_LISTED = 12
 class Explanation:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
+        self._found: dict[GapKey, list[Finding]] = {}
 
     def of(self, scenario: Scenario) -> list[Finding]:
         """Each client's limit, then each gap with what is known of its causes."""
-        gaps = (each for gap in self.by_gap(scenario) for each in gap)
+        gaps = (each for gap in gaps_in(self._analysis, scenario) for each in self.of_gap(gap))
         return [*self._limits(scenario), *self._unjudged(scenario), *gaps]
 
-    def by_gap(self, scenario: Scenario) -> list[list[Finding]]:
-        return [self._of_gap(gap) for gap in gaps_in(self._analysis, scenario)]
-
-    def verified(self, scenario_id: str, client: str, against: str) -> list[Finding]:
-        return self._verified.get((scenario_id, client, against), [])
+    def of_gap(self, gap: Gap) -> list[Finding]:
+        if gap.key not in self._found:
+            self._found[gap.key] = self._examine(gap)
+        return self._found[gap.key]
 
     @cached_property
-    def _verified(self) -> dict[tuple[str, str, str | None], list[Finding]]:
+    def _verified(self) -> dict[GapKey, list[Finding]]:
         grouped = defaultdict(list)
         for finding in FollowUps(self._analysis.run.folder).findings():
-            grouped[finding.scenario, finding.client, finding.against].append(finding)
+            grouped[finding.gap_key].append(finding)
         return grouped
 
     def _limits(self, scenario: Scenario) -> Iterator[Finding]:
@@ -68,8 +68,8 @@ class Explanation:
                     f"{METRICS[row.metric].label}: {row.reason}.",
                 )
 
-    def _of_gap(self, gap: Gap) -> list[Finding]:
-        verified = self.verified(gap.scenario.id, gap.behind.name, gap.ahead.name)
+    def _examine(self, gap: Gap) -> list[Finding]:
+        verified = self._verified.get(gap.key, [])
         is_settled = any(each.status == "confirmed" for each in verified)
         tested = {each.hypothesis for each in verified}
         untested = [each.finding(gap) for each in suspects(gap) if each.place not in tested]

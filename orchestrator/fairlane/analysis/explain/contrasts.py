@@ -7,6 +7,7 @@ from statistics import median
 from fairlane.analysis.explain.gaps import Gap, Side
 from fairlane.analysis.numbers import number
 from fairlane.analysis.waiting import stall_share
+from fairlane.model.metrics import CPU, MEMORY
 from fairlane.model.trial import Trial
 
 _MOST_SHOWN = 4
@@ -18,16 +19,19 @@ _TRAFFIC = {
     "records_per_batch": "Its batches held {} records",
     "wire_bytes_per_msg": "A message took {} bytes on the wire",
 }
+_ALL_CPU = "It took {} µs of CPU a message in all"
 _STALLS = "It stood still for {} of the window"
 _PAUSES = "Garbage collection paused it for {} of the window"
 
 
 def contrasts(gap: Gap) -> list[str]:
     """Only figures whose rounds do not overlap, the widest apart first."""
+    if gap.metric == MEMORY:
+        return []  # none of them bears on it
     with_stalls = "stalls" in (gap.behind.limit, gap.ahead.limit)
     ours, theirs = _by_round(gap.behind, with_stalls), _by_round(gap.ahead, with_stalls)
     found = []
-    for sentence in ours.keys() & theirs.keys():
+    for sentence in (ours.keys() & theirs.keys()) - ({_ALL_CPU} if gap.metric == CPU else set()):
         if min(ours[sentence]) <= max(theirs[sentence]) and min(theirs[sentence]) <= max(ours[sentence]):
             continue
         figures = median(ours[sentence]), median(theirs[sentence])
@@ -68,7 +72,7 @@ def _figures(trial: Trial) -> dict[str, float]:
         for role in ("application", "network"):
             figures[f"Its {role} threads took {{}} µs of CPU a message"] = cores[role] / rate * 1e6
     if "cpu_s_per_million" in trial.figures:
-        figures["It took {} µs of CPU a message in all"] = trial.figures["cpu_s_per_million"]
+        figures[_ALL_CPU] = trial.figures["cpu_s_per_million"]
     if "broker_cores" in trial.figures:
         figures["It cost the broker {} µs of CPU a message"] = trial.figures["broker_cores"] / rate * 1e6
     if messages := trial.figures.get("messages"):

@@ -4,22 +4,21 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from statistics import median
 
 from fairlane.analysis import Analysis
-from fairlane.analysis.cells import Cell, headline_metric
-from fairlane.analysis.comparisons import CLIENT, Comparison
+from fairlane.analysis.cells import Cell
+from fairlane.analysis.choice import clear_gaps
+from fairlane.analysis.comparisons import Comparison
 from fairlane.analysis.limits import symptoms_of
-from fairlane.analysis.numbers import number, ratio_text
+from fairlane.analysis.numbers import number
 from fairlane.analysis.statistics import deviation_of_pairs
+from fairlane.analysis.wording import sentence, why_medians_differ
 from fairlane.clients import Library, load_library
 from fairlane.model.errors import FairlaneError
-from fairlane.model.explanation import Finding, LimitKind, Standing, Topic
-from fairlane.model.metrics import METRICS
+from fairlane.model.explanation import Finding, GapKey, LimitKind, Standing, Topic, gap_key
+from fairlane.model.metrics import COSTS, METRICS
 from fairlane.model.study import Client, Entry, Role, Scenario
 
-# Where the tails cannot be told apart, the medians may be.
-_MEDIANS = {"e2e_p99_ms": "e2e_p50_ms", "ack_p99_ms": "ack_p50_ms"}
 _LEAST_NOISE = 0.05  # a few rounds can agree by luck
 
 
@@ -55,7 +54,7 @@ class Side:
         return self.given(role) | self._by_main_name(role, reported)
 
     def figure(self, metric: str) -> float | None:
-        return median(self.cell.figures[metric]) if metric in self.cell.figures else None
+        return self.cell.typical(metric)
 
     def _by_main_name(self, role: Role, settings: dict[str, str]) -> dict[str, str]:
         if not (library := self.library(role)):
@@ -89,38 +88,48 @@ class Gap:
         """Higher is better, and differences are log ratios."""
         return math.log(figure) if METRICS[self.metric].good == "high" else -math.log(figure)
 
+    @property
+    def is_side_cost(self) -> bool:
+        return self.metric in COSTS and not self.scenario.workload.goal
+
+    @property
+    def key(self) -> GapKey:
+        return gap_key(self.scenario.id, self.behind.name, self.ahead.name, self.metric)
+
+    @property
+    def from_behind(self) -> Comparison:
+        return self.row if self.row.client == self.behind.name else self.row.reversed()
+
+    def headline(self) -> str:
+        return sentence(self.from_behind, self.behind.name, self.ahead.name)
+
     def sentence(self) -> str:
-        row, metric = self.row, METRICS[self.metric]
-        values, ratios = [row.value, row.baseline_value], [row.ratio, row.low, row.high]
-        if row.client != self.behind.name:
-            values.reverse()
-            ratios = [1 / ratio if ratio else None for ratio in (row.ratio, row.high, row.low)]
-        flagged = f" Flagged {', '.join(row.flags)}." if row.flags else ""
-        ours, theirs = (number(value, metric.unit) for value in values)
-        return (
-            f"{self.behind.name}'s {metric.label} was {ours} against {self.ahead.name}'s {theirs}, "
-            f"{ratio_text(ratios[0], ratios[1], ratios[2], self.metric)}.{flagged}"
-        )
+        row, unit = self.from_behind, METRICS[self.metric].unit
+        medians = f"The medians are {number(row.value, unit)} and {number(row.baseline_value, unit)}."
+        flagged = f"Flagged {', '.join(row.flags)}." if row.flags else ""
+        return " ".join(filter(None, [self.headline(), medians, why_medians_differ([row]), flagged]))
 
     def finding(self, topic: Topic, status: Standing, text: str, **more: object) -> Finding:
         subject = {"scenario": self.scenario.id, "client": self.behind.name, "against": self.ahead.name}
-        said = {"topic": topic, "limit": self.behind.limit, "status": status, "text": text}
+        said = {
+            "topic": topic,
+            "limit": self.behind.limit,
+            "status": status,
+            "text": text,
+            "metric": self.metric,
+        }
         return Finding.model_validate(subject | said | more)
 
 
 def gaps_in(analysis: Analysis, scenario: Scenario) -> Iterator[Gap]:
-    """Between the baseline and each other client, in the figure that the scenario is about."""
-    headline = headline_metric(scenario.workload)
-    rows = [
-        row
-        for metric in (headline, _MEDIANS.get(headline, headline))
-        for row in analysis.comparisons_in(scenario.id, metric)
-        if row.varies == CLIENT and row.has_winner
-    ]
-    sides = [Side(analysis, analysis.cells[scenario.id, entry.client], entry) for entry in scenario.entries]
-    for side in sides[1:]:
-        if row := next((row for row in rows if row.client == side.name), None):
-            behind, ahead = (side, sides[0]) if row.verdict == "worse" else (sides[0], side)
+    """Between the baseline and each other client, in the figures that answer the scenario's question."""
+    first, *others = (
+        Side(analysis, cell, entry)
+        for cell, entry in zip(analysis.cells_in(scenario), scenario.entries, strict=True)
+    )
+    for side in others:
+        for row in clear_gaps(analysis, scenario, side.name):
+            behind, ahead = (side, first) if row.verdict == "worse" else (first, side)
             yield Gap(scenario, behind, ahead, row)
 
 

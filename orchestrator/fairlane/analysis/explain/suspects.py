@@ -10,6 +10,7 @@ from fairlane.clients import Library
 from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.java_terms import as_number
 from fairlane.model.explanation import Finding
+from fairlane.model.metrics import COSTS
 from fairlane.model.study import ROLES_OF_KIND
 
 
@@ -28,8 +29,9 @@ class Suspect:
 
 
 def suspects(gap: Gap) -> list[Suspect]:
+    """A hypothesis is about speed. A gap in CPU or memory is left to the search among settings."""
     found: list[Suspect] = []
-    for role in ROLES_OF_KIND[gap.scenario.workload.kind]:
+    for role in () if gap.metric in COSTS else ROLES_OF_KIND[gap.scenario.workload.kind]:
         if not (library := gap.behind.library(role)):
             continue
         for hypothesis in library.hypotheses:

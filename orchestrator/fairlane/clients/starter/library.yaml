@@ -1,4 +1,4 @@
-# `fairlane schema library` prints this file's JSON Schema, and docs/reference.md explains each key.
+# `fairlane schema library` prints this file's JSON Schema, and docs/reference/fields.md explains each key.
 name: mine
 default_version: 2.16.2 # of the client library; build.sh gets it as $FAIRLANE_VERSION
 toolchain: python # or java, rust, c, go

@@ -46,6 +46,10 @@ def to_json(frame: pd.DataFrame) -> str:
     return "[\n" + ",\n".join(objects) + "\n]\n" if len(frame) else "[]\n"
 
 
+def json_text(document: object) -> str:
+    return json.dumps(document, indent=2, allow_nan=False) + "\n"
+
+
 def to_csv(frame: pd.DataFrame) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")

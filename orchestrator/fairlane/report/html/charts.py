@@ -1,4 +1,4 @@
-"""One Vega-Lite specification for each kind of chart. The page feeds them data (assets/report.js).
+"""One Vega-Lite specification for each kind of chart. The page feeds them data (assets/charts.js).
 
 No text of a user's enters an expression or a field name. Rows hold numbers: `c` indexes the parameter
 `names`, and `i` the parameter `labels`. The page replaces the axis titles "$x" and "$y", gives the
@@ -36,6 +36,7 @@ def chart_specs() -> dict[str, dict[str, Any]]:
             "rate": _over_time("linear"),
             "p99": _over_time("log"),
             "roles": _roles(),
+            "trend": _trend(),
         }
         return {kind: chart.to_dict(validate=False) for kind, chart in charts.items()}
 
@@ -194,6 +195,22 @@ def _over_time(scale: Scale) -> Any:
         .mark_point(filled=True, size=60, opacity=1)
         .encode(tooltip=_TIP, **_marks()),
     ).properties(height=_HEIGHT)
+
+
+def _trend() -> Any:
+    def at(field: str) -> alt.X:
+        axis = alt.Axis(title=None, format="%Y-%m-%d", tickCount=4, labelOverlap=True)
+        return alt.X(f"{field}:T", scale=alt.Scale(type="utc", padding=10), axis=axis)
+
+    y = _measure(alt.Y, "v", "$y", "log")
+    return alt.layer(
+        alt.Chart(alt.NamedData("levels"))
+        .mark_rule(color=_given("ink"), strokeWidth=1.5)
+        .encode(x=at("start"), x2="end:T", y=y),
+        _ROWS.mark_point(filled=True, size=55, opacity=0.9).encode(
+            x=at("t"), y=y, tooltip=_TIP, **_marks(legend=False)
+        ),
+    ).properties(height=_HEIGHT - 40)
 
 
 def _roles() -> Any:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from fairlane.model.metrics import METRICS
+from fairlane.model.metrics import COSTS, METRICS
 from fairlane.report.findings import Section
 
 _TRAFFIC = (
@@ -24,14 +24,10 @@ _PACED = ("e2e_p50_ms", "ack_p50_ms", "msgs_per_s")
 
 def beside_headline(section: Section) -> list[str]:
     workload = section.scenario.workload
-    others = (
-        (*workload.limit, "e2e_p99_ms")
-        if workload.kind == "capacity"
-        else _PACED
-        if workload.rate
-        else ("mb_per_s",)
-    )
-    return _present(section, others)[:1] + _present(section, ("cpu_s_per_million", "join_ms"))
+    usual = ("e2e_p99_ms",) if workload.kind == "capacity" else _PACED if workload.rate else ("mb_per_s",)
+    first = _present(section, (*workload.limit, *usual))[: max(1, len(workload.limit))]
+    others = dict.fromkeys(first + _present(section, (*COSTS, "join_ms")))
+    return [metric for metric in others if metric != section.headline]
 
 
 def of_trials(section: Section) -> list[str]:

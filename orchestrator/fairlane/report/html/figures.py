@@ -35,6 +35,12 @@ class Sweep:
     chart: Chart
 
     @property
+    def comparisons(self) -> list[Comparison]:
+        return [
+            row for section in self.sections for row in section.between_settings() if row.varies == self.key
+        ]
+
+    @property
     def clients(self) -> list[str]:
         return list(dict.fromkeys(cell.client for section in self.sections for cell in section.cells))
 
@@ -83,10 +89,9 @@ def _ratio_row(findings: Findings, section: Section, row: Comparison) -> Row:
     }
 
 
-def rounds(section: Section) -> Chart | None:
-    metric = section.headline
+def rounds(section: Section, metric: str) -> Chart | None:
     cells = [cell for cell in section.cells if metric in cell.spreads and cell.measured]
-    medians = [_median_row(cell, cell.client) for cell in cells]
+    medians = [_median_row(cell, metric, cell.client) for cell in cells]
     rows: list[Row] = [
         {
             "c": cell.colour,
@@ -95,6 +100,7 @@ def rounds(section: Section) -> Chart | None:
         }
         for cell in cells
         for trial in cell.measured
+        if is_number(trial.figures.get(metric))
     ]
     if not rows:
         return None
@@ -102,8 +108,8 @@ def rounds(section: Section) -> Chart | None:
     return Chart(f"rounds-{scale}", {"data": {"rows": rows, "medians": medians}, "x": _axis(metric, scale)})
 
 
-def _median_row(cell: Cell, name: str) -> Row:
-    metric, spread = cell.headline, cell.spreads[cell.headline]
+def _median_row(cell: Cell, metric: str, name: str) -> Row:
+    spread = cell.spreads[metric]
     return {
         "c": cell.colour,
         "v": short(spread.median),
@@ -156,7 +162,7 @@ def percentiles(section: Section) -> Chart | None:
 
 def search(section: Section) -> Chart | None:
     """Every step of each round, in the order of their rates."""
-    metric, bound = next(iter(section.scenario.workload.limit.items()), ("e2e_p99_ms", None))
+    metric, bound = next(iter(section.scenario.workload.search_limit.items()), ("e2e_p99_ms", None))
     rows = [
         trial_row(cell, trial)
         | {
@@ -252,7 +258,8 @@ def _sweep(title: str, key: str, sections: list[Section]) -> Sweep | None:
                 piece = place if key == CASE else place - drawn[cell.client]
                 drawn[cell.client] += 1
                 rows.append(
-                    _median_row(cell, f"{cell.client}, {labels[place]}") | {"i": place, "piece": piece}
+                    _median_row(cell, section.headline, f"{cell.client}, {labels[place]}")
+                    | {"i": place, "piece": piece}
                 )
     if not rows:
         return None

@@ -1,17 +1,20 @@
-"""Charts over time. Every trial is shifted so that its window opens at 0."""
+"""Charts over time: a trial's, shifted so that its window opens at 0, and a study's trend."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairlane.analysis import trend
 from fairlane.model.trial import Series
+from fairlane.report import phrases, trends
 from fairlane.report.findings import Cell, Section
 from fairlane.report.html.figures import Chart, Row, short, trial_row
 from fairlane.results.reading import StoredRun
 
 Points = NDArray[np.float64]  # rows of time and value
 MOST_POINTS = 160
+_WARMUP_SHOWN = 0.25  # of the window's length; all of it would crowd the window out
 _TIME_AXIS = "seconds from the start of the window"
 
 
@@ -38,10 +41,32 @@ def timelines(run: StoredRun, section: Section) -> dict[str, Chart]:
     }
 
 
+def trend_chart(series: trend.Series) -> Chart:
+    times = [round(point.night.started.timestamp() * 1000) for point in series.points]
+    rows = [
+        {
+            "c": 0,
+            "t": time,
+            "v": short(point.estimate.value),
+            "tip": ", ".join(
+                [f"{point.night.name}: {trends.level(series, point.estimate.value)}", *point.flags]
+            ),
+        }
+        for time, point in zip(times, series.points, strict=True)
+    ]
+    levels = [
+        {"start": times[start], "end": times[end - 1], "v": short(level)}
+        for start, end, level in series.levels
+    ]
+    axis = f"ratio to {series.baseline}" if series.baseline else phrases.metric_title(series.metric)
+    return Chart("trend", {"data": {"rows": rows, "levels": levels}, "y": axis, "leastSpan": 1.5})
+
+
 def _shifted(points: Sequence[tuple[float, float]], series: Series) -> Points:
     shifted = np.array(points, dtype=np.float64).reshape(-1, 2) - (series.window_start_s, 0.0)
+    window_s = series.window_end_s - series.window_start_s
     # What follows the window is the drain, which would read as a collapse.
-    within = shifted[:, 0] <= series.window_end_s - series.window_start_s + 0.05
+    within = (shifted[:, 0] >= -_WARMUP_SHOWN * window_s) & (shifted[:, 0] <= window_s + 0.05)
     kept: Points = shifted[within & np.isfinite(shifted).all(axis=1)]
     return kept
 

@@ -1,28 +1,27 @@
 """What `explain` prints."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from fairlane.analysis import Analysis
+from fairlane.analysis.explain import Explanation
 from fairlane.analysis.statistics import LEAST_ROUNDS
 from fairlane.model.explanation import Finding
+from fairlane.report.causes import Why, causes_in
 from fairlane.report.export.tables import printable
-from fairlane.report.terminal.plain import prose, write_lines
-
-_WIDTH = 100
-_MARGIN = " " * len("  confirmed  ")
+from fairlane.report.terminal.plain import prose, write_sections
 
 
-def print_findings(analysis: Analysis, findings: Sequence[Finding]) -> None:
-    lines: list[str] = []
-    for scenario, group in groupby(findings, lambda finding: finding.scenario):
-        lines += [printable(scenario), *(line for finding in group for line in _lines(finding)), ""]
-    if note := no_gap_note(analysis, findings):
-        lines += prose(note)
-    elif not any(finding.status in ("confirmed", "refuted") for finding in findings):
-        lines += prose("No cause has been proven. `fairlane explain --verify` tests them by experiment.")
-    write_lines(lines if lines[-1] else lines[:-1])
+def print_findings(analysis: Analysis, explanation: Explanation, findings: Sequence[Finding]) -> None:
+    sections = [
+        _scenario(scenario, causes_in(analysis, explanation, analysis.scenarios[scenario]), list(group))
+        for scenario, group in groupby(findings, lambda finding: finding.scenario)
+    ]
+    is_tested = any(finding.status in ("confirmed", "refuted") for finding in findings)
+    advice = (
+        "" if is_tested else "No cause has been proven. `fairlane explain --verify` tests them by experiment."
+    )
+    write_sections([*sections, prose(no_gap_note(analysis, findings) or advice)])
 
 
 def no_gap_note(analysis: Analysis, findings: Sequence[Finding]) -> str:
@@ -35,14 +34,22 @@ def no_gap_note(analysis: Analysis, findings: Sequence[Finding]) -> str:
     return f"There is no clear gap between clients, so there is nothing to explain.{reason}"
 
 
-def _lines(finding: Finding) -> Iterator[str]:
-    text = f"{finding.client}: {finding.text}" if finding.topic == "limit" else finding.text
-    yield from textwrap.wrap(
-        printable(text),
-        _WIDTH,
-        initial_indent=f"  {finding.status}".ljust(len(_MARGIN)),
-        subsequent_indent=_MARGIN,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    yield from (f"{_MARGIN}  {printable(line)}" for line in finding.paste)
+def _scenario(name: str, gaps: list[Why], findings: list[Finding]) -> Iterator[str]:
+    yield from prose(name)
+    for why in gaps:
+        yield from prose(why.headline, 1)
+        for cause in why.causes:
+            yield from prose(f"{cause.label}: {cause.text}", 2)
+            if cause.paste:
+                yield from prose(f"{cause.paste_label}:", 2)
+                yield from (f"      {printable(line)}" for line in cause.paste)
+    alone = [each for each in findings if each.against is None]
+    for each in alone:
+        yield from prose(each.text, 1) if each.topic != "limit" else ()
+    yield from prose("Evidence", 1)
+    for each in (each for why in gaps for each in why.evidence):
+        yield from prose(
+            each.text if each.status == "observed" else f"{each.status.capitalize()}: {each.text}", 2
+        )
+    for each in alone:
+        yield from prose(f"What limited {each.client}: {each.text}", 2) if each.topic == "limit" else ()

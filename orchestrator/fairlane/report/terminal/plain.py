@@ -9,6 +9,7 @@ from typing import TextIO
 
 from rich.cells import cell_len
 
+from fairlane.model.flags import FLAGS
 from fairlane.report.export.tables import printable
 
 _INDENT = "  "
@@ -39,6 +40,17 @@ def columns(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> list[
         for line in (_INDENT + row[0], rest)
         if line.strip()
     ]
+
+
+def write_sections(sections: Iterable[Iterable[str]]) -> None:
+    """With an empty line between those that hold anything."""
+    filled = [lines for lines in map(list, sections) if lines]
+    write_lines([line for lines in filled for line in ("", *lines)][1:])
+
+
+def flag_legend(flags: Collection[str]) -> list[str]:
+    lines = [line for flag in FLAGS if flag in flags for line in prose(f"{flag}: {FLAGS[flag]}", 1)]
+    return ["Flags", *lines] if lines else []
 
 
 def write_lines(lines: Iterable[str], stream: TextIO | None = None) -> None:

@@ -38,6 +38,8 @@ scenarios:
   # - name: steady
   #   kind: latency # from when a message is due until a consumer has it
   #   rate: 5k
+  #   goal: cpu_s_per_million # the answer is the cheapest client ...
+  #   limit: {e2e_p99_ms: 50ms} # ... that holds this
   #   cases: # values that move together
   #     eager: {producer.linger.ms: 0}
   #     patient: {producer.linger.ms: 5, producer.batch.size: 64KiB}
@@ -46,5 +48,5 @@ scenarios:
 # claims:
 #   - {id: C1, of: java batch/128KiB, over: batch/16KiB, above: 1.1}
 
-# `fairlane gate` fails when a client is this much worse than the baseline.
+# `fairlane gate` fails when a client is this much worse than the baseline, or beyond a value such as 50k.
 # gate: {msgs_per_s: 15%}

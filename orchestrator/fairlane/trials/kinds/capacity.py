@@ -98,7 +98,9 @@ class CapacitySearch(Kind):
         def is_hopeless() -> bool:
             received_s = (self._consumer.messages - received_before) / workload.fan_out / order.rate
             patience_s = (
-                _HOPELESS_BACKLOG_S + group.linger_s + 2 * max(workload.limit.values(), default=0) / 1000
+                _HOPELESS_BACKLOG_S
+                + group.linger_s
+                + 2 * max(workload.search_limit.values(), default=0) / 1000
             )
             return (self._consumer.counts.at_ns - go_ns) / SECOND - received_s > patience_s
 
@@ -124,7 +126,7 @@ class CapacitySearch(Kind):
             was_cut=was_cut,
         )
         turn = Turn([flow.span(start_ns, end_ns)], usage, traffic, is_last=True)
-        return judge(evidence, workload.limit), turn, histograms
+        return judge(evidence, workload.search_limit), turn, histograms
 
     def _drain(self, halted_ns: int, *, is_tallied: bool) -> None:
         flow = self._flow

@@ -17,12 +17,21 @@
   ];
   const PALETTE_SIZE = 8;
   const PAPER_WIDTH = 680;
+  const LETTER_WIDTH = 7;
+  const LINE_HEIGHT = 13;
   const drawnAs = new Map();
   const views = new Map();
 
   const css = (name) => getComputedStyle(root).getPropertyValue(name).trim();
   const longest = (texts) => texts.reduce((most, text) => Math.max(most, text.length), 0);
-  const textWidth = (texts) => longest(texts) * 7;
+  const textWidth = (texts) => longest(texts) * LETTER_WIDTH;
+  const labelWidth = (width) => Math.min(240, width * 0.4);
+
+  // As lines, which Vega stacks. It would cut a long name short, and two names could then read the same.
+  function wrapped(text, width) {
+    const most = Math.floor(width / LETTER_WIDTH);
+    return text.match(new RegExp(`.{1,${most}}$|.{${most >> 1},${most - 1}}[-_/ ]|.{1,${most}}`, "gsu")) ?? [""];
+  }
 
   // A chart with no clients in it is coloured by thread role.
   function theme(width, clients) {
@@ -44,11 +53,11 @@
         labelColor: muted, titleColor: muted, gridColor: line, domainColor: line, tickColor: line,
         labelFontSize: 11.5, titleFontSize: 11.5, titleFontWeight: 400, labelPadding: 5,
       },
-      axisYDiscrete: { labelColor: ink, labelFontSize: 12, labelLimit: Math.min(240, width * 0.4) },
+      axisYDiscrete: { labelColor: ink, labelFontSize: 12, labelLimit: 0, labelLineHeight: LINE_HEIGHT },
       legend: {
-        orient: "bottom", labelColor: ink, labelFontSize: 12, symbolOpacity: 1, offset: 10, labelLimit: 200,
+        orient: "bottom", labelColor: ink, labelFontSize: 12, symbolOpacity: 1, offset: 10, labelLimit: 0,
         rowPadding: 4, columnPadding: 14,
-        columns: Math.max(1, Math.floor((width - 70) / (Math.min(200, textWidth(legendNames)) + 28))),
+        columns: Math.max(1, Math.floor((width - 70) / (Math.min(labelWidth(width), textWidth(legendNames)) + 28))),
       },
     };
   }
@@ -61,16 +70,16 @@
     return ticks.filter((tick) => tick >= low && tick <= high);
   }
 
-  function logAxis(values) {
+  function logAxis(values, leastSpan = 3) {
     const positive = values.filter((value) => value > 0).sort((a, b) => a - b);
     const [low, high] = [positive[0] ?? 1, positive.at(-1) ?? 1];
-    // At least a factor of three, so that a steady figure looks steady.
-    const room = Math.max(1.2, Math.sqrt(3 / (high / low)));
+    // A least span, so that a steady figure looks steady.
+    const room = Math.max(leastSpan ** (1 / 6), Math.sqrt(leastSpan / (high / low)));
     return { extent: [low / room, high * room], ticks: logTicks(low / room, high * room) };
   }
 
-  // The overview: a heading for each baseline, then a row for each ratio that the filters let through.
-  function overviewRows(chart, chosen, width) {
+  // A heading for each baseline, then a row for each ratio that the filters let through.
+  function ratioRows(chart, chosen, width) {
     const rows = [];
     const labels = [];
     let lastHeading = null;
@@ -97,7 +106,7 @@
       Math.min(most("high"), most("ratio") * 3) * 1.05,
     ];
     const ticks = logTicks(...extent);
-    const gutter = Math.min(240, width * 0.4, textWidth(labels));
+    const gutter = Math.min(labelWidth(width), textWidth(labels));
     const given = { extent, ticks, gutter, fullWidth: width - 20 };
     return { ...chart, data: { rows, parity: [{ ratio: 1 }] }, labels, given };
   }
@@ -117,19 +126,22 @@
   // The specification with its data, or null when the filters leave nothing to draw.
   function specOf(figure, width) {
     const kind = figure.dataset.kind;
-    const filter = { ratios: overviewRows, rate: roundRows, p99: roundRows }[kind] ?? ((chart) => chart);
+    const filter = { ratios: ratioRows, rate: roundRows, p99: roundRows }[kind] ?? ((chart) => chart);
     const chart = filter(json(figure.querySelector("script")), choices(figure), width);
     const rows = chart.data.rows ?? chart.data.medians;
     if (!rows.length) return null;
     const clients = [...new Set(rows.map((row) => row.c))].filter(Number.isInteger).sort((a, b) => a - b);
     const labels = chart.labels ?? [];
+    const [names, labelLines] = [page.clients, labels].map((all) => all.map((one) => wrapped(one, labelWidth(width))));
+    const rowNames = labels.length ? labelLines : clients.map((c) => names[c]);
+    const values = [...rows, ...(chart.data.limit ?? [])].flatMap((row) => row.y ?? [row.v, row.low, row.high]);
     const given = {
-      names: page.clients,
+      names,
       clients,
-      labels,
+      labels: labelLines,
       crowded: textWidth(labels) * labels.length > width - 80,
       roles: page.roles,
-      ...logAxis([...rows, ...(chart.data.limit ?? [])].flatMap((row) => row.y ?? [row.v, row.low, row.high])),
+      ...logAxis(values, chart.leastSpan),
       ink: css("--ink"),
       muted: css("--muted"),
       paper: css("--paper"),
@@ -140,7 +152,7 @@
     return {
       ...spec,
       width,
-      height: spec.height ?? spec.usermeta.rowHeight * (labels.length || clients.length),
+      height: spec.height ?? Math.max(spec.usermeta.rowHeight, longest(rowNames) * LINE_HEIGHT + 5) * rowNames.length,
       autosize: { type: "fit-x", contains: "padding" },
       padding: { left: 1, right: 6, top: 6, bottom: 2 },
       datasets: chart.data,
@@ -219,28 +231,8 @@
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", refresh);
   document.addEventListener("toggle", refresh, true);
 
-  let openedForPaper = [];
-  addEventListener("beforeprint", () => {
-    root.classList.add("paper");
-    openedForPaper = [...document.querySelectorAll("details:not([open], .reference)")];
-    for (const details of openedForPaper) details.open = true;
-    figures.forEach(draw);
-  });
-  addEventListener("afterprint", () => {
-    root.classList.remove("paper");
-    for (const details of openedForPaper) details.open = false;
-    refresh();
-  });
-
-  // A link may lead into a folded part.
-  function unfoldTarget() {
-    const target = document.getElementById(location.hash.slice(1));
-    for (let part = target?.closest("details"); part; part = part.parentElement.closest("details")) {
-      part.open = true;
-    }
-    target?.scrollIntoView();
-  }
-  addEventListener("hashchange", unfoldTarget);
+  // page.js has unfolded the page and set its class by the time that these arrive.
+  document.addEventListener("onpaper", () => figures.forEach(draw));
+  document.addEventListener("onscreen", refresh);
   root.classList.add("scripted");
-  unfoldTarget();
 })();

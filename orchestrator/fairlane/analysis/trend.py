@@ -1,0 +1,128 @@
+"""One study's runs over time: each figure's series, where it moved, and what changed then."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import pairwise
+from statistics import geometric_mean
+
+from fairlane.analysis import Analysis
+from fairlane.analysis.cells import headline_metric, judged_metrics
+from fairlane.analysis.change_points import change_points, levels
+from fairlane.analysis.rule import Evidence
+from fairlane.analysis.statistics import Estimate
+from fairlane.analysis.two_runs import Change, cell_changes, matching_cells, run_changes
+from fairlane.model.metrics import METRICS, THROUGHPUTS
+from fairlane.results.folder import RunFolder
+from fairlane.results.history import History, Night
+from fairlane.results.reading import read_run
+
+CellKey = tuple[str, str]  # scenario and client
+
+
+@dataclass(frozen=True)
+class Point:
+    night: Night
+    clients: tuple[str, ...]  # the client and any baseline, as that run names them
+    estimate: Estimate
+    flags: list[str]
+
+
+@dataclass(frozen=True)
+class Step:
+    place: int  # of the first point at the new level
+    before: float
+    after: float
+    nights: int  # at the new level
+    is_better: bool
+    changes: list[Change]  # from the point before
+
+
+@dataclass
+class Series:
+    scenario: str
+    metric: str
+    is_headline: bool
+    points: list[Point] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+
+    @property
+    def client(self) -> str:
+        return self.points[-1].clients[0]
+
+    @property
+    def baseline(self) -> str | None:
+        """With one, the points are ratios to its figure."""
+        return next(iter(self.points[-1].clients[1:]), None)
+
+    @property
+    def levels(self) -> list[tuple[int, int, float]]:
+        """Each stretch of points between two steps, with its geometric mean."""
+        values = [point.estimate.value for point in self.points]
+        edges = pairwise([0, *(step.place for step in self.steps), len(values)])
+        return [(start, end, geometric_mean(values[start:end])) for start, end in edges]
+
+
+def trend_of(history: History) -> list[Series]:
+    found: dict[tuple[object, ...], Series] = {}
+    first_names: dict[CellKey, str] = {}  # so that a series goes on from java@3.9.1 to java@4.3.1
+    previous: Analysis | None = None
+    for night in history.nights:  # one at a time, since a year of runs does not fit in memory
+        analysis = Analysis(read_run(night.folder))
+        for old, new in matching_cells(previous, analysis) if previous else []:
+            first_names.setdefault(
+                (new.scenario, new.client), first_names.get((old.scenario, old.client), old.client)
+            )
+        for evidence, estimate in _figures(analysis):
+            cell, names = evidence.sides[0], tuple(side.client for side in evidence.sides)
+            key = (
+                cell.scenario,
+                evidence.metric,
+                *(first_names.get((cell.scenario, name), name) for name in names),
+            )
+            is_headline = evidence.metric == headline_metric(cell.workload)
+            series = found.setdefault(key, Series(cell.scenario, evidence.metric, is_headline))
+            flags = sorted({flag for side in evidence.sides for flag in side.flags})
+            series.points.append(Point(night, names, estimate, flags))
+        previous = analysis
+    read = lru_cache(maxsize=4)(_analysis)
+    for series in found.values():
+        series.steps = list(_steps(series, read))
+    return list(found.values())
+
+
+def _analysis(folder: RunFolder) -> Analysis:
+    return Analysis(read_run(folder))
+
+
+def _figures(analysis: Analysis) -> Iterator[tuple[Evidence, Estimate]]:
+    for scenario in analysis.scenarios.values():
+        first, *others = cells = analysis.cells_in(scenario)
+        for metric in judged_metrics(cells, scenario.workload):
+            if metric in THROUGHPUTS and scenario.workload.rate:
+                continue
+            for evidence in [Evidence(metric, cell, first) for cell in others] or [Evidence(metric, first)]:
+                is_sound = not evidence.barrier and not any(
+                    side.why_unjudged(metric) for side in evidence.sides
+                )
+                if is_sound and evidence.estimate and evidence.estimate.value > 0:
+                    yield evidence, evidence.estimate
+
+
+def _steps(series: Series, read: Callable[[RunFolder], Analysis]) -> Iterator[Step]:
+    metric, points = METRICS[series.metric], series.points
+    logs = [math.log(point.estimate.value) for point in points]
+    cuts = change_points(logs, math.log1p(metric.margin))
+    found = [math.exp(level) for level in levels(logs, cuts)]
+    for cut, end, before, after in zip(cuts, [*cuts[1:], len(points)], found, found[1:], strict=False):
+        changes = _changes(series.scenario, points[cut - 1 : cut + 1], read)
+        yield Step(cut, before, after, end - cut, (after > before) == (metric.good == "high"), changes)
+
+
+def _changes(scenario: str, pair: Sequence[Point], read: Callable[[RunFolder], Analysis]) -> list[Change]:
+    old, new = (read(point.night.folder) for point in pair)
+    changes = list(run_changes(old.run.manifest, new.run.manifest))
+    for was, now in zip(pair[0].clients, pair[1].clients, strict=True):
+        changes += cell_changes(old, old.cells[scenario, was], new, new.cells[scenario, now])
+    return list(dict.fromkeys(changes))

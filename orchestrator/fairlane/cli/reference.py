@@ -1,0 +1,22 @@
+"""`make reference`: writes the pages of docs/ that the code knows."""
+
+from typer.main import get_command
+
+from fairlane.cli.app import app
+from fairlane.model.paths import bundled
+from fairlane.reference.commands import commands_page
+from fairlane.reference.metrics import metrics_page
+from fairlane.reference.page import fields_page
+from fairlane.reference.schemas import SCHEMAS, schema_text
+
+
+def reference_files() -> dict[str, str]:
+    """By their paths under docs/."""
+    pages = {"commands": commands_page(get_command(app)), "metrics": metrics_page(), "fields": fields_page()}
+    schemas = {f"schemas/{name}.json": schema_text(name) for name in SCHEMAS}
+    return {f"reference/{name}.md": text for name, text in pages.items()} | schemas
+
+
+if __name__ == "__main__":
+    for name, text in reference_files().items():
+        (bundled("docs") / name).write_text(text)

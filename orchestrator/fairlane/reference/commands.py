@@ -1,0 +1,60 @@
+"""The page of commands, from their own help."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Any
+
+_HEAD = """# Commands
+
+`make reference` writes this page from the code. `STUDY` is a file or a built-in name. `RUN` is a run's
+folder, by default the newest under `results/`. Data goes to standard output, and progress to standard error.
+After `make setup` the program is `.venv/bin/fairlane`.
+
+| Command | Does | Flags |
+|---|---|---|"""
+_TAIL = """
+## Exit codes
+
+| Code | Meaning |
+|---|---|
+| 0 | done |
+| 1 | a trial failed or was invalid, or a preflight (`--detach`) or a conformance check failed |
+| 2 | a mistake in the command or the study, or a damaged run. `ls` still lists the other runs |
+| 3 | this host cannot do it, or an existing cluster does not let it |
+| 4, 5 | the gate found a regression; it could not tell |
+| 130 | interrupted |
+
+## Environment
+
+| Variable | Meaning |
+|---|---|
+| `FAIRLANE_CACHE` | where builds and downloads go. By default `~/.cache/fairlane` |
+| `FAIRLANE_TMPFS` | a folder on a tmpfs for the broker's logs. By default `/dev/shm` |
+| `FAIRLANE_LOCK_DIR` | where runs reserve their CPUs. By default `/tmp/fairlane-cpu-locks` |
+"""
+
+
+def commands_page(program: Any) -> str:
+    """`program` is the command group that Typer builds."""
+    return "\n".join([_HEAD, *_rows(program, ""), _TAIL])
+
+
+def _rows(group: Any, prefix: str) -> Iterator[str]:
+    for name, command in group.commands.items():
+        shown = [each for each in command.params if not getattr(each, "hidden", False)]
+        arguments = [_argument(each) for each in shown if each.param_type_name == "argument"]
+        flags = "<br>".join(_flag(each) for each in shown if each.param_type_name == "option")
+        yield f"| `{' '.join([prefix + name, *arguments])}` | {' '.join(command.help.split())} | {flags} |"
+        if hasattr(command, "commands"):
+            yield from _rows(command, f"{prefix}{name} ")
+
+
+def _argument(argument: Any) -> str:
+    name: str = argument.metavar or argument.name.upper()
+    return name if argument.required or name.startswith("[") else f"[{name}]"
+
+
+def _flag(option: Any) -> str:
+    choices = r"\|".join(type(option.default)) if isinstance(option.default, StrEnum) else ""
+    value = "" if option.is_flag else f" {choices or option.metavar or option.name.upper()}"
+    return f"`{max(option.opts, key=len)}{value}` {option.help or ''}".rstrip()

@@ -1,0 +1,74 @@
+"""Each clear gap with its cause and its fix first, and the evidence after them."""
+
+from dataclasses import dataclass
+
+from fairlane.analysis import Analysis
+from fairlane.analysis.explain import Explanation
+from fairlane.analysis.explain.gaps import Gap, gaps_in
+from fairlane.analysis.wording import WORDS
+from fairlane.model.explanation import Finding
+from fairlane.model.metrics import COSTS, CPU
+from fairlane.model.study import Scenario
+
+
+@dataclass(frozen=True)
+class Cause:
+    label: str
+    text: str
+    is_confirmed: bool = False
+    paste: tuple[str, ...] = ()
+
+    @property
+    def paste_label(self) -> str:
+        return "The fix" if self.is_confirmed else "To try"
+
+
+@dataclass(frozen=True)
+class Why:
+    title: str
+    headline: str
+    causes: list[Cause]
+    evidence: list[Finding]
+
+    @property
+    def is_confirmed(self) -> bool:
+        return any(cause.is_confirmed for cause in self.causes)
+
+
+def causes_in(analysis: Analysis, explanation: Explanation, scenario: Scenario) -> list[Why]:
+    return [_why(analysis, gap, explanation.of_gap(gap)) for gap in gaps_in(analysis, scenario)]
+
+
+def _why(analysis: Analysis, gap: Gap, findings: list[Finding]) -> Why:
+    leading = (
+        [each for each in findings if each.status == "confirmed"]
+        or [each for each in findings if each.status == "suspected"]
+        or [each for each in findings if each.topic == "figures" and gap.metric == CPU]
+    )
+    return Why(
+        f"Why {gap.behind.name} is behind {gap.ahead.name} in {WORDS[gap.metric].topic}",
+        gap.headline(),
+        list(map(_cause, leading)) or [_without_a_cause(analysis, gap)],
+        [_without(each, gap.headline()) for each in findings if each not in leading],
+    )
+
+
+def _without(finding: Finding, headline: str) -> Finding:
+    return finding.model_copy(update={"text": finding.text.removeprefix(headline).lstrip()})
+
+
+def _cause(finding: Finding) -> Cause:
+    if finding.status == "confirmed":
+        return Cause("Cause, confirmed", finding.text, is_confirmed=True, paste=finding.paste)
+    if finding.status == "observed":
+        return Cause("Where it goes", finding.text)
+    untried = finding.settings if finding.gap_closed is None else {}
+    lines = tuple(f"{name}={value}" for name, value in untried.items() if value is not None)
+    return Cause("Likely cause", finding.text, paste=lines)
+
+
+def _without_a_cause(analysis: Analysis, gap: Gap) -> Cause:
+    limit = analysis.limit(gap.scenario.id, gap.behind.name)
+    if gap.metric in COSTS or limit.kind in ("unknown", "rate"):
+        return Cause("Cause", "Not known.")
+    return Cause(f"What limited {gap.behind.name}", limit.text)

@@ -1,0 +1,47 @@
+"""The Jinja environment that the page and the Markdown share."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fairlane.analysis import wording
+from fairlane.model.metrics import METRICS
+from fairlane.report import gates, phrases, provenance, trends
+from fairlane.report.findings import Findings
+from fairlane.report.summary import Summary, measured, published
+from fairlane.results.reading import StoredRun
+
+
+def environment(package: str, **options: Any) -> Environment:
+    made = Environment(
+        loader=PackageLoader(package),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        **options,
+    )
+    made.globals |= {
+        "METRICS": METRICS,
+        "counted": wording.counted,
+        "gates": gates,
+        "measured": measured,
+        "phrases": phrases,
+        "provenance": provenance,
+        "published": published,
+        "trends": trends,
+        "wording": wording,
+    }
+    return made
+
+
+def names_of(run: StoredRun) -> dict[str, Any]:
+    """What a template can say of a run."""
+    findings, manifest = Findings(run), run.manifest
+    return {
+        "findings": findings,
+        "summary": Summary(findings),
+        "run": run,
+        "manifest": manifest,
+        "study": manifest.study,
+    }

@@ -1,0 +1,40 @@
+"""What `trend` prints."""
+
+import sys
+from collections.abc import Iterator
+
+from fairlane.report import trends
+from fairlane.report.export.tables import printable
+from fairlane.report.terminal.plain import columns, prose, write_lines, write_sections
+from fairlane.report.trends import Move, TrendView
+from fairlane.results.history import History, Night
+
+
+def print_skipped(history: History) -> None:
+    write_lines(
+        (printable(f"Skipped {name}: {reason}") for name, reason in history.skipped.items()), sys.stderr
+    )
+
+
+def print_trend(view: TrendView) -> None:
+    table = [("", "runs", "first", "latest", "")]
+    for series in view.series:
+        if series.is_headline or series.steps:
+            first, latest = (trends.level(series, series.points[end].estimate.value) for end in (0, -1))
+            table.append(
+                (
+                    trends.title(series),
+                    str(len(series.points)),
+                    first,
+                    latest,
+                    "moved" if series.steps else "",
+                )
+            )
+    nights = [_night(night, moves) for night, moves in view.by_night().items()]
+    write_sections([prose(view.conclusion()), *nights, columns(table, right=(1, 2, 3))])
+
+
+def _night(night: Night, moves: list[Move]) -> Iterator[str]:
+    yield from prose(f"{trends.date(night)}, {night.name}")
+    for text in (*(move.text for move in moves), *trends.what_changed(moves)):
+        yield from prose(text, 1)

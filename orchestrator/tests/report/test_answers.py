@@ -1,0 +1,165 @@
+"""The page, the Markdown and the terminal give the same answers, in plain words."""
+
+import pytest
+
+from fairlane.analysis.explain import Explanation
+from fairlane.model.study import Claim, Subject
+from fairlane.report.causes import causes_in
+from fairlane.report.findings import Findings
+from fairlane.report.html.overview import overview_of
+from fairlane.report.summary import Summary
+from fairlane.report.terminal.summary import print_summary
+from fairlane.results.reading import read_run
+from generated import failed, generate_run, scenario_of
+from handmade import analysis_of, around
+from page import read_page, write
+
+PAIR = ("java", "confluent-kafka")
+CHEAPEST = {"goal": "cpu_s_per_million", "limit": {"e2e_p99_ms": 50}}
+
+
+def summary_of(cells, **options):
+    return Summary(Findings(analysis_of(cells, **options).run))
+
+
+def paced(p99, cpu, **more):
+    """The p99 is too noisy to tell near levels apart."""
+    tails = around(p99, 0.2 if cpu > 20 else -0.2)
+    return [
+        {"figures": {"e2e_p99_ms": tail, "cpu_s_per_million": cost}, **more}
+        for tail, cost in zip(tails, around(cpu, cpu / 2000), strict=True)
+    ]
+
+
+def steady(cells, **workload):
+    return {"scenarios": [scenario_of("s", list(cells), "latency", **workload)]}
+
+
+def views_of(run, capsys):
+    print_summary(read_run(run))
+    markdown = write(run, ".md").read_text().replace("\\", "")
+    return read_page(run).one(id="first-screen").text, markdown, " ".join(capsys.readouterr().out.split())
+
+
+def test_the_conclusion_says_who_wins_where_and_gives_the_typical_gap():
+    levels = {"small": 90, "typical": 70, "extreme": 5, "ahead": 300, "level": 100, "near": 80}
+    cells = {
+        f"{client} {name}": around(100 if client == "a" else level, 0.01 * (client == "b"))
+        for name, level in levels.items()
+        for client in "ab"
+    }
+    assert summary_of(cells).conclusion() == (
+        "a wins on throughput in 4 scenarios; b wins on throughput in ahead. "
+        "A typical gap is in typical: b is 30% slower than a (29% to 31%)."
+    )
+
+
+@pytest.mark.parametrize(
+    ("levels", "winner", "brief"),
+    [
+        ((150, 300, 50), "c", "c is 3.00x faster"),
+        ((299, 300, 50), None, "; b may match it"),
+        ((70, 20, 50), "a", "a leads; next, b is 30% slower"),
+        ((100, 20, 50), None, "none beats a in throughput; it beats 2 of 3"),
+        ((100, 100, 100), None, "level in throughput"),
+    ],
+)
+def test_among_many_clients_a_winner_is_ahead_of_all(levels, winner, brief):
+    cells = {"a": [100] * 6} | {name: around(level) for name, level in zip("bcd", levels, strict=True)}
+    ((answer,),) = summary_of(cells).answered
+    assert answer.winner == winner
+    assert brief in answer.brief
+
+
+def test_a_clear_gap_in_cpu_is_an_answer_without_a_goal_and_explain_covers_it():
+    cells = {"old": paced(10, 36), "new": paced(10, 10)}
+    assert summary_of(cells, **steady(cells)).conclusion().startswith("new uses 3.6x less CPU than old (")
+    analysis = analysis_of(cells, **steady(cells))
+    (why,) = causes_in(analysis, Explanation(analysis), analysis.scenarios["s"])
+    assert why.title == "Why old is behind new in CPU"
+
+
+@pytest.mark.parametrize(
+    ("cells", "said"),
+    [
+        (
+            {"old": paced(10, 36), "new": paced(20, 10), "slow": paced(200, 5)},
+            "new is the cheapest client that holds p99 latency within 50 ms: 0.100 cores at 10.0k msg/s, "
+            "and 3.6x less CPU than old (3.5x to 3.7x). Outside the limit: slow.",
+        ),
+        ({"old": paced(10, 36), "new": paced(50, 10)}, "old is the only client that is shown to hold"),
+        (
+            {"old": paced(10, 36), "new": paced(10, 10, flags={"rate-not-reached": ""})},
+            "Outside the limit: new.",
+        ),
+        (
+            {"old": paced(10, 36), "new": paced(10, 36.2)},
+            "old and new hold p99 latency within 50 ms, with no clear",
+        ),
+        ({"old": paced(200, 36), "new": paced(200, 10)}, "No client holds p99 latency within 50 ms."),
+        ({"old": paced(10, 36)}, "old holds p99 latency within 50 ms, with 0.360 cores at 10.0k msg/s."),
+    ],
+)
+def test_a_goal_under_a_limit_names_the_best_client_that_holds_it(cells, said):
+    assert said in summary_of(cells, **steady(cells, **CHEAPEST)).conclusion()
+
+
+def test_a_capacity_answer_is_about_the_rate_even_when_none_held():
+    scenarios = [scenario_of("s", "ab", "capacity", limit={"e2e_p99_ms": 50})]
+    summary = summary_of({"a": [100] * 6, "b": around(300)}, metric="max_rate", scenarios=scenarios)
+    assert summary.conclusion().startswith("b has 3.0")
+    none_held = [{"figures": {"e2e_p99_ms": 900}, "unavailable": {"max_rate": "no rate held"}}] * 6
+    summary = summary_of({"a": [100] * 6, "b": none_held}, metric="max_rate", scenarios=scenarios)
+    assert "no rate held for b" in summary.conclusion()
+
+
+def test_right_is_better_in_the_chart_for_throughput_and_for_latency():
+    scenarios = [scenario_of("s", "ab"), scenario_of("t", "ab", "latency")]
+    halved = [{"figures": {"msgs_per_s": value, "e2e_p99_ms": value}} for value in around(50)]
+    whole = [{"figures": {"msgs_per_s": 100, "e2e_p99_ms": 100}}] * 6
+    summary = summary_of({"a s": whole, "b s": halved, "a t": whole, "b t": halved}, scenarios=scenarios)
+    overview = overview_of(summary.answered)
+    slower, quicker = (line.marks[0] for line in overview.lines)
+    assert slower.ends[0] < slower.at < slower.ends[1] < overview.parity
+    assert quicker.at - overview.parity == pytest.approx(overview.parity - slower.at, abs=0.2)
+    assert overview.ticks[overview.parity] == "1x"
+
+
+def test_every_view_leads_with_the_failed_gate_and_gives_the_same_conclusion(tmp_path, capsys):
+    run = generate_run(tmp_path, clients=PAIR, speeds={PAIR[1]: 0.5}, gate={"msgs_per_s": 0.15}, series=False)
+    conclusion = Summary(Findings(read_run(run))).conclusion()
+    for text in views_of(run, capsys):
+        assert text.index("Gate failed.") < text.index("must be at least 0.85x") < text.index(conclusion)
+
+
+def test_a_gate_that_tests_nothing_does_not_cost_the_report(tmp_path):
+    run = generate_run(tmp_path, scenarios=1, clients=1, gate={"msgs_per_s": 0.15}, series=False)
+    banner = read_page(run).one(id="gate-result").text
+    assert banner.startswith("Gate undecided. gate.msgs_per_s applies nowhere")
+
+
+def test_every_view_tells_of_an_outage_and_its_rerun(tmp_path, capsys):
+    run = generate_run(
+        tmp_path, scenarios=["s"], clients=PAIR, edit=lambda trial: trial.model_copy(update={"attempt": 2})
+    )
+    lost = failed(read_run(run).trials[0], "host", "the broker died").model_copy(update={"attempt": 1})
+    run.trials.write_text(f"{lost.model_dump_json()}\n{run.trials.read_text()}")
+    for text in views_of(run, capsys):
+        assert "Round 1 of s ran again: the broker died." in text
+
+
+@pytest.mark.parametrize(("rates", "is_noted"), [((100, 100, 800), True), ((200, 200, 200), False)])
+def test_a_ratio_that_the_medians_do_not_give_is_explained(tmp_path, capsys, rates, is_noted):
+    def skewed(trial):
+        rate = 100 if trial.client == "java" else rates[trial.round - 1]
+        return trial.model_copy(update={"figures": {"msgs_per_s": rate}})
+
+    run = generate_run(tmp_path, scenarios=["s"], clients=PAIR, rounds=3, edit=skewed)
+    for text in (read_page(run).one(id="scenario-1").text, *views_of(run, capsys)[1:]):
+        assert ("Dividing the medians gives another ratio" in text) == is_noted
+
+
+def test_a_claim_on_what_was_left_out_says_so():
+    claims = [Claim(id="A", of=Subject(client="a", scenario="other"), above=1)]
+    (claim,) = summary_of({"a": around(100)}, claims=claims).claims
+    assert claim.reason == "Not tested: this run left out a in other."
