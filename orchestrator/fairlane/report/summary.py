@@ -13,7 +13,7 @@ from fairlane.report.findings import Cell, Findings
 from fairlane.report.settings import Settings
 from fairlane.report.validity import Validity
 
-_MOST_WINNERS, _MOST_CLAUSES, _MOST_PLACES = 3, 2, 2  # in the conclusion; the chart has the rest
+_MOST_WINNERS, _MOST_CLAUSES, _MOST_PLACES = 3, 4, 2  # in the conclusion; the chart has the rest
 _OUTCOMES = ("not-reproduced", "inconclusive", "untestable", "reproduced")
 _NO_LIMIT = "no single cause"
 _LIMITS = {
@@ -102,16 +102,16 @@ def _wins(answers: list[Answer]) -> str:
     for answer in sorted(answers, key=lambda answer: not answer.is_headline):
         if answer.winner:
             places[answer.winner][WORDS[answer.metric].topic].append(answer.section.scenario.id)
-    parts = []
+    parts, most = [], max(1, _MOST_CLAUSES // max(1, len(places)))
     for winner in sorted(places, key=lambda name: -sum(map(len, places[name].values())))[:_MOST_WINNERS]:
         topics = defaultdict(list)
         for topic, ids in places[winner].items():
             topics[tuple(ids)].append(topic)
         clauses = (
-            f"on {phrases.listed(names)} in {_places(ids)}"
-            for ids, names in list(topics.items())[:_MOST_CLAUSES]
+            f"on {phrases.listed(names)} in {_places(ids)}" for ids, names in list(topics.items())[:most]
         )
-        parts.append(f"{winner} wins {', and '.join(clauses)}")
+        more = ", among other things" * (len(topics) > most)
+        parts.append(f"{winner} wins {', and '.join(clauses)}{more}")
     parts += ["others win elsewhere"] * (len(places) > _MOST_WINNERS)
     return f"{'; '.join(parts)}." if parts else ""
 
