@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from fairlane.analysis import Analysis, Comparison, wording
 from fairlane.analysis.cells import Cell
 from fairlane.analysis.choice import clear_gaps, lead_of, ranked
-from fairlane.analysis.wording import WORDS, counted
+from fairlane.analysis.wording import WORDS
 from fairlane.model.metrics import CPU, METRICS
 from fairlane.report import phrases
 from fairlane.report.findings import Section, across_clients
@@ -188,8 +188,10 @@ def _under_limit(analysis: Analysis, section: Section) -> Answer:
     best, figure = lead.best.client, _figure(lead.best, metric)
     if lead.close:
         names = phrases.listed(cell.client for cell in (lead.best, *lead.close))
-        text = f"{names} hold {limits}, with no clear gap in {words.topic}; {best} measured {figure}."
-        brief = f"{counted(1 + len(lead.close), 'client')} hold {limits}; no clear gap in {words.topic}"
+        which = f"are the {words.best} clients that hold" if lead.over_next else "hold"
+        text = f"{names} {which} {limits}, with no clear gap between them; {best} measured {figure}."
+        few = names if len(lead.close) == 1 else f"{best} and {len(lead.close)} others"
+        brief = f"{few} {which} {limits}; no clear gap between them"
         return Answer(section, metric, text + others, brief)
     if len(section.standings) == 1:
         brief = f"{best} holds {limits}, with {figure}"

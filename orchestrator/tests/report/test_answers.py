@@ -96,6 +96,10 @@ def test_a_clear_gap_in_cpu_is_an_answer_without_a_goal_and_explain_covers_it():
             {"old": paced(10, 36), "new": paced(10, 36.2)},
             "old and new hold p99 latency within 50 ms, with no clear",
         ),
+        (
+            {"old": paced(10, 90), "a": paced(10, 36), "b": paced(10, 36.2)},
+            "a and b are the cheapest clients",
+        ),
         ({"old": paced(200, 36), "new": paced(200, 10)}, "No client holds p99 latency within 50 ms."),
         ({"old": paced(10, 36)}, "old holds p99 latency within 50 ms, with 0.360 cores at 10.0k msg/s."),
     ],
