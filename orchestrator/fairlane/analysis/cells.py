@@ -54,6 +54,11 @@ class Cell:
             if "profiled" not in trial.flags:
                 self.judged.setdefault(metric, {})[trial.round] = value
 
+    @property
+    def is_cold_by_choice(self) -> bool:
+        """Whoever fixes the warm-up gets a verdict even so, and must be told."""
+        return "cold" in self.flags and not self.workload.warmup.is_auto
+
     def typical(self, metric: str) -> float | None:
         return median(self.figures[metric]) if metric in self.figures else None
 

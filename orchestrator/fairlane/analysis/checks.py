@@ -45,7 +45,8 @@ class Check:
             finding = f"{label} must be {self.requirement}{over}"
         else:
             measured = estimate_text(self.estimate, [self.limit], self._unit)
-            finding = f"{label} is {measured}{over}, and must be {self.requirement}"
+            verb = "is" if self.baseline else "averages"  # not the median that the tables show
+            finding = f"{label} {verb} {measured}{over}, and must be {self.requirement}"
         return finding + (f". Not decided: {self.reason}" if self.reason else "")
 
     @property

@@ -43,7 +43,7 @@ class Step:
 class Series:
     scenario: str
     metric: str
-    is_headline: bool
+    is_asked: bool  # the headline figure, or one with a limit
     points: list[Point] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
 
@@ -81,8 +81,9 @@ def trend_of(history: History) -> list[Series]:
                 evidence.metric,
                 *(first_names.get((cell.scenario, name), name) for name in names),
             )
-            is_headline = evidence.metric == headline_metric(cell.workload)
-            series = found.setdefault(key, Series(cell.scenario, evidence.metric, is_headline))
+            study, workload = analysis.run.manifest.study, cell.workload
+            asked = {headline_metric(workload), *workload.limit, *study.gate, *study.absolute_gate}
+            series = found.setdefault(key, Series(cell.scenario, evidence.metric, evidence.metric in asked))
             flags = sorted({flag for side in evidence.sides for flag in side.flags})
             series.points.append(Point(night, names, estimate, flags))
         previous = analysis

@@ -8,7 +8,7 @@ from fairlane.analysis import Analysis
 from fairlane.analysis.comparisons import CASE, CLIENT, Comparison
 from fairlane.analysis.fairness import unequal_guarantees
 from fairlane.analysis.numbers import number
-from fairlane.model.metrics import METRICS
+from fairlane.model.metrics import CPU, METRICS
 
 _NOTICEABLE = math.log(1.02)  # between a ratio and that of the medians; rounding alone gives up to 1%
 
@@ -60,7 +60,7 @@ def sentence(row: Comparison, ours: str, theirs: str) -> str:
             f"No clear gap in {words.topic}: {ours} {words.verb} anywhere from {span} than {theirs}{reason}."
         )
     named = [
-        name + ("" if value is None else f" ({number(value, metric.unit)})")
+        name + ("" if value is None else f" ({amount(value, row.metric)})")
         for name, value in ((ours, row.value), (theirs, row.baseline_value))
     ]
     return f"No verdict on {words.topic} for {named[0]} against {named[1]}: {row.reason}."
@@ -81,6 +81,11 @@ def margin(row: Comparison, *, than: str = "", noun: bool = True, interval: bool
     )
 
 
+def amount(value: float | None, metric: str) -> str:
+    """For a sentence, where no column's heading says what the seconds of CPU are for."""
+    return number(value, METRICS[metric].unit) + (" a million messages" if metric == CPU else "")
+
+
 def change(ratio: float, metric: str) -> str:
     """Such as "15% slower", or "2.1x more CPU"."""
     return _joined(_gap(ratio, WORDS[metric]), WORDS[metric].noun)
@@ -95,6 +100,9 @@ def caveats(analysis: Analysis, row: Comparison) -> list[str]:
     found = {
         "Guarantees differ": unequal,
         "Not matched": [each for each in analysis.unmatched(row) if each not in unequal],
+        "Still cold after the fixed warm-up": list(
+            dict.fromkeys(side.client for side in (cell, baseline) if side.is_cold_by_choice)
+        ),
     }
     return [f"{opening}: {', '.join(items)}." for opening, items in found.items() if items]
 

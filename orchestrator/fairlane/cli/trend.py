@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from fairlane.cli.shared import say
+
 
 def trend(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that holds the runs.")] = Path(
@@ -32,6 +34,7 @@ def trend(
     view = TrendView(history, trend_of(history))
     if out:
         write_trend(view, out)
+        say(f"Wrote {out}.")
     if as_json:
         write_text(json_text(view.as_json()))
     else:

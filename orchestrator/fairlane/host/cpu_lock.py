@@ -78,7 +78,7 @@ def _refusal(cpu: int, wanted: list[int], descriptor: int) -> str:
         other = "another run"
     return (
         f"This run needs CPUs {format_cpus(wanted)}, but CPU {cpu} is held by {other}. "
-        "Wait for it, end it with `fairlane stop`, or give this study other `cpus`."
+        "Wait for it, end it with `fairlane stop THAT_FOLDER`, or give this study other `cpus`."
     )
 
 

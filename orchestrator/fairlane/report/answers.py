@@ -112,7 +112,7 @@ def _between_clients(analysis: Analysis, section: Section, metric: str) -> Answe
             metric,
             text,
             f"none beats {baseline} in {topic}; it beats {len(behind)} of {len(rows)}",
-            f"mixed in {topic}",
+            f"{topic}: no single winner",
         )
     if all(row.verdict == "same" for row in rows.values()):
         text = f"All clients match {baseline} in {topic}, within {METRICS[metric].margin:.0%}."
@@ -150,7 +150,7 @@ def _stated(analysis: Analysis, section: Section) -> Answer:
     texts, briefs = [], []
     for cell, figures in zip(section.cells, analysis.cells_in(section.scenario), strict=True):
         if spread := cell.spreads.get(metric):
-            value = phrases.figure(spread.median, metric)
+            value = wording.amount(spread.median, metric)
             rounds = (
                 f"median of {spread.n} rounds, {phrases.span(spread, metric)}"
                 if spread.n > 1
@@ -185,25 +185,26 @@ def _under_limit(analysis: Analysis, section: Section) -> Answer:
     if not holders:
         return Answer(section, metric, f"No client {holds} {limits}.{others}", f"no client {holds} {limits}")
     lead = lead_of(analysis, holders[0], holders, metric)
-    best, figure = lead.best.client, _figure(lead.best, metric)
-    if lead.close:
-        names = phrases.listed(cell.client for cell in (lead.best, *lead.close))
-        which = f"are the {words.best} clients that hold" if lead.over_next else "hold"
-        text = f"{names} {which} {limits}, with no clear gap between them; {best} measured {figure}."
-        few = names if len(lead.close) == 1 else f"{best} and {len(lead.close)} others"
-        brief = f"{few} {which} {limits}; no clear gap between them"
-        return Answer(section, metric, text + others, brief)
+    best, figure = lead.best.client, in_use(lead.best, metric)
     if len(section.standings) == 1:
         brief = f"{best} holds {limits}, with {figure}"
         return Answer(section, metric, f"{brief}.", brief)
-    brief = f"{best} is the {words.best if lead.over_next else 'only'} client that {holds} {limits}"
-    margin = f", and {wording.margin(row, than=row.baseline_client)}" if (row := lead.over_next) else ""
-    text = f"{brief}: {figure}{margin}.{others}"
-    return Answer(section, metric, text, f"{brief}: {figure}", winner=best, quoted=row)
+    which = f"the {words.best if len(holders) > 1 else 'only'} client that {holds} {limits}"
+    if lead.close:
+        close = [cell.client for cell in lead.close]
+        few = close[0] if len(close) == 1 else f"{len(close)} others"
+        opening = f"{best} may be {which}: {figure}"
+        text = f"{opening}. It is not clearly ahead of {phrases.listed(close)}.{others}"
+        return Answer(section, metric, text, f"{opening}; {few} may match it")
+    row = lead.over_next
+    margin = f", and {wording.margin(row, than=row.baseline_client)}" if row else ""
+    brief = f"{best} is {which}: {figure}{margin}"
+    return Answer(section, metric, f"{brief}.{others}", brief, winner=best, quoted=row)
 
 
-def _figure(cell: Cell, metric: str) -> str:
+def in_use(cell: Cell, metric: str) -> str:
+    """A client's figure, with CPU as cores where there is a rate."""
     value, rate = cell.typical(metric), cell.workload.rate
     if metric == CPU and rate and value:
         return f"{phrases.cores(value, rate)} at {phrases.figure(rate, 'msgs_per_s')}"
-    return phrases.figure(value, metric) + (" of CPU for a million messages" if metric == CPU else "")
+    return wording.amount(value, metric)

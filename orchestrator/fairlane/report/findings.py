@@ -81,6 +81,7 @@ class Section:
     comparisons: list[Comparison]  # for every metric
     detectable: float | None
     unequal: list[str]  # the guarantees in which its clients differ
+    is_cold_by_choice: bool
     standings: dict[str, Standing]  # by client, against the scenario's `limit`
 
     def between_clients(self, metric: str) -> list[Comparison]:
@@ -99,10 +100,16 @@ class Section:
         return [row for row in rows if row.ratio]
 
     @property
-    def reasons(self) -> dict[str, list[str]]:
+    def doubts(self) -> list[str]:
+        """What a verdict does not allow for."""
+        return ["guarantees differ"] * bool(self.unequal) + ["measured cold"] * self.is_cold_by_choice
+
+    def reasons(self, *, of_headline: bool) -> dict[str, list[str]]:
         """Why verdicts between its clients are not what their ratios suggest, each with its figures."""
         grouped: dict[str, dict[str, None]] = defaultdict(dict)
         for row in filter(across_clients, self.comparisons):
+            if (row.metric == self.headline) != of_headline:
+                continue
             is_restated = row.withheld == PACED  # true of every fixed rate, so no news
             if row.reason and not is_restated and (row.withheld or row.interval):
                 label = "latency" if row.withheld == RATE_NOT_REACHED else METRICS[row.metric].label
@@ -153,6 +160,7 @@ class Findings:
                 comparisons[scenario.id],
                 self.analysis.detectable(scenario.id, headline),
                 [each.setting for each in self.analysis.fairness(scenario.id) if each.is_guarantee],
+                any(cell.is_cold_by_choice for cell in self.analysis.cells_in(scenario)),
                 standings(self.analysis, scenario),
             )
         return sections

@@ -127,7 +127,7 @@ def _example(leading: list[Answer], *, is_needed: bool) -> str:
     gaps = [answer for answer in gaps if answer.is_headline] or gaps
     if gaps and not asked:
         typical = gaps[(len(gaps) - 1) // 2]
-        opening = "A typical gap is in" if len(gaps) > 2 else "In"
+        opening = "A typical gap, in scenario" if len(gaps) > 2 else "In"
         return f"{opening} {typical.section.scenario.id}: {typical.text}"
     shown = asked or (leading if is_needed else [])
     return f"In {shown[0].section.scenario.id}: {shown[0].text}" if shown else ""

@@ -47,9 +47,8 @@ class TrendView:
 
     def conclusion(self) -> str:
         nights = self.history.nights
-        span = (
-            f"{counted(len(nights), 'run')} of {self.history.study}, {date(nights[0])} to {date(nights[-1])}"
-        )
+        dates = " to ".join(dict.fromkeys(map(date, (nights[0], nights[-1]))))
+        span = f"{counted(len(nights), 'run')} of {self.history.study}, {dates}"
         if len(nights) < LEAST_POINTS:
             return f"{span}. Finding a step takes at least {LEAST_POINTS} runs."
         if not (moved := sum(bool(series.steps) for series in self.series)):

@@ -21,7 +21,9 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
     for scenario in study.scenarios:
         yield from _scenario_lines(scenario)
         yield ""
-    yield f"Study {study.name}: {len(study.scenarios)} scenarios, {study.rounds} rounds, {trials} trials"
+    counts = {"scenario": len(study.scenarios), "round": study.rounds, "trial": trials}
+    sizes = ", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+    yield f"Study {study.name}: {sizes}"
     yield "Clients: " + ", ".join(f"{each.name} ({each.library} {each.version})" for each in study.clients)
     yield (
         f"CPUs: broker {format_cpus(cpus.broker)}, orchestrator {format_cpus(cpus.orchestrator)}, "

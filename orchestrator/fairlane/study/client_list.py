@@ -44,7 +44,15 @@ def read_clients(node: Node | None, added: Sequence[str], context: Context) -> C
         if name not in declared and name.partition("@")[0] in builtin_libraries():
             declared[name] = Pair(Place("--clients"), name, Pairs(Place("--clients")))
     resolver = _Resolver(declared, context)
-    return ClientList(tuple(declared), tuple(spec for name in declared if (spec := resolver.resolve(name))))
+    specs = tuple(spec for name in declared if (spec := resolver.resolve(name)))
+    without_file = [spec.client.name for spec in specs if not spec.from_file]
+    if 0 < len(without_file) < len(specs):
+        context.note(
+            EVERY_SCENARIO,
+            f"Tuning from `properties`, such as linger.ms, does not go to {', '.join(without_file)}. "
+            "To compare with the same tuning, name the file on each client.",
+        )
+    return ClientList(tuple(declared), specs)
 
 
 def _declared(node: Node, context: Context) -> dict[str, Pair]:

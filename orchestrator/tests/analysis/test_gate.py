@@ -71,7 +71,7 @@ def test_an_absolute_limit_holds_the_baseline_too_and_says_so_in_its_unit():
     ]
     assert (
         gate.checks[0].text
-        == "throughput is 40,000 msg/s (39,500 to 40,500), and must be at least 50,000 msg/s"
+        == "throughput averages 40,000 msg/s (39,500 to 40,500), and must be at least 50,000 msg/s"
     )
 
 

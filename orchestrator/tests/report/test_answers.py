@@ -50,7 +50,7 @@ def test_the_conclusion_says_who_wins_where_and_gives_the_typical_gap():
     }
     assert summary_of(cells).conclusion() == (
         "a wins on throughput in 4 scenarios; b wins on throughput in ahead. "
-        "A typical gap is in typical: b is 30% slower than a (29% to 31%)."
+        "A typical gap, in scenario typical: b is 30% slower than a (29% to 31%)."
     )
 
 
@@ -94,11 +94,11 @@ def test_a_clear_gap_in_cpu_is_an_answer_without_a_goal_and_explain_covers_it():
         ),
         (
             {"old": paced(10, 36), "new": paced(10, 36.2)},
-            "old and new hold p99 latency within 50 ms, with no clear",
+            "It is not clearly ahead of new.",
         ),
         (
             {"old": paced(10, 90), "a": paced(10, 36), "b": paced(10, 36.2)},
-            "a and b are the cheapest clients",
+            "a may be the cheapest client",
         ),
         ({"old": paced(200, 36), "new": paced(200, 10)}, "No client holds p99 latency within 50 ms."),
         ({"old": paced(10, 36)}, "old holds p99 latency within 50 ms, with 0.360 cores at 10.0k msg/s."),
@@ -106,6 +106,14 @@ def test_a_clear_gap_in_cpu_is_an_answer_without_a_goal_and_explain_covers_it():
 )
 def test_a_goal_under_a_limit_names_the_best_client_that_holds_it(cells, said):
     assert said in summary_of(cells, **steady(cells, **CHEAPEST)).conclusion()
+
+
+def test_a_win_over_a_client_that_a_fixed_warm_up_left_cold_says_so():
+    cold = [{"figures": {"msgs_per_s": 50}, "flags": {"cold": ""}}] * 6
+    scenarios = [scenario_of("s", "ab", warmup={"seconds": 1})]
+    summary = summary_of({"a": cold, "b": around(150)}, scenarios=scenarios)
+    assert summary.conclusion().endswith("Still cold after the fixed warm-up: a.")
+    assert summary.answered[0][0].section.doubts == ["measured cold"]
 
 
 def test_a_capacity_answer_is_about_the_rate_even_when_none_held():

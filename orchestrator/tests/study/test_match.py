@@ -99,6 +99,7 @@ def test_the_others_follow_what_one_client_sets(first):
         ["lz4"] * 3,
     ]
     assert "In s acks=1 of today also goes to franz-go, sarama." in study.notes
+    assert any("linger.ms, does not go to" in note for note in study.notes) == ("properties" in first)
 
 
 def test_a_variation_of_a_client_stays_one():

@@ -12,7 +12,7 @@ from fairlane.analysis.comparisons import Comparison
 from fairlane.analysis.limits import symptoms_of
 from fairlane.analysis.numbers import number
 from fairlane.analysis.statistics import deviation_of_pairs
-from fairlane.analysis.wording import sentence, why_medians_differ
+from fairlane.analysis.wording import amount, sentence, why_medians_differ
 from fairlane.clients import Library, load_library
 from fairlane.model.errors import FairlaneError
 from fairlane.model.explanation import Finding, GapKey, LimitKind, Standing, Topic, gap_key
@@ -105,7 +105,7 @@ class Gap:
 
     def sentence(self) -> str:
         row, unit = self.from_behind, METRICS[self.metric].unit
-        medians = f"The medians are {number(row.value, unit)} and {number(row.baseline_value, unit)}."
+        medians = f"The medians are {number(row.value, unit)} and {amount(row.baseline_value, self.metric)}."
         flagged = f"Flagged {', '.join(row.flags)}." if row.flags else ""
         return " ".join(filter(None, [self.headline(), medians, why_medians_differ([row]), flagged]))
 

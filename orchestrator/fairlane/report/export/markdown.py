@@ -17,7 +17,7 @@ _LIMITS = {"most_answers": 80, "most_rows": 200, "most_items": 10}
 def markdown_summary(run: StoredRun) -> Iterator[str]:
     yield from _template("summary.md").generate(templating.names_of(run) | _LIMITS)
     # Indented, not fenced: no character of a command can end such a block.
-    yield f"    {printable(rerun_command(run.manifest))}\n"
+    yield f"To run it again:\n\n    {printable(rerun_command(run.manifest))}\n"
 
 
 def markdown_trend(view: TrendView) -> Iterator[str]:

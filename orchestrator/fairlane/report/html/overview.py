@@ -67,7 +67,7 @@ def _title(rows: list[Comparison], names_clients: bool) -> str:
     baselines = {row.baseline_client for row in rows if across_clients(row)} or {"the first setting"}
     against = baselines.pop() if len(baselines) == 1 else "each scenario's baseline"
     if len({across_clients(row) for row in rows}) > 1:
-        against += ", or as named"
+        against += " unless stated"
     return f"Against {against}" if names_clients else f"{rows[0].client} against {against}"
 
 

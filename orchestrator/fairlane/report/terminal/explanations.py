@@ -19,7 +19,9 @@ def print_findings(analysis: Analysis, explanation: Explanation, findings: Seque
     ]
     is_tested = any(finding.status in ("confirmed", "refuted") for finding in findings)
     advice = (
-        "" if is_tested else "No cause has been proven. `fairlane explain --verify` tests them by experiment."
+        ""
+        if is_tested
+        else "No cause is proven yet. `fairlane explain --verify` looks for one by experiment."
     )
     write_sections([*sections, prose(no_gap_note(analysis, findings) or advice)])
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from fairlane.analysis import Analysis, wording
 from fairlane.report import gates, phrases
-from fairlane.report.answers import Answer
+from fairlane.report.answers import Answer, in_use
 from fairlane.report.export.tables import printable
 from fairlane.report.findings import Cell, Findings, Section
 from fairlane.report.summary import Summary
@@ -62,8 +62,11 @@ def _scenario(analysis: Analysis, answers: list[Answer]) -> Iterator[str]:
     yield from prose(f"{section.scenario.id}: {phrases.metric_title(section.headline)}")
     for answer in answers:
         yield from prose(answer.text, 1)
-    header = ("", "median", "min", "max", "", "limit" if section.standings else "")
+    header = ("", "median", "min", "max", "")
     yield from columns([header, *(_row(section, cell) for cell in section.cells)], right=(1, 2, 3))
+    for client, standing in section.standings.items():
+        figure = in_use(analysis.cells[section.scenario.id, client], section.headline)
+        yield from prose(f"{client}, with {figure}: {standing.text}.", 1)
     quoted = [answer.quoted for answer in answers]
     for row in section.headline_rows:
         if row not in quoted and (row.reason or wording.caveats(analysis, row)):
@@ -79,15 +82,14 @@ def _scenario(analysis: Analysis, answers: list[Answer]) -> Iterator[str]:
 
 
 def _row(section: Section, cell: Cell) -> Sequence[str]:
-    metric, standing = section.headline, section.standings.get(cell.client)
+    metric = section.headline
     if not (spread := cell.spreads.get(metric)):
-        return cell.client, cell.absence, "", "", "", ""
+        return cell.client, cell.absence, "", "", ""
     row = section.against_baseline(cell.client, metric)
     return (
         cell.client,
         *(phrases.figure(value, metric, unit=False) for value in (spread.median, spread.min, spread.max)),
         phrases.outcome(row) if row else "baseline" if len(section.cells) > 1 else "",
-        phrases.standing(standing.outcome) if standing else "",
     )
 
 

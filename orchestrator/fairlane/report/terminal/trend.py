@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 
+from fairlane.analysis.trend import Series
 from fairlane.report import trends
 from fairlane.report.export.tables import printable
 from fairlane.report.terminal.plain import columns, prose, write_lines, write_sections
@@ -17,9 +18,9 @@ def print_skipped(history: History) -> None:
 
 
 def print_trend(view: TrendView) -> None:
-    table = [("", "runs", "first", "latest", "")]
+    table = [("figure", "runs", "first", "latest", "")]
     for series in view.series:
-        if series.is_headline or series.steps:
+        if series.is_asked or series.steps:
             first, latest = (trends.level(series, series.points[end].estimate.value) for end in (0, -1))
             table.append(
                 (
@@ -27,11 +28,16 @@ def print_trend(view: TrendView) -> None:
                     str(len(series.points)),
                     first,
                     latest,
-                    "moved" if series.steps else "",
+                    _remarks(series),
                 )
             )
     nights = [_night(night, moves) for night, moves in view.by_night().items()]
     write_sections([prose(view.conclusion()), *nights, columns(table, right=(1, 2, 3))])
+
+
+def _remarks(series: Series) -> str:
+    """With the latest run's flags."""
+    return ", ".join(["moved"] * bool(series.steps) + series.points[-1].flags)
 
 
 def _night(night: Night, moves: list[Move]) -> Iterator[str]:
