@@ -145,7 +145,7 @@ class Admin:
             [ConsumerGroupTopicPartitions(group)], request_timeout=_TIMEOUT_S
         )
         (found,) = _results(asked.values())
-        return any(each.offset > 0 and each.metadata != _OWN_COMMIT for each in found.topic_partitions)
+        return any(each.offset > 0 and not _is_own_commit(each) for each in found.topic_partitions)
 
     def end_offsets(self, topics: Sequence[str], partitions: int) -> Offsets:
         wanted = {TopicPartition(name, index): _LATEST for name in topics for index in range(partitions)}
@@ -164,6 +164,13 @@ def skew_of(offsets: Offsets) -> float:
     """The records in the fullest partition, over the mean."""
     counts = [count for partitions in offsets.values() for count in partitions.values()]
     return max(counts) * len(counts) / sum(counts)
+
+
+def _is_own_commit(partition: TopicPartition) -> bool:
+    try:
+        return partition.metadata == _OWN_COMMIT
+    except UnicodeDecodeError:  # franz-go's metadata is binary
+        return False
 
 
 def _results(futures: Iterable[Future[Any]]) -> list[Any]:

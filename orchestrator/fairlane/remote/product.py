@@ -26,7 +26,7 @@ _PRODUCT = re.compile(
         .*\.py | py\.typed
         | clients/(.*/library\.yaml|shared/.*\.yaml)
         | kafka/broker/(pom|read-only)\.xml
-        | report/(assets|templates)/[\w-]+\.(css|js|txt|html|md)
+        | report/(html|export)/(assets|templates)/[\w-]+\.(css|js|txt|html|md)
         | studies/(starter/)?[\w-]+\.yaml
     )
     """,
