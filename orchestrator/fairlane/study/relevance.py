@@ -53,7 +53,7 @@ def why_unmeasured(path: str, variant: Variant) -> str | None:
     has_rate = kind == "produce" and bool(variant.get("rate", None))
     if path == "goal" and kind == "capacity" and metric in LATENCIES:
         return "a capacity search ends at each client's own rate, so a latency can only be its `limit`"
-    if is_measured(metric, kind, is_paced=has_rate or kind in ("latency", "capacity")):
+    if not kind or is_measured(metric, kind, is_paced=has_rate or kind in ("latency", "capacity")):
         return None
     pace = "" if kind != "produce" else " with a `rate`" if has_rate else " without a `rate`"
     return f"a {kind} scenario{pace} does not measure {metric}"

@@ -52,6 +52,7 @@ def test_all_mistakes_are_listed_at_once_with_file_line_key_and_fix():
         ("kind: latency, rate: 1k, goal: msgs_per_s", "does not measure msgs_per_s"),
         ("kind: capacity, goal: e2e_p99_ms", "can only be its `limit`"),
         ("kind: produce, goal: cheap", "choose from"),
+        ("kind: latncy, limit: {e2e_p99_ms: 5}", "choose from"),
         ("kind: capacity, limit: {e2e_p98_ms: 5}", "did you mean 'e2e_p99_ms'?"),
         ("kind: produce, groups: 2", "does nothing in a produce scenario"),
         ("kind: produce, messages: 1k, duration: 1s", "in place of duration"),
