@@ -28,9 +28,10 @@ class Standing:
 
 @dataclass(frozen=True)
 class Lead:
-    best: Cell
+    """How the best client stands against the others."""
+
     close: list[Cell]  # the others that are not clearly behind it
-    over_next: Comparison | None  # `best` over the nearest of those that are
+    over_next: Comparison | None  # the best over the nearest of those that are
 
 
 def clear_gaps(analysis: Analysis, scenario: Scenario, client: str) -> Iterator[Comparison]:
@@ -82,7 +83,7 @@ def lead_of(analysis: Analysis, best: Cell, others: Sequence[Cell], metric: str)
         (other, _over(analysis, best, other, metric)) for other in ranked(others, metric) if other is not best
     ]
     close = [other for other, row in rows if row.verdict != "better"]
-    return Lead(best, close, next((row for _, row in rows if row.verdict == "better"), None))
+    return Lead(close, next((row for _, row in rows if row.verdict == "better"), None))
 
 
 def _over(analysis: Analysis, cell: Cell, other: Cell, metric: str) -> Comparison:

@@ -69,7 +69,7 @@ def trend_of(history: History) -> list[Series]:
     first_names: dict[CellKey, str] = {}  # so that a series goes on from java@3.9.1 to java@4.3.1
     previous: Analysis | None = None
     for night in history.nights:  # one at a time, since a year of runs does not fit in memory
-        analysis = Analysis(read_run(night.folder))
+        analysis = _analysis(night.folder)
         for old, new in matching_cells(previous, analysis) if previous else []:
             first_names.setdefault(
                 (new.scenario, new.client), first_names.get((old.scenario, old.client), old.client)

@@ -95,11 +95,8 @@ def _between_clients(analysis: Analysis, section: Section, metric: str) -> Answe
     )
     if ahead:
         answer = _of_row(analysis, section, rows[ahead[0].client])
-        if not (close := [cell.client for cell in lead_of(analysis, ahead[0], cells, metric).close]):
-            return answer
-        few = close[0] if len(close) == 1 else f"{len(close)} others"
-        text = f"{answer.text} It is not clearly ahead of {phrases.listed(close)}."
-        return replace(answer, text=text, brief=f"{answer.brief}; {few} may match it", winner=None)
+        close = lead_of(analysis, ahead[0], cells, metric).close
+        return _with_rivals(answer, close) if close else answer
     if len(behind) == len(rows):
         answer, lead = _of_row(analysis, section, rows[behind[0].client]), f"{baseline} leads"
         text, brief = f"{lead} in {topic}. Next, {answer.text}", f"{lead}; next, {answer.brief}"
@@ -120,6 +117,14 @@ def _between_clients(analysis: Analysis, section: Section, metric: str) -> Answe
     return Answer(
         section, metric, f"No client clearly differs from {baseline} in {topic}.", f"no clear gap in {topic}"
     )
+
+
+def _with_rivals(answer: Answer, close: list[Cell]) -> Answer:
+    """The best client is no winner while others may match it."""
+    names = [cell.client for cell in close]
+    few = names[0] if len(names) == 1 else f"{len(names)} others"
+    text = f"{answer.text} It is not clearly ahead of {phrases.listed(names)}."
+    return replace(answer, text=text, brief=f"{answer.brief}; {few} may match it", winner=None)
 
 
 def _of_row(analysis: Analysis, section: Section, row: Comparison) -> Answer:
@@ -185,17 +190,15 @@ def _under_limit(analysis: Analysis, section: Section) -> Answer:
     if not holders:
         return Answer(section, metric, f"No client {holds} {limits}.{others}", f"no client {holds} {limits}")
     lead = lead_of(analysis, holders[0], holders, metric)
-    best, figure = lead.best.client, in_use(lead.best, metric)
+    best, figure = holders[0].client, in_use(holders[0], metric)
     if len(section.standings) == 1:
         brief = f"{best} holds {limits}, with {figure}"
         return Answer(section, metric, f"{brief}.", brief)
     which = f"the {words.best if len(holders) > 1 else 'only'} client that {holds} {limits}"
     if lead.close:
-        close = [cell.client for cell in lead.close]
-        few = close[0] if len(close) == 1 else f"{len(close)} others"
         opening = f"{best} may be {which}: {figure}"
-        text = f"{opening}. It is not clearly ahead of {phrases.listed(close)}.{others}"
-        return Answer(section, metric, text, f"{opening}; {few} may match it")
+        answer = _with_rivals(Answer(section, metric, f"{opening}.", opening), lead.close)
+        return replace(answer, text=answer.text + others)
     row = lead.over_next
     margin = f", and {wording.margin(row, than=row.baseline_client)}" if row else ""
     brief = f"{best} is {which}: {figure}{margin}"
