@@ -74,6 +74,7 @@ lint: $(READY) ## run the linters and the type checker
 	$(VENV)/bin/lint-imports
 	sh harness-rust/lint.sh
 	sh harness-go/lint.sh
+	cd orchestrator/fairlane/kafka/relay && test -z "$$(gofmt -l .)" && CGO_ENABLED=0 go vet -trimpath .
 
 bench: $(READY) ## measure fairlane itself; ONLY=overhead or LIBRARY=java picks one part
 	$(VENV)/bin/python -m bench

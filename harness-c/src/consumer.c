@@ -4,6 +4,7 @@
 #include "output.h"
 #include "pass.h"
 #include "stamp.h"
+#include "work.h"
 
 static Stamp stamp_of(const rd_kafka_message_t *record, StampPlace place) {
     const void *bytes = record->payload;
@@ -35,21 +36,30 @@ static void join(Source *source, const Order *order) {
     group_keep_owned(source->client, seat->instance);
 }
 
+static void receive(Seat *seat, rd_kafka_message_t *const *records, size_t taken) {
+    StampPlace place = seat->worker->job.stamp;
+    int64_t returned_ns = place == STAMP_NONE ? 0 : now_ns();
+    for (size_t i = 0; i < taken; i++) {
+        if (place != STAMP_NONE) time_record(seat, stamp_of(records[i], place), returned_ns);
+        count(seat, BYTES, records[i]->key_len + records[i]->len);
+    }
+    count(seat, RECEIVED, taken);
+}
+
 /* Follows the partitions until the next order. */
 static void follow(Source *source, const Order *order) {
     Seat *seat = source->seat;
-    StampPlace place = seat->worker->job.stamp;
+    const Job *job = &seat->worker->job;
+    int wait_ms = job->poll_timeout_ms < 0 ? WAIT_MS : job->poll_timeout_ms;
     source_release(source);
     source_follow(source, order->starts);
     while (!order->next) {
-        size_t taken = source_take(source, SIZE_MAX, WAIT_MS);
-        int64_t returned_ns = place == STAMP_NONE ? 0 : now_ns();
-        for (size_t i = 0; i < taken; i++) {
-            const rd_kafka_message_t *record = source->batch[i];
-            if (place != STAMP_NONE) time_record(seat, stamp_of(record, place), returned_ns);
-            count(seat, BYTES, record->key_len + record->len);
+        size_t taken = source_take(source, SIZE_MAX, wait_ms);
+        if (!has_work(job)) receive(seat, source->batch, taken);
+        for (size_t i = 0; has_work(job) && i < taken && !order->next; i++) {
+            receive(seat, &source->batch[i], 1);
+            do_work(job);
         }
-        count(seat, RECEIVED, taken);
         source_discard(source, taken);
     }
 }

@@ -11,6 +11,11 @@ static int64_t whole_field(const cJSON *object, const char *name, int64_t least,
     return json_whole(cJSON_GetObjectItemCaseSensitive(object, name), name, least, most);
 }
 
+static int64_t optional_field(const cJSON *object, const char *name, int64_t least,
+                              int64_t missing) {
+    return cJSON_HasObjectItem(object, name) ? whole_field(object, name, least, INT32_MAX) : missing;
+}
+
 static Instance parse_instance(const cJSON *json) {
     if (!cJSON_IsObject(json)) fail("an instance must be an object");
     json_refuse_unknown(json, "instance field", WORDS("id", "first", "topics", "group"));
@@ -25,6 +30,7 @@ static Instance parse_instance(const cJSON *json) {
     cJSON_ArrayForEach (topic, instance.topics) {
         if (!cJSON_IsArray(topic)) fail("topic %s needs a list of partitions", topic->string);
         count += cJSON_GetArraySize(topic);
+        instance.topic_count++;
     }
     instance.places = allocate(count, sizeof(Place));
     cJSON_ArrayForEach (topic, instance.topics) {
@@ -41,19 +47,25 @@ static void parse_instances(Job *job, const cJSON *list) {
     const cJSON *item;
     cJSON_ArrayForEach (item, list) {
         Instance instance = job->instances[job->instance_count++] = parse_instance(item);
-        if (job->role == CONSUME) continue;
-        if (cJSON_GetArraySize(instance.topics) != 1) fail("a producer takes one topic");
-        if (job->partitioner == ROUND_ROBIN && instance.place_count == 0)
-            fail("round-robin needs at least one partition");
+        if (job->role == PRODUCE && instance.place_count == 0)
+            fail("a producer needs at least one partition");
     }
     if (job->instance_count == 0) fail("the job has no instances");
 }
 
-static size_t parse_poll_batch(const cJSON *job) {
-    if (!cJSON_HasObjectItem(job, "options")) return DEFAULT_POLL_BATCH;
-    const cJSON *options = json_field(job, "options", cJSON_IsObject);
-    json_refuse_unknown(options, "option", WORDS("poll_batch"));
-    return options->child ? whole_field(options, "poll_batch", 1, INT32_MAX) : DEFAULT_POLL_BATCH;
+static void parse_options(Job *job, const cJSON *options) {
+    json_refuse_unknown(options, "option", WORDS("poll_batch", "poll_timeout"));
+    job->poll_batch = optional_field(options, "poll_batch", 1, DEFAULT_POLL_BATCH);
+    job->poll_timeout_ms = optional_field(options, "poll_timeout", 0, -1);
+}
+
+static void parse_headers(Job *job, const cJSON *names) {
+    job->headers = allocate(cJSON_GetArraySize(names), sizeof *job->headers);
+    const cJSON *name;
+    cJSON_ArrayForEach (name, names) {
+        if (!cJSON_IsString(name)) fail("headers must be a list of names");
+        job->headers[job->header_count++] = name->valuestring;
+    }
 }
 
 Job job_parse(const Message *message) {
@@ -62,7 +74,7 @@ Job job_parse(const Message *message) {
     json_refuse_unknown(json, "job field",
                         WORDS("type", "protocol", "role", "pool", "settings", "options",
                               "instances", "partitioner", "stamp", "commit", "scratch",
-                              "null_client"));
+                              "null_client", "outstanding", "work_ns", "sleep_ns", "headers"));
     int protocol = whole_field(json, "protocol", 0, INT32_MAX);
     if (protocol != PROTOCOL) fail("this harness speaks protocol %d, not %d", PROTOCOL, protocol);
     Job job = {
@@ -71,11 +83,18 @@ Job job_parse(const Message *message) {
         .stamp = json_choice(json, "stamp", WORDS("none", "prefix", "header")),
         .pool = json_string(json, "pool"),
         .settings = json_field(json, "settings", cJSON_IsObject),
-        .poll_batch = parse_poll_batch(json),
+        .outstanding = optional_field(json, "outstanding", 1, 0),
+        .work_ns = optional_field(json, "work_ns", 1, 0),
+        .sleep_ns = optional_field(json, "sleep_ns", 1, 0),
         .null_client = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(json, "null_client")),
     };
     if (cJSON_HasObjectItem(json, "commit"))
         job.commit = json_choice(json, "commit", WORDS("none", "sync", "async"));
+    parse_options(&job, cJSON_HasObjectItem(json, "options")
+                            ? json_field(json, "options", cJSON_IsObject)
+                            : cJSON_CreateObject());
+    if (cJSON_HasObjectItem(json, "headers"))
+        parse_headers(&job, json_field(json, "headers", cJSON_IsArray));
     parse_instances(&job, json_field(json, "instances", cJSON_IsArray));
     return job;
 }

@@ -20,6 +20,7 @@ typedef struct {
     uint64_t first;
     /* Its keys are the topics' names. */
     const cJSON *topics;
+    size_t topic_count;
     Place *places;
     size_t place_count;
     /* NULL for a consumer that assigns its own partitions. */
@@ -34,6 +35,13 @@ typedef struct {
     const char *pool;
     const cJSON *settings;
     size_t poll_batch;
+    /* Negative leaves the wait to the harness. */
+    int poll_timeout_ms;
+    /* 0 for no limit. */
+    uint64_t outstanding;
+    int64_t work_ns, sleep_ns;
+    const char **headers;
+    size_t header_count;
     bool null_client;
     Instance *instances;
     size_t instance_count;

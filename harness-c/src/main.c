@@ -129,7 +129,7 @@ int main(int argc, char **argv) {
     static Worker worker;
     Message message = read_message();
     worker.job = job_parse(&message);
-    worker.pool = pool_load(worker.job.pool);
+    worker.pool = pool_load(worker.job.pool, worker.job.header_count);
     if (worker.job.role == PRODUCE && worker.job.stamp == STAMP_PREFIX &&
         worker.pool.shortest_value < sizeof(Stamp))
         fail("a prefix stamp needs values of at least 16 bytes");

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "output.h"
+#include "work.h"
 
 /* While records flow, the budget is checked once in this many. */
 #define RECORDS_A_CHECK 256
@@ -37,19 +38,31 @@ static void add_to_digest(struct Digest *digest, const rd_kafka_message_t *recor
     if (record->payload) digest->crc = crc32(digest->crc, record->payload, record->len);
 }
 
-static size_t read_batch(Source *source, Share *share, size_t limit, int wait_ms) {
-    size_t taken = source_take(source, limit, wait_ms), bytes = 0;
-    for (size_t i = 0; i < taken; i++) {
+static void count_records(Source *source, Share *share, size_t first, size_t taken) {
+    size_t bytes = 0;
+    for (size_t i = first; i < first + taken; i++) {
         const rd_kafka_message_t *record = source->batch[i];
         bytes += record->key_len + record->len;
         if (share->digests) add_to_digest(&share->digests[source_place_of(source, record)], record);
     }
-    source_discard(source, taken);
     share->records += taken;
     share->bytes += bytes;
     count(source->seat, BYTES, bytes);
     count(source->seat, RECEIVED, taken);
-    return taken;
+}
+
+/* Returns how many records it counted. With work, the pass can end in the middle of a poll. */
+static size_t read_batch(Source *source, Share *share, const Order *pass, size_t limit,
+                         int wait_ms) {
+    const Worker *worker = source->seat->worker;
+    size_t taken = source_take(source, limit, wait_ms), counted = 0;
+    if (!has_work(&worker->job) || pass->digest) count_records(source, share, 0, counted = taken);
+    while (counted < taken && next_wait_ms(worker, pass->start_ns, pass->duration_ns)) {
+        count_records(source, share, counted++, 1);
+        do_work(&worker->job);
+    }
+    source_discard(source, taken);
+    return counted;
 }
 
 static void read_share(Source *source, Share *share, const Order *pass, int64_t wanted) {
@@ -59,7 +72,7 @@ static void read_share(Source *source, Share *share, const Order *pass, int64_t 
         int64_t check_at = MIN(share->records + RECORDS_A_CHECK, wanted);
         /* Only the first call may wait, so that a trickle cannot outlast the budget. */
         while (share->records < check_at &&
-               read_batch(source, share, wanted - share->records, wait_ms))
+               read_batch(source, share, pass, wanted - share->records, wait_ms))
             wait_ms = 0;
     }
     share->end_ns = now_ns();

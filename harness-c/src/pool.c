@@ -13,11 +13,6 @@
 
 #define RUN_BYTES (1 << 20)
 
-typedef struct {
-    char *start;
-    size_t length;
-} Bytes;
-
 static Bytes read_file(const char *path) {
     FILE *file = fopen(path, "rb");
     struct stat status;
@@ -44,9 +39,12 @@ static bool take_field(Bytes *rest, char **start, size_t *length) {
     return true;
 }
 
-static bool take_entry(Bytes *rest, Entry *entry) {
-    return take_field(rest, &entry->key, &entry->key_length) &&
-           take_field(rest, &entry->value, &entry->value_length) && entry->value;
+static bool take_entry(Bytes *rest, Entry *entry, Bytes *headers, size_t header_count) {
+    bool is_whole = take_field(rest, &entry->key, &entry->key_length) &&
+                    take_field(rest, &entry->value, &entry->value_length) && entry->value;
+    for (size_t i = 0; is_whole && i < header_count; i++)
+        is_whole = take_field(rest, &headers[i].start, &headers[i].length);
+    return is_whole;
 }
 
 static void hash_field(EVP_MD_CTX *hash, const char *start, size_t length) {
@@ -62,6 +60,9 @@ static void hash_entries(Pool *pool) {
     for (const Entry *entry = pool->entries; entry < pool->entries + pool->count; entry++) {
         hash_field(hash, entry->key, entry->key_length);
         hash_field(hash, entry->value, entry->value_length);
+        const Bytes *headers = pool_headers(pool, entry - pool->entries);
+        for (size_t i = 0; i < pool->header_count; i++)
+            hash_field(hash, headers[i].start, headers[i].length);
     }
     unsigned char digest[32];
     EVP_DigestFinal_ex(hash, digest, NULL);
@@ -69,13 +70,13 @@ static void hash_entries(Pool *pool) {
     for (size_t i = 0; i < sizeof digest; i++) sprintf(pool->sha256 + 2 * i, "%02x", digest[i]);
 }
 
-Pool pool_load(const char *path) {
-    Bytes file = read_file(path);
-    Pool pool = {.shortest_value = SIZE_MAX};
+Pool pool_load(const char *path, size_t header_count) {
+    Bytes file = read_file(path), headers[header_count + 1];
+    Pool pool = {.shortest_value = SIZE_MAX, .header_count = header_count};
     size_t value_bytes = 0;
     for (Bytes rest = file; rest.length > 0; pool.count++) {
         Entry entry;
-        if (!take_entry(&rest, &entry))
+        if (!take_entry(&rest, &entry, headers, header_count))
             fail("cannot load the pool %s: entry %zu is cut short or has a bad length", path,
                  pool.count);
         value_bytes += entry.value_length;
@@ -85,7 +86,9 @@ Pool pool_load(const char *path) {
     if (pool.count == 0) fail("cannot load the pool %s: it is empty", path);
     pool.run_length = MIN(MAX(RUN_BYTES * pool.count / MAX(value_bytes, 1), 1), TIMED_EVERY);
     pool.entries = allocate(pool.count, sizeof(Entry));
-    for (size_t i = 0; i < pool.count; i++) take_entry(&file, &pool.entries[i]);
+    pool.headers = allocate(pool.count * header_count, sizeof(Bytes));
+    for (size_t i = 0; i < pool.count; i++)
+        take_entry(&file, &pool.entries[i], pool_headers(&pool, i), header_count);
     hash_entries(&pool);
     return pool;
 }

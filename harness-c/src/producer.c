@@ -12,9 +12,10 @@ typedef struct {
     const Worker *worker;
     Sink sink;
     Pace pace;
-    /* The next record: the protocol's n, and its indices in the pool and among the places. */
+    /* The next record: the protocol's n, and its indices in the pool, among the topics and among
+     * the partitions that each topic has. */
     uint64_t sequence;
-    size_t entry, place;
+    size_t entry, topic, place, partition_count;
     /* A stamp, followed by the rest of the value when it is a prefix. */
     char *stamped;
 } Producer;
@@ -30,6 +31,8 @@ static Outgoing next_record(const Producer *producer, int64_t due_ns, bool timed
     const Instance *instance = producer->seat->instance;
     Outgoing record = {
         .entry = producer->worker->pool.entries[producer->entry],
+        .headers = pool_headers(&producer->worker->pool, producer->entry),
+        .topic = producer->topic,
         .partition = job->partitioner == LIBRARY ? RD_KAFKA_PARTITION_UA
                                                  : instance->places[producer->place].partition,
         .timed_from_ns = timed ? due_ns : 0,
@@ -39,7 +42,7 @@ static Outgoing next_record(const Producer *producer, int64_t due_ns, bool timed
         record.entry.value =
             memcpy(producer->stamped, record.entry.value, record.entry.value_length);
     else
-        record.header = producer->stamped;
+        record.stamp = producer->stamped;
     stamp_write(producer->stamped, (Stamp){due_ns, instance->id, producer->sequence});
     return record;
 }
@@ -53,7 +56,8 @@ static bool send_record(Producer *producer, int64_t due_ns, bool timed) {
     }
     producer->sequence++;
     producer->entry = cycle_next(producer->entry, producer->worker->pool.count);
-    producer->place = cycle_next(producer->place, producer->seat->instance->place_count);
+    producer->topic = cycle_next(producer->topic, producer->seat->instance->topic_count);
+    if (!producer->topic) producer->place = cycle_next(producer->place, producer->partition_count);
     return true;
 }
 
@@ -70,13 +74,9 @@ static void send_run(Producer *producer) {
     }
 }
 
-static bool is_settled(const Seat *seat) {
-    return seat->counts[ACKNOWLEDGED] + seat->counts[FAILED] >= seat->counts[ATTEMPTED];
-}
-
 static void settle(Producer *producer) {
     Seat *seat = producer->seat;
-    if (!seat->settled_ns && is_settled(seat)) counter_set(&seat->settled_ns, now_ns());
+    if (!seat->settled_ns && !outstanding(seat)) counter_set(&seat->settled_ns, now_ns());
     wait_and_serve(producer, now_ns() + SECOND);
 }
 
@@ -97,7 +97,7 @@ static void send_when_due(Producer *producer, int64_t due_ns) {
 static void drain(const Producer *producer) {
     Seat *seat = producer->seat;
     int64_t deadline_ns = producer->worker->deadline_ns;
-    while (!is_settled(seat) && now_ns() < deadline_ns) {
+    while (outstanding(seat) && now_ns() < deadline_ns) {
         wakeup_wait(&seat->wakeup, deadline_ns);
         sink_serve(&producer->sink);
     }
@@ -110,6 +110,7 @@ void producer_run(Seat *seat) {
         .worker = worker,
         .pace = {seat->index, worker->job.instance_count, &worker->orders, 0},
         .entry = seat->instance->first % worker->pool.count,
+        .partition_count = seat->instance->place_count / seat->instance->topic_count,
         .stamped = allocate(MAX(worker->pool.longest_value, sizeof(Stamp)), 1),
         .sink = sink_connect(seat),
     };

@@ -47,6 +47,7 @@ static cJSON *counts(const Worker *worker, const char *type) {
     if (worker->job.role == CONSUME) {
         json_put_integer(message, "received", totals[RECEIVED]);
         json_put_integer(message, "assigned", totals[ASSIGNED]);
+        json_put_integer(message, "polls", totals[POLLS]);
     } else {
         json_put_integer(message, "attempted", totals[ATTEMPTED]);
         json_put_integer(message, "acknowledged", totals[ACKNOWLEDGED]);

@@ -1,6 +1,7 @@
 #include "sink.h"
 
 #include "client.h"
+#include "output.h"
 #include "stamp.h"
 
 _Static_assert(sizeof(void *) >= sizeof(int64_t),
@@ -37,7 +38,10 @@ Sink sink_connect(Seat *seat) {
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     Sink sink = {.seat = seat, .client = client_connect(seat, conf)};
     if (!sink.client) return sink;
-    sink.topic = rd_kafka_topic_new(sink.client, seat->instance->topics->child->string, NULL);
+    sink.topics = allocate(seat->instance->topic_count, sizeof *sink.topics);
+    const cJSON *topic = seat->instance->topics->child;
+    for (size_t i = 0; topic; i++, topic = topic->next)
+        sink.topics[i] = rd_kafka_topic_new(sink.client, topic->string, NULL);
     /* rd_kafka_poll cannot do the waiting: it counts in milliseconds. */
     rd_kafka_queue_cb_event_enable(rd_kafka_queue_get_main(sink.client), on_reports_ready,
                                    &seat->wakeup);
@@ -46,24 +50,39 @@ Sink sink_connect(Seat *seat) {
     return sink;
 }
 
-static rd_kafka_resp_err_t produce(const Sink *sink, const Outgoing *record) {
+static rd_kafka_resp_err_t produce_with_headers(const Sink *sink, const Outgoing *record) {
+    const Job *job = &sink->seat->worker->job;
     const Entry *entry = &record->entry;
-    void *opaque = (void *)(intptr_t)record->timed_from_ns;
-    if (record->header)
-        return rd_kafka_producev(
-            sink->client, RD_KAFKA_V_RKT(sink->topic), RD_KAFKA_V_PARTITION(record->partition),
-            RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-            RD_KAFKA_V_VALUE(entry->value, entry->value_length),
-            RD_KAFKA_V_KEY(entry->key, entry->key_length),
-            RD_KAFKA_V_HEADER(STAMP_HEADER_NAME, record->header, sizeof(Stamp)),
-            RD_KAFKA_V_OPAQUE(opaque), RD_KAFKA_V_END);
-    int outcome =
-        rd_kafka_produce(sink->topic, record->partition, RD_KAFKA_MSG_F_COPY, entry->value,
-                         entry->value_length, entry->key, entry->key_length, opaque);
+    rd_kafka_headers_t *headers = rd_kafka_headers_new(job->header_count + 1);
+    for (size_t i = 0; i < job->header_count; i++)
+        rd_kafka_header_add(headers, job->headers[i], -1, record->headers[i].start,
+                            record->headers[i].length);
+    if (record->stamp)
+        rd_kafka_header_add(headers, STAMP_HEADER_NAME, -1, record->stamp, sizeof(Stamp));
+    rd_kafka_resp_err_t error = rd_kafka_producev(
+        sink->client, RD_KAFKA_V_RKT(sink->topics[record->topic]),
+        RD_KAFKA_V_PARTITION(record->partition), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+        RD_KAFKA_V_VALUE(entry->value, entry->value_length),
+        RD_KAFKA_V_KEY(entry->key, entry->key_length), RD_KAFKA_V_HEADERS(headers),
+        RD_KAFKA_V_OPAQUE((void *)(intptr_t)record->timed_from_ns), RD_KAFKA_V_END);
+    /* Only a record that was taken owns its headers. */
+    if (error) rd_kafka_headers_destroy(headers);
+    return error;
+}
+
+static rd_kafka_resp_err_t produce(const Sink *sink, const Outgoing *record) {
+    if (record->stamp || sink->seat->worker->job.header_count)
+        return produce_with_headers(sink, record);
+    const Entry *entry = &record->entry;
+    int outcome = rd_kafka_produce(sink->topics[record->topic], record->partition,
+                                   RD_KAFKA_MSG_F_COPY, entry->value, entry->value_length, entry->key,
+                                   entry->key_length, (void *)(intptr_t)record->timed_from_ns);
     return outcome == 0 ? RD_KAFKA_RESP_ERR_NO_ERROR : rd_kafka_last_error();
 }
 
 bool sink_offer(const Sink *sink, const Outgoing *record) {
+    uint64_t most = sink->seat->worker->job.outstanding;
+    if (most && outstanding(sink->seat) >= most) return false;
     rd_kafka_resp_err_t error = sink->client ? produce(sink, record) : RD_KAFKA_RESP_ERR_NO_ERROR;
     if (error == RD_KAFKA_RESP_ERR__QUEUE_FULL) return false;
     count(sink->seat, ATTEMPTED, 1);

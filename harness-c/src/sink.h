@@ -9,21 +9,24 @@ typedef struct {
     Seat *seat;
     /* NULL under `null_client`. */
     rd_kafka_t *client;
-    rd_kafka_topic_t *topic;
+    rd_kafka_topic_t **topics;
 } Sink;
 
 typedef struct {
     Entry entry;
+    /* The values of the job's headers. */
+    const Bytes *headers;
+    size_t topic;
     int32_t partition;
-    /* A stamp to send as a header, or NULL. */
-    const char *header;
+    /* To send as a further header, or NULL. */
+    const char *stamp;
     /* The due time if the acknowledgement is to be timed, else 0. */
     int64_t timed_from_ns;
 } Outgoing;
 
 /* From then on, a new delivery report signals the instance's wakeup. */
 Sink sink_connect(Seat *seat);
-/* False means that the queue is full. */
+/* False means that the queue is full, or that the job allows no more records outstanding. */
 bool sink_offer(const Sink *sink, const Outgoing *record);
 /* Serves the delivery reports that are ready. */
 void sink_serve(const Sink *sink);

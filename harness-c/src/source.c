@@ -136,13 +136,22 @@ static size_t fetch_into(Source *source, size_t start, size_t end, int wait_ms) 
     return taken;
 }
 
-/* The batch call waits until the batch is full, so it is given time only for the first record. */
+/* The batch call waits until the batch is full, so it is given time only for the first record,
+ * unless the job has a timeout of its own for it. */
 static size_t fetch(Source *source, size_t limit, int wait_ms) {
-    if (source->seat->worker->job.poll_batch == 1)
+    const Job *job = &source->seat->worker->job;
+    if (job->poll_batch == 1)
         return (source->batch[0] = rd_kafka_consumer_poll(source->client, wait_ms)) != NULL;
+    if (job->poll_timeout_ms >= 0) return fetch_into(source, 0, limit, wait_ms);
     size_t taken = fetch_into(source, 0, limit, 0);
     if (taken > 0 || fetch_into(source, 0, 1, wait_ms) == 0) return taken;
     return limit == 1 ? 1 : 1 + fetch_into(source, 1, limit, 0);
+}
+
+static void read_headers(const rd_kafka_message_t *record, size_t expected) {
+    rd_kafka_headers_t *headers;
+    if (rd_kafka_message_headers(record, &headers) || rd_kafka_header_cnt(headers) < expected)
+        fail("a record lacks some of its headers");
 }
 
 size_t source_take(Source *source, size_t limit, int wait_ms) {
@@ -160,6 +169,10 @@ size_t source_take(Source *source, size_t limit, int wait_ms) {
             source->batch[records++] = message;
         }
     }
+    size_t header_count = source->seat->worker->job.header_count;
+    for (size_t i = 0; header_count && i < records; i++)
+        read_headers(source->batch[i], header_count);
+    count(source->seat, POLLS, records > 0);
     source->commits.is_due = records > 0;
     return records;
 }

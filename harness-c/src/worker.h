@@ -37,6 +37,7 @@ typedef enum {
     WINDOW_COUNT,
     SEQUENCE_SUM,
     ASSIGNED,
+    POLLS,
     COUNT_KINDS
 } CountKind;
 
@@ -101,6 +102,10 @@ static inline bool in_window(const Worker *worker, int64_t due_ns) {
 
 static inline void count(Seat *seat, CountKind kind, uint64_t amount) {
     counter_add(&seat->counts[kind], amount);
+}
+
+static inline uint64_t outstanding(const Seat *seat) {
+    return seat->counts[ATTEMPTED] - seat->counts[ACKNOWLEDGED] - seat->counts[FAILED];
 }
 
 static inline void count_in_window(Seat *seat, uint32_t sequence) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"fairlane/harness"
 
@@ -75,17 +76,34 @@ func (c *consumer) Read(ctx context.Context, offsets map[harness.Partition]int64
 		if err := c.commitLastPoll(); err != nil {
 			return err
 		}
-		fetches := c.PollRecords(ctx, c.job.Options.PollBatch)
+		fetches := c.poll(ctx)
 		for _, problem := range fetches.Errors() {
-			if !errors.Is(problem.Err, context.Canceled) {
+			if !errors.Is(problem.Err, context.Canceled) && !errors.Is(problem.Err, context.DeadlineExceeded) {
 				return problem.Err
 			}
 		}
-		fetches.EachPartition(func(part kgo.FetchTopicPartition) { count(part, sink) })
+		if fetches.Empty() {
+			continue
+		}
+		reading.CountPoll()
+		goesOn := true
+		fetches.EachPartition(func(part kgo.FetchTopicPartition) { goesOn = goesOn && count(part, sink) })
 		sink.Flush()
-		c.isCommitDue = c.job.Commit != "none" && !fetches.Empty()
+		c.isCommitDue = c.job.Commit != "none"
 	}
 	return nil
+}
+
+func (c *consumer) poll(ctx context.Context) kgo.Fetches {
+	timeoutMs := c.job.Options.PollTimeoutMs
+	if timeoutMs != nil && *timeoutMs == 0 {
+		ctx = nil // franz-go's way to ask only for what is ready
+	} else if timeoutMs != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(*timeoutMs)*time.Millisecond)
+		defer cancel()
+	}
+	return c.PollRecords(ctx, c.job.Options.PollBatch)
 }
 
 func (c *consumer) assign(offsets map[harness.Partition]int64) {
@@ -118,13 +136,16 @@ func (c *consumer) noteAnswer(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, _ *kms
 	}
 }
 
-func count(part kgo.FetchTopicPartition, sink *harness.Sink) {
+// count says whether to go on with the poll's other partitions.
+func count(part kgo.FetchTopicPartition, sink *harness.Sink) bool {
+	from := harness.Partition{Topic: part.Topic, Number: part.Partition}
 	for _, record := range part.Records {
 		sink.Count(record.Key, record.Value)
-		if sink.Inspects {
-			sink.Inspect(harness.Partition{Topic: part.Topic, Number: part.Partition}, record.Key, record.Value, stampOf(record))
+		if sink.Inspects && !sink.Inspect(from, record.Key, record.Value, stampOf(record), len(record.Headers)) {
+			return false
 		}
 	}
+	return true
 }
 
 func stampOf(record *kgo.Record) []byte {

@@ -14,13 +14,12 @@ var spareRecords = sync.Pool{New: func() any { return new(kgo.Record) }}
 
 type producer struct {
 	client
-	topic      string
 	deliveries *harness.Deliveries
 	untimed    func(*kgo.Record, error)
 }
 
 func openProducer(job *harness.Job, instance *harness.Instance, deliveries *harness.Deliveries) (harness.Producer, error) {
-	p := &producer{client: client{job: job, instance: instance}, topic: instance.TopicNames()[0], deliveries: deliveries}
+	p := &producer{client: client{job: job, instance: instance}, deliveries: deliveries}
 	p.untimed = p.promise(0)
 	if job.RoundRobin() {
 		return p, p.connect(kgo.RecordPartitioner(kgo.ManualPartitioner()))
@@ -40,15 +39,22 @@ func (p *producer) BoundsBytes() bool {
 	return limit > 0
 }
 
-func (p *producer) Send(key, value, stamp []byte, partition int32, dueNs int64) {
+func (p *producer) Send(to harness.Partition, key, value []byte, headers []harness.Header, dueNs int64) {
 	record := spareRecords.Get().(*kgo.Record)
-	*record = kgo.Record{Topic: p.topic, Key: key, Value: value, Partition: partition}
-	if stamp != nil {
-		record.Headers = []kgo.RecordHeader{{Key: harness.StampHeader, Value: stamp}}
+	*record = kgo.Record{Topic: to.Topic, Key: key, Value: value, Partition: to.Number}
+	if len(headers) > 0 {
+		record.Headers = make([]kgo.RecordHeader, len(headers))
+		for index, header := range headers {
+			record.Headers[index] = kgo.RecordHeader(header)
+		}
 	}
 	promise := p.untimed
 	if dueNs != 0 {
 		promise = p.promise(dueNs)
+	}
+	if p.job.IsSynchronous() {
+		promise(record, p.ProduceSync(context.Background(), record).FirstErr())
+		return
 	}
 	p.Produce(context.Background(), record, promise)
 }

@@ -8,11 +8,13 @@ import (
 )
 
 type consumerLoop struct {
-	instance        *Instance
-	client          Consumer
-	tally           *tally
-	work            chan func()
-	received, bytes atomic.Int64
+	instance               *Instance
+	client                 Consumer
+	tally                  *tally
+	job                    *Job
+	work                   *work
+	tasks                  chan func()
+	received, bytes, polls atomic.Int64
 }
 
 // share picks this instance's partitions out of everyone's.
@@ -50,7 +52,9 @@ type consumers struct {
 func newConsumers(s *session) *consumers {
 	c := &consumers{session: s, e2e: s.histogram("e2e"), interrupt: func() {}}
 	for index, instance := range s.job.Instances {
-		c.loops = append(c.loops, &consumerLoop{instance: instance, tally: &s.tallies[index], work: make(chan func(), 64)})
+		c.loops = append(c.loops, &consumerLoop{
+			instance: instance, tally: &s.tallies[index], job: s.job, work: newWork(s.job), tasks: make(chan func(), 64),
+		})
 	}
 	return c
 }
@@ -63,22 +67,22 @@ func (c *consumers) connect(index int) Client {
 }
 
 func (c *consumers) run(index int) {
-	for work := range c.loops[index].work {
-		work()
+	for task := range c.loops[index].tasks {
+		task()
 	}
 }
 
-// order gives every instance its work, and calls `then` when all have done it.
-func (c *consumers) order(work func(context.Context, *consumerLoop), then func()) {
+// order gives every instance the task, and calls `then` when all have done it.
+func (c *consumers) order(task func(context.Context, *consumerLoop), then func()) {
 	c.interrupt()
 	ctx, interrupt := context.WithCancel(context.Background())
 	c.interrupt = interrupt
 	var working sync.WaitGroup
 	working.Add(len(c.loops))
 	for _, loop := range c.loops {
-		loop.work <- func() {
+		loop.tasks <- func() {
 			defer working.Done()
-			work(ctx, loop)
+			task(ctx, loop)
 		}
 	}
 	go func() {
@@ -97,7 +101,7 @@ func (c *consumers) handle(next *order) {
 	case "go":
 		c.order(func(ctx context.Context, l *consumerLoop) {
 			l.client.Release()
-			reading := &Reading{loop: l, e2e: c.e2e, stamp: c.session.job.Stamp}
+			reading := &Reading{ctx: ctx, loop: l, e2e: c.e2e}
 			Check(l.client.Read(ctx, l.share(next.Offsets), reading))
 		}, func() {})
 	case "pass":
@@ -122,14 +126,14 @@ func (c *consumers) stop() {
 func (c *consumers) drained() bool { return c.stopped.Load() }
 
 func (c *consumers) counts() fields {
-	var received, bytes, assigned int64
+	var received, bytes, assigned, polls int64
 	for _, loop := range c.loops {
-		received, bytes = received+loop.received.Load(), bytes+loop.bytes.Load()
+		received, bytes, polls = received+loop.received.Load(), bytes+loop.bytes.Load(), polls+loop.polls.Load()
 		if loop.instance.Group != "" {
 			assigned += int64(len(loop.client.Owned()))
 		}
 	}
-	return fields{"received": received, "bytes": bytes, "assigned": assigned}
+	return fields{"received": received, "bytes": bytes, "assigned": assigned, "polls": polls}
 }
 
 func (c *consumers) outcome() fields { return fields{} }

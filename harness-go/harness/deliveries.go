@@ -15,6 +15,7 @@ type Deliveries struct {
 	failing    sync.Mutex
 	failed     int64
 	firstError error
+	arrived    chan struct{} // nil unless the job limits the records outstanding
 }
 
 // Report takes a record's key and value bytes, and the dueNs that it was sent with.
@@ -33,6 +34,12 @@ func (d *Deliveries) Report(size int, dueNs int64, err error) {
 	}
 	if d.reported.Add(1) == d.burstEnd.Load() {
 		d.settledNs.Store(Now())
+	}
+	if d.arrived != nil {
+		select {
+		case d.arrived <- struct{}{}:
+		default:
+		}
 	}
 }
 

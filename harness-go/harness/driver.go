@@ -18,8 +18,8 @@ type Client interface {
 type Producer interface {
 	Client
 	// Send blocks while the queue is full, and tells the Deliveries how the record ended.
-	// With a dueNs of 0 the record is not timed. A stamp goes into the header StampHeader.
-	Send(key, value, stamp []byte, partition int32, dueNs int64)
+	// With a dueNs of 0 the record is not timed.
+	Send(to Partition, key, value []byte, headers []Header, dueNs int64)
 	// BoundsBytes says whether its queue has a limit in bytes.
 	BoundsBytes() bool
 }
@@ -40,6 +40,11 @@ type Consumer interface {
 type Partition struct {
 	Topic  string
 	Number int32
+}
+
+type Header struct {
+	Key   string
+	Value []byte
 }
 
 const StampHeader = "fl"

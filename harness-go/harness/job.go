@@ -21,7 +21,19 @@ func (i *Instance) TopicNames() (names []string) {
 	for name := range i.Topics {
 		names = append(names, name)
 	}
+	slices.Sort(names)
 	return names
+}
+
+// destinations gives every topic's first partition, then every topic's second.
+func (i *Instance) destinations() (places []Partition) {
+	names := i.TopicNames()
+	for _, number := range i.Topics[names[0]] {
+		for _, name := range names {
+			places = append(places, Partition{name, number})
+		}
+	}
+	return places
 }
 
 type Job struct {
@@ -36,13 +48,21 @@ type Job struct {
 	Commit      string
 	Scratch     string
 	NullClient  bool `json:"null_client"`
+	Outstanding int64
+	WorkNs      int64 `json:"work_ns"`
+	SleepNs     int64 `json:"sleep_ns"`
+	Headers     []string
 	Options     struct {
-		PollBatch int  `json:"poll_batch"`
-		GOGC      *int `json:"gogc"`
+		PollTimeoutMs *int64 `json:"poll_timeout"`
+		PollBatch     int    `json:"poll_batch"`
+		GOGC          *int   `json:"gogc"`
 	}
 }
 
 func (j *Job) RoundRobin() bool { return j.Partitioner == "round-robin" }
+
+// IsSynchronous says whether a producer sends through the library's call that waits for the answer.
+func (j *Job) IsSynchronous() bool { return j.Outstanding == 1 }
 
 // PollSize gives the most records that one poll takes.
 func (j *Job) PollSize() int { return cmp.Or(j.Options.PollBatch, math.MaxInt) }

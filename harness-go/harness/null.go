@@ -26,7 +26,7 @@ func (*nullClient) Owned() []Partition           { return nil }
 func (*nullClient) Release()                     {}
 func (*nullClient) Idle(ctx context.Context)     { <-ctx.Done() }
 
-func (n *nullClient) Send(key, value, _ []byte, _ int32, dueNs int64) {
+func (n *nullClient) Send(_ Partition, key, value []byte, _ []Header, dueNs int64) {
 	n.deliveries.Report(len(key)+len(value), dueNs, nil)
 }
 

@@ -46,7 +46,7 @@ func (p *pass) read(ctx context.Context, l *consumerLoop) {
 	defer context.AfterFunc(p.expired, finish)()
 	l.client.Release()
 	starts, recordsBefore, bytesBefore := map[Partition]int64{}, l.received.Load(), l.bytes.Load()
-	reading := &Reading{Ends: l.share(p.order.Ends), loop: l, pass: p, finish: finish, lastCount: recordsBefore}
+	reading := &Reading{Ends: l.share(p.order.Ends), ctx: ctx, loop: l, pass: p, finish: finish, lastCount: recordsBefore}
 	for partition, end := range reading.Ends {
 		starts[partition] = p.order.Starts[partition.Topic][partition.Number]
 		reading.lastCount += end - starts[partition]

@@ -12,11 +12,14 @@ const (
 	runBytes   = 1 << 20
 )
 
-type entry struct{ key, value []byte }
+type entry struct {
+	key, value []byte
+	headers    []Header
+}
 
 type pool []entry
 
-func loadPool(path string) (loaded pool) {
+func loadPool(path string, headerNames []string) (loaded pool) {
 	rest, err := os.ReadFile(path)
 	Check(err)
 	field := func() (taken []byte) {
@@ -33,7 +36,11 @@ func loadPool(path string) (loaded pool) {
 		return taken
 	}
 	for len(rest) > 0 || len(loaded) == 0 {
-		loaded = append(loaded, entry{field(), field()})
+		next := entry{key: field(), value: field()}
+		for _, name := range headerNames {
+			next.headers = append(next.headers, Header{name, field()})
+		}
+		loaded = append(loaded, next)
 	}
 	return loaded
 }
@@ -53,14 +60,19 @@ func (p pool) runLength() int64 { return min(p.recordsIn(runBytes), timedEvery) 
 func (p pool) sha256() string {
 	digest := sha256.New()
 	var length [4]byte
+	add := func(field []byte) {
+		binary.BigEndian.PutUint32(length[:], uint32(len(field)))
+		if field == nil {
+			length = [4]byte{0xff, 0xff, 0xff, 0xff}
+		}
+		digest.Write(length[:])
+		digest.Write(field)
+	}
 	for _, each := range p {
-		for _, field := range [][]byte{each.key, each.value} {
-			binary.BigEndian.PutUint32(length[:], uint32(len(field)))
-			if field == nil {
-				length = [4]byte{0xff, 0xff, 0xff, 0xff}
-			}
-			digest.Write(length[:])
-			digest.Write(field)
+		add(each.key)
+		add(each.value)
+		for _, header := range each.headers {
+			add(header.Value)
 		}
 	}
 	return hex.EncodeToString(digest.Sum(nil))

@@ -14,8 +14,8 @@ func TestAMissingKeyDiffersFromAnEmptyOneAndTheHashIsTheFiles(t *testing.T) {
 	if err := os.WriteFile(path, file, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	loaded := loadPool(path)
-	if want := (pool{{nil, []byte("hi")}, {[]byte{}, []byte{}}}); !reflect.DeepEqual(loaded, want) {
+	loaded := loadPool(path, nil)
+	if want := (pool{{nil, []byte("hi"), nil}, {[]byte{}, []byte{}, nil}}); !reflect.DeepEqual(loaded, want) {
 		t.Errorf("loaded %#v, want %#v", loaded, want)
 	}
 	if want := fmt.Sprintf("%x", sha256.Sum256(file)); loaded.sha256() != want {

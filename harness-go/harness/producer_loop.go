@@ -4,13 +4,14 @@ import (
 	"encoding/binary"
 	"slices"
 	"sync/atomic"
+	"time"
 )
 
 const (
 	stampBytes = 16
 	// Ten thousand large records would take longer to drain than a trial may.
 	mostOutstandingBytes = 1 << 30
-	roomCheckNs          = 1_000_000
+	roomCheck            = 10 * time.Millisecond
 )
 
 // producerLoop sends one instance's records.
@@ -25,7 +26,7 @@ type producerLoop struct {
 	deliveries Deliveries
 
 	pool            pool
-	partitions      []int32
+	destinations    []Partition
 	entry, turn     int
 	sequence        int64
 	runLength       int64
@@ -41,17 +42,20 @@ func newProducerLoop(s *session, index int, acks, delays *latencies) *producerLo
 	l := &producerLoop{
 		job: s.job, index: int64(index), instance: instance, paces: newPaces(), delays: delays,
 		tally: &s.tallies[index], pool: s.pool, entry: instance.First % len(s.pool),
-		partitions: instance.Topics[instance.TopicNames()[0]], isStamped: s.job.Stamp != "none",
+		destinations: instance.destinations(), isStamped: s.job.Stamp != "none",
 		runLength: s.pool.runLength(), mostOutstanding: s.pool.recordsIn(mostOutstandingBytes),
 	}
 	l.deliveries.latencies = acks
+	if s.job.Outstanding > 0 {
+		l.mostOutstanding, l.runLength, l.deliveries.arrived = s.job.Outstanding, 1, make(chan struct{}, 1)
+	}
 	l.nextDueNs.Store(never)
 	return l
 }
 
 func (l *producerLoop) run() {
 	instances := int64(len(l.job.Instances))
-	if l.client.BoundsBytes() {
+	if l.client.BoundsBytes() && l.job.Outstanding == 0 {
 		l.mostOutstanding = never
 	}
 	for pace := l.paces.next(); pace.Type != "stop"; pace = l.paces.next() {
@@ -72,8 +76,7 @@ func (l *producerLoop) run() {
 // sendUnpaced reads the clock once a run. A run ends early at the next record to be timed.
 func (l *producerLoop) sendUnpaced(end int64) {
 	for nowNs := Now(); l.sequence < end && !l.paces.isSuperseded(nowNs); nowNs = Now() {
-		if l.sequence-l.deliveries.reported.Load() >= l.mostOutstanding {
-			l.paces.sleep(nowNs + roomCheckNs)
+		if !l.hasRoom() {
 			continue
 		}
 		runEnd := min(end, l.sequence+l.runLength, l.sequence+timedEvery-l.sequence%timedEvery)
@@ -90,6 +93,18 @@ func (l *producerLoop) sendUnpaced(end int64) {
 	}
 }
 
+// hasRoom waits briefly for a report before it says no.
+func (l *producerLoop) hasRoom() bool {
+	if l.sequence-l.deliveries.reported.Load() < l.mostOutstanding {
+		return true
+	}
+	select {
+	case <-l.deliveries.arrived:
+	case <-time.After(roomCheck):
+	}
+	return false
+}
+
 func (l *producerLoop) sendPaced(atNs int64, rate float64, instances int64) {
 	defer l.nextDueNs.Store(never)
 	for slot := l.index; ; slot += instances {
@@ -102,6 +117,11 @@ func (l *producerLoop) sendPaced(atNs int64, rate float64, instances int64) {
 		if l.paces.isSuperseded(nowNs) {
 			return
 		}
+		for l.job.Outstanding > 0 && !l.hasRoom() {
+			if l.paces.isSuperseded(Now()) {
+				return
+			}
+		}
 		if l.delays.record(dueNs, nowNs) {
 			l.tally.add(uint32(l.sequence))
 		}
@@ -112,32 +132,32 @@ func (l *producerLoop) sendPaced(atNs int64, rate float64, instances int64) {
 
 func (l *producerLoop) send(dueNs, timedNs int64) {
 	record := &l.pool[l.entry]
-	value, header := record.value, []byte(nil)
+	value, headers := record.value, record.headers
 	if l.isStamped {
-		value, header = l.stamp(value, dueNs)
+		value, headers = l.stamp(record, dueNs)
 	}
-	l.client.Send(record.key, value, header, l.partitions[l.turn], timedNs)
+	l.client.Send(l.destinations[l.turn], record.key, value, headers, timedNs)
 	l.sequence++
 	if l.entry++; l.entry == len(l.pool) {
 		l.entry = 0
 	}
-	if l.turn++; l.turn == len(l.partitions) {
+	if l.turn++; l.turn == len(l.destinations) {
 		l.turn = 0
 	}
 }
 
 // stamp makes new bytes, since both libraries keep what they are given until it is acknowledged.
-func (l *producerLoop) stamp(plain []byte, dueNs int64) (value, header []byte) {
+func (l *producerLoop) stamp(plain *entry, dueNs int64) (value []byte, headers []Header) {
 	var stamp []byte
 	if l.job.Stamp == "prefix" {
-		value = slices.Clone(plain)
-		stamp = value
+		stamp = slices.Clone(plain.value)
+		value, headers = stamp, plain.headers
 	} else {
-		value, header = plain, make([]byte, stampBytes)
-		stamp = header
+		stamp = make([]byte, stampBytes)
+		value, headers = plain.value, append(slices.Clip(plain.headers), Header{StampHeader, stamp})
 	}
 	binary.BigEndian.PutUint64(stamp, uint64(dueNs))
 	binary.BigEndian.PutUint32(stamp[8:], l.instance.ID)
 	binary.BigEndian.PutUint32(stamp[12:], uint32(l.sequence))
-	return value, header
+	return value, headers
 }

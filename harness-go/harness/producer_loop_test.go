@@ -13,7 +13,7 @@ type stopping struct {
 	dueNs  []int64
 }
 
-func (s *stopping) Send(_, _, _ []byte, _ int32, dueNs int64) {
+func (s *stopping) Send(_ Partition, _, _ []byte, _ []Header, dueNs int64) {
 	if s.dueNs = append(s.dueNs, dueNs); len(s.dueNs) == s.enough {
 		s.loop.paces.add(&order{Type: "stop"})
 	}

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"context"
 	"encoding/binary"
 	"hash/crc32"
 )
@@ -10,14 +11,14 @@ type Reading struct {
 	// Ends holds each partition's record count. Only a pass has them.
 	Ends map[Partition]int64
 
+	ctx  context.Context
 	loop *consumerLoop
 
 	pass      *pass
 	lastCount int64
 	finish    func()
 
-	e2e   *latencies
-	stamp string
+	e2e *latencies // nil in a pass
 }
 
 // Begin starts a pass's clock. Only the first call counts.
@@ -26,6 +27,9 @@ func (r *Reading) Begin(atNs int64) {
 		r.pass.startClock(atNs)
 	}
 }
+
+// CountPoll follows each poll that gave records.
+func (r *Reading) CountPoll() { r.loop.polls.Add(1) }
 
 // Sink counts records for one goroutine. Each partition must keep to one sink.
 type Sink struct {
@@ -38,34 +42,58 @@ type Sink struct {
 }
 
 func (r *Reading) NewSink() *Sink {
-	if r.pass != nil {
-		return &Sink{reading: r, Inspects: r.pass.order.Digest}
-	}
-	return &Sink{reading: r, Inspects: r.stamp != "none"}
+	return &Sink{reading: r, Inspects: r.isDigested() || r.isTimed() || r.loop.work != nil || len(r.loop.job.Headers) > 0}
 }
+
+func (r *Reading) isDigested() bool { return r.pass != nil && r.pass.order.Digest }
+func (r *Reading) isTimed() bool    { return r.pass == nil && r.loop.job.Stamp != "none" }
 
 func (s *Sink) Count(key, value []byte) {
 	s.records++
 	s.bytes += len(key) + len(value)
 }
 
-// Inspect takes the value of the header StampHeader, if the record has one.
-func (s *Sink) Inspect(from Partition, key, value, stamp []byte) {
+// Inspect takes the value of the header StampHeader, if the record has one, and the number of all its headers.
+// It says whether to go on with the poll's other records.
+func (s *Sink) Inspect(from Partition, key, value, stamp []byte, headers int) bool {
 	r := s.reading
-	if r.pass != nil {
+	if headers < len(r.loop.job.Headers) {
+		Fail("a record lacks some of its headers")
+	}
+	if r.isDigested() {
 		digest := r.pass.digests[from.Topic][from.Number]
 		digest[0]++
 		digest[1] = crc32.Update(crc32.Update(digest[1], crc32.IEEETable, key), crc32.IEEETable, value)
+		return true
+	}
+	work := r.loop.work
+	if work == nil {
+		s.time(value, stamp)
+		return true
+	}
+	work.Lock()
+	defer work.Unlock()
+	s.time(value, stamp)
+	s.Flush()
+	if r.ctx.Err() == nil {
+		work.do()
+	}
+	return r.ctx.Err() == nil
+}
+
+func (s *Sink) time(value, stamp []byte) {
+	r := s.reading
+	if !r.isTimed() {
 		return
 	}
 	if s.takenNs == 0 {
 		s.takenNs = Now()
 	}
-	if r.stamp == "prefix" {
+	if r.loop.job.Stamp == "prefix" {
 		stamp = value
 	}
 	if len(stamp) < stampBytes {
-		Fail("a record has no %s stamp", r.stamp)
+		Fail("a record has no %s stamp", r.loop.job.Stamp)
 	}
 	if r.e2e.record(int64(binary.BigEndian.Uint64(stamp)), s.takenNs) {
 		r.loop.tally.add(binary.BigEndian.Uint32(stamp[12:]))

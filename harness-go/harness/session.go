@@ -58,7 +58,7 @@ func Main(driver Driver) {
 }
 
 func newSession(driver Driver, job *Job) *session {
-	s := &session{driver: driver, job: job, pool: loadPool(job.Pool), histograms: map[string]*latencies{}}
+	s := &session{driver: driver, job: job, pool: loadPool(job.Pool, job.Headers), histograms: map[string]*latencies{}}
 	s.tallies = make([]tally, len(job.Instances))
 	if job.Options.GOGC != nil {
 		debug.SetGCPercent(*job.Options.GOGC)

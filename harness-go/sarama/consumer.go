@@ -93,7 +93,9 @@ func (c *consumer) Read(ctx context.Context, offsets map[harness.Partition]int64
 		polls := newPoller(ctx, feeds, c.watch.Sent)
 		for ctx.Err() == nil {
 			c.member.commitLastPoll()
-			c.member.lastPoll = polls.poll(c.job.PollSize())
+			if c.member.lastPoll = polls.poll(c.job.PollSize()); len(c.member.lastPoll) > 0 {
+				reading.CountPoll()
+			}
 		}
 	} else {
 		c.readApart(ctx, feeds)

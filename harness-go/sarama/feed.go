@@ -30,11 +30,9 @@ func newFeed(from harness.Partition, messages <-chan *sarama.ConsumerMessage, si
 		count := min(1+len(messages), limit)
 		for left := count - 1; ; left-- {
 			sink.Count(message.Key, message.Value)
-			if sink.Inspects {
-				sink.Inspect(from, message.Key, message.Value, stampOf(message))
-			}
-			if left == 0 {
-				return taken{from, count, message.Offset + 1}
+			goesOn := !sink.Inspects || sink.Inspect(from, message.Key, message.Value, stampOf(message), len(message.Headers))
+			if left == 0 || !goesOn {
+				return taken{from, count - left, message.Offset + 1}
 			}
 			message = <-messages
 		}

@@ -6,12 +6,12 @@ import (
 	"github.com/IBM/sarama"
 )
 
-var stampKey = []byte(harness.StampHeader)
-
+// producer has either an input or a synchronous client.
 type producer struct {
 	client
-	topic string
-	input chan<- *sarama.ProducerMessage
+	deliveries  *harness.Deliveries
+	input       chan<- *sarama.ProducerMessage
+	synchronous sarama.SyncProducer
 }
 
 func openProducer(job *harness.Job, instance *harness.Instance, deliveries *harness.Deliveries) (harness.Producer, error) {
@@ -23,6 +23,11 @@ func openProducer(job *harness.Job, instance *harness.Instance, deliveries *harn
 	})
 	if err != nil {
 		return nil, err
+	}
+	p := &producer{client: connected, deliveries: deliveries}
+	if job.IsSynchronous() {
+		p.synchronous, err = sarama.NewSyncProducerFromClient(connected.handle)
+		return p, err
 	}
 	async, err := sarama.NewAsyncProducerFromClient(connected.handle)
 	if err != nil {
@@ -43,18 +48,27 @@ func openProducer(job *harness.Job, instance *harness.Instance, deliveries *harn
 			deliveries.Report(0, 0, failure.Err)
 		}
 	}()
-	return &producer{client: connected, topic: instance.TopicNames()[0], input: async.Input()}, nil
+	p.input = async.Input()
+	return p, nil
 }
 
 func (*producer) BoundsBytes() bool { return false }
 
-func (p *producer) Send(key, value, stamp []byte, partition int32, dueNs int64) {
-	message := &sarama.ProducerMessage{Topic: p.topic, Value: sarama.ByteEncoder(value), Partition: partition}
+func (p *producer) Send(to harness.Partition, key, value []byte, headers []harness.Header, dueNs int64) {
+	message := &sarama.ProducerMessage{Topic: to.Topic, Value: sarama.ByteEncoder(value), Partition: to.Number}
 	if key != nil {
 		message.Key = sarama.ByteEncoder(key)
 	}
-	if stamp != nil {
-		message.Headers = []sarama.RecordHeader{{Key: stampKey, Value: stamp}}
+	if len(headers) > 0 {
+		message.Headers = make([]sarama.RecordHeader, len(headers))
+		for index, header := range headers {
+			message.Headers[index] = sarama.RecordHeader{Key: []byte(header.Key), Value: header.Value}
+		}
+	}
+	if p.synchronous != nil {
+		_, _, err := p.synchronous.SendMessage(message)
+		p.deliveries.Report(len(key)+len(value), dueNs, err)
+		return
 	}
 	if dueNs != 0 {
 		message.Metadata = dueNs

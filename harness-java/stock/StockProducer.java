@@ -31,7 +31,7 @@ final class StockProducer implements StockTool {
         Map<String, String> given = withPartitioner(job);
         settings = Settings.ofProducer(given);
         Path file = StockTool.temporaryFile(job);
-        payloads = PayloadFile.write(Pool.load(job.pool()), file, settings.effective().get("compression.type"));
+        payloads = PayloadFile.write(Pool.load(job.pool(), 0), file, settings.effective().get("compression.type"));
         // Shows that the settings work and the topic is there, before the tool takes over.
         try (var producer = new KafkaProducer<byte[], byte[]>(settings.given())) {
             producer.partitionsFor(topic);

@@ -16,7 +16,7 @@ def serve(wire: Wire, library: str) -> None:
     messages = wire.messages()
     job = parse_job(next(messages))
     driver = load_driver(library, null_client=job.null_client)
-    pool = load_pool(job.pool)
+    pool = load_pool(job.pool, job.headers)
     role = Producers(job, pool, driver) if job.role == "produce" else Consumers(job, pool, driver, wire)
     session = Session(wire, role, driver, pool.sha256())
     session.start()

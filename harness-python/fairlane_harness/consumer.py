@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 from queue import SimpleQueue
-from time import monotonic_ns
+from time import monotonic_ns, thread_time_ns
 from zlib import crc32
 
 from fairlane_harness.drivers.base import ConsumerClient, Driver, Record
@@ -49,6 +49,7 @@ class Consumers:
             "received": sum(loop.received for loop in self.loops),
             "bytes": sum(loop.bytes for loop in self.loops),
             "assigned": sum(loop.assigned for loop in self.loops),
+            "polls": sum(loop.polls for loop in self.loops),
         }
 
     def outcome(self) -> Message:
@@ -62,10 +63,13 @@ class ConsumerLoop:
         self.received = 0
         self.bytes = 0
         self.assigned = 0
+        self.polls = 0
         self.tally = WindowTally()
         self._open = partial(driver.open_consumer, job, instance, pool)
         self._partitions = instance.partitions
+        self._job = job
         self._stamp = job.stamp
+        self._has_work = bool(job.work_ns or job.sleep_ns)
         self._e2e = e2e
         self._orders: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._stopping = False
@@ -105,11 +109,14 @@ class ConsumerLoop:
     def follow(self, offsets: dict[Partition, int]) -> None:
         self._client.release()
         self._client.assign(self._owned_of(offsets))
+        timeout_ms = self._job.poll_timeout_ms
+        wait_ns = _LONGEST_WAIT_NS if timeout_ms is None else timeout_ms * 1_000_000
         while self._orders.empty():
-            if records := self._client.take(_LONGEST_WAIT_NS):
-                if self._stamp != "none":
-                    self._time(records, monotonic_ns())
-                self._count(records)
+            records = self._poll(wait_ns, ready=1)
+            if self._has_work:
+                self._work_on(records, lambda: not self._orders.empty())
+            elif records:
+                self._receive(records)
 
     def read_pass(self, shared: Pass, starts: dict[Partition, int], ends: dict[Partition, int]) -> None:
         client, starts, ends = self._client, self._owned_of(starts), self._owned_of(ends)
@@ -123,8 +130,11 @@ class ConsumerLoop:
         deadline_ns = shared.start()
         client.assign(starts)
         while self.received < target and (left_ns := deadline_ns - monotonic_ns()) > 0 and not self._stopping:
-            records = client.take(min(left_ns, _LONGEST_WAIT_NS))
-            self._count(records)
+            records = self._poll(min(left_ns, _LONGEST_WAIT_NS), ready=target - self.received)
+            if self._has_work and not shared.digest:
+                self._work_on(records, lambda: self._stopping or monotonic_ns() >= deadline_ns)
+            else:
+                self._count(records)
             if shared.digest:
                 self._digest(records, digests)
         end_ns = monotonic_ns()
@@ -142,6 +152,36 @@ class ConsumerLoop:
     def _owned_of(self, share: dict[Partition, int]) -> dict[Partition, int]:
         owned = self._client.owned()
         return share if owned is None else {partition: share[partition] for partition in owned}
+
+    def _poll(self, wait_ns: int, ready: int) -> Sequence[Record]:
+        """`ready` records are known to be in the topic. Each call of an iterator is a poll."""
+        client, job = self._client, self._job
+        if job.iterates:
+            client.iterated_at_once = min(ready, job.poll_batch) if job.commit == "none" else 1
+        if records := client.take(wait_ns):
+            self.polls += len(records) if job.iterates else 1
+            if job.headers and min(len(each or ()) for each in map(client.headers_of, records)) < len(
+                job.headers
+            ):
+                raise HarnessError("a record lacks some of its headers")
+        return records
+
+    def _work_on(self, records: Sequence[Record], is_over: Callable[[], bool]) -> None:
+        """By the thread's own CPU time, so that the library's threads cannot do a part of it."""
+        for record in records:
+            if is_over():
+                return
+            end_ns = thread_time_ns() + self._job.work_ns
+            self._receive((record,))
+            if self._job.sleep_ns:
+                self._client.sleep(self._job.sleep_ns)
+            while thread_time_ns() < end_ns:
+                pass
+
+    def _receive(self, records: Sequence[Record]) -> None:
+        if self._stamp != "none":
+            self._time(records, monotonic_ns())
+        self._count(records)
 
     def _count(self, records: Sequence[Record]) -> None:
         values = filter(None, map(self._client.value_of, records))

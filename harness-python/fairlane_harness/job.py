@@ -14,7 +14,7 @@ STAMP_HEADER = "fl"
 Partition = tuple[str, int]
 
 _REQUIRED = ("type", "protocol", "role", "pool", "settings", "instances", "partitioner", "stamp")
-_OPTIONAL = ("options", "commit", "scratch", "null_client")
+_OPTIONAL = ("options", "commit", "scratch", "null_client", "outstanding", "work_ns", "sleep_ns", "headers")
 _DEFAULT_OPTIONS = {"poll_batch": 500, "max_outstanding": 10_000}
 _LARGEST_OPTION = 1_000_000
 
@@ -42,7 +42,13 @@ class Job:
     poll_batch: int
     null_client: bool
     commit: str = "none"
-    max_outstanding: int = _DEFAULT_OPTIONS["max_outstanding"]
+    max_outstanding: int = _DEFAULT_OPTIONS["max_outstanding"]  # for a library that has no bound
+    outstanding: int = 0  # the application's own bound, or 0
+    work_ns: int = 0
+    sleep_ns: int = 0
+    headers: tuple[str, ...] = ()
+    iterates: bool = False
+    poll_timeout_ms: int | None = None
 
 
 def parse_job(message: Message) -> Job:
@@ -57,7 +63,9 @@ def parse_job(message: Message) -> Job:
     _refuse_unknown("partitioner", [message["partitioner"]], ("round-robin", "library"))
     _refuse_unknown("stamp", [message["stamp"]], ("none", "prefix", "header"))
     _refuse_unknown("commit", [message.get("commit", "none")], ("none", "sync", "async"))
-    _refuse_unknown("option", message.get("options", {}), _DEFAULT_OPTIONS)
+    options = message.get("options", {})
+    _refuse_unknown("option", options, (*_DEFAULT_OPTIONS, "api", "poll_timeout"))
+    _refuse_unknown("api", [options.get("api", "poll")], ("poll", "iterator"))
     if not message["instances"]:
         raise HarnessError("the job has no instances")
     return Job(
@@ -74,6 +82,12 @@ def parse_job(message: Message) -> Job:
         max_outstanding=_option(message, "max_outstanding"),
         null_client=message.get("null_client", False),
         commit=message.get("commit", "none"),
+        outstanding=message.get("outstanding", 0),
+        work_ns=message.get("work_ns", 0),
+        sleep_ns=message.get("sleep_ns", 0),
+        headers=tuple(message.get("headers", ())),
+        iterates=options.get("api") == "iterator",
+        poll_timeout_ms=options.get("poll_timeout"),
     )
 
 

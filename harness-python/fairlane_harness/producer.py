@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, islice, repeat
 from time import monotonic_ns
 from typing import TypeVar
 
@@ -37,7 +37,8 @@ class Producers:
     def __init__(self, job: Job, pool: Pool, driver: Driver) -> None:
         if job.stamp == "prefix" and min(map(len, pool.values)) < STAMP.size:
             raise HarnessError(f"stamp: prefix needs values of at least {STAMP.size} bytes")
-        job = replace(job, max_outstanding=min(job.max_outstanding, pool.records_in(_MOST_OUTSTANDING_BYTES)))
+        usual_bound = min(job.max_outstanding, pool.records_in(_MOST_OUTSTANDING_BYTES))
+        job = replace(job, max_outstanding=job.outstanding or usual_bound)
         self.window = Window()
         self.histograms = {"ack": Latencies(self.window), "delay": Latencies(self.window)}
         self.loops = [
@@ -88,7 +89,7 @@ class ProducerLoop:
         self._driver = driver
         self._delays = histograms["delay"]
         self._instance = job.instances[index]
-        ((self._topic, partitions),) = self._instance.topics.items()
+        self._is_plain = len(self._instance.topics) == 1 and not job.headers
         self._paces: deque[Pace] = deque()
         self._scheduled = threading.Event()
         self._stopped = False
@@ -96,13 +97,17 @@ class ProducerLoop:
 
         sizes = [len(key or b"") + len(value) for key, value in zip(pool.keys, pool.values, strict=True)]
         report_for = {size: self.deliveries.untimed(size) for size in set(sizes)}
-        partitions = partitions if job.round_robin else [ANY_PARTITION]
+        topics = self._instance.topics
+        numbers = next(iter(topics.values())) if job.round_robin else [ANY_PARTITION]
         self._entry_count = len(sizes)
-        self._partition_count = len(partitions)
+        self._place_count = len(topics) * len(numbers)
         self._keys = _wrapped(pool.keys)
         self._values = _wrapped(pool.values)
         self._reports = _wrapped([report_for[size] for size in sizes])
-        self._partitions = _wrapped(partitions)
+        self._headers = _wrapped(pool.headers)
+        # Every topic's first partition, then every topic's second.
+        self._topics = _wrapped(list(topics) * len(numbers))
+        self._partitions = _wrapped([number for number in numbers for _ in topics])
 
     def connect(self) -> ProducerClient:
         self._client = self._driver.open_producer(self._job, self._instance)
@@ -145,10 +150,10 @@ class ProducerLoop:
             self._client.serve(_LONGEST_WAIT_NS)
 
     def _send_unpaced(self, end: int) -> None:
-        stamped = self._job.stamp != "none"
+        one_by_one = self._job.stamp != "none" or self._job.outstanding == 1
         while self.attempted < end and not self._superseded(now_ns := monotonic_ns()):
             until_timed = -self.attempted % TIMED_EVERY
-            if stamped or not until_timed:
+            if one_by_one or not until_timed:
                 self._send_one(now_ns, timed=not until_timed)
             elif not self._send_untimed(min(until_timed, min(self._run_end, end) - self.attempted)):
                 self._client.serve(_LONGEST_WAIT_NS)
@@ -161,14 +166,21 @@ class ProducerLoop:
 
     def _send_untimed(self, count: int) -> bool:
         """Returns False if the queue filled first."""
+        if self._job.outstanding and (count := min(count, self._job.outstanding - self._outstanding())) <= 0:
+            return False
         entry = (self._instance.first + self.attempted) % self._entry_count
-        turn = self.attempted % self._partition_count
+        turn = self.attempted % self._place_count
         entries = slice(entry, entry + count)
         values = iter(self._values[entries])
         keys, reports = self._keys[entries], self._reports[entries]
         partitions = self._partitions[turn : turn + count]
+        records = zip(values, keys, partitions, reports, strict=False)
         try:
-            self._client.send_each(self._topic, zip(values, keys, partitions, reports, strict=False))
+            if self._is_plain:
+                self._client.send_each(self._topics[0], records)
+            else:
+                topics, headers = self._topics[turn : turn + count], self._headers[entries] or repeat(None)
+                self._client.send_each_to(zip(records, topics, headers, strict=False))
         except BufferError:
             self.attempted += count - len(list(values)) - 1
             return False
@@ -203,19 +215,25 @@ class ProducerLoop:
         sequence, client, stamping = self.attempted, self._client, self._job.stamp
         entry = (self._instance.first + sequence) % self._entry_count
         key, value, report = self._keys[entry], self._values[entry], self._reports[entry]
-        partition = self._partitions[sequence % self._partition_count]
+        turn, most = sequence % self._place_count, self._job.outstanding
+        topic, partition = self._topics[turn], self._partitions[turn]
+        headers = self._headers[entry] if self._headers else None
         if timed:
             report = partial(self.deliveries.timed, len(key or b"") + len(value), due_ns)
         if stamping != "none":
             stamp = STAMP.pack(due_ns, self._instance.id, sequence & _SEQUENCE_MASK)
             if stamping == "prefix":
                 value = stamp + value[STAMP.size :]
+            else:
+                headers = [*(headers or ()), (STAMP_HEADER, stamp)]
         while True:
             try:
-                if stamping == "header":
-                    client.send(self._topic, value, key, partition, report, headers=[(STAMP_HEADER, stamp)])
+                if most and self._outstanding() >= most:
+                    raise BufferError
+                if headers:
+                    client.send(topic, value, key, partition, report, headers=headers)
                 else:
-                    client.send(self._topic, value, key, partition, report)
+                    client.send(topic, value, key, partition, report)
             except BufferError:
                 client.serve(_LONGEST_WAIT_NS)
                 if self._superseded(monotonic_ns()):
@@ -226,6 +244,8 @@ class ProducerLoop:
                 return True
             else:
                 self.attempted += 1
+                if most == 1:
+                    client.await_answer()
                 return True
 
     def _wait(self, now_ns: int, wait_ns: int) -> None:

@@ -75,15 +75,24 @@ fn follow(
 ) -> Order {
     source.release();
     source.follow(&source.owned(offsets.of(seat.instance)));
+    let (job, mut next) = (&seat.worker.job, None);
     loop {
-        if let Ok(order) = inbox.try_recv() {
+        if let Some(order) = next.take().or_else(|| inbox.try_recv().ok()) {
             return order;
         }
         let mut returned_ns = None;
-        source.take(u64::MAX, WAIT_MS, |record| {
+        source.take(u64::MAX, job.options.poll_timeout.unwrap_or(WAIT_MS), |record| {
+            if next.is_some() {
+                return;
+            }
             time(seat, record, &mut returned_ns);
             seat.meter.bytes.add((record.key().len() + record.value().len()) as u64);
             seat.meter.received.add(1);
+            if job.has_work() {
+                job.work();
+                returned_ns = None;
+                next = inbox.try_recv().ok();
+            }
         });
     }
 }

@@ -20,6 +20,7 @@ mod settings;
 mod sink;
 mod source;
 mod stamp;
+mod work;
 mod worker;
 
 pub use client::versions;

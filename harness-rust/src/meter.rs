@@ -102,6 +102,7 @@ pub struct Meter {
     pub acknowledged: Counter,
     pub failed: Counter,
     pub received: Counter,
+    pub polls: Counter,
     pub bytes: Counter,
     /// 0 unless paced.
     pub next_due_ns: AtomicI64,

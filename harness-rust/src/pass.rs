@@ -125,6 +125,9 @@ impl Pass {
         deadline_ns: i64,
     ) -> Share {
         let wanted: u64 = unread.iter().map(|place| place.offset).sum();
+        if seat.worker.job.has_work() && !self.digest {
+            return work_through(seat, source, wanted, deadline_ns);
+        }
         let mut share = Share::default();
         if self.digest {
             let start = |&place| Digest { place, records: 0, crc: Default::default() };
@@ -177,6 +180,26 @@ impl Pass {
         }
         passed
     }
+}
+
+/// The pass can end in the middle of a poll.
+fn work_through(seat: Seat, source: &mut impl Source, wanted: u64, deadline_ns: i64) -> Share {
+    let mut share = Share::default();
+    while share.records < wanted {
+        let Some(waiting_ms) = wait_ms(seat, deadline_ns) else { break };
+        source.take(wanted - share.records, waiting_ms, |record| {
+            if wait_ms(seat, deadline_ns).is_some() {
+                let bytes = (record.key().len() + record.value().len()) as u64;
+                share.records += 1;
+                share.bytes += bytes;
+                seat.meter.bytes.add(bytes);
+                seat.meter.received.add(1);
+                seat.worker.job.work();
+            }
+        });
+    }
+    share.end_ns = now_ns();
+    share
 }
 
 fn add_to_digest(digests: &mut [Digest], record: &impl Record) {

@@ -12,6 +12,8 @@ const RUN_BYTES: usize = 1 << 20;
 pub struct Entry {
     pub key: Option<&'static [u8]>,
     pub value: &'static [u8],
+    /// The values of the job's headers.
+    pub headers: &'static [&'static [u8]],
 }
 
 pub struct Pool {
@@ -19,20 +21,22 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn load(path: &Path) -> Result<Self, String> {
+    pub fn load(path: &Path, header_count: usize) -> Result<Self, String> {
         let bytes = std::fs::read(path).map_err(|error| error.to_string());
         bytes
-            .and_then(|bytes| Self::parse(bytes.leak()))
+            .and_then(|bytes| Self::parse(bytes.leak(), header_count))
             .map_err(|why| format!("cannot load the pool {}: {why}", path.display()))
     }
 
-    fn parse(mut rest: &'static [u8]) -> Result<Self, String> {
+    fn parse(mut rest: &'static [u8], header_count: usize) -> Result<Self, String> {
         let mut entries = Vec::new();
         while !rest.is_empty() {
-            let (Some(key), Some(Some(value))) = (field(&mut rest), field(&mut rest)) else {
+            let (key, value) = (field(&mut rest), field(&mut rest).flatten());
+            let headers: Option<Vec<_>> = (0..header_count).map(|_| field(&mut rest)?).collect();
+            let (Some(key), Some(value), Some(headers)) = (key, value, headers) else {
                 return Err(format!("entry {} is cut short or has a bad length", entries.len()));
             };
-            entries.push(Entry { key, value });
+            entries.push(Entry { key, value, headers: headers.leak() });
         }
         if entries.is_empty() {
             return Err("it is empty".into());
@@ -43,9 +47,12 @@ impl Pool {
     /// Hashes the entries, not the file, so that a mistake in reading it shows.
     pub fn sha256(&self) -> String {
         let mut hash = Sha256::new();
-        for field in self.entries.iter().flat_map(|entry| [entry.key, Some(entry.value)]) {
-            hash.update(field.map_or(-1, |bytes| bytes.len() as i32).to_be_bytes());
-            hash.update(field.unwrap_or_default());
+        for entry in &self.entries {
+            let headers = entry.headers.iter().copied().map(Some);
+            for field in [entry.key, Some(entry.value)].into_iter().chain(headers) {
+                hash.update(field.map_or(-1, |bytes| bytes.len() as i32).to_be_bytes());
+                hash.update(field.unwrap_or_default());
+            }
         }
         format!("{:x}", hash.finalize())
     }
@@ -104,17 +111,17 @@ mod tests {
     #[test]
     fn a_missing_key_differs_from_an_empty_one_and_the_hash_is_the_files() {
         let file = b"\xff\xff\xff\xff\0\0\0\x02hi\0\0\0\0\0\0\0\0";
-        let pool = Pool::parse(file).unwrap();
+        let pool = Pool::parse(file, 0).unwrap();
         let entries: Vec<_> = pool.entries.iter().map(|entry| (entry.key, entry.value)).collect();
         assert_eq!(entries, [(None, &b"hi"[..]), (Some(&b""[..]), &b""[..])]);
         assert_eq!(pool.sha256(), format!("{:x}", Sha256::digest(file)));
-        assert!(Pool::parse(&file[..9]).is_err());
+        assert!(Pool::parse(&file[..9], 0).is_err());
     }
 
     #[test]
     fn a_run_is_61_records_or_a_mebibyte() {
         for (size, length) in [(0, 61), (100, 61), (100 << 10, 10), (15 << 20, 1)] {
-            let entry = Entry { key: None, value: vec![0; size].leak() };
+            let entry = Entry { key: None, value: vec![0; size].leak(), headers: &[] };
             assert_eq!(Pool { entries: vec![entry; 3] }.run_length(), length);
         }
     }

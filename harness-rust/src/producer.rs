@@ -9,21 +9,36 @@ use crate::pace::{Go, Next, Pace};
 use crate::pool::{Cycle, Entry, TIMED_EVERY};
 use crate::protocol::{Partitioner, StampPlace};
 use crate::settings;
-use crate::sink::{KafkaSink, NullSink, Outgoing, Sink};
+use crate::sink::{Destination, KafkaSink, NullSink, Outgoing, Sink};
 use crate::stamp::{self, Stamp};
 use crate::worker::{Event, Seat};
 
 pub fn run(seat: Seat, inbox: Receiver<Go>) {
-    let (topic, partitions) = seat.instance.topics.first_key_value().expect("the job was checked");
     if seat.worker.job.null_client {
         settings::configure(&seat.worker.job.settings);
         seat.worker.tell(Event::Connected(Default::default()));
-        Producer::new(seat, NullSink(seat), partitions, inbox).run();
+        Producer::new(seat, NullSink(seat), inbox).run();
     } else {
-        let (sink, effective) = KafkaSink::connect(seat, topic);
+        let (sink, effective) = KafkaSink::connect(seat);
         seat.worker.tell(Event::Connected(effective));
-        Producer::new(seat, sink, partitions, inbox).run();
+        Producer::new(seat, sink, inbox).run();
     }
+}
+
+/// Every topic's first partition, then every topic's second.
+fn destinations(seat: Seat) -> &'static [Destination] {
+    let is_round_robin = seat.worker.job.partitioner == Partitioner::RoundRobin;
+    let mut places = Vec::new();
+    for (topic, partitions) in &seat.instance.topics {
+        for (turn, &partition) in partitions.iter().enumerate() {
+            places.push((
+                turn,
+                Destination { topic, partition: is_round_robin.then_some(partition) },
+            ));
+        }
+    }
+    places.sort_by_key(|&(turn, _)| turn);
+    places.into_iter().map(|(_, destination)| destination).collect::<Vec<_>>().leak()
 }
 
 struct Producer<S> {
@@ -32,7 +47,7 @@ struct Producer<S> {
     inbox: Receiver<Go>,
     pace: Pace,
     entries: Cycle<'static, Entry>,
-    partitions: Option<Cycle<'static, i32>>,
+    destinations: Cycle<'static, Destination>,
     run_length: u64,
     /// The protocol's *n* for the next record.
     sequence: u64,
@@ -40,7 +55,7 @@ struct Producer<S> {
 }
 
 impl<S: Sink> Producer<S> {
-    fn new(seat: Seat, sink: S, partitions: &'static [i32], inbox: Receiver<Go>) -> Self {
+    fn new(seat: Seat, sink: S, inbox: Receiver<Go>) -> Self {
         let job = &seat.worker.job;
         Self {
             seat,
@@ -48,8 +63,7 @@ impl<S: Sink> Producer<S> {
             inbox,
             pace: Pace::new(seat.index, job.instances.len()),
             entries: seat.worker.pool.cycle_from(seat.instance.first),
-            partitions: (job.partitioner == Partitioner::RoundRobin)
-                .then(|| Cycle::new(partitions, 0)),
+            destinations: Cycle::new(destinations(seat), 0),
             run_length: seat.worker.pool.run_length(),
             sequence: 0,
             stamped_value: Vec::new(),
@@ -142,27 +156,35 @@ impl<S: Sink> Producer<S> {
         }
         self.sequence += 1;
         self.entries.advance();
-        if let Some(partitions) = &mut self.partitions {
-            partitions.advance();
-        }
+        self.destinations.advance();
         true
     }
 
     #[inline]
     fn offer(&mut self, due_ns: i64, timed: bool) -> bool {
-        let Entry { key, value } = self.entries.current();
+        if self
+            .seat
+            .worker
+            .job
+            .outstanding
+            .is_some_and(|most| self.seat.meter.outstanding() >= most)
+        {
+            return false;
+        }
+        let Entry { key, value, headers } = self.entries.current();
         let mut record = Outgoing {
-            partition: self.partitions.as_ref().map(Cycle::current),
+            to: self.destinations.current(),
             key,
             value,
-            header: None,
+            headers,
+            stamp: None,
             timed_from_ns: if timed { due_ns } else { 0 },
         };
         let stamp =
             Stamp { due_ns, instance: self.seat.instance.id, sequence: self.sequence as u32 };
         match self.seat.worker.job.stamp {
             StampPlace::None => {}
-            StampPlace::Header => record.header = Some(stamp.to_bytes()),
+            StampPlace::Header => record.stamp = Some(stamp.to_bytes()),
             StampPlace::Prefix => {
                 self.stamped_value.clear();
                 self.stamped_value.extend_from_slice(&stamp.to_bytes());

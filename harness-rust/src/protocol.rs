@@ -40,6 +40,13 @@ pub struct Job {
     _scratch: Option<PathBuf>,
     #[serde(default)]
     pub null_client: bool,
+    pub outstanding: Option<u64>,
+    #[serde(default)]
+    pub work_ns: i64,
+    #[serde(default)]
+    pub sleep_ns: u64,
+    #[serde(default)]
+    pub headers: Vec<String>,
 }
 
 #[derive(Deserialize, Clone, Copy, PartialEq)]
@@ -76,11 +83,14 @@ pub enum Commit {
 pub struct Options {
     pub poll_batch: NonZeroUsize,
     pub batch_call: bool,
+    /// In milliseconds.
+    pub poll_timeout: Option<u16>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { poll_batch: const { NonZeroUsize::new(500).unwrap() }, batch_call: false }
+        let poll_batch = const { NonZeroUsize::new(500).unwrap() };
+        Self { poll_batch, batch_call: false, poll_timeout: None }
     }
 }
 

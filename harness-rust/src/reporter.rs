@@ -103,6 +103,7 @@ fn counts(worker: &Worker, kind: &str) -> Value {
     let acknowledged = total(worker, |meter| &meter.acknowledged);
     let failed = total(worker, |meter| &meter.failed);
     let received = total(worker, |meter| &meter.received);
+    let polls = total(worker, |meter| &meter.polls);
     let bytes = total(worker, |meter| &meter.bytes);
     let attempted = total(worker, |meter| &meter.attempted);
     let due_times = worker.meters.iter().map(|meter| meter.next_due_ns.load(Relaxed));
@@ -113,6 +114,7 @@ fn counts(worker: &Worker, kind: &str) -> Value {
     if worker.job.role == Role::Consume {
         counts["received"] = json!(received);
         counts["assigned"] = json!(assigned);
+        counts["polls"] = json!(polls);
     } else {
         counts["attempted"] = json!(attempted);
         counts["acknowledged"] = json!(acknowledged);

@@ -11,14 +11,14 @@ use crate::pace::Go;
 use crate::pass::{Pass, Rest};
 use crate::pool::Pool;
 use crate::protocol::{
-    self, ConsumerMessage, Job, Opening, Partitioner, ProducerMessage, Role, StampPlace, parse,
+    self, ConsumerMessage, Job, Opening, ProducerMessage, Role, StampPlace, parse,
 };
 use crate::worker::{Event, Seat, Worker};
 use crate::{clock, producer, reporter, stamp};
 
 pub fn run() -> ! {
     let Opening::Job(job) = parse(&next_line());
-    let pool = Pool::load(&job.pool).unwrap_or_else(|why| fail(why));
+    let pool = Pool::load(&job.pool, job.headers.len()).unwrap_or_else(|why| fail(why));
     check(&job, &pool);
     let pool_sha256 = pool.sha256();
     let (events, news) = channel();
@@ -48,14 +48,8 @@ fn check(job: &Job, pool: &Pool) {
     if job.role == Role::Consume {
         return;
     }
-    for instance in &job.instances {
-        if instance.topics.len() != 1 {
-            fail("a producer takes one topic");
-        }
-        if job.partitioner == Partitioner::RoundRobin && instance.topics.values().any(Vec::is_empty)
-        {
-            fail("round-robin needs at least one partition");
-        }
+    if job.instances.iter().any(|instance| instance.topics.values().all(Vec::is_empty)) {
+        fail("a producer needs at least one partition");
     }
     if job.stamp == StampPlace::Prefix && pool.entries.iter().any(|it| it.value.len() < stamp::SIZE)
     {

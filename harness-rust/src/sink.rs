@@ -19,11 +19,20 @@ use crate::settings::Effective;
 use crate::stamp;
 use crate::worker::Seat;
 
-pub struct Outgoing<'a> {
+#[derive(Clone, Copy)]
+pub struct Destination {
+    pub topic: &'static str,
     pub partition: Option<i32>,
+}
+
+pub struct Outgoing<'a> {
+    pub to: Destination,
     pub key: Option<&'a [u8]>,
     pub value: &'a [u8],
-    pub header: Option<[u8; stamp::SIZE]>,
+    /// The values of the job's headers.
+    pub headers: &'static [&'static [u8]],
+    /// To send as a further header.
+    pub stamp: Option<[u8; stamp::SIZE]>,
     /// The due time if the acknowledgement is to be timed, else 0.
     pub timed_from_ns: i64,
 }
@@ -76,13 +85,12 @@ pub struct KafkaSink {
     producer: &'static BaseProducer<Context>,
     reports: *mut RDKafkaQueue,
     wakeup: &'static Wakeup,
-    topic: &'static str,
-    header_name: &'static str,
+    stamp_name: &'static str,
     seat: Seat,
 }
 
 impl KafkaSink {
-    pub fn connect(seat: Seat, topic: &'static str) -> (Self, Effective) {
+    pub fn connect(seat: Seat) -> (Self, Effective) {
         let producer: &BaseProducer<Context> = client::create(seat);
         // Rung from the start, since the queue may already hold something.
         let wakeup: &Wakeup =
@@ -94,22 +102,31 @@ impl KafkaSink {
             sys::rd_kafka_queue_cb_event_enable(queue, Some(signal), wakeup);
             queue
         };
-        let header_name = stamp::HEADER.to_str().expect("the name is ASCII");
-        let sink = Self { producer, reports, wakeup, topic, header_name, seat };
+        let stamp_name = stamp::HEADER.to_str().expect("the name is ASCII");
+        let sink = Self { producer, reports, wakeup, stamp_name, seat };
         (sink, client::connect(producer.client()))
+    }
+
+    fn headers_of(&self, record: &Outgoing) -> OwnedHeaders {
+        let mut headers = OwnedHeaders::new_with_capacity(record.headers.len() + 1);
+        for (key, &value) in std::iter::zip(&self.seat.worker.job.headers, record.headers) {
+            headers = headers.insert(Header { key, value: Some(value) });
+        }
+        match &record.stamp {
+            Some(stamp) => headers.insert(Header { key: self.stamp_name, value: Some(&stamp[..]) }),
+            None => headers,
+        }
     }
 }
 
 impl Sink for KafkaSink {
     #[inline]
     fn offer(&self, record: &Outgoing) -> bool {
-        let headers = record.header.as_ref().map(|stamp| {
-            let header = Header { key: self.header_name, value: Some(&stamp[..]) };
-            OwnedHeaders::new_with_capacity(1).insert(header)
-        });
+        let has_headers = record.stamp.is_some() || !record.headers.is_empty();
+        let headers = has_headers.then(|| self.headers_of(record));
         let outcome = self.producer.send(BaseRecord {
-            topic: self.topic,
-            partition: record.partition,
+            topic: record.to.topic,
+            partition: record.to.partition,
             key: record.key,
             payload: Some(record.value),
             timestamp: None,

@@ -99,7 +99,19 @@ impl Record for Fetched {
     }
 }
 
+impl Fetched {
+    fn header_count(&self) -> usize {
+        let mut headers = ptr::null_mut();
+        // SAFETY: the headers live as long as the message.
+        unsafe {
+            sys::rd_kafka_message_headers(&self.0, &mut headers);
+            if headers.is_null() { 0 } else { sys::rd_kafka_header_cnt(headers) }
+        }
+    }
+}
+
 pub struct KafkaSource {
+    seat: Seat,
     pub consumer: &'static BaseConsumer<Context>,
     queue: *mut RDKafkaQueue,
     poll_batch: u64,
@@ -119,12 +131,13 @@ impl KafkaSource {
         if queue.is_null() {
             fail("a consumer needs the setting group.id");
         }
-        let Options { poll_batch, batch_call } = seat.worker.job.options;
+        let Options { poll_batch, batch_call, .. } = seat.worker.job.options;
         if batch_call {
             client::use_callbacks(consumer.client());
         }
         let effective = client::connect(consumer.client());
         let source = Self {
+            seat,
             consumer,
             queue,
             poll_batch: poll_batch.get() as u64,
@@ -180,10 +193,11 @@ impl KafkaSource {
     }
 
     /// librdkafka's batch call, which the crate does not offer. It waits until the batch is full,
-    /// so it is given time only for the first record.
+    /// so it is given time only for the first record, unless the job has a timeout of its own for it.
     fn take_batch(&mut self, size: usize, wait_ms: u16, mut each: impl FnMut(&Fetched)) -> u64 {
-        let mut count = self.fill(0..size, 0);
-        if count == 0 && self.fill(0..1, wait_ms) == 1 {
+        let waits_for_all = self.seat.worker.job.options.poll_timeout.is_some();
+        let mut count = self.fill(0..size, if waits_for_all { wait_ms } else { 0 });
+        if count == 0 && !waits_for_all && self.fill(0..1, wait_ms) == 1 {
             count = 1 + self.fill(1..size, 0);
         }
         let mut records = 0;
@@ -248,13 +262,21 @@ impl Source for KafkaSource {
     }
 
     #[inline]
-    fn take(&mut self, limit: u64, wait_ms: u16, each: impl FnMut(&Fetched)) -> u64 {
-        let limit = limit.min(self.poll_batch);
-        if self.batch.is_empty() {
-            self.take_each(limit, wait_ms, each)
+    fn take(&mut self, limit: u64, wait_ms: u16, mut each: impl FnMut(&Fetched)) -> u64 {
+        let (limit, headers) = (limit.min(self.poll_batch), self.seat.worker.job.headers.len());
+        let checked = |record: &Fetched| {
+            if headers > 0 && record.header_count() < headers {
+                fail("a record lacks some of its headers");
+            }
+            each(record)
+        };
+        let taken = if self.batch.is_empty() {
+            self.take_each(limit, wait_ms, checked)
         } else {
-            self.take_batch(limit as usize, wait_ms, each)
-        }
+            self.take_batch(limit as usize, wait_ms, checked)
+        };
+        self.seat.meter.polls.add((taken > 0).into());
+        taken
     }
 
     fn position(&self) -> Option<i64> {

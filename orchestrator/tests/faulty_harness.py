@@ -20,7 +20,7 @@ MESSAGES = Counter()
 
 
 class Producer(confluent_kafka.Producer):
-    first_value = None
+    first_value = first_topic = None
 
     def __init__(self, settings):
         SETTINGS.update({name: value for name, value in settings.items() if isinstance(value, str)})
@@ -31,6 +31,10 @@ class Producer(confluent_kafka.Producer):
         if (fault == "drops-records" and call % 100 == 50) or (fault == "drops-most-records" and call % 10):
             report(None, None)
             return
+        if fault == "drops-headers":
+            more = {}
+        if fault == "keeps-to-one-topic":
+            topic = self.first_topic = self.first_topic or topic
         if fault == "changes-payloads":
             value = value[:-1] + bytes([value[-1] ^ 1])
         if fault == "repeats-one-payload":
@@ -107,6 +111,7 @@ def burn(seconds):
 def count_message(line, loads=json.loads):
     message = loads(line)
     MESSAGES[message.get("type")] += 1
+    message.pop(fault.removeprefix("ignores-job-"), None)
     return message
 
 

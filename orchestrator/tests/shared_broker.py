@@ -66,7 +66,7 @@ def shared_broker(runtime, run_id, study_path, settings=None, *, logs_requests=F
         site = BrokerSite(
             runtime, run_context.cpus.broker, run_context.scratch, folder.logs / "broker.log", logs_requests
         )
-        cluster = start_cluster(site, spec, builds.brokers[spec.version])
+        cluster = start_cluster(site, spec, builds.brokers[spec.version], builds.relay)
         try:
             warm_broker(run_context, cluster)
             yield SharedBroker(run_context, cluster)

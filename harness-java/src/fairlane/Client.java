@@ -2,6 +2,7 @@ package fairlane;
 
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.Future;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -16,7 +17,7 @@ interface Client {
     }
 
     interface Sender extends Client {
-        void send(ProducerRecord<byte[], byte[]> record, Callback callback);
+        Future<?> send(ProducerRecord<byte[], byte[]> record, Callback callback);
     }
 
     interface Receiver extends Client {

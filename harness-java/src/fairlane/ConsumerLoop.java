@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.common.TopicPartition;
@@ -18,8 +19,10 @@ final class ConsumerLoop implements Role.Loop {
     private final BlockingQueue<Runnable> orders = new LinkedBlockingQueue<>();
     private final AtomicLong received = new AtomicLong();
     private final AtomicLong bytes = new AtomicLong();
+    private final AtomicLong polls = new AtomicLong();
     private final Window.Tally tally = new Window.Tally();
     private final Job job;
+    private final Application application;
     private final Job.Instance instance;
     private final Pool pool;
     private final Settings settings;
@@ -31,6 +34,7 @@ final class ConsumerLoop implements Role.Loop {
 
     ConsumerLoop(Job job, Job.Instance instance, Pool pool, Settings settings, Latencies.Writer e2e) {
         this.job = job;
+        application = job.application();
         this.instance = instance;
         this.pool = pool;
         this.settings = settings;
@@ -78,6 +82,10 @@ final class ConsumerLoop implements Role.Loop {
 
     long bytes() {
         return bytes.get();
+    }
+
+    long polls() {
+        return polls.get();
     }
 
     int assigned() {
@@ -135,8 +143,12 @@ final class ConsumerLoop implements Role.Loop {
             if (leftNs <= 0) {
                 break;
             }
-            ConsumerRecords<byte[], byte[]> records = client.take(Math.min(leftNs, LONGEST_WAIT_NS));
-            count(records);
+            ConsumerRecords<byte[], byte[]> records = poll(Math.min(leftNs, LONGEST_WAIT_NS));
+            if (application.hasWork() && !pass.digest()) {
+                workOn(records, () -> stopping || System.nanoTime() >= deadlineNs);
+            } else {
+                count(records);
+            }
             if (pass.digest()) {
                 digests.add(records);
             }
@@ -163,11 +175,54 @@ final class ConsumerLoop implements Role.Loop {
     }
 
     private void takeAndTime() {
-        ConsumerRecords<byte[], byte[]> records = client.take(LONGEST_WAIT_NS);
+        long waitNs = application.pollTimeoutNs() < 0 ? LONGEST_WAIT_NS : application.pollTimeoutNs();
+        ConsumerRecords<byte[], byte[]> records = poll(waitNs);
+        if (application.hasWork()) {
+            workOn(records, () -> !orders.isEmpty());
+            return;
+        }
         if (job.stamp() != Stamp.NONE) {
-            time(records, System.nanoTime());
+            long nowNs = System.nanoTime();
+            for (ConsumerRecord<byte[], byte[]> record : records) {
+                time(record, nowNs);
+            }
         }
         count(records);
+    }
+
+    private ConsumerRecords<byte[], byte[]> poll(long waitNs) {
+        ConsumerRecords<byte[], byte[]> records = client.take(waitNs);
+        if (!records.isEmpty()) {
+            polls.setRelease(polls.getPlain() + 1);
+        }
+        if (!application.headers().isEmpty()) {
+            records.forEach(this::readHeaders);
+        }
+        return records;
+    }
+
+    private void readHeaders(ConsumerRecord<byte[], byte[]> record) {
+        int found = 0;
+        for (Header header : record.headers()) {
+            found += header.value() == null ? 0 : 1;
+        }
+        if (found < application.headers().size()) {
+            throw new HarnessException("a record lacks some of its headers");
+        }
+    }
+
+    private void workOn(ConsumerRecords<byte[], byte[]> records, BooleanSupplier isOver) {
+        for (ConsumerRecord<byte[], byte[]> record : records) {
+            if (isOver.getAsBoolean()) {
+                return;
+            }
+            if (job.stamp() != Stamp.NONE) {
+                time(record, System.nanoTime());
+            }
+            bytes.setRelease(bytes.getPlain() + Pool.length(record.key()) + Pool.length(record.value()));
+            received.setRelease(received.getPlain() + 1);
+            application.work();
+        }
     }
 
     private void count(ConsumerRecords<byte[], byte[]> records) {
@@ -179,14 +234,12 @@ final class ConsumerLoop implements Role.Loop {
         received.setRelease(received.getPlain() + records.count());
     }
 
-    private void time(ConsumerRecords<byte[], byte[]> records, long nowNs) {
-        for (ConsumerRecord<byte[], byte[]> record : records) {
-            byte[] stamp = job.stamp() == Stamp.PREFIX ? record.value() : headerStamp(record);
-            if (Pool.length(stamp) < Stamp.SIZE) {
-                throw new HarnessException("a record has no stamp");
-            }
-            tally.add(e2e.record(Stamp.dueNs(stamp), nowNs), Stamp.sequence(stamp));
+    private void time(ConsumerRecord<byte[], byte[]> record, long nowNs) {
+        byte[] stamp = job.stamp() == Stamp.PREFIX ? record.value() : headerStamp(record);
+        if (Pool.length(stamp) < Stamp.SIZE) {
+            throw new HarnessException("a record has no stamp");
         }
+        tally.add(e2e.record(Stamp.dueNs(stamp), nowNs), Stamp.sequence(stamp));
     }
 
     private static byte[] headerStamp(ConsumerRecord<byte[], byte[]> record) {

@@ -58,12 +58,14 @@ final class Consumers implements Role {
         long received = 0;
         long bytes = 0;
         long assigned = 0;
+        long polls = 0;
         for (ConsumerLoop loop : loops) {
             received += loop.received();
             bytes += loop.bytes();
             assigned += loop.assigned();
+            polls += loop.polls();
         }
-        return Map.of("received", received, "bytes", bytes, "assigned", assigned);
+        return Map.of("received", received, "bytes", bytes, "assigned", assigned, "polls", polls);
     }
 
     private void follow(Message offsets) {

@@ -1,8 +1,11 @@
 package fairlane;
 
+import java.lang.invoke.VarHandle;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.errors.TimeoutException;
@@ -15,14 +18,17 @@ final class Deliveries {
     private static final int BYTES = 17;
     private final AtomicLongArray counts = new AtomicLongArray(34);
 
+    private final AtomicBoolean isAwaited = new AtomicBoolean();
     private final AtomicLong failed = new AtomicLong();
     private final AtomicReference<String> firstError = new AtomicReference<>();
     private final Latencies.Writer latencies;
+    private final boolean wakesOfferer;
     private Thread offeringThread;
     private boolean turnedAway;
 
-    Deliveries(Latencies.Writer latencies) {
+    Deliveries(Latencies.Writer latencies, boolean wakesOfferer) {
         this.latencies = latencies;
+        this.wakesOfferer = wakesOfferer;
     }
 
     void offerOnThisThread() {
@@ -59,8 +65,28 @@ final class Deliveries {
         return failed.get();
     }
 
+    long reported() {
+        return acknowledged() + failed();
+    }
+
     String firstError() {
         return firstError.get();
+    }
+
+    /** Sleeps until a report comes, unless that many have come already. Can end early. */
+    void awaitReports(long count, long waitNs) {
+        isAwaited.set(true);
+        if (reported() < count) {
+            Clock.sleep(waitNs);
+        }
+        isAwaited.set(false);
+    }
+
+    private void wakeIfAwaited() {
+        VarHandle.fullFence(); // or each thread could miss what the other wrote
+        if (isAwaited.get()) {
+            LockSupport.unpark(offeringThread);
+        }
     }
 
     private void fail(Exception error) {
@@ -98,6 +124,9 @@ final class Deliveries {
             }
             counts.setRelease(BYTES, counts.getPlain(BYTES) + size);
             counts.setRelease(ACKNOWLEDGED, counts.getPlain(ACKNOWLEDGED) + 1);
+            if (wakesOfferer) {
+                wakeIfAwaited();
+            }
         }
     }
 }

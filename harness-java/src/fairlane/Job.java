@@ -19,13 +19,14 @@ record Job(
         Stamp stamp,
         Commit commit,
         Path scratch,
-        boolean nullClient) {
+        boolean nullClient,
+        Application application) {
 
     static final int PROTOCOL = 1;
 
     private static final List<String> FIELDS = List.of(
             "type", "protocol", "role", "pool", "settings", "options", "instances", "partitioner", "stamp",
-            "commit", "scratch", "null_client");
+            "commit", "scratch", "null_client", "outstanding", "work_ns", "sleep_ns", "headers");
 
     enum Commit {
         NONE,
@@ -56,7 +57,7 @@ record Job(
             throw new HarnessException("this harness speaks protocol " + PROTOCOL + ", not " + job.integer("protocol"));
         }
         refuseUnknown("job field", job.names(), FIELDS);
-        refuseUnknown("option", job.object("options").names(), List.of());
+        refuseUnknown("option", job.object("options").names(), List.of("poll_timeout"));
         return new Job(
                 choice(job, "role", "produce", "consume") == 0,
                 Path.of(job.text("pool")),
@@ -66,7 +67,8 @@ record Job(
                 Stamp.values()[choice(job, "stamp", "none", "prefix", "header")],
                 job.names().contains("commit") ? Commit.values()[1 + choice(job, "commit", "sync", "async")] : Commit.NONE,
                 Path.of(job.text("scratch")),
-                job.flag("null_client"));
+                job.flag("null_client"),
+                Application.parse(job));
     }
 
     static void refuseUnknown(String what, Collection<String> names, Collection<String> known) {

@@ -3,6 +3,7 @@ package fairlane;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Future;
 import java.util.function.Function;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -53,8 +54,8 @@ final class KafkaClients {
         }
 
         @Override
-        public void send(ProducerRecord<byte[], byte[]> record, Callback callback) {
-            producer.send(record, callback);
+        public Future<?> send(ProducerRecord<byte[], byte[]> record, Callback callback) {
+            return producer.send(record, callback);
         }
 
         @Override

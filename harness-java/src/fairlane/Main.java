@@ -9,7 +9,7 @@ public final class Main {
         Thread.setDefaultUncaughtExceptionHandler((thread, error) -> wire.fail(error));
 
         Job job = Job.parse(wire.read());
-        Pool pool = Pool.load(job.pool());
+        Pool pool = Pool.load(job.pool(), job.application().headers().size());
         Runnable keepProfile = Boolean.getBoolean("fairlane.profile") ? Profile.start(job.scratch()) : () -> {};
         Role role = job.produces() ? new Producers(job, pool) : new Consumers(job, pool, wire);
         Session session = new Session(wire, role, pool.sha256(), keepProfile);

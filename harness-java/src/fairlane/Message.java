@@ -26,6 +26,10 @@ record Message(JsonObject fields) {
         return get(name, Number.class).longValue();
     }
 
+    long integer(String name, long ifMissing) {
+        return fields.has(name) ? integer(name) : ifMissing;
+    }
+
     double number(String name, double ifNull) {
         return fields.isNull(name) ? ifNull : get(name, Number.class).doubleValue();
     }

@@ -3,6 +3,8 @@ package fairlane;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.producer.Callback;
@@ -14,13 +16,16 @@ final class NullClients {
     private NullClients() {}
 
     static final class Producer implements Client.Sender {
+        private static final Future<?> DONE = CompletableFuture.completedFuture(null);
+
         /** Keeps the JIT from leaving out the making of the record. */
         private ProducerRecord<byte[], byte[]> last;
 
         @Override
-        public void send(ProducerRecord<byte[], byte[]> record, Callback callback) {
+        public Future<?> send(ProducerRecord<byte[], byte[]> record, Callback callback) {
             last = record;
             callback.onCompletion(null, null);
+            return DONE;
         }
     }
 

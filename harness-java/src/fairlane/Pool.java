@@ -14,15 +14,19 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 
-/** The payloads, in memory. A key can be null. */
-record Pool(byte[][] keys, byte[][] values) {
+/** The payloads, in memory. A key can be null. Each of the job's headers has a value for every entry. */
+record Pool(byte[][] keys, byte[][] values, List<List<byte[]>> headers) {
     /** Unpaced, one record in this many is timed. */
     static final int TIMED_EVERY = 61;
 
     private static final long RUN_BYTES = 1 << 20;
     private static final int NO_KEY = -1;
 
-    static Pool load(Path path) {
+    static Pool load(Path path, int headerCount) {
+        List<List<byte[]>> headers = new ArrayList<>();
+        while (headers.size() < headerCount) {
+            headers.add(new ArrayList<>());
+        }
         List<byte[]> keys = new ArrayList<>();
         List<byte[]> values = new ArrayList<>();
         try (var file = new DataInputStream(new BufferedInputStream(new FileInputStream(path.toFile()), 1 << 16))) {
@@ -34,6 +38,11 @@ record Pool(byte[][] keys, byte[][] values) {
                 keys.add(key);
                 values.add(value);
                 left -= 2L * Integer.BYTES + length(key) + value.length;
+                for (List<byte[]> header : headers) {
+                    byte[] field = readField(file, file.readInt(), left);
+                    header.add(field);
+                    left -= Integer.BYTES + field.length;
+                }
             }
         } catch (IOException error) {
             String why = error instanceof EOFException ? "an entry has a wrong length" : error.getMessage();
@@ -42,7 +51,7 @@ record Pool(byte[][] keys, byte[][] values) {
         if (values.isEmpty()) {
             throw new HarnessException("the pool " + path + " is empty");
         }
-        return new Pool(keys.toArray(new byte[0][]), values.toArray(new byte[0][]));
+        return new Pool(keys.toArray(new byte[0][]), values.toArray(new byte[0][]), headers);
     }
 
     static int length(byte[] field) {
@@ -72,6 +81,9 @@ record Pool(byte[][] keys, byte[][] values) {
         for (int entry = 0; entry < count(); entry++) {
             hashField(digest, length, keys[entry]);
             hashField(digest, length, values[entry]);
+            for (List<byte[]> header : headers) {
+                hashField(digest, length, header.get(entry));
+            }
         }
         return HexFormat.of().formatHex(digest.digest());
     }

@@ -2,6 +2,8 @@ package fairlane;
 
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.common.errors.InterruptException;
@@ -15,6 +17,7 @@ final class ProducerLoop implements Role.Loop {
 
     private static final long RETRY_NS = 200_000;
     private static final long SETTLE_CHECK_NS = 500_000;
+    private static final long ROOM_CHECK_NS = 10_000_000;
 
     final Paces paces = new Paces();
     final Deliveries deliveries;
@@ -26,6 +29,7 @@ final class ProducerLoop implements Role.Loop {
     private final int index;
     private final Pool pool;
     private final int runLength;
+    private final long mostOutstanding;
     private final Settings settings;
     private final Records records;
     private final Latencies.Writer delays;
@@ -39,9 +43,10 @@ final class ProducerLoop implements Role.Loop {
         this.index = index;
         this.pool = pool;
         this.settings = settings;
-        runLength = pool.runLength();
+        mostOutstanding = job.application().outstanding();
+        runLength = mostOutstanding == 1 ? 1 : pool.runLength();
         records = new Records(job, job.instances().get(index), pool);
-        deliveries = new Deliveries(histograms.get("ack").newWriter());
+        deliveries = new Deliveries(histograms.get("ack").newWriter(), mostOutstanding > 1);
         delays = histograms.get("delay").newWriter();
         untimedReports = new Callback[pool.count()];
         Map<Integer, Callback> bySize = new HashMap<>();
@@ -113,7 +118,7 @@ final class ProducerLoop implements Role.Loop {
     }
 
     private boolean isSettled() {
-        return attempted.get() == deliveries.acknowledged() + deliveries.failed();
+        return attempted.get() == deliveries.reported();
     }
 
     private void sendBurst(long count) {
@@ -173,12 +178,18 @@ final class ProducerLoop implements Role.Loop {
 
     /** Waits for room in the buffer. Returns false if the pace ended first. */
     private boolean offer(long sequence, long dueNs, boolean timed) {
+        if (mostOutstanding > 0 && !awaitRoom(sequence)) {
+            return false;
+        }
         int entry = records.entry(sequence);
         Callback report = timed ? deliveries.timed(pool.size(entry), dueNs) : untimedReports[entry];
         while (true) {
             try {
-                client.send(records.make(entry, sequence, dueNs), report);
+                Future<?> sent = client.send(records.make(entry, sequence, dueNs), report);
                 if (!deliveries.wasTurnedAway()) {
+                    if (mostOutstanding == 1) {
+                        awaitAnswer(sent, sequence);
+                    }
                     return true;
                 }
             } catch (InterruptException overdue) {
@@ -188,6 +199,27 @@ final class ProducerLoop implements Role.Loop {
                 return false;
             }
             Clock.sleep(RETRY_NS); // max.block.ms can be 0
+        }
+    }
+
+    /** Returns false if the pace ended first. */
+    private boolean awaitRoom(long sequence) {
+        while (sequence - deliveries.reported() >= mostOutstanding) {
+            attempted.setRelease(sequence);
+            if (System.nanoTime() >= paces.changeNs()) {
+                return false;
+            }
+            deliveries.awaitReports(sequence - mostOutstanding + 1, ROOM_CHECK_NS);
+        }
+        return true;
+    }
+
+    private void awaitAnswer(Future<?> sent, long sequence) {
+        attempted.setRelease(sequence + 1);
+        try {
+            sent.get();
+        } catch (ExecutionException | InterruptedException failedOrOverdue) {
+            // Either way the record's callback counts it.
         }
     }
 

@@ -1,5 +1,7 @@
 package fairlane;
 
+import java.util.Comparator;
+import java.util.List;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 
@@ -8,7 +10,8 @@ final class Records {
     private final Pool pool;
     private final Job.Instance instance;
     private final Stamp stamp;
-    private final String topic;
+    private final String[] headerNames;
+    private final String[] topics;
     private final Integer[] partitions;
     private byte[] stamped = new byte[Stamp.SIZE];
 
@@ -16,10 +19,15 @@ final class Records {
         this.pool = pool;
         this.instance = instance;
         stamp = job.stamp();
-        topic = instance.partitions().get(0).topic();
+        headerNames = job.application().headers().toArray(String[]::new);
+        // Every topic's first partition, then every topic's second.
+        List<TopicPartition> places = instance.partitions().stream()
+                .sorted(Comparator.comparing(TopicPartition::partition))
+                .toList();
+        topics = places.stream().map(TopicPartition::topic).toArray(String[]::new);
         partitions = job.roundRobin()
-                ? instance.partitions().stream().map(TopicPartition::partition).toArray(Integer[]::new)
-                : new Integer[] {null};
+                ? places.stream().map(TopicPartition::partition).toArray(Integer[]::new)
+                : new Integer[topics.length];
     }
 
     int entry(long sequence) {
@@ -31,8 +39,12 @@ final class Records {
         if (stamp == Stamp.PREFIX) {
             value = prefixed(value, sequence, dueNs);
         }
-        Integer partition = partitions[(int) (sequence % partitions.length)];
-        ProducerRecord<byte[], byte[]> record = new ProducerRecord<>(topic, partition, pool.keys()[entry], value);
+        int place = (int) (sequence % partitions.length);
+        ProducerRecord<byte[], byte[]> record =
+                new ProducerRecord<>(topics[place], partitions[place], pool.keys()[entry], value);
+        for (int header = 0; header < headerNames.length; header++) {
+            record.headers().add(headerNames[header], pool.headers().get(header).get(entry));
+        }
         if (stamp == Stamp.HEADER) {
             Stamp.write(stamped, dueNs, instance.id(), sequence);
             record.headers().add(Stamp.HEADER_NAME, stamped);

@@ -9,6 +9,7 @@ import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -29,7 +30,7 @@ public final class Rehearsal {
         unpack("/net/jpountz/util/linux/" + System.getProperty("os.arch"), "liblz4-java.so");
         unpack("/org/xerial/snappy/native/" + OSInfo.getNativeLibFolderPathForCurrentOS(), "libsnappyjava.so");
         JsonParser.object().from("{}");
-        new Pool(new byte[0][], new byte[0][]).sha256();
+        new Pool(new byte[0][], new byte[0][], List.of()).sha256();
         new Latencies(new Window()).newWriter();
         System.out.println(JsonWriter.string(Map.of("kafka-clients", Jvm.versions().get("library"))));
     }

@@ -3,7 +3,8 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import Any
 
 import aiokafka
@@ -13,6 +14,7 @@ from aiokafka.errors import KafkaError
 from fairlane_harness.drivers.arguments import arguments_of, plain_settings
 from fairlane_harness.drivers.base import (
     ANY_PARTITION,
+    Addressed,
     ConsumerClient,
     Driver,
     Offer,
@@ -54,10 +56,6 @@ def _start(kind: Any, job: Job, instance: Instance) -> tuple[Any, dict[str, str]
     return handle, plain_settings(defaults | arguments)
 
 
-def _callback_for(report: Report) -> Callable[[asyncio.Future[Any]], None]:
-    return lambda future: report(future.exception(), None)
-
-
 class _Producer(ProducerClient):
     """A send waits while its partition's batch is full, and only then does the event loop get a turn."""
 
@@ -67,19 +65,27 @@ class _Producer(ProducerClient):
             wait(self._handle.partitions_for(topic))
         self.send: Callable[..., None] = self._send
         self.refusal: type[Exception] = KafkaError
-        self._shared_callback_for = cache(_callback_for)
+        self._wakes_on_report = job.outstanding > 1
+        self._shared_callback_for = cache(self._callback_for)
         self._alarm = Alarm()
         self._newest: asyncio.Future[Any] | None = None
 
     def effective(self) -> dict[str, str]:
         return {"acks": "all" if self._settings["enable_idempotence"] == "true" else "1"} | self._settings
 
+    def _callback_for(self, report: Report) -> Callable[[asyncio.Future[Any]], None]:
+        def report_and_wake(future: asyncio.Future[Any]) -> None:
+            report(future.exception(), None)
+            self._alarm.ring()
+
+        return report_and_wake if self._wakes_on_report else lambda future: report(future.exception(), None)
+
     def _send(
         self, topic: str, value: bytes, key: object, partition: int, report: Report, headers: object = None
     ) -> None:
         chosen = None if partition == ANY_PARTITION else partition
         self._newest = future = wait(self._handle.send(topic, value, key, chosen, None, headers))
-        future.add_done_callback(_callback_for(report))
+        future.add_done_callback(self._callback_for(report))
 
     def send_each(self, topic: str, records: Iterator[Offer]) -> None:
         wait(self._send_each(topic, records))
@@ -89,6 +95,22 @@ class _Producer(ProducerClient):
         for value, key, partition, report in records:
             future = await send(topic, value, key, None if partition == ANY_PARTITION else partition)
             future.add_done_callback(callback_for(report))
+
+    def send_each_to(self, records: Iterator[Addressed]) -> None:
+        wait(self._send_each_to(records))
+
+    async def _send_each_to(self, records: Iterator[Addressed]) -> None:
+        send, callback_for = self._handle.send, self._shared_callback_for
+        for (value, key, partition, report), topic, headers in records:
+            chosen = None if partition == ANY_PARTITION else partition
+            future = await send(topic, value, key, chosen, None, headers)
+            future.add_done_callback(callback_for(report))
+
+    def await_answer(self) -> None:
+        """The second half of send_and_wait."""
+        assert self._newest is not None
+        with suppress(KafkaError):
+            wait(self._newest)
 
     def serve(self, wait_ns: int) -> None:
         if not wait_ns:
@@ -116,6 +138,26 @@ class _Consumer(SeekingConsumer):
     def _poll(self, timeout_ms: float) -> Mapping[Any, Sequence[Record]]:
         records: Mapping[Any, Sequence[Record]] = wait(self._handle.getmany(timeout_ms=timeout_ms))
         return records
+
+    def _iterate(self, timeout_ms: float) -> list[Record]:
+        return wait(self._gather(timeout_ms / 1000))
+
+    async def _gather(self, timeout_s: float) -> list[Record]:
+        records = []
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s):
+                async for record in self._handle:
+                    records.append(record)
+                    if len(records) == self.iterated_at_once:
+                        break
+        return records
+
+    def sleep(self, wait_ns: int) -> None:
+        self._alarm.sleep(wait_ns)
+
+    @cached_property
+    def _alarm(self) -> Alarm:
+        return Alarm()
 
     def _commit_sync(self) -> None:
         wait(self._handle.commit())

@@ -5,10 +5,11 @@ with no Python frame around it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from time import sleep
 from typing import Any, Protocol
 
 from fairlane_harness.job import Instance, Job, Partition
-from fairlane_harness.pool import Pool
+from fairlane_harness.pool import Headers, Pool
 from fairlane_harness.wire import HarnessError
 
 ANY_PARTITION = -1
@@ -17,6 +18,7 @@ MOST_UNANSWERED = 100  # asynchronous commits; the next one waits
 Record = Any  # the library's own type
 Report = Callable[[object, object], None]  # called with the error, or None, and the library's message
 Offer = tuple[bytes, bytes | None, int, Report]  # value, key, partition
+Addressed = tuple[Offer, str, Headers | None]  # with its topic
 
 
 class Client(Protocol):
@@ -38,6 +40,16 @@ class ProducerClient(Client, Protocol):
         for value, key, partition, report in records:
             send(topic, value, key, partition, report)
 
+    def send_each_to(self, records: Iterator[Addressed]) -> None:
+        """The same for records with headers, or for several topics."""
+        send = self.send
+        for (value, key, partition, report), topic, headers in records:
+            send(topic, value, key, partition, report, headers=headers)
+
+    def await_answer(self) -> None:
+        """Makes the last send synchronous, as the library's users would. Its report tells how it ended."""
+        return
+
     def serve(self, wait_ns: int) -> None:
         """Runs the reports that are ready. With none, sleeps for no longer than `wait_ns`."""
 
@@ -46,6 +58,9 @@ class ConsumerClient(Client, Protocol):
     key_of: Callable[[Record], bytes | None]
     value_of: Callable[[Record], bytes | None]
     headers_of: Callable[[Record], Sequence[tuple[str, bytes | None]] | None]
+
+    # An iterator cannot tell what is ready, so the loop says how many records one `take` may wait for.
+    iterated_at_once: int = 1
 
     def partition_of(self, record: Record) -> Partition: ...
     def assign(self, offsets: dict[Partition, int]) -> None: ...
@@ -63,6 +78,10 @@ class ConsumerClient(Client, Protocol):
     def stand_by(self, blocking: Callable[[], None]) -> None:
         """Makes a call that blocks for long, during which the client must stay in its group."""
         blocking()
+
+    def sleep(self, wait_ns: int) -> None:
+        """As the application does while it waits for another service."""
+        sleep(wait_ns / 1e9)
 
     def join(self) -> None:
         raise HarnessError("only an instance with a group can join")

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import islice
 from time import monotonic, sleep
 from typing import Any
 
@@ -83,6 +85,9 @@ class _Producer(_Client, ProducerClient):
         self.send: Callable[..., None] = self._handle.produce
         self.refusal: type[Exception] = KafkaException
 
+    def await_answer(self) -> None:
+        self._handle.flush()
+
     def serve(self, wait_ns: int) -> None:
         if wait_ns >= _MILLISECOND_NS:
             self._handle.poll(wait_ns / 1e9)  # rounds down to whole milliseconds; a report ends it early
@@ -97,6 +102,8 @@ class _Consumer(_Client, ConsumerClient):
         self.key_of, self.value_of, self.headers_of = message.key, message.value, message.headers
         self._error_of = message.error
         self._batch = job.poll_batch
+        self._iterates = job.iterates
+        self._waits_for_all = job.poll_timeout_ms is not None
         self._assigned: list[TopicPartition] = []
 
     def partition_of(self, record: Record) -> Partition:
@@ -114,8 +121,13 @@ class _Consumer(_Client, ConsumerClient):
             self._handle.poll(0)  # outdated records are freed only as the queue is read
 
     def take(self, wait_ns: int) -> Sequence[Record]:
-        # With a timeout, consume() waits for a full batch; so it is poll() that blocks, for one record.
         handle, batch = self._handle, self._batch
+        if self._iterates:
+            polled = iter(partial(handle.poll, wait_ns / 1e9), None)
+            return self._data_of(list(islice(polled, self.iterated_at_once)))
+        if self._waits_for_all:
+            return self._data_of(handle.consume(batch, wait_ns / 1e9))
+        # With a timeout, consume() waits for a full batch; so it is poll() that blocks, for one record.
         records: list[Record] = handle.consume(batch, 0) if batch > 1 else []
         if not records and (first := handle.poll(max(wait_ns, _MILLISECOND_NS) / 1e9)) is not None:
             records = [first, *handle.consume(batch - 1, 0)] if batch > 1 else [first]

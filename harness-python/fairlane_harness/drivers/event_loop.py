@@ -53,8 +53,8 @@ class Alarm:
         wait(self._rung)
 
     def ring(self, _cause: object = None) -> None:
-        self._set(0)
         if not self._rung.done():
+            self._set(0)
             self._rung.set_result(None)
 
     def _set(self, wait_ns: int) -> None:

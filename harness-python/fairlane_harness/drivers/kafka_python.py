@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from time import monotonic, sleep
 from typing import Any
 
@@ -84,7 +85,7 @@ class _Producer(ProducerClient):
         self.send: Callable[..., None] = self._send
         self.refusal: type[Exception] = KafkaError
         # Only one future in a stride is kept: thousands of finished ones would burden the collector.
-        self._stride = min(_STRIDE, job.max_outstanding)
+        self._stride = 1 if job.outstanding else min(_STRIDE, job.max_outstanding)
         self._marks: deque[Any] = deque(maxlen=job.max_outstanding // self._stride)
         self._until_mark = 0
         self._newest: Any = None
@@ -119,6 +120,10 @@ class _Producer(ProducerClient):
                 marks.append(future)
                 self._until_mark = self._stride
             self._until_mark -= 1
+
+    def await_answer(self) -> None:
+        with contextlib.suppress(KafkaError):
+            self._newest.get()
 
     def _is_full(self) -> bool:
         return len(self._marks) == self._marks.maxlen and not self._marks[0].is_done
@@ -171,6 +176,10 @@ class _Consumer(SeekingConsumer):
     def _poll(self, timeout_ms: float) -> Mapping[Any, Sequence[Record]]:
         records: Mapping[Any, Sequence[Record]] = self._handle.poll(timeout_ms)
         return records
+
+    def _iterate(self, timeout_ms: float) -> list[Record]:
+        self._handle.config["consumer_timeout_ms"] = timeout_ms
+        return list(islice(self._handle, self.iterated_at_once))
 
     def _commit_sync(self) -> None:
         self._handle.commit()

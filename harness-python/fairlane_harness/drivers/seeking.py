@@ -19,11 +19,15 @@ class SeekingConsumer(ConsumerClient):
         self._name_of = name_of
         self._instance = instance
         self._commit = job.commit
+        self._iterates = job.iterates
         self._uncommitted = False
         self._unanswered = 0
 
     @abstractmethod
     def _poll(self, timeout_ms: float) -> Mapping[Any, Sequence[Record]]: ...
+
+    @abstractmethod
+    def _iterate(self, timeout_ms: float) -> list[Record]: ...
 
     @abstractmethod
     def _commit_sync(self) -> None: ...
@@ -57,7 +61,10 @@ class SeekingConsumer(ConsumerClient):
     def take(self, wait_ns: int) -> Sequence[Record]:
         if self._uncommitted:
             self._commit_received()
-        records = list(chain.from_iterable(self._poll(wait_ns / 1e6).values()))
+        if self._iterates:
+            records = self._iterate(max(1, wait_ns / 1e6))  # with no time at all, it would give nothing
+        else:
+            records = list(chain.from_iterable(self._poll(wait_ns / 1e6).values()))
         self._uncommitted = bool(records) and self._commit != "none"
         return records
 

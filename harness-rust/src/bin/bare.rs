@@ -40,7 +40,7 @@ impl ProducerContext for Counting {
 fn produce(config: &ClientConfig, job: &Value) -> Outcome {
     let (topic, partitions) = only_entry(&job["instances"][0]["topics"])?;
     let partitions = 0..partitions.as_array().ok_or("no partitions")?.len() as i32;
-    let pool = Pool::load(job["pool"].as_str().ok_or("no pool")?.as_ref())?;
+    let pool = Pool::load(job["pool"].as_str().ok_or("no pool")?.as_ref(), 0)?;
     let producer: BaseProducer<Counting> = config.create_with_context(Counting)?;
     for (n, (entry, partition)) in pool.entries.iter().cycle().zip(partitions.cycle()).enumerate() {
         let mut record = BaseRecord::<[u8], _>::to(topic).partition(partition).payload(entry.value);

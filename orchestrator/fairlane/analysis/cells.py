@@ -81,10 +81,12 @@ class Cell:
         if self.fault:
             # The rounds that are left are the ones it survived, which would flatter it.
             return f"{self.client} failed in round {self.fault.round} of {self.scenario}"
-        if lacking := [
-            trial for trial in self.trials if metric == "max_rate" and metric in trial.unavailable
-        ]:
-            return f"no rate held for {self.client} in round {lacking[0].round} of {self.scenario}"
+        lacking = next((trial for trial in self.trials if metric in trial.unavailable), None)
+        if lacking and metric == "max_rate":
+            return f"no rate held for {self.client} in round {lacking.round} of {self.scenario}"
+        if lacking and metric == "drain_s":
+            where = f"in round {lacking.round} of {self.scenario}"
+            return f"{self.client} has no time to catch up {where}: {lacking.unavailable[metric]}"
         if metric in self.figures and metric not in self.judged:
             return f"{self.client} was profiled"
         return self.why_missing(metric)
@@ -130,6 +132,8 @@ def headline_metric(workload: Workload) -> str:
         return workload.goal
     if workload.kind == "capacity":
         return "max_rate"
+    if workload.drain:
+        return "drain_s"
     if workload.kind == "latency":
         return "e2e_p99_ms"
     return "ack_p99_ms" if workload.kind == "produce" and workload.rate else "msgs_per_s"

@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from fairlane.analysis.cells import Cell
-from fairlane.model.metrics import LATENCIES, METRICS, THROUGHPUTS
+from fairlane.analysis.network import buffer_overruns, fills_relay
+from fairlane.clients.java_terms import NAGLE
+from fairlane.model.metrics import LATENCIES, METRICS, SATURATED, THROUGHPUTS
 from fairlane.model.study import MIB, ROLES_OF_KIND
 from fairlane.model.trial import Trial
 
 Direction = Literal["high", "low"]
 
-SATURATED = 0.9  # of a core, a CPU set or a pool of threads
 BROKER_BOUND, RATE_NOT_REACHED, PACED = "broker-bound", "rate-not-reached", "paced"
 UNKNOWN = math.inf
 
-_SPEEDS = (*THROUGHPUTS, "max_rate", *LATENCIES)
+_SPEEDS = (*THROUGHPUTS, "max_rate", "drain_s", *LATENCIES)
+_WAITS = ("drain_s", *LATENCIES)  # a small loss of speed can multiply these
 _CPU_COSTS = ("cpu_s_per_million", "producer_cores", "consumer_cores")
 _LEAST_LOSS = 0.05  # of a CPU set; a noisy-host flag with less has another cause, such as swap
 _LOSS_THAT_MAKES_A_TAIL = 0.1
@@ -49,6 +51,7 @@ def conditions_of(cell: Cell, metric: str, other: Cell | None = None) -> list[Co
         *_cold(cell, metric),
         *_paced(cell, metric),
         *([_broker_bound(cell, metric)] if metric in _SPEEDS else []),
+        *(_of_relay(cell, metric) if metric in _SPEEDS and cell.workload.network else ()),
         *_did_less_work(cell, metric),
         *_harness_bound(cell, metric, other),
         *_noisy_host(cell, metric, other),
@@ -115,6 +118,32 @@ def _broker_bound(cell: Cell, metric: str) -> Condition:
     return Condition(BROKER_BOUND, cause, f"give the broker more cores, or {other_way}", _good(metric), reach)
 
 
+def _of_relay(cell: Cell, metric: str) -> Iterator[Condition]:
+    """A relay ends TCP on both sides, so it flatters what a real network would hold back."""
+    good = _good(metric)
+    bad: Direction = "low" if good == "high" else "high"
+    reach = _unknown_where(cell, fills_relay)
+    cause = f"the network's relay was a limit for {cell.client} {_when(cell, reach)}"
+    yield Condition("relay-bound", cause, "give the broker more cores, which the relay shares", good, reach)
+
+    overruns = {trial.round: dict(buffer_overruns(trial, cell.broker)) for trial in cell.measured}
+    reach = {
+        round_: UNKNOWN if metric in _WAITS else math.log(max(factors.values()))
+        for round_, factors in overruns.items()
+        if factors
+    }
+    names = " and ".join(dict.fromkeys(name for factors in overruns.values() for name in factors))
+    cause = (
+        f"on a real network a socket buffer would have held {cell.client} back {_when(cell, reach)}, "
+        "which the relay hides"
+    )
+    yield Condition("socket-buffers", cause, f"raise {names}, or use your own cluster", bad, reach)
+
+    reach = _unknown_where(cell, lambda trial: any(NAGLE in worker.common for worker in trial.workers))
+    cause = f"{cell.client} uses {NAGLE}, whose delay the relay hides"
+    yield Condition("nagle", cause, "turn it off, or use your own cluster", bad, reach)
+
+
 def _did_less_work(cell: Cell, metric: str) -> Iterator[Condition]:
     """A client that falls behind sends fewer records, in fuller batches. Both save CPU."""
     if metric in _CPU_COSTS and (behind := fell_behind(cell, metric)):
@@ -122,7 +151,7 @@ def _did_less_work(cell: Cell, metric: str) -> Iterator[Condition]:
 
 
 def _harness_bound(cell: Cell, metric: str, other: Cell | None) -> Iterator[Condition]:
-    if cell.workload.rate or metric not in (*THROUGHPUTS, "max_rate", "cpu_s_per_million"):
+    if cell.workload.rate or metric not in (*THROUGHPUTS, "max_rate", "drain_s", "cpu_s_per_million"):
         return
     theirs = _by_round(other, lambda trial: trial.figures.get("ceiling_share", 0))
     reach = {}
@@ -148,7 +177,7 @@ def _noisy_host(cell: Cell, metric: str, other: Cell | None) -> Iterator[Conditi
             continue
         if loss < _LEAST_LOSS:
             reach[trial.round] = 0 if is_theirs_noisy.get(trial.round) else UNKNOWN
-        elif metric in LATENCIES and loss - theirs >= _LOSS_THAT_MAKES_A_TAIL:
+        elif metric in _WAITS and loss - theirs >= _LOSS_THAT_MAKES_A_TAIL:
             reach[trial.round] = UNKNOWN
         else:
             reach[trial.round] = max(_cost(min(loss, _MOST_LOSS), theirs), _BLURRED if loss >= _MOSTLY else 0)
@@ -169,14 +198,16 @@ def _not_converged(cell: Cell, metric: str) -> Iterator[Condition]:
 
 
 def _memory_of_fairlane(cell: Cell, metric: str) -> Iterator[Condition]:
-    if metric != "rss_mb":
+    if metric not in ("rss_mb", "peak_rss_mb"):
         return
     cause = f"the memory of {cell.client} is mostly a heap that fairlane fixes and pre-touches"
     advice = "to learn what it needs, sweep -Xmx in `jvm_flags` and compare throughput"
     yield Condition("fixed-heap", cause, advice, "low", _unknown_where(cell, _has_pretouched_heap))
     if cell.workload.payload.source != "file":
-        each = max(_POOL_BYTES, _POOL_VALUES * cell.workload.payload.size)
-        pools_mb = each * len(ROLES_OF_KIND[cell.workload.kind]) / 1e6
+        each = max(
+            _POOL_BYTES, _POOL_VALUES * cell.workload.payload.mean_size, sum(cell.workload.payload.sizes)
+        )
+        pools_mb = each * (len(ROLES_OF_KIND[cell.workload.kind]) if metric == "rss_mb" else 1) / 1e6
         reach = _unknown_where(cell, lambda trial: _MOSTLY < pools_mb / (trial.figures.get(metric) or 1) <= 1)
         cause = f"the memory of {cell.client} is mostly fairlane's pool of payloads"
         yield Condition("payload-pool", cause, "use more `instances`", "low", reach)

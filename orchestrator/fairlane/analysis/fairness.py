@@ -16,6 +16,7 @@ _WATCHED: tuple[tuple[Role, str, bool], ...] = (
     ("consume", "isolation.level", True),
     ("consume", "check.crcs", True),
     ("consume", "enable.auto.commit", True),
+    ("consume", "commit", True),
     ("produce", "partitioner", False),
     ("produce", "linger.ms", False),
 )

@@ -107,7 +107,7 @@ def _is_paced_below(workload: Workload, metric: str, limit: float) -> bool:
     """No client could reach the limit there."""
     if metric not in THROUGHPUTS or not workload.rate:
         return False
-    return workload.rate * (workload.payload.size / 1e6 if metric == "mb_per_s" else 1) < limit
+    return workload.rate * (workload.payload.mean_size / 1e6 if metric == "mb_per_s" else 1) < limit
 
 
 def _may_be_slower(result: Check, cell: Cell) -> bool:

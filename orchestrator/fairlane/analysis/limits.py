@@ -6,20 +6,22 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Literal
 
+from fairlane.analysis.application import outstanding_share, work_share
 from fairlane.analysis.cells import figures_of
-from fairlane.analysis.conditions import SATURATED
+from fairlane.analysis.network import bandwidth_share, fills_relay, requests_in_flight
 from fairlane.analysis.numbers import number
 from fairlane.analysis.waiting import connection_share, queued_ms, serial_requests_per_s, stall_share
 from fairlane.model.explanation import LimitKind
+from fairlane.model.metrics import SATURATED
 from fairlane.model.trial import ENDED_THREADS, Series, Trial
-
-__all__ = ["SATURATED", "Limit", "ReadSeries", "limit_of", "symptoms_of"]
 
 ReadSeries = Callable[[Trial], Series | None]
 
 _HEAVY_GC = 0.25  # of the window
 _NEAR_CEILING = 0.8
 _BUSY_CONNECTION = 0.75  # of the time; most of the rest goes into handing each request from thread to thread
+_FULL_LINK = 0.85
+_APPLICATIONS_PART = 0.75
 _STALLED = 0.2  # of the window
 _CROWDED = 0.2  # of a CPU set, lost to steal and foreign load
 _TAKEN_OVER = 0.5  # the same, of a set that was not even full
@@ -45,14 +47,17 @@ def limit_of(trials: Sequence[Trial], series: ReadSeries = lambda _: None) -> Li
         if host:
             return Limit("host" if queueing else "rate", f"{kept_up.text} {host.text}")
         return queueing or kept_up
-    client = _harness(good) or _gc(good) or _thread(good, "client") or _cpu_set(good, "client")
+    client = _work(good) or _harness(good) or _gc(good) or _thread(good, "client") or _cpu_set(good, "client")
     broker = _thread(good, "broker") or _cpu_set(good, "broker") or _broker_pools(good)
+    client = client or (None if broker else _outstanding(good))
     broker = broker or (None if client else _connection(good))
     if host:
         own = client or broker
         return Limit("host", f"{host.text} {own.text}") if own else host
-    if not client and not broker and (stalls := _stalls(good, series)):
-        return stalls
+    if not client and (link := _full_link(good)):
+        return link
+    if not client and not broker and (waiting := _stalls(good, series) or _round_trips(good)):
+        return waiting
     if not client and (serial := _serial_requests(good)):
         return Limit(serial.kind, f"{serial.text} {broker.text}") if broker else serial
     if client and broker:
@@ -96,11 +101,47 @@ def _queueing(trials: Sequence[Trial]) -> Limit | None:
     return Limit("queueing", " ".join([kept_up.text, text, *([broker.text] if broker else [])]))
 
 
+def _work(trials: Sequence[Trial]) -> Limit | None:
+    if share := _mostly_at_least(list(map(work_share, trials)), _APPLICATIONS_PART):
+        text = f"The application's work on each record took {min(share, 1):.0%} of the consumer's time."
+        return Limit("application", text)
+    return None
+
+
+def _outstanding(trials: Sequence[Trial]) -> Limit | None:
+    if not _mostly_at_least(list(map(outstanding_share, trials)), _APPLICATIONS_PART):
+        return None
+    most = trials[0].entry.outstanding_in(trials[0].workload)
+    waited = "for each send" if most == 1 else f"with {most:,} records unacknowledged"
+    return Limit("application", f"The application waited {waited}, so round trips set its rate.")
+
+
 def _stalls(trials: Sequence[Trial], series: ReadSeries) -> Limit | None:
     share = _mostly_at_least([stall_share(series(trial)) for trial in trials], _STALLED)
     if share is None:
         return None
     return Limit("stalls", f"It stood still for {share:.0%} of the window, with CPU to spare.")
+
+
+def _full_link(trials: Sequence[Trial]) -> Limit | None:
+    if share := _mostly_at_least(list(map(bandwidth_share, trials)), _FULL_LINK):
+        return Limit("bandwidth", f"Its records took {min(share, 1):.0%} of a connection's bandwidth.")
+    if _in_most(list(map(fills_relay, trials))):
+        return Limit("relay", "The relay that stands in for the network had no CPU time to spare.")
+    return None
+
+
+def _round_trips(trials: Sequence[Trial]) -> Limit | None:
+    """A connection with a request in flight for most of the time, and no side at work."""
+    if not trials[0].workload.round_trip_s:
+        return None
+    if not (in_flight := _mostly_at_least(list(map(requests_in_flight, trials)), _BUSY_CONNECTION)):
+        return None
+    rtt = number(median(trial.figures["rtt_ms"] for trial in trials), "ms")
+    return Limit(
+        "round-trips",
+        f"It had CPU to spare, and a connection carried {in_flight:.1f} requests in a round trip of {rtt}.",
+    )
 
 
 def _serial_requests(trials: Sequence[Trial]) -> Limit | None:

@@ -36,7 +36,16 @@ from fairlane.model.metrics import LATENCIES, METRICS, THROUGHPUTS
 ByRound = dict[int, float]
 
 _OPPOSITE: dict[Direction, Direction] = {"high": "low", "low": "high"}
-_SHAPE_OF_LOG = {"payload", "keys", "prefill", "topics", "partitions", "partitioner", "topic_settings"}
+_SHAPE_OF_LOG = {
+    "payload",
+    "keys",
+    "headers",
+    "prefill",
+    "topics",
+    "partitions",
+    "partitioner",
+    "topic_settings",
+}
 
 
 class Evidence:

@@ -37,6 +37,8 @@ WORDS = {
     "e2e_p999_ms": _latency("p99.9 latency"),
     "cpu_s_per_million": Words("CPU", "uses", "less", "more", "CPU", "cheapest"),
     "rss_mb": Words("memory", "uses", "less", "more", "memory", "smallest"),
+    "peak_rss_mb": Words("peak memory", "needs", "less", "more", "memory at its peak", "smallest"),
+    "drain_s": Words("time to catch up", "needs", "less", "more", "time to catch up", "quickest"),
     "wire_bytes_per_msg": Words("wire bytes", "needs", "fewer", "more", "wire bytes", "leanest"),
 }
 

@@ -14,6 +14,7 @@ from fairlane.cli import (
     report,
     run,
     studies,
+    translate,
     trend,
 )
 
@@ -41,6 +42,7 @@ for command in (
     gate.gate,
     trend.trend,
     explain.explain,
+    translate.translate,
     doctor.doctor,
     studies.studies,
     studies.init,

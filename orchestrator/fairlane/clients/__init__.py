@@ -2,7 +2,7 @@
 
 from fairlane.clients.connection import Connection, connection_settings
 from fairlane.clients.library import Library, OptionSpec
-from fairlane.clients.reading import builtin_libraries, load_library
+from fairlane.clients.reading import builtin_libraries, load_library, split_version
 from fairlane.clients.reading_back import in_java_terms
 from fairlane.clients.threads import JVM_THREADS, thread_role
 
@@ -15,5 +15,6 @@ __all__ = [
     "connection_settings",
     "in_java_terms",
     "load_library",
+    "split_version",
     "thread_role",
 ]

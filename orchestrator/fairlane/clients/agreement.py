@@ -9,7 +9,7 @@ from fairlane.clients.party import Party
 from fairlane.model.study import Role, Unmatched
 
 # Each with its values from the strongest. The order matters: idempotence depends on acks.
-_GUARANTEES: dict[Role, dict[str, tuple[str, ...]]] = {
+GUARANTEES: dict[Role, dict[str, tuple[str, ...]]] = {
     "produce": {"acks": ("all", "1", "0"), IDEMPOTENCE: ("true", "false"), CODEC: ("none",)},
     "consume": {"isolation.level": ("read_committed", "read_uncommitted"), "check.crcs": ("true", "false")},
 }
@@ -42,7 +42,7 @@ def can_take_part(party: Party) -> bool:
 def agree_on_guarantees(role: Role, parties: Sequence[Party]) -> Agreement:
     """What the study sets for one client, the others take too. Otherwise all take the strongest they can."""
     agreement = Agreement(role, [_unconstrained(party) for party in parties])
-    for name, strongest_first in _GUARANTEES[role].items():
+    for name, strongest_first in GUARANTEES[role].items():
         free = [party for party in agreement.parties if name not in party.named]
         if leader := _leader(name, agreement.parties):
             value = leader.asked[name]

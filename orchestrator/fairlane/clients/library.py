@@ -13,7 +13,9 @@ from fairlane.model.trial import ThreadRole
 # A thread has the role of the first regex that matches its name's start; else it is the application's.
 ThreadPatterns = tuple[tuple[str, ThreadRole], ...]
 # The optional parts of the protocol.
-Feature = Literal["groups", "bursts", "repeats", "turns"]
+Feature = Literal["groups", "bursts", "repeats", "turns", "headers", "topics", "outstanding", "work"]
+# The option that holds how long a following consumer's poll may wait.
+POLL_TIMEOUT = "poll_timeout"
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class OptionSpec:
     use: Literal["job", "command", "toolchain", "build"]
     help: str = ""
     least: int | None = None  # for a whole number
+    longest_ms: int | None = None  # makes it a time, which the harness gets in milliseconds
+    choices: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

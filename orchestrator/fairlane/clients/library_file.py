@@ -32,6 +32,10 @@ class OptionFile(Strict):
     """Shown by `fairlane clients`."""
     least: int | None = None
     """For a whole number."""
+    longest_ms: int | None = None
+    """Makes it a time of at most this, which the harness gets in whole milliseconds."""
+    choices: tuple[str, ...] = ()
+    """The only words that it takes."""
 
 
 class LibraryFile(Strict):

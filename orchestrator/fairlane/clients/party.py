@@ -61,7 +61,7 @@ class Party:
         if value not in (*setting.choices, "true", "false") and as_number(value) is None:
             return False
         tried = self.given(name, value)
-        return tried.in_force(name) == value and tried._clashes <= self._clashes
+        return tried.in_force(name) == value and tried.clashes <= self.clashes
 
     def in_force(self, name: str) -> str | None:
         """None where the library's map does not tell."""
@@ -86,7 +86,7 @@ class Party:
         return in_java_terms(self.library, self.request.role, self.translation.settings | options)
 
     @cached_property
-    def _clashes(self) -> set[str]:
+    def clashes(self) -> set[str]:
         role, known = self.request.role, self.library.settings
         native = {known.main_name(name): value for name, value in self.translation.settings.items()}
         native = known.of(role).defaults | native

@@ -25,6 +25,12 @@ def builtin_libraries() -> list[str]:
     return sorted(path.parent.name for path in _CATALOGUE.glob("*/library.yaml"))
 
 
+def split_version(typed: str) -> tuple[str, str | None]:
+    """Of NAME@VERSION. An @ further up a folder's path is part of the path."""
+    ref, at, version = typed.rpartition("@")
+    return (ref, version) if at and "/" not in version else (typed, None)
+
+
 def load_library(ref: str) -> Library:
     """`ref` is a built-in library's name, or the absolute path of a folder with a library.yaml."""
     if Path(ref).is_absolute():

@@ -9,6 +9,7 @@ from fairlane.clients.java_terms import (
     IN_FLIGHT,
     IN_FLIGHT_PER_PARTITION,
     JAVA_SETTINGS,
+    NAGLE,
     as_number,
     as_text,
     rules_out_idempotence,
@@ -42,6 +43,8 @@ def in_java_terms(library: Library, role: Role, effective: Mapping[str, str]) ->
     if role == "produce" and (partitioner := library.settings.partitioner):
         own = native.get(partitioner.setting or "", "murmur2")
         terms["partitioner"] = "murmur2" if own == partitioner.murmur2 else partitioner.back.get(own, own)
+    if native.get(library.settings.no_delay or "", "").lower() == "false":
+        terms[NAGLE] = "on"
     return terms | dict(_how_limits_act(library, role, terms, native))
 
 

@@ -85,7 +85,11 @@ class RoleMap(Strict):
     """A setting that must be at least the sum of these settings and numbers. It is raised to that, unless
     the study set it."""
     defaults: Settings = {}
-    """The library's defaults, where other keys depend on them or the harness does not report them."""
+    """The library's defaults. `translate` compares them, and they stand in for what a harness does not
+    report."""
+    cautions: tuple[str, ...] = ()
+    """How it differs from other libraries where no setting shows it. `translate` prints each after the
+    library's name."""
     connection: Settings = {}
     """Always set. `{group}` is a name for a group that nobody joins."""
     match: Settings = {}
@@ -145,6 +149,8 @@ class SettingsMap(Changes):
     """Other names of a setting, each with its main one."""
     unset: tuple[Text, ...] = ()
     """Values that mean "not set"."""
+    no_delay: str | None = None
+    """The switch for TCP_NODELAY, if the library can be without it."""
     partitioner: Partitioner | None = None
     """Without it, the library cannot run `partitioner: murmur2`."""
     security: SecurityMap = {}

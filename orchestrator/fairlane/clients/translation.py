@@ -66,7 +66,11 @@ def translate(library: Library, version: str, request: Request) -> Translation:
 
 
 def honours(library: Library, version: str, role: Role, name: str, value: str) -> bool:
-    return _obstacle(library, version, library.at(version).settings.rule(role, name), value) is None
+    return why_not_honoured(library, version, role, name, value) is None
+
+
+def why_not_honoured(library: Library, version: str, role: Role, name: str, value: str) -> str | None:
+    return _obstacle(library, version, library.at(version).settings.rule(role, name), value)
 
 
 def in_own_terms(library: Library, version: str, role: Role, name: str, value: str) -> Translation:

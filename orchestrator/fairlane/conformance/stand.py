@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from fairlane.clients import Library, load_library
+from fairlane.clients import Library, load_library, split_version
 from fairlane.clients.translation import honours
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError
@@ -56,9 +56,7 @@ class Subject:
     @classmethod
     def find(cls, typed: str) -> Self:
         """A built-in library's name or a folder, perhaps with @VERSION."""
-        ref, at, version = typed.rpartition("@")
-        if not at or "/" in version:
-            ref, version = typed, ""
+        ref, version = split_version(typed)
         if "/" in ref or (Path(ref) / "library.yaml").is_file():
             ref = str(Path(ref).expanduser().resolve())
         library = load_library(ref)
@@ -112,7 +110,7 @@ class Stand:
             self.run_context, builds=build_all(study, self.run_context.runtime, lambda _: None)
         )
         workload, entry = study.scenarios[0].workload, study.scenarios[0].entries[0]
-        pool, stem = make_pool(workload.payload, workload.keys), secrets.token_hex(3)
+        pool, stem = make_pool(workload.payload, workload.keys, workload.headers), secrets.token_hex(3)
         try:
             with fresh_topics(run_context, self.cluster, workload) as topics:
                 yield TrialContext(

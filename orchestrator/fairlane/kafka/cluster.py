@@ -3,13 +3,14 @@
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairlane.clients import JVM_THREADS, Connection
 from fairlane.kafka.admin import Admin
 from fairlane.kafka.errors import BrokerLostError
+from fairlane.kafka.link import Link
 from fairlane.model.samples import ProcessSample
-from fairlane.model.study import MIB, Broker
+from fairlane.model.study import MIB, Broker, Network
 from fairlane.model.trial import ThreadRole
 from fairlane.runtimes.base import ServiceHandle
 
@@ -41,14 +42,31 @@ class Node:
 
 
 class Cluster:
-    def __init__(self, spec: Broker, connection: Connection, nodes: Sequence[Node] = ()) -> None:
+    def __init__(
+        self, spec: Broker, connection: Connection, nodes: Sequence[Node] = (), link: Link | None = None
+    ) -> None:
         self.spec = spec
         self.connection = connection
         self.nodes = nodes
+        self.link = link
         self.admin = Admin(connection)
         self._stored_at_rest = 0
 
+    def connection_over(self, network: Network | None) -> Connection:
+        """For a measured client. fairlane's own calls take `connection`, which is direct."""
+        if self.link:
+            self.link.shape(network)
+        if network is None:
+            return self.connection
+        assert self.link
+        return replace(self.connection, bootstrap=self.link.bootstrap)
+
+    def relay_cpu_ns(self) -> int:
+        return self.link.cpu_ns() if self.link else 0
+
     def samples(self, *, quick: bool = True) -> dict[str, ProcessSample]:
+        """Raises BrokerLostError if a node or the relay is gone."""
+        self.relay_cpu_ns()
         return {node.name: node.sample(quick=quick) for node in self.nodes}
 
     def storage_used(self) -> int:
@@ -93,5 +111,7 @@ class Cluster:
             before = after
 
     def stop(self) -> None:
+        if self.link:
+            self.link.stop()
         for node in self.nodes:
             node.handle.kill()

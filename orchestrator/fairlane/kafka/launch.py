@@ -3,7 +3,7 @@
 import secrets
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +17,8 @@ from fairlane.clients.spelling import quoted, suggest
 from fairlane.kafka.certificates import Authority
 from fairlane.kafka.cluster import Cluster, Node
 from fairlane.kafka.errors import BrokerLostError
-from fairlane.kafka.metrics import LISTENER
+from fairlane.kafka.link import Link, relay_program
+from fairlane.kafka.metrics import LINK_LISTENER, LISTENER
 from fairlane.model.errors import HostError, InputError
 from fairlane.model.study import MIB, Broker
 from fairlane.runtimes.base import Program, Runtime, Storage, Toolchain
@@ -65,12 +66,13 @@ class BrokerSite:
     logs_requests: bool = False  # slow: for checking a harness, never for measuring
 
 
-def start_cluster(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
+def start_cluster(site: BrokerSite, spec: Broker, build: Build, relay: Build | None = None) -> Cluster:
+    """`relay` is needed if the set-up has a link."""
     # Another program can take a port between our finding it free and the broker's binding it.
     for _ in range(_START_TRIES):
         log_start = site.log.stat().st_size if site.log.exists() else 0
         try:
-            return _start_once(site, spec, build)
+            return _start_once(site, spec, build, relay if spec.link else None)
         except BrokerLostError as error:
             cause = str(error)
         log = site.log.read_bytes()[log_start:].decode(errors="replace").splitlines()
@@ -82,9 +84,10 @@ def start_cluster(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
     raise HostError(f"The broker did not start: {cause}. The end of {site.log}:\n{ending}")
 
 
-def _start_once(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
-    ports = free_ports(3 * spec.nodes)
-    client_ports, controller_ports, metrics_ports = ports[0::3], ports[1::3], ports[2::3]
+def _start_once(site: BrokerSite, spec: Broker, build: Build, relay: Build | None) -> Cluster:
+    ports = free_ports(5 * spec.nodes)
+    client_ports, controller_ports, metrics_ports = ports[0::5], ports[1::5], ports[2::5]
+    routes = dict(zip(ports[3::5], ports[4::5], strict=True))
     cluster_id = "f" + secrets.token_hex(10) + "A"  # 16 bytes in base64, with no dash in front
     connection, security = _security(spec, ",".join(f"127.0.0.1:{port}" for port in client_ports))
     # The files hold the TLS key and the login, and go as soon as the nodes have read them.
@@ -92,6 +95,7 @@ def _start_once(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
         nodes = []
         for index, metrics_port in enumerate(metrics_ports):
             settings = node_settings(spec, index, client_ports, controller_ports) | security | spec.settings
+            settings |= _link_listener(settings, *list(routes.items())[index]) if relay else {}
             file = files.enter_context(NamedTemporaryFile("w", dir=site.scratch, suffix=".properties"))
             file.write(javaproperties.dumps(settings, timestamp=False))
             file.flush()
@@ -112,7 +116,8 @@ def _start_once(site: BrokerSite, spec: Broker, build: Build) -> Cluster:
             )
             started.callback(handle.kill)
             nodes.append(Node(name, handle, metrics_port))
-        cluster = Cluster(spec, connection, nodes)
+        link = Link(site.runtime, relay_program(relay, site.cpus, site.log), routes) if relay else None
+        cluster = Cluster(spec, connection, nodes, link)
         _await_answer(cluster, cluster_id)
         _refuse_unknown_settings(cluster)
         started.pop_all()
@@ -123,9 +128,8 @@ def _security(spec: Broker, bootstrap: str) -> tuple[Connection, dict[str, str]]
     """What clients need, and the nodes' own settings. Replication takes the clients' listener."""
     sasl = "SASL_" if spec.login else ""
     connection = Connection(bootstrap, sasl + ("SSL" if spec.tls else "PLAINTEXT"))
-    settings = {
-        "listener.security.protocol.map": f"{LISTENER}:{connection.protocol},CONTROLLER:{sasl}PLAINTEXT"
-    }
+    protocols = [f"{name}:{connection.protocol}" for name in (LISTENER, LINK_LISTENER)]
+    settings = {"listener.security.protocol.map": ",".join([*protocols, f"CONTROLLER:{sasl}PLAINTEXT"])}
     if spec.tls:
         authority = Authority()
         connection = replace(connection, ca=authority.certificate)
@@ -151,9 +155,17 @@ def _login_settings(connection: Connection) -> dict[str, str]:
         "sasl.enabled.mechanisms": "PLAIN",
         "sasl.mechanism.inter.broker.protocol": "PLAIN",
         "sasl.mechanism.controller.protocol": "PLAIN",
-        f"listener.name.{LISTENER.lower()}.plain.sasl.jaas.config": jaas,
-        "listener.name.controller.plain.sasl.jaas.config": jaas,
+        **{
+            f"listener.name.{name.lower()}.plain.sasl.jaas.config": jaas
+            for name in (LISTENER, LINK_LISTENER, "CONTROLLER")
+        },
     }
+
+
+def _link_listener(settings: Mapping[str, str], relay_port: int, own_port: int) -> dict[str, str]:
+    """A client leaves its first address for the advertised one, which must be the relay's too."""
+    ports = {"listeners": own_port, "advertised.listeners": relay_port}
+    return {name: f"{settings[name]},{LINK_LISTENER}://127.0.0.1:{port}" for name, port in ports.items()}
 
 
 def node_settings(

@@ -14,12 +14,13 @@ from fairlane.model.clock import SECOND
 from fairlane.model.study import Role
 
 LISTENER = "CLIENT"
+LINK_LISTENER = f"{LISTENER}LINK"  # behind the relay
 _TIMEOUT_S = 10
 _REQUESTS = "kafka.network:type=RequestMetrics,name=RequestsPerSec,request={},version=*"
 _TOPIC = "kafka.server:type=BrokerTopicMetrics,name={},topic={}"
 _LOGS = "kafka.log:type=Log,name=Size,topic={},partition=*"
 _HANDLERS = "kafka.server:type=KafkaRequestHandlerPool,name={}"
-_NETWORK = f"kafka.server:type=socket-server-metrics,listener={LISTENER},networkProcessor=*"
+_NETWORK = f"kafka.server:type=socket-server-metrics,listener={LISTENER}*,networkProcessor=*"
 _NETWORK_IDLE = "io-wait-time-ns-total"
 
 TRAFFIC_FIGURES = (

@@ -1,9 +1,10 @@
 """The orchestrator's own producer and consumer. Nothing that they do is timed."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
@@ -23,6 +24,7 @@ _MAX_RECORD_BYTES = 100 * MIB
 class Record:
     key: bytes | None
     value: bytes
+    headers: Mapping[str, Any]
 
 
 class ReferenceProducer:
@@ -48,13 +50,18 @@ class ReferenceProducer:
             }
         )
 
-    def send(self, topic: str, records: Iterable[tuple[int, bytes | None, bytes]]) -> None:
+    def send(
+        self,
+        topic: str,
+        records: Iterable[tuple[int, bytes | None, bytes]],
+        headers: Iterator[Any] | None = None,
+    ) -> None:
         """Each record is a partition, a key and a value."""
         produce = self._producer.produce
-        for partition, key, value in records:
+        for (partition, key, value), its_headers in zip(records, headers or repeat(None), strict=False):
             while True:
                 try:
-                    produce(topic, value, key, partition)
+                    produce(topic, value, key, partition, headers=its_headers)
                     break
                 except BufferError:
                     self._wait(0.02)
@@ -110,12 +117,16 @@ def reference_consumer(connection: Connection, starts: Offsets, **settings: Any)
         consumer.close()
 
 
-def read_last(connection: Connection, ends: Offsets, count: int) -> list[Record]:
+def read_last(
+    connection: Connection, ends: Offsets, count: int, not_before: Offsets | None = None
+) -> list[Record]:
     """Up to `count` of the last records of each partition: all that retention has left of them."""
-    waiting = {(topic, index) for topic, offsets in ends.items() for index, end in offsets.items() if end}
     starts: Offsets = {}
-    for topic, index in waiting:
-        starts.setdefault(topic, {})[index] = max(0, ends[topic][index] - count)
+    for topic, offsets in ends.items():
+        for index, end in offsets.items():
+            if (start := max((not_before or {}).get(topic, {}).get(index, 0), end - count)) < end:
+                starts.setdefault(topic, {})[index] = start
+    waiting = {(topic, index) for topic, offsets in starts.items() for index in offsets}
     records = []
     deadline = time.monotonic() + _PATIENCE_S
     with reference_consumer(connection, starts, **{"enable.partition.eof": True}) as consumer:
@@ -125,7 +136,7 @@ def read_last(connection: Connection, ends: Offsets, count: int) -> list[Record]
             if (message := consumer.poll(0.1)) is None:
                 continue
             if (error := message.error()) is None:
-                records.append(Record(message.key(), message.value() or b""))
+                records.append(Record(message.key(), message.value() or b"", dict(message.headers() or ())))
             elif error.code() == KafkaError._PARTITION_EOF:
                 waiting.discard((message.topic() or "", message.partition() or 0))
     return records

@@ -18,6 +18,7 @@ class Metric:
         return "at least" if self.good == "high" else "at most"
 
 
+SATURATED = 0.9  # of a core, a CPU set or a pool of threads
 _TAIL_MARGIN = 0.10
 
 METRICS: dict[str, Metric] = {
@@ -63,6 +64,11 @@ METRICS: dict[str, Metric] = {
         Metric("cold_windows", "cold windows discarded", ""),
         Metric("turns", "turns in the window", ""),
         Metric("waiting_cores", "CPU of the busiest client that waited meanwhile", "cores"),
+        Metric("rtt_ms", "round trip of the idle network", "ms"),
+        Metric("relay_cores", "CPU of the network's relay", "cores"),
+        Metric("drain_s", "time to catch up", "s", "low"),
+        Metric("peak_rss_mb", "the consumer's peak memory", "MB", "low"),
+        Metric("records_per_poll", "records a poll", ""),
     )
 }
 
@@ -79,12 +85,13 @@ LATENCIES = {
     "e2e_p999_ms": ("e2e", 99.9),
     "send_delay_p99_ms": ("delay", 99.0),
 }
+_KINDS_THAT_MEASURE = {"max_rate": ("capacity",), "drain_s": ("drain",), "peak_rss_mb": ("consume", "drain")}
 
 
 def is_measured(metric: str, kind: str, *, is_paced: bool) -> bool:
     """Whether such a scenario can tell clients apart by it. At a fixed rate, throughput cannot."""
-    if metric == "max_rate":
-        return kind == "capacity"
+    if metric in _KINDS_THAT_MEASURE:
+        return kind in _KINDS_THAT_MEASURE[metric]
     if metric.startswith("e2e_"):
         return kind in ("latency", "capacity")
     return not is_paced if metric in THROUGHPUTS else is_paced or metric not in LATENCIES

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable
 from math import ceil
+from statistics import fmean
 from typing import Literal
 
 from fairlane.model.base import Frozen
 from fairlane.model.cpus import CpuRequest
 from fairlane.model.metrics import LATENCIES
+from fairlane.model.service import Drain, Headers, Work
+from fairlane.model.sheet import Sheet
+from fairlane.model.sizes import SizeSpread
 
-Kind = Literal["produce", "consume", "latency", "capacity"]
+Kind = Literal["produce", "consume", "latency", "capacity", "drain"]
 Role = Literal["produce", "consume"]
 Commit = Literal["none", "auto", "sync", "async"]
 # What a connection can need beyond an address: a protocol other than PLAINTEXT, its own authorities,
@@ -21,6 +25,7 @@ ROLES_OF_KIND: dict[Kind, tuple[Role, ...]] = {
     "consume": ("consume",),
     "latency": ("produce", "consume"),
     "capacity": ("produce", "consume"),
+    "drain": ("produce", "consume"),
 }
 STAMP_BYTES = 16
 TURN_S = 1.0  # of a client that needs no longer
@@ -42,22 +47,41 @@ class Warmup(Frozen):
 
 class Payload(Frozen):
     source: Literal["random", "text", "file"] = "random"
-    size: int = 1024  # for a file, the size of its longest line
+    size: int = 1024  # of the longest value
+    spread: SizeSpread | None = None  # of generated values
     file: str | None = None  # absolute; each non-empty line, less its line ending, is one value
     file_sha256: str | None = None
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """Each is equally common. A file's longest line stands for all of it."""
+        return self.spread.sizes if self.spread else (self.size,)
+
+    @property
+    def mean_size(self) -> float:
+        return fmean(self.sizes)
 
 
 class Keys(Frozen):
     count: int
-    distribution: Literal["uniform", "zipf"] = "uniform"
+    distribution: Literal["uniform", "zipf", "sample"] = "uniform"
+    field: str | None = None  # of each line of a JSON sample
 
 
 class Prefill(Frozen):
-    """How the reference producer writes a consume scenario's topics."""
+    """How the reference producer writes a consume scenario's topics, or a drain's backlog."""
 
-    size: int = GIB  # of keys and values before compression, over all topics
+    size: int = GIB  # of keys, values and headers before compression, over all topics
     batch_size: int = 16384
     codec: str = "none"
+
+
+class Network(Frozen):
+    """Between the clients and fairlane's own brokers."""
+
+    rtt_ms: int = 0
+    jitter_ms: int = 0
+    bandwidth: int | None = None  # bytes a second, for each connection and direction
 
 
 class Workload(Frozen):
@@ -87,6 +111,32 @@ class Workload(Frozen):
     limit: dict[str, float] = {}  # a metric to the worst value that a client may have
     hold_s: float = 30.0
     interleave: bool = False  # a block's clients take turns
+    network: Network | None = None  # None: loopback
+    headers: Headers = Headers()
+    work: Work = Work()
+    outstanding: int = 0  # the most unacknowledged records of an instance; 0 leaves that to the library
+    drain: Drain | None = None  # its rate is not `rate`, since the consumer, which is measured, is unpaced
+
+    @property
+    def record_stamp(self) -> Literal["none", "prefix", "header"]:
+        return self.stamp if self.kind in ("latency", "capacity") else "none"
+
+    @property
+    def is_about_reading(self) -> bool:
+        """An unpaced consumer reads what the reference producer wrote."""
+        return self.kind in ("consume", "drain")
+
+    @property
+    def readers(self) -> int:
+        """How many consumers share one copy of the records."""
+        if self.groups:
+            return self.topics * min(self.consumers, self.partitions)
+        return self.instances if self.kind == "consume" else 1
+
+    @property
+    def round_trip_s(self) -> float:
+        """The longest that the network adds."""
+        return (self.network.rtt_ms + self.network.jitter_ms) / 1000 if self.network else 0.0
 
     @property
     def is_followed(self) -> bool:
@@ -142,6 +192,7 @@ class Broker(Frozen):
     nodes: int = 1  # each has the whole heap, and an equal part of storage_size
     tls: bool = False
     login: bool = False  # every listener asks for one, since the records are a user's own sample
+    link: bool = False  # each node has a second listener, behind a relay
     external: External | None = None  # with one, the other fields mean nothing
 
     @property
@@ -185,10 +236,18 @@ class Entry(Frozen):
     settings: dict[Role, dict[str, str]] = {}  # the library's own names, for the roles that the kind uses
     options: dict[str, Option] = {}  # every option of the library, defaults filled in
     skip: str | None = None  # why the client cannot run this scenario
+    commit: Commit | None = None  # where it is not the scenario's
+    outstanding: int | None = None  # likewise
     consumer: "Entry | None" = None  # under consumer_client, the client whose library consumes
 
     def of(self, role: Role) -> "Entry":
         return self.consumer if self.consumer and role == "consume" else self
+
+    def commit_in(self, workload: Workload) -> Commit:
+        return self.of("consume").commit or workload.commit
+
+    def outstanding_in(self, workload: Workload) -> int:
+        return workload.outstanding if self.outstanding is None else self.outstanding
 
 
 class Unmatched(Frozen):
@@ -267,6 +326,7 @@ class Study(Frozen):
     gate: dict[str, float] = {}  # metric to the share by which it may get worse: 0.15 for 15%
     absolute_gate: dict[str, float] = {}  # metric to the worst value that any client may have
     notes: tuple[str, ...] = ()  # warnings, and what was changed to fit the host
+    sheets: dict[str, Sheet] = {}  # by client, for each that has `properties`
 
     @property
     def planned_trials(self) -> int:
@@ -279,7 +339,8 @@ class Study(Frozen):
             side.client for each in kept for entry in each.entries for side in (entry, entry.of("consume"))
         }
         clients = tuple(client for client in self.clients if client.name in running)
-        return self.model_copy(update={"scenarios": kept, "clients": clients})
+        sheets = {name: sheet for name, sheet in self.sheets.items() if name in running}
+        return self.model_copy(update={"scenarios": kept, "clients": clients, "sheets": sheets})
 
     def with_notes(self, *notes: str) -> "Study":
         return self.model_copy(update={"notes": (*self.notes, *notes)})

@@ -30,7 +30,7 @@ class Instance(Message):
     first: int
     """The pool entry that a producer starts with."""
     topics: dict[str, list[int]]
-    """Each topic with its partition numbers. A producer has one topic."""
+    """Each topic with its partition numbers. A producer has several only with the feature `topics`."""
     group: str | None = Field(default=None, exclude_if=_unused)
     """A consumer's group id. Present only with the feature `groups`."""
 
@@ -62,6 +62,14 @@ class Job(Message):
     null_client: bool = Field(default=False, exclude_if=_unused)
     """Present only when true: run the same loops against a client that does nothing. Nothing connects.
     A send is acknowledged at once, and a pass is handed pool entries, as many as `ends` add up to."""
+    headers: list[str] = Field(default=[], exclude_if=_unused)
+    """The headers whose values follow each pool entry. Present only with the feature `headers`."""
+    outstanding: int = Field(default=0, exclude_if=_unused)
+    """The most unreported records of a producer's instance. Present only with the feature `outstanding`."""
+    work_ns: int = Field(default=0, exclude_if=_unused)
+    """The CPU time that a consumer spends on each record. Present only with the feature `work`."""
+    sleep_ns: int = Field(default=0, exclude_if=_unused)
+    """The time that it sleeps on each record instead. Present only with the feature `work`."""
 
 
 class Produce(Message):
@@ -167,6 +175,8 @@ class Counts(Message):
     """The other delivery reports."""
     received: NonNegativeInt = 0
     """Records consumed, in passes too."""
+    polls: NonNegativeInt = 0
+    """A consumer's polls that gave records."""
     bytes: NonNegativeInt = 0
     """Key and value bytes acknowledged or received."""
     assigned: NonNegativeInt = 0

@@ -20,6 +20,9 @@ _WITHHELD = {
     "noisy-host": "busy host",
     "not-converged": "search ended early",
     "rate-not-reached": "rate not reached",
+    "relay-bound": "relay too slow",
+    "socket-buffers": "relay hides buffers",
+    "nagle": "relay hides Nagle",
     "fixed-heap": "fixed heap",
     "payload-pool": "mostly payloads",
 }

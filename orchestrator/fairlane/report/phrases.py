@@ -2,14 +2,14 @@
 
 import glob
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from fairlane.analysis import Comparison
 from fairlane.analysis.numbers import bound_text, number, ratio_text
 from fairlane.analysis.wording import WORDS, counted, margin
 from fairlane.model.manifest import Manifest
 from fairlane.model.metrics import METRICS
-from fairlane.model.study import Broker, Scenario, Warmup, Workload
+from fairlane.model.study import Broker, Keys, Network, Scenario, Warmup, Workload
 from fairlane.report.findings import Spread, is_number
 
 MISSING = "\N{EN DASH}"
@@ -107,15 +107,16 @@ def conditions(scenario: Scenario, unequal: Iterable[str] = ()) -> list[str]:
         workload.goal and f"goal: {METRICS[workload.goal].label}",
         workload.limit and f"limit: {limits(workload)}",
         _payload(workload),
-        workload.keys and f"{counted(workload.keys.count, 'key')}, {workload.keys.distribution}",
+        workload.keys and _keys(workload.keys),
         workload.rate and f"paced at {number(workload.rate, 'msg/s')}",
         workload.is_rate_lowered and f"lowered from {number(workload.wanted_rate, 'msg/s')} to fit the host",
         topics + counted(workload.partitions, "partition"),
         workload.instances > 1 and counted(workload.instances, "instance"),
-        workload.groups and _groups(workload),
+        *application(scenario),
+        workload.groups and _groups(scenario),
         (consumer := next((entry.consumer for entry in scenario.entries if entry.consumer), None))
         and f"consumed by {consumer.client}",
-        _prefill(workload) if workload.kind == "consume" else f"{workload.partitioner} partitioner",
+        _prefill(workload) if workload.is_about_reading else f"{workload.partitioner} partitioner",
         _matching(scenario, unequal),
         any(scenario.agreed.values())
         and f"agreed: {'; '.join(map(pairs, filter(None, scenario.agreed.values())))}",
@@ -123,6 +124,7 @@ def conditions(scenario: Scenario, unequal: Iterable[str] = ()) -> list[str]:
         len(scenario.entries) > 1 and f"clients measured {scenario.how_measured}",
         workload.topic_settings and f"topic: {pairs(workload.topic_settings)}",
         cluster(broker),
+        workload.network and network(workload.network),
         (workload.replication or 1) > 1 and f"{workload.replication} replicas",
         broker.settings and f"broker: {pairs(broker.settings)}",
     ]
@@ -146,15 +148,50 @@ def cluster(broker: Broker) -> str:
     return f"Kafka {broker.version} on {broker.storage}{nodes}{', TLS' if broker.tls else ''}"
 
 
-def _groups(workload: Workload) -> str:
-    commits = "no" if workload.commit == "none" else workload.commit
+def network(link: Network) -> str:
+    jitter = f" ± {link.jitter_ms} ms" if link.jitter_ms else ""
+    bandwidth = f" and {link.bandwidth / 1e6:g} MB/s a connection" if link.bandwidth else ""
+    return f"a round trip of {link.rtt_ms} ms{jitter}{bandwidth}, through a relay"
+
+
+def application(scenario: Scenario) -> Iterator[str]:
+    workload = scenario.workload
+    if drain := workload.drain:
+        yield f"a backlog of {counted(drain.backlog, 'record')}, and {number(drain.rate, 'msg/s')} coming in"
+    if names := workload.headers.names:
+        yield f"{counted(len(names), 'header')} of {size(workload.headers.bytes)} in all"
+    if work_s := workload.work.seconds:
+        yield f"{1000 * work_s:g} ms of {'sleep' if workload.work.sleep_ns else 'work'} on each record"
+    clients: dict[int, list[str]] = {}
+    for entry in scenario.entries:
+        clients.setdefault(entry.outstanding_in(workload), []).append(entry.client)
+    for most, names in clients.items():
+        if most:
+            what = "synchronous sends" if most == 1 else f"at most {most:,} unacknowledged records"
+            yield what + f" by {listed(names)}" * (len(clients) > 1)
+
+
+def _keys(keys: Keys) -> str:
+    return (
+        f"{counted(keys.count, 'key')}, {f'from the field {keys.field}' if keys.field else keys.distribution}"
+    )
+
+
+def _groups(scenario: Scenario) -> str:
+    workload = scenario.workload
+    ways = {entry.client: entry.commit_in(workload).replace("none", "no") for entry in scenario.entries}
+    commits = listed(f"{way} commits by {client}" for client, way in ways.items())
+    if len(set(ways.values())) == 1:
+        commits = f"{ways.popitem()[1]} commits"
     groups, members = counted(workload.groups, "group"), counted(workload.consumers, "consumer")
-    return f"{groups} of {members} on each topic, {commits} commits"
+    return f"{groups} of {members} on each topic, {commits}"
 
 
 def _window(workload: Workload) -> str:
     if workload.kind == "capacity":
         return f"steps of {workload.duration_s:g} s and a hold of {workload.hold_s:g} s,"
+    if workload.drain:
+        return "until it has caught up,"
     return counted(workload.messages, "message") if workload.messages else f"{workload.duration_s:g} s window"
 
 
@@ -162,13 +199,16 @@ def _payload(workload: Workload) -> str:
     payload = workload.payload
     if payload.source == "file":
         return f"values from a file, up to {size(payload.size)}"
+    if spread := payload.spread:
+        return f"{payload.source} values of {size(spread.p50)} at the median and {size(spread.p99)} at p99"
     return f"{size(payload.size)} {payload.source} values"
 
 
 def _prefill(workload: Workload) -> str:
     prefill = workload.prefill
     codec = "uncompressed" if prefill.codec == "none" else prefill.codec
-    return f"{size(prefill.size)} in {codec} batches of {size(prefill.batch_size)}"
+    amount = "the backlog" if workload.drain else size(prefill.size)
+    return f"{amount} in {codec} batches of {size(prefill.batch_size)}"
 
 
 def _warmup(warmup: Warmup) -> str:

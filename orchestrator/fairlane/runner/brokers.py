@@ -71,7 +71,8 @@ class BrokerKeeper:
         began_ns = time.monotonic_ns()
         self._say(f"Starting and warming Kafka {spec.version}{f', {spec.nodes} nodes' * (spec.nodes > 1)}.")
         self._run_context.journal.write("broker", name=spec.version)
-        self._cluster = start_cluster(self._site, spec, self._run_context.builds.brokers[spec.version])
+        builds = self._run_context.builds
+        self._cluster = start_cluster(self._site, spec, builds.brokers[spec.version], builds.relay)
         if not warm_broker(self._run_context, self._cluster):
             self._say("The broker's JIT is still busy. Each trial's own warm-up waits for it.")
         elapsed_s = seconds_since(began_ns)

@@ -49,7 +49,7 @@ def _supports(library: Library) -> Iterator[str]:
     version, security = library.default_version, library.settings.security
     yield from library.roles
     if library.hashed and len(library.roles) > 1:
-        yield from ("latency", "capacity")
+        yield from ("latency", "capacity", "drain")
     yield from library.features
     if "groups" in library.features and honours(library, version, "consume", "group.protocol", "consumer"):
         yield "new group protocol"

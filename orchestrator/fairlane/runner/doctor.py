@@ -140,7 +140,7 @@ def toolchain_findings() -> dict[tuple[str, ...], list[Finding]]:
             _tool("Python", python, "it has no venv module, which Python clients are built with", "venv")
         ],
         ("rust", "c"): [_tool("Rust and C", compilers, no_compilers, *absent)],
-        ("go",): [_tool("Go", find_go(), "no go, which only the Go clients need", "go")],
+        ("go",): [_tool("Go", find_go(), "no go, which only the Go clients and `network` need", "go")],
     }
 
 

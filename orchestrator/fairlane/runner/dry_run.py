@@ -1,6 +1,6 @@
 """What a run would do, in words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -9,7 +9,8 @@ from fairlane.model.clock import format_duration
 from fairlane.model.cpus import format_cpus
 from fairlane.model.metrics import METRICS
 from fairlane.model.payload_file import payload_lines
-from fairlane.model.study import GIB, Entry, External, Scenario
+from fairlane.model.study import GIB, Entry, External, Payload, Scenario
+from fairlane.report.phrases import application, network
 from fairlane.runner.create import Proposal
 from fairlane.runner.estimate import whole_run_s
 from fairlane.study.syntax.units import format_size
@@ -63,10 +64,13 @@ def _cluster_lines(external: External) -> Iterator[str]:
 
 
 def _scenario_lines(scenario: Scenario) -> Iterator[str]:
-    workload, payload = scenario.workload, scenario.workload.payload
+    workload = scenario.workload
     facts = [
         workload.kind,
-        _sample(payload.file) if payload.file else f"{payload.source} payloads of {payload.size} B",
+        _payloads(workload.payload),
+        f"{workload.keys.count:,} keys from {workload.keys.field}"
+        if workload.keys and workload.keys.field
+        else "",
         f"{workload.topics * workload.partitions} partitions",
         f"{workload.instances} instances" if workload.instances > 1 else "",
         f"{workload.rate:,.10g} msg/s" if workload.rate else "",
@@ -77,8 +81,11 @@ def _scenario_lines(scenario: Scenario) -> Iterator[str]:
         * bool(workload.groups),
         f"goal {workload.goal}" if workload.goal else "",
         *(f"{name} {METRICS[name].bound_words} {bound:,.10g}" for name, bound in workload.limit.items()),
-        f"{workload.messages:,} messages" if workload.messages else f"{workload.duration_s:g} s",
+        *application(scenario),
+        f"{workload.messages:,} messages" if workload.messages else "",
+        "" if workload.messages or workload.drain else f"{workload.duration_s:g} s",
         f"Kafka {scenario.broker.version}, {scenario.broker.nodes} nodes" * (scenario.broker.nodes > 1),
+        network(workload.network) if workload.network else "",
         "TLS" * scenario.broker.tls,
         "a login" * scenario.broker.login,
     ]
@@ -93,11 +100,22 @@ def _scenario_lines(scenario: Scenario) -> Iterator[str]:
         yield from (f"  {entry.client} {line}" for line in _entry_lines(entry))
 
 
+def _payloads(payload: Payload) -> str:
+    if payload.file:
+        return _sample(payload.file)
+    if payload.spread:
+        return f"{payload.source} payloads of {_spread(payload.sizes)}"
+    return f"{payload.source} payloads of {payload.size} B"
+
+
 @cache
 def _sample(file: str) -> str:
     sizes = [len(line) for line in payload_lines(Path(file).read_bytes())]
-    spread = f"{min(sizes):,} to {max(sizes):,} B, mean {fmean(sizes):,.0f}"
-    return f"payloads from {file} ({len(sizes):,} of {spread})"
+    return f"payloads from {file} ({len(sizes):,} of {_spread(sizes)})"
+
+
+def _spread(sizes: Sequence[int]) -> str:
+    return f"{min(sizes):,} to {max(sizes):,} B, mean {fmean(sizes):,.0f}"
 
 
 def _by_value(values: Mapping[str, str]) -> str:
@@ -115,6 +133,8 @@ def _entry_lines(entry: Entry) -> Iterator[str]:
         listed = " ".join(f"{name}={value}" for name, value in sorted(settings.items()))
         by = f" ({entry.of(role).client})" if entry.of(role) is not entry else ""
         yield f"{role}r{by}: {listed or 'its own defaults'}"
+    if commit := entry.of("consume").commit:
+        yield f"commit: {commit}"
     if options := " ".join(
         f"{name}={value}" for name, value in entry.options.items() if value not in ([], False)
     ):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
-from math import ceil
+from math import ceil, inf
 from statistics import fmean
 
 from fairlane.clients import load_library
@@ -13,6 +13,7 @@ from fairlane.model.study import MOST_TURNS, ROLES_OF_KIND, TURN_S, Broker, Scen
 from fairlane.results.journal import Event
 from fairlane.runner.capacity import RateGroup, rate_groups
 from fairlane.runner.plan import PREFLIGHT_FROM_S, broker_starts
+from fairlane.study.limits import LONGEST_DRAIN_S
 from fairlane.trials.block import Block
 from fairlane.trials.broker_warmup import LONGEST_BROKER_WARMUP_S
 from fairlane.trials.kinds.stream import UNPACED_TURN_S
@@ -22,19 +23,20 @@ _BROKER_START_S = 10.0
 _BROKER_WARMUP_S = 25.0
 _CROWDED_BROKER_WARMUP_S = 55.0
 _JIT_WARMUP_S = 6.0
-_CROWDED_JVM_WARMUP_S = 10.0
+_CROWDED_JVM_WARMUP_S = 14.0
 _GROUP_WARMUP_S = 12.0  # heartbeats and commits are more code to compile, in the broker too
 _PLAIN_WARMUP_S = 2.5
-_JVM_START_S = 3.3
+_JVM_START_S = 4.5
 _TRIAL_START_S = 1.2
 _RESTS_FACTOR = 1.65  # between a consumer's passes
-_PREFILL_RECORDS_PER_S = 700_000
-_PREFILL_BYTES_PER_S = 160e6
+_PREFILL_RECORDS_PER_S = 550_000
+_PREFILL_BYTES_PER_S = 130e6
 _MESSAGES_PER_S = 100_000
 _SEARCH_STEPS = 12
 _BETWEEN_STEPS_S = 2.5
 _FIRST_PROBE_S, _LATER_PROBE_S = 25.0, 10.0  # without the warm-up
 _JOIN_S = 4.0
+_BACKLOG_COST_S = 3.0
 _PACED_TURN_COST_S = 0.6
 _UNPACED_TURN_COST_S = 2.2
 _CHECK_S = 0.8  # a preflight trial's work, or a ceiling's
@@ -151,13 +153,18 @@ class Estimator:
 
 
 def _is_counted(workload: Workload) -> bool:
-    return bool(workload.messages or workload.warmup.messages)
+    return bool(workload.messages or workload.warmup.messages or workload.drain)
 
 
 def _window_s(workload: Workload) -> float:
     if workload.kind == "capacity":
         return _SEARCH_STEPS * (workload.duration_s + _BETWEEN_STEPS_S) + workload.hold_s
-    window_s = workload.messages / _MESSAGES_PER_S if workload.messages else workload.duration_s
+    work_s = workload.work.seconds
+    reached = min(_MESSAGES_PER_S, workload.readers / work_s) if work_s else _MESSAGES_PER_S
+    if drain := workload.drain:
+        needed_s = drain.backlog / (reached - drain.rate) if reached > drain.rate else inf
+        return _BACKLOG_COST_S + (needed_s if needed_s <= LONGEST_DRAIN_S else workload.duration_s)
+    window_s = workload.messages / reached if workload.messages else workload.duration_s
     if workload.kind == "consume":
         return window_s * _RESTS_FACTOR
     turn_s, cost_s = (TURN_S, _PACED_TURN_COST_S) if workload.rate else (UNPACED_TURN_S, _UNPACED_TURN_COST_S)
@@ -169,7 +176,9 @@ def _prefill_s(workload: Workload) -> float:
     if workload.kind != "consume":
         return 0.0
     size = workload.prefill.size
-    return max(size / max(1, workload.payload.size) / _PREFILL_RECORDS_PER_S, size / _PREFILL_BYTES_PER_S)
+    return max(
+        size / max(1, workload.payload.mean_size) / _PREFILL_RECORDS_PER_S, size / _PREFILL_BYTES_PER_S
+    )
 
 
 @cache

@@ -72,6 +72,7 @@ def plan_preflight(study: Study) -> list[Block]:
             workload.replication,
             bool(workload.groups),
             workload.commit,
+            workload.headers,
         )
         slots = []
         for entry in scenario.entries:
@@ -84,6 +85,8 @@ def plan_preflight(study: Study) -> list[Block]:
         )
         if workload.kind == "capacity":
             brief = brief.with_workload(kind="latency", rate=_PREFLIGHT_RATE)
+        if workload.drain:
+            brief = brief.with_workload(drain=workload.drain.model_copy(update={"backlog": 1}))
         if workload.capacity_share:
             brief = brief.with_workload(rate=_PREFLIGHT_RATE)
         if slots:

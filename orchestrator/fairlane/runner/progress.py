@@ -10,6 +10,7 @@ from fairlane.results.folder import RunFolder
 
 _TOLD_FIGURES = {
     "max_rate": "at most {} msg/s",
+    "drain_s": "caught up in {} s",
     "msgs_per_s": "{} msg/s",
     "e2e_p50_ms": "p50 {} ms",
     "e2e_p99_ms": "p99 {} ms",

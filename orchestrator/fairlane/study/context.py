@@ -5,8 +5,8 @@ from os.path import expanduser
 from pathlib import Path
 
 from fairlane.model.errors import Place
-from fairlane.model.study import External, Payload
-from fairlane.study.expand.payload_file import SizedPayload
+from fairlane.model.study import External, Payload, Workload
+from fairlane.study.expand.payload_file import SampleKeys, SizedPayload
 from fairlane.study.expand.variants import Variant
 from fairlane.study.syntax.fitting import HostSize
 from fairlane.study.syntax.mistakes import Mistakes
@@ -31,6 +31,7 @@ class Context:
     # Each note, with the ids of the scenarios that it is about: it goes when they are filtered out.
     notes: dict[str, set[str]] = field(default_factory=dict)
     payload_files: dict[str, SizedPayload] = field(default_factory=dict)
+    sample_keys: dict[tuple[str | None, str | None], SampleKeys] = field(default_factory=dict)  # file, field
     cluster_files: dict[Path, tuple[External, str]] = field(default_factory=dict)  # with its ignored keys
     named: list[NamedPath] = field(default_factory=list)  # every path that was asked for
     variants: dict[str, Variant] = field(default_factory=dict)  # by scenario id
@@ -44,8 +45,12 @@ class Context:
     def sample(self, payload: Payload) -> SizedPayload | None:
         return next((each for each in self.payload_files.values() if each.payload == payload), None)
 
-    def mean_size(self, payload: Payload) -> float:
-        return sample.mean if (sample := self.sample(payload)) else payload.size
+    def mean_size(self, workload: Workload) -> float:
+        """Of a value and its headers, with its key if that is a sample's own, and so can be of any length."""
+        payload = workload.payload
+        keys = self.sample_keys.get((payload.file, workload.keys.field if workload.keys else None))
+        value = sample.mean if (sample := self.sample(payload)) else payload.mean_size
+        return value + (keys.mean if keys else 0) + workload.headers.bytes
 
     def note(self, scenario_id: str, text: str) -> None:
         self.notes.setdefault(text, set()).add(scenario_id)

@@ -12,6 +12,7 @@ from fairlane.model.study import Study
 from fairlane.study import limits
 from fairlane.study.builtin import builtin_studies
 from fairlane.study.context import EVERY_SCENARIO, Context, NamedPath
+from fairlane.study.expand.brokers import with_links
 from fairlane.study.expand.claims import ClaimReader
 from fairlane.study.expand.client_list import read_clients
 from fairlane.study.expand.scenarios import read_scenarios
@@ -93,7 +94,8 @@ def _read_study(
         gate=gate.shares,
         absolute_gate=gate.absolute,
         notes=tuple(note for note, about in context.notes.items() if about & ids),
-    ).with_scenarios(chosen)
+        sheets={spec.client.name: spec.service.sheet for spec in declared.specs if spec.service},
+    ).with_scenarios(with_links(chosen))
     _check_trial_count(study, root, mistakes)
     check_caps(study.scenarios, study.rounds, context)
     mistakes.raise_if_any()

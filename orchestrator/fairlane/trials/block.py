@@ -214,13 +214,14 @@ class BlockRunner:
         stem = f"{slot.order:05d}-{block.attempt}" + (f".{limit.cold_windows}" if limit.cold_windows else "")
         if block.purpose != "measure":
             stem = f"{block.purpose}-{next(self._spare_numbers)}"
-        pool = make_pool(workload.payload, workload.keys)
+        pool = make_pool(workload.payload, workload.keys, workload.headers)
         return TrialContext(self._run_context, cluster, workload, slot.entry, pool, topics, stem, limit)
 
     def _fill(self, cluster: Cluster, workload: Workload, of_block: ExitStack) -> FilledTopics:
         with ExitStack() as stack:
             topics = stack.enter_context(fresh_topics(self._run_context, cluster, workload))
-            filled = FilledTopics(topics, workload, make_pool(workload.payload, workload.keys))
+            pool = make_pool(workload.payload, workload.keys, workload.headers)
+            filled = FilledTopics(topics, workload, pool)
             try:
                 filled.write(cluster, self._run_context.cpus.client)
             except RefusedError:

@@ -6,7 +6,7 @@ from pathlib import Path
 from fairlane.clients import connection_settings
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.cluster import Cluster
-from fairlane.model.study import ROLES_OF_KIND, Entry, Role, Warmup, Workload
+from fairlane.model.study import ROLES_OF_KIND, Commit, Entry, Role, Warmup, Workload
 from fairlane.protocol.messages import Instance, Job, Offsets
 from fairlane.trials.measure.warmup_limit import WarmupLimit
 from fairlane.trials.pool import Pool
@@ -34,6 +34,10 @@ class TrialContext:
     @property
     def has_jit(self) -> bool:
         return any(self.harness_of(role).library.jit for role in ROLES_OF_KIND[self.workload.kind])
+
+    @property
+    def commit(self) -> Commit:
+        return self.entry.commit_in(self.workload)
 
     @property
     def groups(self) -> dict[str, str]:
@@ -72,7 +76,9 @@ class TrialContext:
         return Job(
             role=role,
             pool=str(self.pool.save(self.run_context.scratch)),
-            settings=connection_settings(library, role, self.cluster.connection, unjoined)
+            settings=connection_settings(
+                library, role, self.cluster.connection_over(workload.network), unjoined
+            )
             | self.entry.settings.get(role, {}),
             options={
                 name: value
@@ -85,10 +91,14 @@ class TrialContext:
             if role == "produce"
             else self._consumers(),
             partitioner="round-robin" if workload.partitioner == "round-robin" else "library",
-            stamp=workload.stamp if workload.is_followed else "none",
-            commit=workload.commit if in_groups and workload.commit in ("sync", "async") else None,
+            stamp=workload.record_stamp,
+            commit=self.commit if in_groups and self.commit in ("sync", "async") else None,
             scratch=str(self.artifacts),
             null_client=null_client,
+            headers=list(self.pool.headers),
+            outstanding=self.entry.outstanding_in(workload) if role == "produce" else 0,
+            work_ns=workload.work.cpu_ns if role == "consume" else 0,
+            sleep_ns=workload.work.sleep_ns if role == "consume" else 0,
         )
 
     def _producers(self) -> list[Instance]:
@@ -97,7 +107,7 @@ class TrialContext:
             Instance(
                 id=index,
                 first=index * len(self.pool) // count,
-                topics={self.topics[index % len(self.topics)]: partitions},
+                topics=dict.fromkeys(self.topics[index % len(self.topics) :: count], partitions),
             )
             for index in range(count)
         ]

@@ -1,4 +1,4 @@
-"""The topics that every client of a consume block reads, and what they must be found to hold."""
+"""What the reference producer writes for consumers to read, and what they must find there."""
 
 import zlib
 from bisect import bisect_right
@@ -38,8 +38,9 @@ class FilledTopics:
             self._turns = [of_key[key] for key in pool.keys]
 
         everywhere = len(topics) * partitions
-        total = workload.messages or everywhere * ceil(
-            workload.prefill.size / max(1.0, pool.mean_size) / everywhere
+        asked = workload.drain.backlog if workload.drain else workload.messages
+        total = asked or everywhere * ceil(
+            workload.prefill.size / max(1.0, pool.mean_size + workload.headers.bytes) / everywhere
         )
         self._counts = {topic: len(range(index, total, len(topics))) for index, topic in enumerate(topics)}
         self.ends: Offsets = {topic: self._ends_of(count) for topic, count in self._counts.items()}
@@ -62,17 +63,23 @@ class FilledTopics:
             for topic, partitions in self.ends.items()
         }
 
-    def write(self, cluster: Cluster, cpus: frozenset[int]) -> None:
+    def write(self, cluster: Cluster, cpus: frozenset[int]) -> Offsets:
+        """Gives the offsets at which its records start."""
+        starts = cluster.admin.end_offsets(list(self.ends), self._workload.partitions)
         with pinned_thread(cpus):
             producer = ReferenceProducer(cluster, self._workload.prefill, linger_ms=_LINGER_MS)
             for topic in self.ends:
-                producer.send(topic, self.records(topic))
+                producer.send(topic, self.records(topic), self._pool.endless_headers())
             producer.flush()
-        stored = cluster.admin.end_offsets(list(self.ends), self._workload.partitions)
+        stored = {
+            topic: {partition: end - starts[topic][partition] for partition, end in ends.items()}
+            for topic, ends in cluster.admin.end_offsets(list(self.ends), self._workload.partitions).items()
+        }
         if stored != self.ends:
             raise BrokerLostError(
                 f"the broker stored {total_of(stored):,} of {total_of(self.ends):,} records"
             )
+        return starts
 
     def check_digests(self, passed: Passed) -> None:
         counted = 0

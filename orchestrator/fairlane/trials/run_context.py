@@ -7,6 +7,7 @@ from pathlib import Path
 from fairlane.clients import load_library
 from fairlane.clients.library import Library
 from fairlane.kafka.launch import broker_recipe
+from fairlane.kafka.link import RELAY_RECIPE
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.manifest import BuildRecord
 from fairlane.model.study import Entry, Study
@@ -27,17 +28,21 @@ class Harness:
 class Builds:
     brokers: Mapping[str, Build]  # by version
     harnesses: Mapping[str, Harness]  # by _harness_key
+    relay: Build | None = None
 
     def harness(self, entry: Entry) -> Harness:
         return self.harnesses[_harness_key(entry)]
 
     def check_intact(self) -> None:
-        for build in (*self.brokers.values(), *(harness.build for harness in self.harnesses.values())):
+        for build in self._all():
             build.check_intact()
 
     def records(self) -> tuple[BuildRecord, ...]:
-        builds = [*self.brokers.values(), *(harness.build for harness in self.harnesses.values())]
-        return tuple({build.record.key: build.record for build in builds}.values())
+        return tuple({build.record.key: build.record for build in self._all()}.values())
+
+    def _all(self) -> list[Build]:
+        harnesses = (harness.build for harness in self.harnesses.values())
+        return [*self.brokers.values(), *harnesses, *filter(None, [self.relay])]
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,8 @@ def build_all(study: Study, runtime: Runtime, say: Say) -> Builds:
                 harnesses[_harness_key(entry)] = Harness(library, client.version, build(recipe))
         if not scenario.broker.external:
             brokers[scenario.broker.version] = build(broker_recipe(scenario.broker.version))
-    return Builds(brokers, harnesses)
+    has_link = any(scenario.broker.link for scenario in study.scenarios)
+    return Builds(brokers, harnesses, build(RELAY_RECIPE) if has_link else None)
 
 
 def _harness_key(entry: Entry) -> str:

@@ -22,7 +22,7 @@ def fresh_topics(
     topics = tuple(f"{stem}-{number}" for number in range(workload.topics * clients))
     run_context.journal.write("topic", name=",".join(topics))
     cluster.settle()
-    cluster.mark_storage(with_commits=workload.commit != "none")
+    cluster.mark_storage(with_commits=bool(workload.groups))
     settings = topic_settings(workload, cluster.spec, clients)
     cluster.admin.create(topics, workload.partitions, workload.replication, settings)
     yield topics

@@ -15,6 +15,7 @@ from fairlane.trials.guard import Guard
 from fairlane.trials.kinds.base import Kind
 from fairlane.trials.kinds.burst import Burst
 from fairlane.trials.kinds.capacity import CapacitySearch
+from fairlane.trials.kinds.drain import CatchUp
 from fairlane.trials.kinds.passes import Passes
 from fairlane.trials.kinds.stream import Stream
 from fairlane.trials.measure.figures import distributions_of, figures_of, series_of
@@ -52,6 +53,7 @@ class ClientTrial:
         self._ceiling = ceiling
         self._on_work = on_work
         self._turns: list[Turn] = []
+        self._of_link: dict[str, float] = {}
         self._waiting_since_ns = time.monotonic_ns()
 
     def run_alone(self) -> Outcome:
@@ -94,6 +96,9 @@ class ClientTrial:
         self._waiting_since_ns = time.monotonic_ns()
 
     def start(self) -> None:
+        if (network := self._context.workload.network) and (link := self._context.cluster.link):
+            link.shape(network)
+            self._of_link = {"rtt_ms": link.round_trip_ms()}
         self._kind.start()
 
     def warm(self) -> None:
@@ -167,7 +172,7 @@ class ClientTrial:
         if not context.workload.is_paced and any(worker.was_stopped for worker in usage.workers):
             raise DisturbedError("the worker was stopped by a signal during the window")
         group.verified.append("pinning")
-        figures = {"warmup_s": self.phases_s["warmup"]} | figures_of(measurement, group)
+        figures = {"warmup_s": self.phases_s["warmup"]} | self._of_link | figures_of(measurement, group)
         check_invariants(measurement, figures, context.workload, sum(self.phases_s.values()))
         if self._ceiling and figures["msgs_per_s"] <= self._ceiling:
             figures["ceiling_share"] = figures["msgs_per_s"] / self._ceiling
@@ -204,4 +209,6 @@ def _kind_of(group: WorkerGroup, filled: FilledTopics | None) -> Kind:
         return Passes(group, filled)
     if workload.kind == "capacity":
         return CapacitySearch(group)
+    if workload.drain:
+        return CatchUp(group)
     return Burst(group) if workload.messages else Stream(group)

@@ -16,7 +16,7 @@ from fairlane.model.trial import CpuSetUsage, Step, WorkerRecord
 from generated import scenario_of
 from handmade import analysis_of, around
 
-EXAMPLE = Path(__file__).parents[3] / "results" / "example"
+EXAMPLE = Path(__file__).parents[1] / "results" / "format-1-example"
 RATE, P99 = "msgs_per_s", "e2e_p99_ms"
 A, B = Subject(client="a", scenario="s"), Subject(client="b", scenario="s")
 FULL, BEHIND = "broker-bound", "rate-not-reached"

@@ -7,7 +7,17 @@ import pytest
 
 import needs
 from fairlane.clients import builtin_libraries, load_library
-from fairlane.conformance import Stand, Subject, equal_work, protocol, run_checks, settings, timing, work
+from fairlane.conformance import (
+    Stand,
+    Subject,
+    equal_work,
+    protocol,
+    run_checks,
+    service,
+    settings,
+    timing,
+    work,
+)
 from fairlane.conformance.broker_view import RequestLog
 from fairlane.runtimes import open_runtime
 from fairlane.trials.kinds.passes import Passes
@@ -48,6 +58,10 @@ def test_a_built_in_library_passes_every_check(stand_for, name):
         "pass with starts",
         "async commits",
         "large records",
+        "headers",
+        "topics",
+        "outstanding=1",
+        "work",
         "acks=0",
         "partitioner=murmur2",
     } <= {result.check for result in results}
@@ -73,6 +87,23 @@ def test_a_planted_fault_fails_its_own_check_first(stand_for, tmp_path, fault, p
     failure = next(result for result in part.run(stand_for(library)) if result.outcome == "failed")
     assert failure.check == check
     assert told in failure.text
+
+
+@pytest.mark.parametrize(
+    ("feature", "fault", "check", "told"),
+    [
+        ("headers", "drops-headers", "headers", "header"),
+        ("topics", "keeps-to-one-topic", "topics", "send each record to the next topic"),
+        ("outstanding", "ignores-job-outstanding", "outstanding=1", "send no more while 1 are unreported"),
+        ("work", "ignores-job-work_ns", "work", "spend the job's time on each"),
+    ],
+)
+def test_a_feature_that_is_only_listed_fails_its_check(stand_for, tmp_path, feature, fault, check, told):
+    file = Path(faulty_client(tmp_path, fault, feature)["library"]) / "library.yaml"
+    file.write_text(file.read_text().replace('"none"', json.dumps(fault)))
+    first = next(service.run(stand_for(str(file.parent))))
+    assert (first.check, first.outcome) == (check, "failed")
+    assert told in first.text
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from generated import generate_run
 from runs import Run, fairlane
 from studies import BRIEF, PRODUCE, write_study
 
-EXAMPLE = Path(__file__).parents[3] / "results" / "example"
+EXAMPLE = Path(__file__).parents[1] / "results" / "format-1-example"
 KEYS = {"scenario", "client", "limit", "status", "settings", "gap_closed", "text"}
 
 

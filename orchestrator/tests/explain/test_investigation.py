@@ -8,6 +8,8 @@ import pytest
 
 from fairlane.analysis import Analysis
 from fairlane.analysis.explain import Explanation
+from fairlane.analysis.explain.changes import changed_entry
+from fairlane.analysis.explain.differences import differing_settings
 from fairlane.analysis.explain.first_looks import OutOfTimeError
 from fairlane.analysis.explain.gaps import gaps_in
 from fairlane.analysis.explain.investigation import investigate, is_testable
@@ -15,7 +17,7 @@ from fairlane.clients import builtin_libraries, in_java_terms, load_library
 from fairlane.clients.java_terms import java_would_use
 from fairlane.model.study import Client, Entry, Scenario, Workload
 from fairlane.model.trial import WorkerRecord
-from handmade import analysis_of, trial_of
+from handmade import analysis_of, around, trial_of
 
 SERIAL = {"batches_per_request": 1, "requests_per_s": 9000, "network_idle_share": 0.3}
 HARMLESS = {f"harmless.{number}": "1" for number in range(15)}
@@ -77,6 +79,36 @@ class World:
 
     def verify(self, is_elsewhere=False):
         return list(investigate(self.gap, self, is_elsewhere=is_elsewhere))
+
+
+def gap_within_one_library(workload, entries):
+    scenario = Scenario(id="s", name="s", workload=workload, entries=entries)
+    run = analysis_of({"a": around(100), "b": around(400)}, scenarios=[scenario]).run
+    clients = tuple(Client(name=name, library="librdkafka", version="2.12.1") for name in "ab")
+    study = run.manifest.study.model_copy(update={"clients": clients})
+    analysis = Analysis(replace(run, manifest=run.manifest.model_copy(update={"study": study})))
+    return next(gaps_in(analysis, scenario))
+
+
+def test_waiting_for_each_send_is_a_change_that_can_be_undone():
+    entries = [Entry(client="a", settings={"produce": {}}), Entry(client="b", outstanding=0)]
+    gap = gap_within_one_library(Workload(kind="produce", outstanding=1), entries)
+    (change,) = differing_settings(gap)
+    assert (change.label, change.can_be_made) == ("outstanding 1 against unlimited", True)
+    assert changed_entry(gap.behind, [change]).outstanding_in(gap.scenario.workload) == 0
+
+
+def test_another_way_to_commit_is_one_change_with_the_settings_that_it_needs():
+    storing = {"consume": {"enable.auto.offset.store": "true"}}
+    entries = [
+        Entry(client="a", settings=storing, commit="sync"),
+        Entry(client="b", settings={"consume": {}}),
+    ]
+    gap = gap_within_one_library(Workload(kind="consume", groups=1), entries)
+    (change,) = differing_settings(gap)
+    assert (change.label, change.is_promise) == ("commit sync against none", True)
+    changed = changed_entry(gap.behind, [change])
+    assert (changed.commit_in(gap.scenario.workload), changed.settings) == ("none", {"consume": {}})
 
 
 def slowed_by(name, value):

@@ -12,6 +12,7 @@ from fairlane.report.html.charts import chart_specs
 from fairlane.report.html.timelines import MOST_POINTS, thin
 from fairlane.report.html.vega import inlinable
 from fairlane.results.reading import read_run
+from fairlane.study.migration import translate_file
 from generated import failed, generate_run, scenario_of
 from page import HOSTILE, read_page, write
 
@@ -35,6 +36,17 @@ def test_every_link_leads_to_one_place_in_the_page(full_page):
     ids = [element.attributes["id"] for element in full_page.all() if "id" in element.attributes]
     assert len(ids) == len(set(ids))
     assert {link.attributes["href"] for link in full_page.all("a")} <= {f"#{name}" for name in ids}
+
+
+def test_a_migration_sheet_is_shown_as_text(tmp_path):
+    (service := tmp_path / "<b>.properties").write_text("linger.ms=20")
+    folder = run_with(tmp_path / "run")
+    manifest = json.loads(folder.manifest.read_text())
+    manifest["study"]["sheets"] = {PAIR[1]: translate_file(service, *PAIR).model_dump()}
+    folder.manifest.write_text(json.dumps(manifest))
+    (shown,) = (each.text for each in read_page(folder).all("pre") if "<b>.properties" in each.text)
+    assert "linger.ms=20" in shown
+    assert "partitioner: murmur2 becomes crc32" in shown
 
 
 def test_every_trial_has_a_row(full_page):

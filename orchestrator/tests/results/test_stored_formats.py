@@ -1,6 +1,6 @@
 """Runs that released versions stored open whole, with every figure unchanged. None is ever regenerated.
 
-The folders beside this file are real runs on a busy host, kept for their shape: their figures mean nothing.
+The folders beside this file are real runs. `format-1` ran on a busy host, so its figures mean nothing.
 """
 
 import hashlib
@@ -13,7 +13,6 @@ import pytest
 
 import fairlane
 from fairlane.model.manifest import FORMAT
-from fairlane.model.paths import bundled
 from fairlane.report import write_report
 from fairlane.results.folder import RunFolder
 from fairlane.results.reading import read_run
@@ -23,7 +22,7 @@ HERE = Path(__file__).parent
 # With the SHA-256 of the manifest and the trials, as release 0.1.0 wrote them.
 RELEASED = {
     HERE / "format-1": "dea6a0314760ce126291f4695244e44b7b9ea7c075e9ac8d4582473f3296c6c7",
-    bundled("results") / "example": "f530d5ef0474b7a9ad7c7305f37954888d8aa65612c27ceaceb5efe2af9a2986",
+    HERE / "format-1-example": "f530d5ef0474b7a9ad7c7305f37954888d8aa65612c27ceaceb5efe2af9a2986",
 }
 
 

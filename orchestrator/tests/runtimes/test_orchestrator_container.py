@@ -37,6 +37,7 @@ def test_what_would_lose_a_run_is_refused(argv, reason):
 
 
 @pytest.mark.containers
+@pytest.mark.lengthy
 def test_streams_and_exit_code_come_back_and_nothing_stays(capfd, cache):
     container_engine.require_engine()
     assert run_in_container(["--help"], lambda _: None) == 0

@@ -132,7 +132,7 @@ def test_what_a_library_cannot_honour_skips_it_with_the_reason():
     assert "max.block.ms=10" in found["confluent-kafka"].skip
     found = entries(one_scenario("kind: consume, options: {poll_batch: 7}"))
     assert found["java"].skip == "java has no option poll_batch"
-    assert found["confluent-kafka"].options == {"poll_batch": 7}
+    assert found["confluent-kafka"].options == {"poll_batch": 7, "api": "poll"}
 
 
 def test_defaults_that_do_not_apply_to_a_kind_are_unused():

@@ -87,7 +87,6 @@ def test_all_mistakes_are_listed_at_once_with_file_line_key_and_fix():
         ("kind: consume, instances: 7", "7 consumers cannot split 6 partitions"),
         ("kind: consume, prefill: 3.7GiB", "raise broker.storage_size"),
         ("kind: consume, prefill: 1KiB", "leave a partition empty"),
-        ("kind: produce, topics: 2", "set instances to 2"),
         ("kind: produce, instances: 3, partitions: 16 / instances", "does not divide"),
         ("kind: latency, rate: 1k, message_size: 15", "stamp: header"),
         ("kind: produce, message_size: 1MB", "max.request.size of confluent-kafka"),

@@ -63,6 +63,17 @@ def test_a_member_starts_from_committed_offsets_and_needs_no_reset(run, tmp_path
     assert (trial.status, trial.reason) == ("ok", None)
 
 
+def test_two_clients_can_commit_in_their_own_ways_and_sizes_can_spread(run):
+    clients = {way: {"library": "confluent-kafka", "commit": way} for way in ("sync", "none")}
+    trials = {
+        each.client: each for each in run(clients, CONSUME | {"message_size": {"p50": 400, "p99": 20480}})
+    }
+    for way, trial in trials.items():
+        assert (trial.reason, trial.workers[0].common["commit"]) == (None, way)
+        assert ("commits" in trial.verified, "digest" in trial.verified) == (way == "sync", True)
+        assert trial.figures["mb_per_s"] * 1e6 / trial.figures["msgs_per_s"] == pytest.approx(1650, rel=0.2)
+
+
 def test_one_library_can_consume_what_another_produces(run):
     mixed = LATENCY | {
         "clients": ["confluent-kafka"],
@@ -109,7 +120,7 @@ def test_a_limit_that_no_rate_meets_is_no_rate(run):
 @pytest.mark.parametrize(
     ("runtime", "version"),
     [
-        ("process", "3.7.2"),
+        pytest.param("process", "3.7.2", marks=pytest.mark.lengthy),
         pytest.param("docker", "4.3.1", marks=[pytest.mark.containers, pytest.mark.lengthy]),
     ],
 )

@@ -8,7 +8,7 @@ from fairlane.analysis.explain.gaps import Side
 from fairlane.clients import in_java_terms
 from fairlane.clients.java_terms import CODEC, IDEMPOTENCE, IN_FLIGHT, MOST_IN_FLIGHT, as_number
 from fairlane.model.explanation import LimitKind
-from fairlane.model.study import Entry, Option, Role
+from fairlane.model.study import Commit, Entry, Option, Role
 
 # A change to any of these is never offered as a fix.
 _PROMISES = ("acks", IDEMPOTENCE, CODEC, "retries", "check.crcs", "isolation.level", "enable.auto.commit")
@@ -33,13 +33,25 @@ class Edit:
 
 @dataclass(frozen=True)
 class Change:
-    """One setting, which may take several of the library's. With no edit, the library cannot make it."""
+    """One setting, which may take several of the library's."""
 
     label: str
     edits: tuple[Edit, ...] = ()
     is_promise: bool = False
     is_reset: bool = False  # of something that the study set and the other client has no word for
     symptoms: frozenset[LimitKind] = frozenset()  # that it is meant to cure
+    commit: Commit | None = None  # another way to commit, which its edits go with
+    outstanding: int | None = None  # another limit on unacknowledged records; 0 for none
+
+    @property
+    def can_be_made(self) -> bool:
+        return bool(self.edits or self.usage)
+
+    @property
+    def usage(self) -> dict[str, Commit | int]:
+        """What the application itself does differently, by the entry's keys."""
+        keys: dict[str, Commit | int | None] = {"commit": self.commit, "outstanding": self.outstanding}
+        return {key: value for key, value in keys.items() if value is not None}
 
 
 def as_written(value: Option) -> str:
@@ -61,7 +73,11 @@ def changed_entry(side: Side, changes: Sequence[Change]) -> Entry:
             main = library.settings.main_name
             others = {name: each for name, each in settings[edit.role].items() if main(name) != edit.name}
             settings[edit.role] = others | ({} if edit.value is None else {edit.name: str(edit.value)})
-    return side.entry.model_copy(update={"settings": settings, "options": options})
+    return side.entry.model_copy(update={"settings": settings, "options": options, **_usage_of(changes)})
+
+
+def _usage_of(changes: Sequence[Change]) -> dict[str, Commit | int]:
+    return {key: value for change in changes for key, value in change.usage.items()}
 
 
 def touches_promise(side: Side, role: Role, values: Mapping[str, str | None]) -> bool:
@@ -82,7 +98,8 @@ def touches_promise(side: Side, role: Role, values: Mapping[str, str | None]) ->
 
 
 def settings_of(changes: Sequence[Change]) -> dict[str, str | None]:
-    return {edit.key: edit.text for edit in edits_of(changes)}
+    usage = ((key, str(value or "unlimited")) for key, value in _usage_of(changes).items())
+    return dict([*usage, *((edit.key, edit.text) for edit in edits_of(changes))])
 
 
 def named(changes: Sequence[Change]) -> str:
@@ -94,6 +111,10 @@ def named(changes: Sequence[Change]) -> str:
 
 def paste_lines(side: Side, changes: Sequence[Change]) -> Iterator[str]:
     edits = edits_of(changes)
+    if (most := _usage_of(changes).get("outstanding")) is not None:
+        yield f"# {side.name}, in the application: " + (
+            f"wait only at {most} unacknowledged records" if most else "send without waiting for the answers"
+        )
     for role in dict.fromkeys(edit.role for edit in edits):
         yield f"# {side.name}, {_OWNERS[role] if role else 'options of the harness'}"
         for edit in (edit for edit in edits if edit.role == role):

@@ -22,7 +22,30 @@ def differing_settings(gap: Gap) -> list[Change]:
         found = _by_own_names(gap, role) if is_kin else chain(_by_java_names(gap, role), _resets(gap, role))
         owner = "the consumer's " if role == "consume" and gap.scenario.workload.is_followed else ""
         changes += (replace(change, label=owner + change.label) for change in found)
-    return [*changes, *_options(gap, changes)]
+    return _with_commit(gap, [*changes, *_options(gap, changes), *_outstanding(gap)])
+
+
+def _outstanding(gap: Gap) -> Iterator[Change]:
+    ours, theirs = (side.entry.outstanding_in(gap.scenario.workload) for side in (gap.behind, gap.ahead))
+    library = gap.behind.library("produce")
+    if ours != theirs:
+        label = _label("outstanding", str(ours or "unlimited"), str(theirs or "unlimited"))
+        can_follow = not theirs or (library and "outstanding" in library.features)
+        yield Change(label, outstanding=theirs if can_follow else None)
+
+
+def _with_commit(gap: Gap, changes: list[Change]) -> list[Change]:
+    """Another way to commit is one change, with all the settings that follow from it."""
+    ours, theirs = (side.entry.commit_in(gap.scenario.workload) for side in (gap.behind, gap.ahead))
+    if ours == theirs or not (library := gap.behind.library("consume")):
+        return changes
+    policies, label = library.settings.consume.commit, _label("commit", ours, theirs)
+    values = {**dict.fromkeys(policies.get(ours, {})), **policies.get(theirs, {})}
+    others = [each for each in changes if not any(edit.name in values for edit in each.edits)]
+    if theirs == "auto" and theirs not in policies:
+        return [*others, Change(label, is_promise=True)]
+    edits = tuple(Edit("consume", name, value) for name, value in values.items())
+    return [*others, Change(label, edits, is_promise=True, commit=theirs)]
 
 
 def are_kin(gap: Gap) -> bool:
@@ -109,7 +132,9 @@ def _resets(gap: Gap, role: Role) -> Iterator[Change]:
 
 def _set_by_fairlane(library: Library, role: Role, gap: Gap) -> set[str | None]:
     workload, role_map, given = gap.scenario.workload, library.settings.of(role), gap.behind.given(role)
-    pinned = (role_map.match if workload.match else {}) | role_map.commit.get(workload.commit, {})
+    pinned = (role_map.match if workload.match else {}) | role_map.commit.get(
+        gap.behind.entry.commit_in(workload), {}
+    )
     partitioner = library.settings.partitioner
     return {name for name, value in pinned.items() if given.get(name) == value} | {
         partitioner.setting if partitioner and workload.partitioner != "library" else None

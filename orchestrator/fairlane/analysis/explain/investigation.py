@@ -26,7 +26,7 @@ _ROUNDS_ELSEWHERE = 6
 def is_testable(gap: Gap) -> bool:
     """True if there is a setting or a hypothesis to test."""
     changes = differing_settings(gap)
-    return any(change.edits for change in changes) or (not are_one_program(gap) and bool(suspects(gap)))
+    return any(change.can_be_made for change in changes) or (not are_one_program(gap) and bool(suspects(gap)))
 
 
 def investigate(gap: Gap, lab: Lab, *, is_elsewhere: bool) -> Iterator[Finding]:
@@ -49,7 +49,7 @@ class _Investigation:
     def __init__(self, gap: Gap, lab: Lab) -> None:
         self._gap = gap
         self._lab = lab
-        self._changes = tuple(change for change in differing_settings(gap) if change.edits)
+        self._changes = tuple(change for change in differing_settings(gap) if change.can_be_made)
         self._closed = 0.0
         self._tested: list[dict[str, str | None]] = []
 

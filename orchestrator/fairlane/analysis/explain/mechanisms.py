@@ -105,4 +105,4 @@ def _moves(side: Side, change: Change) -> Iterator[tuple[str, bool]]:
 
 def _mean_size(side: Side) -> float:
     rate, megabytes = side.figure("msgs_per_s"), side.figure("mb_per_s")
-    return megabytes * 1e6 / rate if rate and megabytes else side.cell.workload.payload.size
+    return megabytes * 1e6 / rate if rate and megabytes else side.cell.workload.payload.mean_size

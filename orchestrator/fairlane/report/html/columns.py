@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from fairlane.model.metrics import COSTS, METRICS
+from fairlane.model.metrics import CPU, MEMORY, METRICS
 from fairlane.report.findings import Section
 
 _TRAFFIC = (
@@ -12,12 +12,15 @@ _TRAFFIC = (
     "records_per_batch",
     "predicted_records_per_batch",
     "batch_fit",
+    "records_per_poll",
     "wire_bytes_per_msg",
     "partition_skew",
     "broker_cores",
     "busiest_node_cores",
     "handler_idle_share",
     "network_idle_share",
+    "rtt_ms",
+    "relay_cores",
 )
 _PACED = ("e2e_p50_ms", "ack_p50_ms", "msgs_per_s")
 
@@ -25,8 +28,11 @@ _PACED = ("e2e_p50_ms", "ack_p50_ms", "msgs_per_s")
 def beside_headline(section: Section) -> list[str]:
     workload = section.scenario.workload
     usual = ("e2e_p99_ms",) if workload.kind == "capacity" else _PACED if workload.rate else ("mb_per_s",)
+    usual = ("msgs_per_s",) if workload.drain else usual
     first = _present(section, (*workload.limit, *usual))[: max(1, len(workload.limit))]
-    others = dict.fromkeys(first + _present(section, (*COSTS, "join_ms")))
+    others = dict.fromkeys(
+        first + _present(section, (CPU, "peak_rss_mb" if workload.drain else MEMORY, "join_ms"))
+    )
     return [metric for metric in others if metric != section.headline]
 
 

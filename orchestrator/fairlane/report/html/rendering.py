@@ -21,6 +21,7 @@ from fairlane.report.html.threads import usage_of
 from fairlane.report.html.timelines import timelines, trend_chart
 from fairlane.report.html.vega import ChartKit, chart_kit
 from fairlane.report.settings import options_of
+from fairlane.report.sheets import sheet_lines
 from fairlane.report.trends import TrendView
 from fairlane.report.validity import by_reason
 from fairlane.results.reading import StoredRun
@@ -36,6 +37,7 @@ _HELPERS = {
     "number": number,
     "options_of": options_of,
     "overview_of": overview_of,
+    "sheet_lines": sheet_lines,
     "timelines": timelines,
     "trend_chart": trend_chart,
     "usage_of": usage_of,

@@ -1,10 +1,11 @@
 """A scenario's cluster, and whether its workload may run there."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from fairlane.connection.cluster_file import read_cluster_file
 from fairlane.connection.settings import describe_unused
-from fairlane.model.study import Broker, External, Workload
+from fairlane.model.study import Broker, External, Network, Scenario, Workload
 from fairlane.study.context import Context
 from fairlane.study.expand.host_fit import fitted, per_core
 from fairlane.study.expand.variants import Variant
@@ -26,6 +27,32 @@ def read_broker(variant: Variant, context: Context) -> Broker:
         nodes=int(per_core(variant, "broker.nodes", _USUAL.nodes, context)),
         tls=variant.get("broker.tls", _USUAL.tls),
     )
+
+
+def read_network(variant: Variant, broker: Broker) -> Network | None:
+    network = Network(
+        rtt_ms=variant.get("network.rtt", 0),
+        jitter_ms=variant.get("network.jitter", 0),
+        bandwidth=variant.get("network.bandwidth", None),
+    )
+    if 2 * network.jitter_ms > network.rtt_ms:
+        variant.blame(("network.jitter", "network.rtt"), "can be at most half of network.rtt; lower it")
+    if network == Network():
+        return None
+    if broker.external:
+        variant.blame(
+            ("network.rtt", "network.bandwidth"), "an existing cluster has a network of its own; remove this"
+        )
+    return network
+
+
+def with_links(scenarios: Sequence[Scenario]) -> list[Scenario]:
+    """Scenarios on loopback share a broker that has a link, so a sweep from 0 ms needs no second start."""
+    linked = [each.broker for each in scenarios if each.workload.network]
+    return [
+        each.model_copy(update={"broker": each.broker.model_copy(update={"link": each.broker in linked})})
+        for each in scenarios
+    ]
 
 
 def _external(variant: Variant, context: Context) -> External:

@@ -1,19 +1,19 @@
 """The study's `clients`: each one's library, version and own settings."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
-from fairlane.clients import Library, builtin_libraries, load_library
+from fairlane.clients import Library, builtin_libraries, load_library, split_version
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.connection.reading import read_settings_file
-from fairlane.connection.settings import describe_unused
 from fairlane.model.errors import BadValueError, InputError, Place
 from fairlane.model.study import ROLES_OF_KIND, Client, Kind
 from fairlane.study import limits
 from fairlane.study.context import EVERY_SCENARIO, Context, NamedPath
-from fairlane.study.expand.service_file import settings_in
+from fairlane.study.expand.services import Service, read_service, without_what_it_lacks
+from fairlane.study.migration import Release
 from fairlane.study.syntax import values
 from fairlane.study.syntax.keys import CLIENT_SECTIONS
 from fairlane.study.syntax.layers import Layer, LayerReader
@@ -29,7 +29,11 @@ class ClientSpec:
     kinds: tuple[str, ...] = tuple(ROLES_OF_KIND)
     layers: tuple[Layer, ...] = ()  # its ancestors', then its own
     lineage: tuple[str, ...] = ()  # the names whose per_client entries it takes, its own last
-    from_file: Layer = field(default_factory=dict)  # its `properties`
+    service: Service | None = None  # its `properties`
+
+    @property
+    def from_file(self) -> Layer:
+        return self.service.layer if self.service else {}
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,13 @@ def read_clients(node: Node | None, added: Sequence[str], context: Context) -> C
             declared[name] = Pair(Place("--clients"), name, Pairs(Place("--clients")))
     resolver = _Resolver(declared, context)
     specs = tuple(spec for name in declared if (spec := resolver.resolve(name)))
+    readers = Counter(spec.service.path.resolve() for spec in specs if spec.service)
+    specs = tuple(
+        replace(spec, service=without_what_it_lacks(spec.service, spec.client.name, context))
+        if spec.service and readers[spec.service.path.resolve()] > 1
+        else spec
+        for spec in specs
+    )
     without_file = [spec.client.name for spec in specs if not spec.from_file]
     if 0 < len(without_file) < len(specs):
         context.note(
@@ -96,7 +107,7 @@ class _Resolver:
         return self._resolved[name]
 
     def _read(self, name: str, pair: Pair) -> ClientSpec | None:
-        mistakes = self._context.mistakes
+        context, mistakes = self._context, self._context.mistakes
         node = values.pairs(pair.value, "{library: java@3.9.1}")
         layer = LayerReader(mistakes, ()).read_client(node, CLIENT_KEYS)
         own = Pairs(node.place, {each.key: each for each in node if each.key in CLIENT_KEYS})
@@ -111,29 +122,24 @@ class _Resolver:
         if base is None:
             return None
         inherited, library = parent or base, base.library
-        if refusal := library.version_refusal(version or base.client.version):
+        version = version or base.client.version
+        if refusal := library.version_refusal(version):
             raise BadValueError(refusal)
-        from_file = fields.read("properties", lambda typed: self._from_file(typed, library))
+        release = Release(library.at(version), version)
+        service = fields.read("properties", lambda typed: read_service(self._path(typed), release, context))
+        if inherited.service and not node.get("properties"):
+            service = read_service(inherited.service.path, release, context)
         return replace(
             base,
-            client=Client(name=name, library=base.client.library, version=version or base.client.version),
+            client=Client(name=name, library=base.client.library, version=version),
             kinds=inherited.kinds if kinds is None else tuple(kinds),
             layers=(*inherited.layers, layer),
             lineage=(*inherited.lineage, name),
-            from_file=inherited.from_file if from_file is None else from_file,
+            service=service,
         )
 
-    def _from_file(self, node: Node, library: Library) -> Layer:
-        path = self._context.path(values.text(node), node.place, is_settings_file=True)
-        file = read_settings_file(path)
-        if not file.settings and not file.unused:
-            raise BadValueError(f"{path} holds no setting; fill it, or remove this key to use the defaults")
-        pairs, unused = settings_in(file, library)
-        if unused:
-            self._context.note(EVERY_SCENARIO, f"Ignored in {path.name}: {describe_unused(unused)}.")
-        if implied := [f"{pair.key}={values.text(pair.value)}" for pair in pairs if not pair.place.line]:
-            self._context.note(EVERY_SCENARIO, f"{file.dialect} adds to {path.name}: {', '.join(implied)}.")
-        return LayerReader(self._context.mistakes, ()).read_client(pairs, ())
+    def _path(self, node: Node) -> Path:
+        return self._context.path(values.text(node), node.place, is_settings_file=True)
 
     def _parent(self, node: Node) -> ClientSpec | None:
         name = values.name(node)
@@ -145,9 +151,7 @@ class _Resolver:
 
     def _from_library(self, node: Node) -> ClientSpec:
         typed = values.text(node)
-        ref, at, version = typed.rpartition("@")
-        if not at or "/" in version:
-            ref, at = typed, ""
+        ref, version = split_version(typed)
         try:
             if "/" in ref or ref in (".", ".."):
                 folder = self._context.folder / Path(ref).expanduser()
@@ -158,5 +162,7 @@ class _Resolver:
             raise BadValueError(str(error).replace("\n", "; ")) from None
         except (OSError, RuntimeError) as error:
             raise BadValueError(f"{quoted(ref)} cannot be opened: {error}") from None
-        version = values.version(Scalar(node.place, version)) if at else library.default_version
+        version = (
+            values.version(Scalar(node.place, version)) if version is not None else library.default_version
+        )
         return ClientSpec(Client(name=typed, library=ref, version=version), library)

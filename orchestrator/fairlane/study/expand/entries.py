@@ -6,13 +6,14 @@ from functools import cached_property
 
 from fairlane.clients import Library, in_java_terms
 from fairlane.clients.java_terms import JAVA_SETTINGS, as_number, contradictions, java_would_use
+from fairlane.clients.library import POLL_TIMEOUT, Feature
 from fairlane.clients.party import Party
 from fairlane.clients.translation import Request, Translation, asked_in_java_terms, honours, translate
-from fairlane.model.study import Broker, Entry, Option, Role, Workload
+from fairlane.model.study import Broker, Commit, Entry, Option, Role, Workload
 from fairlane.study.context import Context
 from fairlane.study.expand.client_list import ClientSpec
 from fairlane.study.expand.variants import Variant
-from fairlane.study.expand.workloads import RECORD_EXTRA
+from fairlane.study.expand.workloads import largest_record
 from fairlane.study.syntax.fitting import PerInstance
 from fairlane.study.syntax.keys import CLIENT_SECTIONS, SECTIONS, SIDES
 from fairlane.study.syntax.layers import Key, Layer, Value, is_under, stack
@@ -21,6 +22,7 @@ from fairlane.study.syntax.overrides import PLACE as SET_FLAG
 from fairlane.study.syntax.units import format_size
 
 _OWN_SPELLINGS = ("native.", "options.")
+_WAY_OF_USE: dict[Role, str] = {"produce": "outstanding", "consume": "commit"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Override:
     value: Value
 
     def concerns(self, role: Role) -> bool:
-        return self.lost.removeprefix("native.").partition(".")[0] in (SIDES[role], "options")
+        section = self.lost.removeprefix("native.").partition(".")[0]
+        return section in (SIDES[role], "options", _WAY_OF_USE[role])
 
     def __str__(self) -> str:
         return f"{self.client} takes {self.path} from {self.value.place}"
@@ -49,6 +52,19 @@ class EntryReader:
     def name(self) -> str:
         return self.spec.client.name
 
+    @property
+    def asked_commit(self) -> Commit:
+        asked: Commit | None = value.parsed if (value := self._stacked.get("commit")) else None
+        return asked or "none"
+
+    @property
+    def _commit(self) -> Commit:
+        return self.asked_commit if self.workload.groups else "none"
+
+    @property
+    def _outstanding(self) -> int:
+        return (value.parsed or 0) if (value := self._stacked.get("outstanding")) else 0
+
     def request(self, role: Role) -> Request:
         side, workload = SIDES[role], self.workload
         instances = 1 if workload.is_followed and role == "consume" else workload.instances
@@ -59,7 +75,7 @@ class EntryReader:
             native={name: value.parsed for name, value in self._section(f"native.{side}").items()},
             match=workload.match,
             murmur2=role == "produce" and self._wants_murmur2(),
-            record_size=workload.payload.size + RECORD_EXTRA,
+            record_size=largest_record(workload),
         )
 
     def party(self, role: Role) -> Party:
@@ -98,11 +114,16 @@ class EntryReader:
             options |= translation.options
             obstacles += translation.obstacles
         options |= dict(self._options())
+        if not self.workload.is_followed:
+            options.pop(POLL_TIMEOUT, None)
+        has_own_cap = "produce" in requests and self._outstanding != self.workload.outstanding
         return Entry(
             client=self.name,
             settings={role: translation.settings for role, translation in translations.items()},
             options={name: value for name, value in options.items() if value is not None},
             skip=unmet_needs or "; ".join(obstacles) or None,
+            commit=self._commit if "consume" in requests and self._commit != self.workload.commit else None,
+            outstanding=self._outstanding if has_own_cap else None,
         )
 
     @cached_property
@@ -116,12 +137,19 @@ class EntryReader:
         yield from (role for role in roles if role not in library.roles)
         if "consume" in roles and workload.groups and "groups" not in library.features:
             yield "join a group"
-        elif (
-            "consume" in roles and workload.commit == "auto" and "auto" not in library.settings.consume.commit
-        ):
+        elif "consume" in roles and self._commit == "auto" and "auto" not in library.settings.consume.commit:
             yield "commit by itself"
-        if workload.kind == "produce" and workload.messages and "bursts" not in library.features:
-            yield "send a fixed number of messages"
+        produces = "produce" in roles
+        needs: dict[Feature, tuple[object, str]] = {
+            "bursts": (workload.kind == "produce" and workload.messages, "send a fixed number of messages"),
+            "headers": (workload.headers.names, "carry headers"),
+            "topics": (produces and workload.topics > workload.instances, "write to several topics at once"),
+            "outstanding": (produces and self._outstanding, "limit its unacknowledged records"),
+            "work": ("consume" in roles and workload.work.seconds, "work on each record"),
+        }
+        for feature, (is_needed, what) in needs.items():
+            if is_needed and feature not in library.features:
+                yield f"{what}: its harness lacks the feature `{feature}`"
         if lacking := [part for part in self.broker.security if part not in library.settings.security]:
             login = "log in, which keeps the payload sample from other local users"
             what = login if self.broker.login else "reach this cluster"
@@ -219,7 +247,7 @@ class EntryReader:
             self._check_contradictions(request)
             self._check_message_fits(role, translation.settings)
         self._check_connection_stays(role)
-        translation.settings |= self._library.settings.of(role).commit.get(self.workload.commit, {})
+        translation.settings |= self._library.settings.of(role).commit.get(self._commit, {})
         for warning in translation.warnings:
             self.context.note(self.variant.id, f"{warning}.")
         return translation
@@ -228,7 +256,7 @@ class EntryReader:
         """A commit follows each poll, so polls must be of one size, whatever a library's default."""
         name = "max.poll.records"
         size = JAVA_SETTINGS["consume"][name].default
-        commits = role == "consume" and self.workload.commit in ("sync", "async")
+        commits = role == "consume" and self._commit in ("sync", "async")
         return (
             {name: size}
             if commits and honours(self._library, self.spec.client.version, role, name, size)
@@ -265,7 +293,7 @@ class EntryReader:
         terms = in_java_terms(self._library, role, settings)
         if self.spec.library.settings.java_names:
             terms = java_would_use(role, terms)
-        needed = self.workload.payload.size + RECORD_EXTRA
+        needed = largest_record(self.workload)
         for name in ("max.request.size", "buffer.memory"):
             if needed > (limit := as_number(terms.get(name, "")) or needed):
                 self.variant.blame(

@@ -7,10 +7,11 @@ from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 from fairlane.model.errors import BadValueError
-from fairlane.model.payload_file import payload_lines
-from fairlane.model.study import Payload
+from fairlane.model.payload_file import key_of, payload_lines
+from fairlane.model.study import Keys, Payload
 from fairlane.study import limits
 from fairlane.study.syntax.units import format_size
 
@@ -38,6 +39,24 @@ class SizedPayload:
     distinct_bytes: int = 0
 
 
+@dataclass(frozen=True)
+class SampleKeys:
+    keys: Keys
+    mean: float  # bytes
+
+
+def describe_keys(path: Path, field: str) -> SampleKeys:
+    content, keys = _read(path), []
+    for line in payload_lines(content):
+        try:
+            keys.append(key_of(line, field))
+        except ValueError as error:
+            raise BadValueError(
+                f"line {_number_of(line, content)} of {path} {error}; name a field that every line has"
+            ) from None
+    return SampleKeys(Keys(count=len(set(keys)), distribution="sample", field=field), fmean(map(len, keys)))
+
+
 def describe_payload_file(path: Path) -> SizedPayload:
     content = _read(path)
     if problem := _why_not_lines(content):
@@ -54,17 +73,19 @@ def describe_payload_file(path: Path) -> SizedPayload:
         )
     strays = [line for line in lines if not line.lstrip().startswith(b"{")]
     if 0 < 2 * len(strays) < len(lines):
-        number = [line.removesuffix(b"\r") for line in content.removeprefix(BOM_UTF8).split(b"\n")].index(
-            strays[0]
-        )
+        number = _number_of(strays[0], content)
         raise BadValueError(
-            f"line {number + 1} of {path} is no JSON object, unlike most, and would be sent too; remove it"
+            f"line {number} of {path} is no JSON object, unlike most, and would be sent too; remove it"
         )
     digest = hashlib.sha256(content).hexdigest()
     payload = Payload(source="file", size=max(lengths), file=str(path.resolve()), file_sha256=digest)
     return SizedPayload(
         payload, min(lengths), sum(lengths) / len(lines), len(lines), sum(map(len, set(lines)))
     )
+
+
+def _number_of(line: bytes, content: bytes) -> int:
+    return [each.removesuffix(b"\r") for each in content.removeprefix(BOM_UTF8).split(b"\n")].index(line) + 1
 
 
 def _why_not_lines(content: bytes) -> str | None:

@@ -109,7 +109,7 @@ class _Resolver:
         """`planned` gains each client that will run it."""
         variant, context = self.variant, self.context
         if (kind := variant.get("kind", None)) is None:
-            variant.blame(("kind",), "is missing; add `kind: produce`, consume, latency or capacity")
+            variant.blame(("kind",), "is missing; add `kind: produce`, consume, latency, capacity or drain")
             return None
         broker = read_broker(variant, context)
         workload = read_workload(variant, kind, broker, context)
@@ -119,6 +119,15 @@ class _Resolver:
             context.note(variant.id, f"{variant.id} is skipped: {unmet}.")
         if not (readers := self._readers(workload, broker)):
             return None
+        consumers = [each["consume"] for each in readers if "consume" in each]
+        committers = [reader.name for reader in consumers if reader.asked_commit != "none"]
+        if committers and not workload.groups:
+            workload = read_workload(variant, kind, broker, context, has_committer=True)
+            readers = self._readers(workload, broker)
+            if not workload.groups and any(
+                each.asked_commit != variant.get("commit", "none") for each in consumers
+            ):
+                context.note(variant.id, f"With no groups, no client commits in {variant.outline.name}.")
         scenario = Scenario(
             id=variant.id,
             name=variant.outline.name,
@@ -145,7 +154,7 @@ class _Resolver:
             spec.client.name: EntryReader(spec, self.variant, workload, broker, self.context)
             for spec in self.clients.specs
         }
-        other = self._consumer_client() if workload.is_followed else None
+        other = self._consumer_client() if workload.kind in ("latency", "capacity") else None
         consuming: Readers = {"consume": readers[other.client.name]} if other else {}
         return [
             {**dict.fromkeys(ROLES_OF_KIND[workload.kind], readers[spec.client.name]), **consuming}

@@ -15,10 +15,15 @@ from fairlane.study.syntax.tree import Pair, Scalar
 
 ROLES: tuple[Role, ...] = ("produce", "consume")
 _DECIDED_BY_SCENARIO = ("enable.auto.commit", "auto.offset.reset", "group.id", "group_id")
+# Why a key is not used.
+OF_CONNECTION = "the connection comes from `broker`"
+OF_SCENARIO = "the scenario decides it"
+UNKNOWN = "not among the settings that fairlane carries over"
+NO_COUNTERPART = "it has no counterpart in {}"
 
 
 @dataclass(frozen=True)
-class _Use:
+class Use:
     """One setting, as a key of the study."""
 
     setting: Setting
@@ -27,25 +32,43 @@ class _Use:
     key: str
     value: str
 
+    @property
+    def is_native(self) -> bool:
+        return self.key.startswith("native.")
+
+    @property
+    def pair(self) -> Pair:
+        place = self.setting.pair.place
+        return Pair(place, self.key, Scalar(place, self.value))
+
 
 def settings_in(
     file: SettingsFile, library: Library, wanted: Sequence[Role] = ROLES
 ) -> tuple[list[Pair], list[Unused]]:
     """Study keys such as producer.acks, and every key of the file that none stands for."""
-    reader = _Reader(file, library)
-    winners: dict[tuple[Role, str], _Use] = {}
+    uses, unused = uses_in(file, library, wanted)
+    return [use.pair for use in uses], unused
+
+
+def written_for(file: SettingsFile, library: Library) -> Library:
+    """The library whose names the file is taken to have, when `library` is given it."""
+    return _spellings(file, _Spelling(library), None)[0].library
+
+
+def uses_in(
+    file: SettingsFile, library: Library, wanted: Sequence[Role] = ROLES, source: Library | None = None
+) -> tuple[list[Use], list[Unused]]:
+    """`source` is the library that the file was written for, if that is known."""
+    reader = _Reader(file, library, source)
+    winners: dict[tuple[Role, str], Use] = {}
     reasons: dict[Setting, str] = {}
     for setting in file.settings:
         found = reader.uses_of(setting, [role for role in wanted if setting.role in (None, role)])
         reasons[setting] = found if isinstance(found, str) else "another key overrides it"
         winners |= {} if isinstance(found, str) else {(use.role, use.meaning): use for use in found}
     used = {use.setting for use in winners.values()}
-    pairs = [
-        Pair(use.setting.pair.place, use.key, Scalar(use.setting.pair.place, use.value))
-        for use in winners.values()
-    ]
     left = (each for each in file.settings if each not in used and not each.is_implied)
-    return pairs, file.unused + [Unused(each.pair, reasons[each]) for each in left]
+    return list(winners.values()), file.unused + [Unused(each.pair, reasons[each]) for each in left]
 
 
 class _Spelling:
@@ -93,36 +116,41 @@ class _Spelling:
         return read_back(self.library, role, {self._map.main_name(setting.name): setting.value})
 
 
+def _spellings(file: SettingsFile, own: _Spelling, source: Library | None) -> list[_Spelling]:
+    """In the order in which a name is looked up."""
+    java = _Spelling(load_library("java"))
+    if file.dialect not in ("plain", "librdkafka"):
+        return [java]
+    others = [own, *(_Spelling(load_library(name)) for name in builtin_libraries())]
+    known = [*others, java] if file.dialect == "librdkafka" else [java, *others]
+    # Libraries give some names different meanings, so the one that knows most of the file decides.
+    known.sort(key=lambda each: -sum(each.knows(one.name) for one in file.settings))
+    if source is None:
+        return known
+    return [own if source.settings == own.library.settings else _Spelling(source), *known]
+
+
 class _Reader:
-    def __init__(self, file: SettingsFile, library: Library) -> None:
+    def __init__(self, file: SettingsFile, library: Library, source: Library | None) -> None:
         self._own = _Spelling(library)
-        self._spellings = [_Spelling(load_library("java"))]
-        if file.dialect in ("plain", "librdkafka"):
-            others = [self._own, *(_Spelling(load_library(name)) for name in builtin_libraries())]
-            known = (
-                [*others, *self._spellings] if file.dialect == "librdkafka" else [*self._spellings, *others]
-            )
-            # Libraries give some names different meanings, so the one that knows most of the file decides.
-            self._spellings = sorted(
-                known, key=lambda each: -sum(each.knows(one.name) for one in file.settings)
-            )
+        self._spellings = _spellings(file, self._own, source)
         self._codec = next(filter(None, map(self._codec_in, reversed(file.settings))), "none")
 
-    def uses_of(self, setting: Setting, roles: Sequence[Role]) -> list[_Use] | str:
+    def uses_of(self, setting: Setting, roles: Sequence[Role]) -> list[Use] | str:
         """Or why there is none."""
         if client_refusal(setting.name):
-            return "the connection comes from `broker`"
+            return OF_CONNECTION
         spelling = self._spelling_of(setting) or self._own
         if setting.name in _DECIDED_BY_SCENARIO or spelling.is_fixed(setting.name):
-            return "the scenario decides it"
+            return OF_SCENARIO
         if not (roles := [role for role in roles if spelling.has(role, setting.name)]):
-            return "not among the settings that fairlane carries over"
+            return UNKNOWN
         if not setting.value:
             return "it has no value"
         uses = [use for role in roles if (use := self._use(setting, role, spelling))]
         # A key for both roles goes to those in which the library has it.
-        had = [use for use in uses if use.key.startswith("native") or self._has_rule(use.role, use.meaning)]
-        return had or uses or f"it has no counterpart in {self._own.library.name}"
+        had = [use for use in uses if use.is_native or self._has_rule(use.role, use.meaning)]
+        return had or uses or NO_COUNTERPART.format(self._own.library.name)
 
     def _spelling_of(self, setting: Setting) -> _Spelling | None:
         return next((each for each in self._spellings if each.knows(setting.name)), None)
@@ -136,7 +164,10 @@ class _Reader:
     def _has_rule(self, role: Role, java_name: str) -> bool:
         return self._own.library.settings.rule(role, java_name) is not None
 
-    def _use(self, setting: Setting, role: Role, spelling: _Spelling) -> _Use | None:
+    def _use(self, setting: Setting, role: Role, spelling: _Spelling) -> Use | None:
+        theirs = spelling.library.settings.partitioner
+        if theirs and setting.name == theirs.setting and theirs != self._own.library.settings.partitioner:
+            return None  # two libraries can share this name, and none of its values
         names = spelling.java_names(role, setting.name)
         if len(names) > 1:  # one level for all codecs
             names = [name for name in names if JAVA_SETTINGS[role][name].codec == self._codec]
@@ -145,12 +176,12 @@ class _Reader:
             if java_name and self._has_rule(role, java_name):
                 own.check_value(role, setting, java_name)
             meaning = java_name or own.library.settings.main_name(setting.name)
-            return _Use(setting, role, meaning, f"native.{SIDES[role]}.{setting.name}", setting.value)
+            return Use(setting, role, meaning, f"native.{SIDES[role]}.{setting.name}", setting.value)
         if java_name is None:
             return None
         key, value = f"{SIDES[role]}.{java_name}", spelling.in_java_terms(role, setting, java_name)
         if spelling.library.settings.java_names or _is_javas(key, setting, value):
-            return _Use(setting, role, java_name, key, value)
+            return Use(setting, role, java_name, key, value)
         return None
 
     def _needs_translating(

@@ -53,6 +53,8 @@ def with_turns(
 def _obstacles(scenario: Scenario, workers: Sequence[_Worker]) -> Iterator[str]:
     if scenario.workload.kind == "capacity":
         yield "each searches for a rate of its own"
+    if scenario.workload.drain:
+        yield "each drains a backlog of its own"
     if scenario.workload.messages:
         yield "a window of `messages` is timed from the first to the last"
     if scenario.broker.external:
@@ -91,7 +93,7 @@ def _would_not_fit(
     workload, broker = scenario.workload, scenario.broker
     if workload.kind != "consume":
         partitions, room = workload.topics * workload.partitions, broker.room_for(workload, clients)
-        backlog = (workload.rate or 0) * workload.payload.size * _BACKLOG_S * workload.is_followed
+        backlog = (workload.rate or 0) * workload.payload.mean_size * _BACKLOG_S * workload.is_followed
         has_own_retention = bool({"retention.bytes", "segment.bytes"} & workload.topic_settings.keys())
         if has_own_retention or clients * partitions > limits.PARTITIONS:
             yield "their topics might not fit into the broker's storage together"

@@ -1,13 +1,16 @@
 """A scenario's workload, and the checks that span several of its keys."""
 
 from math import ceil
+from pathlib import Path
 
+from fairlane.model.service import Drain, Headers, Work
+from fairlane.model.sizes import SizeSpread
 from fairlane.model.study import STAMP_BYTES, Broker, Keys, Kind, Payload, Prefill, Warmup, Workload
 from fairlane.study import limits
 from fairlane.study.context import Context
-from fairlane.study.expand.brokers import check_cluster_takes
+from fairlane.study.expand.brokers import check_cluster_takes, read_network
 from fairlane.study.expand.host_fit import fitted, per_core
-from fairlane.study.expand.payload_file import SizedPayload, describe_payload_file
+from fairlane.study.expand.payload_file import SizedPayload, describe_keys, describe_payload_file
 from fairlane.study.expand.variants import Variant
 from fairlane.study.syntax.fitting import PerInstance, Scaled
 from fairlane.study.syntax.keys import ONE_EACH, PayloadFile
@@ -22,19 +25,22 @@ RECORD_FRAMING = 12  # about what the log adds to each record of a batch
 POOL_ENTRY_EXTRA = 24  # an entry's key and its two lengths
 
 
-def read_workload(variant: Variant, kind: Kind, broker: Broker, context: Context) -> Workload:
+def read_workload(
+    variant: Variant, kind: Kind, broker: Broker, context: Context, *, has_committer: bool = False
+) -> Workload:
+    """`has_committer`: one of its clients has a `commit` of its own."""
     sized = _payload(variant, context)
     match = variant.get("match", "guarantees")
     instances = int(per_core(variant, "instances", _WORKLOAD.instances, context))
     one_each = variant.get("topics", None) == ONE_EACH
     rate = per_core(variant, "rate", 0, context) or None if kind in ("produce", "latency") else None
     scaled_rate = asked if rate and isinstance(asked := variant.get("rate", None), Scaled) else None
-    messages = _messages(variant) if kind != "capacity" else None
-    groups = _groups(variant) if kind != "produce" else 0
+    messages = _messages(variant) if kind not in ("capacity", "drain") else None
+    groups = _groups(variant, has_committer) if kind != "produce" else 0
     workload = Workload(
         kind=kind,
         payload=sized.payload,
-        keys=_keys(variant),
+        keys=_keys(variant, sized.payload, context),
         topics=instances if one_each else int(per_core(variant, "topics", _WORKLOAD.topics, context)),
         partitions=_partitions(variant, instances),
         topic_settings=variant.section("topic"),
@@ -46,7 +52,7 @@ def read_workload(variant: Variant, kind: Kind, broker: Broker, context: Context
         stamp=variant.get("stamp", "header" if sized.payload.source == "file" else "prefix"),
         warmup=variant.get("warmup", Warmup()),
         duration_s=messages / rate if messages and rate else variant.get("duration", _WORKLOAD.duration_s),
-        prefill=_prefill(variant, instances, broker, context) if kind == "consume" else Prefill(),
+        prefill=_prefill(variant, kind, instances, broker, context),
         match=match == "true",
         match_guarantees=match == "guarantees",
         replication=variant.get("replication", broker.usual_replication),
@@ -61,9 +67,14 @@ def read_workload(variant: Variant, kind: Kind, broker: Broker, context: Context
             if not why_unmeasured(f"limit.{name}", variant)
         },
         hold_s=variant.get("hold", _WORKLOAD.hold_s),
+        network=read_network(variant, broker),
+        headers=_headers(variant),
+        work=variant.get("work", Work()) if kind != "produce" else Work(),
+        outstanding=variant.get("outstanding", 0) if kind != "consume" else 0,
+        drain=_drain(variant, context) if kind == "drain" else None,
     )
     if kind == "consume" and messages:
-        prefill = workload.prefill.model_copy(update={"size": ceil(messages * sized.mean)})
+        prefill = workload.prefill.model_copy(update={"size": ceil(messages * context.mean_size(workload))})
         workload = workload.model_copy(update={"prefill": prefill})
     _check_spread(variant, workload)
     _check_groups(variant, workload)
@@ -72,13 +83,16 @@ def read_workload(variant: Variant, kind: Kind, broker: Broker, context: Context
     check_cluster_takes(variant, workload, broker)
     if kind == "latency":
         _check_rate(variant, workload)
-    if workload.is_followed:
-        _check_stamp(variant, workload, sized)
+    _check_stamp(variant, workload, sized)
     if kind == "consume":
         _check_prefill(variant, workload, broker, sized)
     if workload.duration_s > limits.LONGEST_S:
         variant.blame(("messages",), "would take over 24 hours at this rate; lower it")
     return workload
+
+
+def largest_record(workload: Workload) -> int:
+    return workload.payload.size + workload.headers.bytes + RECORD_EXTRA
 
 
 def busiest_share(workload: Workload) -> float:
@@ -100,8 +114,8 @@ def _messages(variant: Variant) -> int | None:
     return variant.get("messages", None) if order.index(count) > order.index(duration) else None
 
 
-def _groups(variant: Variant) -> int:
-    is_implied = variant.value("consumers") or variant.get("commit", "none") != "none"
+def _groups(variant: Variant, has_committer: bool) -> int:
+    is_implied = has_committer or variant.value("consumers") or variant.get("commit", "none") != "none"
     return int(variant.get("groups", 1 if is_implied else 0))
 
 
@@ -116,7 +130,9 @@ def _payload(variant: Variant, context: Context) -> SizedPayload:
                 )
             return context.payload_files[source.path]
         source = "random"
-    return SizedPayload(Payload(source=source, size=size), size, size)
+    spread = size if isinstance(size, SizeSpread) else None
+    payload = Payload(source=source, size=max(spread.sizes) if spread else size, spread=spread)
+    return SizedPayload(payload, min(payload.sizes), payload.mean_size)
 
 
 def _partitions(variant: Variant, instances: int) -> int:
@@ -129,7 +145,9 @@ def _partitions(variant: Variant, instances: int) -> int:
     return partitions.each(instances)
 
 
-def _keys(variant: Variant) -> Keys | None:
+def _keys(variant: Variant, payload: Payload, context: Context) -> Keys | None:
+    if variant.value("keys.field"):
+        return _keys_of_sample(variant, payload, context)
     if count := variant.get("keys.count", None):
         return Keys(count=count, distribution=variant.get("keys.distribution", "uniform"))
     if variant.value("keys.distribution"):
@@ -137,11 +155,51 @@ def _keys(variant: Variant) -> Keys | None:
     return None
 
 
-def _prefill(variant: Variant, instances: int, broker: Broker, context: Context) -> Prefill:
+def _keys_of_sample(variant: Variant, payload: Payload, context: Context) -> Keys | None:
+    value, field = variant.value("keys.field"), variant.get("keys.field", None)
+    if others := [path for path in ("keys.count", "keys.distribution") if variant.value(path)]:
+        variant.blame(("keys.field",), f"takes the sample's own keys; remove {others[0]}, or set it to null")
+    elif not isinstance(variant.get("payload", None), PayloadFile):
+        variant.blame(("keys.field", "payload"), "needs a JSON sample; add `payload: {file: events.jsonl}`")
+    elif value and field and payload.file:
+        with context.mistakes.at(value.place, "keys.field"):
+            if (payload.file, field) not in context.sample_keys:
+                context.sample_keys[payload.file, field] = describe_keys(Path(payload.file), field)
+            return context.sample_keys[payload.file, field].keys
+    return None
+
+
+def _headers(variant: Variant) -> Headers:
+    fixed = variant.section("headers")
+    count, size = fixed.pop("count", 0), fixed.pop("size", 0)
+    if count and not variant.value("headers.size"):
+        variant.blame(("headers.count",), "needs headers.size; add it, like {count: 5, size: 90}")
+    if size and not variant.value("headers.count"):
+        variant.blame(("headers.size",), "needs headers.count; add it, like {count: 5, size: 90}")
+    if count + len(fixed) > limits.HEADERS:
+        paths = tuple(f"headers.{name}" for name in fixed)
+        variant.blame(paths, f"a record can have {limits.HEADERS} headers; use fewer")
+    return Headers(fixed=tuple(fixed.items()), count=count, size=size if count else 0)
+
+
+def _drain(variant: Variant, context: Context) -> Drain:
+    for path, example in (("backlog", "100k"), ("rate", "1k")):
+        if not variant.value(path):
+            variant.blame((path,), f"a drain scenario needs a {path}; add one, like `{path}: {example}`")
+    if isinstance(asked := variant.get("rate", None), Scaled) and asked.capacity_share:
+        variant.blame(("rate",), "a drain takes no share of capacity; give a fixed rate")
+    return Drain(backlog=variant.get("backlog", 1), rate=per_core(variant, "rate", 1, context))
+
+
+def _prefill(variant: Variant, kind: Kind, instances: int, broker: Broker, context: Context) -> Prefill:
     usual = _WORKLOAD.prefill
+    if kind not in ("consume", "drain"):
+        return usual
     batch_size = variant.get("prefill.batch.size", variant.get("producer.batch.size", usual.batch_size))
     return Prefill(
-        size=fitted(variant, "prefill.size", usual.size, context, broker.storage_size),
+        size=fitted(variant, "prefill.size", usual.size, context, broker.storage_size)
+        if kind == "consume"
+        else usual.size,
         batch_size=max(1, batch_size.each(instances) if isinstance(batch_size, PerInstance) else batch_size),
         codec=variant.get("prefill.compression.type", variant.get("producer.compression.type", usual.codec)),
     )
@@ -159,11 +217,6 @@ def _check_spread(variant: Variant, workload: Workload) -> None:
             ("instances", "partitions", "topics"),
             f"{workload.instances} consumers cannot split {total} partitions; add partitions, or use fewer",
         )
-    if workload.kind != "consume" and workload.instances < workload.topics:
-        variant.blame(
-            ("topics", "instances"),
-            f"a producer writes to one topic; set instances to {workload.topics} or more",
-        )
 
 
 def _check_groups(variant: Variant, workload: Workload) -> None:
@@ -177,8 +230,14 @@ def _check_groups(variant: Variant, workload: Workload) -> None:
 
 
 def _check_pool(variant: Variant, workload: Workload, sized: SizedPayload) -> None:
-    most = int(limits.POOL_BYTES // (sized.mean + POOL_ENTRY_EXTRA))
-    if workload.keys and workload.keys.count > most:
+    most = int(limits.POOL_BYTES // (sized.mean + workload.headers.bytes + POOL_ENTRY_EXTRA))
+    if workload.headers.bytes and max(sized.lines, len(workload.payload.sizes)) > most:
+        variant.blame(
+            ("headers.size", "headers.count", "payload", "message_size"),
+            f"with these headers the pool of messages would pass the limit of "
+            f"{format_size(limits.POOL_BYTES)}; use smaller headers, or a smaller sample",
+        )
+    if workload.keys and not workload.keys.field and workload.keys.count > most:
         variant.blame(
             ("keys.count", "message_size", "payload"),
             f"the pool holds a message for each key, and would pass the limit of "
@@ -187,7 +246,7 @@ def _check_pool(variant: Variant, workload: Workload, sized: SizedPayload) -> No
 
 
 def _check_broker_takes_message(variant: Variant, workload: Workload) -> None:
-    needed = workload.payload.size + RECORD_EXTRA
+    needed = largest_record(workload)
     for path in ("topic.max.message.bytes", "broker.settings.message.max.bytes"):
         if limit := variant.get(path, None):
             if int(limit) < needed:
@@ -205,7 +264,7 @@ def _check_rate(variant: Variant, workload: Workload) -> None:
 
 
 def _check_stamp(variant: Variant, workload: Workload, sized: SizedPayload) -> None:
-    if workload.stamp == "prefix" and sized.shortest < STAMP_BYTES:
+    if workload.record_stamp == "prefix" and sized.shortest < STAMP_BYTES:
         variant.blame(
             ("stamp", "message_size", "payload"),
             f"the stamp needs values of {STAMP_BYTES} bytes or more; use larger ones, or `stamp: header`",
@@ -229,7 +288,8 @@ def _check_prefill(variant: Variant, workload: Workload, broker: Broker, sized: 
             f"{format_size(broker.storage_size)}; lower prefill, or raise broker.storage_size",
         )
     is_even = not (workload.messages or workload.keys_choose_partitions)
-    if is_even and size < (least := sized.mean * workload.topics * workload.partitions):
+    least = (sized.mean + workload.headers.bytes) * workload.topics * workload.partitions
+    if is_even and size < least:
         variant.blame(
             ("prefill.size", "message_size", "partitions", "topics"),
             f"the prefill would leave a partition empty; raise prefill to {format_size(least)} or more",

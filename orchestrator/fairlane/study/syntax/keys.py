@@ -13,17 +13,18 @@ from fairlane.model.errors import BadValueError
 from fairlane.model.metrics import JUDGED, LATENCIES, METRICS
 from fairlane.model.study import MIB, Commit, Kind, Role, Warmup
 from fairlane.study import limits
-from fairlane.study.syntax import units, values
+from fairlane.study.syntax import service_keys, units, values
 from fairlane.study.syntax.fitting import NEEDS, divisible, fitted_size, scaled
 from fairlane.study.syntax.tree import Node, Pairs, Scalar
 from fairlane.study.syntax.values import Reader
 
 SIDES: dict[Role, str] = {"produce": "producer", "consume": "consumer"}
-CLIENT_SECTIONS = ("producer", "consumer", "native", "options")
+CLIENT_SECTIONS = ("producer", "consumer", "native", "options", "commit", "outstanding")
 # `prefill: 1GiB` is short for `prefill: {size: 1GiB}`.
 SHORTHANDS = {
     "prefill": "prefill.size",
     "keys": "keys.count",
+    "network": "network.rtt",
     "broker.external": "broker.external.properties",
 }
 ONE_EACH = "instances"  # `topics: instances`
@@ -133,9 +134,10 @@ READERS: dict[str, Reader[object]] = {
     "clients": values.list_of(values.name),
     "payload": _payload,
     "payload.file": lambda node: PayloadFile(values.text(node)),
-    "message_size": values.size(1, limits.MESSAGE_BYTES),
+    **service_keys.READERS,
     "keys.count": values.count(1, limits.POOL_ENTRIES),
     "keys.distribution": values.choice("uniform", "zipf"),
+    "keys.field": values.name,
     "topics": scaled(_topics),
     "partitions": divisible(values.count(1, limits.PARTITIONS)),
     "instances": scaled(values.count(1, limits.INSTANCES)),
@@ -181,7 +183,7 @@ READERS: dict[str, Reader[object]] = {
     },
 }
 # Dotted spellings of a value that is otherwise written as a map.
-SAME_KEY = {"payload.file": "payload", "warmup.messages": "warmup"}
+SAME_KEY = {"payload.file": "payload", "warmup.messages": "warmup", "work.sleep": "work"}
 
 
 @dataclass(frozen=True)
@@ -196,12 +198,14 @@ OPEN_SECTIONS = {
     "native.producer": _OpenSection(_native_setting, client_refusal),
     "native.consumer": _OpenSection(_native_setting, client_refusal),
     "topic": _OpenSection(_server_setting, client_refusal),
+    "headers": _OpenSection(service_keys.header_value, service_keys.header_refusal),
     "broker.settings": _OpenSection(_server_setting, broker_refusal),
     # An option's type depends on the library, which is known only once a client meets a scenario.
     "options": _OpenSection(lambda _name, node: node, client_refusal),
 }
 SECTIONS = {
     *("producer", "consumer", "native", "keys", "prefill", "broker", "broker.external", "needs", "limit"),
+    "network",
     *OPEN_SECTIONS,
 }
 
@@ -216,7 +220,7 @@ def reader_of(path: str) -> Reader[object] | None:
             if refusal := section.refusal(name):
                 raise BadValueError(refusal)
             if not _SETTING_NAME.fullmatch(name):
-                raise BadValueError("a setting's name has letters, digits and dots; write `name: value`")
+                raise BadValueError("a name here has letters, digits, dots and dashes; write `name: value`")
             return partial(section.read, name)
     if path.startswith(("producer.", "consumer.")) and (refusal := client_refusal(path.partition(".")[2])):
         raise BadValueError(refusal)

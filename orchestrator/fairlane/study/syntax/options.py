@@ -14,6 +14,10 @@ _LARGEST = 2**31 - 1
 
 
 def read_option(spec: OptionSpec, node: Node) -> Option:
+    if spec.choices:
+        return values.choice(*spec.choices)(node)
+    if spec.longest_ms is not None:
+        return values.whole_ms(spec.least or 0, spec.longest_ms)(node)
     match spec.default:
         case bool():
             return values.switch(node)

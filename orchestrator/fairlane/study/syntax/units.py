@@ -23,12 +23,13 @@ _MILLISECONDS = {
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60_000),
     **dict.fromkeys(("h", "hour", "hours"), 3_600_000),
 }
+_TIMES = _MILLISECONDS | dict.fromkeys(("us", "µs", "μs"), Fraction(1, 1000))
 _COUNTS = {"": 1, "k": 1000, "m": 1_000_000}
 _RATES = {scale + per: factor for scale, factor in _COUNTS.items() for per in ("", "/s", "msg/s", "msgs/s")}
 _IN_MB = {unit: Fraction(size, 10**6) for unit, size in _SIZES.items() if unit}
 # By a metric's unit: what a figure can be written in, and an example.
 _FIGURES: dict[str, tuple[Mapping[str, int | Fraction], str]] = {
-    "ms": (_MILLISECONDS | dict.fromkeys(("us", "µs", "μs"), Fraction(1, 1000)), "20ms"),
+    "ms": (_TIMES, "20ms"),
     "s": ({unit: Fraction(ms, 1000) for unit, ms in _MILLISECONDS.items()}, "5s"),
     "msg/s": (_RATES, "50k"),
     "/s": (_RATES, "5k"),
@@ -66,7 +67,7 @@ def parse_size_per_s(text: str) -> int:
 
 def parse_seconds(text: str) -> float:
     # Only 0 needs no unit: a bare 500 could be seconds or milliseconds.
-    units = _MILLISECONDS | {"": 0} if text.strip() == "0" else _MILLISECONDS
+    units = _TIMES | {"": 0} if text.strip() == "0" else _TIMES
     return float(_quantity(text, units, "a time; write it like 500ms, 10s or 2m") / 1000)
 
 

@@ -122,6 +122,16 @@ def seconds(least: float) -> Reader[float]:
     return bounded(units.parse_seconds, least, limits.LONGEST_S, "{:g}s".format)
 
 
+def whole_ms(least: int, most: int) -> Reader[int]:
+    def read(node: Node) -> int:
+        time_s = bounded(units.parse_seconds, least / 1000, most / 1000, lambda s: f"{1000 * s:g}ms")(node)
+        if round(1000 * time_s, 6) % 1:
+            raise BadValueError("takes whole milliseconds; round it")
+        return round(1000 * time_s)
+
+    return read
+
+
 def number(node: Node) -> float:
     return units.parse_number(text(node))
 

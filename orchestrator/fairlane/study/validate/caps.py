@@ -21,7 +21,7 @@ def check_caps(scenarios: Sequence[Scenario], rounds: int, context: Context) -> 
     for scenario in scenarios:
         trials = sum(not entry.skip for entry in scenario.entries)
         if (external := scenario.broker.external) and trials:
-            workload, mean = scenario.workload, context.mean_size(scenario.workload.payload)
+            workload, mean = scenario.workload, context.mean_size(scenario.workload)
             record_bytes = mean + RECORD_EXTRA
             _check_scenario(context.variants[scenario.id], workload, external, record_bytes)
             prefill = workload.prefill.size / mean * record_bytes if workload.kind == "consume" else 0
@@ -38,7 +38,8 @@ def check_caps(scenarios: Sequence[Scenario], rounds: int, context: Context) -> 
 
 
 def _check_scenario(variant: Variant, workload: Workload, external: External, record_bytes: float) -> None:
-    if (per_s := (workload.rate or 0) * record_bytes * _crossings(workload)) > external.max_bytes_per_s:
+    rate = workload.drain.rate if workload.drain else workload.rate or 0
+    if (per_s := rate * record_bytes * _crossings(workload)) > external.max_bytes_per_s:
         variant.blame(
             ("rate",),
             f"this moves {format_size(per_s)} a second on an existing cluster, written and read, "
@@ -75,6 +76,8 @@ def _trial_bytes(workload: Workload, external: External, record_bytes: float) ->
     warmup, each = workload.warmup, record_bytes * _crossings(workload)
     messages = (warmup.messages or 0) + (workload.messages or 0)
     seconds = (warmup.seconds or 0) + (0 if workload.messages else workload.duration_s)
+    if drain := workload.drain:  # the backlog is also read while it is written
+        messages += 2 * drain.backlog + ceil(drain.rate * limits.LONGEST_DRAIN_S)
     if workload.rate is None:
         # Nothing tells how fast it will go. At the capped rate, a mistyped time still shows.
         seconds += workload.hold_s * (workload.kind == "capacity")

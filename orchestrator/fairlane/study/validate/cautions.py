@@ -99,7 +99,7 @@ def _on_sample(scenario: Scenario, producers: dict[str, dict[str, str]], context
         for terms in producers.values()
         if terms.get(CODEC, "none") != "none"
     ]
-    if workload.kind == "consume" and workload.prefill.codec != "none":
+    if workload.is_about_reading and workload.prefill.codec != "none":
         batches.append(workload.prefill.batch_size)
     if sample is None or not batches:
         return None

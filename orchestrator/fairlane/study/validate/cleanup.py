@@ -42,7 +42,8 @@ def check_cleanup(variant: Variant, scenario: Scenario, context: Context) -> Non
 
     is_prefill = workload.kind == "consume"
     records = "the prefill before every client has read it" if is_prefill else "records before they are read"
-    kept_ms = round(1000 * (_block_s(scenario) if is_prefill else _BACKLOG_S))
+    unread_s = limits.LONGEST_DRAIN_S if workload.drain else _BACKLOG_S
+    kept_ms = round(1000 * (_block_s(scenario) if is_prefill else unread_s))
     if "compact" in policy and is_below(_COMPACTION_LAG, kept_ms, unset="0"):
         fix = f"set topic.min.compaction.lag.ms to {kept_ms} or more, or do not compact"
         variant.blame(_POLICY, f"compaction can remove {records}; {fix}")
@@ -52,6 +53,12 @@ def check_cleanup(variant: Variant, scenario: Scenario, context: Context) -> Non
     if "delete" in policy and is_below(size_paths, kept_bytes):
         fix = f"give {ceil(kept_bytes / MIB)}MiB or more, or remove it"
         variant.blame(size_paths, f"retention can remove {records}; {fix}")
+    broker = scenario.broker
+    if workload.drain and not broker.external and (excess := 4 * kept_bytes / broker.room_for(workload)) > 1:
+        needed = f"{ceil(excess * broker.storage_size / MIB) + 1}MiB"
+        variant.blame(
+            ("backlog",), f"does not fit the broker's storage; lower it, or set broker.storage_size: {needed}"
+        )
 
 
 def _setting(variant: Variant, scenario: Scenario, paths: tuple[str, ...]) -> str | None:
@@ -70,9 +77,11 @@ def _block_s(scenario: Scenario) -> float:
 def _kept_bytes(scenario: Scenario, context: Context) -> int:
     """What the fullest partition must hold."""
     workload, broker = scenario.workload, scenario.broker
-    mean = context.mean_size(workload.payload)
+    mean = context.mean_size(workload)
     stored = (mean + RECORD_FRAMING) * busiest_share(workload) / workload.topics
     if workload.kind == "consume":
         return round(workload.prefill.size / mean * stored)
+    if drain := workload.drain:
+        return round((drain.backlog + drain.rate * _BACKLOG_S) * stored)
     backlog = round(workload.rate * _BACKLOG_S * stored) if workload.rate else _SEARCH_BACKLOG_BYTES
     return backlog if broker.external else min(backlog, broker.room_for(workload) // 4)

@@ -15,10 +15,15 @@ _UNUSED_BY_KIND = {
     "produce": (
         *("consumer", "native.consumer", "prefill", "stamp", "hold"),
         *("groups", "consumers", "commit", "consumer_client"),
+        *("work", "backlog", "options.api", "options.poll_timeout"),
     ),
-    "consume": ("rate", "stamp", "native.producer", "hold", "consumer_client"),
-    "latency": ("prefill", "hold"),
-    "capacity": ("prefill", "rate", "messages"),
+    "consume": (
+        *("rate", "stamp", "native.producer", "hold", "consumer_client"),
+        *("outstanding", "backlog", "options.poll_timeout"),
+    ),
+    "latency": ("prefill", "hold", "backlog"),
+    "capacity": ("prefill", "rate", "messages", "backlog"),
+    "drain": ("prefill.size", "duration", "messages", "stamp", "hold", "consumer_client"),
 }
 _PREFILL_TAKES = ("producer.batch.size", "producer.compression.type")
 # fairlane gives its topics these settings, and a topic's setting beats the broker's.
@@ -114,7 +119,7 @@ def _note_overridden(variant: Variant, context: Context) -> None:
             f"broker.settings.{setting} does nothing in {name}, whose topics have their own; "
             f"set topic.{overrides[setting]}.",
         )
-    if is_prefill and Key("partitioner") in variant.own_layer and not variant.value("keys.count"):
+    if is_prefill and Key("partitioner") in variant.own_layer and not variant.section("keys"):
         context.note(
             variant.id, f"partitioner does nothing in {name}: a prefill without keys is spread evenly."
         )

@@ -25,7 +25,12 @@ class Planned:
     readers: Readers
 
     def as_run(self) -> Hashable:
-        workload = self.scenario.workload.model_copy(update={"match": False, "match_guarantees": False})
+        workload = self.scenario.with_workload(
+            match=False,
+            match_guarantees=False,
+            commit=self.entry.commit_in(self.scenario.workload),
+            outstanding=self.entry.outstanding_in(self.scenario.workload),
+        ).workload
         roles = tuple(
             (
                 reader.name,
@@ -37,7 +42,8 @@ class Planned:
             )
             for role, reader in self.readers.items()
         )
-        return json.dumps([workload.model_dump(), self.scenario.broker.model_dump()], sort_keys=True), roles
+        rest = [workload.model_dump(), self.scenario.broker.model_dump()]
+        return json.dumps(rest, sort_keys=True), roles
 
     def as_written(self) -> frozenset[tuple[Key, int]]:
         """Only the keys that are meant to change this client's trial."""

@@ -1,10 +1,12 @@
 """How fast a harness goes with a client that does nothing. Near that rate, a trial measures the harness."""
 
 import time
+from dataclasses import replace
 from functools import partial
 
 from fairlane.model.clock import SECOND, ns
-from fairlane.model.study import ROLES_OF_KIND, Entry, Workload
+from fairlane.model.service import Work
+from fairlane.model.study import Entry, Workload
 from fairlane.protocol.messages import Pass, Passed, Produce, Rest, Rested
 from fairlane.trials.context import TrialContext
 from fairlane.trials.guard import run_guarded
@@ -26,13 +28,20 @@ def ceiling_key(workload: Workload, entry: Entry) -> str:
 
 
 def run_ceiling(context: TrialContext) -> Outcome:
-    return run_guarded(context, lambda group: Results({"msgs_per_s": _best_rate(group)}))
+    """Without what the application does, which is no cost of the harness."""
+    bare = replace(
+        context,
+        workload=context.workload.model_copy(update={"work": Work()}),
+        entry=context.entry.model_copy(update={"outstanding": 0}),
+        pool=context.pool.without_headers(),
+    )
+    return run_guarded(bare, lambda group: Results({"msgs_per_s": _best_rate(group)}))
 
 
 def _best_rate(group: WorkerGroup) -> float:
     """The best of a few short stretches: the first are spent warming up."""
     context = group.context
-    (worker,) = group.start(ROLES_OF_KIND[context.workload.kind][0], null_client=True)
+    (worker,) = group.start("consume" if context.workload.is_about_reading else "produce", null_client=True)
     rates = []
     if worker.role == "produce":
         worker.send(Produce(at_ns=time.monotonic_ns(), rate=None))

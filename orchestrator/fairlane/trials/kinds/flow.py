@@ -1,4 +1,4 @@
-"""A producer and perhaps its consumer: what produce, latency and capacity trials do alike."""
+"""A producer and perhaps its consumer: what all trials but consume do alike."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from math import inf
 
 from fairlane.clients.library import Feature
 from fairlane.kafka.admin import skew_of, total_of
-from fairlane.kafka.metrics import produce_figures
+from fairlane.kafka.metrics import load_figures, produce_figures
 from fairlane.model.clock import SECOND, ns, seconds_since
 from fairlane.model.study import ROLES_OF_KIND
 from fairlane.protocol.messages import Done, Follow, Histogram, Measure, Offsets, Produce, Tallied, Tally
@@ -17,7 +17,7 @@ from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.measure.tallies import Tallies
 from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.usage import Snapshot
-from fairlane.trials.measure.warmup import FIRST_STRETCH_S, WarmupGauge
+from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S, WarmupGauge
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.consumer_groups import check_commits, join_groups
 from fairlane.trials.workers.group import WorkerGroup
@@ -29,6 +29,7 @@ _ARRIVAL_PATIENCE_S = 5.0
 _REPLICATION_PATIENCE_S = 10.0
 _ANSWER_S = 10.0
 _CATCH_UP_S = 0.2
+_LEAST_PACED_WARMUP_S = 10.0
 _MOST_UNPACED_INSTANCES = 4  # whose buffers of 32 MiB fit the usual heap
 
 
@@ -41,6 +42,8 @@ class Flow:
         self.consumer = consumers[0] if consumers else None
         self.unacknowledged = group.settings_of(self.producer).get("acks") == "0"
         self._skipped = 0  # deliveries that the consumer was moved past
+        self._backlog_written = 0  # by the reference producer
+        self._backlog_ends: Offsets = {}
         self._has_open_window = False
         self._tallies = {worker: Tallies() for worker in group.workers}
         self.is_paused = True
@@ -61,6 +64,16 @@ class Flow:
     def warm_at(self, rate: float | None, longest_s: float = FIRST_STRETCH_S) -> None:
         self.set_pace(rate)
         self._warm(longest_s, 30 + (2 / rate if rate else 0), steer=lambda: None)
+
+    def warm_for(self, rate: float | None, *, is_first: bool) -> None:
+        context, longest_s = self._context, FIRST_STRETCH_S if is_first else LATER_STRETCH_S
+        # At a low rate a JIT would take minutes to find the hot code.
+        needs_haste = is_first and rate and self._workload.warmup.is_auto and context.has_jit
+        if needs_haste and context.cluster.spec.may_run_unpaced:
+            self.warm_quickly(longest_s)
+            longest_s = max(longest_s - seconds_since(self.origin_ns), _LEAST_PACED_WARMUP_S)
+            self.pause()
+        self.warm_at(rate, longest_s)
 
     def warm_quickly(self, longest_s: float = FIRST_STRETCH_S) -> None:
         """For a paced trial. Unpaced, each of many producers would fill a buffer, and together the heap."""
@@ -133,8 +146,21 @@ class Flow:
         if self.consumer:
             self.consumer.send(Follow(offsets=ends))
             if total_of(ends) or self._workload.groups:
-                self._group.await_ticks_after(time.monotonic_ns() + ns(0.5))
+                moving_s = 0.5 + 2 * self._workload.round_trip_s + self._group.busy_s
+                self._group.await_ticks_after(time.monotonic_ns() + ns(moving_s))
             self._skipped = total_of(ends) * self._workload.fan_out - self.consumer.messages
+
+    def skip_backlog(self, count: int) -> None:
+        """The topics end in so many records that are not the producer's."""
+        self._backlog_written += count
+        self._backlog_ends = self._context.end_offsets()
+        self.move_consumer(self._backlog_ends)
+
+    def rewind_consumer(self, offsets: Offsets) -> None:
+        """From the topics' ends, where it must be idle."""
+        assert self.consumer
+        self._skipped = total_of(offsets) * self._workload.fan_out - self.consumer.messages
+        self.consumer.send(Follow(offsets=offsets))
 
     def await_arrivals(self, ends: Offsets) -> int:
         """Gives how many deliveries are still missing when the consumer's count has come to rest."""
@@ -165,7 +191,7 @@ class Flow:
         done = self._group.stop(self.producer)
         checks.check_sends(done)
         ends, hashed = self._settled_ends(), self._context.harness.library.hashed
-        stored, verified = total_of(ends), self._group.verified
+        stored, verified = total_of(ends) - self._backlog_written, self._group.verified
         if not self.unacknowledged:
             checks.check_stored(done.acknowledged, stored)
         verified.append("counts")
@@ -177,7 +203,7 @@ class Flow:
             )
             verified.append("delivery")
             check_commits(self._group)
-        if hashed and checks.check_read_back(self._context, ends):
+        if hashed and checks.check_read_back(self._context, ends, self._backlog_ends):
             verified.append("read-back")
         if hashed:  # a stock tool is ended, not drained, so its count trails the topic's
             self._figures["excess_records"] = stored - done.acknowledged
@@ -202,7 +228,7 @@ class Flow:
         messages = Curve((point.at_ns, point.messages) for point in points).between(start_ns, end_ns)
         size = Curve((point.at_ns, point.bytes) for point in points).between(start_ns, end_ns)
         # A tick's two counts may be a record apart, which shows where records are few and large.
-        sizes_vary = self._workload.payload.source == "file"
+        sizes_vary = self._workload.payload.source == "file" or self._workload.payload.spread
         is_counted = sizes_vary and messages and size and self._context.harness.library.hashed
         return size / messages if is_counted else self._context.pool.mean_size
 
@@ -220,7 +246,8 @@ class Flow:
             self.span(self.origin_ns, self.warm_until_ns),
             self.counted(self.consumer or self.producer),
         )
-        measurement = Measurement([warmup], turns, counted, produce_figures)
+        traffic_figures = load_figures if self._workload.is_about_reading else produce_figures
+        measurement = Measurement([warmup], turns, counted, traffic_figures)
         measurement.histograms = histograms
         measurement.figures |= self._figures
         if self.unacknowledged:
@@ -238,7 +265,8 @@ class Flow:
         """After the last report, a broker may still be storing records (acks=0), or its followers may."""
         ends, moved_ns = self._context.end_offsets(), time.monotonic_ns()
         patience_s = _REPLICATION_PATIENCE_S if self._workload.replication != 1 else 0.3 * self.unacknowledged
-        while total_of(ends) < self.producer.messages and seconds_since(moved_ns) < patience_s:
+        sent = self.producer.messages + self._backlog_written
+        while total_of(ends) < sent and seconds_since(moved_ns) < patience_s:
             self._group.wait_until(time.monotonic_ns() + ns(0.1))
             earlier, ends = ends, self._context.end_offsets()
             moved_ns = moved_ns if ends == earlier else time.monotonic_ns()

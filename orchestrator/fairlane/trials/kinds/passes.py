@@ -227,7 +227,7 @@ class Passes(Kind):
         if not self._asked_ns <= passed.start_ns < passed.end_ns <= time.monotonic_ns():
             raise InvalidError("the consumer timed a pass outside the time in which it was asked for")
         if hashed:
-            checks.check_pass(passed, asked, self._filled.bytes)
+            checks.check_pass(passed, asked, self._filled.bytes, has_work=bool(self._workload.work.seconds))
         self._passes.append(passed)
         self._needs_rest = True
         return passed
@@ -237,7 +237,7 @@ class Passes(Kind):
         if self._needs_rest:
             fetch_s = float(self._group.settings_of(self._consumer).get("fetch.max.wait.ms", 500)) / 1000
             full_s = max(fetch_s, _FETCH_BACKOFF_S if self._workload.groups else 0) + 0.05
-            self._rest_s = _SHORTEST_PASS_S if is_brief else full_s
+            self._rest_s = (_SHORTEST_PASS_S if is_brief else full_s) + self._workload.round_trip_s
             self._consumer.send(Rest(wait_ns=ns(self._rest_s)))
             self._needs_rest, self._is_resting = False, True
 

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from fairlane.analysis.conditions import SATURATED
-from fairlane.model.metrics import METRICS
+from fairlane.model.metrics import METRICS, SATURATED
 from fairlane.model.numbers import format_figure
 from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ProcessName, Step, ThreadUsage
 

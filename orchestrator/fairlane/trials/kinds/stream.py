@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
 
-from fairlane.model.clock import SECOND, ns, seconds_since
+from fairlane.model.clock import SECOND, ns
 from fairlane.model.metrics import LATENCIES
 from fairlane.model.numbers import format_figure
 from fairlane.trials.kinds.base import Kind
@@ -17,11 +17,9 @@ from fairlane.trials.measure.steadiness import longest_stall_s, shortest_turn_s
 from fairlane.trials.measure.traffic import TrafficWatch
 from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.usage import Snapshot
-from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.worker import Worker
 
-_LEAST_PACED_WARMUP_S = 10.0
 _LOOK_BACK_S = 2.0  # over which a client's steady state is learnt
 _LEAST_RAMP_S = 0.1  # and then the window's notice
 # After a pause, Java's and librdkafka's unpaced rates both stayed about a tenth low for a second.
@@ -46,15 +44,8 @@ class Stream(Kind):
             self.window_s = due_in_window(rate, self.window_s) / rate
 
     def warm(self, *, is_first: bool) -> None:
-        flow, rate = self._flow, self._workload.rate
-        longest_s = FIRST_STRETCH_S if is_first else LATER_STRETCH_S
-        # At a low rate a JIT would take minutes to find the hot code.
-        needs_haste = is_first and rate and self._workload.warmup.is_auto and self._context.has_jit
-        if needs_haste and self._context.cluster.spec.may_run_unpaced:
-            flow.warm_quickly(longest_s)
-            longest_s = max(longest_s - seconds_since(flow.origin_ns), _LEAST_PACED_WARMUP_S)
-            flow.pause()
-        flow.warm_at(rate, longest_s)
+        flow = self._flow
+        flow.warm_for(self._workload.rate, is_first=is_first)
         self._learn_steady_state()
         recent = flow.producer.points_since(self._steady_since_ns(_LOOK_BACK_S / 2))
         self._least_backlog = min((point.backlog for point in recent), default=0)

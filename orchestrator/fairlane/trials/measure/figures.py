@@ -8,8 +8,10 @@ from fairlane.model.metrics import LATENCIES
 from fairlane.model.trial import PERCENTILES, Series
 from fairlane.protocol.histograms import percentiles_ms
 from fairlane.protocol.messages import Histogram
+from fairlane.trials.measure.curve import Curve
 from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.workers.group import WorkerGroup
+from fairlane.trials.workers.worker import Worker
 
 _MEGA = 1e6
 _MOST_POINTS = 600
@@ -38,6 +40,12 @@ def figures_of(measurement: Measurement, group: WorkerGroup) -> dict[str, float]
         )
     if usage.nodes:
         figures["broker_cores"] = sum(node.cores for node in usage.nodes)
+    if group.context.workload.network:
+        figures["relay_cores"] = usage.relay_cpu_ns / usage.host_ns
+    if group.context.workload.is_about_reading:
+        figures["peak_rss_mb"] = usage.processes["consumer"].peak_rss_bytes / _MEGA
+    if per_poll := _records_per_poll(measurement, group.workers[-1]):
+        figures["records_per_poll"] = per_poll
     if len(usage.nodes) > 1:
         figures["busiest_node_cores"] = max(node.cores for node in usage.nodes)
     if measurement.gc_s is not None:
@@ -64,6 +72,14 @@ def latencies_of(histograms: Mapping[str, Histogram]) -> dict[str, float]:
     }
 
 
+def _records_per_poll(measurement: Measurement, worker: Worker) -> float | None:
+    spans = [span for turn in measurement.turns for span in turn.spans]
+    records = Curve((point.at_ns, point.messages) for point in worker.points)
+    polls = Curve((point.at_ns, point.polls) for point in worker.points)
+    count = sum(polls.between(span.start_ns, span.end_ns) for span in spans)
+    return sum(records.between(span.start_ns, span.end_ns) for span in spans) / count if count else None
+
+
 def _predicted_records_per_batch(group: WorkerGroup) -> float | None:
     """The first record, and those that reach its partition while it lingers, as far as they fit."""
     workload, settings = group.context.workload, group.settings_of(group.workers[0])
@@ -71,9 +87,11 @@ def _predicted_records_per_batch(group: WorkerGroup) -> float | None:
         return None
     # Without keys a library's own partitioner feeds one partition at a time.
     fed = workload.partitions if workload.keys or workload.partitioner == "round-robin" else 1
-    predicted = 1 + linger_ms / 1000 * workload.rate / workload.instances / fed
+    predicted = 1 + linger_ms / 1000 * workload.rate / max(workload.instances, workload.topics) / fed
+    predicted = min(predicted, group.context.entry.outstanding_in(workload) or predicted)
     if (size := as_number(settings.get("batch.size", ""))) and settings.get(CODEC, "none") == "none":
-        return min(predicted, max(1, size // (group.context.pool.mean_size + _RECORD_FRAMING)))
+        record = group.context.pool.mean_size + workload.headers.bytes + _RECORD_FRAMING
+        return min(predicted, max(1, size // record))
     return predicted
 
 

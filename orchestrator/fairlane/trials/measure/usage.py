@@ -40,6 +40,7 @@ class Snapshot:
     host: HostSample
     orchestrator_cpu_ns: int
     orchestrator_rss_bytes: int
+    relay_cpu_ns: int = 0
 
 
 @dataclass
@@ -47,7 +48,8 @@ class ProcessUsage:
     wall_ns: int = 0  # over which its CPU time is spread
     timed_ns: int = 0  # in which the messages that it was spent on were counted
     cpu_ns: int = 0
-    rss_bytes: int = 0
+    rss_bytes: int = 0  # at the edges
+    peak_rss_bytes: int = 0  # between them too
     throttled_ns: int | None = None
     was_stopped: bool = False
     threads: defaultdict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -59,6 +61,7 @@ class ProcessUsage:
     def add(self, before: ProcessSample, after: ProcessSample, history: ThreadHistory) -> None:
         self.cpu_ns += after.cpu_ns - before.cpu_ns
         self.rss_bytes = max(self.rss_bytes, before.rss_bytes, after.rss_bytes)
+        self.peak_rss_bytes = max(self.peak_rss_bytes, history.peak_rss_since(before.at_ns))
         self.was_stopped |= any(at_ns >= before.at_ns for at_ns in history.stopped_at_ns)
         if before.throttled_ns is not None and after.throttled_ns is not None:
             self.throttled_ns = (self.throttled_ns or 0) + after.throttled_ns - before.throttled_ns
@@ -75,6 +78,7 @@ class ProcessUsage:
         self.timed_ns += other.timed_ns
         self.cpu_ns += other.cpu_ns
         self.rss_bytes = max(self.rss_bytes, other.rss_bytes)
+        self.peak_rss_bytes = max(self.peak_rss_bytes, other.peak_rss_bytes)
         self.was_stopped |= other.was_stopped
         if other.throttled_ns is not None:
             self.throttled_ns = (self.throttled_ns or 0) + other.throttled_ns
@@ -92,6 +96,7 @@ class Usage:
         self._longest_possible_ns = 0
         self.orchestrator_cpu_ns = 0
         self.orchestrator_rss_bytes = 0
+        self.relay_cpu_ns = 0
         self._cpu_times: defaultdict[int, Counter[str]] = defaultdict(Counter)
 
     @classmethod
@@ -106,6 +111,7 @@ class Usage:
             total.host_ns += part.host_ns
             total._longest_possible_ns += part._longest_possible_ns
             total.orchestrator_cpu_ns += part.orchestrator_cpu_ns
+            total.relay_cpu_ns += part.relay_cpu_ns
             total.orchestrator_rss_bytes = max(total.orchestrator_rss_bytes, part.orchestrator_rss_bytes)
         return total
 
@@ -122,6 +128,7 @@ class Usage:
         self.host_ns += after.host.at_ns - before.host.at_ns
         self.swapped_pages += after.host.swapped_pages - before.host.swapped_pages
         self.orchestrator_cpu_ns += after.orchestrator_cpu_ns - before.orchestrator_cpu_ns
+        self.relay_cpu_ns += after.relay_cpu_ns - before.relay_cpu_ns
         self.orchestrator_rss_bytes = max(self.orchestrator_rss_bytes, after.orchestrator_rss_bytes)
         for cpu in before.host.cpus.keys() & after.host.cpus.keys():
             for state in _CPU_STATES:
@@ -186,7 +193,7 @@ class Usage:
     def cpu_sets(self) -> dict[str, CpuSetUsage]:
         layout = self._layout
         residents = [
-            (layout.broker, sum(usage.cpu_ns for usage in self.nodes)),
+            (layout.broker, sum(usage.cpu_ns for usage in self.nodes) + self.relay_cpu_ns),
             (layout.client, sum(usage.cpu_ns for usage in self.workers)),
             (layout.orchestrator, self.orchestrator_cpu_ns),
         ]

@@ -64,19 +64,22 @@ def check_stored(acknowledged: int, stored: int) -> None:
         )
 
 
-def check_read_back(context: TrialContext, ends: Offsets) -> bool:
+def check_read_back(context: TrialContext, ends: Offsets, not_before: Offsets) -> bool:
     """False when retention has left nothing to read."""
     workload, pool = context.workload, context.pool
     wanted = min(_READ_BACK_RECORDS, _READ_BACK_BYTES // max(1, workload.payload.size))
-    records = read_last(
-        context.cluster.connection, ends, max(1, wanted // (workload.topics * workload.partitions))
-    )
-    skip = STAMP_BYTES if workload.is_followed and workload.stamp == "prefix" else 0
+    each = max(1, wanted // (workload.topics * workload.partitions))
+    records = read_last(context.cluster.connection, ends, each, not_before)
+    skip = STAMP_BYTES if workload.record_stamp == "prefix" else 0
     known = pool.fingerprints(skip)
-    found = Counter(fingerprint(record.key, record.value, skip) for record in records)
+    found = Counter(
+        fingerprint(record.key, record.value, skip, *map(record.headers.get, pool.headers))
+        for record in records
+    )
     if strangers := sum(count for mark, count in found.items() if mark not in known):
         raise InvalidError(
             f"{strangers:,} of {len(records):,} records read back are not payloads of the pool"
+            + ", with its headers" * bool(pool.headers)
         )
     # One payload sent again and again is in the pool too, and would compress to nothing.
     if (
@@ -126,7 +129,7 @@ def _check_arrivals(sent: WindowRecords, parts: list[WindowRecords], excess: int
         raise InvalidError(f"{sent.count:,} were sent in the window, but {count:,} arrived{where}")
 
 
-def check_pass(passed: Passed, asked: Pass, whole_bytes: int) -> None:
+def check_pass(passed: Passed, asked: Pass, whole_bytes: int, *, has_work: bool = False) -> None:
     skipped = total_of(asked.starts or {})
     stored = total_of(asked.ends) - skipped
     was_cut = passed.end_ns - passed.start_ns >= asked.budget_ns and passed.records < stored
@@ -138,6 +141,8 @@ def check_pass(passed: Passed, asked: Pass, whole_bytes: int) -> None:
         raise InvalidError(
             f"the topic holds {whole_bytes:,} bytes, but a whole pass received {passed.bytes:,}"
         )
+    if was_cut and has_work:  # in the middle of a poll's records
+        return
     # A partition that has given nothing may count as position 0.
     if passed.position is not None and not passed.records <= passed.position <= passed.records + skipped:
         raise InvalidError(

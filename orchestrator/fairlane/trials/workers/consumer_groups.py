@@ -37,11 +37,9 @@ def join_groups(group: WorkerGroup, consumer: Worker) -> dict[str, float]:
 def check_commits(group: WorkerGroup) -> None:
     """An automatic commit may not be due yet in a short trial."""
     context = group.context
-    if context.workload.commit in ("sync", "async"):
+    if context.commit in ("sync", "async"):
         if not any(map(context.cluster.admin.has_commits, context.groups)):
-            raise InvalidError(
-                f"the scenario asks for {context.workload.commit} commits, and the broker holds none"
-            )
+            raise InvalidError(f"the scenario asks for {context.commit} commits, and the broker holds none")
         group.verified.append("commits")
 
 

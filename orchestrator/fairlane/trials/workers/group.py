@@ -10,6 +10,7 @@ import psutil
 
 from fairlane.clients import in_java_terms, thread_role
 from fairlane.clients.java_terms import as_number
+from fairlane.clients.library import POLL_TIMEOUT
 from fairlane.host.proc import sample_host
 from fairlane.kafka.cluster import broker_thread_role
 from fairlane.model.clock import SECOND, ns
@@ -56,6 +57,8 @@ class WorkerGroup:
         self.jit_cores: list[tuple[int, float]] = []
         self.linger_s = 0.0
         self.holdback_s = 0.0  # how long the settings let a record wait, which every wait here allows for
+        poll_ms = as_number(str(context.entry.of("consume").options.get(POLL_TIMEOUT, 0))) or 0
+        self.busy_s = poll_ms / 1000 + context.workload.work.seconds  # before a consumer sees a message
         self._pauses = PauseWatch()
         self._while_listening: Callable[[], None] = lambda: None
         self._selector = selectors.DefaultSelector()
@@ -102,7 +105,8 @@ class WorkerGroup:
         for worker in self.workers:
             checks.check_hello(worker, self.context)
         self.linger_s = self._seconds_of("linger.ms")
-        self.holdback_s = self.linger_s + self._seconds_of("fetch.max.wait.ms")
+        fetch_s = self._seconds_of("fetch.max.wait.ms")
+        self.holdback_s = self.linger_s + fetch_s + workload.round_trip_s + self.busy_s
         if self.context.harness.library.hashed:
             self.verified.append("hash")
         self.snapshot()
@@ -142,6 +146,10 @@ class WorkerGroup:
         )
         if worker.role == "produce" and self.context.workload.partitioner == "round-robin":
             settings["partitioner"] = "round-robin"
+        if worker.role == "produce" and (most := self.context.entry.outstanding_in(self.context.workload)):
+            settings["outstanding"] = str(most)
+        if worker.role == "consume" and self.context.groups:
+            settings["commit"] = self.context.commit
         return settings
 
     def wait(self, condition: Callable[[], object], timeout_s: float) -> bool:
@@ -209,7 +217,12 @@ class WorkerGroup:
         }
         samples |= self.context.cluster.samples(quick=False)
         snapshot = Snapshot(
-            began_ns, samples, sample_host(), time.process_time_ns(), psutil.Process().memory_info().rss
+            began_ns,
+            samples,
+            sample_host(),
+            time.process_time_ns(),
+            psutil.Process().memory_info().rss,
+            self.context.cluster.relay_cpu_ns(),
         )
         planned: dict[str, frozenset[int]] = {worker.name: worker.cpus for worker in self.workers}
         for name, sample in samples.items():

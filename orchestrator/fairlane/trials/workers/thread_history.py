@@ -28,6 +28,7 @@ class ThreadHistory:
         self.threads: dict[int, ThreadSample] = {}
         self.last_seen_ns: dict[int, int] = {}
         self.stopped_at_ns: list[int] = []
+        self._rss_peaks: list[tuple[int, int]] = []  # when, and bytes that no later sample has reached
         self._jit_ns: deque[tuple[int, int, int]] = deque(maxlen=256)  # when, run, waited
 
     def note(self, sample: ProcessSample) -> None:
@@ -39,6 +40,12 @@ class ThreadHistory:
         )
         if sample.stopped:
             self.stopped_at_ns.append(sample.at_ns)
+        while self._rss_peaks and self._rss_peaks[-1][1] <= sample.rss_bytes:
+            self._rss_peaks.pop()
+        self._rss_peaks.append((sample.at_ns, sample.rss_bytes))
+
+    def peak_rss_since(self, since_ns: int) -> int:
+        return next((size for at_ns, size in self._rss_peaks if at_ns >= since_ns), 0)
 
     def jit_use(self, look_back_s: float, not_before_ns: int = 0) -> JitUse | None:
         """None until that much time has been watched."""

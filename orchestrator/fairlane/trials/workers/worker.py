@@ -49,6 +49,7 @@ class Point(NamedTuple):
     bytes: int
     gc_ns: int | None
     backlog: int  # of a producer
+    polls: int  # of a consumer
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,7 @@ class Worker:
         self.next_due_ns = counts.next_due_ns or self.next_due_ns
         add_sample(
             self.points,
-            Point(counts.at_ns, self.messages, counts.bytes, counts.gc_ns, self.backlog),
+            Point(counts.at_ns, self.messages, counts.bytes, counts.gc_ns, self.backlog, counts.polls),
             self._edges_ns,
         )
         if isinstance(counts, Done):

@@ -7,7 +7,10 @@ source: harness-python
 build: [sh, "{source}/build.sh", "aiokafka[lz4,snappy,zstd]", greenlet]
 run: [sh, "{source}/run.sh", "{build}", aiokafka]
 null_client: true
-features: [groups, bursts, turns]
+features: [groups, bursts, turns, headers, topics, outstanding, work]
+options:
+  api: {default: poll, choices: [poll, iterator], help: "poll takes many records a call, and iterator one"}
+  poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}
 settings:
   bootstrap: bootstrap_servers
   partitioner: {}
@@ -30,7 +33,17 @@ settings:
         receive.buffer.bytes: {fixed: -1}
         retry.backoff.ms: {to: retry_backoff_ms}
         metadata.max.age.ms: {to: metadata_max_age_ms}
-    defaults: {acks: 1, enable_idempotence: false, compression_type: none, max_request_size: 1048576}
+    defaults:
+      acks: 1
+      enable_idempotence: false
+      compression_type: none
+      linger_ms: 0
+      max_batch_size: 16384
+      max_request_size: 1048576
+      <<: &usual
+        request_timeout_ms: 40000
+        retry_backoff_ms: 100
+        metadata_max_age_ms: 300000
   consume:
     connection: {enable_auto_commit: false, auto_offset_reset: latest}
     others: [auto_commit_interval_ms]
@@ -48,7 +61,15 @@ settings:
       group.protocol: {fixed: classic}
       enable.auto.commit: {to: enable_auto_commit}
       auto.offset.reset: {to: auto_offset_reset}
-    defaults: {check_crcs: true, isolation_level: read_uncommitted}
+    defaults:
+      <<: *usual
+      fetch_min_bytes: 1
+      fetch_max_bytes: 52428800
+      max_partition_fetch_bytes: 1048576
+      fetch_max_wait_ms: 500
+      max_poll_records: none
+      check_crcs: true
+      isolation_level: read_uncommitted
   before:
     0.11.0: {produce: {rules: {compression.lz4.level: {fixed: 9}}}}
 hypotheses:

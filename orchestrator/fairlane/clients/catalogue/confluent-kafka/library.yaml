@@ -7,9 +7,11 @@ source: harness-python
 build: [sh, "{source}/build.sh", confluent-kafka]
 run: [sh, "{source}/run.sh", "{build}", confluent-kafka]
 null_client: true
-features: [groups, bursts, turns]
+features: [groups, bursts, turns, headers, topics, outstanding, work]
 options:
   poll_batch: {use: job, default: 500, least: 1, help: The most records that one call takes}
+  api: {default: poll, choices: [poll, iterator], help: "poll takes many records a call, and iterator one"}
+  poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}
 threads: librdkafka
 settings: librdkafka
 settings_version: version

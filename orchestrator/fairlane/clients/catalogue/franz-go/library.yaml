@@ -7,10 +7,11 @@ source: harness-go
 build: [sh, "{source}/build.sh", github.com/twmb/franz-go, franz]
 run: ["{build}/harness"]
 null_client: true
-features: [groups, bursts, turns]
+features: [groups, bursts, turns, headers, topics, outstanding, work]
 options:
   poll_batch: {default: 0, least: 0, help: "The most records that one call takes; 0 takes all that are ready"}
   gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}
+  poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}
 settings:
   partitioner:
     setting: RecordPartitioner
@@ -56,6 +57,13 @@ settings:
       ProducerBatchCompression: snappy
       ProducerBatchMaxBytes: 1000012
       BrokerMaxWriteBytes: 104857600
+      ProducerLinger: 10
+      MaxProduceRequestsInflightPerBroker: 1
+      MaxBufferedBytes: 0
+      RecordRetries: unlimited
+      RecordDeliveryTimeout: 0
+      ProduceRequestTimeout: 10000
+      MetadataMaxAge: 300000
   consume:
     connection: {DisableAutoCommit: true}
     commit:
@@ -79,7 +87,18 @@ settings:
       request.timeout.ms: {to: RequestTimeoutOverhead, range: [1000, 900000], clamp: true}
       enable.auto.commit: {to: DisableAutoCommit, values: *opposite, back: *opposite}
       auto.offset.reset: {fixed: latest}
-    defaults: {ServerSideBalancer: false, DisableFetchCRCValidation: false, FetchIsolationLevel: 0}
+    defaults:
+      ServerSideBalancer: false
+      DisableFetchCRCValidation: false
+      FetchIsolationLevel: 0
+      FetchMinBytes: 1
+      FetchMaxBytes: 52428800
+      FetchMaxPartitionBytes: 1048576
+      FetchMaxWait: 5000
+      RequestTimeoutOverhead: 10000
+      MetadataMaxAge: 300000
+    cautions:
+      - starts a new group at the earliest record, and most others at the latest; see ConsumeResetOffset
   before:
     1.22.0:
       produce:
@@ -93,6 +112,7 @@ settings:
       produce:
         rules:
           compression.gzip.level: {fixed: -1, since: 1.21.4} # WithLevel was ignored
+    1.20.0: {produce: {defaults: {ProducerLinger: 0}}}
 hypotheses:
   - role: produce
     symptom: [rate, queueing]

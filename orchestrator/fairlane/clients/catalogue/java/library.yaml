@@ -8,11 +8,12 @@ build: [sh, "{source}/build.sh"]
 run: [sh, "{source}/run.sh", "{build}", "{profile}", "{jvm_flags}"]
 jit: true
 null_client: true
-features: [groups, bursts, repeats, turns]
+features: [groups, bursts, repeats, turns, headers, topics, outstanding, work]
 options:
   jvm_flags: {use: command, default: [], help: "Flags for the JVM, such as [-Xms2g, -Xmx2g]"}
   jdk: {use: toolchain, default: null, help: "The JDK's major version; by default the host's"}
   profile: {use: command, default: false, help: "Keep a Flight Recorder file; the trial enters no verdict"}
+  poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}
 threads: [jvm, {"kafka-producer-|kafka-coordinat|consumer_backgr": network}]
 settings: java
 settings_version: version

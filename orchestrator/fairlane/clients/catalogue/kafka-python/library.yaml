@@ -8,9 +8,11 @@ source: harness-python
 build: [sh, "{source}/build.sh", kafka-python, crc32c, lz4, python-snappy, zstandard]
 run: [sh, "{source}/run.sh", "{build}", kafka-python]
 null_client: true
-features: [groups, bursts, turns]
+features: [groups, bursts, turns, headers, topics, outstanding, work]
 options:
   max_outstanding: {default: 10000, least: 1, help: "The most unacknowledged records, within 1 GiB; the library has no bound"}
+  api: {default: poll, choices: [poll, iterator], help: "poll takes many records a call, and iterator one"}
+  poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}
 threads: {kafka-io: network}
 settings:
   bootstrap: bootstrap_servers
@@ -46,6 +48,15 @@ settings:
       enable_idempotence: true
       compression_type: none
       linger_ms: 0
+      batch_size: 16384
+      max_in_flight_requests_per_connection: 5
+      retries: inf
+      max_block_ms: 60000
+      <<: &usual
+        send_buffer_bytes: none
+        receive_buffer_bytes: none
+        retry_backoff_ms: 100
+        metadata_max_age_ms: 300000
       max_request_size: 1048576
       request_timeout_ms: 30000
       delivery_timeout_ms: 120000
@@ -68,6 +79,11 @@ settings:
       auto.offset.reset: {to: auto_offset_reset}
     floors: {request_timeout_ms: [fetch_max_wait_ms, 1], connections_max_idle_ms: [request_timeout_ms, 1]}
     defaults:
+      <<: *usual
+      fetch_min_bytes: 1
+      fetch_max_bytes: 52428800
+      max_partition_fetch_bytes: 1048576
+      max_poll_records: 500
       check_crcs: true
       isolation_level: read_uncommitted
       fetch_max_wait_ms: 500
@@ -83,6 +99,7 @@ settings:
           enable.idempotence: {fixed: false, since: 2.2.0}
           delivery.timeout.ms: {since: 2.2.0}
         floors: {}
+        defaults: {retries: 0}
       consume:
         rules:
           isolation.level: {fixed: read_uncommitted, since: 2.2.0}

@@ -6,11 +6,12 @@ source: harness-rust
 build: [sh, "{source}/build.sh"]
 run: [sh, "{source}/run.sh", "{build}"]
 null_client: true
-features: [groups, bursts, turns]
+features: [groups, bursts, turns, headers, topics, outstanding, work]
 options:
   librdkafka: {use: build, default: 2.12.1, help: The librdkafka version that is compiled in}
   poll_batch: {use: job, default: 500, least: 1, help: The most records that one poll takes}
   batch_call: {use: job, default: false, help: "Poll by librdkafka's batch call, which the crate does not offer"}
+  poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}
 threads: librdkafka
 settings: librdkafka
 settings_version: librdkafka

@@ -7,7 +7,7 @@ source: harness-go
 build: [sh, "{source}/build.sh", github.com/IBM/sarama, sarama]
 run: ["{build}/harness"]
 null_client: true
-features: [groups, bursts, turns]
+features: [groups, bursts, turns, headers, topics, outstanding, work]
 options:
   poll_batch: {default: 500, least: 1, help: The most records that one poll takes from its channels}
   gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}
@@ -16,7 +16,7 @@ settings:
     setting: Producer.Partitioner
     murmur2: NewMurmur2Partitioner
     since: 1.50.0
-    back: {NewHashPartitioner: fnv1a, NewReferenceHashPartitioner: fnv1a}
+    back: {NewHashPartitioner: fnv1a, NewReferenceHashPartitioner: fnv1a without its sign bit}
   security: go
   produce:
     rules:
@@ -54,6 +54,14 @@ settings:
       Producer.Compression: none
       Producer.MaxMessageBytes: 1048576
       MaxRequestSize: 104857600
+      Producer.Partitioner: NewHashPartitioner
+      Producer.Flush.Frequency: 0
+      Producer.Retry.Max: 3
+      Producer.Retry.Backoff: 100
+      Net.MaxOpenRequests: 5
+      <<: &usual
+        Net.ReadTimeout: 30000
+        Metadata.RefreshFrequency: 600000
   consume:
     connection: {Consumer.Offsets.AutoCommit.Enable: false}
     commit:
@@ -75,7 +83,12 @@ settings:
       request.timeout.ms: {to: Net.ReadTimeout, range: [1, 2147483647]}
       enable.auto.commit: {to: Consumer.Offsets.AutoCommit.Enable}
       auto.offset.reset: {fixed: latest}
-    defaults: {Consumer.IsolationLevel: 0}
+    defaults:
+      <<: *usual
+      Consumer.IsolationLevel: 0
+      Consumer.Fetch.Min: 1
+      Consumer.Fetch.Default: 1048576
+      Consumer.MaxWaitTime: 500
   before:
     1.48.0:
       produce:

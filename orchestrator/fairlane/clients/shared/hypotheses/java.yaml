@@ -18,3 +18,13 @@
   when: {receive.buffer.bytes: {above: 0, below: 262144}, wire_bytes_per_msg: {above: 2000}}
   because: A small socket buffer takes many reads for each fetch, on the thread that also parses the records.
   try: [{receive.buffer.bytes: -1}]
+- role: produce
+  symptom: [round-trips]
+  when: {max.in.flight.requests.per.connection: {below: 5}}
+  because: It sends no more until an answer comes, so each round trip carries only a few requests.
+  try: [{max.in.flight.requests.per.connection: 5}]
+- role: produce
+  symptom: [round-trips]
+  when: {batch.size: {below: 131072}}
+  because: A round trip carries only so many requests, and small batches make small requests.
+  try: [{batch.size: 131072}]

@@ -6,7 +6,7 @@
     the broker, where a bound would let records gather into batches.
   try: [{max.in.flight.requests.per.connection: 5}, {max.in.flight.requests.per.connection: 1}]
 - role: produce
-  symptom: [one-request-at-a-time]
+  symptom: [one-request-at-a-time, round-trips]
   when: {batch.size: {below: 262144}}
   because: librdkafka puts one partition's batch in each request, so small batches make small requests.
   try: [{batch.size: 262144}, {batch.size: 1000000}]
@@ -15,3 +15,8 @@
   when: {fetch.queue.backoff.ms: {above: 50}}
   because: Once its queue of fetched records is full, librdkafka stops fetching for fetch.queue.backoff.ms.
   try: [{fetch.queue.backoff.ms: 10}]
+- role: produce
+  symptom: [round-trips]
+  when: {max.in.flight.requests.per.connection: {below: 5}}
+  because: It sends no more until an answer comes, so each round trip carries only a few requests.
+  try: [{max.in.flight.requests.per.connection: 5}]

@@ -13,7 +13,13 @@ produce:
     compression.lz4.level: {since: 3.8.0}
     compression.zstd.level: {since: 3.8.0}
     retry.backoff.max.ms: {since: 3.7.0}
-  defaults: {acks: all, enable.idempotence: true, compression.type: none}
+  defaults:
+    acks: all
+    enable.idempotence: true
+    compression.type: none
+    linger.ms: 5
+    retry.backoff.ms: 100
+    metadata.max.age.ms: 300000
 consume:
   connection: {enable.auto.commit: false, auto.offset.reset: latest}
   others: [auto.commit.interval.ms]
@@ -22,8 +28,9 @@ consume:
   rules:
     group.protocol: {since: 3.7.0}
     retry.backoff.max.ms: {since: 3.7.0}
-  defaults: {check.crcs: true, isolation.level: read_uncommitted}
+  defaults: {check.crcs: true, isolation.level: read_uncommitted, metadata.max.age.ms: 300000}
 before:
+  4.0.0: {produce: {defaults: {linger.ms: 0}}}
   3.8.0:
     produce:
       rules:

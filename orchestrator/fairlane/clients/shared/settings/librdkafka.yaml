@@ -9,6 +9,7 @@ aliases:
   message.timeout.ms: delivery.timeout.ms
   fetch.message.max.bytes: max.partition.fetch.bytes
 unset: [inherit] # a topic's codec, when it follows the client's
+no_delay: socket.nagle.disable
 partitioner:
   setting: partitioner
   murmur2: murmur2_random
@@ -82,6 +83,8 @@ produce:
     socket.receive.buffer.bytes: 0
     queue.buffering.backpressure.threshold: 1
     partitioner: consistent_random
+    retry.backoff.ms: 100
+    topic.metadata.refresh.interval.ms: 300000
 
 consume:
   # librdkafka assigns no partition without a group, even if nobody joins it.
@@ -136,6 +139,9 @@ consume:
     socket.timeout.ms: 60000
     socket.send.buffer.bytes: 0
     socket.receive.buffer.bytes: 0
+    topic.metadata.refresh.interval.ms: 300000
+  cautions:
+    - commits in the background what it has handed over, finished or not; see enable.auto.offset.store
 
 before:
   2.4.0:
