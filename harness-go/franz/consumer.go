@@ -95,10 +95,7 @@ func (c *consumer) Read(ctx context.Context, offsets map[harness.Partition]int64
 }
 
 func (c *consumer) poll(ctx context.Context) kgo.Fetches {
-	timeoutMs := c.job.Options.PollTimeoutMs
-	if timeoutMs != nil && *timeoutMs == 0 {
-		ctx = nil // franz-go's way to ask only for what is ready
-	} else if timeoutMs != nil {
+	if timeoutMs := c.job.Options.PollTimeoutMs; timeoutMs != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, time.Duration(*timeoutMs)*time.Millisecond)
 		defer cancel()

@@ -120,7 +120,12 @@ def _facts(analysis: Analysis, cell: Cell) -> dict[tuple[str, str], Mapping[str,
         ("settings", "broker"): scenario.broker.model_dump(
             exclude={"version": True, "external": {"properties"}}
         ),
-        ("settings", "client"): {**settings, "options": entry.options, "commit": entry.of("consume").commit},
+        ("settings", "client"): {
+            **settings,
+            "options": entry.options,
+            "commit": entry.of("consume").commit,
+            "outstanding": entry.outstanding,
+        },
     }
 
 
