@@ -3,7 +3,7 @@ FAIRLANE := $(VENV)/bin/fairlane
 READY := $(VENV)/.ready
 
 # Recipes read these from the environment, so that the shell never parses a user's path.
-export STUDY RUN HOST ARGS LIBRARY ONLY PYTHON
+export STUDY RUN HOST ARGS LIBRARY ONLY COMMIT PYTHON
 
 .PHONY: help setup demo docker-demo study run status logs stop resume report test test-all lint bench lock \
 	reference remote-run remote-status remote-fetch

@@ -14,10 +14,12 @@ PARTS = (
     "containers",
     "render",
     "harnesses",
+    "previous",
     "pacing",
     "capacity",
     "sampling",
     "explain",
+    "tune",
 )
 
 

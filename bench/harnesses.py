@@ -100,10 +100,15 @@ def scenarios_of(name: str) -> list[dict[str, object]]:
     ]
 
 
-def measure() -> Iterator[bool]:
+def chosen_libraries() -> list[str]:
     names = (os.environ.get("LIBRARY") or ",".join(_TARGETS)).split(",")
     if unknown := [name for name in names if name not in _TARGETS]:
         sys.exit(f"LIBRARY={unknown[0]} has no benchmark. Choose from {', '.join(_TARGETS)}.")
+    return names
+
+
+def measure() -> Iterator[bool]:
+    names = chosen_libraries()
     with TemporaryDirectory() as scratch:
         clients = {}
         for name in names:

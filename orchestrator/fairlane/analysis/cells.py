@@ -1,10 +1,11 @@
 """One client's trials in one scenario, over all rounds."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
+from fairlane.clients.java_terms import as_number
 from fairlane.model.metrics import JUDGED, METRICS
 from fairlane.model.study import Broker, Role, Workload
 from fairlane.model.trial import Trial
@@ -61,6 +62,15 @@ class Cell:
 
     def typical(self, metric: str) -> float | None:
         return median(self.figures[metric]) if metric in self.figures else None
+
+    def readings(self, role: Role, own_settings: Mapping[str, str]) -> dict[str, float | None]:
+        """What a hypothesis can ask about: figures, and settings by Java's name or the library's."""
+        settings = {
+            **own_settings,
+            **{name: value for (of, name), value in self.common.items() if of == role},
+        }
+        numbers = {name: as_number(value) for name, value in settings.items()}
+        return numbers | {metric: self.typical(metric) for metric in self.figures}
 
     def why_missing(self, metric: str) -> str | None:
         """Why no trial has this figure, or None when one has."""

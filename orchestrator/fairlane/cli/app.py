@@ -30,6 +30,7 @@ app = typer.Typer(
 
 for command in (
     run.run,
+    run.tune,
     run.resume,
     control.status,
     control.logs,

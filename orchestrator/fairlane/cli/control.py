@@ -29,7 +29,7 @@ def status(
         return
     lines = [
         f"{found.run}: {found.state}" + (f" as process {found.pid}" if found.pid else ""),
-        f"{found.done} of {found.total} trials, {len(found.failures)} failed"
+        found.progress(" of ")
         + (f", about {format_duration(found.seconds_left)} left" if found.state != "finished" else ""),
         *(
             f"  round {each.round}, {each.scenario}, {each.client}: {each.status}: {each.reason}"
@@ -87,7 +87,7 @@ def ls() -> None:
     for folder in folders:
         try:
             found = read_status(folder)
-            summary = f"{found.state:8}  {found.done}/{found.total} trials, {len(found.failures)} failed"
+            summary = f"{found.state:8}  {found.progress('/')}"
         except FairlaneError as error:
             summary, code = f"unreadable: {error}", error.exit_code
         print(printable(f"{folder.path!s:{max(len(str(each.path)) for each in folders)}}  {summary}"))

@@ -1,4 +1,4 @@
-"""The commands that measure: run and resume."""
+"""The commands that measure: run, tune and resume."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,11 +6,36 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fairlane.cli.explain import follow_up
-from fairlane.cli.shared import RunArgument, RuntimeOption, move_into_container_without_proc, runtime_of, say
+from fairlane.cli.shared import (
+    RunArgument,
+    RuntimeName,
+    RuntimeOption,
+    move_into_container_without_proc,
+    runtime_of,
+    say,
+)
 
 if TYPE_CHECKING:
+    from fairlane.model.manifest import Invocation
     from fairlane.results.folder import RunFolder
 
+StudyArgument = Annotated[
+    str, typer.Argument(metavar="STUDY", help="A study file, or a built-in study's name.")
+]
+OutOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The run's folder, new or empty. By default under results/."),
+]
+ClientsOption = Annotated[str | None, typer.Option(metavar="A,B", help="Only these clients.")]
+OnlyOption = Annotated[
+    list[str] | None, typer.Option(metavar="GLOB", help="Only scenarios whose id matches. Can be repeated.")
+]
+SeedOption = Annotated[int | None, typer.Option(metavar="N", help="Decides the order. By default random.")]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Changes a study key, such as defaults.duration=5s."),
+]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show the plan, and start nothing.")]
 DetachOption = Annotated[
     bool,
     typer.Option("--detach", help="Return after the builds and a preflight, and go on in the background."),
@@ -18,16 +43,10 @@ DetachOption = Annotated[
 
 
 def run(
-    study: Annotated[str, typer.Argument(metavar="STUDY", help="A study file, or a built-in study's name.")],
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The run's folder, new or empty. By default under results/."),
-    ] = None,
-    clients: Annotated[str | None, typer.Option(metavar="A,B", help="Only these clients.")] = None,
-    only: Annotated[
-        list[str] | None,
-        typer.Option(metavar="GLOB", help="Only scenarios whose id matches. Can be repeated."),
-    ] = None,
+    study: StudyArgument,
+    out: OutOption = None,
+    clients: ClientsOption = None,
+    only: OnlyOption = None,
     rounds: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="In place of the study's rounds.")
     ] = None,
@@ -35,39 +54,68 @@ def run(
         str | None,
         typer.Option(metavar="TIME", help="Fit the rounds, windows and scenarios to this time, such as 2h."),
     ] = None,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Decides the order. By default random.")
-    ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Changes a study key, such as defaults.duration=5s."),
-    ] = None,
+    seed: SeedOption = None,
+    overrides: SetOption = None,
     runtime: RuntimeOption = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and start nothing.")] = False,
+    dry_run: DryRunOption = False,
     detach: DetachOption = False,
 ) -> None:
     """Run a study, print its summary, and write report.html into the run's folder."""
+    invocation = _invocation(study, clients, only, overrides, rounds=rounds, budget=budget)
+    if folder := _create(invocation, seed, runtime, out, dry_run=dry_run):
+        carry_out(folder, detach=detach)
+
+
+def tune(
+    study: StudyArgument,
+    budget: Annotated[str, typer.Option(metavar="TIME", help="For the search and its proof, such as 30m.")],
+    out: OutOption = None,
+    clients: ClientsOption = None,
+    only: OnlyOption = None,
+    seed: SeedOption = None,
+    overrides: SetOption = None,
+    runtime: RuntimeOption = None,
+    dry_run: DryRunOption = False,
+    detach: DetachOption = False,
+    as_json: Annotated[bool, typer.Option("--json", help="As a JSON list, by client and scenario.")] = False,
+) -> None:
+    """Search for each client's best settings with equal effort, and prove them in fresh rounds."""
+    invocation = _invocation(study, clients, only, overrides, command="tune", budget=budget)
+    if folder := _create(invocation, seed, runtime, out, dry_run=dry_run):
+        carry_out(folder, detach=detach, as_json=as_json)
+
+
+def _invocation(
+    study: str, clients: str | None, only: list[str] | None, overrides: list[str] | None, **more: object
+) -> "Invocation":
+    from fairlane.model.manifest import Invocation
+
+    names = [name.strip() for name in clients.split(",")] if clients is not None else []
+    return Invocation.model_validate(
+        {"study": study, "clients": names, "only": only or (), "overrides": overrides or (), **more}
+    )
+
+
+def _create(
+    invocation: "Invocation",
+    seed: int | None,
+    runtime: RuntimeName | None,
+    out: Path | None,
+    *,
+    dry_run: bool,
+) -> "RunFolder | None":
     if not dry_run:
         move_into_container_without_proc()
-    from fairlane.model.manifest import Invocation
     from fairlane.runner.create import create_run, propose
     from fairlane.runner.dry_run import describe_proposal
 
-    invocation = Invocation(
-        study=study,
-        clients=tuple(name.strip() for name in clients.split(",")) if clients is not None else (),
-        only=tuple(only or ()),
-        rounds=rounds,
-        budget=budget,
-        overrides=tuple(overrides or ()),
-    )
     proposal = propose(invocation, seed, runtime_of(runtime))
     if dry_run:
         print(*describe_proposal(proposal), sep="\n")
-        return
+        return None
     for note in proposal.study.notes:
         say(f"Note: {note}")
-    carry_out(create_run(proposal, out, say), detach=detach)
+    return create_run(proposal, out, say)
 
 
 def resume(run: RunArgument = None, detach: DetachOption = False) -> None:
@@ -86,7 +134,7 @@ def resume(run: RunArgument = None, detach: DetachOption = False) -> None:
         carry_out(folder, detach=detach)
 
 
-def carry_out(folder: "RunFolder", *, detach: bool) -> None:
+def carry_out(folder: "RunFolder", *, detach: bool, as_json: bool = False) -> None:
     if detach:
         _detach(folder)
         return
@@ -98,11 +146,15 @@ def carry_out(folder: "RunFolder", *, detach: bool) -> None:
     with watching() as watcher:
         work_on(folder, watcher)
     from fairlane.report.terminal.summary import print_summary
+    from fairlane.report.terminal.tuning import print_tuning
 
     stored = read_run(folder)
-    print_summary(stored)
+    if as_json:
+        print(folder.tuned_rows.read_text(encoding="utf-8"), end="")
+    else:
+        (print_tuning if stored.manifest.tuning else print_summary)(stored)
     if folder.report.exists():
-        print(f"\nReport: {folder.report}")
+        (say if as_json else print)(f"\nReport: {folder.report}")
     raise typer.Exit(exit_code_of(stored.trials))
 
 
@@ -115,8 +167,9 @@ def _detach(folder: "RunFolder") -> None:
         raise typer.Exit(code)
     status = read_status(folder)
     if status.pid:
+        trials = f"{status.total - status.done} trials and " * (status.search_trials is None)
         say(
-            f"Detached as process {status.pid}, with {status.total - status.done} trials and about "
+            f"Detached as process {status.pid}, with {trials}about "
             f"{format_duration(status.seconds_left)} to go. You can log out.\n"
             "Follow it with `fairlane status` or `fairlane logs -f`, and end it with `fairlane stop`."
         )

@@ -1,5 +1,7 @@
 """What is known to hold a library back. The descriptions go into the JSON Schema."""
 
+from collections.abc import Mapping, Set
+
 from pydantic import Field, field_validator
 
 from fairlane.clients.data_files import Strict, Text
@@ -35,6 +37,10 @@ class Hypothesis(Strict):
     """The mechanism, in a sentence."""
     attempts: tuple[dict[str, Text], ...] = Field(alias="try", min_length=1)
     """Sets of settings in the library's own names, tried in order. One that changes a guarantee is not."""
+
+    def fits(self, symptoms: Set[LimitKind], readings: Mapping[str, float | None]) -> bool:
+        within = (bounds.hold_for(readings.get(name)) for name, bounds in self.when.items())
+        return all(within) and not symptoms.isdisjoint(self.symptom)
 
     @field_validator("attempts")
     @classmethod

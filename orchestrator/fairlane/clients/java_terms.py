@@ -109,3 +109,8 @@ def as_number(text: str) -> float | None:
 
 def as_text(number: float) -> str:
     return str(int(number)) if number == int(number) else str(number)
+
+
+def is_same(value: str, other: str) -> bool:
+    number = as_number(value)
+    return value.lower() == other.lower() if number is None else number == as_number(other)

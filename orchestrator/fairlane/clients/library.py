@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.settings_map import SettingsMap, is_from
+from fairlane.clients.tuning_space import TuningSpace
 from fairlane.model.study import Option, Role
 from fairlane.model.trial import ThreadRole
 
@@ -48,16 +49,18 @@ class Library:
     features: tuple[Feature, ...] = ()
     settings: SettingsMap = field(default_factory=SettingsMap)
     hypotheses: tuple[Hypothesis, ...] = ()
+    tuning: TuningSpace = field(default_factory=TuningSpace)
     oldest_version: str | None = None
     settings_version: str | None = None  # "version", or the option that chooses among the map's `before`
 
     def at(self, version: str, options: Mapping[str, Option] | None = None) -> Self:
-        """With the settings map of that version. A second call changes nothing."""
-        if self.settings_version is None or not self.settings.before:
+        """With the settings of that version. A second call changes nothing."""
+        if self.settings_version is None:
             return self
         if option := self.options.get(self.settings_version):
             version = str((options or {}).get(self.settings_version, option.default))
-        return replace(self, settings=self.settings.at(version))
+        settings, tuning = self.settings.at(version), self.tuning.at(version)
+        return replace(self, settings=settings, tuning=tuning, settings_version=None)
 
     def version_refusal(self, version: str) -> str | None:
         if (

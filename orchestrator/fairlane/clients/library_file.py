@@ -8,10 +8,13 @@ from pydantic import Field, field_validator, model_validator
 
 from fairlane.clients.data_files import SHARED, Strict, Text, read_yaml
 from fairlane.clients.hypotheses import Hypothesis
+from fairlane.clients.java_terms import CODEC, JAVA_SETTINGS
 from fairlane.clients.library import Feature, ThreadPatterns
+from fairlane.clients.promises import why_never_tuned
 from fairlane.clients.settings_map import Changes, SettingsMap
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.clients.threads import SHARED_THREADS
+from fairlane.clients.tuning_space import TuningSpace
 from fairlane.model.study import Option, Role
 from fairlane.model.trial import ThreadRole
 
@@ -80,6 +83,8 @@ class LibraryFile(Strict):
     `version`. Without this key a shared map is taken at its newest, since a binding has its own versions."""
     hypotheses: tuple[Hypothesis, ...] = ()
     """`java`, `librdkafka`, or a list of its own, for `fairlane explain`."""
+    tuning: TuningSpace = TuningSpace()
+    """`java`, `librdkafka`, or a space of its own, for `fairlane tune`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -104,6 +109,11 @@ class LibraryFile(Strict):
     def _shared_hypotheses(cls, value: Any) -> Any:
         return _read_shared("hypotheses", "list", value) if isinstance(value, str) else value
 
+    @field_validator("tuning", mode="before", json_schema_input_type=TuningSpace | str)
+    @classmethod
+    def _shared_space(cls, value: Any) -> Any:
+        return _read_shared("tuning", "space", value) if isinstance(value, str) else value
+
     @field_validator("threads", mode="before", json_schema_input_type=_Threads | list[_Threads])
     @classmethod
     def _shared_threads(cls, value: Any) -> list[tuple[str, ThreadRole]]:
@@ -115,6 +125,16 @@ class LibraryFile(Strict):
         for name, option in self.options.items():
             if option.use == "command" and not any(f"{{{name}}}" in word for word in self.run):
                 raise ValueError(f"options.{name} would do nothing; put {{{name}}} in `run`")
+        return self
+
+    @model_validator(mode="after")
+    def _space_holds_no_promise(self) -> Self:
+        for role in JAVA_SETTINGS:
+            for name in self.tuning.of(role):
+                if refusal := why_never_tuned(self.settings, role, name):
+                    raise ValueError(f"tuning: {name}: {refusal}")
+                if self.settings.main_name(name) in self.settings.native_names(role, CODEC):
+                    raise ValueError(f"tuning: {name}: the codec is tuned only where a study asks; remove it")
         return self
 
     @model_validator(mode="after")

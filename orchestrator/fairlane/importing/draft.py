@@ -1,9 +1,6 @@
 """A study in the making, and the list of what did not fit into it."""
 
-import io
 from dataclasses import dataclass, field
-
-from ruamel.yaml import YAML
 
 from fairlane.clients import load_library
 from fairlane.clients.refusals import client_refusal
@@ -17,6 +14,7 @@ from fairlane.study.syntax import units
 from fairlane.study.syntax.keys import reader_of
 from fairlane.study.syntax.mistakes import StudyError
 from fairlane.study.syntax.tree import Scalar
+from fairlane.study.writing import as_yaml, unquoted
 
 __all__ = ["Draft", "Keys"]
 
@@ -47,8 +45,7 @@ class Draft:
         except BadValueError as error:
             self.leave_out(source, what, str(error).partition(";")[0])
         else:
-            is_count = typed.isascii() and typed.removeprefix("-").isdecimal()
-            keys[path] = int(typed) if is_count else {"true": True, "false": False}.get(typed, typed)
+            keys[path] = unquoted(typed)
 
     def put_client_settings(self, keys: Keys, file: SettingsFile, role: Role, source: str) -> None:
         reason = "to use that cluster, name its file in broker.external.properties"
@@ -108,9 +105,4 @@ class Draft:
 
 
 def _yaml_of(scenarios: list[Keys]) -> str:
-    yaml, text = YAML(), io.StringIO()
-    yaml.indent(sequence=4, offset=2)
-    yaml.width = 4096
-    yaml.representer.ignore_aliases = lambda _: True
-    yaml.dump(_HEAD | {"scenarios": scenarios}, text)
-    return text.getvalue()
+    return as_yaml(_HEAD | {"scenarios": scenarios})

@@ -29,7 +29,8 @@ LimitKind = Literal[
 ]
 Standing = Literal["observed", "suspected", "confirmed", "refuted"]
 Topic = Literal["limit", "gap", "figures", "settings", "unseen", "hypothesis", "search", "guarantees"]
-Stage = Literal["gap", "screen", "search", "confirm"]
+# Of `explain --verify`, and of `tune`: start, search and trim.
+Stage = Literal["gap", "screen", "search", "confirm", "start", "trim"]
 GapKey = tuple[str, str, str | None, str | None]
 
 

@@ -1,10 +1,12 @@
 """How a run was made. Nothing in it changes once the rounds have begun."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from fairlane.model.base import Frozen
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.study import Study
+from fairlane.model.tuning import Tuning
 
 FORMAT = 1
 
@@ -42,6 +44,7 @@ class BuildRecord(Frozen):
 class Invocation(Frozen):
     """The command line, kept to print the command that reruns a run or a scenario."""
 
+    command: Literal["run", "tune"] = "run"
     study: str  # as typed
     clients: tuple[str, ...] = ()
     only: tuple[str, ...] = ()
@@ -69,6 +72,11 @@ class Manifest(Frozen):
     builds: tuple[BuildRecord, ...] = ()
     # By scenario id, in messages a second, where a rate depends on it. None if it could not be measured.
     capacities: dict[str, float | None] = {}
+    tuning: Tuning | None = None
+
+    @property
+    def is_searching(self) -> bool:
+        return self.tuning is not None and not self.tuning.is_searched
 
     @property
     def planned_trials(self) -> int:

@@ -258,6 +258,17 @@ class Unmatched(Frozen):
     values: dict[str, str]  # by client; "its own" where a library has no such setting
 
 
+class SearchPlan(Frozen):
+    """What `tune` may try in one scenario."""
+
+    spaces: dict[
+        str, dict[Role, dict[str, tuple[str, ...]]]
+    ]  # by client: its own settings, with their values
+    width: int  # the trials of a block: the client as it was, and its candidates
+    in_turns: bool
+    most_trials: int | None = None  # of each client, the proof included, within an existing cluster's caps
+
+
 class Scenario(Frozen):
     id: str
     name: str
@@ -270,6 +281,7 @@ class Scenario(Frozen):
     agreed: dict[Role, dict[str, str]] = {}  # what `match` chose for these clients, by Java's names
     unmatched: tuple[Unmatched, ...] = ()
     why_no_turns: str | None = None  # under `interleave: auto`
+    search: SearchPlan | None = None  # only under `tune`
 
     @property
     def running(self) -> list[Entry]:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from fairlane.clients.hypotheses import Bounds, Hypothesis
 from fairlane.clients.library_file import LibraryFile, OptionFile
 from fairlane.clients.settings_map import Changes, Need, Partitioner, RoleMap, Rule, SettingsMap
+from fairlane.clients.tuning_space import Range, TuningSpace
 from fairlane.protocol.messages import Counts, Instance, Order, Reply, WindowRecords
 from fairlane.reference.schemas import Schema
 
@@ -31,6 +32,8 @@ _LIBRARY_PARTS: dict[type[BaseModel], str] = {
     Need: "A need",
     Hypothesis: "A hypothesis",
     Bounds: "The bounds",
+    TuningSpace: "A tuning space",
+    Range: "A range",
 }
 _PROTOCOL_PARTS: dict[type[BaseModel], str] = {
     Instance: "An instance",

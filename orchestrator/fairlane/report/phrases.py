@@ -222,14 +222,14 @@ def _warmup(warmup: Warmup) -> str:
 def rerun_command(manifest: Manifest, scenario_id: str | None = None) -> str:
     """The command that repeats the run, or one scenario of it."""
     typed = manifest.invocation
-    words = ["fairlane", "run", f"./{typed.study}" if typed.study.startswith("-") else typed.study]
+    words = ["fairlane", typed.command, f"./{typed.study}" if typed.study.startswith("-") else typed.study]
     if typed.clients:
         words += ["--clients", ",".join(typed.clients)]
     for pattern in typed.only if scenario_id is None else [glob.escape(scenario_id)]:
         words += ["--only", pattern]
     if typed.rounds is not None:
         words += ["--rounds", str(typed.rounds)]
-    if typed.budget and scenario_id is None:
+    if typed.budget and (scenario_id is None or typed.command == "tune"):
         words += ["--budget", typed.budget]
     for override in typed.overrides:
         words += ["--set", override]

@@ -9,6 +9,7 @@ from fairlane.model.metrics import METRICS
 from fairlane.report import gates, phrases, provenance, trends
 from fairlane.report.findings import Findings
 from fairlane.report.summary import Summary, measured, published
+from fairlane.report.tuning import TuningView
 from fairlane.results.reading import StoredRun
 
 
@@ -41,6 +42,7 @@ def names_of(run: StoredRun) -> dict[str, Any]:
     return {
         "findings": findings,
         "summary": Summary(findings),
+        "tuning": TuningView(findings.analysis) if manifest.tuning else None,
         "run": run,
         "manifest": manifest,
         "study": manifest.study,

@@ -34,6 +34,14 @@ class RunFolder:
         return self.path / "report.html"
 
     @property
+    def tuned_study(self) -> Path:
+        return self.path / "tuned.yaml"
+
+    @property
+    def tuned_rows(self) -> Path:
+        return self.path / "tuned.json"
+
+    @property
     def logs(self) -> Path:
         return self.path / "logs"
 

@@ -1,16 +1,16 @@
-"""The folder `explain` in a run: its follow-up trials, and what they showed."""
+"""Trials outside a run's rounds: those of `explain --verify` with what they showed, and those of `tune`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from fairlane.model.explanation import Finding, FollowUpTrial, GapKey, Inquiry, Verified
 from fairlane.results.folder import RunFolder
 from fairlane.results.reading import read_lines
-from fairlane.results.writing import write_whole
+from fairlane.results.writing import repair_last_line, write_whole, writing_to
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -18,10 +18,19 @@ Record = TypeVar("Record", bound=BaseModel)
 @dataclass(frozen=True)
 class FollowUps:
     run: RunFolder
+    command: Literal["explain", "tune"] = "explain"
 
     @property
     def folder(self) -> RunFolder:
-        return RunFolder(self.run.path / "explain")
+        return RunFolder(self.run.path / self.command)
+
+    def prepare(self) -> None:
+        """Makes the folder ready for more trials, also after a crash."""
+        with writing_to(self.folder.path):
+            self.folder.path.mkdir(exist_ok=True)
+            self.folder.make_logs()
+            self.run.make_logs()
+        repair_last_line(self.folder.trials, FollowUpTrial)
 
     def trials(self) -> list[FollowUpTrial]:
         return read_lines(self.folder.trials, FollowUpTrial)[0]

@@ -35,7 +35,10 @@ def pack(source: RunFolder, target: Path) -> None:
             shutil.copyfile(source.manifest, draft.manifest)
             events = (each for each in Journal(source).read() if each.event not in _RESOURCE_EVENTS)
             _write_lines(draft.journal, (each.model_dump_json(exclude_none=True) for each in events))
-            _copy_follow_ups(FollowUps(source), FollowUps(draft).folder)
+            for follow_ups in (FollowUps(source), FollowUps(source, "tune")):
+                _copy_follow_ups(follow_ups, FollowUps(draft, follow_ups.command).folder)
+            for path in filter(Path.exists, (source.tuned_study, source.tuned_rows)):
+                shutil.copyfile(path, draft.path / path.name)
             draft.path.rename(target)
     except OSError as error:
         raise HostError(f"Cannot write {target}: {error.strerror}. Name another folder.") from error

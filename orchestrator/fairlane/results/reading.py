@@ -39,12 +39,16 @@ class StoredRun:
         return len(self.trials) < self.manifest.planned_trials
 
     def series(self, trial: Trial) -> Series | None:
-        if trial.files is None:
-            return None
-        try:
-            return Series.model_validate_json(self.folder.series(trial.files).read_bytes())
-        except (OSError, ValidationError):
-            return None
+        return read_series(self.folder, trial)
+
+
+def read_series(folder: RunFolder, trial: Trial) -> Series | None:
+    if trial.files is None:
+        return None
+    try:
+        return Series.model_validate_json(folder.series(trial.files).read_bytes())
+    except (OSError, ValidationError):
+        return None
 
 
 def read_run(folder: RunFolder) -> StoredRun:

@@ -19,9 +19,8 @@ _TRIES = 3
 
 
 class BrokerKeeper:
-    def __init__(self, run_context: RunContext, estimator: Estimator, say: Say) -> None:
+    def __init__(self, run_context: RunContext, say: Say) -> None:
         self._run_context = run_context
-        self._estimator = estimator
         self._say = say
         self._site = BrokerSite(
             run_context.runtime,
@@ -35,7 +34,8 @@ class BrokerKeeper:
     def running(self) -> Broker | None:
         return self._cluster.spec if self._cluster else None
 
-    def ready(self, spec: Broker) -> Cluster:
+    def ready(self, spec: Broker, estimator: Estimator) -> Cluster:
+        """The estimator learns how long a start takes."""
         if self._cluster and self._cluster.spec == spec:
             return self._cluster
         if spec.external:
@@ -45,7 +45,7 @@ class BrokerKeeper:
         for _ in range(_TRIES):
             self.stop()
             try:
-                return self._start(spec)
+                return self._start(spec, estimator)
             except (BrokerLostError, RefusedError) as error:
                 cause = str(error)
                 self._say(f"The broker failed in its warm-up: {cause}.")
@@ -67,7 +67,7 @@ class BrokerKeeper:
                 "more is sent. Check the cluster, then use `fairlane resume`."
             )
 
-    def _start(self, spec: Broker) -> Cluster:
+    def _start(self, spec: Broker, estimator: Estimator) -> Cluster:
         began_ns = time.monotonic_ns()
         self._say(f"Starting and warming Kafka {spec.version}{f', {spec.nodes} nodes' * (spec.nodes > 1)}.")
         self._run_context.journal.write("broker", name=spec.version)
@@ -77,7 +77,7 @@ class BrokerKeeper:
             self._say("The broker's JIT is still busy. Each trial's own warm-up waits for it.")
         elapsed_s = seconds_since(began_ns)
         self._run_context.journal.write("broker-warm", elapsed_s=elapsed_s)
-        self._estimator.saw_broker_start(elapsed_s)
+        estimator.saw_broker_start(elapsed_s)
         address = self._cluster.connection.bootstrap
         self._say(f"The broker is ready at {address}, after {format_duration(elapsed_s)}.")
         return self._cluster

@@ -21,11 +21,13 @@ from fairlane.model.cpus import CpuLayout
 from fairlane.model.errors import HostError, InputError
 from fairlane.model.manifest import HostFacts, Invocation, Manifest, host_resources
 from fairlane.model.study import Study
+from fairlane.model.tuning import Tuning
 from fairlane.results.folder import RESULTS_DIR, RunFolder
 from fairlane.results.writing import write_whole
 from fairlane.runner.budget import Budget
 from fairlane.runner.estimate import whole_run_s
 from fairlane.runner.leftovers import registered
+from fairlane.runner.tuning.timetable import for_tuning
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.base import Say
 from fairlane.study import HostSize, load_study
@@ -43,6 +45,7 @@ class Proposal:
     host: HostFacts
     seed: int
     runtime: str
+    tuning: Tuning | None = None
 
 
 def propose(invocation: Invocation, seed: int | None, runtime: str) -> Proposal:
@@ -54,6 +57,7 @@ def propose(invocation: Invocation, seed: int | None, runtime: str) -> Proposal:
             only=invocation.only,
             rounds=invocation.rounds,
             host=HostSize(cpus.client_cores, cpus.broker_cores, host.memory_bytes),
+            is_tuning=invocation.command == "tune",
         )
 
     topology, host = read_topology(), read_host_facts()
@@ -64,7 +68,11 @@ def propose(invocation: Invocation, seed: int | None, runtime: str) -> Proposal:
         cpus = plan_cpus(topology, study.cpus)
         study = study_for(cpus)
     seed = secrets.randbelow(10**9) if seed is None else seed
-    if invocation.budget is not None:
+    tuning = None
+    if invocation.budget is not None and invocation.command == "tune":
+        tuning = Tuning(budget_s=parse_budget(invocation.budget))
+        study = for_tuning(study, invocation.budget, tuning.budget_s, cpus)
+    elif invocation.budget is not None:
         study = Budget(
             invocation.budget,
             parse_budget(invocation.budget),
@@ -72,7 +80,8 @@ def propose(invocation: Invocation, seed: int | None, runtime: str) -> Proposal:
             resources=host_resources(host, cpus),
             has_fixed_rounds=invocation.rounds is not None,
         ).fit(study)
-    return Proposal(invocation, study.with_notes(*_shared_cpus(study, cpus)), cpus, host, seed, runtime)
+    study = study.with_notes(*_shared_cpus(study, cpus))
+    return Proposal(invocation, study, cpus, host, seed, runtime, tuning)
 
 
 def _shared_cpus(study: Study, cpus: CpuLayout) -> Iterator[str]:
@@ -113,6 +122,7 @@ def create_run(proposal: Proposal, out: Path | None, say: Say) -> RunFolder:
             host=proposal.host,
             cpus=proposal.cpus,
             builds=builds.records(),
+            tuning=proposal.tuning,
         )
         _check_unused(folder)
         try:

@@ -13,6 +13,7 @@ from fairlane.model.study import GIB, Entry, External, Payload, Scenario
 from fairlane.report.phrases import application, network
 from fairlane.runner.create import Proposal
 from fairlane.runner.estimate import whole_run_s
+from fairlane.study.syntax.keys import SIDES
 from fairlane.study.syntax.units import format_size
 
 _RESULT_BYTES_A_TRIAL = 30_000
@@ -23,8 +24,10 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
     trials = study.planned_trials
     for scenario in study.scenarios:
         yield from _scenario_lines(scenario)
+        yield from _space_lines(scenario)
         yield ""
-    counts = {"scenario": len(study.scenarios), "round": study.rounds, "trial": trials}
+    counts = {"scenario": len(study.scenarios)}
+    counts |= {} if proposal.tuning else {"round": study.rounds, "trial": trials}
     sizes = ", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
     yield f"Study {study.name}: {sizes}"
     yield "Clients: " + ", ".join(f"{each.name} ({each.library} {each.version})" for each in study.clients)
@@ -43,11 +46,19 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
             max(each.heap * each.nodes for each in brokers),
         )
         yield f"Storage: {size / GIB:.3g} GiB of {medium}, beside a broker heap of {heap / GIB:.3g} GiB"
-    yield f"Results: about {max(1, round(trials * _RESULT_BYTES_A_TRIAL / 1e6))} MB"
-    seconds = whole_run_s(study, cpus, proposal.seed)
+    if not proposal.tuning:
+        yield f"Results: about {max(1, round(trials * _RESULT_BYTES_A_TRIAL / 1e6))} MB"
+    seconds = proposal.tuning.budget_s if proposal.tuning else whole_run_s(study, cpus, proposal.seed)
     yield f"Time: about {format_duration(seconds)}, downloads and builds aside"
     yield f"Runtime: {proposal.runtime}"
     yield from (f"Note: {note}" for note in study.notes)
+
+
+def _space_lines(scenario: Scenario) -> Iterator[str]:
+    for client, space in scenario.search.spaces.items() if scenario.search else ():
+        for role, ranges in space.items():
+            yield f"  To tune in the {SIDES[role]} of {client}:"
+            yield from (f"    {name}: {', '.join(values)}" for name, values in ranges.items())
 
 
 def _cluster_lines(external: External) -> Iterator[str]:

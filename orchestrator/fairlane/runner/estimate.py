@@ -40,13 +40,13 @@ _BACKLOG_COST_S = 3.0
 _PACED_TURN_COST_S = 0.6
 _UNPACED_TURN_COST_S = 2.2
 _CHECK_S = 0.8  # a preflight trial's work, or a ceiling's
-_REPORT_S = 4.0
+REPORT_S = 4.0
 
 
 def whole_run_s(study: Study, cpus: CpuLayout, seed: int) -> float:
     """From the first broker's start to the last report."""
     estimator = Estimator(study, cpus)
-    total_s = study.rounds * (sum(estimator.guesses_s.values()) + _REPORT_S)
+    total_s = study.rounds * (sum(estimator.guesses_s.values()) + REPORT_S)
     total_s += sum(map(estimator.broker_start_s, broker_starts(study, seed)))
     total_s += estimator.probes_s(rate_groups(study)) + estimator.ceilings_s(study)
     return total_s + (estimator.preflight_s(study) if total_s > PREFLIGHT_FROM_S else 0)
@@ -90,8 +90,11 @@ class Estimator:
 
     def _block_s(self, scenario: Scenario) -> float:
         workload = scenario.workload
-        trials_s = [self._ready_s(workload, entry.client) + _window_s(workload) for entry in scenario.running]
-        return sum(trials_s) + _prefill_s(workload) * bool(trials_s)
+        trials_s = [self.trial_s(workload, entry.client) for entry in scenario.running]
+        return sum(trials_s) + prefill_s(workload) * bool(trials_s)
+
+    def trial_s(self, workload: Workload, client: str) -> float:
+        return self._ready_s(workload, client) + _window_s(workload)
 
     def broker_start_s(self, broker: Broker) -> float:
         if broker.external:
@@ -172,7 +175,7 @@ def _window_s(workload: Workload) -> float:
     return window_s + turns * cost_s
 
 
-def _prefill_s(workload: Workload) -> float:
+def prefill_s(workload: Workload) -> float:
     if workload.kind != "consume":
         return 0.0
     size = workload.prefill.size

@@ -2,23 +2,22 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 from fairlane.analysis import Analysis
+from fairlane.analysis.candidates import OutOfTimeError
 from fairlane.analysis.explain.changes import changed_entry
 from fairlane.analysis.explain.differences import differing_settings
-from fairlane.analysis.explain.first_looks import OutOfTimeError
 from fairlane.analysis.explain.gaps import Gap, gaps_in
 from fairlane.analysis.explain.investigation import investigate, is_testable
 from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.facts import read_host_facts
 from fairlane.host.layout import plan_cpus
-from fairlane.host.proc import pin_self
 from fairlane.host.topology import read_topology
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.errors import FairlaneError, HostError
-from fairlane.model.explanation import Finding, FollowUpTrial, Inquiry
+from fairlane.model.explanation import Finding, Inquiry
 from fairlane.model.manifest import Manifest
 from fairlane.model.study import Scenario, Study
 from fairlane.results.folder import RunFolder
@@ -27,17 +26,16 @@ from fairlane.results.journal import Event, Journal
 from fairlane.results.location import current_location
 from fairlane.results.lock import hold_run
 from fairlane.results.reading import StoredRun, read_run
-from fairlane.results.writing import repair_last_line, writing_to
+from fairlane.results.writing import repair_last_line
 from fairlane.runner.create import all_cpus
-from fairlane.runner.follow_up_lab import FollowUpLab
-from fairlane.runner.host_faults import explaining_cache_faults, explaining_host_faults
+from fairlane.runner.host_faults import explaining_host_faults
+from fairlane.runner.lab import FollowUpLab
 from fairlane.runner.progress import Progress, Watcher
 from fairlane.runner.rounds import refresh_report
-from fairlane.runner.session import take_over
+from fairlane.runner.setup import Setup, set_up
 from fairlane.runner.signals import Interrupts
-from fairlane.runtimes.scratch import scratch_dir
 from fairlane.study.expand.selection import scenarios_named
-from fairlane.trials.run_context import Builds, RunContext, build_all
+from fairlane.trials.run_context import Builds
 
 
 def gaps_to_verify(analysis: Analysis, only: Sequence[str]) -> list[Gap]:
@@ -61,25 +59,19 @@ def verify(folder: RunFolder, inquiry: Inquiry, watcher: Watcher | None) -> None
         run = read_run(folder)
         gaps, cpus = gaps_to_verify(Analysis(run), inquiry.only), _cpus_here(run.manifest)
         with hold_cpus(all_cpus(cpus), folder.path), explaining_host_faults(folder):
-            with writing_to(follow_ups.folder.path):
-                follow_ups.folder.path.mkdir(exist_ok=True)
-                follow_ups.folder.make_logs()
-                folder.make_logs()
+            follow_ups.prepare()
             follow_ups.save_inquiry(inquiry)
             repair_last_line(folder.journal, Event)
-            repair_last_line(follow_ups.folder.trials, FollowUpTrial)
             journal.write("explain-started", pid=os.getpid())
-            cleanup, untested = ExitStack(), None
+            study, untested = _with_every_option(run.manifest.study, gaps), None
+            here = run.manifest.model_copy(update={"study": study, "cpus": cpus})
             try:
-                run_context = _open_run_context(run, gaps, cpus, progress, cleanup)
-                lab, is_elsewhere = _open_lab(run_context, run, gaps, inquiry, progress, interrupts)
-                cleanup.callback(lab.close)
-                journal.write("explain-ready")
-                with explaining_cache_faults(run_context.builds, run_context.scratch):
+                with set_up(folder, here, progress, interrupts) as setup:
+                    lab, is_elsewhere = _open_lab(setup, run, gaps, inquiry)
+                    journal.write("explain-ready")
                     untested = sum(not _work_on(gap, lab, is_elsewhere, follow_ups) for gap in gaps)
             finally:
                 with interrupts.held():
-                    cleanup.close()
                     if location := current_location(folder):
                         with suppress(HostError):  # the disk may be why it stopped
                             Journal(location).write(
@@ -104,34 +96,14 @@ def _cpus_here(manifest: Manifest) -> CpuLayout:
         return plan_cpus(read_topology(), None)
 
 
-def _open_run_context(
-    run: StoredRun, gaps: Sequence[Gap], cpus: CpuLayout, progress: Progress, cleanup: ExitStack
-) -> RunContext:
-    manifest, folder = run.manifest, run.folder
-    runtime = take_over(folder, manifest, progress, cleanup)
-    builds = build_all(_with_every_option(manifest.study, gaps), runtime, progress.say)
-    cleanup.callback(pin_self, frozenset(os.sched_getaffinity(0)))
-    pin_self(cpus.orchestrator)
-    # The run's own journal and label, so that `clean` finds what a killed follow-up left.
-    scratch = scratch_dir(manifest.run_id)
-    return RunContext(
-        runtime, cpus, builds, FollowUps(folder).folder, Journal(folder), scratch, manifest.run_id
-    )
-
-
 def _open_lab(
-    run_context: RunContext,
-    run: StoredRun,
-    gaps: Sequence[Gap],
-    inquiry: Inquiry,
-    progress: Progress,
-    interrupts: Interrupts,
+    setup: Setup, run: StoredRun, gaps: Sequence[Gap], inquiry: Inquiry
 ) -> tuple[FollowUpLab, bool]:
     """Returns the lab, and whether the host or the builds changed, so that gaps must be measured again."""
-    manifest, host = run.manifest, read_host_facts()
+    manifest, host, run_context = run.manifest, read_host_facts(), setup.run_context
     rebuilt = _rebuilt(manifest, run_context.builds, gaps)
     site = host.model_dump_json() + run_context.cpus.model_dump_json() + ",".join(rebuilt)
-    lab = FollowUpLab(run_context, run, site, inquiry.budget_s, progress, interrupts)
+    lab = FollowUpLab(setup, run, FollowUps(run.folder), inquiry.budget_s, site=site)
     return lab, bool(rebuilt) or (host, run_context.cpus) != (manifest.host, manifest.cpus)
 
 

@@ -10,14 +10,12 @@ from fairlane.model.manifest import Manifest
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 from fairlane.results.writing import append_line, write_whole
-from fairlane.runner.brokers import BrokerKeeper
 from fairlane.runner.capacity import RateGroup, probe_block, rate_groups, with_capacity
 from fairlane.runner.estimate import Estimator
 from fairlane.runner.plan import History, plan_blocks, plan_preflight
 from fairlane.runner.progress import Progress, describe
-from fairlane.runner.signals import Interrupts
+from fairlane.runner.setup import Setup
 from fairlane.trials.block import Block, BlockRunner, Setback, Slot
-from fairlane.trials.run_context import RunContext
 
 _BLOCK_TRIES = 3
 _HOPELESS_BLOCKS = 3
@@ -25,21 +23,12 @@ _REPORT_TIMEOUT_S = 600
 
 
 class Rounds:
-    def __init__(
-        self,
-        run_context: RunContext,
-        manifest: Manifest,
-        history: History,
-        progress: Progress,
-        interrupts: Interrupts,
-    ) -> None:
-        self._run_context = run_context
+    def __init__(self, setup: Setup, manifest: Manifest, history: History) -> None:
+        self._run_context = run_context = setup.run_context
         self._manifest = manifest
         self._history = history
-        self._progress = progress
-        self._interrupts = interrupts
+        self._brokers, self._progress, self._interrupts = setup.brokers, setup.progress, setup.interrupts
         self._estimator = Estimator(manifest.study, manifest.cpus, run_context.journal.read())
-        self._brokers = BrokerKeeper(run_context, self._estimator, progress.say)
         self._runner = BlockRunner(run_context, self)
         self._pending = history.unfinished(plan_blocks(manifest.study, manifest.seed))
         self._block_began_ns: int | None = None
@@ -62,9 +51,12 @@ class Rounds:
             self._attempt(block)
         return self._preflight_failures
 
-    def run(self) -> None:
+    def fit_rates(self) -> Manifest:
         for group in self._unmeasured():
             self._fit_rates(group)
+        return self._manifest
+
+    def run(self) -> None:
         hopeless = 0
         while self._pending:
             block = self._pending[0]
@@ -79,9 +71,6 @@ class Rounds:
             del self._pending[0]
             if self._pending and self._pending[0].round != block.round:
                 refresh_report(self._run_context.folder, self._progress)
-
-    def close(self) -> None:
-        self._brokers.stop()
 
     def _unmeasured(self) -> list[RateGroup]:
         return rate_groups(self._manifest.study, self._manifest.capacities)
@@ -109,7 +98,7 @@ class Rounds:
         journal = self._run_context.journal
         for tries_left in reversed(range(_BLOCK_TRIES)):
             self._show("starting the broker")
-            cluster = self._brokers.ready(planned.scenario.broker)
+            cluster = self._brokers.ready(planned.scenario.broker, self._estimator)
             block = self._history.next_attempt(planned) if planned.purpose == "measure" else planned
             where = {"name": block.scenario.id, "block": block.number, "attempt": block.attempt}
             journal.write("block", **where)

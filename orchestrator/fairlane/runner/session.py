@@ -1,12 +1,11 @@
 """One stretch of work on a run: its first, or a resume. However it ends, it leaves nothing running."""
 
 import os
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.facts import read_host_facts
 from fairlane.host.layout import plan_cpus
-from fairlane.host.proc import pin_self
 from fairlane.host.topology import read_topology
 from fairlane.model.cpus import format_cpus
 from fairlane.model.errors import Exit, FairlaneError, HostError, InputError
@@ -20,17 +19,13 @@ from fairlane.results.lock import hold_run
 from fairlane.results.reading import read_manifest, read_run
 from fairlane.results.writing import repair_last_line, writing_to
 from fairlane.runner.create import all_cpus
-from fairlane.runner.host_faults import explaining_cache_faults, explaining_host_faults
-from fairlane.runner.leftovers import registered, remove_from_existing_clusters
+from fairlane.runner.host_faults import explaining_host_faults
 from fairlane.runner.plan import PREFLIGHT_FROM_S, History
 from fairlane.runner.progress import Progress, Watcher
 from fairlane.runner.rounds import Rounds, refresh_report
+from fairlane.runner.setup import Setup, set_up
 from fairlane.runner.signals import Interrupts
-from fairlane.runtimes import open_runtime
-from fairlane.runtimes.base import Runtime
-from fairlane.runtimes.scratch import scratch_dir
 from fairlane.trials.pool import read_samples
-from fairlane.trials.run_context import RunContext, build_all
 
 
 def work_on(folder: RunFolder, watcher: Watcher | None) -> None:
@@ -41,14 +36,14 @@ def work_on(folder: RunFolder, watcher: Watcher | None) -> None:
         history = _recover(folder, progress)
         if history.done == manifest.planned_trials:
             progress.say("Every trial of this run is on record already.")
-            refresh_report(folder, progress)
+            _write_answers(folder, manifest, progress)
             journal.write("finished")
             return
         _check_same_host(manifest)
         journal.write("started", pid=os.getpid())
         try:
-            with explaining_host_faults(folder):
-                _work(folder, manifest, history, progress, interrupts, is_detached=watcher is None)
+            with explaining_host_faults(folder), set_up(folder, manifest, progress, interrupts) as setup:
+                _work(setup, manifest, history, is_detached=watcher is None)
             check_in_place(folder.path)
         except (KeyboardInterrupt, FairlaneError) as error:
             if location := current_location(folder):
@@ -57,11 +52,10 @@ def work_on(folder: RunFolder, watcher: Watcher | None) -> None:
                 with suppress(HostError):  # the disk may be why it stopped
                     Journal(location).write("stopped", detail=str(error) or None)
             if isinstance(error, KeyboardInterrupt):
-                progress.say(
-                    f"Stopped. {history.done} trials are kept, and `fairlane resume` goes on from there."
-                )
+                kept = "The search's" if manifest.is_searching and not history.done else history.done
+                progress.say(f"Stopped. {kept} trials are kept, and `fairlane resume` goes on from there.")
             raise
-        refresh_report(folder, progress)
+        _write_answers(folder, manifest, progress)
         journal.write("finished")
         progress.say("Finished.")
 
@@ -70,16 +64,14 @@ def exit_code_of(trials: tuple[Trial, ...]) -> Exit:
     return Exit.TRIAL_FAILED if any(trial.status in ("failed", "invalid") for trial in trials) else Exit.OK
 
 
-def take_over(folder: RunFolder, manifest: Manifest, progress: Progress, cleanup: ExitStack) -> Runtime:
-    """Removes what an earlier attempt left, and has `cleanup` remove what this one makes."""
-    runtime = open_runtime(manifest.runtime, manifest.run_id, progress.say)
-    cleanup.enter_context(registered(runtime, manifest.run_id, folder))
-    for leftover in runtime.remove_leftovers() + remove_from_existing_clusters(
-        folder, manifest, progress.say
-    ):
-        progress.say(f"Removed what the last attempt left: {leftover}.")
-    cleanup.callback(remove_from_existing_clusters, folder, manifest, progress.say)
-    return runtime
+def _write_answers(folder: RunFolder, manifest: Manifest, progress: Progress) -> None:
+    refresh_report(folder, progress)
+    if manifest.tuning:
+        # Imported here, as below, so that pandas and Optuna do not swell the orchestrator of a plain run.
+        from fairlane.report.tuning import write_tuned_files
+
+        with writing_to(folder.tuned_study):
+            write_tuned_files(read_run(folder))
 
 
 def _recover(folder: RunFolder, progress: Progress) -> History:
@@ -97,35 +89,9 @@ def _recover(folder: RunFolder, progress: Progress) -> History:
     return History(run.records)
 
 
-def _work(
-    folder: RunFolder,
-    manifest: Manifest,
-    history: History,
-    progress: Progress,
-    interrupts: Interrupts,
-    *,
-    is_detached: bool,
-) -> None:
-    journal, cleanup = Journal(folder), ExitStack()
-    try:
-        runtime = take_over(folder, manifest, progress, cleanup)
-        builds = build_all(manifest.study, runtime, progress.say)
-        _check_same_inputs(manifest, builds.records())
-        cleanup.callback(pin_self, frozenset(os.sched_getaffinity(0)))
-        pin_self(manifest.cpus.orchestrator)
-        run_context = RunContext(
-            runtime, manifest.cpus, builds, folder, journal, scratch_dir(manifest.run_id), manifest.run_id
-        )
-        rounds = Rounds(run_context, manifest, history, progress, interrupts)
-        cleanup.callback(rounds.close)
-        with explaining_cache_faults(builds, run_context.scratch):
-            _run_rounds(rounds, journal, is_detached=is_detached)
-    finally:
-        with interrupts.held():
-            cleanup.close()
-
-
-def _run_rounds(rounds: Rounds, journal: Journal, *, is_detached: bool) -> None:
+def _work(setup: Setup, manifest: Manifest, history: History, *, is_detached: bool) -> None:
+    _check_same_inputs(manifest, setup.run_context.builds.records())
+    rounds, journal = Rounds(setup, manifest, history), setup.run_context.journal
     is_new = not any(event.event == "ready" for event in journal.read())
     if is_new and (is_detached or rounds.seconds_left() > PREFLIGHT_FROM_S):
         failures = rounds.preflight()
@@ -135,6 +101,12 @@ def _run_rounds(rounds: Rounds, journal: Journal, *, is_detached: bool) -> None:
                 "Fix the study, or leave them out with --clients or --only."
             )
     journal.write("ready")
+    manifest = rounds.fit_rates()
+    if manifest.is_searching:
+        from fairlane.runner.tuning.tuner import Tuner
+
+        manifest = Tuner(setup, manifest).search()
+        rounds = Rounds(setup.with_builds(manifest.study), manifest, history)
     rounds.run()
 
 

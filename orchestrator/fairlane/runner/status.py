@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fairlane.results.folder import RunFolder
+from fairlane.results.follow_ups import FollowUps
 from fairlane.results.journal import Event, Journal
 from fairlane.results.lock import running_pid
 from fairlane.results.reading import read_run
 from fairlane.runner.capacity import rate_groups
 from fairlane.runner.estimate import Estimator
 from fairlane.runner.plan import History, plan_blocks
+from fairlane.runner.tuning.timetable import spent_s
 
 State = Literal["running", "finished", "stopped", "died"]
 
@@ -35,7 +37,13 @@ class Status:
     failures: list[Failure]
     stopped_by: str | None  # the error that stopped it
     follow_ups: State | None  # of the last `explain --verify`
+    search_trials: int | None  # of `tune`, while it searches; `done` and `total` count its proof
     spoilt_blocks: int  # of a finished run: the host disturbed every try, and a resume runs them again
+
+    def progress(self, between: str) -> str:
+        if self.search_trials is not None:
+            return f"{self.search_trials} trials of the search"
+        return f"{self.done}{between}{self.total} trials, {len(self.failures)} failed"
 
 
 def read_status(folder: RunFolder) -> Status:
@@ -54,6 +62,9 @@ def read_status(folder: RunFolder) -> Status:
     estimator = Estimator(manifest.study, manifest.cpus, events)
     seconds_left = estimator.seconds(to_come, pending[0].scenario.broker if has_broker else None)
     seconds_left += estimator.probes_s(rate_groups(manifest.study, manifest.capacities))
+    searched = FollowUps(folder, "tune").trials() if manifest.is_searching else None
+    if manifest.tuning and searched is not None:
+        seconds_left = max(0, manifest.tuning.budget_s - spent_s([*run.records, *searched], events))
     return Status(
         run=str(folder.path),
         study=manifest.study.name,
@@ -69,6 +80,7 @@ def read_status(folder: RunFolder) -> Status:
         ],
         stopped_by=last.detail if last and state == "stopped" else None,
         follow_ups=_follow_up_state(pid, events),
+        search_trials=None if searched is None else sum(each.purpose == "measure" for each in searched),
         spoilt_blocks=len(pending) - len(to_come),
     )
 

@@ -34,6 +34,7 @@ class Context:
     sample_keys: dict[tuple[str | None, str | None], SampleKeys] = field(default_factory=dict)  # file, field
     cluster_files: dict[Path, tuple[External, str]] = field(default_factory=dict)  # with its ignored keys
     named: list[NamedPath] = field(default_factory=list)  # every path that was asked for
+    is_tuning: bool = False
     variants: dict[str, Variant] = field(default_factory=dict)  # by scenario id
 
     def path(self, typed: str, place: Place, **kinds: bool) -> Path:

@@ -8,7 +8,8 @@ from fairlane.clients.spelling import quoted, suggest
 from fairlane.connection.files import decode
 from fairlane.model.cpus import CpuRequest, parse_cpus
 from fairlane.model.errors import BadValueError, InputError, Place
-from fairlane.model.study import Study
+from fairlane.model.study import Scenario, Study
+from fairlane.model.tuning import LEAST_TRIALS
 from fairlane.study import limits
 from fairlane.study.builtin import builtin_studies
 from fairlane.study.context import EVERY_SCENARIO, Context, NamedPath
@@ -44,13 +45,14 @@ def load_study(
     rounds: int | None = None,
     host: HostSize | None = None,
     named: list[NamedPath] | None = None,
+    is_tuning: bool = False,
 ) -> Study:
     """`ref` is a path or a built-in name. Raises one InputError that lists every mistake.
 
     `named` gains each file that the study names, also when it has mistakes.
     """
     path, source = _locate(ref)
-    context = Context(path.absolute().parent, host, named=[] if named is None else named)
+    context = Context(path.absolute().parent, host, named=[] if named is None else named, is_tuning=is_tuning)
     root = _read_tree(path, source, context.mistakes)
     for override in overrides:
         root = apply_override(root, override, context.mistakes)
@@ -97,11 +99,17 @@ def _read_study(
         sheets={spec.client.name: spec.service.sheet for spec in declared.specs if spec.service},
     ).with_scenarios(with_links(chosen))
     _check_trial_count(study, root, mistakes)
-    check_caps(study.scenarios, study.rounds, context)
+    most_rounds = check_caps(study.scenarios, LEAST_TRIALS if context.is_tuning else study.rounds, context)
     mistakes.raise_if_any()
     if not study.scenarios:
         raise InputError("--clients: none of these clients runs the chosen scenarios; choose others")
-    return study
+    return study.with_scenarios(_with_most_trials(each, most_rounds) for each in study.scenarios)
+
+
+def _with_most_trials(scenario: Scenario, most: int | None) -> Scenario:
+    if not (scenario.search and scenario.broker.external):
+        return scenario
+    return scenario.model_copy(update={"search": scenario.search.model_copy(update={"most_trials": most})})
 
 
 def _locate(ref: str) -> tuple[Path, str]:

@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from fairlane.analysis import Analysis
+from fairlane.analysis.candidates import OutOfTimeError
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.explain.changes import changed_entry
 from fairlane.analysis.explain.differences import differing_settings
-from fairlane.analysis.explain.first_looks import OutOfTimeError
 from fairlane.analysis.explain.gaps import gaps_in
 from fairlane.analysis.explain.investigation import investigate, is_testable
 from fairlane.clients import builtin_libraries, in_java_terms, load_library

@@ -1,34 +1,13 @@
 """Changes to a client's settings: what they do to its entry, and how they are written down."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from fairlane.analysis.candidates import Edit, edit_lines, edited_entry
 from fairlane.analysis.explain.gaps import Side
-from fairlane.clients import in_java_terms
-from fairlane.clients.java_terms import CODEC, IDEMPOTENCE, IN_FLIGHT, MOST_IN_FLIGHT, as_number
+from fairlane.clients.promises import changes_promise
 from fairlane.model.explanation import LimitKind
-from fairlane.model.study import Commit, Entry, Option, Role
-
-# A change to any of these is never offered as a fix.
-_PROMISES = ("acks", IDEMPOTENCE, CODEC, "retries", "check.crcs", "isolation.level", "enable.auto.commit")
-_OWNERS = {"produce": "producer", "consume": "consumer"}
-
-
-@dataclass(frozen=True)
-class Edit:
-    role: Role | None  # None: an option of the harness
-    name: str
-    value: Option | None  # None: back to the default
-    then: str | None = None  # that default, where it is known
-
-    @property
-    def key(self) -> str:
-        return self.name if self.role else f"options.{self.name}"
-
-    @property
-    def text(self) -> str | None:
-        return self.then if self.value is None else as_written(self.value)
+from fairlane.model.study import Commit, Entry, Role
 
 
 @dataclass(frozen=True)
@@ -54,26 +33,12 @@ class Change:
         return {key: value for key, value in keys.items() if value is not None}
 
 
-def as_written(value: Option) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
-
-
 def edits_of(changes: Sequence[Change]) -> list[Edit]:
     return [edit for change in changes for edit in change.edits]
 
 
 def changed_entry(side: Side, changes: Sequence[Change]) -> Entry:
-    settings = {role: dict(given) for role, given in side.entry.settings.items()}
-    options = dict(side.entry.options)
-    for edit in edits_of(changes):
-        if edit.role is None:
-            options.pop(edit.name, None)
-            options |= {} if edit.value is None else {edit.name: edit.value}
-        elif library := side.library(edit.role):
-            main = library.settings.main_name
-            others = {name: each for name, each in settings[edit.role].items() if main(name) != edit.name}
-            settings[edit.role] = others | ({} if edit.value is None else {edit.name: str(edit.value)})
-    return side.entry.model_copy(update={"settings": settings, "options": options, **_usage_of(changes)})
+    return edited_entry(side.entry, edits_of(changes), side.library).model_copy(update=_usage_of(changes))
 
 
 def _usage_of(changes: Sequence[Change]) -> dict[str, Commit | int]:
@@ -81,20 +46,8 @@ def _usage_of(changes: Sequence[Change]) -> dict[str, Commit | int]:
 
 
 def touches_promise(side: Side, role: Role, values: Mapping[str, str | None]) -> bool:
-    """By meaning, whatever the library calls them. A value of None is the library's default."""
-    if not (library := side.library(role)):
-        return False
-    before = side.effective(role)
-    after = {name: value for name, value in (before | dict(values)).items() if value is not None}
-    old, new = (in_java_terms(library, role, settings) for settings in (before, after))
-    if any(old.get(name) != new.get(name) for name in _PROMISES):
-        return True
-    # Idempotence bounds the requests in flight, so a client cannot have the one without the other.
-    rule, own = library.settings.rule(role, IN_FLIGHT), library.settings.native_names(role, IN_FLIGHT)
-    asked = as_number(values.get(own[0]) or "") if own else None
-    if rule is None or asked is None or old.get(IDEMPOTENCE) != "true":
-        return False
-    return bool(rule.idempotent_only) or asked > MOST_IN_FLIGHT
+    library = side.library(role)
+    return library is not None and changes_promise(library, role, side.effective(role), values)
 
 
 def settings_of(changes: Sequence[Change]) -> dict[str, str | None]:
@@ -110,12 +63,8 @@ def named(changes: Sequence[Change]) -> str:
 
 
 def paste_lines(side: Side, changes: Sequence[Change]) -> Iterator[str]:
-    edits = edits_of(changes)
     if (most := _usage_of(changes).get("outstanding")) is not None:
         yield f"# {side.name}, in the application: " + (
             f"wait only at {most} unacknowledged records" if most else "send without waiting for the answers"
         )
-    for role in dict.fromkeys(edit.role for edit in edits):
-        yield f"# {side.name}, {_OWNERS[role] if role else 'options of the harness'}"
-        for edit in (edit for edit in edits if edit.role == role):
-            yield f"# remove {edit.name}" if edit.text is None else f"{edit.name}={edit.text}"
+    yield from edit_lines(side.name, edits_of(changes))

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from fairlane.analysis.explain.changes import Change, Edit, as_written, touches_promise
+from fairlane.analysis.candidates import Edit, as_written
+from fairlane.analysis.explain.changes import Change, touches_promise
 from fairlane.analysis.explain.gaps import Gap
 from fairlane.analysis.settings import is_noise
 from fairlane.clients import Library

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Protocol
 
+from fairlane.analysis.candidates import Lab
 from fairlane.analysis.cells import cell_of
 from fairlane.analysis.conditions import BROKER_BOUND
 from fairlane.analysis.explain.changes import Change, changed_entry
@@ -14,22 +14,12 @@ from fairlane.analysis.explain.mechanisms import unmoved
 from fairlane.analysis.rule import Evidence
 from fairlane.model.explanation import Stage
 from fairlane.model.metrics import METRICS
-from fairlane.model.study import Entry
 from fairlane.model.trial import Trial
 
 _ANCHOR_TRIALS = 2
 _MOST_TRIALS = 3
 # Both in standard errors from half of the gap.
 _TO_MOVE_ON, _TO_REFUTE = 1.25, 2.0
-
-
-class OutOfTimeError(Exception):
-    """The budget has no room for the next experiment."""
-
-
-class Lab(Protocol):
-    def run(self, stage: Stage, repeat: int, entries: Sequence[Entry]) -> Sequence[Trial]:
-        """A trial of each, back to back. What is on record already does not run again."""
 
 
 @dataclass(frozen=True)

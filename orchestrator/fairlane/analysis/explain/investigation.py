@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from fairlane.analysis.candidates import Lab, OutOfTimeError
 from fairlane.analysis.comparisons import compare_cells
 from fairlane.analysis.explain.changes import Change, changed_entry, named, paste_lines, settings_of
 from fairlane.analysis.explain.confirmation import cells_of_arms, judge, rounds_needed
 from fairlane.analysis.explain.differences import are_kin, are_one_program, differing_settings
-from fairlane.analysis.explain.first_looks import Lab, Look, OutOfTimeError, first_look
+from fairlane.analysis.explain.first_looks import Look, first_look
 from fairlane.analysis.explain.gaps import Gap
 from fairlane.analysis.explain.halving import WORTH_PURSUING, smallest_set
 from fairlane.analysis.explain.mechanisms import unmoved

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fairlane.analysis.explain.changes import Change, Edit, named, settings_of, touches_promise
+from fairlane.analysis.candidates import Edit
+from fairlane.analysis.explain.changes import Change, named, settings_of, touches_promise
 from fairlane.analysis.explain.gaps import Gap, Side
 from fairlane.analysis.explain.mechanisms import unreached
 from fairlane.clients import Library
 from fairlane.clients.hypotheses import Hypothesis
-from fairlane.clients.java_terms import as_number
 from fairlane.model.explanation import Finding
 from fairlane.model.metrics import COSTS
 from fairlane.model.study import ROLES_OF_KIND
@@ -45,15 +45,9 @@ def suspects(gap: Gap) -> list[Suspect]:
 
 
 def _fits(hypothesis: Hypothesis, side: Side) -> bool:
-    within = (bounds.hold_for(_reading(hypothesis, side, name)) for name, bounds in hypothesis.when.items())
-    return all(within) and not side.symptoms.isdisjoint(hypothesis.symptom)
-
-
-def _reading(hypothesis: Hypothesis, side: Side, name: str) -> float | None:
-    if (figure := side.figure(name)) is not None:
-        return figure
-    role = hypothesis.role
-    return as_number(side.cell.common.get((role, name)) or side.effective(role).get(name, ""))
+    return hypothesis.fits(
+        side.symptoms, side.cell.readings(hypothesis.role, side.effective(hypothesis.role))
+    )
 
 
 def _attempts(hypothesis: Hypothesis, library: Library, side: Side) -> Iterator[Change]:

@@ -39,7 +39,7 @@ def print_summary(run: StoredRun) -> None:
             *scenarios,
             notes,
             flag_legend(validity.flags()),
-            _mishaps(validity),
+            mishaps(validity),
             _claims(summary),
             [line for text in closing for line in prose(text)],
         ]
@@ -93,7 +93,7 @@ def _row(section: Section, cell: Cell) -> Sequence[str]:
     )
 
 
-def _mishaps(validity: Validity) -> Iterator[str]:
+def mishaps(validity: Validity) -> Iterator[str]:
     groups, reruns = validity.without_figures(), validity.reruns()
     if groups or reruns:
         yield "What went wrong"

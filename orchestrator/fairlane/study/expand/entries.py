@@ -68,11 +68,11 @@ class EntryReader:
     def request(self, role: Role) -> Request:
         side, workload = SIDES[role], self.workload
         instances = 1 if workload.is_followed and role == "consume" else workload.instances
-        java = {name: _text(value, instances) for name, value in self._section(side).items()}
+        java = {name: _text(value, instances) for name, value in self.section(side).items()}
         return Request(
             role,
             java={**self._poll_size(role), **java},
-            native={name: value.parsed for name, value in self._section(f"native.{side}").items()},
+            native={name: value.parsed for name, value in self.section(f"native.{side}").items()},
             match=workload.match,
             murmur2=role == "produce" and self._wants_murmur2(),
             record_size=largest_record(workload),
@@ -86,14 +86,14 @@ class EntryReader:
             if path.startswith(_OWN_SPELLINGS)
             for target in self._targets(path)
         }
-        named = self._section(side) | {
+        named = self.section(side) | {
             name: by_target[target]
             for name in (JAVA_SETTINGS[role] if by_target else ())
             for target in self._targets(f"{side}.{name}") & by_target.keys()
         }
         by_file = frozenset(name for name, value in named.items() if value in self.spec.from_file.values())
         return Party(
-            self.name, self._library, self.spec.client.version, self.request(role), frozenset(named), by_file
+            self.name, self.library, self.spec.client.version, self.request(role), frozenset(named), by_file
         )
 
     def obstacles(self, roles: Collection[Role]) -> list[str]:
@@ -101,7 +101,7 @@ class EntryReader:
         library = self.spec.library
         return [f"{library.name} cannot {what}" for what in self._inabilities(roles)] + [
             f"{library.name} has no option {name}"
-            for name, value in self._section("options").items()
+            for name, value in self.section("options").items()
             if name not in library.options and value.parsed is not None
         ]
 
@@ -127,7 +127,7 @@ class EntryReader:
         )
 
     @cached_property
-    def _library(self) -> Library:
+    def library(self) -> Library:
         """With the settings map of the version that will run, which an option can choose."""
         options = {name: value for name, value in self._options() if value is not None}
         return self.spec.library.at(self.spec.client.version, options)
@@ -208,7 +208,7 @@ class EntryReader:
                 return {(role, native) for native in settings.native_names(role, name)} or {path}
         return {path}
 
-    def _section(self, section: str) -> dict[str, Value]:
+    def section(self, section: str) -> dict[str, Value]:
         return {
             path.removeprefix(f"{section}."): value
             for path, value in self._stacked.items()
@@ -242,12 +242,12 @@ class EntryReader:
 
     def _translate(self, request: Request) -> Translation:
         role = request.role
-        translation = translate(self._library, self.spec.client.version, request)
+        translation = translate(self.library, self.spec.client.version, request)
         if not any(value.is_bad for value in self._stacked.values()):
             self._check_contradictions(request)
             self._check_message_fits(role, translation.settings)
         self._check_connection_stays(role)
-        translation.settings |= self._library.settings.of(role).commit.get(self._commit, {})
+        translation.settings |= self.library.settings.of(role).commit.get(self._commit, {})
         for warning in translation.warnings:
             self.context.note(self.variant.id, f"{warning}.")
         return translation
@@ -259,7 +259,7 @@ class EntryReader:
         commits = role == "consume" and self._commit in ("sync", "async")
         return (
             {name: size}
-            if commits and honours(self._library, self.spec.client.version, role, name, size)
+            if commits and honours(self.library, self.spec.client.version, role, name, size)
             else {}
         )
 
@@ -267,7 +267,7 @@ class EntryReader:
         # Round robin never asks the library, but `match` leaves no difference to wonder about.
         pinned = self.workload.match and self.workload.partitioner == "round-robin"
         return self.workload.partitioner == "murmur2" or (
-            pinned and self._library.settings.has_murmur2(self.spec.client.version)
+            pinned and self.library.settings.has_murmur2(self.spec.client.version)
         )
 
     def _blame(self, role: Role, java_names: tuple[str, ...], text: str) -> None:
@@ -279,7 +279,7 @@ class EntryReader:
 
     def _check_contradictions(self, request: Request) -> None:
         named = {name: value for name, value in request.java.items() if value is not None}
-        asked = asked_in_java_terms(self._library, request)
+        asked = asked_in_java_terms(self.library, request)
         for contradiction in contradictions(request.role, asked):
             # A library's own settings follow its own defaults, which Java's rules say nothing about.
             follows_java = request.match or self.spec.library.settings.java_names
@@ -290,7 +290,7 @@ class EntryReader:
     def _check_message_fits(self, role: Role, settings: Mapping[str, str]) -> None:
         if role != "produce":
             return
-        terms = in_java_terms(self._library, role, settings)
+        terms = in_java_terms(self.library, role, settings)
         if self.spec.library.settings.java_names:
             terms = java_would_use(role, terms)
         needed = largest_record(self.workload)
@@ -305,7 +305,7 @@ class EntryReader:
     def _check_connection_stays(self, role: Role) -> None:
         settings = self.spec.library.settings
         fixed = settings.of(role).connection
-        for name, value in self._section(f"native.{SIDES[role]}").items():
+        for name, value in self.section(f"native.{SIDES[role]}").items():
             main = settings.main_name(name)
             if value.parsed is not None and (
                 main == settings.bootstrap or fixed.get(main, value.parsed) != value.parsed
@@ -317,7 +317,7 @@ class EntryReader:
 
     def _options(self) -> Iterator[tuple[str, Option | None]]:
         known = self.spec.library.options
-        for name, value in self._section("options").items():
+        for name, value in self.section("options").items():
             if name in known:
                 with self.context.mistakes.at(value.place, f"options.{name}"):
                     spec = known[name]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from fairlane.clients.library import Library
 from fairlane.model.study import MIB, TURN_S, Entry, Scenario
@@ -29,25 +30,38 @@ def with_turns(
 ) -> Scenario:
     """`readers` are those of the scenario's entries."""
     running = [
-        [(entry.of(role), reader.spec.library) for role, reader in each.items()]
+        workers_of(entry, each)
         for entry, each in zip(scenario.entries, readers, strict=True)
         if not entry.skip and entry.client in chosen
     ]
-    asked, workers = variant.get("interleave", "auto"), [worker for client in running for worker in client]
+    if context.is_tuning:  # each runs as it was and at its best
+        running *= 2
+    asked = variant.get("interleave", "auto")
     if asked == "false" or len(running) < 2:
         return scenario
-    obstacle = next(_obstacles(scenario, workers), None)
+    obstacle = why_no_turns(scenario, variant, running, context)
     if obstacle and asked == "true":
         variant.blame(
             ("interleave",), f"the clients cannot take turns, since {obstacle}; write auto or false"
         )
-    if asked == "auto" and not obstacle:
-        doubts = (
-            *_would_change(scenario, len(running), variant, context),
-            *_would_not_fit(scenario, len(running), workers, context),
-        )
-        obstacle = next(iter(doubts), None)
     return scenario.with_workload(interleave=obstacle is None).model_copy(update={"why_no_turns": obstacle})
+
+
+def workers_of(entry: Entry, readers: Readers) -> list[_Worker]:
+    return [(entry.of(role), reader.spec.library) for role, reader in readers.items()]
+
+
+def why_no_turns(
+    scenario: Scenario, variant: Variant, clients: Sequence[Sequence[_Worker]], context: Context
+) -> str | None:
+    asked, workers = variant.get("interleave", "auto"), [worker for client in clients for worker in client]
+    if asked == "false":
+        return "the study says so"
+    doubts = chain(
+        _would_change(scenario, len(clients), variant, context),
+        _would_not_fit(scenario, len(clients), workers, context),
+    )
+    return next(chain(_obstacles(scenario, workers), doubts if asked == "auto" else ()), None)
 
 
 def _obstacles(scenario: Scenario, workers: Sequence[_Worker]) -> Iterator[str]:

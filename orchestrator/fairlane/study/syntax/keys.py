@@ -13,13 +13,13 @@ from fairlane.model.errors import BadValueError
 from fairlane.model.metrics import JUDGED, LATENCIES, METRICS
 from fairlane.model.study import MIB, Commit, Kind, Role, Warmup
 from fairlane.study import limits
-from fairlane.study.syntax import service_keys, units, values
+from fairlane.study.syntax import service_keys, tune_keys, units, values
 from fairlane.study.syntax.fitting import NEEDS, divisible, fitted_size, scaled
 from fairlane.study.syntax.tree import Node, Pairs, Scalar
 from fairlane.study.syntax.values import Reader
 
 SIDES: dict[Role, str] = {"produce": "producer", "consume": "consumer"}
-CLIENT_SECTIONS = ("producer", "consumer", "native", "options", "commit", "outstanding")
+CLIENT_SECTIONS = ("producer", "consumer", "native", "options", "commit", "outstanding", "tune")
 # `prefill: 1GiB` is short for `prefill: {size: 1GiB}`.
 SHORTHANDS = {
     "prefill": "prefill.size",
@@ -128,6 +128,14 @@ def _native_setting(_name: str, node: Node) -> str:
     return typed.lower() if typed in ("True", "TRUE", "False", "FALSE") else typed
 
 
+def _tuned_java_setting(role: Role, name: str, node: Node) -> tuple[str, ...]:
+    return tune_keys.values_to_try(_java_setting(JAVA_SETTINGS[role][name]), node)
+
+
+def _tuned_native_setting(name: str, node: Node) -> tuple[str, ...]:
+    return tune_keys.values_to_try(partial(_native_setting, name), node)
+
+
 READERS: dict[str, Reader[object]] = {
     "kind": values.choice(*get_args(Kind)),
     "description": values.prose,
@@ -202,10 +210,17 @@ OPEN_SECTIONS = {
     "broker.settings": _OpenSection(_server_setting, broker_refusal),
     # An option's type depends on the library, which is known only once a client meets a scenario.
     "options": _OpenSection(lambda _name, node: node, client_refusal),
+    **{
+        f"tune.{side}": _OpenSection(
+            partial(_tuned_java_setting, role), partial(tune_keys.java_name_refusal, role)
+        )
+        for role, side in SIDES.items()
+    },
+    **{f"tune.native.{side}": _OpenSection(_tuned_native_setting, client_refusal) for side in SIDES.values()},
 }
 SECTIONS = {
     *("producer", "consumer", "native", "keys", "prefill", "broker", "broker.external", "needs", "limit"),
-    "network",
+    *("network", "tune", "tune.native"),
     *OPEN_SECTIONS,
 }
 

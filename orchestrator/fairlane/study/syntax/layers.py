@@ -130,6 +130,10 @@ def _unknown(path: str, heads: Collection[str]) -> str:
     head, _, name = path.partition(".")
     if head == "native":
         return "unknown key; put the library's settings under native.producer or native.consumer"
+    if head == "tune":
+        return (
+            "unknown key; put a setting under tune.producer or tune.consumer, or under tune.native.producer"
+        )
     if head in keys.SECTIONS and head in heads:
         return _unknown_in_section(head, name)
     homes = [known for known in keys.READERS if known.partition(".")[2] == path]

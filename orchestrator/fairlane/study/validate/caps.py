@@ -14,8 +14,8 @@ from fairlane.study.syntax.units import format_size
 _OVERRUN_S = 10
 
 
-def check_caps(scenarios: Sequence[Scenario], rounds: int, context: Context) -> None:
-    """`scenarios` are those that will run, with the clients that will run them."""
+def check_caps(scenarios: Sequence[Scenario], rounds: int, context: Context) -> int | None:
+    """`scenarios` are those that will run, with their clients. Gives the most rounds that the caps allow."""
     moved: dict[str, float] = {}
     cap = inf
     for scenario in scenarios:
@@ -35,6 +35,7 @@ def check_caps(scenarios: Sequence[Scenario], rounds: int, context: Context) -> 
             f"cluster, the most in {largest}, and the cap is {format_size(cap)}; shorten it or its "
             f"`warmup`, or set broker.external.max_total_bytes: {ceil(total / GIB)}GiB for the whole study",
         )
+    return int(rounds * cap / total) if total else None
 
 
 def _check_scenario(variant: Variant, workload: Workload, external: External, record_bytes: float) -> None:

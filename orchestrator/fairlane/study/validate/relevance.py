@@ -16,14 +16,19 @@ _UNUSED_BY_KIND = {
         *("consumer", "native.consumer", "prefill", "stamp", "hold"),
         *("groups", "consumers", "commit", "consumer_client"),
         *("work", "backlog", "options.api", "options.poll_timeout"),
+        *("tune.consumer", "tune.native.consumer"),
     ),
     "consume": (
         *("rate", "stamp", "native.producer", "hold", "consumer_client"),
         *("outstanding", "backlog", "options.poll_timeout"),
+        *("tune.producer", "tune.native.producer"),
     ),
     "latency": ("prefill", "hold", "backlog"),
     "capacity": ("prefill", "rate", "messages", "backlog"),
-    "drain": ("prefill.size", "duration", "messages", "stamp", "hold", "consumer_client"),
+    "drain": (
+        *("prefill.size", "duration", "messages", "stamp", "hold", "consumer_client"),
+        *("tune.producer", "tune.native.producer"),
+    ),
 }
 _PREFILL_TAKES = ("producer.batch.size", "producer.compression.type")
 # fairlane gives its topics these settings, and a topic's setting beats the broker's.

@@ -16,3 +16,4 @@ threads: librdkafka
 settings: librdkafka
 settings_version: version
 hypotheses: librdkafka
+tuning: librdkafka

@@ -119,3 +119,14 @@ hypotheses:
     when: {linger.ms: {above: 5}}
     because: A record waits up to ProducerLinger for others to share its batch.
     try: [{ProducerLinger: 5}, {ProducerLinger: 0}]
+tuning:
+  produce:
+    ProducerBatchMaxBytes: [16384, 32768, 65536, 131072, 262144, 524288, 1000012]
+    ProducerLinger: [0, 1, 2, 5, 10, 20, 50, 100]
+    MaxProduceRequestsInflightPerBroker: [1, 2, 5]
+    MaxBufferedRecords: [1000, 10000, 100000]
+  consume:
+    FetchMaxPartitionBytes: {from: 262144, to: 8388608}
+  follow:
+    FetchMinBytes: [1, 1024, 16384, 131072, 1048576]
+    FetchMaxWait: [10, 25, 50, 100, 500, 5000]

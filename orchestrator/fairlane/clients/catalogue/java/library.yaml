@@ -18,3 +18,4 @@ threads: [jvm, {"kafka-producer-|kafka-coordinat|consumer_backgr": network}]
 settings: java
 settings_version: version
 hypotheses: java
+tuning: java

@@ -109,3 +109,15 @@ hypotheses:
     when: {batch.size: {below: 65536}, records_per_batch: {below: 100}}
     because: Each batch and request is handled in Python, at a cost that few records share.
     try: [{batch_size: 262144}]
+tuning:
+  produce:
+    batch_size: {from: 16384, to: 1048576}
+    linger_ms: [0, 1, 2, 5, 10, 20, 50, 100]
+    max_in_flight_requests_per_connection: [1, 2, 5]
+    max_request_size: {from: 1048576, to: 8388608}
+  consume:
+    max_partition_fetch_bytes: {from: 262144, to: 8388608}
+    max_poll_records: [100, 500, 2000, 10000]
+  follow:
+    fetch_min_bytes: [1, 1024, 16384, 131072, 1048576]
+    fetch_max_wait_ms: [10, 25, 50, 100, 500]

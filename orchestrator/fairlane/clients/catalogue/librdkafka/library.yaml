@@ -15,3 +15,4 @@ threads: librdkafka
 settings: librdkafka
 settings_version: version
 hypotheses: librdkafka
+tuning: librdkafka

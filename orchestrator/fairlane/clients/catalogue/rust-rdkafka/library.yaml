@@ -16,3 +16,4 @@ threads: librdkafka
 settings: librdkafka
 settings_version: librdkafka
 hypotheses: librdkafka
+tuning: librdkafka

@@ -104,3 +104,15 @@ hypotheses:
     when: {linger.ms: {below: 1}}
     because: With no Producer.Flush.Frequency, sarama sends whatever it has, however little that is.
     try: [{Producer.Flush.Frequency: 5}]
+tuning:
+  produce:
+    Producer.MaxMessageBytes: {from: 16384, to: 1048576}
+    Producer.Flush.Frequency: [0, 1, 2, 5, 10, 20, 50, 100]
+    Net.MaxOpenRequests: [1, 2, 5, 10]
+    ChannelBufferSize: [256, 1024, 4096]
+  consume:
+    Consumer.Fetch.Default: {from: 262144, to: 8388608}
+    ChannelBufferSize: [256, 1024, 4096]
+  follow:
+    Consumer.Fetch.Min: [1, 1024, 16384, 131072, 1048576]
+    Consumer.MaxWaitTime: [10, 25, 50, 100, 500]

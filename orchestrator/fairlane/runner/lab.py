@@ -1,15 +1,16 @@
-"""Runs the experiments that an investigation asks for, once each, as far as the budget goes."""
+"""Runs the experiments that `explain --verify` and `tune` ask for, once each, as far as the budget goes."""
 
 import hashlib
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import count
 from statistics import median
 
-from fairlane.analysis.explain.first_looks import OutOfTimeError
+from fairlane.analysis.candidates import OutOfTimeError
 from fairlane.model.clock import format_duration, seconds_since
 from fairlane.model.errors import HostError
 from fairlane.model.explanation import FollowUpTrial, Stage
@@ -18,43 +19,33 @@ from fairlane.model.trial import Trial
 from fairlane.results.follow_ups import FollowUps
 from fairlane.results.reading import StoredRun
 from fairlane.results.writing import append_line
-from fairlane.runner.brokers import BrokerKeeper
 from fairlane.runner.estimate import Estimator
-from fairlane.runner.progress import Progress, describe
-from fairlane.runner.signals import Interrupts
+from fairlane.runner.progress import describe
+from fairlane.runner.setup import Setup
 from fairlane.trials.block import Block, BlockRunner, RunBlock, Slot
-from fairlane.trials.run_context import RunContext
 
 _TRIES = 3
 
 
 class FollowUpLab:
     def __init__(
-        self,
-        run_context: RunContext,
-        run: StoredRun,
-        site: str,
-        budget_s: float,
-        progress: Progress,
-        interrupts: Interrupts,
+        self, setup: Setup, run: StoredRun, follow_ups: FollowUps, budget_s: float, *, site: str = ""
     ) -> None:
         """`site` describes the host and the builds: trials from another are never reused."""
-        self._run_context, self._site, self._progress, self._interrupts = (
-            run_context,
-            site,
-            progress,
-            interrupts,
-        )
-        self._budget_s, self._began_ns = budget_s, time.monotonic_ns()
-        self._estimator = Estimator(run.manifest.study, run_context.cpus, run_context.journal.read())
-        self._brokers = BrokerKeeper(run_context, self._estimator, progress.say)
+        # It keeps the run's own journal and label, so that `clean` finds what a killed follow-up left.
+        self._run_context = run_context = replace(setup.run_context, folder=follow_ups.folder)
+        self._brokers, self._progress, self._interrupts = setup.brokers, setup.progress, setup.interrupts
+        self._site, self._budget_s, self._began_ns = site, budget_s, time.monotonic_ns()
+        self.estimator = Estimator(run.manifest.study, run_context.cpus, run_context.journal.read())
+        # From an experiment's seconds and trials, whether it may begin.
+        self.has_room: Callable[[float, int], bool] = lambda needed_s, _: needed_s <= self.left_s()
         self._runner = BlockRunner(run_context, self)
         self._elapsed_s: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
         self._blocks: defaultdict[str, dict[int, list[Trial]]] = defaultdict(dict)
-        stored = FollowUps(run.folder).trials()
-        for trial in (*run.trials, *stored):
+        self.trials = follow_ups.trials()
+        for trial in (*run.trials, *self.trials):
             self._remember(trial)
-        self._numbers = count(max((trial.order for trial in stored), default=0) + 1)
+        self._numbers = count(max((trial.order for trial in self.trials), default=0) + 1)
         self._sitting = ExitStack()
         self._run_block: RunBlock | None = None
 
@@ -63,9 +54,6 @@ class FollowUpLab:
         self._scenario, self._run_block = scenario, None
         with self._sitting:
             yield
-
-    def close(self) -> None:
-        self._brokers.stop()
 
     def run(self, stage: Stage, repeat: int, entries: Sequence[Entry]) -> Sequence[Trial]:
         # A look at one change is the same experiment, whichever stage asks for it.
@@ -86,21 +74,22 @@ class FollowUpLab:
     def beginning(self, block: Block, slot: Slot) -> None:
         spent_s = round(seconds_since(self._began_ns))
         doing = f"{self._stage}: {block.scenario.id}, {slot.entry.client}"
-        self._progress.show(doing, spent_s, round(self._budget_s), self._left_s())
+        self._progress.show(doing, spent_s, round(self._budget_s), self.left_s())
 
     def record(self, trial: Trial) -> None:
         stored = FollowUpTrial(**dict(trial), stage=self._stage, experiment=self._key)
         with self._interrupts.held():
             append_line(self._run_context.folder.trials, stored)
+            self.trials.append(stored)
             self._remember(stored)
         if trial.purpose == "measure":
-            changed = "" if trial.entry in self._scenario.entries else ", changed"
-            left = format_duration(self._left_s())
+            changed = "".join(f", {each}" for each in _changes(trial.entry, self._scenario))
+            left = format_duration(self.left_s())
             self._progress.say(
                 f"{self._stage} {trial.round}{changed}, {describe(trial)} ({left} of the budget left)"
             )
 
-    def _left_s(self) -> float:
+    def left_s(self) -> float:
         return max(0.0, self._budget_s - seconds_since(self._began_ns))
 
     def _remember(self, trial: Trial) -> None:
@@ -119,13 +108,13 @@ class FollowUpLab:
 
     def _attempt(self, repeat: int, entries: Sequence[Entry]) -> None:
         scenario = self._scenario
-        needed_s = sum(median(self._elapsed_s[scenario.id, entry.client]) for entry in entries)
+        needed_s = sum(median(self._elapsed_s[scenario.id, entry.client] or [0]) for entry in entries)
         if self._brokers.running != scenario.broker:
-            needed_s += self._estimator.broker_start_s(scenario.broker)
-        if needed_s > self._left_s():
+            needed_s += self.estimator.broker_start_s(scenario.broker)
+        if not self.has_room(needed_s, len(entries)):
             raise OutOfTimeError
         if self._run_block is None:
-            cluster = self._brokers.ready(scenario.broker)
+            cluster = self._brokers.ready(scenario.broker, self.estimator)
             self._run_block = self._sitting.enter_context(
                 self._runner.on_one_fill(cluster, scenario.workload)
             )
@@ -136,3 +125,15 @@ class FollowUpLab:
             self._run_block = None
             self._brokers.recover_from(setback)
             self._progress.say(f"The experiment runs again, because {setback.reason}.")
+
+
+def _changes(entry: Entry, scenario: Scenario) -> list[str]:
+    """How an entry differs from its client's own."""
+    own = next(each for each in scenario.entries if each.client == entry.client)
+    changes = [
+        f"{name}={value}"
+        for role, settings in entry.settings.items()
+        for name, value in settings.items()
+        if own.settings[role].get(name) != value
+    ]
+    return changes or ["changed"] * (entry != own)

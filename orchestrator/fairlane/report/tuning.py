@@ -1,0 +1,188 @@
+"""What `tune` found, worded once for the page, the Markdown, the terminal and its two files."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from fairlane.analysis import Analysis, wording
+from fairlane.analysis.candidates import OWNERS, edit_lines, edits_in
+from fairlane.analysis.tune.proof import Proof, proofs_of
+from fairlane.model.study import Role, Scenario, Study
+from fairlane.report import phrases
+from fairlane.report.export.tables import json_text
+from fairlane.report.files import write_atomically
+from fairlane.results.reading import StoredRun
+from fairlane.study.writing import study_text
+
+_NOTHING = "Nothing beat the starting point"
+_MOST_NAMED = 3  # gains in the conclusion
+
+
+@dataclass(frozen=True)
+class TunedClient:
+    proof: Proof
+
+    @property
+    def client(self) -> str:
+        return self.proof.finalist.client
+
+    @property
+    def scenario(self) -> str:
+        return self.proof.finalist.scenario
+
+    @property
+    def is_gain(self) -> bool:
+        return self.proof.verdict == "better"
+
+    @property
+    def figures(self) -> tuple[str, str]:
+        """As it was, and with the finalist's settings."""
+        row, metric = self.proof.row, self.proof.metric
+        before, after = (row.baseline_value, row.value) if row else (None, None)
+        return phrases.figure(before, metric), phrases.figure(after, metric)
+
+    @property
+    def paste(self) -> list[str]:
+        return list(edit_lines(self.client, edits_in(self.proof.finalist.settings))) if self.is_gain else []
+
+    @property
+    def gain(self) -> str:
+        """Follows the client's name."""
+        row = self.proof.row
+        if row and row.verdict == "better":
+            return f"{wording.WORDS[row.metric].verb} {wording.margin(row)}"
+        return "keeps up and stays within its limits"
+
+    @property
+    def text(self) -> str:
+        proof, row = self.proof, self.proof.row
+        if row is None:
+            return f"No result: {proof.reason}."
+        reason = (
+            f"{phrases.sentence_case(proof.reason)}." if proof.reason and proof.reason != row.reason else ""
+        )
+        seen = wording.sentence(row, "it", "before")
+        if self.is_gain:
+            price = "" if row.verdict == "better" else phrases.sentence_case(seen)
+            parts = [f"With {self._changes}, it {self.gain}.", reason, price, self._costs]
+        else:
+            opening = _NOTHING if proof.verdict != "none" else "No gain is proven"
+            parts = [
+                f"{opening}. The best candidate had {self._changes}.",
+                phrases.sentence_case(seen),
+                reason,
+            ]
+        return " ".join(filter(None, parts))
+
+    def as_json(self) -> dict[str, object]:
+        proof, row, settings = self.proof, self.proof.row, _flat(self.proof.finalist.settings)
+        return {
+            "client": self.client,
+            "scenario": self.scenario,
+            "settings": settings if self.is_gain else {},
+            **{name: getattr(row, name, None) for name in ("ratio", "low", "high")},
+            "verdict": proof.verdict,
+            "metric": proof.metric,
+            "value": row and row.value,
+            "baseline_value": row and row.baseline_value,
+            "worse": [each.metric for each in proof.worse],
+            "measured": settings,
+            "candidates": proof.finalist.candidates,
+            "paste": self.paste,
+            "text": self.text,
+        }
+
+    @property
+    def _changes(self) -> str:
+        replaced = self.proof.finalist.replaced
+        return phrases.listed(
+            f"{name}={value}" + (f" (was {old})" if (old := replaced.get(role, {}).get(name)) else "")
+            for role, settings in self.proof.finalist.settings.items()
+            for name, value in settings.items()
+        )
+
+    @property
+    def _costs(self) -> str:
+        costs = [f"it {wording.WORDS[each.metric].verb} {wording.margin(each)}" for each in self.proof.worse]
+        return f"The cost: {'; '.join(costs)}." if costs else "No other figure got clearly worse."
+
+
+class TuningView:
+    def __init__(self, analysis: Analysis) -> None:
+        self._run = analysis.run
+        self.clients = [TunedClient(each) for each in proofs_of(analysis)]
+
+    @cached_property
+    def compares_clients(self) -> bool:
+        return max(Counter(each.scenario for each in self.clients).values()) > 1
+
+    def conclusion(self) -> str:
+        if self._run.manifest.is_searching or self._run.is_partial:
+            part = "search" if self._run.manifest.is_searching else "proof"
+            return f"There is no result yet: the {part} has not finished."
+        if not (gains := [each for each in self.clients if each.is_gain]):
+            return (
+                f"{_NOTHING}."
+                if any(each.proof.verdict != "none" for each in self.clients)
+                else "No gain is proven."
+            )
+        has_one_scenario = len({each.scenario for each in self.clients}) == 1
+        named = [
+            f"{each.client} {each.gain}" + ("" if has_one_scenario else f" in {each.scenario}")
+            for each in gains[:_MOST_NAMED]
+        ]
+        more = f" {len(gains) - len(named)} more gained too." if len(gains) > len(named) else ""
+        return f"At its best, {'; '.join(named)}.{more}"
+
+    def method(self) -> str:
+        manifest = self._run.manifest
+        counts = sorted({each.proof.finalist.candidates for each in self.clients} - {0})
+        if not counts or manifest.is_searching:
+            return ""
+        tried = f"{counts[0]}" if len(counts) == 1 else f"{counts[0]} to {counts[-1]}, by scenario,"
+        return (
+            f"Each client had {tried} candidate trials. The figures are from {manifest.study.rounds} fresh "
+            "rounds alone, with 95% intervals. A longer search, or another host, may find other settings."
+        )
+
+    def as_json(self) -> str:
+        return json_text([each.as_json() for each in self.clients])
+
+    def tuned_study(self) -> Study:
+        """Each client under its own name, with the settings that were proven."""
+        study, tuning = self._run.manifest.study, self._run.manifest.tuning
+        names = tuning.tuned_names if tuning else {}
+        gains = {(each.scenario, each.client) for each in self.clients if each.is_gain}
+
+        def at_their_best(scenario: Scenario) -> Scenario:
+            entries = {entry.client: entry for entry in scenario.entries}
+            best = (
+                entries[names[name]].model_copy(update={"client": name})
+                if (scenario.id, name) in gains
+                else entry
+                for name, entry in entries.items()
+                if name not in names.values()
+            )
+            return scenario.model_copy(update={"entries": tuple(best)})
+
+        about = {
+            "name": f"{study.name.removesuffix(', tuning')}, tuned",
+            "description": "Each client with the settings that `fairlane tune` proved best for it.",
+        }
+        return study.with_scenarios(map(at_their_best, study.scenarios)).model_copy(update=about)
+
+
+def write_tuned_files(run: StoredRun) -> None:
+    view = TuningView(Analysis(run))
+    write_atomically(run.folder.tuned_rows, [view.as_json()])
+    write_atomically(run.folder.tuned_study, [study_text(view.tuned_study())])
+
+
+def _flat(settings: dict[Role, dict[str, str]]) -> dict[str, str]:
+    """A name that both roles have gets its role in front."""
+    uses = Counter(name for given in settings.values() for name in given)
+    return {
+        f"{OWNERS[role]}.{name}" if uses[name] > 1 else name: value
+        for role, given in settings.items()
+        for name, value in given.items()
+    }

@@ -1,0 +1,60 @@
+"""What any trial needs around it: a clean runtime, the builds, a pinned orchestrator and a broker."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import Self
+
+from fairlane.host.proc import pin_self
+from fairlane.model.manifest import Manifest
+from fairlane.model.study import Study
+from fairlane.results.folder import RunFolder
+from fairlane.results.journal import Journal
+from fairlane.runner.brokers import BrokerKeeper
+from fairlane.runner.host_faults import explaining_cache_faults
+from fairlane.runner.leftovers import registered, remove_from_existing_clusters
+from fairlane.runner.progress import Progress
+from fairlane.runner.signals import Interrupts
+from fairlane.runtimes import open_runtime
+from fairlane.runtimes.scratch import scratch_dir
+from fairlane.trials.run_context import RunContext, build_all
+
+
+@dataclass(frozen=True)
+class Setup:
+    run_context: RunContext
+    brokers: BrokerKeeper
+    progress: Progress
+    interrupts: Interrupts
+
+    def with_builds(self, study: Study) -> Self:
+        builds = build_all(study, self.run_context.runtime, self.progress.say)
+        return replace(self, run_context=replace(self.run_context, builds=builds))
+
+
+@contextmanager
+def set_up(
+    folder: RunFolder, manifest: Manifest, progress: Progress, interrupts: Interrupts
+) -> Iterator[Setup]:
+    """Removes what an earlier attempt left and, however it ends, what this one makes."""
+    cleanup, run_id, say = ExitStack(), manifest.run_id, progress.say
+    try:
+        runtime = open_runtime(manifest.runtime, run_id, say)
+        cleanup.enter_context(registered(runtime, run_id, folder))
+        for leftover in runtime.remove_leftovers() + remove_from_existing_clusters(folder, manifest, say):
+            say(f"Removed what the last attempt left: {leftover}.")
+        cleanup.callback(remove_from_existing_clusters, folder, manifest, say)
+        builds = build_all(manifest.study, runtime, say)
+        cleanup.callback(pin_self, frozenset(os.sched_getaffinity(0)))
+        pin_self(manifest.cpus.orchestrator)
+        run_context = RunContext(
+            runtime, manifest.cpus, builds, folder, Journal(folder), scratch_dir(run_id), run_id
+        )
+        brokers = BrokerKeeper(run_context, say)
+        cleanup.callback(brokers.stop)
+        with explaining_cache_faults(builds, run_context.scratch):
+            yield Setup(run_context, brokers, progress, interrupts)
+    finally:
+        with interrupts.held():
+            cleanup.close()

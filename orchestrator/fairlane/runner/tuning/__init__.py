@@ -1,0 +1,1 @@
+"""Carries out the search of `fairlane tune`, which comes before a run's rounds."""
