@@ -70,6 +70,9 @@ class ProcessSampler:
                 with suppress(ProcessLookupError):
                     _pin(tid, cpus_of(self._live[tid].name))
             pinned |= threads
+        # A thread that ends keeps its last reading, whose CPUs would pass for those of a later window.
+        for known in (self._live, self._ended):
+            known.update({tid: replace(thread, cpus=frozenset()) for tid, thread in known.items()})
 
     def _thread(self, tid: int, folder: str, schedstat: bytes, quick: bool) -> ThreadSample | None:
         run, wait, _ = schedstat.split()

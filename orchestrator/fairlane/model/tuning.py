@@ -17,6 +17,7 @@ class Finalist(Frozen):
     candidates: int = 0  # the trials that the search gave to other settings
     settings: dict[Role, dict[str, str]] = {}  # only what it changes
     replaced: dict[Role, dict[str, str]] = {}  # the values before, where the client reported them
+    is_trimmed: bool = True  # False if time ran out before each setting was shown to matter
     why_none: str | None = None  # why there is no candidate
 
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 
 from fairlane.analysis import Analysis, wording
 from fairlane.analysis.candidates import OWNERS, edit_lines, edits_in
+from fairlane.analysis.cells import Cell, headline_metric
+from fairlane.analysis.comparisons import CLIENT, Pair, compare_together
 from fairlane.analysis.tune.proof import Proof, proofs_of
 from fairlane.model.study import Role, Scenario, Study
 from fairlane.report import phrases
@@ -63,8 +64,11 @@ class TunedClient:
         )
         seen = wording.sentence(row, "it", "before")
         if self.is_gain:
+            doubt = (
+                "" if proof.finalist.is_trimmed else "Time ran out before each setting was shown to matter."
+            )
             price = "" if row.verdict == "better" else phrases.sentence_case(seen)
-            parts = [f"With {self._changes}, it {self.gain}.", reason, price, self._costs]
+            parts = [f"With {self._changes}, it {self.gain}.", reason, price, self._costs, doubt]
         else:
             opening = _NOTHING if proof.verdict != "none" else "No gain is proven"
             parts = [
@@ -109,12 +113,8 @@ class TunedClient:
 
 class TuningView:
     def __init__(self, analysis: Analysis) -> None:
-        self._run = analysis.run
+        self._analysis, self._run = analysis, analysis.run
         self.clients = [TunedClient(each) for each in proofs_of(analysis)]
-
-    @cached_property
-    def compares_clients(self) -> bool:
-        return max(Counter(each.scenario for each in self.clients).values()) > 1
 
     def conclusion(self) -> str:
         if self._run.manifest.is_searching or self._run.is_partial:
@@ -134,6 +134,19 @@ class TuningView:
         more = f" {len(gains) - len(named)} more gained too." if len(gains) > len(named) else ""
         return f"At its best, {'; '.join(named)}.{more}"
 
+    def across_clients(self) -> list[str]:
+        """Each client at its best, against its scenario's first at its best."""
+        best: dict[str, list[Cell]] = {}
+        for each in self.clients:
+            if (cell := self._analysis.cells[each.scenario, self._best_name(each)]).measured:
+                best.setdefault(each.scenario, []).append(cell)
+        pairs = [Pair(cell, first, CLIENT) for first, *others in best.values() for cell in others]
+        return [
+            f"In {row.scenario}: " * (len(best) > 1) + wording.answer(self._analysis, row)
+            for row in compare_together([] if self._run.is_partial else pairs)
+            if row.metric == headline_metric(best[row.scenario][0].workload)
+        ]
+
     def method(self) -> str:
         manifest = self._run.manifest
         counts = sorted({each.proof.finalist.candidates for each in self.clients} - {0})
@@ -150,18 +163,14 @@ class TuningView:
 
     def tuned_study(self) -> Study:
         """Each client under its own name, with the settings that were proven."""
-        study, tuning = self._run.manifest.study, self._run.manifest.tuning
-        names = tuning.tuned_names if tuning else {}
-        gains = {(each.scenario, each.client) for each in self.clients if each.is_gain}
+        study = self._run.manifest.study
 
         def at_their_best(scenario: Scenario) -> Scenario:
             entries = {entry.client: entry for entry in scenario.entries}
             best = (
-                entries[names[name]].model_copy(update={"client": name})
-                if (scenario.id, name) in gains
-                else entry
-                for name, entry in entries.items()
-                if name not in names.values()
+                entries[self._best_name(each)].model_copy(update={"client": each.client})
+                for each in self.clients
+                if each.scenario == scenario.id
             )
             return scenario.model_copy(update={"entries": tuple(best)})
 
@@ -170,6 +179,10 @@ class TuningView:
             "description": "Each client with the settings that `fairlane tune` proved best for it.",
         }
         return study.with_scenarios(map(at_their_best, study.scenarios)).model_copy(update=about)
+
+    def _best_name(self, tuned: TunedClient) -> str:
+        tuning = self._run.manifest.tuning
+        return tuning.tuned_names[tuned.client] if tuning and tuned.is_gain else tuned.client
 
 
 def write_tuned_files(run: StoredRun) -> None:

@@ -83,11 +83,10 @@ class FollowUpLab:
             self.trials.append(stored)
             self._remember(stored)
         if trial.purpose == "measure":
-            changed = "".join(f", {each}" for each in _changes(trial.entry, self._scenario))
+            changes = ", ".join(_changes(trial.entry, self._scenario))
+            told = f"{describe(trial)}; with {changes}" if changes else describe(trial)
             left = format_duration(self.left_s())
-            self._progress.say(
-                f"{self._stage} {trial.round}{changed}, {describe(trial)} ({left} of the budget left)"
-            )
+            self._progress.say(f"{self._stage} {trial.round}, {told} ({left} of the budget left)")
 
     def left_s(self) -> float:
         return max(0.0, self._budget_s - seconds_since(self._began_ns))
@@ -136,4 +135,4 @@ def _changes(entry: Entry, scenario: Scenario) -> list[str]:
         for name, value in settings.items()
         if own.settings[role].get(name) != value
     ]
-    return changes or ["changed"] * (entry != own)
+    return changes or ["other settings"] * (entry != own)

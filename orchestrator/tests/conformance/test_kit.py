@@ -16,6 +16,7 @@ from fairlane.conformance import (
     service,
     settings,
     timing,
+    tuning,
     work,
 )
 from fairlane.conformance.broker_view import RequestLog
@@ -64,7 +65,33 @@ def test_a_built_in_library_passes_every_check(stand_for, name):
         "work",
         "acks=0",
         "partitioner=murmur2",
+        "tuning space, last values",
     } <= {result.check for result in results}
+
+
+@pytest.mark.parametrize("name", ["librdkafka", "kafka-python", "aiokafka", "sarama"])
+def test_the_other_libraries_take_their_tuning_space(stand_for, name):
+    needs.compiler_of(name)
+    assert [
+        (each.outcome, each.text) for each in tuning.run(stand_for(name)) if each.outcome != "passed"
+    ] == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "space", "told"),
+    [
+        ("none", {"batch.num.messages": [0, 10]}, "batch.num.messages"),
+        ("none", {"batch.syze": [1, 10]}, "No such configuration property"),
+        ("ignores-batch.size", {"batch.size": [1, 10]}, "it was given batch.size=1, and `effective`"),
+    ],
+)
+def test_a_tuning_space_that_does_not_reach_the_library_is_named(stand_for, tmp_path, fault, space, told):
+    described = Path(faulty_client(tmp_path, fault)["library"]) / "library.yaml"
+    keys = json.loads(described.read_text()) | {"tuning": {"produce": space}}
+    keys["options"]["fault"]["default"] = fault
+    described.write_text(json.dumps(keys))
+    first = next(tuning.run(stand_for(str(described.parent))))
+    assert (first.outcome, told in first.text) == ("failed", True), first.text
 
 
 @pytest.mark.parametrize(

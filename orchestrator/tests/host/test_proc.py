@@ -188,6 +188,19 @@ def test_a_pinned_thread_passes_its_cpus_on_and_gets_its_own_back():
     assert os.sched_getaffinity(threading.get_native_id()) == before
 
 
+@pytest.mark.parametrize("ends_first", [True, False])
+def test_an_ended_thread_does_not_keep_the_cpus_from_before_a_move(subject, ends_first):
+    sampler, cpus = ProcessSampler(subject.pid), os.sched_getaffinity(0)
+    sampler.pin_threads(lambda _: frozenset({min(cpus)}))
+    subject.do("thread = start(lambda: rename(b'brief'))")
+    assert named(sampler.sample(), "brief").cpus == {min(cpus)}
+    subject.do("join(thread)" if ends_first else "pass")
+    sampler.pin_threads(lambda _: frozenset({max(cpus)}))
+    subject.do("join(thread)")
+    sample = sampler.sample()
+    assert (named(sample, "brief").cpus, sample.threads[subject.pid].cpus) == (set(), {max(cpus)})
+
+
 def test_pinning_to_a_cpu_that_is_not_there():
     with pytest.raises(HostError, match="Cannot pin to CPUs 4000"), pinned_thread({4000}):
         pass

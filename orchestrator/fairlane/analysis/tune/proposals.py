@@ -14,8 +14,6 @@ Setting = tuple[Role, str]
 Values = Mapping[Setting, str]
 
 _RANDOM_TRIALS = 5
-# With a few dozen trials, changing every setting at once lets one harmful value hide the good ones.
-_FREE_SHARE = 0.4
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -23,21 +21,22 @@ optuna.logging.set_verbosity(optuna.logging.ERROR)
 class Proposer:
     def __init__(self, space: Mapping[Setting, Sequence[str]], seed: str) -> None:
         self._space = space
-        self._random = random.Random(seed)
         sampler = optuna.samplers.TPESampler(
-            n_startup_trials=_RANDOM_TRIALS, multivariate=True, seed=self._random.getrandbits(32)
+            n_startup_trials=_RANDOM_TRIALS, multivariate=True, seed=random.Random(seed).getrandbits(32)
         )
         self._study = optuna.create_study(direction="maximize", sampler=sampler)
 
-    def near(self, values: Values) -> tuple[optuna.Trial, dict[Setting, str]]:
-        """Keeps these values for some of the settings, and gives new ones for the others."""
-        free = [each for each in self._space if self._random.random() < _FREE_SHARE]
-        free = free or [self._random.choice(list(self._space))]
-        trial, drawn = self._ask(values, kept=[each for each in self._space if each not in free])
-        return trial, {setting: drawn[setting] for setting in free}
+    def ask(self) -> tuple[optuna.Trial, dict[Setting, str]]:
+        trial = self._study.ask()
+        return trial, {each: _draw(trial, " ".join(each), options) for each, options in self._space.items()}
 
-    def exactly(self, values: Values) -> optuna.Trial:
-        return self._ask(values, kept=list(self._space))[0]
+    def ask_for(self, values: Values) -> optuna.Trial:
+        """For a point that is known already. Optuna sees the nearest one of the space."""
+        places = {
+            " ".join(each): nearest(options, values.get(each, "")) for each, options in self._space.items()
+        }
+        self._study.enqueue_trial(places)
+        return self.ask()[0]
 
     def tell(self, trial: optuna.Trial, score: Score) -> None:
         trial.set_constraint("limit", score.excess)
@@ -45,12 +44,6 @@ class Proposer:
 
     def withdraw(self, trial: optuna.Trial) -> None:
         self._study.tell(trial, state=optuna.trial.TrialState.FAIL)
-
-    def _ask(self, values: Values, kept: Sequence[Setting]) -> tuple[optuna.Trial, dict[Setting, str]]:
-        places = {" ".join(each): nearest(self._space[each], values.get(each, "")) for each in kept}
-        self._study.enqueue_trial(places)
-        trial = self._study.ask()
-        return trial, {each: _draw(trial, " ".join(each), options) for each, options in self._space.items()}
 
 
 def nearest(options: Sequence[str], value: str) -> int:

@@ -24,11 +24,6 @@ class Score(NamedTuple):
         """False if its figures are missing, or are those of a growing backlog."""
         return self.excess < _OVERLOADED
 
-    @property
-    def rank(self) -> tuple[float, float]:
-        """The lowest is the best."""
-        return self.excess, -self.goal
-
     def behind(self, other: "Score") -> float:
         return max(other.goal - self.goal, self.excess - other.excess)
 

@@ -24,6 +24,7 @@ from fairlane.model.tuning import Finalist
 Candidate = tuple[tuple[Setting, str], ...]
 
 _DRAWS = 20  # for a candidate that is new; a small space runs out of them
+_COST_OF_A_CHANGE = 0.01  # of two that are about equal, the one with fewer changes is quicker to trim
 _REPEATS_FROM = 9  # candidates; with fewer, a new one tells more than a second look at the leader
 
 
@@ -56,8 +57,8 @@ class Search:
         self._scores: dict[Candidate, list[Score]] = {(): [score_of(self._start)]}
         self._latest: dict[Candidate, Trial] = {(): self._start}
         self._level = self._scores[()][0]
-        self._proposer.tell(self._proposer.exactly(self._own), self._level)
-        self._tried = 0
+        self._proposer.tell(self._proposer.ask_for(self._own), self._level)
+        self.tried = 0
 
     @property
     def can_run(self) -> bool:
@@ -81,22 +82,25 @@ class Search:
             self._scores.setdefault(candidate, []).append(score)
             self._latest[candidate] = trial
             self._proposer.tell(asked, score)
-        self._tried += len(trials)
+        self.tried += len(trials)
 
     def finalist(self) -> Finalist:
-        chosen = trimmed(self.best, self._losses)
+        chosen, is_trimmed = trimmed(self.best, self._losses)
         why_none = "every candidate failed" if self.can_run else f"it failed as it is: {self._start.reason}"
         return Finalist(
             scenario=self.subject.scenario.id,
             client=self.subject.entry.client,
-            candidates=self._tried,
+            candidates=self.tried,
             settings=_by_role(dict(chosen)),
             replaced=_by_role({each: self._own[each] for each, _ in chosen if each in self._own}),
+            is_trimmed=is_trimmed,
             why_none=None if chosen else why_none,
         )
 
     def _rank(self, candidate: Candidate) -> tuple[float, float]:
-        return mean_score(self._scores[candidate]).rank
+        """The lowest is the best."""
+        score = mean_score(self._scores[candidate])
+        return score.excess, _COST_OF_A_CHANGE * len(candidate) - score.goal
 
     def _drift(self, anchor: Score) -> float:
         if anchor.is_steady and not self._level.is_steady:
@@ -112,17 +116,17 @@ class Search:
         leader = min(self._scores, key=self._rank)
         suggested = (each for each in dict.fromkeys(self._suggested(leader)) if each not in self._scores)
         known = list(islice(suggested, max(1, self._per_block - 1)))
-        if leader and len(self._scores[leader]) == 1 and self._tried >= _REPEATS_FROM:
+        if leader and len(self._scores[leader]) == 1 and self.tried >= _REPEATS_FROM:
             known = [leader, *known][: self._per_block]
-        proposed = [(each, self._proposer.exactly(self._own | dict(each))) for each in known]
+        proposed = [(each, self._proposer.ask_for(self._own | dict(each))) for each in known]
         while len(proposed) < self._per_block:
-            proposed.append(self._drawn(leader, [*self._scores, *(each for each, _ in proposed)]))
+            proposed.append(self._drawn([*self._scores, *(each for each, _ in proposed)]))
         return proposed
 
-    def _drawn(self, leader: Candidate, seen: Sequence[Candidate]) -> tuple[Candidate, optuna.Trial]:
+    def _drawn(self, seen: Sequence[Candidate]) -> tuple[Candidate, optuna.Trial]:
         for draws_left in reversed(range(_DRAWS)):
-            asked, values = self._proposer.near(self._own | dict(leader))
-            candidate = self._candidate(dict(leader) | values)
+            asked, values = self._proposer.ask()
+            candidate = self._candidate(values)
             if candidate not in seen or not draws_left:
                 break
             self._proposer.withdraw(asked)

@@ -1,7 +1,7 @@
 """Puts back every setting of a candidate that does not matter."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from itertools import count
 from statistics import fmean
 from typing import TypeVar
 
@@ -11,39 +11,37 @@ Item = TypeVar("Item")
 # From a set of changes, smaller sets and the look's number: how far each is behind it, as a log ratio.
 Losses = Callable[[tuple[Item, ...], Sequence[tuple[Item, ...]], int], Sequence[float]]
 
-_MATTERS, _PLAINLY_MATTERS = 0.05, 0.25
-_MOST_LOOKS = 3
+# By the number of looks, the mean loss without it that keeps a change. One look is given some slack.
+_MATTERS = (0.03, 0.05, 0.05, 0.05)
+_PLAINLY_MATTERS = 0.25
+_MATTER_TOGETHER = 0.1
 
 
-def trimmed(changes: tuple[Item, ...], losses: Losses[Item]) -> tuple[Item, ...]:
-    """One change always stays, since only the proof can show that it is no gain. Time may end it early."""
-    with suppress(OutOfTimeError):
-        while len(changes) > 1:
-            alone = _mean_losses(changes, [_without(changes, [each]) for each in changes], losses)
-            ranked = sorted(zip(alone, range(len(changes)), strict=True))
-            idle = [changes[place] for loss, place in ranked[:-1] if loss < _MATTERS]
-            if not idle:
-                break
+def trimmed(changes: tuple[Item, ...], losses: Losses[Item]) -> tuple[tuple[Item, ...], bool]:
+    """Also whether there was time to look at each. One change always stays, for the proof to judge."""
+    seen: dict[Item, list[float]] = {each: [] for each in changes}
+    looks = count(1)
+    try:
+        while len(changes) > 1 and (unclear := [each for each in changes if _is_unclear(seen[each])]):
+            look = next(looks)
+            parts = [_without(changes, [each]) for each in unclear]
+            for each, loss in zip(unclear, losses(changes, parts, look), strict=True):
+                seen[each].append(loss)
+            ranked = sorted(changes, key=lambda each: fmean(seen[each]))
+            idle = [each for each in ranked[:-1] if fmean(seen[each]) < _MATTERS[len(seen[each]) - 1]]
             whole, changes = changes, _without(changes, idle[:1])
             # Two settings can stand in for each other, so that neither is missed alone.
-            rest = _without(whole, idle)
-            if rest == changes or _mean_losses(whole, [rest], losses)[0] < _MATTERS:
-                return rest
-    return changes
+            seen |= {each: [] for each in idle}
+            if len(idle) > 1 and losses(whole, [_without(whole, idle)], look)[0] < _MATTER_TOGETHER:
+                changes = _without(whole, idle)
+    except OutOfTimeError:
+        return changes, len(changes) == 1 or all(seen[each] for each in changes)
+    return changes, True
+
+
+def _is_unclear(losses: Sequence[float]) -> bool:
+    return not losses or (len(losses) < len(_MATTERS) and fmean(losses) < _PLAINLY_MATTERS)
 
 
 def _without(changes: tuple[Item, ...], removed: Sequence[Item]) -> tuple[Item, ...]:
     return tuple(each for each in changes if each not in removed)
-
-
-def _mean_losses(
-    whole: tuple[Item, ...], parts: Sequence[tuple[Item, ...]], losses: Losses[Item]
-) -> list[float]:
-    """A loss that noise could have made is looked at again."""
-    seen = {part: [loss] for part, loss in zip(parts, losses(whole, parts, 1), strict=True)}
-    with suppress(OutOfTimeError):
-        for look in range(2, _MOST_LOOKS + 1):
-            unclear = [part for part in parts if 0 < fmean(seen[part]) < _PLAINLY_MATTERS]
-            for part, loss in zip(unclear, losses(whole, unclear, look), strict=True):
-                seen[part].append(loss)
-    return [fmean(seen[part]) for part in parts]

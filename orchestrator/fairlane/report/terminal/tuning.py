@@ -4,22 +4,23 @@ from collections.abc import Iterator
 
 from fairlane.report.export.tables import printable
 from fairlane.report.findings import Findings
-from fairlane.report.summary import Summary
 from fairlane.report.terminal.plain import prose, write_sections
 from fairlane.report.terminal.summary import mishaps
 from fairlane.report.tuning import TunedClient, TuningView
+from fairlane.report.validity import Validity
 from fairlane.results.reading import StoredRun
 
 
 def print_tuning(run: StoredRun) -> None:
     findings = Findings(run)
-    view, summary = TuningView(findings.analysis), Summary(findings)
+    view = TuningView(findings.analysis)
+    across = [line for text in view.across_clients() for line in prose(text, 1)]
     write_sections(
         [
             prose(view.conclusion()),
             *map(_client, view.clients),
-            prose(f"Across clients: {summary.conclusion()}") if view.compares_clients else [],
-            mishaps(summary.validity),
+            ["Each at its best", *across] if across else [],
+            mishaps(Validity(findings)),
             prose(view.method()),
             [printable(f"The clients at their best, as a study: {run.folder.tuned_study}")],
         ]

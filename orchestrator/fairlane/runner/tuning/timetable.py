@@ -33,7 +33,7 @@ def for_tuning(study: Study, budget: str, budget_s: float, cpus: CpuLayout) -> S
         )
     if (least_s := Timetable(study, Estimator(study, cpus), budget_s).least_s()) > budget_s:
         raise InputError(
-            f"--budget {budget} is too short: one block of candidates and {LEAST_PROOF_ROUNDS} rounds of "
+            f"--budget {budget} is too short: the shortest search and {LEAST_PROOF_ROUNDS} rounds of "
             f"proof need about {format_duration(least_s)} here. Give --budget {ceil(least_s / 60)}m or more, "
             "or tune less with --only and --clients."
         )
@@ -74,8 +74,9 @@ class Timetable:
     trials: Sequence[FollowUpTrial] = ()  # it grows as the search goes on
 
     def least_s(self) -> float:
+        """With one step, and as much again to put back what does not matter."""
         scenarios = self.study.scenarios
-        searches_s = sum(self._opening_s(each) + self.step_s(each) for each in scenarios)
+        searches_s = sum(self._opening_s(each) + 2 * self.step_s(each) for each in scenarios)
         brokers = {repr(each.broker): each.broker for each in scenarios}.values()
         before_s = sum(map(self.estimator.broker_start_s, brokers)) + self.estimator.probes_s(
             rate_groups(self.study)

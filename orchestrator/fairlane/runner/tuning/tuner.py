@@ -19,7 +19,7 @@ from fairlane.runner.lab import FollowUpLab
 from fairlane.runner.setup import Setup
 from fairlane.runner.tuning.timetable import Timetable, as_searched, plan_of, spent_s, tunable
 
-_TRIM_LOOKS = 1.5  # at each setting, on average
+_SECOND_LOOK_FROM = 9  # candidates; a shorter search keeps time for only one look at each setting
 
 
 class Tuner:
@@ -83,7 +83,7 @@ class Tuner:
     def _trim(self, pending: Sequence[Scenario], searches: Sequence[Search]) -> Finalist:
         """Of the first of these. It leaves the others their part of the time."""
         search, whole_s = searches[0], sum(map(self._trim_s, searches))
-        kept_s = self._left_s(pending) * (1 - self._trim_s(search) / whole_s) if whole_s else 0
+        kept_s = self._left_s(pending) * (1 - self._trim_s(search) / whole_s)
         self._lab.has_room = lambda seconds, trials: (
             seconds <= self._left_s(pending) - kept_s and self._has_trials(search, trials)
         )
@@ -152,8 +152,9 @@ class Tuner:
 
 
 def _trim_trials(search: Search) -> int:
-    changes, per_block = len(search.best), plan_of(search.subject.scenario).width - 1
-    return ceil(_TRIM_LOOKS * (changes + ceil(changes / per_block))) if changes > 1 else 0
+    """The next step may well find a leader with two changes."""
+    changes, per_block = max(2, len(search.best)), plan_of(search.subject.scenario).width - 1
+    return (changes + ceil(changes / per_block)) * (2 if search.tried >= _SECOND_LOOK_FROM else 1) + 2
 
 
 def _tuned_name(client: str, study: Study) -> str:

@@ -1,0 +1,66 @@
+"""A study that is written out again runs the same trials."""
+
+from pathlib import Path
+
+import pytest
+
+from fairlane.study import HostSize, load_study
+from fairlane.study.builtin import builtin_studies
+from fairlane.study.writing import study_text
+from study_files import load
+
+HOST = HostSize(4, 4, 32 * 2**30)
+SETTLED = {"match", "match_guarantees", "wanted_rate", "capacity_share", "interleave"}
+EVERY_KEY = """
+cpus: {broker: "0", client: "1"}
+clients:
+  a.b: {library: franz-go, options: {poll_batch: 0, poll_timeout: 20ms}, outstanding: unlimited}
+  "yes": {library: java@3.9.1, properties: client.properties, commit: async, options: {jvm_flags: [-Xmx1g]}}
+  child: {extends: "yes", native: {producer: {client.id: "007"}}, commit: auto}
+defaults: {warmup: 0s}
+scenarios:
+- {name: sample, kind: latency, rate: 0.5, duration: 7.5s, payload: {file: events.jsonl}, keys: {field: id},
+   commit: sync, consumers: 2, groups: 3, outstanding: 5, work: 700us, headers: {app: "1", count: 2, size: 9},
+   network: {rtt: 20ms, jitter: 2ms, bandwidth: 10MB/s}, goal: cpu_s_per_million, limit: {e2e_p99_ms: 2.5ms}}
+- {name: other, kind: capacity, hold: 5s, consumer_client: child, stamp: header, work: {sleep: 2ms},
+   broker: {nodes: 3, tls: true, storage: disk, warmup: 0s, settings: {num.io.threads: 2}}, replication: 2}
+- {name: counted, kind: consume, messages: 10k, prefill: {compression.type: lz4}, topics: 2, payload: text}
+- {name: behind, kind: drain, backlog: 5k, rate: 100, keys: {count: 50, distribution: zipf}}
+- {name: burst, kind: produce, messages: 1k, warmup: {messages: 5}, message_size: {p50: 99, p99: 999},
+   topic: {segment.bytes: 64MiB}, partitioner: murmur2, instances: 2, clients: [child]}
+- {name: theirs, kind: produce, rate: 10, broker: {external: {properties: cluster.properties, prefix: x}}}
+"""
+
+
+def trials_of(study):
+    return {
+        each.id: (
+            each.workload.model_dump(exclude=SETTLED | unused(each.workload)),
+            each.broker,
+            [entry.model_dump() for entry in each.running],
+        )
+        for each in study.scenarios
+        if each.running
+    }
+
+
+def unused(workload):
+    return {"duration_s"} if workload.drain or workload.messages else set()
+
+
+@pytest.mark.parametrize("name", builtin_studies())
+def test_a_built_in_study(name):
+    study = load_study(name, host=HOST)
+    assert trials_of(load(study_text(study), host=HOST)) == trials_of(study)
+
+
+def test_every_key_from_another_folder(tmp_path, monkeypatch):
+    Path("client.properties").write_text("linger.ms=7\n")
+    Path("cluster.properties").write_text("bootstrap.servers=localhost:1\n")
+    Path("events.jsonl").write_text('{"id": 1}\n{"id": 2}\n')
+    study = load(EVERY_KEY, host=HOST)
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    again = load(study_text(study), host=HOST)
+    assert (trials_of(again), again.cpus) == (trials_of(study), study.cpus)
+    assert len(trials_of(study)) == 6
