@@ -22,6 +22,7 @@ _MOST_NAMED = 3  # gains in the conclusion
 @dataclass(frozen=True)
 class TunedClient:
     proof: Proof
+    caveats: tuple[str, ...] = ()
 
     @property
     def client(self) -> str:
@@ -51,7 +52,7 @@ class TunedClient:
         """Follows the client's name."""
         row = self.proof.row
         if row and row.verdict == "better":
-            return f"{wording.WORDS[row.metric].verb} {wording.margin(row)}"
+            return f"{wording.WORDS[row.metric].verb} {wording.margin(row, than='before')}"
         return "keeps up and stays within its limits"
 
     @property
@@ -76,7 +77,7 @@ class TunedClient:
                 phrases.sentence_case(seen),
                 reason,
             ]
-        return " ".join(filter(None, parts))
+        return " ".join(filter(None, [*parts, *self.caveats]))
 
     def as_json(self) -> dict[str, object]:
         proof, row, settings = self.proof, self.proof.row, _flat(self.proof.finalist.settings)
@@ -114,7 +115,10 @@ class TunedClient:
 class TuningView:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._run = analysis, analysis.run
-        self.clients = [TunedClient(each) for each in proofs_of(analysis)]
+        self.clients = [
+            TunedClient(each, tuple(wording.caveats(analysis, each.row) if each.row else ()))
+            for each in proofs_of(analysis)
+        ]
 
     def conclusion(self) -> str:
         if self._run.manifest.is_searching or self._run.is_partial:

@@ -76,4 +76,4 @@ def test_clients_are_compared_at_what_was_proven(capsys, tmp_path):
     assert "b is 33" in capsys.readouterr().out
     for name in ("report.md", "report.html"):
         write_report(analysis.run, tmp_path / name)
-        assert "At its best, a is 3.00x faster" in (tmp_path / name).read_text()
+        assert "At its best, a is 3.00x faster than before" in (tmp_path / name).read_text()
