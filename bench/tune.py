@@ -15,7 +15,8 @@ _BUDGET_S, _CONSUMER_BUDGET_S = 900, 480
 _PRODUCER = {"acks": 1, "enable.idempotence": False, "linger.ms": 5, "max.request.size": "10MiB"}
 _BASELINE = {"kind": "produce", "partitioner": "round-robin", "producer": _PRODUCER | {"batch.size": "16KiB"}}
 _SWEEP = ("64KiB", "128KiB", "256KiB", "512KiB", "1MiB")
-_CLIENTS = {"java": {"producer": {"buffer.memory": "256MiB"}}, "rust-rdkafka": {}}
+_JAVA = {"producer": {"buffer.memory": "256MiB"}, "options": {"jvm_flags": ["-Xmx2g"]}}
+_CLIENTS = {"java": _JAVA, "rust-rdkafka": {}}
 _SWEEP_ROUNDS = 3
 
 
