@@ -20,6 +20,7 @@ PARTS = (
     "sampling",
     "explain",
     "tune",
+    "audit",
 )
 
 

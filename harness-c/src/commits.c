@@ -11,8 +11,10 @@ static bool is_failure(rd_kafka_resp_err_t error) {
     return error && error != RD_KAFKA_RESP_ERR__NO_OFFSET;
 }
 
-static void check(rd_kafka_resp_err_t error) {
-    if (is_failure(error)) fail("cannot commit: %s", rd_kafka_err2str(error));
+static void check(const Commits *commits, rd_kafka_resp_err_t error) {
+    if (!is_failure(error)) return;
+    if (!commits->is_audited) fail("cannot commit: %s", rd_kafka_err2str(error));
+    fprintf(stderr, "cannot commit: %s\n", rd_kafka_err2str(error));
 }
 
 static void on_answer(rd_kafka_t *client, rd_kafka_resp_err_t error,
@@ -31,13 +33,14 @@ void commits_cover(Commits *commits, rd_kafka_topic_partition_list_t *partitions
 /* It names the offsets: a stored one below the last commit is left out, as in any second pass. */
 void commits_before_poll(Commits *commits) {
     rd_kafka_topic_partition_list_t *positions = commits->positions;
-    if (commits->mode == COMMIT_NONE || !commits->is_due || !positions) return;
-    check(rd_kafka_position(commits->client, positions));
+    if (commits->mode == COMMIT_NONE || !commits->is_due || !(positions || commits->is_audited))
+        return;
+    if (positions) check(commits, rd_kafka_position(commits->client, positions));
     if (commits->mode == COMMIT_ASYNC && commits->unanswered < MOST_UNANSWERED) {
         commits->unanswered++;
-        check(
-            rd_kafka_commit_queue(commits->client, positions, commits->queue, on_answer, commits));
+        check(commits,
+              rd_kafka_commit_queue(commits->client, positions, commits->queue, on_answer, commits));
     } else {
-        check(rd_kafka_commit(commits->client, positions, false));
+        check(commits, rd_kafka_commit(commits->client, positions, false));
     }
 }

@@ -13,6 +13,8 @@ typedef struct {
     int unanswered;
     /* The last poll gave records. */
     bool is_due;
+    /* It then commits the stored offsets of whatever it owns, and goes on after an error. */
+    bool is_audited;
     /* The partitions being read, or NULL. */
     rd_kafka_topic_partition_list_t *positions;
 } Commits;

@@ -1,39 +1,17 @@
 /* One consumer instance's thread: it carries out orders in turn. */
 
+#include "audit.h"
 #include "group.h"
 #include "output.h"
 #include "pass.h"
 #include "stamp.h"
 #include "work.h"
 
-static Stamp stamp_of(const rd_kafka_message_t *record, StampPlace place) {
-    const void *bytes = record->payload;
-    size_t length = record->len;
-    rd_kafka_headers_t *headers;
-    if (place == STAMP_HEADER &&
-        (rd_kafka_message_headers(record, &headers) ||
-         rd_kafka_header_get_last(headers, STAMP_HEADER_NAME, &bytes, &length)))
-        length = 0;
-    if (length < sizeof(Stamp)) fail("a record has no stamp");
-    return stamp_read(bytes);
-}
-
 static void time_record(Seat *seat, Stamp stamp, int64_t returned_ns) {
     bool counted = in_window(seat->worker, stamp.due_ns);
     histogram_record(&seat->latencies[E2E], returned_ns - stamp.due_ns, counted);
     if (counted) count_in_window(seat, stamp.sequence);
-}
-
-/* Serves the group until the next order. */
-static void join(Source *source, const Order *order) {
-    Seat *seat = source->seat;
-    if (!source->client || !seat->instance->group) fail("only an instance with a group can join");
-    group_join(source->client, seat->instance);
-    while (!order->next) {
-        source_discard(source, source_take(source, SIZE_MAX, WAIT_MS));
-        counter_set(&seat->counts[ASSIGNED], group_partition_count(source->client));
-    }
-    group_keep_owned(source->client, seat->instance);
+    if (seat->worker->job.audit) audit_received(stamp);
 }
 
 static void receive(Seat *seat, rd_kafka_message_t *const *records, size_t taken) {
@@ -46,13 +24,11 @@ static void receive(Seat *seat, rd_kafka_message_t *const *records, size_t taken
     count(seat, RECEIVED, taken);
 }
 
-/* Follows the partitions until the next order. */
-static void follow(Source *source, const Order *order) {
+/* Until the next order. */
+static void keep_reading(Source *source, const Order *order) {
     Seat *seat = source->seat;
     const Job *job = &seat->worker->job;
     int wait_ms = job->poll_timeout_ms < 0 ? WAIT_MS : job->poll_timeout_ms;
-    source_release(source);
-    source_follow(source, order->starts);
     while (!order->next) {
         size_t taken = source_take(source, SIZE_MAX, wait_ms);
         if (!has_work(job)) receive(seat, source->batch, taken);
@@ -62,6 +38,25 @@ static void follow(Source *source, const Order *order) {
         }
         source_discard(source, taken);
     }
+}
+
+static void follow(Source *source, const Order *order) {
+    source_release(source);
+    source_follow(source, order->starts);
+    keep_reading(source, order);
+}
+
+/* Serves the group until the next order. */
+static void join(Source *source, const Order *order) {
+    Seat *seat = source->seat;
+    if (!source->client || !seat->instance->group) fail("only an instance with a group can join");
+    group_join(source->client, seat->instance);
+    if (seat->worker->job.audit) keep_reading(source, order);
+    while (!order->next) {
+        source_discard(source, source_take(source, SIZE_MAX, WAIT_MS));
+        counter_set(&seat->counts[ASSIGNED], group_partition_count(source->client));
+    }
+    if (!seat->worker->job.audit) group_keep_owned(source->client, seat->instance);
 }
 
 void consumer_run(Seat *seat) {

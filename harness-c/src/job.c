@@ -74,7 +74,8 @@ Job job_parse(const Message *message) {
     json_refuse_unknown(json, "job field",
                         WORDS("type", "protocol", "role", "pool", "settings", "options",
                               "instances", "partitioner", "stamp", "commit", "scratch",
-                              "null_client", "outstanding", "work_ns", "sleep_ns", "headers"));
+                              "null_client", "outstanding", "work_ns", "sleep_ns", "headers",
+                              "audit"));
     int protocol = whole_field(json, "protocol", 0, INT32_MAX);
     if (protocol != PROTOCOL) fail("this harness speaks protocol %d, not %d", PROTOCOL, protocol);
     Job job = {
@@ -87,6 +88,7 @@ Job job_parse(const Message *message) {
         .work_ns = optional_field(json, "work_ns", 1, 0),
         .sleep_ns = optional_field(json, "sleep_ns", 1, 0),
         .null_client = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(json, "null_client")),
+        .audit = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(json, "audit")),
     };
     if (cJSON_HasObjectItem(json, "commit"))
         job.commit = json_choice(json, "commit", WORDS("none", "sync", "async"));

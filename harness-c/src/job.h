@@ -42,7 +42,7 @@ typedef struct {
     int64_t work_ns, sleep_ns;
     const char **headers;
     size_t header_count;
-    bool null_client;
+    bool null_client, audit;
     Instance *instances;
     size_t instance_count;
 } Job;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "audit.h"
 #include "client.h"
 #include "output.h"
 #include "worker.h"
@@ -53,6 +54,7 @@ static cJSON *counts(const Worker *worker, const char *type) {
         json_put_integer(message, "acknowledged", totals[ACKNOWLEDGED]);
         json_put_integer(message, "failed", totals[FAILED]);
     }
+    if (worker->job.audit) cJSON_AddItemToObject(message, "audit", audit_take_ranges());
     if (next_due_ns) json_put_integer(message, "next_due_ns", next_due_ns);
     if (settled_ns) json_put_integer(message, "settled_ns", settled_ns);
     return message;

@@ -1,5 +1,6 @@
 #include "sink.h"
 
+#include "audit.h"
 #include "client.h"
 #include "output.h"
 #include "stamp.h"
@@ -22,6 +23,8 @@ static void count_failure(Seat *seat, rd_kafka_resp_err_t error) {
 
 static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, void *seat) {
     (void)client;
+    const Job *job = &((const Seat *)seat)->worker->job;
+    if (job->audit) audit_delivery(stamp_of(message, job->stamp), message->err);
     if (message->err)
         count_failure(seat, message->err);
     else
@@ -86,6 +89,8 @@ bool sink_offer(const Sink *sink, const Outgoing *record) {
     rd_kafka_resp_err_t error = sink->client ? produce(sink, record) : RD_KAFKA_RESP_ERR_NO_ERROR;
     if (error == RD_KAFKA_RESP_ERR__QUEUE_FULL) return false;
     count(sink->seat, ATTEMPTED, 1);
+    if (error && sink->seat->worker->job.audit)
+        audit_delivery(stamp_read(record->stamp ? record->stamp : record->entry.value), error);
     if (error)
         count_failure(sink->seat, error);
     else if (!sink->client)

@@ -1,5 +1,6 @@
 #include "source.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -19,7 +20,11 @@ Source source_connect(Seat *seat) {
     if (source.client) {
         source.queue = rd_kafka_queue_get_consumer(source.client);
         source.commits = (Commits){
-            .mode = seat->worker->job.commit, .client = source.client, .queue = source.queue};
+            .mode = seat->worker->job.commit,
+            .client = source.client,
+            .queue = source.queue,
+            .is_audited = seat->worker->job.audit,
+        };
         return source;
     }
     source.invented = allocate(size, sizeof *source.invented);
@@ -114,9 +119,9 @@ static size_t invent(Source *source, size_t limit, int wait_ms) {
     return taken;
 }
 
-/* The library mends a lost connection by itself. Any other error would leave a hole in the count.
- */
-static void tolerate(const rd_kafka_message_t *message) {
+/* The library mends a lost connection by itself. Any other error would leave a hole in the count,
+ * which only an audit can tell. */
+static void tolerate(const rd_kafka_message_t *message, bool is_audited) {
     switch (message->err) {
         case RD_KAFKA_RESP_ERR__PARTITION_EOF:
         case RD_KAFKA_RESP_ERR__TRANSPORT:
@@ -125,7 +130,9 @@ static void tolerate(const rd_kafka_message_t *message) {
         case RD_KAFKA_RESP_ERR__TIMED_OUT:
             return;
         default:
-            fail("cannot consume: %s", rd_kafka_message_errstr(message));
+            if (!is_audited || message->err == RD_KAFKA_RESP_ERR__FATAL)
+                fail("cannot consume: %s", rd_kafka_message_errstr(message));
+            fprintf(stderr, "%s\n", rd_kafka_message_errstr(message));
     }
 }
 
@@ -162,7 +169,7 @@ size_t source_take(Source *source, size_t limit, int wait_ms) {
     for (size_t i = 0; i < taken; i++) {
         rd_kafka_message_t *message = source->batch[i];
         if (message->err) {
-            tolerate(message);
+            tolerate(message, source->seat->worker->job.audit);
             source->position_is_off = true;
             rd_kafka_message_destroy(message);
         } else {

@@ -2,8 +2,12 @@
 #pragma once
 
 #include <endian.h>
+#include <rdkafka.h>
 #include <stdint.h>
 #include <string.h>
+
+#include "job.h"
+#include "output.h"
 
 #define STAMP_HEADER_NAME "fl"
 
@@ -24,4 +28,16 @@ static inline Stamp stamp_read(const void *bytes) {
     Stamp stamp;
     memcpy(&stamp, bytes, sizeof stamp);
     return (Stamp){be64toh(stamp.due_ns), be32toh(stamp.instance), be32toh(stamp.sequence)};
+}
+
+static inline Stamp stamp_of(const rd_kafka_message_t *record, StampPlace place) {
+    const void *bytes = record->payload;
+    size_t length = record->len;
+    rd_kafka_headers_t *headers;
+    if (place == STAMP_HEADER &&
+        (rd_kafka_message_headers(record, &headers) ||
+         rd_kafka_header_get_last(headers, STAMP_HEADER_NAME, &bytes, &length)))
+        length = 0;
+    if (length < sizeof(Stamp)) fail("a record has no stamp");
+    return stamp_read(bytes);
 }

@@ -71,14 +71,24 @@ func (c *consumer) Idle(ctx context.Context) {
 func (c *consumer) Read(ctx context.Context, offsets map[harness.Partition]int64, reading *harness.Reading) error {
 	reading.Begin(harness.Now())
 	c.assign(offsets)
+	return c.keepReading(ctx, reading)
+}
+
+func (c *consumer) Subscribe(ctx context.Context, reading *harness.Reading) error {
+	c.Join()
+	return c.keepReading(ctx, reading)
+}
+
+func (c *consumer) keepReading(ctx context.Context, reading *harness.Reading) error {
 	sink := reading.NewSink()
 	for ctx.Err() == nil {
-		if err := c.commitLastPoll(); err != nil {
+		if err := c.job.Tolerate(c.commitLastPoll()); err != nil {
 			return err
 		}
 		fetches := c.poll(ctx)
 		for _, problem := range fetches.Errors() {
-			if !errors.Is(problem.Err, context.Canceled) && !errors.Is(problem.Err, context.DeadlineExceeded) {
+			isOver := errors.Is(problem.Err, context.Canceled) || errors.Is(problem.Err, context.DeadlineExceeded)
+			if !isOver && c.job.Tolerate(problem.Err) != nil {
 				return problem.Err
 			}
 		}

@@ -29,6 +29,9 @@ func openProducer(job *harness.Job, instance *harness.Instance, deliveries *harn
 
 func (p *producer) promise(dueNs int64) func(*kgo.Record, error) {
 	return func(record *kgo.Record, err error) {
+		if p.job.Audit {
+			p.job.NoteDelivery(record.Value, stampOf(record), err)
+		}
 		p.deliveries.Report(len(record.Key)+len(record.Value), dueNs, err)
 		spareRecords.Put(record)
 	}

@@ -95,6 +95,10 @@ func (c *consumers) handle(next *order) {
 	switch next.Type {
 	case "join":
 		c.order(func(ctx context.Context, l *consumerLoop) {
+			if l.job.Audit {
+				Check(l.client.Subscribe(ctx, &Reading{ctx: ctx, loop: l, e2e: c.e2e}))
+				return
+			}
 			l.client.Join()
 			l.client.Idle(ctx)
 		}, func() {})

@@ -31,6 +31,8 @@ type Consumer interface {
 	Owned() []Partition
 	// Read assigns the partitions, and hands their records to sinks until the context ends.
 	Read(context.Context, map[Partition]int64, *Reading) error
+	// Subscribe joins its group, and reads whatever that gives it until the context ends.
+	Subscribe(context.Context, *Reading) error
 	// Release stops fetching.
 	Release()
 	// Idle serves the library until the context ends, and drops what arrives.

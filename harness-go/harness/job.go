@@ -52,6 +52,7 @@ type Job struct {
 	WorkNs      int64 `json:"work_ns"`
 	SleepNs     int64 `json:"sleep_ns"`
 	Headers     []string
+	Audit       bool
 	Options     struct {
 		PollTimeoutMs *int64 `json:"poll_timeout"`
 		PollBatch     int    `json:"poll_batch"`

@@ -26,6 +26,8 @@ func (*nullClient) Owned() []Partition           { return nil }
 func (*nullClient) Release()                     {}
 func (*nullClient) Idle(ctx context.Context)     { <-ctx.Done() }
 
+func (*nullClient) Subscribe(context.Context, *Reading) error { return nil }
+
 func (n *nullClient) Send(_ Partition, key, value []byte, _ []Header, dueNs int64) {
 	n.deliveries.Report(len(key)+len(value), dueNs, nil)
 }

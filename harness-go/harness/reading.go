@@ -95,6 +95,9 @@ func (s *Sink) time(value, stamp []byte) {
 	if len(stamp) < stampBytes {
 		Fail("a record has no %s stamp", r.loop.job.Stamp)
 	}
+	if r.loop.job.Audit {
+		noteForAudit("received", stamp)
+	}
 	if r.e2e.record(int64(binary.BigEndian.Uint64(stamp)), s.takenNs) {
 		r.loop.tally.add(binary.BigEndian.Uint32(stamp[12:]))
 	}

@@ -40,16 +40,29 @@ func openProducer(job *harness.Job, instance *harness.Instance, deliveries *harn
 				size += message.Key.Length()
 			}
 			dueNs, _ := message.Metadata.(int64)
+			p.audit(message, nil)
 			deliveries.Report(size, dueNs, nil)
 		}
 	}()
 	go func() {
 		for failure := range async.Errors() {
+			p.audit(failure.Msg, failure.Err)
 			deliveries.Report(0, 0, failure.Err)
 		}
 	}()
 	p.input = async.Input()
 	return p, nil
+}
+
+func (p *producer) audit(message *sarama.ProducerMessage, err error) {
+	if !p.job.Audit {
+		return
+	}
+	var stamp []byte
+	if count := len(message.Headers); count > 0 {
+		stamp = message.Headers[count-1].Value
+	}
+	p.job.NoteDelivery(message.Value.(sarama.ByteEncoder), stamp, err)
 }
 
 func (*producer) BoundsBytes() bool { return false }
@@ -67,6 +80,7 @@ func (p *producer) Send(to harness.Partition, key, value []byte, headers []harne
 	}
 	if p.synchronous != nil {
 		_, _, err := p.synchronous.SendMessage(message)
+		p.audit(message, err)
 		p.deliveries.Report(len(key)+len(value), dueNs, err)
 		return
 	}

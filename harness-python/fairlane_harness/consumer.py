@@ -1,5 +1,6 @@
 """The consume role."""
 
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -7,6 +8,7 @@ from queue import SimpleQueue
 from time import monotonic_ns, thread_time_ns
 from zlib import crc32
 
+from fairlane_harness import audit
 from fairlane_harness.drivers.base import ConsumerClient, Driver, Record
 from fairlane_harness.histogram import Latencies, Window, WindowTally
 from fairlane_harness.job import STAMP, STAMP_HEADER, Instance, Job, Partition
@@ -15,6 +17,7 @@ from fairlane_harness.pool import Pool
 from fairlane_harness.wire import HarnessError, Message, Wire
 
 _LONGEST_WAIT_NS = 50_000_000  # the library cannot be woken, so this is how late an order can be noticed
+_AFTER_ERROR_NS = 10_000_000
 
 
 class Consumers:
@@ -102,6 +105,8 @@ class ConsumerLoop:
 
     def join(self) -> None:
         self._client.join()
+        if self._job.audit:
+            self._keep_reading()
         while self._orders.empty():
             self._client.take(_LONGEST_WAIT_NS)
             self.assigned = len(self._client.owned() or ())
@@ -109,10 +114,18 @@ class ConsumerLoop:
     def follow(self, offsets: dict[Partition, int]) -> None:
         self._client.release()
         self._client.assign(self._owned_of(offsets))
+        self._keep_reading()
+
+    def _keep_reading(self) -> None:
         timeout_ms = self._job.poll_timeout_ms
         wait_ns = _LONGEST_WAIT_NS if timeout_ms is None else timeout_ms * 1_000_000
         while self._orders.empty():
-            records = self._poll(wait_ns, ready=1)
+            try:
+                records = self._poll(wait_ns, ready=1)
+            except self._client.errors if self._job.audit else () as error:
+                print(repr(error), file=sys.stderr)
+                self._client.sleep(_AFTER_ERROR_NS)
+                continue
             if self._has_work:
                 self._work_on(records, lambda: not self._orders.empty())
             elif records:
@@ -191,11 +204,13 @@ class ConsumerLoop:
 
     def _time(self, records: Sequence[Record], now_ns: int) -> None:
         stamp_of = self._client.value_of if self._stamp == "prefix" else self._header_stamp
-        record_latency, tally = self._e2e.record, self.tally
+        record_latency, tally, is_audited = self._e2e.record, self.tally, self._job.audit
         for stamp in map(stamp_of, records):
             if stamp is None or len(stamp) < STAMP.size:
                 raise HarnessError(f"a record has no {self._stamp} stamp")
-            due_ns, _, sequence = STAMP.unpack_from(stamp)
+            due_ns, instance, sequence = STAMP.unpack_from(stamp)
+            if is_audited:
+                audit.note(("received", instance, sequence))
             if record_latency(due_ns, now_ns):
                 tally.count += 1
                 tally.sequence_sum += sequence

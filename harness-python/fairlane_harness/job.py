@@ -14,7 +14,10 @@ STAMP_HEADER = "fl"
 Partition = tuple[str, int]
 
 _REQUIRED = ("type", "protocol", "role", "pool", "settings", "instances", "partitioner", "stamp")
-_OPTIONAL = ("options", "commit", "scratch", "null_client", "outstanding", "work_ns", "sleep_ns", "headers")
+_OPTIONAL = (
+    *("options", "commit", "scratch", "null_client"),
+    *("outstanding", "work_ns", "sleep_ns", "headers", "audit"),
+)
 _DEFAULT_OPTIONS = {"poll_batch": 500, "max_outstanding": 10_000}
 _LARGEST_OPTION = 1_000_000
 
@@ -49,6 +52,7 @@ class Job:
     headers: tuple[str, ...] = ()
     iterates: bool = False
     poll_timeout_ms: int | None = None
+    audit: bool = False
 
 
 def parse_job(message: Message) -> Job:
@@ -88,6 +92,7 @@ def parse_job(message: Message) -> Job:
         headers=tuple(message.get("headers", ())),
         iterates=options.get("api") == "iterator",
         poll_timeout_ms=options.get("poll_timeout"),
+        audit=message.get("audit", False),
     )
 
 

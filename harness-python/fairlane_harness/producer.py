@@ -9,6 +9,7 @@ from itertools import cycle, islice, repeat
 from time import monotonic_ns
 from typing import TypeVar
 
+from fairlane_harness.audit import audited
 from fairlane_harness.deliveries import Deliveries
 from fairlane_harness.drivers.base import ANY_PARTITION, Driver, ProducerClient
 from fairlane_harness.histogram import Latencies, Window, WindowTally
@@ -220,6 +221,8 @@ class ProducerLoop:
         headers = self._headers[entry] if self._headers else None
         if timed:
             report = partial(self.deliveries.timed, len(key or b"") + len(value), due_ns)
+        if self._job.audit:
+            report = audited(report, self._instance.id, sequence & _SEQUENCE_MASK)
         if stamping != "none":
             stamp = STAMP.pack(due_ns, self._instance.id, sequence & _SEQUENCE_MASK)
             if stamping == "prefix":
@@ -240,7 +243,7 @@ class ProducerLoop:
                     return False
             except client.refusal as error:
                 self.attempted += 1
-                self.deliveries.fail(error)
+                report(error, None)
                 return True
             else:
                 self.attempted += 1

@@ -10,6 +10,7 @@ from functools import partial
 from time import monotonic_ns, sleep
 from typing import Protocol
 
+from fairlane_harness.audit import take_ranges
 from fairlane_harness.drivers.base import Client, Driver
 from fairlane_harness.histogram import Latencies, Window, WindowTally
 from fairlane_harness.job import PROTOCOL
@@ -107,7 +108,7 @@ class Session:
                 self._wire.send("tick", tick | self._counts())
 
     def _counts(self) -> Message:
-        return {**self._role.counts(), "at_ns": monotonic_ns(), "gc_ns": gc_ns()}
+        return {**self._role.counts(), "audit": take_ranges(), "at_ns": monotonic_ns(), "gc_ns": gc_ns()}
 
     def _finish(self, deadline_ns: int) -> None:
         loops = self._role.loops

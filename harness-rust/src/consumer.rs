@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
 
+use crate::audit;
 use crate::clock::now_ns;
 use crate::member::Member;
 use crate::null_source::NullSource;
@@ -12,7 +13,6 @@ use crate::pass::{Pass, Rest};
 use crate::protocol::{Offsets, StampPlace};
 use crate::settings;
 use crate::source::{KafkaSource, Record, Source};
-use crate::stamp::Stamp;
 use crate::worker::{Event, Seat};
 
 /// The longest that an idle consumer stays in the library, and so the longest that an order waits.
@@ -58,6 +58,12 @@ fn obey(seat: Seat, source: &mut impl Source, inbox: &Receiver<Order>) {
 /// Serves the group until the next order, and returns that.
 fn join(seat: Seat, source: &mut impl Source, inbox: &Receiver<Order>) -> Order {
     source.join();
+    if seat.worker.job.audit {
+        if seat.worker.job.options.batch_call {
+            fail("the batch call cannot carry out a rebalance; remove the option batch_call");
+        }
+        return keep_reading(seat, source, inbox);
+    }
     loop {
         if let Ok(order) = inbox.try_recv() {
             return order;
@@ -75,6 +81,10 @@ fn follow(
 ) -> Order {
     source.release();
     source.follow(&source.owned(offsets.of(seat.instance)));
+    keep_reading(seat, source, inbox)
+}
+
+fn keep_reading(seat: Seat, source: &mut impl Source, inbox: &Receiver<Order>) -> Order {
     let (job, mut next) = (&seat.worker.job, None);
     loop {
         if let Some(order) = next.take().or_else(|| inbox.try_recv().ok()) {
@@ -105,8 +115,10 @@ fn time(seat: Seat, record: &impl Record, returned_ns: &mut Option<i64>) {
     }
     let is_batch = seat.worker.job.options.batch_call;
     let returned_ns = if is_batch { *returned_ns.get_or_insert_with(now_ns) } else { now_ns() };
-    let bytes = if place == StampPlace::Prefix { record.value() } else { record.stamp_header() };
-    let stamp = Stamp::read(bytes).unwrap_or_else(|| fail("a record has no stamp"));
+    let stamp = record.stamp(place);
+    if seat.worker.job.audit {
+        audit::note("received", &stamp);
+    }
     let in_window = seat.worker.window.holds(stamp.due_ns);
     seat.meter.e2e.record(returned_ns.saturating_sub(stamp.due_ns), in_window);
     if in_window {

@@ -2,6 +2,7 @@
 //!
 //! The main thread reads orders, each instance has a thread of its own, and one more reports.
 
+mod audit;
 mod client;
 pub mod clock;
 mod consumer;

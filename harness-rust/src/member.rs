@@ -74,6 +74,11 @@ impl Member {
         let unanswered = consumer.context().unanswered_commits.fetch_add(1, Relaxed);
         let waits = commit == Commit::Sync || unanswered >= MOST_UNANSWERED;
         let mode = if waits { CommitMode::Sync } else { CommitMode::Async };
+        if self.seat.worker.job.audit {
+            // Its partitions can change, and it never goes back. The context logs an error.
+            let _ = consumer.commit_consumer_state(mode);
+            return;
+        }
         // SAFETY: the client and the list are alive. The crate's `position` would also wait for
         // librdkafka's main thread, which a user who notes each record's offset need not.
         unsafe { sys::rd_kafka_position(consumer.client().native_ptr(), self.positions.ptr()) };

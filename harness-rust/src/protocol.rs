@@ -47,6 +47,8 @@ pub struct Job {
     pub sleep_ns: u64,
     #[serde(default)]
     pub headers: Vec<String>,
+    #[serde(default)]
+    pub audit: bool,
 }
 
 #[derive(Deserialize, Clone, Copy, PartialEq)]

@@ -108,6 +108,7 @@ fn counts(worker: &Worker, kind: &str) -> Value {
     let attempted = total(worker, |meter| &meter.attempted);
     let due_times = worker.meters.iter().map(|meter| meter.next_due_ns.load(Relaxed));
     let next_due_ns = due_times.filter(|&due_ns| due_ns != 0).min();
+    let audit = crate::audit::take_ranges();
     let at_ns = now_ns();
 
     let mut counts = json!({"type": kind, "at_ns": at_ns, "bytes": bytes});
@@ -119,6 +120,9 @@ fn counts(worker: &Worker, kind: &str) -> Value {
         counts["attempted"] = json!(attempted);
         counts["acknowledged"] = json!(acknowledged);
         counts["failed"] = json!(failed);
+    }
+    if worker.job.audit {
+        counts["audit"] = json!(audit);
     }
     if let Some(times) = settled {
         counts["settled_ns"] = json!(times.iter().max());

@@ -13,10 +13,12 @@ use rdkafka::message::{DeliveryResult, Header, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer, ProducerContext};
 use rdkafka::types::{RDKafka, RDKafkaQueue};
 
+use crate::audit;
 use crate::client::{self, Context};
 use crate::clock::now_ns;
 use crate::settings::Effective;
-use crate::stamp;
+use crate::source::{Fetched, Record};
+use crate::stamp::{self, Stamp};
 use crate::worker::Seat;
 
 #[derive(Clone, Copy)]
@@ -56,6 +58,13 @@ impl ProducerContext for Context {
     type DeliveryOpaque = usize;
 
     fn delivery(&self, result: &DeliveryResult, timed_from_ns: usize) {
+        let job = &self.seat.worker.job;
+        if job.audit {
+            let (Ok(message) | Err((_, message))) = result;
+            // SAFETY: `message` outlives the reference.
+            let record: &Fetched = unsafe { &*message.ptr().cast() };
+            audit::note_delivery(&record.stamp(job.stamp), result.as_ref().err().map(|it| &it.0));
+        }
         match result {
             Ok(sent) => {
                 acknowledge(&self.seat, sent.key_len() + sent.payload_len(), timed_from_ns as i64)
@@ -138,6 +147,10 @@ impl Sink for KafkaSink {
         }
         self.seat.meter.attempted.add(1);
         if let Err((why, _)) = outcome {
+            let stamped = record.stamp.as_ref().map_or(record.value, |it| &it[..]);
+            if let Some(stamp) = Stamp::read(stamped).filter(|_| self.seat.worker.job.audit) {
+                audit::note_delivery(&stamp, Some(&why));
+            }
             self.seat.meter.count_failure(why);
         }
         true

@@ -13,9 +13,9 @@ use rdkafka::{Offset, TopicPartitionList};
 
 use crate::client::{self, Context};
 use crate::output::fail;
-use crate::protocol::{Options, Place};
+use crate::protocol::{Options, Place, StampPlace};
 use crate::settings::Effective;
-use crate::stamp;
+use crate::stamp::{self, Stamp};
 use crate::worker::Seat;
 
 const COMMIT_WAIT: Duration = Duration::from_secs(2);
@@ -25,6 +25,11 @@ pub trait Record {
     fn value(&self) -> &[u8];
     fn origin(&self) -> (&[u8], i32);
     fn stamp_header(&self) -> &[u8];
+
+    fn stamp(&self, place: StampPlace) -> Stamp {
+        let bytes = if place == StampPlace::Prefix { self.value() } else { self.stamp_header() };
+        Stamp::read(bytes).unwrap_or_else(|| fail("a record has no stamp"))
+    }
 }
 
 pub trait Source {
@@ -157,7 +162,7 @@ impl KafkaSource {
                 return 1;
             }
             None | Some(Err(KafkaError::PartitionEOF(_))) => {}
-            Some(Err(KafkaError::MessageConsumption(code))) => tolerate(code),
+            Some(Err(KafkaError::MessageConsumption(code))) => tolerate(self.seat, code),
             Some(Err(why)) => fail(why),
         }
         0
@@ -208,7 +213,7 @@ impl KafkaSource {
                 each(message);
                 records += 1;
             } else {
-                tolerate(message.0.err.into());
+                tolerate(self.seat, message.0.err.into());
                 self.position_is_exact = false;
             }
             unsafe { sys::rd_kafka_message_destroy(pointer) };
@@ -227,10 +232,13 @@ pub fn list_of(places: &[Place]) -> TopicPartitionList {
     list
 }
 
-/// The library mends a lost connection by itself. Any other error would leave a hole in the count.
-fn tolerate(code: RDKafkaErrorCode) {
+/// The library mends a lost connection by itself. Any other error would leave a hole in the count,
+/// which only an audit can tell.
+fn tolerate(seat: Seat, code: RDKafkaErrorCode) {
     use RDKafkaErrorCode::*;
-    if !matches!(
+    if seat.worker.job.audit && code != Fatal {
+        eprintln!("{code}");
+    } else if !matches!(
         code,
         PartitionEOF | BrokerTransportFailure | AllBrokersDown | Resolve | OperationTimedOut
     ) {

@@ -15,6 +15,7 @@ import confluent_kafka
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "harness-python"))
 fault = sys.argv[1]
 calls = count()
+ONE_RECORD = 200
 SETTINGS = {}
 MESSAGES = Counter()
 
@@ -29,8 +30,12 @@ class Producer(confluent_kafka.Producer):
     def produce(self, topic, value, key, partition, report, **more):
         call = next(calls)
         if (fault == "drops-records" and call % 100 == 50) or (fault == "drops-most-records" and call % 10):
-            report(None, None)
-            return
+            return report(None, None)
+        if call == ONE_RECORD and fault in ("drops-one", "swaps-one"):
+            self.held = topic, value, key, partition, report
+            return report(None, None) if fault == "drops-one" else None
+        if call == ONE_RECORD and fault == "repeats-one":
+            super().produce(topic, value, key, partition)
         if fault == "drops-headers":
             more = {}
         if fault == "keeps-to-one-topic":
@@ -52,6 +57,9 @@ class Producer(confluent_kafka.Producer):
             if fault != "fails-when-full":
                 raise
             report("queue full", None)
+        if call == ONE_RECORD + 1 and fault == "swaps-one":
+            super().produce(*self.held)
+        return None
 
 
 class Consumer(confluent_kafka.Consumer):
@@ -68,7 +76,20 @@ class Consumer(confluent_kafka.Consumer):
         return None if fault == "never-commits" else super().commit(**options)
 
 
+def mishandle_one(receive):
+    """For the consumer's loop, which notes what it is given."""
+
+    def with_fault(loop, records):
+        if loop.received >= ONE_RECORD and not next(calls):
+            records = records[1:] if fault == "skips-one" else [records[0], *records]
+        receive(loop, records)
+
+    return with_fault
+
+
 def tamper(message):
+    if fault == "names-no-records":
+        message.pop("audit", None)
     if message["type"] == "hello" and fault == "reports-another-hash":
         message["pool_sha256"] = "0" * 64
     if message["type"] == "hello" and fault == "has-another-clock":
@@ -128,8 +149,11 @@ def main():
     json.dumps = lambda message, **options: dumps(tamper(message), **options)
 
     from fairlane_harness.__main__ import main as serve
+    from fairlane_harness.consumer import ConsumerLoop
     from fairlane_harness.producer import ProducerLoop
 
+    if fault in ("skips-one", "receives-one-twice"):
+        ConsumerLoop._receive = mishandle_one(ConsumerLoop._receive)
     if fault == "times-from-the-send":
         send_one = ProducerLoop._send_one
         ProducerLoop._send_one = lambda loop, _due_ns, timed: send_one(loop, time.monotonic_ns(), timed=timed)

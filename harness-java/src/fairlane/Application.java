@@ -7,7 +7,8 @@ import java.util.List;
  * What the job says of the service around the library. An {@code outstanding} of 0 is no limit, and a
  * {@code pollTimeoutNs} below 0 leaves the wait to the harness.
  */
-record Application(long outstanding, long workNs, long sleepNs, List<String> headers, long pollTimeoutNs) {
+record Application(
+        long outstanding, long workNs, long sleepNs, List<String> headers, long pollTimeoutNs, boolean audit) {
     static Application parse(Message job) {
         List<String> headers = job.names().contains("headers")
                 ? job.list("headers").stream().map(String.class::cast).toList()
@@ -17,7 +18,8 @@ record Application(long outstanding, long workNs, long sleepNs, List<String> hea
                 job.integer("work_ns", 0),
                 job.integer("sleep_ns", 0),
                 headers,
-                job.object("options").integer("poll_timeout", -1) * 1_000_000);
+                job.object("options").integer("poll_timeout", -1) * 1_000_000,
+                job.flag("audit"));
     }
 
     boolean hasWork() {

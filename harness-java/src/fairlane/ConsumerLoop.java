@@ -8,6 +8,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.Header;
 
@@ -15,6 +16,7 @@ import org.apache.kafka.common.header.Header;
 final class ConsumerLoop implements Role.Loop {
     /** How late an order can be noticed. Waking the library would throw its compiled code away. */
     private static final long LONGEST_WAIT_NS = 50_000_000;
+    private static final long AFTER_ERROR_NS = 10_000_000;
 
     private final BlockingQueue<Runnable> orders = new LinkedBlockingQueue<>();
     private final AtomicLong received = new AtomicLong();
@@ -106,6 +108,9 @@ final class ConsumerLoop implements Role.Loop {
 
     void join() {
         client.join();
+        if (application.audit()) {
+            keepReading();
+        }
         while (orders.isEmpty()) {
             client.take(LONGEST_WAIT_NS);
             assigned = client.owned().size();
@@ -116,8 +121,20 @@ final class ConsumerLoop implements Role.Loop {
         keepOwned(offsets);
         client.release();
         client.assign(offsets);
+        keepReading();
+    }
+
+    private void keepReading() {
         while (orders.isEmpty()) {
-            takeAndTime();
+            try {
+                takeAndTime();
+            } catch (KafkaException error) {
+                if (!application.audit()) {
+                    throw error;
+                }
+                System.err.println(error);
+                Clock.sleep(AFTER_ERROR_NS);
+            }
         }
     }
 
@@ -238,6 +255,9 @@ final class ConsumerLoop implements Role.Loop {
         byte[] stamp = job.stamp() == Stamp.PREFIX ? record.value() : headerStamp(record);
         if (Pool.length(stamp) < Stamp.SIZE) {
             throw new HarnessException("a record has no stamp");
+        }
+        if (application.audit()) {
+            Audit.note("received", Stamp.record(stamp));
         }
         tally.add(e2e.record(Stamp.dueNs(stamp), nowNs), Stamp.sequence(stamp));
     }

@@ -44,6 +44,16 @@ final class Deliveries {
         return new Report(size, true, dueNs);
     }
 
+    /** Notes the record's outcome before the report counts it. */
+    Callback audited(Callback report, long record) {
+        return (metadata, error) -> {
+            if (!isTurnedAway(error)) {
+                Audit.note(error == null ? "acknowledged" : "failed: " + error.getClass().getSimpleName(), record);
+            }
+            report.onCompletion(metadata, error);
+        };
+    }
+
     /** Whether the last send gave up waiting for room, which is no failure. */
     boolean wasTurnedAway() {
         if (!turnedAway) {
@@ -89,9 +99,13 @@ final class Deliveries {
         }
     }
 
+    /** When max.block.ms runs out, send itself calls back. A record that expires is reported by the sender. */
+    private boolean isTurnedAway(Exception error) {
+        return error instanceof TimeoutException && Thread.currentThread() == offeringThread;
+    }
+
     private void fail(Exception error) {
-        // When max.block.ms runs out, send itself calls back. A record that expires is reported by the sender.
-        if (error instanceof TimeoutException && Thread.currentThread() == offeringThread) {
+        if (isTurnedAway(error)) {
             turnedAway = true;
             return;
         }

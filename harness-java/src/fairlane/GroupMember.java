@@ -41,6 +41,7 @@ final class GroupMember extends KafkaClients.Consumer {
     @Override
     public ConsumerRecords<byte[], byte[]> take(long waitNs) {
         if (uncommitted) {
+            uncommitted = false; // after a commit that fails, only a poll joins the group again
             commits.commit();
         }
         ConsumerRecords<byte[], byte[]> records = super.take(waitNs);

@@ -26,7 +26,7 @@ record Job(
 
     private static final List<String> FIELDS = List.of(
             "type", "protocol", "role", "pool", "settings", "options", "instances", "partitioner", "stamp",
-            "commit", "scratch", "null_client", "outstanding", "work_ns", "sleep_ns", "headers");
+            "commit", "scratch", "null_client", "outstanding", "work_ns", "sleep_ns", "headers", "audit");
 
     enum Commit {
         NONE,

@@ -183,6 +183,9 @@ final class ProducerLoop implements Role.Loop {
         }
         int entry = records.entry(sequence);
         Callback report = timed ? deliveries.timed(pool.size(entry), dueNs) : untimedReports[entry];
+        if (timed && job.application().audit()) {
+            report = deliveries.audited(report, Stamp.record(job.instances().get(index).id(), sequence));
+        }
         while (true) {
             try {
                 Future<?> sent = client.send(records.make(entry, sequence, dueNs), report);

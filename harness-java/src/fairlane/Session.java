@@ -111,6 +111,7 @@ final class Session {
     private synchronized void report(String type, Map<String, Object> fields) {
         Map<String, Object> message = new HashMap<>(fields);
         message.putAll(role.counts());
+        message.put("audit", Audit.takeRanges());
         message.put("at_ns", System.nanoTime());
         message.put("gc_ns", Jvm.gcPausesNs());
         wire.send(type, message);

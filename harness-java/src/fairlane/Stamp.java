@@ -18,7 +18,16 @@ enum Stamp {
 
     static void write(byte[] target, long dueNs, int instance, long sequence) {
         LONGS.set(target, 0, dueNs);
-        LONGS.set(target, Long.BYTES, (long) instance << Integer.SIZE | sequence & SEQUENCE_MASK);
+        LONGS.set(target, Long.BYTES, record(instance, sequence));
+    }
+
+    /** One number for the instance and the sequence. */
+    static long record(int instance, long sequence) {
+        return (long) instance << Integer.SIZE | sequence & SEQUENCE_MASK;
+    }
+
+    static long record(byte[] stamp) {
+        return (long) LONGS.get(stamp, Long.BYTES);
     }
 
     static long dueNs(byte[] stamp) {
@@ -26,6 +35,6 @@ enum Stamp {
     }
 
     static long sequence(byte[] stamp) {
-        return (long) LONGS.get(stamp, Long.BYTES) & SEQUENCE_MASK;
+        return record(stamp) & SEQUENCE_MASK;
     }
 }

@@ -124,6 +124,8 @@ class _Producer(ProducerClient):
 
 
 class _Consumer(SeekingConsumer):
+    errors = (KafkaError,)
+
     def __init__(self, job: Job, instance: Instance) -> None:
         handle, self._settings = _start(AIOKafkaConsumer, job, instance)
         super().__init__(handle, TopicPartition, job, instance)

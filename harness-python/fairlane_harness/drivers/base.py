@@ -59,6 +59,8 @@ class ConsumerClient(Client, Protocol):
     value_of: Callable[[Record], bytes | None]
     headers_of: Callable[[Record], Sequence[tuple[str, bytes | None]] | None]
 
+    errors: tuple[type[Exception], ...] = ()  # the library's own, which `take` can raise
+
     # An iterator cannot tell what is ready, so the loop says how many records one `take` may wait for.
     iterated_at_once: int = 1
 

@@ -1,6 +1,7 @@
 """confluent-kafka, the binding of librdkafka."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import islice
@@ -96,6 +97,8 @@ class _Producer(_Client, ProducerClient):
 
 
 class _Consumer(_Client, ConsumerClient):
+    errors = (KafkaException,)
+
     def __init__(self, job: Job, instance: Instance, **callbacks: object) -> None:
         super().__init__(Consumer, job, instance, **callbacks)
         message: Any = confluent_kafka.Message
@@ -103,6 +106,7 @@ class _Consumer(_Client, ConsumerClient):
         self._error_of = message.error
         self._batch = job.poll_batch
         self._iterates = job.iterates
+        self._is_audited = job.audit
         self._waits_for_all = job.poll_timeout_ms is not None
         self._assigned: list[TopicPartition] = []
 
@@ -138,7 +142,16 @@ class _Consumer(_Client, ConsumerClient):
         return sum(max(each.offset, 0) for each in self._handle.position(self._assigned))
 
     def _data_of(self, records: list[Record]) -> Sequence[Record]:
-        return list(filter(_is_data, records)) if any(map(self._error_of, records)) else records
+        return list(filter(self._is_data, records)) if any(map(self._error_of, records)) else records
+
+    def _is_data(self, record: Record) -> bool:
+        """librdkafka retries what it can by itself, so without a fault an error that gets here is final."""
+        error = record.error()
+        if error is not None and error.code() != KafkaError._PARTITION_EOF:
+            if not self._is_audited or error.fatal():
+                raise HarnessError(f"cannot consume: {error.str()}")
+            print(error.str(), file=sys.stderr)
+        return error is None
 
 
 class _Member(_Consumer):
@@ -176,9 +189,10 @@ class _Member(_Consumer):
 
     def take(self, wait_ns: int) -> Sequence[Record]:
         if self._uncommitted:
+            self._uncommitted = False  # after a commit that fails, only a poll joins the group again
             self._commit_received()
         records = super().take(wait_ns)
-        self._uncommitted = bool(records and self._assigned) and self._commit != "none"
+        self._uncommitted = bool(records and (self._assigned or self._is_audited)) and self._commit != "none"
         return records
 
     def position(self) -> None:
@@ -201,6 +215,9 @@ class _Member(_Consumer):
         """It names the offsets: a stored one below the last commit is left out, as in any second pass."""
         is_async = self._commit == "async" and self._unanswered < MOST_UNANSWERED
         self._unanswered += is_async
+        if self._is_audited:  # its partitions can change, and it never goes back
+            self._handle.commit(asynchronous=is_async)
+            return
         try:
             self._handle.commit(offsets=self._handle.position(self._assigned), asynchronous=is_async)
         except KafkaException as error:
@@ -209,11 +226,3 @@ class _Member(_Consumer):
 
     def _note_answer(self, _error: object, _offsets: object) -> None:
         self._unanswered -= 1
-
-
-def _is_data(record: Record) -> bool:
-    """librdkafka retries what it can by itself, so an error that reaches the application is final."""
-    error = record.error()
-    if error is not None and error.code() != KafkaError._PARTITION_EOF:
-        raise HarnessError(f"cannot consume: {error.str()}")
-    return error is None

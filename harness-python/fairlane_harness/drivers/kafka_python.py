@@ -71,6 +71,10 @@ def _name_threads() -> None:
             tell_kernel(thread, "kafka-io")
 
 
+def _fail(report: Report, error: object) -> None:
+    report(error, None)
+
+
 class _Producer(ProducerClient):
     """Reports run on the library's thread. It would queue without end, so the queue is bounded here."""
 
@@ -91,6 +95,7 @@ class _Producer(ProducerClient):
         self._newest: Any = None
         self._report: Report | None = None
         self._on_success: Callable[[object], None]
+        self._on_failure: Callable[[object], None]
 
     def effective(self) -> dict[str, str]:
         config = self._handle.config
@@ -108,14 +113,15 @@ class _Producer(ProducerClient):
         self.send_each(topic, iter([(value, key, partition, report)]), headers)
 
     def send_each(self, topic: str, records: Iterator[Offer], headers: object = None) -> None:
-        send, marks, on_failure = self._handle.send, self._marks, self._fail
+        send, marks = self._handle.send, self._marks
         for value, key, partition, report in records:
             if not self._until_mark and self._is_full():
                 raise BufferError
             if report is not self._report:
-                self._report, self._on_success = report, partial(report, None)
+                self._report = report
+                self._on_success, self._on_failure = partial(report, None), partial(_fail, report)
             future = send(topic, value, key, headers, None if partition == ANY_PARTITION else partition)
-            self._newest = future.add_callback(self._on_success).add_errback(on_failure)
+            self._newest = future.add_callback(self._on_success).add_errback(self._on_failure)
             if not self._until_mark:
                 marks.append(future)
                 self._until_mark = self._stride
@@ -127,10 +133,6 @@ class _Producer(ProducerClient):
 
     def _is_full(self) -> bool:
         return len(self._marks) == self._marks.maxlen and not self._marks[0].is_done
-
-    def _fail(self, error: Exception) -> None:
-        if self._report:
-            self._report(error, None)
 
     def serve(self, wait_ns: int) -> None:
         if not wait_ns:
@@ -144,6 +146,8 @@ class _Producer(ProducerClient):
 
 
 class _Consumer(SeekingConsumer):
+    errors = (KafkaError,)
+
     def __init__(self, job: Job, instance: Instance) -> None:
         handle = KafkaConsumer(**_arguments(job, instance, KafkaConsumer.DEFAULT_CONFIG))
         super().__init__(handle, TopicPartition, job, instance)

@@ -60,6 +60,7 @@ class SeekingConsumer(ConsumerClient):
 
     def take(self, wait_ns: int) -> Sequence[Record]:
         if self._uncommitted:
+            self._uncommitted = False  # after a commit that fails, only a poll joins the group again
             self._commit_received()
         if self._iterates:
             records = self._iterate(max(1, wait_ns / 1e6))  # with no time at all, it would give nothing

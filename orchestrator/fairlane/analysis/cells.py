@@ -94,9 +94,9 @@ class Cell:
         lacking = next((trial for trial in self.trials if metric in trial.unavailable), None)
         if lacking and metric == "max_rate":
             return f"no rate held for {self.client} in round {lacking.round} of {self.scenario}"
-        if lacking and metric == "drain_s":
+        if lacking and metric in ("drain_s", "recovery_ms"):
             where = f"in round {lacking.round} of {self.scenario}"
-            return f"{self.client} has no time to catch up {where}: {lacking.unavailable[metric]}"
+            return f"{self.client} has no {METRICS[metric].label} {where}: {lacking.unavailable[metric]}"
         if metric in self.figures and metric not in self.judged:
             return f"{self.client} was profiled"
         return self.why_missing(metric)
@@ -142,6 +142,8 @@ def headline_metric(workload: Workload) -> str:
         return workload.goal
     if workload.kind == "capacity":
         return "max_rate"
+    if workload.faults:
+        return "recovery_ms"
     if workload.drain:
         return "drain_s"
     if workload.kind == "latency":

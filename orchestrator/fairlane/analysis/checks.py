@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from fairlane.analysis.cells import Cell
 from fairlane.analysis.fairness import flags_between
 from fairlane.analysis.numbers import bound_text, estimate_text
 from fairlane.analysis.rule import Evidence
 from fairlane.analysis.statistics import MOST_ROUNDS, Estimate, Interval, rounds_to_clear
-from fairlane.model.metrics import METRICS, THROUGHPUTS
+from fairlane.model.metrics import AUDIT_COUNTS, METRICS, THROUGHPUTS
 
 Outcome = Literal["regression", "undecided", "pass"]
 
@@ -43,6 +44,10 @@ class Check:
         label, over = METRICS[self.metric].label, f" that of {self.baseline}" if self.baseline else ""
         if self.estimate is None:
             finding = f"{label} must be {self.requirement}{over}"
+        elif self.metric in AUDIT_COUNTS:
+            finding = (
+                f"the worst round had {self.estimate.value:,.0f} {label}, and may have {self.requirement}"
+            )
         else:
             measured = estimate_text(self.estimate, [self.limit], self._unit)
             verb = "is" if self.baseline else "averages"  # not the median that the tables show
@@ -67,6 +72,18 @@ def check(evidence: Evidence, limit: float, rounds: int) -> Check:
     against = baseline[0].client if baseline else None
     flags = flags_between(cell, evidence.sides[-1])
     return Check(cell.scenario, cell.client, against, evidence.metric, limit, estimate, flags, *judgement)
+
+
+def check_count(cell: Cell, metric: str, limit: float, rounds: int) -> Check:
+    """One lost record is no matter of chance, so the worst round decides."""
+    counts, judgement = cell.figures.get(metric, []), Judgement("pass")
+    if counts and max(counts) > limit:
+        judgement = Judgement("regression")
+    elif len(counts) < rounds:
+        reason = cell.why_unjudged(metric) or f"only {len(counts)} of {rounds} rounds can be used"
+        judgement = Judgement("undecided", reason)
+    worst = Estimate(max(counts)) if counts else None
+    return Check(cell.scenario, cell.client, None, metric, limit, worst, sorted(cell.flags), *judgement)
 
 
 def _edge(evidence: Evidence, limit: float) -> float:

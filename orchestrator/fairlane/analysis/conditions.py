@@ -57,6 +57,7 @@ def conditions_of(cell: Cell, metric: str, other: Cell | None = None) -> list[Co
         *_noisy_host(cell, metric, other),
         *_not_converged(cell, metric),
         *_memory_of_fairlane(cell, metric),
+        *_records_missing(cell, metric),
     )
     return [condition for condition in found if condition.reach]
 
@@ -211,6 +212,15 @@ def _memory_of_fairlane(cell: Cell, metric: str) -> Iterator[Condition]:
         reach = _unknown_where(cell, lambda trial: _MOSTLY < pools_mb / (trial.figures.get(metric) or 1) <= 1)
         cause = f"the memory of {cell.client} is mostly fairlane's pool of payloads"
         yield Condition("payload-pool", cause, "use more `instances`", "low", reach)
+
+
+def _records_missing(cell: Cell, metric: str) -> Iterator[Condition]:
+    """A client that gives up on a record never waits for it. Only `recovery_ms` counts such a record."""
+    if metric in (*LATENCIES, "stall_ms"):
+        counts = ("lost", "failed_sends", "unknown_sends", "skipped_records")
+        reach = _unknown_where(cell, lambda trial: any(trial.figures.get(name) for name in counts))
+        cause = f"records of {cell.client} never arrived {_when(cell, reach)}"
+        yield Condition("records-missing", cause, "compare `recovery_ms`, which counts them", "high", reach)
 
 
 def _has_pretouched_heap(trial: Trial) -> bool:

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 from fairlane.analysis import Analysis
 from fairlane.analysis.cells import Cell
-from fairlane.analysis.checks import Check, check
+from fairlane.analysis.checks import Check, check, check_count
 from fairlane.analysis.conditions import fell_behind
 from fairlane.analysis.rule import Evidence
 from fairlane.analysis.settings import ChangedDefault, changed_defaults
 from fairlane.analysis.statistics import edge
 from fairlane.model.errors import Exit, InputError
-from fairlane.model.metrics import JUDGED, METRICS, THROUGHPUTS, is_measured
+from fairlane.model.metrics import AUDIT_COUNTS, JUDGED, METRICS, THROUGHPUTS, is_measured
 from fairlane.model.study import Workload
 
 
@@ -50,7 +50,7 @@ def gate_of(analysis: Analysis) -> Gate | None:
     gate = Gate(changed_defaults(analysis), unfinished)
     for limits, add in ((study.gate, _add_relative), (study.absolute_gate, _add_absolute)):
         for name, limit in limits.items():
-            if name in JUDGED:
+            if name in (*JUDGED, *AUDIT_COUNTS):
                 add(gate, analysis, name, limit)
             else:
                 gate.mistakes.append(
@@ -88,8 +88,11 @@ def _add_relative(gate: Gate, analysis: Analysis, name: str, share: float) -> No
 
 
 def _add_absolute(gate: Gate, analysis: Analysis, name: str, limit: float) -> None:
+    rounds = analysis.run.manifest.study.rounds
     checks = [
-        check(Evidence(name, cell), limit, analysis.run.manifest.study.rounds)
+        check_count(cell, name, limit, rounds)
+        if name in AUDIT_COUNTS
+        else check(Evidence(name, cell), limit, rounds)
         for cells in _scenarios_measuring(analysis, name)
         for cell in cells
         if not _is_paced_below(cell.workload, name, limit)
@@ -126,4 +129,6 @@ def _measures(metric: str, workload: Workload, cells: list[Cell]) -> bool:
         return metric == "max_rate"
     if any(metric in trial.figures or metric in trial.unavailable for cell in cells for trial in cell.trials):
         return True
-    return metric in THROUGHPUTS or is_measured(metric, workload.kind, is_paced=workload.is_paced)
+    return metric in THROUGHPUTS or is_measured(
+        metric, workload.kind, is_paced=workload.is_paced, has_faults=bool(workload.faults)
+    )

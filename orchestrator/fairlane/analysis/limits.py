@@ -39,6 +39,8 @@ def limit_of(trials: Sequence[Trial], series: ReadSeries = lambda _: None) -> Li
     good = [trial for trial in trials if trial.status == "ok"]
     if not good:
         return Limit("unknown", "No trial succeeded.")
+    if good[0].workload.faults:
+        return Limit("unknown", "CPU time is not measured under faults, so no limit is named.")
     if good[0].workload.kind == "capacity":
         return _host(good) or _of_search(good)
     host = _host(good)

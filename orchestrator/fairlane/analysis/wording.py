@@ -39,6 +39,8 @@ WORDS = {
     "rss_mb": Words("memory", "uses", "less", "more", "memory", "smallest"),
     "peak_rss_mb": Words("peak memory", "needs", "less", "more", "memory at its peak", "smallest"),
     "drain_s": Words("time to catch up", "needs", "less", "more", "time to catch up", "quickest"),
+    "stall_ms": Words("longest stall", "has", "shorter", "longer", "stalls", "steadiest"),
+    "recovery_ms": Words("time to recover", "needs", "less", "more", "time to recover", "quickest"),
     "wire_bytes_per_msg": Words("wire bytes", "needs", "fewer", "more", "wire bytes", "leanest"),
 }
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import mkdtemp
 
-from fairlane.conformance import equal_work, protocol, service, settings, timing, tuning, work
+from fairlane.conformance import audit, equal_work, protocol, service, settings, timing, tuning, work
 from fairlane.conformance.stand import Result, Stand, Subject
 from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.layout import plan_cpus
@@ -29,7 +29,7 @@ def run_checks(stand: Stand) -> Iterator[Result]:
     first = protocol.check_greeting(stand)
     yield first
     if first.outcome != "failed":  # or every other check would wait to fail in the same way
-        for part in (protocol, work, equal_work, timing, service, settings, tuning):
+        for part in (protocol, work, equal_work, timing, service, audit, settings, tuning):
             yield from part.run(stand)
 
 

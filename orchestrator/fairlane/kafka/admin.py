@@ -79,17 +79,20 @@ class Admin:
         copies = replication or _CLUSTER_DEFAULT
         wanted = [NewTopic(name, partitions, copies, config=dict(settings)) for name in topics]
         _results(self._client.create_topics(wanted, request_timeout=_TIMEOUT_S).values())
+        self.await_end_offsets(topics, partitions)
+
+    def await_end_offsets(self, topics: Sequence[str], partitions: int) -> Offsets:
+        """For topics whose leaders are new."""
         deadline = time.monotonic() + _TIMEOUT_S + len(topics) * partitions / 50
         while True:
             try:
                 # Asking for offsets never refreshes metadata that says "no such topic", so refresh it here.
                 for name in topics:
                     self._client.list_topics(name, timeout=_TIMEOUT_S)
-                self.end_offsets(topics, partitions)
-                return
+                return self.end_offsets(topics, partitions)
             except (KafkaException, BrokerLostError) as error:
                 if time.monotonic() > deadline:
-                    raise BrokerLostError(f"a new topic's leaders gave no answer: {error}") from error
+                    raise BrokerLostError(f"a topic's leaders gave no answer: {error}") from error
                 time.sleep(0.02)
 
     def delete(self, topics: Sequence[str]) -> None:

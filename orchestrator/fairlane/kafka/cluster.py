@@ -50,6 +50,7 @@ class Cluster:
         self.nodes = nodes
         self.link = link
         self.admin = Admin(connection)
+        self.paused: set[str] = set()  # the nodes that a planned fault has frozen
         self._stored_at_rest = 0
 
     def connection_over(self, network: Network | None) -> Connection:
@@ -67,7 +68,7 @@ class Cluster:
     def samples(self, *, quick: bool = True) -> dict[str, ProcessSample]:
         """Raises BrokerLostError if a node or the relay is gone."""
         self.relay_cpu_ns()
-        return {node.name: node.sample(quick=quick) for node in self.nodes}
+        return {node.name: node.sample(quick=quick) for node in self.nodes if node.name not in self.paused}
 
     def storage_used(self) -> int:
         return sum(node.handle.storage_used() for node in self.nodes)

@@ -101,7 +101,8 @@ def _start_once(site: BrokerSite, spec: Broker, build: Build, relay: Build | Non
             file.flush()
             name = "broker" if spec.nodes == 1 else f"broker {index + 1}"
             arguments = (file.name, cluster_id, str(spec.heap // MIB * MIB), str(metrics_port))
-            command = (*build.fill(("sh", "{source}/run.sh", "{build}")), *arguments)
+            script = "{source}/supervise.sh" if spec.restartable else "{source}/run.sh"
+            command = (*build.fill(("sh", script, "{build}")), *arguments)
             handle = site.runtime.start_service(
                 Program(
                     name,
@@ -175,7 +176,7 @@ def node_settings(
     voters = (f"{number}@127.0.0.1:{port}" for number, port in enumerate(controller_ports, 1))
     return {
         **_SETTINGS,
-        **(_PATIENT_QUORUM if spec.nodes > 1 else {}),
+        **(_PATIENT_QUORUM if spec.nodes > 1 and not spec.restartable else {}),
         "node.id": str(index + 1),
         "listeners": f"{listener},CONTROLLER://127.0.0.1:{controller_ports[index]}",
         "advertised.listeners": listener,

@@ -23,6 +23,11 @@ _HANDLERS = "kafka.server:type=KafkaRequestHandlerPool,name={}"
 _NETWORK = f"kafka.server:type=socket-server-metrics,listener={LISTENER}*,networkProcessor=*"
 _NETWORK_IDLE = "io-wait-time-ns-total"
 
+_IN_SYNC = "kafka.cluster:type=Partition,name=InSyncReplicasCount,topic={},partition=*"  # 0 on a follower
+_CONTROLLER = "kafka.controller:type=KafkaController,name=ActiveControllerCount"
+_STATE, _RUNNING = "kafka.server:type=KafkaServer,name=BrokerState", 3
+_UNDER_REPLICATED = "kafka.server:type=ReplicaManager,name=UnderReplicatedPartitions"
+
 TRAFFIC_FIGURES = (
     "requests_per_s",
     "batches_per_request",
@@ -121,6 +126,28 @@ def read_stored_bytes(ports: Sequence[int], topics: Sequence[str]) -> int:
     return sizes.total()
 
 
+@dataclass(frozen=True)
+class Duties:
+    partitions: int  # that the node leads
+    is_controller: bool
+    is_coordinator: bool
+
+
+def read_duties(port: int, topics: Sequence[str]) -> Duties:
+    beans = [_CONTROLLER, *map(_IN_SYNC.format, ("__consumer_offsets", *topics))]
+    controllers, *found = _read(port, [(bean, "Value") for bean in beans])
+    of_groups, *led = (sum(bean["Value"] > 0 for bean in (each or {}).values()) for each in found)
+    return Duties(sum(led), bool(controllers), bool(of_groups))
+
+
+def is_in_sync(port: int) -> bool:
+    """The node is running, and so are the followers of all that it leads. It gives up soon on a busy node."""
+    try:
+        return _read(port, [(_STATE, "Value"), (_UNDER_REPLICATED, "Value")], timeout_s=1) == [_RUNNING, 0]
+    except MetricsError:
+        return False
+
+
 def produce_figures(gains: Sequence[Traffic], timed_ns: int | None) -> dict[str, float]:
     """From each node's gain. `timed_ns` is the time spent at work, where the broker idled for the rest."""
     total, figures = reduce(add, gains), load_figures(gains, timed_ns)
@@ -149,11 +176,11 @@ def load_figures(gains: Sequence[Traffic], timed_ns: int | None) -> dict[str, fl
     return figures
 
 
-def _read(port: int, beans: Sequence[tuple[str, str]]) -> list[Any]:
+def _read(port: int, beans: Sequence[tuple[str, str]], timeout_s: float = _TIMEOUT_S) -> list[Any]:
     """Each attribute's value, or None where the bean does not exist."""
     body = json.dumps([{"type": "read", "mbean": name, "attribute": attribute} for name, attribute in beans])
     # http.client, because urllib would send this to the user's proxy.
-    connection = HTTPConnection("127.0.0.1", port, timeout=_TIMEOUT_S)
+    connection = HTTPConnection("127.0.0.1", port, timeout=timeout_s)
     try:
         connection.request("POST", "/jolokia/?includeStackTrace=false", body.encode())
         answers = json.load(connection.getresponse())

@@ -17,6 +17,7 @@ from fairlane.model.study import MIB, Prefill
 from fairlane.protocol.messages import Offsets
 
 _PATIENCE_S = 60
+_RECORDS_A_CALL = 10_000
 _MAX_RECORD_BYTES = 100 * MIB
 
 
@@ -126,17 +127,26 @@ def read_last(
         for index, end in offsets.items():
             if (start := max((not_before or {}).get(topic, {}).get(index, 0), end - count)) < end:
                 starts.setdefault(topic, {})[index] = start
+    return [
+        Record(message.key(), message.value() or b"", dict(message.headers() or ()))
+        for messages in read_to_end(connection, starts)
+        for message in messages
+    ]
+
+
+def read_to_end(connection: Connection, starts: Offsets) -> Iterator[list[Message]]:
+    """Some records at a time, perhaps none. Each partition's come in their order."""
     waiting = {(topic, index) for topic, offsets in starts.items() for index in offsets}
-    records = []
     deadline = time.monotonic() + _PATIENCE_S
     with reference_consumer(connection, starts, **{"enable.partition.eof": True}) as consumer:
         while waiting:
             if time.monotonic() > deadline:
-                raise BrokerLostError("the broker did not give the last records back")
-            if (message := consumer.poll(0.1)) is None:
-                continue
-            if (error := message.error()) is None:
-                records.append(Record(message.key(), message.value() or b"", dict(message.headers() or ())))
-            elif error.code() == KafkaError._PARTITION_EOF:
-                waiting.discard((message.topic() or "", message.partition() or 0))
-    return records
+                raise BrokerLostError("the broker did not give the stored records back")
+            records = []
+            for message in consumer.consume(_RECORDS_A_CALL, 0.02):
+                if (error := message.error()) is None:
+                    records.append(message)
+                elif error.code() == KafkaError._PARTITION_EOF:
+                    waiting.discard((message.topic() or "", message.partition() or 0))
+            deadline = time.monotonic() + _PATIENCE_S if records else deadline
+            yield records

@@ -18,7 +18,9 @@ def topic_settings(workload: Workload, broker: Broker, clients: int = 1) -> dict
     }
     if "message.max.bytes" not in broker.settings:
         settings["max.message.bytes"] = _MAX_BATCH_BYTES
-    if workload.kind != "consume":
+    if workload.faults:  # the audit needs every record
+        settings["retention.bytes"] = -1
+    elif workload.kind != "consume":
         # A partition holds up to retention plus a segment, plus what arrives between two retention checks.
         share = broker.room_for(workload, clients)
         settings["retention.bytes"] = share // 4

@@ -69,12 +69,28 @@ METRICS: dict[str, Metric] = {
         Metric("drain_s", "time to catch up", "s", "low"),
         Metric("peak_rss_mb", "the consumer's peak memory", "MB", "low"),
         Metric("records_per_poll", "records a poll", ""),
+        Metric("lost", "lost records", ""),
+        Metric("duplicated", "duplicated records", ""),
+        Metric("reordered", "reordered records", ""),
+        Metric("failed_sends", "failed sends", ""),
+        Metric("unknown_sends", "sends of unknown outcome", ""),
+        Metric("skipped_records", "skipped records", ""),
+        Metric("redelivered", "redelivered records", ""),
+        Metric("stall_ms", "longest stall", "ms", "low", _TAIL_MARGIN),
+        Metric("recovery_ms", "time to recover", "ms", "low", _TAIL_MARGIN),
     )
 }
 
 JUDGED = tuple(name for name, metric in METRICS.items() if metric.good)
 THROUGHPUTS = ("msgs_per_s", "mb_per_s")
 CPU, MEMORY = COSTS = ("cpu_s_per_million", "rss_mb")
+
+# Of a trial with faults. The counts are mostly 0, so they have no ratio, and a gate takes the worst round.
+AUDIT_COUNTS = (
+    *("lost", "duplicated", "reordered", "failed_sends", "unknown_sends"),
+    *("skipped_records", "redelivered"),
+)
+AUDIT = (*AUDIT_COUNTS, "stall_ms", "recovery_ms")
 
 # The latencies of a paced trial: each with the histogram that it comes from, and its percentile.
 LATENCIES = {
@@ -88,8 +104,10 @@ LATENCIES = {
 _KINDS_THAT_MEASURE = {"max_rate": ("capacity",), "drain_s": ("drain",), "peak_rss_mb": ("consume", "drain")}
 
 
-def is_measured(metric: str, kind: str, *, is_paced: bool) -> bool:
+def is_measured(metric: str, kind: str, *, is_paced: bool, has_faults: bool) -> bool:
     """Whether such a scenario can tell clients apart by it. At a fixed rate, throughput cannot."""
+    if has_faults or metric in AUDIT:
+        return has_faults and metric in (*AUDIT, *LATENCIES)
     if metric in _KINDS_THAT_MEASURE:
         return kind in _KINDS_THAT_MEASURE[metric]
     if metric.startswith("e2e_"):

@@ -7,6 +7,7 @@ from typing import Literal
 
 from fairlane.model.base import Frozen
 from fairlane.model.cpus import CpuRequest
+from fairlane.model.faults import CALM_S, Fault
 from fairlane.model.metrics import LATENCIES
 from fairlane.model.service import Drain, Headers, Work
 from fairlane.model.sheet import Sheet
@@ -116,6 +117,11 @@ class Workload(Frozen):
     work: Work = Work()
     outstanding: int = 0  # the most unacknowledged records of an instance; 0 leaves that to the library
     drain: Drain | None = None  # its rate is not `rate`, since the consumer, which is measured, is unpaced
+    faults: tuple[Fault, ...] = ()  # in the order of their times
+
+    def usual_load_s(self, nodes: int) -> float:
+        """The load outlasts the window until the faults are over."""
+        return max([self.duration_s, *(each.usual_end_s(nodes) + CALM_S for each in self.faults)])
 
     @property
     def record_stamp(self) -> Literal["none", "prefix", "header"]:
@@ -193,6 +199,7 @@ class Broker(Frozen):
     tls: bool = False
     login: bool = False  # every listener asks for one, since the records are a user's own sample
     link: bool = False  # each node has a second listener, behind a relay
+    restartable: bool = False  # a node's storage and address outlive its JVM, and timeouts are Kafka's own
     external: External | None = None  # with one, the other fields mean nothing
 
     @property

@@ -5,6 +5,7 @@ from itertools import zip_longest
 from typing import Literal
 
 from fairlane.model.base import Frozen
+from fairlane.model.faults import FaultEvent
 from fairlane.model.study import Entry, Role, Workload
 
 Status = Literal["ok", "failed", "invalid", "skipped"]
@@ -124,6 +125,8 @@ class Trial(Frozen):
     cpu_sets: dict[str, CpuSetUsage] = {}  # client, broker
     workers: tuple[WorkerRecord, ...] = ()
     steps: tuple[Step, ...] = ()
+    faults: tuple[FaultEvent, ...] = ()
+    send_errors: dict[str, int] = {}  # under faults: the library's errors, each with its records
     files: str | None = None  # the stem of its files in series/ and logs/
 
     @property
@@ -141,3 +144,4 @@ class Series(Frozen):
     rate: tuple[tuple[float, float], ...] = ()  # time, messages a second since the point before
     p99_ms: tuple[tuple[float, float], ...] = ()  # end to end in a latency trial, else to acknowledgement
     jit_cores: tuple[tuple[float, float], ...] = ()  # the workers' JIT threads
+    missing: tuple[tuple[float, float], ...] = ()  # under faults: records due then that never arrived

@@ -8,6 +8,7 @@ VERSION = 1
 STAMP_HEADER = "fl"
 
 Histogram = list[tuple[NonNegativeInt, NonNegativeInt]]
+_Unsigned = Annotated[int, Field(ge=0, lt=2**32)]
 Offsets = dict[str, dict[int, int]]  # topic, partition, offset
 
 
@@ -70,6 +71,8 @@ class Job(Message):
     """The CPU time that a consumer spends on each record. Present only with the feature `work`."""
     sleep_ns: int = Field(default=0, exclude_if=_unused)
     """The time that it sleeps on each record instead. Present only with the feature `work`."""
+    audit: bool = Field(default=False, exclude_if=_unused)
+    """Present only with the feature `audit`: faults will come, so report what becomes of each record."""
 
 
 class Produce(Message):
@@ -189,6 +192,8 @@ class Counts(Message):
     """Time in garbage-collection pauses, where the runtime has them."""
     histograms: dict[str, Histogram] = {}
     """`ack`, `delay` and `e2e`. In every tenth `tick` those of that second, and in `done` the window's."""
+    audit: dict[str, list[tuple[_Unsigned, _Unsigned, _Unsigned]]] = {}
+    """Not cumulative. With `audit`: by outcome, ranges `[instance, first n, count]` since the last tick."""
 
 
 class Tick(Counts):

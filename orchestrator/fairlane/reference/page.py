@@ -41,6 +41,7 @@ _PROTOCOL_PARTS: dict[type[BaseModel], str] = {
     WindowRecords: "A tally",
 }
 _TITLES = {model.__name__: title for model, title in (_LIBRARY_PARTS | _PROTOCOL_PARTS).items()}
+_TUPLES = {2: "pair", 3: "triple"}
 _WORDS = {"string": "text", "integer": "whole number", "boolean": "true or false"}
 
 
@@ -88,7 +89,7 @@ def _type_of(field: Schema) -> str:
     if "enum" in field:
         return ", ".join(f"`{choice}`" for choice in field["enum"])
     if field["type"] == "array":
-        return f"list of {_type_of(field['items'])}" if "items" in field else "pair"
+        return f"list of {_type_of(field['items'])}" if "items" in field else _TUPLES[field["maxItems"]]
     if field["type"] == "object":
         inner, names = field.get("additionalProperties"), field.get("propertyNames")
         start = f"map from {_type_of(names)}" if names else "map"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fairlane.clients import builtin_libraries
-from fairlane.model.metrics import JUDGED, METRICS
+from fairlane.model.metrics import AUDIT_COUNTS, JUDGED, METRICS
 from fairlane.study.expand.claims import CLAIM_KEYS
 from fairlane.study.expand.client_list import CLIENT_KEYS
 from fairlane.study.loading import TOP_KEYS
@@ -33,7 +33,7 @@ def study_schema() -> _Schema:
             "items": _section("", paths, per_client | own) | {"required": ["name"]},
         },
         "claims": {"items": _closed({name: {} for name in CLAIM_KEYS} | {"metric": _suggesting(METRICS)})},
-        "gate": _closed({name: {} for name in JUDGED}),
+        "gate": _closed({name: {} for name in (*JUDGED, *AUDIT_COUNTS)}),
     }
     library = {"library": _suggesting(builtin_libraries())}
     definitions = {name: _section(f"{name}.", paths) for name in sorted(keys.SECTIONS)} | {

@@ -10,6 +10,7 @@ from fairlane.analysis.choice import clear_gaps, lead_of, ranked
 from fairlane.analysis.wording import WORDS
 from fairlane.model.metrics import CPU, METRICS
 from fairlane.report import phrases
+from fairlane.report.audits import audit_text, audits_of
 from fairlane.report.findings import Section, across_clients
 
 # Each condition that can withhold a verdict, in a few words.
@@ -25,6 +26,7 @@ _WITHHELD = {
     "nagle": "relay hides Nagle",
     "fixed-heap": "fixed heap",
     "payload-pool": "mostly payloads",
+    "records-missing": "records never arrived",
 }
 
 
@@ -61,6 +63,10 @@ def answers_of(analysis: Analysis, section: Section) -> list[Answer]:
     )
     is_decided = section.standings or first.gap
     ordered = [first, *rest] if is_decided else sorted([first, *rest], key=lambda answer: not answer.gap)
+    if audits := audits_of(analysis.cells_in(section.scenario)):
+        # What became of the records comes before any speed.
+        text, brief = audit_text(audits)
+        ordered = [replace(first, text=f"{text} {first.text}", brief=f"{brief}; {first.brief}"), *rest]
     return list(_with_caveats(analysis, ordered))
 
 

@@ -114,6 +114,7 @@ def conditions(scenario: Scenario, unequal: Iterable[str] = ()) -> list[str]:
         workload.instances > 1 and counted(workload.instances, "instance"),
         *application(scenario),
         workload.groups and _groups(scenario),
+        *(fault.text for fault in workload.faults),
         (consumer := next((entry.consumer for entry in scenario.entries if entry.consumer), None))
         and f"consumed by {consumer.client}",
         _prefill(workload) if workload.is_about_reading else f"{workload.partitioner} partitioner",

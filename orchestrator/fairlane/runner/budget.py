@@ -145,7 +145,7 @@ def _cut(study: Study, chosen: Collection[Subject], shape: _Shape) -> Study:
 
 def _window_s(scenario: Scenario, share: float) -> float:
     workload = scenario.workload
-    if workload.messages or workload.drain or share == 1:
+    if workload.messages or workload.drain or workload.faults or share == 1:
         return workload.duration_s
     one_message_s = 1 / workload.rate if workload.rate else 0
     return min(

@@ -51,7 +51,7 @@ def rate_groups(study: Study, measured: Collection[str] = ()) -> list[RateGroup]
 
 
 def probe_block(scenario: Scenario, entry: Entry, highest_rate: float) -> Block:
-    alone = scenario.with_workload(rate=highest_rate, interleave=False)
+    alone = scenario.with_workload(rate=highest_rate, interleave=False, faults=())
     return Block(alone, (Slot(entry, 0),), purpose="capacity")
 
 
@@ -77,7 +77,7 @@ def with_capacity(manifest: Manifest, group: RateGroup, capacity: float | None) 
 
 def _load(scenario: Scenario, entry: Entry) -> str:
     """Equal for trials that differ at most in their rate and length."""
-    pace = {"rate", "wanted_rate", "capacity_share", "duration_s", "interleave", "goal", "limit"}
+    pace = {"rate", "wanted_rate", "capacity_share", "duration_s", "interleave", "goal", "limit", "faults"}
     return repr((scenario.workload.model_dump(exclude=pace), scenario.broker, entry))
 
 

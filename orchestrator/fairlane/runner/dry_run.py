@@ -93,6 +93,7 @@ def _scenario_lines(scenario: Scenario) -> Iterator[str]:
         f"goal {workload.goal}" if workload.goal else "",
         *(f"{name} {METRICS[name].bound_words} {bound:,.10g}" for name, bound in workload.limit.items()),
         *application(scenario),
+        *(fault.text for fault in workload.faults),
         f"{workload.messages:,} messages" if workload.messages else "",
         "" if workload.messages or workload.drain else f"{workload.duration_s:g} s",
         f"Kafka {scenario.broker.version}, {scenario.broker.nodes} nodes" * (scenario.broker.nodes > 1),

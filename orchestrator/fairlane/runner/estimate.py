@@ -36,6 +36,8 @@ _SEARCH_STEPS = 12
 _BETWEEN_STEPS_S = 2.5
 _FIRST_PROBE_S, _LATER_PROBE_S = 25.0, 10.0  # without the warm-up
 _JOIN_S = 4.0
+_AUDIT_S = 3.0
+_USUAL_FAULT_NODES = 3
 _BACKLOG_COST_S = 3.0
 _PACED_TURN_COST_S = 0.6
 _UNPACED_TURN_COST_S = 2.2
@@ -162,6 +164,8 @@ def _is_counted(workload: Workload) -> bool:
 def _window_s(workload: Workload) -> float:
     if workload.kind == "capacity":
         return _SEARCH_STEPS * (workload.duration_s + _BETWEEN_STEPS_S) + workload.hold_s
+    if workload.faults:
+        return workload.usual_load_s(_USUAL_FAULT_NODES) + _AUDIT_S
     work_s = workload.work.seconds
     reached = min(_MESSAGES_PER_S, workload.readers / work_s) if work_s else _MESSAGES_PER_S
     if drain := workload.drain:

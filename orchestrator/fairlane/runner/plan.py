@@ -81,7 +81,12 @@ def plan_preflight(study: Study) -> list[Block]:
                 slots.append(Slot(entry, 0))
         small = workload.prefill.model_copy(update={"size": min(workload.prefill.size, MIB)})
         brief = scenario.with_workload(
-            warmup=Warmup(messages=1), duration_s=0.1, prefill=small, messages=None, interleave=False
+            warmup=Warmup(messages=1),
+            duration_s=0.1,
+            prefill=small,
+            messages=None,
+            interleave=False,
+            faults=(),
         )
         if workload.kind == "capacity":
             brief = brief.with_workload(kind="latency", rate=_PREFLIGHT_RATE)

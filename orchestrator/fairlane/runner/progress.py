@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Protocol
 
+from fairlane.model.metrics import AUDIT_COUNTS, METRICS
 from fairlane.model.numbers import format_figure
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
@@ -14,6 +15,7 @@ _TOLD_FIGURES = {
     "msgs_per_s": "{} msg/s",
     "e2e_p50_ms": "p50 {} ms",
     "e2e_p99_ms": "p99 {} ms",
+    "recovery_ms": "recovered in {} ms",
 }
 
 
@@ -57,5 +59,10 @@ def describe(trial: Trial) -> str:
         for name, form in _TOLD_FIGURES.items()
         if name in trial.figures and not (trial.steps and name == "msgs_per_s")
     ]
+    figures += (
+        f"{trial.figures[name]:,.0f} {METRICS[name].label}"
+        for name in AUDIT_COUNTS
+        if trial.figures.get(name)
+    )
     flags = f" [{', '.join(trial.flags)}]" if trial.flags else ""
     return f"{trial.scenario}, {trial.client}: {', '.join(figures) or 'ok'}{flags}"

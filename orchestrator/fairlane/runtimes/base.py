@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from signal import Signals
 from typing import Literal, Protocol
 
 from fairlane.model.samples import ProcessSample
@@ -75,6 +76,9 @@ class WorkerHandle(Handle, Protocol):
 
 
 class ServiceHandle(Handle, Protocol):
+    def signal(self, number: Signals) -> None:
+        """To the program itself, and not to its descendants."""
+
     def storage_used(self) -> int: ...
 
     def storage_free(self) -> int: ...

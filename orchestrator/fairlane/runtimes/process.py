@@ -157,6 +157,10 @@ class _Service(_Process):
         super().__init__(program, cwd, folder=folder)
         self._data, self._storage = folder, storage
 
+    def signal(self, number: signal.Signals) -> None:
+        if self._child.returncode is None:
+            os.kill(self._child.pid, number)
+
     def storage_used(self) -> int:
         return bytes_used(self._data)
 

@@ -120,6 +120,11 @@ def _workload(workload: Workload) -> Keys:
         "duration": None if workload.messages or workload.drain else _seconds(workload.duration_s),
         "hold": _seconds(workload.hold_s) if kind == "capacity" else None,
         "limit": {name: _number(bound) for name, bound in workload.limit.items()},
+        "faults": [
+            {"at": _seconds(each.at_s), "do": each.do}
+            | ({"down": _seconds(each.down_s)} if each.hits_broker else {})
+            for each in workload.faults
+        ],
         "work": workload.work.cpu_ns and _seconds(workload.work.seconds),
         "work.sleep": workload.work.sleep_ns and _seconds(workload.work.seconds),
     }
@@ -139,7 +144,9 @@ def _broker(broker: Broker) -> Keys:
     if broker.external:
         derived = {"protocol", "security"}
         return {"external": broker.external.model_dump(exclude=derived, exclude_defaults=True)}
-    given = broker.model_dump(exclude={"login", "link", "warmup_s", "settings"}, exclude_defaults=True)
+    given = broker.model_dump(
+        exclude={"login", "link", "restartable", "warmup_s", "settings"}, exclude_defaults=True
+    )
     sizes = {name: _size(given[name]) for name in ("heap", "storage_size") if name in given}
     more = {
         "warmup": None if broker.warmup_s is None else _seconds(broker.warmup_s),

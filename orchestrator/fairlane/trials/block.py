@@ -168,6 +168,11 @@ class BlockRunner:
                 contexts = list(map(partial(self._context, cluster), drafts, topics, limits))
                 if block.purpose == "capacity":
                     drafts[0].outcome = run_probe(contexts[0])
+                elif workload.faults:
+                    # Imported here, so that numpy does not swell the orchestrator of a plain run.
+                    from fairlane.trials.faults.trial import run_with_faults
+
+                    drafts[0].outcome = run_with_faults(contexts[0])
                 else:
                     self._schedule(drafts, contexts, filled)
                 # Workers that cannot discard a cold window make way for new ones.

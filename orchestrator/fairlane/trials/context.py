@@ -99,6 +99,7 @@ class TrialContext:
             outstanding=self.entry.outstanding_in(workload) if role == "produce" else 0,
             work_ns=workload.work.cpu_ns if role == "consume" else 0,
             sleep_ns=workload.work.sleep_ns if role == "consume" else 0,
+            audit=bool(workload.faults),
         )
 
     def _producers(self) -> list[Instance]:
@@ -114,9 +115,8 @@ class TrialContext:
 
     def _members(self) -> list[Instance]:
         partitions = list(range(self.workload.partitions))
-        seats = [
-            (group, topic) for group, topic in self.groups.items() for _ in range(self.workload.consumers)
-        ]
+        each = 1 if self.workload.faults else self.workload.consumers  # a member that can die is a process
+        seats = [(group, topic) for group, topic in self.groups.items() for _ in range(each)]
         return [
             Instance(id=index, first=0, topics={topic: partitions}, group=group)
             for index, (group, topic) in enumerate(seats)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
+from fairlane.model.faults import FaultEvent
 from fairlane.model.trial import CpuSetUsage, Status, Step, ThreadUsage, WorkerRecord
 
 
@@ -16,6 +17,8 @@ class Results:
     percentiles_ms: dict[str, tuple[float, ...]] = field(default_factory=dict)
     threads: tuple[ThreadUsage, ...] = ()
     cpu_sets: dict[str, CpuSetUsage] = field(default_factory=dict)
+    faults: tuple[FaultEvent, ...] = ()
+    send_errors: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

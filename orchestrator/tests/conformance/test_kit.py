@@ -63,6 +63,7 @@ def test_a_built_in_library_passes_every_check(stand_for, name):
         "topics",
         "outstanding=1",
         "work",
+        "audit",
         "acks=0",
         "partitioner=murmur2",
         "tuning space, last values",

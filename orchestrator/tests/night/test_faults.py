@@ -20,7 +20,7 @@ from fairlane.results.lock import running_pid
 from fairlane.runtimes import open_runtime
 from runs import Run, fairlane, until
 from shared_broker import new_run_id, shared_broker
-from studies import PRODUCE, SMALL_BROKER, write_study
+from studies import LATENCY, PRODUCE, SMALL_BROKER, write_study
 
 pytestmark = pytest.mark.broker
 TWINS = {"one": {"library": "confluent-kafka"}, "other": {"library": "confluent-kafka"}}
@@ -54,6 +54,29 @@ def fill_up(path):
     with suppress(OSError), path.open("wb", buffering=0) as file:
         while True:
             file.write(bytes(1 << 20))
+
+
+@pytest.mark.lengthy
+def test_an_orchestrator_killed_while_a_node_is_frozen_leaves_nothing(run, runtime, tmp_path):
+    def frozen():
+        with suppress(psutil.Error):
+            return [each for each in run.processes() if each.status() == psutil.STATUS_STOPPED]
+
+    paused = LATENCY | {
+        "rate": 200,
+        "duration": "6s",
+        "faults": [{"at": "1s", "do": "pause-broker", "down": "4s"}],
+    }
+    broker = SMALL_BROKER | {"nodes": 3, "heap": "256MiB"}
+    study = write_study(tmp_path, ["confluent-kafka"], [paused], broker=broker)
+    fairlane("run", study, "--out", run.path, "--runtime", runtime, "--detach")
+    stopped = run.while_running(frozen)
+    os.kill(running_pid(run.folder), signal.SIGKILL)
+    run.await_end()
+    fairlane("resume", run.path)
+    run.assert_is_exactly_its_plan()
+    assert not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in stopped)
+    assert run.stored().trials[0].figures["lost"] == 0
 
 
 @LENGTHY_IN_CONTAINERS

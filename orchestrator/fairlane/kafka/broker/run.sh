@@ -3,12 +3,14 @@
 set -eu
 cd "$1"
 properties="$FAIRLANE_STORAGE/server.properties"
-(umask 077; touch "$properties")
-{ cat "$2"; echo "log.dirs=$FAIRLANE_STORAGE/data"; } > "$properties"
 common="-XX:-UsePerfData -Djava.net.preferIPv4Stack=true -Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
 
-java $common -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -cp 'lib/*' \
-    kafka.tools.StorageTool format -t "$3" -c "$properties"
+if [ ! -f "$properties" ]; then # or else the node returns after a fault
+    (umask 077; touch "$properties")
+    { cat "$2"; echo "log.dirs=$FAIRLANE_STORAGE/data"; } > "$properties"
+    java $common -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -cp 'lib/*' \
+        kafka.tools.StorageTool format -t "$3" -c "$properties"
+fi
 
 # The collector's settings are those of Kafka's own start script.
 exec java $common "-Xms$4" "-Xmx$4" -XX:+AlwaysPreTouch -XX:+ExitOnOutOfMemoryError \

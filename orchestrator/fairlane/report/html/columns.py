@@ -28,7 +28,7 @@ _PACED = ("e2e_p50_ms", "ack_p50_ms", "msgs_per_s")
 def beside_headline(section: Section) -> list[str]:
     workload = section.scenario.workload
     usual = ("e2e_p99_ms",) if workload.kind == "capacity" else _PACED if workload.rate else ("mb_per_s",)
-    usual = ("msgs_per_s",) if workload.drain else usual
+    usual = ("msgs_per_s",) if workload.drain else ("stall_ms",) if workload.faults else usual
     first = _present(section, (*workload.limit, *usual))[: max(1, len(workload.limit))]
     others = dict.fromkeys(
         first + _present(section, (CPU, "peak_rss_mb" if workload.drain else MEMORY, "join_ms"))

@@ -11,11 +11,14 @@ from markupsafe import Markup
 from fairlane.analysis.numbers import number
 from fairlane.model.cpus import format_cpus
 from fairlane.model.flags import FLAGS
+from fairlane.model.metrics import AUDIT_COUNTS
 from fairlane.model.study import ROLES_OF_KIND
 from fairlane.model.trial import ThreadRole
 from fairlane.report import templating
+from fairlane.report.audits import audits_of
 from fairlane.report.html import columns, figures
 from fairlane.report.html.claim_chart import claim_chart
+from fairlane.report.html.fault_timeline import fault_timeline
 from fairlane.report.html.overview import overview_of
 from fairlane.report.html.threads import usage_of
 from fairlane.report.html.timelines import timelines, trend_chart
@@ -27,11 +30,14 @@ from fairlane.report.validity import by_reason
 from fairlane.results.reading import StoredRun
 
 _HELPERS = {
+    "AUDIT_COUNTS": AUDIT_COUNTS,
     "FLAGS": FLAGS,
     "ROLES_OF_KIND": ROLES_OF_KIND,
+    "audits_of": audits_of,
     "by_reason": by_reason,
     "claim_chart": claim_chart,
     "columns": columns,
+    "fault_timeline": fault_timeline,
     "figures": figures,
     "format_cpus": format_cpus,
     "number": number,

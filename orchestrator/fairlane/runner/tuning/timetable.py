@@ -61,7 +61,7 @@ def as_searched(scenario: Scenario) -> Scenario:
     """A candidate only has to be ranked, so its window is short. The proof has the study's own."""
     workload = scenario.workload
     seconds = max(_SEARCH_WINDOW_S, _SEARCH_RECORDS / (workload.rate or inf))
-    is_timed = workload.kind != "capacity" and not workload.messages
+    is_timed = workload.kind != "capacity" and not workload.messages and not workload.faults
     seconds = min(seconds, workload.duration_s) if is_timed else workload.duration_s
     return scenario.with_workload(duration_s=seconds, interleave=plan_of(scenario).in_turns)
 

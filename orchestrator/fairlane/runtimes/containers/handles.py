@@ -132,6 +132,12 @@ class Service(_Handle):
             self._free = shutil.disk_usage(self._data).free
         return super().sample(quick=quick)
 
+    def signal(self, number: signal.Signals) -> None:
+        try:
+            self._process.send_signal(number)
+        except psutil.Error:
+            self._container.signal(number.name)
+
     def storage_used(self) -> int:
         return bytes_used(self._data)
 

@@ -146,6 +146,7 @@ class EntryReader:
             "topics": (produces and workload.topics > workload.instances, "write to several topics at once"),
             "outstanding": (produces and self._outstanding, "limit its unacknowledged records"),
             "work": ("consume" in roles and workload.work.seconds, "work on each record"),
+            "audit": (workload.faults, "report each record's outcome"),
         }
         for feature, (is_needed, what) in needs.items():
             if is_needed and feature not in library.features:

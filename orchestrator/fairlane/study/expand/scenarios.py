@@ -21,6 +21,7 @@ from fairlane.study.syntax.layers import Layer, LayerReader
 from fairlane.study.syntax.tree import Items, Node, Pairs
 from fairlane.study.validate.cautions import note_cautions
 from fairlane.study.validate.cleanup import check_cleanup
+from fairlane.study.validate.faults import check_faults
 from fairlane.study.validate.relevance import check_keys_apply, check_options_exist
 from fairlane.study.validate.sameness import Planned, check_variants_differ
 
@@ -116,6 +117,8 @@ class _Resolver:
         workload = read_workload(variant, kind, broker, context)
         if workload.payload.source == "file" and not broker.external:
             broker = broker.model_copy(update={"login": True})
+        if any(fault.hits_broker for fault in workload.faults) and not broker.external:
+            broker = broker.model_copy(update={"restartable": True})
         if unmet := unmet_needs(variant.section("needs"), context.host):
             context.note(variant.id, f"{variant.id} is skipped: {unmet}.")
         if not (readers := self._readers(workload, broker)):
@@ -150,6 +153,7 @@ class _Resolver:
             if not entry.skip and entry.client in self.chosen
         )
         check_cleanup(variant, scenario, context)
+        check_faults(variant, scenario, context)
         note_cautions(scenario, {spec.client.name: spec.client for spec in self.clients.specs}, context)
         return scenario
 

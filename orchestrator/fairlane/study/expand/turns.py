@@ -69,6 +69,8 @@ def _obstacles(scenario: Scenario, workers: Sequence[_Worker]) -> Iterator[str]:
         yield "each searches for a rate of its own"
     if scenario.workload.drain:
         yield "each drains a backlog of its own"
+    if scenario.workload.faults:
+        yield "a fault would hit all of them"
     if scenario.workload.messages:
         yield "a window of `messages` is timed from the first to the last"
     if scenario.broker.external:

@@ -72,6 +72,7 @@ def read_workload(
         work=variant.get("work", Work()) if kind != "produce" else Work(),
         outstanding=variant.get("outstanding", 0) if kind != "consume" else 0,
         drain=_drain(variant, context) if kind == "drain" else None,
+        faults=variant.get("faults", ()) if kind == "latency" else (),
     )
     if kind == "consume" and messages:
         prefill = workload.prefill.model_copy(update={"size": ceil(messages * context.mean_size(workload))})

@@ -13,7 +13,7 @@ from fairlane.model.errors import BadValueError
 from fairlane.model.metrics import JUDGED, LATENCIES, METRICS
 from fairlane.model.study import MIB, Commit, Kind, Role, Warmup
 from fairlane.study import limits
-from fairlane.study.syntax import service_keys, tune_keys, units, values
+from fairlane.study.syntax import fault_keys, service_keys, tune_keys, units, values
 from fairlane.study.syntax.fitting import NEEDS, divisible, fitted_size, scaled
 from fairlane.study.syntax.tree import Node, Pairs, Scalar
 from fairlane.study.syntax.values import Reader
@@ -155,6 +155,7 @@ READERS: dict[str, Reader[object]] = {
     "commit": values.choice(*get_args(Commit)),
     "consumer_client": values.name,
     "messages": values.count(1, 10**12),
+    "faults": fault_keys.read_faults,
     "hold": values.seconds(0.1),
     "goal": values.choice(*JUDGED),
     **{f"limit.{name}": values.figure(METRICS[name]) for name in (*JUDGED, *LATENCIES)},

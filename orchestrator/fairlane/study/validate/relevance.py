@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from fairlane.clients.spelling import suggest
-from fairlane.model.metrics import LATENCIES, is_measured
+from fairlane.model.metrics import AUDIT, LATENCIES, is_measured
 from fairlane.study.context import Context
 from fairlane.study.expand.client_list import ClientSpec
 from fairlane.study.expand.variants import Variant
@@ -63,8 +63,11 @@ def why_unmeasured(path: str, variant: Variant) -> str | None:
     has_rate = kind == "produce" and bool(variant.get("rate", None))
     if path == "goal" and kind == "capacity" and metric in LATENCIES:
         return "a capacity search ends at each client's own rate, so a latency can only be its `limit`"
-    if not kind or is_measured(metric, kind, is_paced=has_rate or kind in ("latency", "capacity")):
+    is_paced, has_faults = has_rate or kind in ("latency", "capacity"), bool(variant.get("faults", ()))
+    if not kind or is_measured(metric, kind, is_paced=is_paced, has_faults=has_faults and kind == "latency"):
         return None
+    if kind == "latency" and (has_faults or metric in AUDIT):
+        return f"a scenario {'with' if has_faults else 'without'} `faults` does not measure {metric}"
     pace = "" if kind != "produce" else " with a `rate`" if has_rate else " without a `rate`"
     return f"a {kind} scenario{pace} does not measure {metric}"
 
@@ -73,6 +76,8 @@ def _why_unused(key: Key, variant: Variant) -> str | None:
     kind = variant.get("kind", "")
     if any(key.path == part or is_under(key.path, part) for part in _UNUSED_BY_KIND.get(kind, ())):
         return f"does nothing in a {kind} scenario"
+    if key.path == "faults" and kind != "latency" and variant.get("faults", ()):
+        return "needs `kind: latency`, whose consumer the audit follows"
     if key.path == "goal" or is_under(key.path, "limit"):
         return why_unmeasured(key.path, variant)
     if key.path == "message_size" and isinstance(variant.get("payload", None), PayloadFile):

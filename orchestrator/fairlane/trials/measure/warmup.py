@@ -80,7 +80,7 @@ class WarmupGauge:
         return messages > 0 and not self._limit.is_too_early and self._jit_at_rest(duty)
 
     def _cpus_while_compiling(self, worker: Worker, thread: str) -> frozenset[int]:
-        is_jit = self._group.histories[worker.name].role_of(thread) == "jit"
+        is_jit = self._group.histories[worker.label].role_of(thread) == "jit"
         return worker.cpus if is_jit else self._group.context.run_context.cpus.broker
 
     def _move_back(self) -> None:
@@ -89,12 +89,14 @@ class WarmupGauge:
             worker.handle.pin_threads(partial(lambda cpus, _thread: cpus, worker.cpus))
 
     def _jit_cores(self, look_back_s: float) -> float:
-        uses = [self._group.histories[each.name].jit_use(look_back_s, self._since_ns) for each in self._moved]
+        uses = [
+            self._group.histories[each.label].jit_use(look_back_s, self._since_ns) for each in self._moved
+        ]
         return sum(use.running if use else 1 for use in uses)
 
     def _jit_at_rest(self, duty: float) -> bool:
         histories = self._group.histories
-        workers = [histories[worker.name] for worker in self._group.workers]
+        workers = [histories[worker.label] for worker in self._group.workers]
         nodes = [histories[node.name] for node in self._group.context.cluster.nodes]
         return jit_at_rest(workers, CLIENT_JIT_AT_REST, self._since_ns, duty) and jit_at_rest(
             nodes, BROKER_JIT_AT_REST, self._since_ns, duty

@@ -19,8 +19,7 @@ def join_groups(group: WorkerGroup, consumer: Worker) -> dict[str, float]:
     context, workload = group.context, group.context.workload
     if not (groups := list(context.groups)):
         return {}
-    context.run_context.journal.write("group", name=",".join(groups))
-    _create_groups(context)
+    create_groups(context)
     began_ns = time.monotonic_ns()
     consumer.send(Join())
     while seconds_since(began_ns) < _LONGEST_JOIN_S:
@@ -43,11 +42,12 @@ def check_commits(group: WorkerGroup) -> None:
         group.verified.append("commits")
 
 
-def _create_groups(context: TrialContext) -> None:
+def create_groups(context: TrialContext) -> None:
     """Without committed offsets librdkafka looks up the topic's end, and that can undo a later seek.
 
     It also keeps the election of a cluster's first coordinator out of one client's `join_ms`.
     """
+    context.run_context.journal.write("group", name=",".join(context.groups))
     ends = context.end_offsets()
     try:
         for name, topic in context.groups.items():

@@ -115,7 +115,8 @@ class WorkerGroup:
     def _start(self, role: Role, null_client: bool) -> None:
         context, run_context = self.context, self.context.run_context
         job = context.job(role, null_client=null_client)
-        name = f"{context.stem}-{role}"
+        number = 1 + sum(worker.role == role for worker in self.workers)
+        name = f"{context.stem}-{role}" + (f"-{number}" if number > 1 else "")
         log = run_context.folder.logs / f"{name}.log"
         run_context.journal.write("worker", name=name)
         with writing_to(log):
@@ -127,9 +128,9 @@ class WorkerGroup:
         secrets = context.cluster.connection.secrets
         program = Program(name, build.toolchain, command, context.cpus(role), log, secrets=secrets)
         handle = run_context.runtime.start_worker(program)
-        worker = Worker(handle, Placement(role, context.cpus(role), log), started_ns)
+        worker = Worker(handle, Placement(role, context.cpus(role), log, number), started_ns)
         self.workers.append(worker)
-        self.histories[worker.name] = ThreadHistory(partial(thread_role, library))
+        self.histories[worker.label] = ThreadHistory(partial(thread_role, library))
         self._selector.register(handle.fileno(), selectors.EVENT_READ, worker)
         worker.send(job)
 
@@ -213,7 +214,7 @@ class WorkerGroup:
         """A full reading of every process, which must still be where it was pinned."""
         began_ns = time.monotonic_ns()
         samples: dict[str, ProcessSample] = {
-            worker.name: worker.sample(quick=False) for worker in self.workers
+            worker.label: worker.sample(quick=False) for worker in self.workers if not worker.done
         }
         samples |= self.context.cluster.samples(quick=False)
         snapshot = Snapshot(
@@ -224,7 +225,7 @@ class WorkerGroup:
             psutil.Process().memory_info().rss,
             self.context.cluster.relay_cpu_ns(),
         )
-        planned: dict[str, frozenset[int]] = {worker.name: worker.cpus for worker in self.workers}
+        planned: dict[str, frozenset[int]] = {worker.label: worker.cpus for worker in self.workers}
         for name, sample in samples.items():
             self.histories[name].note(sample)
             self.cpus_seen[name] = frozenset().union(*(thread.cpus for thread in sample.threads.values()))
@@ -268,8 +269,8 @@ class WorkerGroup:
         for worker in self.workers:
             # A worker that has ended is noticed by its output, which may still hold its last words.
             if not worker.done and (sample := worker.handle.sample(quick=True)):
-                self.histories[worker.name].note(sample)
-                use = self.histories[worker.name].jit_use(_SAMPLE_PERIOD_S / 2)
+                self.histories[worker.label].note(sample)
+                use = self.histories[worker.label].jit_use(_SAMPLE_PERIOD_S / 2)
                 jit_cores += use.running if use else 0.0
         if self.context.has_jit:
             add_sample(self.jit_cores, (now_ns, jit_cores))

@@ -1,6 +1,7 @@
 """One harness process, and what it has said so far."""
 
 import time
+from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
@@ -57,6 +58,7 @@ class Placement:
     role: Role
     cpus: frozenset[int]
     log: Path
+    number: int = 1  # among the workers of its role
 
 
 class Worker:
@@ -65,6 +67,9 @@ class Worker:
         self.role = placement.role
         self.cpus = placement.cpus
         self.name: ProcessName = "producer" if self.role == "produce" else "consumer"
+        self.label = self.name + (f" {placement.number}" if placement.number > 1 else "")
+        # By outcome: the time of the tick, the instance, the first sequence number and the count, again and again.
+        self.audit: defaultdict[str, array[int]] = defaultdict(lambda: array("q"))
         self.started_ns = started_ns
         self.hello: Hello | None = None
         self.done: Done | None = None
@@ -137,7 +142,7 @@ class Worker:
         """The client's, unless a signal from outside has frozen it."""
         if (sample := self.handle.sample(quick=True)) and sample.stopped:
             return DisturbedError(f"the {self.name} was stopped by a signal")
-        return TrialError(f"the {self.name} {what}. Its log is logs/{self._log.name}")
+        return TrialError(f"the {self.label} {what}. Its log is logs/{self._log.name}")
 
     def _take(self, data: bytes) -> None:
         *lines, self._unread = (self._unread + data).split(b"\n")
@@ -185,6 +190,8 @@ class Worker:
             Point(counts.at_ns, self.messages, counts.bytes, counts.gc_ns, self.backlog, counts.polls),
             self._edges_ns,
         )
+        for outcome, ranges in counts.audit.items():
+            self.audit[outcome].extend(number for each in ranges for number in (counts.at_ns, *each))
         if isinstance(counts, Done):
             self.done = counts
         elif counts.histograms:

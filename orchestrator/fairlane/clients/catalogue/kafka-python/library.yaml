@@ -8,7 +8,7 @@ source: harness-python
 build: [sh, "{source}/build.sh", kafka-python, crc32c, lz4, python-snappy, zstandard]
 run: [sh, "{source}/run.sh", "{build}", kafka-python]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
 options:
   max_outstanding: {default: 10000, least: 1, help: "The most unacknowledged records, within 1 GiB; the library has no bound"}
   api: {default: poll, choices: [poll, iterator], help: "poll takes many records a call, and iterator one"}

@@ -7,7 +7,7 @@ source: harness-c
 build: [sh, "{source}/build.sh"]
 run: [sh, "{source}/run.sh", "{build}"]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
 options:
   poll_batch: {use: job, default: 500, least: 1, help: The most records that one call takes}
   poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}

@@ -6,7 +6,7 @@ source: harness-rust
 build: [sh, "{source}/build.sh"]
 run: [sh, "{source}/run.sh", "{build}"]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
 options:
   librdkafka: {use: build, default: 2.12.1, help: The librdkafka version that is compiled in}
   poll_batch: {use: job, default: 500, least: 1, help: The most records that one poll takes}

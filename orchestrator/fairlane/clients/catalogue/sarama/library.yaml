@@ -7,7 +7,7 @@ source: harness-go
 build: [sh, "{source}/build.sh", github.com/IBM/sarama, sarama]
 run: ["{build}/harness"]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
 options:
   poll_batch: {default: 500, least: 1, help: The most records that one poll takes from its channels}
   gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}

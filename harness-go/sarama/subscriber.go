@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"fairlane/harness"
+
+	"github.com/IBM/sarama"
+)
+
+const afterError = 100 * time.Millisecond
+
+// subscriber reads a group's claims as a service does, through every rebalance.
+type subscriber struct {
+	ctx     context.Context
+	job     *harness.Job
+	reading *harness.Reading
+	commits chan sarama.ConsumerGroupSession // sarama's Commit always waits, so asynchronous ones go here
+}
+
+// Subscribe gives sarama a context that never ends, since it would then commit and end the session.
+func (c *consumer) Subscribe(ctx context.Context, reading *harness.Reading) error {
+	group, commits := c.member.group, make(chan sarama.ConsumerGroupSession, harness.MostUnanswered)
+	go func() {
+		for session := range commits {
+			session.Commit()
+		}
+	}()
+	go func() {
+		for err := range group.Errors() {
+			println(err.Error())
+		}
+	}()
+	go func() {
+		for {
+			if err := group.Consume(context.Background(), c.member.topics, subscriber{ctx, c.job, reading, commits}); err != nil {
+				println(err.Error())
+				time.Sleep(afterError)
+			}
+		}
+	}()
+	<-ctx.Done()
+	return nil
+}
+
+func (subscriber) Setup(sarama.ConsumerGroupSession) error   { return nil }
+func (subscriber) Cleanup(sarama.ConsumerGroupSession) error { return nil }
+
+func (s subscriber) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
+	from := harness.Partition{Topic: claim.Topic(), Number: claim.Partition()}
+	records := newFeed(from, claim.Messages(), s.reading.NewSink(), func() {})
+	for first := range claim.Messages() {
+		part := records.take(first, s.job.PollSize())
+		if s.ctx.Err() != nil {
+			select {} // the process is about to end, and these records may be in no report
+		}
+		s.reading.CountPoll()
+		session.MarkOffset(from.Topic, from.Number, part.next, "")
+		switch s.job.Commit {
+		case "sync":
+			session.Commit()
+		case "async":
+			s.commits <- session
+		}
+	}
+	return nil
+}

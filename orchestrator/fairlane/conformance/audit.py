@@ -1,0 +1,36 @@
+"""Whether the harness names every record while its group changes, and can die without leaving the group."""
+
+from collections.abc import Iterator
+
+from fairlane.conformance.stand import Result, Stand
+from fairlane.model.metrics import AUDIT_COUNTS, METRICS
+from fairlane.trials.errors import InvalidError
+from fairlane.trials.faults.trial import FaultTrial
+from fairlane.trials.workers.group import WorkerGroup
+
+_SCENARIO = {
+    "instances": 2,
+    "stamp": "header",
+    "consumers": 1,
+    "commit": "sync",
+    "faults": [{"at": "0.2s", "do": "add-consumer"}],
+}
+
+
+def run(stand: Stand) -> Iterator[Result]:
+    if {"audit", "groups"} <= set(stand.subject.library.features) and stand.every_role["kind"] == "latency":
+        yield stand.check("audit", {**stand.every_role, **_SCENARIO}, _audit)
+
+
+def _audit(group: WorkerGroup) -> str:
+    figures, context = FaultTrial(group, calm_s=0.5).measure().figures, group.context
+    for name in AUDIT_COUNTS:
+        if figures[name] and name != "redelivered":  # a commit can come too late for a rebalance
+            raise InvalidError(
+                f"with nothing but a new member, the audit found {figures[name]:,.0f} {METRICS[name].label}"
+            )
+    if not all(worker.messages for worker in group.workers):
+        raise InvalidError("the new member received nothing; with `audit`, read whatever the group assigns")
+    if not context.cluster.admin.are_stable(list(context.groups), 2, context.workload.partitions):
+        raise InvalidError("a member left its group after `stop`; exit without closing the consumer")
+    return "it names every record through a rebalance, and stops without leaving its group"

@@ -1,0 +1,89 @@
+"""What each client promised under faults, beside what it did."""
+
+from dataclasses import dataclass
+
+from fairlane.analysis.cells import Cell
+from fairlane.clients.java_terms import IDEMPOTENCE
+from fairlane.model.metrics import AUDIT_COUNTS
+from fairlane.report import phrases
+
+_VERBS = {
+    "lost": "lost {}",
+    "skipped_records": "skipped {}",
+    "failed_sends": "failed to send {}",
+    "unknown_sends": "left the outcome of {} unknown",
+    "duplicated": "duplicated {}",
+    "reordered": "reordered {}",
+    "redelivered": "redelivered {}",
+}
+_MOST_NAMED = 4
+
+
+@dataclass(frozen=True)
+class ClientAudit:
+    cell: Cell
+
+    @property
+    def totals(self) -> dict[str, int]:
+        """Over all rounds."""
+        return {name: round(sum(self.cell.figures.get(name, []))) for name in AUDIT_COUNTS}
+
+    @property
+    def promised(self) -> set[str]:
+        """The counts that its settings in force should keep at 0."""
+        common, workload = self.cell.common, self.cell.workload
+        is_idempotent = common.get(("produce", IDEMPOTENCE)) == "true"
+        holds = {
+            "lost": common.get(("produce", "acks")) == "all",
+            "duplicated": is_idempotent,
+            "reordered": is_idempotent,
+            # librdkafka commits by itself what it has handed over, finished or not.
+            "skipped_records": not workload.groups or common.get(("consume", "commit")) != "auto",
+        }
+        return {name for name, is_promised in holds.items() if is_promised}
+
+    @property
+    def promise(self) -> str:
+        common = self.cell.common
+        parts = [
+            f"acks={common.get(('produce', 'acks'), 'unknown')}",
+            "idempotent" if "duplicated" in self.promised else "not idempotent",
+            *([f"commit {commit}"] if (commit := common.get(("consume", "commit"))) else []),
+        ]
+        return ", ".join(parts)
+
+    @property
+    def errors(self) -> str:
+        names = dict.fromkeys(error for trial in self.cell.measured for error in trial.send_errors)
+        return phrases.some(list(names), 3) if names else ""
+
+    @property
+    def findings(self) -> list[str]:
+        totals = self.totals
+        return [
+            form.format(f"{totals[name]:,}") + " despite its promise" * (name in self.promised)
+            for name, form in _VERBS.items()
+            if totals[name]
+        ]
+
+
+def audits_of(cells: list[Cell]) -> list[ClientAudit]:
+    """Empty without faults."""
+    return [ClientAudit(cell) for cell in cells if cell.workload.faults and cell.measured]
+
+
+def audit_text(audits: list[ClientAudit]) -> tuple[str, str]:
+    """In full, and for a line of the first screen."""
+    harmed = sorted(
+        (each for each in audits if each.findings), key=lambda each: [-each.totals[name] for name in _VERBS]
+    )
+    if not harmed:
+        return "Every record arrived once and in order.", "every record arrived once"
+    named = "; ".join(f"{each.cell.client} {phrases.listed(each.findings)}" for each in harmed[:_MOST_NAMED])
+    more = f"; the table has {len(harmed) - _MOST_NAMED} more" * (len(harmed) > _MOST_NAMED)
+    clean = f" With {phrases.listed(each.cell.client for each in audits if not each.findings)}, every record arrived once."
+    others = f", and {len(harmed) - 1} more had findings" * (len(harmed) > 1)
+    return (
+        f"Records, over all rounds: {named}{more}.{clean * (len(harmed) < len(audits))}",
+        f"{harmed[0].cell.client} {harmed[0].findings[0]}{others}",
+    )

@@ -1,0 +1,1 @@
+"""Latency trials with planned faults, and the audit of their records."""

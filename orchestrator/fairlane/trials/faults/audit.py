@@ -1,0 +1,91 @@
+"""Holds what the clients reported against what the topics have. Pure.
+
+A record is known by its place in the schedule: its sequence number times the instances, plus its instance.
+"""
+
+from collections.abc import Hashable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Numbers: TypeAlias = NDArray[np.int64]
+
+_AT_ONCE = 500_000  # records, which bounds the memory
+_MOST_COUNTED = np.iinfo(np.uint16).max
+
+
+class UnsentRecordError(ValueError):
+    """A record that no producer can have sent."""
+
+
+class Audit:
+    def __init__(self, instances: int, records: int) -> None:
+        """`records` is a bound: none has a higher place."""
+        self._instances = instances
+        self._stored = np.zeros(records, np.uint16)
+        self._delivered = np.zeros(records, np.uint16)
+        self._acknowledged = np.zeros(records, np.bool_)
+        self._highest: dict[Hashable, Numbers] = {}  # by partition, each instance's highest sequence number
+        self._reordered = 0
+        self.arrived_s = np.full(records, np.inf, np.float32)  # of each record's first delivery
+
+    def acknowledge(self, ranges: Numbers) -> None:
+        """Each row is an instance, a first sequence number and a count."""
+        for places, _ in self._expanded(ranges):
+            self._acknowledged[places] = True
+
+    def deliver(self, ranges: Numbers, at_s: NDArray[np.float64]) -> None:
+        """With a time for each range."""
+        for places, rows in self._expanded(ranges):
+            _count(self._delivered, places)
+            np.minimum.at(self.arrived_s, places, at_s[rows].astype(np.float32))
+
+    def store(self, partition: Hashable, instances: Numbers, sequences: Numbers) -> None:
+        """The partition's next records, in their order."""
+        places = self._places(instances, sequences)
+        # A second copy is a duplicate wherever it lies, so only first copies can be out of order.
+        firsts = np.sort(np.unique(places, return_index=True)[1])
+        firsts = firsts[self._stored[places[firsts]] == 0]
+        _count(self._stored, places)
+        firsts = firsts[np.argsort(instances[firsts], kind="stable")]
+        instances, sequences = instances[firsts], sequences[firsts]
+        highest = self._highest.setdefault(partition, np.full(self._instances, -1))
+        keys = instances << 32 | sequences
+        is_late = (keys < np.maximum.accumulate(keys)) | (sequences < highest[instances])
+        self._reordered += int(is_late.sum())
+        np.maximum.at(highest, instances, sequences)
+
+    def counts(self) -> dict[str, int]:
+        stored, delivered = self._stored, self._delivered
+        is_stored = stored > 0
+        return {
+            "lost": int((self._acknowledged & ~is_stored).sum()),
+            "duplicated": int(stored.sum(dtype=np.int64) - is_stored.sum()),
+            "reordered": self._reordered,
+            # Each copy in the topic is owed one delivery.
+            "skipped_records": int((is_stored & (delivered == 0)).sum()),
+            "redelivered": int((np.maximum(delivered, stored) - stored).sum(dtype=np.int64, where=is_stored)),
+        }
+
+    def _places(self, instances: Numbers, sequences: Numbers) -> Numbers:
+        places = sequences * self._instances + instances
+        if len(places) and (instances.max() >= self._instances or places.max() >= len(self._stored)):
+            raise UnsentRecordError
+        return places
+
+    def _expanded(self, ranges: Numbers) -> Iterator[tuple[Numbers, Numbers]]:
+        """The ranges' places, and for each the row that it comes from."""
+        instances, firsts, counts = ranges.T
+        self._places(instances, firsts + np.maximum(counts, 1) - 1)
+        ends = np.cumsum(counts)
+        for start in range(0, int(ends[-1]) if len(ends) else 0, _AT_ONCE):
+            numbers = np.arange(start, min(start + _AT_ONCE, int(ends[-1])))
+            rows = np.searchsorted(ends, numbers, side="right")
+            sequences = firsts[rows] + numbers - (ends[rows] - counts[rows])
+            yield sequences * self._instances + instances[rows], rows
+
+
+def _count(counts: NDArray[np.uint16], places: Numbers) -> None:
+    found, times = np.unique(places, return_counts=True)
+    counts[found] = np.minimum(counts[found] + times, _MOST_COUNTED)

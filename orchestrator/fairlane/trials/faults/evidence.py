@@ -1,0 +1,106 @@
+"""Gathers what the audit needs: the workers' ranges, and every stamp that the topics hold."""
+
+import re
+import time
+from array import array
+from collections import defaultdict
+
+import numpy as np
+
+from fairlane.kafka.reference import read_to_end
+from fairlane.model.clock import SECOND, ns
+from fairlane.model.study import STAMP_BYTES
+from fairlane.protocol.messages import STAMP_HEADER, Offsets
+from fairlane.trials.errors import InvalidError
+from fairlane.trials.faults.audit import Audit, Numbers
+from fairlane.trials.workers.group import WorkerGroup
+from fairlane.trials.workers.worker import Worker
+
+_FAILED = "failed: "
+# After these, the broker may or may not have the record.
+_UNKNOWN_OUTCOME = re.compile(
+    r"timed?out|expire|deadline|disconnect|connection(?!refused)|transport|network|notready|brokenpipe|eof$"
+    r"|afterappend|fewerinsync"
+)
+_STAMP = np.dtype([("due_ns", ">i8"), ("instance", ">u4"), ("sequence", ">u4")])
+_QUIET_S, _QUIET_AFTER_A_LOSS_S = 0.5, 5.0
+
+
+def send_errors(producer: Worker) -> dict[str, int]:
+    """Each of the library's errors, with its number of records."""
+    return {
+        outcome.removeprefix(_FAILED)[:200]: int(_rows(ranges)[:, 3].sum())
+        for outcome, ranges in producer.audit.items()
+        if outcome.startswith(_FAILED)
+    }
+
+
+def has_unknown_outcome(error: str) -> bool:
+    return bool(_UNKNOWN_OUTCOME.search(re.sub(r"[^a-z]", "", error.lower())))
+
+
+def check_reported(worker: Worker, outcome: str, counted: int) -> None:
+    named = sum(
+        int(_rows(ranges)[:, 3].sum()) for name, ranges in worker.audit.items() if name.startswith(outcome)
+    )
+    if named < counted:
+        raise InvalidError(
+            f"the {worker.label} counts {counted:,} records as {outcome}, but its `audit` names {named:,}"
+        )
+
+
+class Evidence:
+    def __init__(self, group: WorkerGroup, origin_ns: int, records: int) -> None:
+        self.audit = Audit(group.context.workload.instances, records)
+        self._group, self._origin_ns = group, origin_ns
+        self._taken: defaultdict[str, int] = defaultdict(int)  # of each worker's numbers
+
+    def take_reports(self) -> None:
+        """Those that have come since the last call."""
+        for worker in self._group.workers:
+            ranges = worker.audit["acknowledged" if worker.role == "produce" else "received"]
+            rows, self._taken[worker.label] = _rows(ranges[self._taken[worker.label] :]), len(ranges)
+            if worker.role == "produce":
+                self.audit.acknowledge(rows[:, 1:])
+            else:
+                self.audit.deliver(rows[:, 1:], (rows[:, 0] - self._origin_ns) / SECOND)
+
+    def read_topics(self) -> Offsets:
+        """Gives their ends. With acks=1 the last records show only once the followers have them."""
+        context = self._group.context
+        read: Offsets = {
+            topic: dict.fromkeys(range(context.workload.partitions), 0) for topic in context.topics
+        }
+        moved_ns = time.monotonic_ns()
+        while True:
+            ends = context.cluster.admin.await_end_offsets(context.topics, context.workload.partitions)
+            if any(end > read[topic][index] for topic in ends for index, end in ends[topic].items()):
+                self._read_on(read)
+                moved_ns = time.monotonic_ns()
+            quiet_s = _QUIET_AFTER_A_LOSS_S if self.audit.counts()["lost"] else _QUIET_S
+            if time.monotonic_ns() - moved_ns > ns(quiet_s):
+                return read
+            self._group.wait_until(time.monotonic_ns() + ns(_QUIET_S))
+
+    def _read_on(self, positions: Offsets) -> None:
+        context = self._group.context
+        is_in_header = context.workload.record_stamp == "header"
+        for messages in read_to_end(context.cluster.connection, positions):
+            stamps: defaultdict[tuple[str, int], list[bytes]] = defaultdict(list)
+            for message in messages:
+                topic, index = message.topic() or "", message.partition() or 0
+                stamp = dict(message.headers() or ()).get(STAMP_HEADER) if is_in_header else message.value()
+                if not isinstance(stamp, bytes) or len(stamp) < STAMP_BYTES:
+                    raise InvalidError("a stored record has no stamp")
+                stamps[topic, index].append(stamp[:STAMP_BYTES])
+                positions[topic][index] = (message.offset() or 0) + 1
+            for partition, found in stamps.items():
+                fields = np.frombuffer(b"".join(found), _STAMP)
+                self.audit.store(
+                    partition, fields["instance"].astype(np.int64), fields["sequence"].astype(np.int64)
+                )
+            self._group.wait_until(time.monotonic_ns() + ns(0.001))
+
+
+def _rows(ranges: "array[int]") -> Numbers:
+    return np.array(ranges, np.int64).reshape(-1, 4)

@@ -1,0 +1,119 @@
+"""Carries out a trial's faults at their times, while the workers are listened to."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+from fairlane.kafka.errors import BrokerLostError
+from fairlane.kafka.outage import Outage, busiest_leader, is_whole
+from fairlane.model.clock import SECOND, ns
+from fairlane.model.faults import LONGEST_OUTAGE_S, Fault, FaultEvent
+from fairlane.protocol.messages import Join, Stop
+from fairlane.trials.workers.group import WorkerGroup
+from fairlane.trials.workers.worker import Worker
+
+Steps = Iterator[None]  # each `yield` lets the other faults and the workers have their turn
+
+_TURN_S = 0.02
+_ASK_EVERY_S = 0.5
+_CHOOSING_S = 1.0  # before a fault, since asking who leads takes a moment
+_DYING_S = 5.0
+
+
+class FaultScript:
+    def __init__(self, group: WorkerGroup, members: Sequence[Worker], spares: Sequence[Worker]) -> None:
+        """A spare is a consumer that is connected, and has not joined."""
+        self.members = list(members)
+        self.events: list[FaultEvent] = []
+        self._group, self._cluster, self._spares = group, group.context.cluster, list(spares)
+        self._outage: Outage | None = None
+        self._start_ns = 0
+
+    def run(self, start_ns: int) -> None:
+        self._start_ns, faults = start_ns, self._group.context.workload.faults
+        running = [
+            self._hit_brokers([each for each in faults if each.hits_broker]),
+            self._hit_members([each for each in faults if not each.hits_broker]),
+        ]
+        while running := [steps for steps in running if next(steps, False) is None]:
+            self._group.wait_until(time.monotonic_ns() + ns(_TURN_S))
+        self.events.sort(key=lambda event: event.at_s)
+
+    def repair(self) -> None:
+        """After a client has failed, so that the next one finds a whole cluster."""
+        for _ in self._bring_back():
+            self._cluster.check_running()
+            time.sleep(_TURN_S)
+
+    def _now_s(self) -> float:
+        return (time.monotonic_ns() - self._start_ns) / SECOND
+
+    def _until(self, at_s: float) -> Steps:
+        while self._now_s() < at_s:
+            yield
+
+    def _await(self, condition: Callable[[], bool], failure: str) -> Steps:
+        deadline_s = self._now_s() + LONGEST_OUTAGE_S
+        while not condition():
+            if self._now_s() > deadline_s:
+                raise BrokerLostError(f"{failure} within {LONGEST_OUTAGE_S:.0f} s")
+            yield from self._until(self._now_s() + _ASK_EVERY_S)
+
+    def _hit_brokers(self, faults: Sequence[Fault]) -> Steps:
+        """One node at a time: a fault is late if the last one's node has yet to rejoin."""
+        cluster = self._cluster
+        for fault in faults:
+            yield from self._until(fault.at_s - _CHOOSING_S)
+            is_rolling = fault.do == "rolling-restart"
+            for node in (
+                cluster.nodes if is_rolling else [busiest_leader(cluster, self._group.context.topics)]
+            ):
+                yield from self._until(fault.at_s)
+                self._outage, at_s = Outage(cluster, node, fault.do), self._now_s()
+                self._outage.begin()
+                if fault.do in ("stop-broker", "rolling-restart"):
+                    yield from self._await(self._outage.is_down, f"the {node.name} did not shut down")
+                yield from self._until(self._now_s() + fault.down_s)
+                yield from self._bring_back()
+                self.events.append(FaultEvent(do=fault.do, target=node.name, at_s=at_s, over_s=self._now_s()))
+
+    def _bring_back(self) -> Steps:
+        if outage := self._outage:
+            yield from self._await(outage.is_down, f"the {outage.node.name} did not end")
+            outage.end()
+            self._outage = None
+            # A node that was frozen has yet to learn that it is out of sync.
+            yield from self._until(self._now_s() + 2 * _ASK_EVERY_S)
+        if self._cluster.spec.restartable:
+            yield from self._await(lambda: is_whole(self._cluster), "the cluster was not whole again")
+
+    def _hit_members(self, faults: Sequence[Fault]) -> Steps:
+        for fault in faults:
+            yield from self._until(fault.at_s)
+            at_s = self._now_s()
+            if fault.do == "add-consumer":
+                member = self._spares.pop(0)
+                member.send(Join())
+                self.members.append(member)
+            else:
+                member = max(self.members, key=_received_lately)
+                yield from self._kill(member)
+            self.events.append(FaultEvent(do=fault.do, target=member.label, at_s=at_s, over_s=at_s))
+
+    def _kill(self, member: Worker) -> Steps:
+        """A harness that is told to stop neither commits nor leaves its group, and reports its last records.
+
+        A signal alone would lose that report, and those records would pass for skipped.
+        """
+        member.send(Stop(deadline_ns=time.monotonic_ns() + ns(1)))
+        deadline_s = self._now_s() + _DYING_S
+        while not member.done:
+            if self._now_s() > deadline_s:
+                raise member.fault(f"sent no `done` within {_DYING_S:.0f} s of `stop`")
+            yield
+        member.handle.kill()
+        self.members.remove(member)
+
+
+def _received_lately(member: Worker) -> int:
+    earlier = member.points_since(time.monotonic_ns() - SECOND)
+    return member.messages - earlier[0].messages if earlier else 0

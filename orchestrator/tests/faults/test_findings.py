@@ -1,0 +1,76 @@
+"""What the gate, the verdicts and the report make of an audit."""
+
+from dataclasses import replace
+
+import pytest
+
+from fairlane.analysis import Analysis
+from fairlane.analysis.gate import judge_gate
+from fairlane.model.errors import Exit
+from fairlane.model.faults import Fault, FaultEvent
+from fairlane.model.metrics import AUDIT_COUNTS
+from fairlane.report import write_report
+from fairlane.report.terminal.summary import print_summary
+from generated import scenario_of
+from handmade import CRASH, analysis_of, around
+from study_files import load, one_scenario
+
+EVENT = FaultEvent(do="kill-broker", target="broker 2", at_s=4, over_s=25)
+SAFE = {"acks": "all", "enable.idempotence": "true"}
+
+
+def rounds(recovery_ms=9000, stall_ms=9000, **last_round):
+    usual = dict.fromkeys(AUDIT_COUNTS, 0) | {"msgs_per_s": 1000}
+    found = [
+        {"figures": usual | {"recovery_ms": recovery, "stall_ms": stall}, "faults": (EVENT,)}
+        for recovery, stall in zip(around(recovery_ms), around(stall_ms), strict=True)
+    ]
+    found[-1]["figures"] |= last_round
+    return found
+
+
+def analysis(cells, **more):
+    faults = (Fault(at_s=4, do="kill-broker", down_s=12),)
+    scenario = scenario_of("s", list(cells)).with_workload(kind="latency", rate=1000, faults=faults)
+    run = analysis_of(cells, scenarios=[scenario], **more).run
+    trials = (trial.model_copy(update={"workload": scenario.workload}) for trial in run.records)
+    return Analysis(replace(run, records=tuple(trials)))
+
+
+def test_a_gate_takes_a_count(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = load(one_scenario("kind: produce", top="gate: {lost: 0, redelivered: 5k, recovery_ms: 20s}"))
+    assert study.absolute_gate == {"lost": 0, "redelivered": 5000, "recovery_ms": 20_000}
+
+
+@pytest.mark.parametrize(
+    ("trials", "code"),
+    [
+        (rounds(), Exit.OK),
+        (rounds()[:1], Exit.OK),
+        (rounds(lost=1), Exit.REGRESSION),
+        ([*rounds()[:5], CRASH], Exit.UNDECIDED),
+    ],
+)
+def test_one_lost_record_in_one_round_fails_the_gate(trials, code):
+    assert judge_gate(analysis({"a": trials}, absolute_gate={"lost": 0})).exit_code == code
+
+
+def test_giving_up_on_records_wins_no_verdict_on_stalls():
+    hasty = [each | {"figures": each["figures"] | {"failed_sends": 3000}} for each in rounds(stall_ms=200)]
+    found = analysis({"patient": rounds(), "hasty": hasty})
+    (row,) = found.comparisons_in("s", "stall_ms")
+    assert (row.verdict, row.withheld) == ("none", "records-missing")
+
+
+def test_the_report_holds_each_promise_against_what_happened(tmp_path, capsys):
+    found = analysis(
+        {"safe": rounds(), "broken": rounds(lost=3), "plain": rounds(duplicated=1200)},
+        common={"safe s": SAFE, "broken s": SAFE, "plain s": {"acks": "1"}},
+    )
+    print_summary(found.run)
+    said = " ".join(capsys.readouterr().out.split())
+    assert "broken lost 3 despite its promise; plain duplicated 1,200. With safe, every record" in said
+    write_report(found.run, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert (page.count("promise broken"), page.count("acks=all, idempotent")) == (1, 2)
