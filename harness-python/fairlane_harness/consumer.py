@@ -119,10 +119,11 @@ class ConsumerLoop:
     def _keep_reading(self) -> None:
         timeout_ms = self._job.poll_timeout_ms
         wait_ns = _LONGEST_WAIT_NS if timeout_ms is None else timeout_ms * 1_000_000
+        tolerated = self._client.errors if self._job.audit else ()
         while self._orders.empty():
             try:
                 records = self._poll(wait_ns, ready=1)
-            except self._client.errors if self._job.audit else () as error:
+            except tolerated as error:
                 print(repr(error), file=sys.stderr)
                 self._client.sleep(_AFTER_ERROR_NS)
                 continue

@@ -51,7 +51,7 @@ def is_whole(cluster: Cluster) -> bool:
 
 
 def busiest_leader(cluster: Cluster, topics: Sequence[str]) -> Node:
-    """If it can be, neither the controller nor the groups' coordinator, so that every trial has the same fault."""
+    """If it can be, neither the controller nor a coordinator, so that every trial has the same fault."""
     try:
         duties = {node.name: read_duties(node.metrics_port, topics) for node in cluster.nodes}
     except MetricsError as error:

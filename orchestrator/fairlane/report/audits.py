@@ -81,7 +81,8 @@ def audit_text(audits: list[ClientAudit]) -> tuple[str, str]:
         return "Every record arrived once and in order.", "every record arrived once"
     named = "; ".join(f"{each.cell.client} {phrases.listed(each.findings)}" for each in harmed[:_MOST_NAMED])
     more = f"; the table has {len(harmed) - _MOST_NAMED} more" * (len(harmed) > _MOST_NAMED)
-    clean = f" With {phrases.listed(each.cell.client for each in audits if not each.findings)}, every record arrived once."
+    unharmed = phrases.listed(each.cell.client for each in audits if not each.findings)
+    clean = f" With {unharmed}, every record arrived once."
     others = f", and {len(harmed) - 1} more had findings" * (len(harmed) > 1)
     return (
         f"Records, over all rounds: {named}{more}.{clean * (len(harmed) < len(audits))}",

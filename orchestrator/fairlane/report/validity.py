@@ -17,6 +17,7 @@ _FURTHER_CHECKS = {
     "digest": "consumers' digests",
     "delivery": "delivery of every record",
     "commits": "commits",
+    "audit": "an audit of every record",
 }
 
 

@@ -54,8 +54,8 @@ def _check_nodes(variant: Variant, scenario: Scenario) -> None:
     elif (scenario.workload.replication or 1) < needed:
         variant.blame(
             ("replication", *_IN_SYNC),
-            f"too few replicas would be left during {outages[0].do}; give a `replication` of {needed} or more, "
-            "or lower min.insync.replicas",
+            f"too few replicas would be left during {outages[0].do}; "
+            f"give a `replication` of {needed} or more, or lower min.insync.replicas",
         )
     for earlier, later in pairwise(outages):
         if later.at_s <= earlier.at_s + earlier.down_s:

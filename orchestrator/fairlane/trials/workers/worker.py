@@ -68,7 +68,7 @@ class Worker:
         self.cpus = placement.cpus
         self.name: ProcessName = "producer" if self.role == "produce" else "consumer"
         self.label = self.name + (f" {placement.number}" if placement.number > 1 else "")
-        # By outcome: the time of the tick, the instance, the first sequence number and the count, again and again.
+        # By outcome, four numbers a range: its tick's time, the instance, the first sequence, the count.
         self.audit: defaultdict[str, array[int]] = defaultdict(lambda: array("q"))
         self.started_ns = started_ns
         self.hello: Hello | None = None
