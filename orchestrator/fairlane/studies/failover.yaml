@@ -6,7 +6,7 @@ description: |
 rounds: 3
 clients: [java, librdkafka, rust-rdkafka, confluent-kafka, kafka-python, aiokafka, franz-go, sarama]
 
-broker: {nodes: 3, heap: 512MiB, storage_size: 3GiB}
+broker: {nodes: 3, heap: 512MiB, storage_size: 3GiB, warmup: 15s} # no speed is measured
 
 defaults:
   kind: latency

@@ -97,7 +97,9 @@ def test_every_library_runs_over_sasl_ssl_and_no_password_is_left(cluster, tmp_p
     assert "an existing cluster over SASL_SSL" in stored.folder.report.read_text()
 
 
-@pytest.mark.parametrize("runtime", ["process", pytest.param("docker", marks=pytest.mark.containers)])
+@pytest.mark.parametrize(
+    "runtime", ["process", pytest.param("docker", marks=[pytest.mark.containers, pytest.mark.lengthy])]
+)
 def test_mutual_tls_from_java_key_stores(cluster, tmp_path, runtime):
     if runtime == "docker":
         container_engine.require_engine()

@@ -35,14 +35,11 @@ def by_scenario(trials):
     ("runtime", "library"),
     [
         *(("process", library) for library in NETWORK_THREADS),
-        *(
-            pytest.param("docker", library, marks=pytest.mark.containers)
-            for library in ("java", "confluent-kafka")
-        ),
+        pytest.param("docker", "confluent-kafka", marks=pytest.mark.containers),
         # Each is built once more.
         *(
             pytest.param("docker", library, marks=[pytest.mark.containers, pytest.mark.lengthy])
-            for library in ("rust-rdkafka", "librdkafka", "kafka-python", *OTHERS)
+            for library in ("java", "rust-rdkafka", "librdkafka", "kafka-python", *OTHERS)
         ),
     ],
     indirect=["library"],

@@ -7,6 +7,7 @@ from studies import CONSUME, LATENCY, PRODUCE, write_study
 
 pytestmark = pytest.mark.broker
 KAFKA, RDKAFKA = "kafka-perf-test", "rdkafka-performance"
+LENGTHY = pytest.mark.lengthy  # wherever librdkafka's tool runs, since it is compiled first
 # With any linger, every record is older than this topic allows.
 REFUSING = {"topic": {"message.timestamp.before.max.ms": 0}, "producer": {"linger.ms": 5}}
 
@@ -36,9 +37,10 @@ def effective(trial):
             KAFKA,
             {"acks": "1", "partitioner.class": "org.apache.kafka.clients.producer.RoundRobinPartitioner"},
         ),
-        (
+        pytest.param(
             RDKAFKA,
             {"request.required.acks": "1", "retry.backoff.ms": "500", "sticky.partitioning.linger.ms": "0"},
+            marks=LENGTHY,
         ),
     ],
 )
@@ -53,7 +55,7 @@ def test_produce(run, tool, expected):
     ("tool", "expected"),
     [
         (KAFKA, {"check.crcs": "false", "receive.buffer.bytes": "2097152", "auto.offset.reset": "earliest"}),
-        (RDKAFKA, {"check.crcs": "true", "queued.min.messages": "1000000"}),
+        pytest.param(RDKAFKA, {"check.crcs": "true", "queued.min.messages": "1000000"}, marks=LENGTHY),
     ],
 )
 def test_consume_shows_what_the_tool_forces(run, tool, expected):
@@ -65,13 +67,21 @@ def test_consume_shows_what_the_tool_forces(run, tool, expected):
 @pytest.mark.parametrize(
     ("tool", "scenario", "reason"),
     [
-        *((tool, LATENCY, "only unpaced") for tool in (KAFKA, RDKAFKA)),
-        *((tool, PRODUCE | {"instances": 2}, "one instance") for tool in (KAFKA, RDKAFKA)),
-        *((tool, PRODUCE | {"keys": {"count": 10}}, "key") for tool in (KAFKA, RDKAFKA)),
-        (RDKAFKA, PRODUCE | REFUSING, "sends failed"),
+        *(
+            pytest.param(tool, scenario, reason, marks=[LENGTHY] * (tool == RDKAFKA))
+            for tool in (KAFKA, RDKAFKA)
+            for scenario, reason in (
+                (LATENCY, "only unpaced"),
+                (PRODUCE | {"instances": 2}, "one instance"),
+                (PRODUCE | {"keys": {"count": 10}}, "key"),
+            )
+        ),
+        pytest.param(RDKAFKA, PRODUCE | REFUSING, "sends failed", marks=LENGTHY),
         (KAFKA, PRODUCE | REFUSING, "a send failed"),
         (KAFKA, PRODUCE | {"producer": {"compression.type": "zstd"}}, "needs payload: text"),
-        (RDKAFKA, PRODUCE | {"producer": {"compression.type": "lz4"}}, "compress to nothing"),
+        pytest.param(
+            RDKAFKA, PRODUCE | {"producer": {"compression.type": "lz4"}}, "compress to nothing", marks=LENGTHY
+        ),
     ],
 )
 def test_what_a_tool_cannot_do_fairly_gives_no_figure(run, tool, scenario, reason):

@@ -117,7 +117,7 @@ class _Resolver:
         workload = read_workload(variant, kind, broker, context)
         if workload.payload.source == "file" and not broker.external:
             broker = broker.model_copy(update={"login": True})
-        if any(fault.hits_broker for fault in workload.faults) and not broker.external:
+        if workload.faults and broker.nodes > 1:
             broker = broker.model_copy(update={"restartable": True})
         if unmet := unmet_needs(variant.section("needs"), context.host):
             context.note(variant.id, f"{variant.id} is skipped: {unmet}.")

@@ -8,6 +8,7 @@ from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.outage import is_whole
 from fairlane.model.clock import SECOND, ns, seconds_since
 from fairlane.model.faults import CALM_S, LONGEST_OUTAGE_S
+from fairlane.model.study import Role
 from fairlane.model.trial import PERCENTILES, Series
 from fairlane.protocol.histograms import percentiles_ms
 from fairlane.protocol.messages import Done, Follow, Histogram, Join, Measure, Produce, Stop
@@ -46,9 +47,8 @@ class FaultTrial:
         self._calm_s, self._rate = calm_s, self._workload.rate or 1
         joined = self._workload.consumers
         spares = sum(fault.do == "add-consumer" for fault in self._workload.faults)
-        self._producer, *self._consumers = group.start(
-            "produce", *("consume" for _ in range(joined + spares))
-        )
+        members: list[Role] = ["consume"] * (joined + spares)
+        self._producer, *self._consumers = group.start("produce", *members)
         self._script = FaultScript(group, self._consumers[:joined], self._consumers[joined:])
 
     def measure(self) -> Results:
