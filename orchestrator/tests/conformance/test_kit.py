@@ -10,6 +10,7 @@ from fairlane.clients import builtin_libraries, load_library
 from fairlane.conformance import (
     Stand,
     Subject,
+    audit,
     equal_work,
     protocol,
     run_checks,
@@ -71,11 +72,10 @@ def test_a_built_in_library_passes_every_check(stand_for, name):
 
 
 @pytest.mark.parametrize("name", ["librdkafka", "kafka-python", "aiokafka", "sarama"])
-def test_the_other_libraries_take_their_tuning_space(stand_for, name):
+def test_the_other_libraries_take_their_tuning_space_and_an_audit(stand_for, name):
     needs.compiler_of(name)
-    assert [
-        (each.outcome, each.text) for each in tuning.run(stand_for(name)) if each.outcome != "passed"
-    ] == []
+    results = [each for part in (tuning, audit) for each in part.run(stand_for(name))]
+    assert [(each.outcome, each.text) for each in results if each.outcome != "passed"] == []
 
 
 @pytest.mark.parametrize(
