@@ -83,7 +83,7 @@ class Evidence:
     def barrier(self) -> Condition | None:
         """A condition under which nothing at all can be found."""
         behind = [found for side in self.sides if (found := fell_behind(side, self.metric))]
-        if self.metric in LATENCIES:
+        if self.metric in (*LATENCIES, "stall_ms", "recovery_ms"):
             # The rounds that a client survived would flatter it, and the others measure a backlog.
             return _joined(behind) if behind else None
         paced = [each for side in self._conditions for each in side if each.name == PACED]

@@ -9,6 +9,7 @@ from fairlane.trials.faults.trial import FaultTrial
 from fairlane.trials.workers.group import WorkerGroup
 
 _SCENARIO = {
+    "rate": 100,  # the broker logs every request, and a backlog would be waited for
     "instances": 2,
     "stamp": "header",
     "consumers": 1,

@@ -10,7 +10,7 @@ broker: {nodes: 3, heap: 512MiB, storage_size: 3GiB, warmup: 15s} # no speed is 
 
 defaults:
   kind: latency
-  rate: 1k
+  rate: {want: 1k, at_most: 250 per core} # librdkafka's defaults make nearly a request of each record
   message_size: 200
   keys: 1000 # so that every partition gets records all the time
   warmup: 3s

@@ -57,5 +57,9 @@ def test_of_several_faults_the_longest_counts():
     assert arrivals((10, 12, True, 12), (14, 17, True, 17)).recovery_s([10, 14]) == pytest.approx(3)
 
 
+def test_records_that_were_on_their_way_do_not_make_the_outage_look_normal():
+    assert arrivals((7, 30, A_THIRD, 30), usual_s=3).recovery_s([10]) == pytest.approx(20, abs=0.1)
+
+
 def test_normal_is_what_the_client_had_before():
     assert arrivals(usual_s=2).recovery_s([10]) == 0

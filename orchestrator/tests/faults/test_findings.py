@@ -63,6 +63,12 @@ def test_giving_up_on_records_wins_no_verdict_on_stalls():
     assert (row.verdict, row.withheld) == ("none", "records-missing")
 
 
+def test_a_client_that_was_behind_before_the_fault_gets_no_verdict_on_recovery():
+    behind = [each | {"flags": {"rate-not-reached": "behind"}} for each in rounds(recovery_ms=30_000)]
+    (row,) = analysis({"steady": rounds(), "behind": behind}).comparisons_in("s", "recovery_ms")
+    assert (row.verdict, row.withheld) == ("none", "rate-not-reached")
+
+
 def test_the_report_holds_each_promise_against_what_happened(tmp_path, capsys):
     found = analysis(
         {"safe": rounds(), "broken": rounds(lost=3), "plain": rounds(duplicated=1200)},

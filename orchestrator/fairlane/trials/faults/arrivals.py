@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fairlane.model.faults import CALM_S
 
 _IN_FLIGHT_S = 1.0  # a fault can also hit a record that was due this long before it
-_USUAL_FROM_S = 2.0  # the stretch before that, which shows the usual latency
+_USUAL_FROM_S = 2.0  # the stretch before the first fault that shows the usual latency
 _LEAST_DELAY_S = 0.3  # beyond the usual latency; arrivals are known only to a tick
 _BIN_S = 0.25
 _MOST_BINS = 600
@@ -71,10 +71,10 @@ class Arrivals:
         return self.arrived_s[first:last] - due, due
 
     def _normal_s(self, first_fault_s: float) -> float:
-        latencies, _ = self._latencies(
-            first_fault_s - _IN_FLIGHT_S - _USUAL_FROM_S, first_fault_s - _IN_FLIGHT_S
-        )
-        usual_s = float(np.quantile(finite, 0.9)) if len(finite := latencies[np.isfinite(latencies)]) else 0.0
+        """By the records that arrived before the fault, since one that was on its way can be hit by it."""
+        arrived = self.arrived_s[: self._place(first_fault_s)]
+        places = np.flatnonzero((arrived < first_fault_s) & (arrived >= first_fault_s - _USUAL_FROM_S))
+        usual_s = float(np.quantile(arrived[places] - places / self.rate, 0.9)) if len(places) else 0.0
         return usual_s + max(usual_s, _LEAST_DELAY_S)
 
     def _disturbance(self, at_s: float, until_s: float, normal_s: float) -> tuple[float, float]:
