@@ -76,7 +76,7 @@ def _why_unused(key: Key, variant: Variant) -> str | None:
     kind = variant.get("kind", "")
     if any(key.path == part or is_under(key.path, part) for part in _UNUSED_BY_KIND.get(kind, ())):
         return f"does nothing in a {kind} scenario"
-    if key.path == "faults" and kind not in ("", "latency") and variant.get("faults", ()):
+    if key.path == "faults" and kind not in ("", "latency") and len(variant.get("faults", ())):
         return "needs `kind: latency`, whose consumer the audit follows"
     if key.path == "goal" or is_under(key.path, "limit"):
         return why_unmeasured(key.path, variant)
