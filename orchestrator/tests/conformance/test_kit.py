@@ -28,7 +28,8 @@ from shared_broker import new_run_id, shared_broker
 from studies import PRODUCE, faulty_client, write_study
 
 pytestmark = pytest.mark.broker
-CHECKED_IN_CI = ("java", "confluent-kafka", "rust-rdkafka", "franz-go")
+HARNESSES = [name for name in builtin_libraries() if load_library(name).hashed]
+CHECKED_IN_CI = "confluent-kafka"
 
 
 @pytest.fixture(scope="module")
@@ -41,11 +42,7 @@ def stand_for(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "name",
-    [
-        pytest.param(name, marks=() if name in CHECKED_IN_CI else pytest.mark.lengthy)
-        for name in builtin_libraries()
-        if load_library(name).hashed
-    ],
+    [pytest.param(name, marks=() if name == CHECKED_IN_CI else pytest.mark.lengthy) for name in HARNESSES],
 )
 def test_a_built_in_library_passes_every_check(stand_for, name):
     needs.compiler_of(name)
@@ -71,7 +68,7 @@ def test_a_built_in_library_passes_every_check(stand_for, name):
     } <= {result.check for result in results}
 
 
-@pytest.mark.parametrize("name", ["librdkafka", "kafka-python", "aiokafka", "sarama"])
+@pytest.mark.parametrize("name", [name for name in HARNESSES if name != CHECKED_IN_CI])
 def test_the_other_libraries_take_their_tuning_space_and_an_audit(stand_for, name):
     needs.compiler_of(name)
     results = [each for part in (tuning, audit) for each in part.run(stand_for(name))]

@@ -62,6 +62,7 @@ def test_a_mistake_in_the_command_is_named(arguments, told):
 
 
 @pytest.mark.broker
+@pytest.mark.lengthy
 def test_a_planted_cause_is_confirmed_through_a_kill_and_the_run_stays_as_it_was(tmp_path):
     needs.program("javac")
     # Ten records at a time, each waiting out its linger, is a hundredth of the speed on any host.

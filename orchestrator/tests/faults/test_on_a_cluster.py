@@ -16,8 +16,8 @@ from fairlane.runtimes import open_runtime
 from shared_broker import new_run_id, shared_broker
 from studies import SMALL_BROKER, faulty_client, write_study
 
-pytestmark = pytest.mark.broker
-OTHERS = [name for name in builtin_libraries() if load_library(name).hashed and name != "confluent-kafka"]
+pytestmark = [pytest.mark.broker, pytest.mark.lengthy]
+HARNESSES = [name for name in builtin_libraries() if load_library(name).hashed]
 # A shorter session than Kafka's own, so that a dead leader is soon replaced.
 THREE = SMALL_BROKER | {"nodes": 3, "heap": "256MiB", "settings": {"broker.session.timeout.ms": 5000}}
 LOAD = {"name": "s", "kind": "latency", "rate": 300, "message_size": 100, "keys": 100, "duration": "8s"}
@@ -52,9 +52,7 @@ def run(nodes, folder, client, scenario):
     return trial
 
 
-@pytest.mark.parametrize(
-    "name", ["confluent-kafka", *(pytest.param(each, marks=pytest.mark.lengthy) for each in OTHERS)]
-)
+@pytest.mark.parametrize("name", HARNESSES)
 def test_with_full_guarantees_a_killed_leader_costs_no_record(nodes, tmp_path, name):
     needs.compiler_of(name)
     trial = run(nodes, tmp_path, {"library": name}, SAFE | fault("kill-broker", "6s"))
@@ -65,7 +63,6 @@ def test_with_full_guarantees_a_killed_leader_costs_no_record(nodes, tmp_path, n
     assert is_whole(nodes.cluster)
 
 
-@pytest.mark.lengthy
 @pytest.mark.parametrize(("do", "events"), [("stop-broker", 1), ("pause-broker", 1), ("rolling-restart", 3)])
 def test_the_other_faults_of_a_broker(nodes, tmp_path, do, events):
     scenario = SAFE | fault(do, "1s") | {"consumers": 2, "commit": "async"}
@@ -75,7 +72,6 @@ def test_the_other_faults_of_a_broker(nodes, tmp_path, do, events):
     assert is_whole(nodes.cluster)
 
 
-@pytest.mark.lengthy
 def test_a_client_that_crashes_in_an_outage_leaves_a_whole_cluster(nodes, tmp_path):
     client = faulty_client(tmp_path, "crashes", "audit")
     trial = run(nodes, tmp_path, client, SAFE | fault("pause-broker", "6s") | {"rate": 100})
@@ -83,7 +79,6 @@ def test_a_client_that_crashes_in_an_outage_leaves_a_whole_cluster(nodes, tmp_pa
     assert is_whole(nodes.cluster)
 
 
-@pytest.mark.lengthy
 @pytest.mark.containers
 def test_a_node_in_a_container_returns_with_its_data(tmp_path):
     container_engine.require_engine()
@@ -96,7 +91,6 @@ def test_a_node_in_a_container_returns_with_its_data(tmp_path):
     assert (counts(trial), len(trial.faults)) == (NOTHING, 2)
 
 
-@pytest.mark.lengthy
 def test_an_outage_that_was_not_planned_voids_the_block(tmp_path):
     def kill_a_node():
         family = psutil.Process().children(recursive=True)

@@ -28,6 +28,7 @@ ONE_BY_ONE = {
 }
 
 
+@pytest.mark.lengthy
 def test_a_killed_search_goes_on_and_proves_its_finalist(run, tmp_path):
     study = write_study(tmp_path, ["confluent-kafka"], [ONE_BY_ONE])
     fairlane("tune", study, "--budget", "100s", "--seed", 1, "--out", run.path, "--detach")

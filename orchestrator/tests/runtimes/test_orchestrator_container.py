@@ -49,6 +49,7 @@ def test_streams_and_exit_code_come_back_and_nothing_stays(capfd, cache):
 
 
 @pytest.mark.containers
+@pytest.mark.lengthy
 def test_ctrl_c_reaches_the_run_which_removes_its_own_containers(work, tmp_path):
     container_engine.require_engine()
     command = [sys.executable, "-m", "fairlane.runtimes.orchestrator_container", "run", "quick"]
