@@ -22,7 +22,7 @@ _FOLDERS = ("orchestrator/fairlane", "docker", *_HARNESSES)
 # Source goes by its suffix. Any kind of file that also holds people's settings goes by name or place.
 _PRODUCT = re.compile(
     r"""
-    (.*/)?(build|run|lint|test|check-tools|sys-release|install-packages)\.sh
+    (.*/)?(build|run|supervise|lint|test|check-tools|sys-release|install-packages)\.sh
     | docker/\w+\.Dockerfile
     | harness-c/.*\.(c|h|py)
     | harness-go/(.*\.go|go\.mod|go\.sum)

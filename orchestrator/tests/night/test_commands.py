@@ -167,6 +167,7 @@ def test_a_wheel_holds_all_that_a_run_needs(tmp_path):
     assert Run(tmp_path / "run").folder.report.exists()
 
 
+@pytest.mark.lengthy
 def test_a_rate_is_fitted_to_the_measured_capacity_and_a_resume_keeps_it(run, tmp_path):
     paced = LATENCY | {"rate": {"want": "200k", "at_most": "20% of capacity"}, "instances": 5}
     study = write_study(tmp_path, ["confluent-kafka"], [paced], rounds=2)

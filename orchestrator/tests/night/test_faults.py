@@ -79,7 +79,7 @@ def test_an_orchestrator_killed_while_a_node_is_frozen_leaves_nothing(run, runti
     assert run.stored().trials[0].figures["lost"] == 0
 
 
-@LENGTHY_IN_CONTAINERS
+@pytest.mark.lengthy
 def test_an_orchestrator_killed_at_random_moments_ends_with_exactly_its_plan(run, runtime, tmp_path):
     moments = random.Random(5)
     detach(run, runtime, tmp_path, many(KILLS, duration="0.6s", interleave=True), rounds=2)
@@ -189,7 +189,7 @@ def test_a_full_results_disk_stops_the_run_until_there_is_room(mount_tmpfs, tmp_
     assert run.stored().records[: len(kept.records)] == kept.records
 
 
-@LENGTHY_IN_CONTAINERS
+@pytest.mark.lengthy
 def test_full_broker_storage_costs_one_attempt(run, runtime, mount_tmpfs, tmp_path, monkeypatch):
     if runtime == "process":
         mount_tmpfs(tmp_path / "shm", "600m")
