@@ -29,7 +29,7 @@ _QUIET_S, _QUIET_AFTER_A_LOSS_S = 0.5, 5.0
 def send_errors(producer: Worker) -> dict[str, int]:
     """Each of the library's errors, with its number of records."""
     return {
-        outcome.removeprefix(_FAILED)[:200]: int(_rows(ranges)[:, 3].sum())
+        outcome.removeprefix(_FAILED)[:200]: _records_in(ranges)
         for outcome, ranges in producer.audit.items()
         if outcome.startswith(_FAILED)
     }
@@ -40,9 +40,7 @@ def has_unknown_outcome(error: str) -> bool:
 
 
 def check_reported(worker: Worker, outcome: str, counted: int) -> None:
-    named = sum(
-        int(_rows(ranges)[:, 3].sum()) for name, ranges in worker.audit.items() if name.startswith(outcome)
-    )
+    named = sum(_records_in(ranges) for name, ranges in worker.audit.items() if name.startswith(outcome))
     if named < counted:
         raise InvalidError(
             f"the {worker.label} counts {counted:,} records as {outcome}, but its `audit` names {named:,}"
@@ -100,6 +98,10 @@ class Evidence:
                     partition, fields["instance"].astype(np.int64), fields["sequence"].astype(np.int64)
                 )
             self._group.wait_until(time.monotonic_ns() + ns(0.001))
+
+
+def _records_in(ranges: "array[int]") -> int:
+    return int(_rows(ranges)[:, 3].sum())
 
 
 def _rows(ranges: "array[int]") -> Numbers:

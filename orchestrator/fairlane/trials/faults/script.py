@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.outage import Outage, busiest_leader, is_whole
-from fairlane.model.clock import SECOND, ns
+from fairlane.model.clock import SECOND, ns, seconds_since
 from fairlane.model.faults import LONGEST_OUTAGE_S, Fault, FaultEvent
 from fairlane.protocol.messages import Join, Stop
 from fairlane.trials.workers.group import WorkerGroup
@@ -45,7 +45,7 @@ class FaultScript:
             time.sleep(_TURN_S)
 
     def _now_s(self) -> float:
-        return (time.monotonic_ns() - self._start_ns) / SECOND
+        return seconds_since(self._start_ns)
 
     def _until(self, at_s: float) -> Steps:
         while self._now_s() < at_s:
