@@ -3,7 +3,7 @@ FAIRLANE := $(VENV)/bin/fairlane
 READY := $(VENV)/.ready
 
 # Recipes read these from the environment, so that the shell never parses a user's path.
-export STUDY RUN HOST ARGS LIBRARY ONLY COMMIT PYTHON
+export STUDY RUN HOST ARGS LIBRARY PAIRS ONLY COMMIT PYTHON
 
 .PHONY: help setup demo docker-demo study run status logs stop resume report test test-all lint bench lock \
 	reference remote-run remote-status remote-fetch
@@ -74,6 +74,7 @@ lint: $(READY) ## run the linters and the type checker
 	$(VENV)/bin/lint-imports
 	sh harness-rust/lint.sh
 	sh harness-go/lint.sh
+	sh harness-node/lint.sh
 	cd orchestrator/fairlane/kafka/relay && test -z "$$(gofmt -l .)" && CGO_ENABLED=0 go vet -trimpath .
 
 bench: $(READY) ## measure fairlane itself; ONLY=overhead or LIBRARY=java picks one part

@@ -12,11 +12,12 @@ from fairlane.clients import load_library
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.builds import Build, ensure_build, library_recipe
 
-_PAIRS = 10
+_PAIRS = int(os.environ.get("PAIRS") or 10)
+_NODE = ("kafkajs", "confluent-kafka-javascript", "platformatic-kafka")
 _TARGETS = {
     **dict.fromkeys(("java", "librdkafka"), 1.0),
-    **dict.fromkeys(("rust-rdkafka", "franz-go", "sarama"), 0.95),
-    **dict.fromkeys(("confluent-kafka", "kafka-python", "aiokafka"), 0.9),
+    **dict.fromkeys(("rust-rdkafka", "franz-go", "sarama", "confluent-kafka-go", "kafka-go"), 0.95),
+    **dict.fromkeys(("confluent-kafka", "kafka-python", "aiokafka", *_NODE), 0.9),
 }
 _STOCK_TOOLS = {"java": "kafka-perf-test", "librdkafka": "rdkafka-performance"}
 # Large batches, so that the client's CPU is the limit and a harness's cost can show.
@@ -39,6 +40,15 @@ _SMALLER_PREFILL = {
     "sarama": {"100": "128MiB", "1KiB": "512MiB"},
     "aiokafka": {"100": "32MiB", "1KiB": "128MiB"},
     "kafka-python": {"100": "8MiB", "1KiB": "64MiB"},
+    "confluent-kafka-go": {"100": "64MiB", "1KiB": "384MiB"},
+    "kafka-go": {"100": "64MiB", "1KiB": "384MiB"},
+    **{name: {"100": "24MiB", "1KiB": "160MiB"} for name in _NODE},
+}
+# Without these the library's own cap or backoff would be the limit, and not its CPU.
+_NATIVE = {
+    "kafka-go": {"producer": {"BatchSize": 1200}},
+    "confluent-kafka-go": {"consumer": _RDKAFKA_CONSUMER},
+    "confluent-kafka-javascript": {"consumer": _RDKAFKA_CONSUMER},
 }
 
 
@@ -71,6 +81,8 @@ def bare_library(name: str, scratch: Path) -> str:
             "build": [*script, f"bare/{program}"],
             "run": library.run,
         }
+    elif library.toolchain == "node":
+        description["run"] = ["node", str(build_of(name).source / f"dist/bare/{library.run[-1]}.js")]
     elif library.toolchain == "rust":
         description["run"] = [str(build_of(name).path / "bare")]
     else:
@@ -85,7 +97,7 @@ def scenarios_of(name: str) -> list[dict[str, object]]:
     common: dict[str, object] = {"clients": [f"{name}-baseline", name], "duration": "1.5s"}
     producer, consume = _PRODUCER, {"kind": "consume", "consumer": _CONSUMER | _JAVA_CONSUMER}
     if name in _SMALLER_PREFILL:
-        common |= {"warmup": "0.5s", "duration": "1s"}
+        common |= {"warmup": "2s" if name in _NODE else "0.5s", "duration": "1s"}
         producer, consume = _PLAIN_PRODUCER, {"kind": "consume", "consumer": {"fetch.max.wait.ms": 50}}
     elif name != "java":
         common["warmup"] = "0.5s"
@@ -93,6 +105,8 @@ def scenarios_of(name: str) -> list[dict[str, object]]:
     # The stock producers name no partition.
     partitioner = "library" if name in _STOCK_TOOLS else "round-robin"
     produce = {"kind": "produce", "producer": producer, "partitioner": partitioner}
+    for kind, side in ((produce, "producer"), (consume, "consumer")):
+        kind |= {"native": {side: _NATIVE[name][side]}} if side in _NATIVE.get(name, ()) else {}
     return [
         common | kind | {"name": f"{name} {kind['kind']} {size}", "message_size": size} | more
         for size, prefill in _SMALLER_PREFILL.get(name, _PREFILL).items()

@@ -3,5 +3,5 @@ ARG BASE_IMAGE=debian:trixie-slim
 FROM ${BASE_IMAGE}
 ARG APT_MIRROR=
 COPY install-packages.sh host-ca.cr[t] /opt/fairlane/
-RUN sh /opt/fairlane/install-packages.sh golang-go
+RUN sh /opt/fairlane/install-packages.sh golang-go gcc libc6-dev
 ENV GOTOOLCHAIN=auto

@@ -4,6 +4,10 @@ set -eu
 module=$1 program=$2
 export CGO_ENABLED=0 GOWORK=off GOFLAGS="-mod=mod -modcacherw -buildvcs=false -trimpath"
 cd "$FAIRLANE_SOURCE"
+if grep -qs '^import "C"' "${program#bare/}"/*.go; then
+    command -v cc >/dev/null || { echo "error: $module needs a C compiler. On Debian or Ubuntu: sudo apt-get install gcc" >&2; exit 1; }
+    CGO_ENABLED=1
+fi
 
 # `go get` refuses a version that another module rules out, and so never builds a different one.
 [ "$(go list -m -f '{{.Version}}' "$module")" = "v$FAIRLANE_VERSION" ] || go get "$module@v$FAIRLANE_VERSION"
@@ -16,5 +20,5 @@ for name in $(sed -n 's|^//go:build has_||p' "$program"/*.go); do
 done
 
 go build -tags "${tags#,}" -o "$FAIRLANE_BUILD/harness" "./$program"
-printf '{"%s": "%s", "go": "%s"}\n' "${module##*/}" \
+printf '{"%s": "%s", "go": "%s"}\n' "$(basename "${module%/v[0-9]}")" \
     "$(go list -m -f '{{.Version}}' "$module" | cut -c2-)" "$(go env GOVERSION | cut -c3-)" >"$FAIRLANE_BUILD/versions.json"

@@ -4,7 +4,7 @@ import time
 from itertools import cycle
 from typing import Any
 
-from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from serving import job, partitions, serve, topic, values
 
 count = 0
@@ -36,7 +36,9 @@ def read(wanted: int, deadline_ns: int) -> tuple[int, int]:
     while records < wanted and time.monotonic_ns() < deadline_ns:
         batch = client.consume(min(500, wanted - records), 0.1)
         for message in batch:
-            size += len(message.value())
+            if message.error():  # errors come among the records
+                raise KafkaException(message.error())
+            size += len(message.key() or b"") + len(message.value())
         records += len(batch)
     return records, size
 

@@ -31,7 +31,7 @@ def read(wanted: int, deadline_ns: int) -> tuple[int, int]:
     while records < wanted and time.monotonic_ns() < deadline_ns:
         for batch in client.poll(100).values():
             for message in batch:
-                size += len(message.value)
+                size += len(message.key or b"") + len(message.value)
             records += len(batch)
     return records, size
 

@@ -15,7 +15,7 @@ type Deliveries struct {
 	failing    sync.Mutex
 	failed     int64
 	firstError error
-	arrived    chan struct{} // nil unless the job limits the records outstanding
+	arrived    chan struct{} // nil unless the job or its options limit the records outstanding
 }
 
 // Report takes a record's key and value bytes, and the dueNs that it was sent with.

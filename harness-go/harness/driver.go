@@ -6,6 +6,7 @@ import "context"
 // Driver opens a library's clients. Each is returned once it has metadata for its instance's topics.
 type Driver struct {
 	Module       string
+	Versions     map[string]string // of what the module is built on
 	OpenProducer func(*Job, *Instance, *Deliveries) (Producer, error)
 	OpenConsumer func(*Job, *Instance) (Consumer, error)
 }
@@ -35,7 +36,7 @@ type Consumer interface {
 	Subscribe(context.Context, *Reading) error
 	// Release stops fetching.
 	Release()
-	// Idle serves the library until the context ends, and drops what arrives.
+	// Idle serves the library until the context ends, and drops what arrives. With nothing to serve, it can return.
 	Idle(context.Context)
 }
 

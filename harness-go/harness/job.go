@@ -57,10 +57,17 @@ type Job struct {
 		PollTimeoutMs *int64 `json:"poll_timeout"`
 		PollBatch     int    `json:"poll_batch"`
 		GOGC          *int   `json:"gogc"`
+		// For a library whose queue has no bound.
+		MaxOutstanding int64 `json:"max_outstanding"`
 	}
+
+	pool pool
 }
 
 func (j *Job) RoundRobin() bool { return j.Partitioner == "round-robin" }
+
+// RecordsIn gives how many of the pool's values fit into that many bytes, and at least one.
+func (j *Job) RecordsIn(size int) int { return int(j.pool.recordsIn(size)) }
 
 // IsSynchronous says whether a producer sends through the library's call that waits for the answer.
 func (j *Job) IsSynchronous() bool { return j.Outstanding == 1 }

@@ -9,9 +9,9 @@ type nullClient struct {
 	pollSize   int
 }
 
-func nullDriver(module string, records pool) Driver {
+func nullDriver(of Driver, records pool) Driver {
 	return Driver{
-		Module:       module,
+		Module:       of.Module,
 		OpenProducer: func(_ *Job, _ *Instance, d *Deliveries) (Producer, error) { return &nullClient{deliveries: d}, nil },
 		OpenConsumer: func(job *Job, _ *Instance) (Consumer, error) {
 			return &nullClient{pool: records, pollSize: job.PollSize()}, nil

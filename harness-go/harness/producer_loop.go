@@ -48,6 +48,8 @@ func newProducerLoop(s *session, index int, acks, delays *latencies) *producerLo
 	l.deliveries.latencies = acks
 	if s.job.Outstanding > 0 {
 		l.mostOutstanding, l.runLength, l.deliveries.arrived = s.job.Outstanding, 1, make(chan struct{}, 1)
+	} else if most := s.job.Options.MaxOutstanding; most > 0 {
+		l.mostOutstanding, l.deliveries.arrived = min(most, l.mostOutstanding), make(chan struct{}, 1)
 	}
 	l.nextDueNs.Store(never)
 	return l
@@ -117,7 +119,7 @@ func (l *producerLoop) sendPaced(atNs int64, rate float64, instances int64) {
 		if l.paces.isSuperseded(nowNs) {
 			return
 		}
-		for l.job.Outstanding > 0 && !l.hasRoom() {
+		for l.deliveries.arrived != nil && !l.hasRoom() {
 			if l.paces.isSuperseded(Now()) {
 				return
 			}
@@ -146,7 +148,7 @@ func (l *producerLoop) send(dueNs, timedNs int64) {
 	}
 }
 
-// stamp makes new bytes, since both libraries keep what they are given until it is acknowledged.
+// stamp makes new bytes, since a library may keep what it is given until it is acknowledged.
 func (l *producerLoop) stamp(plain *entry, dueNs int64) (value []byte, headers []Header) {
 	var stamp []byte
 	if l.job.Stamp == "prefix" {

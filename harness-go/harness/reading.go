@@ -28,6 +28,9 @@ func (r *Reading) Begin(atNs int64) {
 	}
 }
 
+// IsOver says whether a pass has all its records, or the next message has come.
+func (r *Reading) IsOver() bool { return r.ctx.Err() != nil }
+
 // CountPoll follows each poll that gave records.
 func (r *Reading) CountPoll() { r.loop.polls.Add(1) }
 

@@ -3,6 +3,7 @@ package harness
 import (
 	"bufio"
 	"encoding/json"
+	"maps"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -59,12 +60,12 @@ func Main(driver Driver) {
 
 func newSession(driver Driver, job *Job) *session {
 	s := &session{driver: driver, job: job, pool: loadPool(job.Pool, job.Headers), histograms: map[string]*latencies{}}
-	s.tallies = make([]tally, len(job.Instances))
+	s.tallies, job.pool = make([]tally, len(job.Instances)), s.pool
 	if job.Options.GOGC != nil {
 		debug.SetGCPercent(*job.Options.GOGC)
 	}
 	if job.NullClient {
-		s.driver = nullDriver(driver.Module, s.pool)
+		s.driver = nullDriver(driver, s.pool)
 	}
 	if job.Role == "produce" {
 		s.role = newProducers(s)
@@ -90,7 +91,7 @@ func (s *session) start() {
 	send("hello", fields{
 		"startup_ms":  float64(Now()-beganNs) / 1e6,
 		"protocol":    protocol,
-		"versions":    versions(s.driver.Module),
+		"versions":    versions(s.driver),
 		"effective":   clients[0].Effective(),
 		"pool_sha256": hash,
 		"at_ns":       Now(),
@@ -178,11 +179,12 @@ func gcNs(reused *debug.GCStats) int64 {
 	return int64(reused.PauseTotal)
 }
 
-func versions(module string) fields {
-	found := fields{"go": strings.TrimPrefix(runtime.Version(), "go")}
+func versions(driver Driver) map[string]string {
+	found := map[string]string{"go": strings.TrimPrefix(runtime.Version(), "go")}
+	maps.Copy(found, driver.Versions)
 	build, _ := debug.ReadBuildInfo()
 	for _, dependency := range build.Deps {
-		if dependency.Path == module {
+		if dependency.Path == driver.Module {
 			found["library"] = strings.TrimPrefix(dependency.Version, "v")
 		}
 	}

@@ -2,13 +2,10 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"reflect"
-	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"fairlane/harness"
 
@@ -59,37 +56,16 @@ func configOf(settings map[string]string) (config *sarama.Config, brokers []stri
 	for name, value := range own {
 		if name == "Producer.Partitioner" {
 			config.Producer.Partitioner, err = harness.Choose(partitioners, value)
+		} else if name == "Version" {
+			config.Version, err = sarama.ParseKafkaVersion(value)
 		} else {
-			err = set(fields[name], value)
+			err = harness.SetField(fields[name], value)
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("the setting %s=%s: %w", name, value, err)
 		}
 	}
 	return config, connection.Brokers, nil
-}
-
-func set(field reflect.Value, text string) (err error) {
-	if !field.IsValid() {
-		return errors.New("sarama.Config has no such field in this version")
-	}
-	switch target := field.Addr().Interface().(type) {
-	case *time.Duration:
-		*target, err = harness.ParseDuration(text)
-	case *sarama.KafkaVersion:
-		*target, err = sarama.ParseKafkaVersion(text)
-	case *sarama.CompressionCodec:
-		err = target.UnmarshalText([]byte(text))
-	case *bool:
-		*target, err = strconv.ParseBool(text)
-	case *string:
-		*target = text
-	default:
-		var number int64
-		number, err = strconv.ParseInt(text, 10, field.Type().Bits())
-		field.SetInt(number)
-	}
-	return err
 }
 
 func (c client) Effective() map[string]string {

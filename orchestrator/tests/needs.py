@@ -2,10 +2,14 @@
 
 import os
 import shutil
+from functools import cache
 
 import pytest
 
 from fairlane.clients import load_library
+from fairlane.runtimes.toolchains import inspect_toolchains
+
+_tools = cache(inspect_toolchains)
 
 
 def absent(reason):
@@ -24,4 +28,8 @@ def program(*names):
 
 
 def compiler_of(library):
-    return program({"rust": "cargo", "c": "cargo", "go": "go"}.get(load_library(library).toolchain, "javac"))
+    """The broker's too."""
+    program("javac")
+    for tool in _tools()[load_library(library).toolchain]:
+        if not tool.found:
+            absent(f"{tool.title}: {tool.lack}")

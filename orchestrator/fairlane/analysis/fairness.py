@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairlane.analysis.cells import Cell
+from fairlane.clients.java_terms import BATCHING
 from fairlane.model.study import Role
 
 GUARANTEES_DIFFER = "guarantees-differ"
@@ -37,6 +38,10 @@ def differences(cells: Sequence[Cell]) -> list[Difference]:
         values = {cell.client: cell.common[role, setting] for cell in cells if (role, setting) in cell.common}
         if len(set(values.values())) > 1:
             found.append(Difference(role, setting, values, is_guarantee))
+    # Said even where it holds for all, since it is then no library's batching that was measured.
+    if any(("produce", BATCHING) in cell.common for cell in cells):
+        values = {each.client: each.common.get(("produce", BATCHING), "the library's") for each in cells if each.common}
+        found.append(Difference("produce", BATCHING, values, is_guarantee=False))
     return found
 
 

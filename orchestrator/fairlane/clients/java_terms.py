@@ -16,6 +16,7 @@ MOST_IN_FLIGHT = 5
 # Not settings: they say how a limit acts, where libraries that are given the same number differ.
 IN_FLIGHT_PER_PARTITION = "requests in flight per partition"
 BATCH_COUNTS = "batch.size counts"
+BATCHING = "batching"  # only where it is the harness's
 NAGLE = "Nagle's algorithm"  # only where it is on
 _DELIVERY = "delivery.timeout.ms"
 

@@ -15,6 +15,7 @@ from fairlane.clients.settings_map import Changes, SettingsMap
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.clients.threads import SHARED_THREADS
 from fairlane.clients.tuning_space import TuningSpace
+from fairlane.model.languages import LANGUAGES
 from fairlane.model.study import Option, Role
 from fairlane.model.trial import ThreadRole
 
@@ -52,7 +53,7 @@ class LibraryFile(Strict):
     """The version that is built unless a study names another."""
     oldest_version: Text | None = Field(default=None, pattern=SAFE_WORD)
     """The oldest that the harness can drive. A study that names an older one is refused."""
-    toolchain: Literal["java", "python", "rust", "c", "go"]
+    toolchain: Literal[*LANGUAGES]  # type: ignore[valid-type]
     """What `build` and `run` find on their PATH."""
     source: str = "."
     """The harness's folder. It is copied, and its hash goes into the manifest."""
@@ -65,7 +66,7 @@ class LibraryFile(Strict):
     options: dict[str, OptionFile] = {}
     """The harness's own options, by name."""
     threads: ThreadPatterns = ()
-    """`jvm`, `librdkafka`, or maps from a regular expression for a thread name's start to its role.
+    """`jvm`, `node`, `librdkafka`, or maps from a regular expression for a thread name's start to its role.
     Names that start with `fl-` are `other`, and the rest `application`."""
     jit: bool = False
     """Warm-up must wait for a JIT compiler."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from fairlane.clients.java_terms import (
     BATCH_COUNTS,
+    BATCHING,
     CODEC,
     IDEMPOTENCE,
     IN_FLIGHT,
@@ -45,6 +46,8 @@ def in_java_terms(library: Library, role: Role, effective: Mapping[str, str]) ->
         terms["partitioner"] = "murmur2" if own == partitioner.murmur2 else partitioner.back.get(own, own)
     if native.get(library.settings.no_delay or "", "").lower() == "false":
         terms[NAGLE] = "on"
+    if role == "produce" and library.settings.batched_by_harness:
+        terms[BATCHING] = "the harness's"
     return terms | dict(_how_limits_act(library, role, terms, native))
 
 

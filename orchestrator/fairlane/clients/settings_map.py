@@ -151,6 +151,10 @@ class SettingsMap(Changes):
     """Values that mean "not set"."""
     no_delay: str | None = None
     """The switch for TCP_NODELAY, if the library can be without it."""
+    batched_by_harness: bool = False
+    """The library leaves batching to its caller, so the report says that it is the harness's."""
+    reads_only: tuple[str, ...] = ()
+    """The codecs that it can read, `none` among them, if it cannot read all."""
     partitioner: Partitioner | None = None
     """Without it, the library cannot run `partitioner: murmur2`."""
     security: SecurityMap = {}

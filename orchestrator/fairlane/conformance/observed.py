@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import isclose
+from statistics import median
 from typing import Any
 
 from fairlane.clients import in_java_terms
@@ -19,6 +21,7 @@ from fairlane.trials.outcome import Outcome
 from fairlane.trials.trial import Preflight
 
 Verdict = tuple[bool, str]  # whether it is in force, and what was seen
+_LEAST_INEXACT = 10
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,13 @@ class Seen:
         return stored_batches(self.context.cluster.connection.bootstrap, self.context.topics[0], 0)
 
     def in_requests(self, kind: str, wanted: object, read: Callable[[Any], list[object]]) -> Verdict:
-        found = {str(value) for request in self.log.requests(kind) for value in read(request)}
-        text = f"the request log shows {', '.join(sorted(found)) or 'no such request'}"
-        return found == {str(wanted)}, text
+        found = [str(value) for request in self.log.requests(kind) for value in read(request)]
+        text = f"the request log shows {', '.join(sorted(set(found))) or 'no such request'}"
+        if (number := as_number(str(wanted))) is None or number < _LEAST_INEXACT:
+            return set(found) == {str(wanted)}, text
+        # kafka-go adds an answer's framing to a size, and derives a wait from a deadline.
+        usual = median(as_number(value) or 0 for value in found or ["0"])
+        return isclose(usual, number, rel_tol=0.001), text
 
     def in_fetches(self, field: str, wanted: object) -> Verdict:
         return self.in_requests("FETCH", wanted, lambda request: [request.get(field)])

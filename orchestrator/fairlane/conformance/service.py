@@ -23,7 +23,8 @@ def run(stand: Stand) -> Iterator[Result]:
         scenario = {"kind": "produce", "topics": 3, "partitions": 2}
         yield _check(stand, "topics", scenario, "one producer feeds them evenly", _on_topics)
     for most in (1, 4) if "outstanding" in features and produces else ():
-        scenario = {"kind": "produce", "partitions": 1, "outstanding": most}
+        no_long_linger = stand.subject.honoured("produce", {"linger.ms": "5"})
+        scenario = {"kind": "produce", "partitions": 1, "outstanding": most, "producer": no_long_linger}
         yield _check(stand, f"outstanding={most}", scenario, "no batch is larger", _on_batches)
     if "work" in features and "consume" in stand.roles:
         for name, work in (("work", f"{_WORK_MS}ms"), ("sleep", {"sleep": f"{_WORK_MS}ms"})):

@@ -190,6 +190,8 @@ class Counts(Message):
     """Once a burst is over: when its last record was reported."""
     gc_ns: int | None = None
     """Time in garbage-collection pauses, where the runtime has them."""
+    compiled_bytes: NonNegativeInt = 0
+    """The machine code that a JIT has made, where it has no threads of its own by which to see it work."""
     histograms: dict[str, Histogram] = {}
     """`ack`, `delay` and `e2e`. In every tenth `tick` those of that second, and in `done` the window's."""
     audit: dict[str, list[tuple[_Unsigned, _Unsigned, _Unsigned]]] = {}

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from fairlane.model.errors import HostError
+from fairlane.model.languages import LANGUAGES
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.sources import source_files
 
@@ -17,18 +18,13 @@ _FOR_SETUP = (
     "README.md",
     "LICENSE",
 )
-_HARNESSES = ("harness-c", "harness-go", "harness-java", "harness-python", "harness-rust")
-_FOLDERS = ("orchestrator/fairlane", "docker", *_HARNESSES)
+_FOLDERS = ("orchestrator/fairlane", "docker", *(f"harness-{name}" for name in LANGUAGES))
 # Source goes by its suffix. Any kind of file that also holds people's settings goes by name or place.
 _PRODUCT = re.compile(
-    r"""
-    (.*/)?(build|run|supervise|lint|test|check-tools|sys-release|install-packages)\.sh
+    "".join(f"harness-{name}/({language.sources}) |" for name, language in LANGUAGES.items())
+    + r"""
+    (.*/)?(build|build-addon|run|supervise|lint|test|check-tools|sys-release|install-packages)\.sh
     | docker/\w+\.Dockerfile
-    | harness-c/.*\.(c|h|py)
-    | harness-go/(.*\.go|go\.mod|go\.sum)
-    | harness-java/(.*\.java|(\w+/)?pom\.xml|src/simplelogger\.properties)
-    | harness-python/.*\.py
-    | harness-rust/(.*\.rs|Cargo\.toml|Cargo\.lock)
     | orchestrator/fairlane/(
         .*\.py | py\.typed
         | clients/(.*/library\.yaml|shared/.*\.yaml)

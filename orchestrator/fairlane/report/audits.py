@@ -58,6 +58,11 @@ class ClientAudit:
         return phrases.some(list(names), 3) if names else ""
 
     @property
+    def harm(self) -> list[int]:
+        """For sorting: the gravest kind of finding first."""
+        return [self.totals[name] for name in _VERBS]
+
+    @property
     def findings(self) -> list[str]:
         totals = self.totals
         return [
@@ -72,11 +77,19 @@ def audits_of(cells: list[Cell]) -> list[ClientAudit]:
     return [ClientAudit(cell) for cell in cells if cell.workload.faults and cell.measured]
 
 
+def gravest_finding(scenarios: list[list[ClientAudit]]) -> str:
+    """One sentence for a whole run. Empty without faults."""
+    if not (audited := list(filter(None, scenarios))):
+        return ""
+    worst = max(audited, key=lambda audits: max(each.harm for each in audits))
+    if not any(each.findings for each in worst):
+        return "Under faults, every record arrived once and in order."
+    return f"Of the records in {worst[0].cell.scenario}, {audit_text(worst)[1]}."
+
+
 def audit_text(audits: list[ClientAudit]) -> tuple[str, str]:
     """In full, and for a line of the first screen."""
-    harmed = sorted(
-        (each for each in audits if each.findings), key=lambda each: [-each.totals[name] for name in _VERBS]
-    )
+    harmed = sorted((each for each in audits if each.findings), key=lambda each: each.harm, reverse=True)
     if not harmed:
         return "Every record arrived once and in order.", "every record arrived once"
     named = "; ".join(f"{each.cell.client} {phrases.listed(each.findings)}" for each in harmed[:_MOST_NAMED])

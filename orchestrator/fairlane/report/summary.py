@@ -9,6 +9,7 @@ from fairlane.analysis.numbers import number, ratio_text
 from fairlane.analysis.wording import WORDS, counted
 from fairlane.report import phrases
 from fairlane.report.answers import Answer, answers_of
+from fairlane.report.audits import audits_of, gravest_finding
 from fairlane.report.findings import Cell, Findings
 from fairlane.report.settings import Settings
 from fairlane.report.validity import Validity
@@ -42,6 +43,7 @@ class Summary:
     def __init__(self, findings: Findings) -> None:
         self._sections = findings.sections.values()
         self.answers = {section.anchor: answers_of(findings.analysis, section) for section in self._sections}
+        self._audits = [audits_of(findings.analysis.cells_in(each.scenario)) for each in self._sections]
         self.gate = gate_of(findings.analysis)
         self.validity = Validity(findings)
         self.settings = Settings(findings)
@@ -64,6 +66,8 @@ class Summary:
         leading = [answers[0] for answers in scenarios]
         is_compared = any(answer.section.between_clients(answer.metric) for answer in leading)
         wins = _wins([answer for answers in scenarios for answer in answers])
+        if harm := gravest_finding(self._audits):  # what became of the records comes before any speed
+            return f"{harm} {wins}".strip()
         opening = wins or ("No scenario has a single clear winner." if is_compared else "")
         return f"{opening} {_example(leading, is_needed=not opening)}".strip()
 

@@ -24,8 +24,7 @@ class Listing:
 def list_libraries() -> list[Listing]:
     lacks = {
         toolchain: f"{finding.topic}: {finding.text}. {' '.join(finding.fix.splitlines())}"
-        for toolchains, findings in toolchain_findings().items()
-        for toolchain in toolchains
+        for toolchain, findings in toolchain_findings().items()
         for finding in findings
         if finding.level != "ok"
     }

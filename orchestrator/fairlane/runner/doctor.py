@@ -2,9 +2,7 @@
 
 import os
 import shutil
-import sys
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from fairlane.host.facts import available_memory, read_host_facts
@@ -18,8 +16,8 @@ from fairlane.model.study import GIB, Broker
 from fairlane.runtimes.containers.checks import check_host_network
 from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.storage import file_system_of, tmpfs_root
-from fairlane.runtimes.toolchains import find_go
-from fairlane.runtimes.toolchains.jdk import OLDEST_MAJOR, known_jdks
+from fairlane.runtimes.toolchains import inspect_toolchains
+from fairlane.runtimes.toolchains.found import Tool
 from fairlane.runtimes.toolchains.missing import install_advice
 
 # Beyond the broker's heap and storage: the rest of its JVM, a client and the orchestrator.
@@ -45,7 +43,7 @@ def examine(root: Path = ROOT) -> Examination:
         *kernel_findings(read_topology(root), read_host_facts(root), root),
         *shared,
         _tmpfs(),
-        *(finding for findings in toolchain_findings().values() for finding in findings),
+        *dict.fromkeys(finding for findings in toolchain_findings().values() for finding in findings),
         engine,
     ]
     return Examination(findings, _usable(findings, ["process", *["docker"] * (engine.level == "ok")]))
@@ -120,34 +118,14 @@ def _cache() -> Finding:
     return Finding("cache", "ok", text) if free >= _BUILDS_SIZE else Finding("cache", "warning", text, fix)
 
 
-def toolchain_findings() -> dict[tuple[str, ...], list[Finding]]:
-    """By the toolchains that they are about."""
-    jdk = next((jdk.title for jdk in known_jdks() if jdk.major >= OLDEST_MAJOR), None)
-    python = f"Python {sys.version.split()[0]}" if find_spec("ensurepip") else None
-    rustup = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo") / "bin"
-    # Looked up and not run: rustup's stand-ins download a toolchain when they have none.
-    native = {name: shutil.which(name) or shutil.which(name, path=rustup) for name in ("cargo", "cc", "make")}
-    absent = [name for name, path in native.items() if not path]
-    fetched = "not installed, so the first run tries to download it"
-    compilers = None if absent else ", ".join(map(str, native.values()))
-    no_compilers = f"no {' or '.join(absent)}, which only the Rust and C clients need"
-    return {
-        ("java",): [
-            _tool("JDK", jdk, f"JDK {OLDEST_MAJOR} or later is {fetched}", "jdk"),
-            _tool("Maven", shutil.which("mvn"), fetched, "maven"),
-        ],
-        ("python",): [
-            _tool("Python", python, "it has no venv module, which Python clients are built with", "venv")
-        ],
-        ("rust", "c"): [_tool("Rust and C", compilers, no_compilers, *absent)],
-        ("go",): [_tool("Go", find_go(), "no go, which only the Go clients and `network` need", "go")],
-    }
+def toolchain_findings() -> dict[str, list[Finding]]:
+    return {language: list(map(_on_tool, tools)) for language, tools in inspect_toolchains().items()}
 
 
-def _tool(topic: str, found: str | None, lack: str, *packages: str) -> Finding:
-    if found:
-        return Finding(topic, "ok", found)
-    return Finding(topic, "warning", lack, install_advice(*packages))
+def _on_tool(tool: Tool) -> Finding:
+    if tool.found:
+        return Finding(tool.title, "ok", tool.found)
+    return Finding(tool.title, "warning", tool.lack, install_advice(*tool.packages))
 
 
 def _gib(count: int) -> str:

@@ -13,7 +13,7 @@ Say = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Toolchain:
-    language: str  # java, python, rust, c or go
+    language: str  # a key of LANGUAGES
     version: str | None = None  # for Java, the JDK's major version
 
 

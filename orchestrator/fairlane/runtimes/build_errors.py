@@ -12,7 +12,7 @@ _ERROR = re.compile(r"\berror\b|^E: |fatal|failed|not found", re.IGNORECASE)
 _NO_SUCH_VERSION = re.compile(
     r"could not find artifact|failure to find|was not found in|no matching distribution"
     r"|failed to select a version|could not find `|unknown version|no such version"
-    r"|unknown revision|invalid version|no matching versions|@v/\S+: 40[34]",
+    r"|unknown revision|invalid version|no matching version|@v/\S+: 40[34]",
     re.IGNORECASE,
 )
 # Tried before _NO_SUCH_VERSION: pip also finds "no matching distribution" when it reaches no index.
@@ -27,7 +27,8 @@ _HOST_CAUSES = tuple(
         (
             r"could not transfer|unknown ?host|name resolution|failure resolving|resolve host"
             r"|name or service not known|connection refused|NewConnectionError|ProxyError|timed out"
-            r"|network is unreachable|could(?: not|n't) connect|failed to download|no such host",
+            r"|network is unreachable|could(?: not|n't) connect|failed to download|no such host"
+            r"|npm error (?:code (?:ENOTFOUND|EAI_AGAIN)|network)",
             "A download failed. A first build needs the network: check it, and any proxy and mirror.",
         ),
         (
@@ -36,7 +37,8 @@ _HOST_CAUSES = tuple(
             "pkg-config libssl-dev zlib1g-dev libzstd-dev. Or use --runtime docker.",
         ),
         (
-            r"requires go >=|requires rustc|requires the Cargo feature|release version \d+ not supported",
+            r"requires go >=|requires rustc|requires the Cargo feature|release version \d+ not supported"
+            r"|npm error code EBADENGINE",
             "The compiler is too old. Install a newer one, or use --runtime docker.",
         ),
         (

@@ -22,7 +22,8 @@ from fairlane.runtimes.logs import Log, LogPipe
 from fairlane.runtimes.scratch import remove_scratch, scratch_dir
 from fairlane.runtimes.storage import bytes_free, bytes_used, make_storage_folder, remove_storage_folders
 from fairlane.runtimes.streams import CHUNK, write_all
-from fairlane.runtimes.toolchains import HostToolchain, find_toolchain
+from fairlane.runtimes.toolchains import find_toolchain
+from fairlane.runtimes.toolchains.found import HostToolchain
 from fairlane.runtimes.toolchains.maven import find_maven
 
 # The folder is removed again and again, since a dying broker may still be making files in it.

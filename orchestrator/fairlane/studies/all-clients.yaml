@@ -1,10 +1,24 @@
 name: all-clients
 description: |
-  Eight libraries in five languages, each at its own defaults and matched.
+  Thirteen libraries in six languages, each at its own defaults and matched.
   At their own defaults the libraries promise different things, and the report says where. Matched, all have
-  acks from every replica, idempotence, CRC checks and Java's tuning, or a value that all of them can take.
+  acks from every replica and Java's tuning, or a value that all of them can take. So none is idempotent,
+  which kafka-go cannot be.
 
-clients: [java, librdkafka, rust-rdkafka, confluent-kafka, kafka-python, aiokafka, franz-go, sarama]
+clients:
+  - java
+  - librdkafka
+  - rust-rdkafka
+  - confluent-kafka
+  - kafka-python
+  - aiokafka
+  - franz-go
+  - sarama
+  - confluent-kafka-go
+  - kafka-go
+  - kafkajs
+  - confluent-kafka-javascript
+  - platformatic-kafka
 broker: {storage_size: 2GiB}
 
 defaults:

@@ -1,18 +1,20 @@
 name: bindings
 description: |
-  What the Rust and Python bindings cost, against plain C on the same librdkafka.
-  All three have the same settings. C and Python take up to 500 records in a call, and the Rust crate one.
+  What the Rust, Python, Go and Node.js bindings cost, against plain C on the same librdkafka.
+  All five have the same settings. C, Python and Node.js take up to 500 records in a call, and Rust and Go one.
 
-clients:
-  librdkafka: {version: 2.12.1}
-  rust-rdkafka: {options: {librdkafka: 2.12.1}}
-  confluent-kafka: {version: 2.12.1} # its wheel holds librdkafka 2.12.1
+clients: # 2.10.0 is the newest librdkafka that all five were released on
+  librdkafka: {version: 2.10.0}
+  rust-rdkafka: {version: 0.38.0, options: {librdkafka: 2.10.0}}
+  confluent-kafka: {version: 2.10.0}
+  confluent-kafka-go: {version: 2.10.0}
+  confluent-kafka-javascript: {version: 1.3.1}
 
 broker: {storage_size: 2GiB}
 
 defaults:
   match: true
-  # With small batches all three would wait on the broker, and so look alike.
+  # With small batches all five would wait on the broker, and so look alike.
   producer: {acks: 1, batch.size: 1000000}
   consumer: {max.poll.records: 500}
 
@@ -23,7 +25,7 @@ scenarios:
     sweep: {message_size: [100, 1KiB, 10KiB]}
 
   - name: consume
-    description: Each client obtains every value, which in Python means making an object of it.
+    description: Each client obtains every value, which in Python and Node.js means making an object of it.
     kind: consume
     sweep: {message_size: [100, 1KiB, 10KiB]}
 

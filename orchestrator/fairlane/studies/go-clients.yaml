@@ -1,10 +1,11 @@
 name: go-clients
 description: |
-  franz-go against sarama, each at its own defaults and matched.
+  The four Go clients, each at its own defaults and matched.
   At their own defaults the libraries promise different things, and the report says where. Matched, all have
-  acks from every replica, idempotence, CRC checks and Java's tuning, or a value that all of them can take.
+  acks from every replica and Java's tuning, or a value that all of them can take. So none is idempotent,
+  which kafka-go cannot be.
 
-clients: [franz-go, sarama]
+clients: [franz-go, sarama, confluent-kafka-go, kafka-go]
 broker: {storage_size: 2GiB}
 
 defaults:

@@ -10,6 +10,8 @@ from fairlane.model.errors import Exit
 from fairlane.model.faults import Fault, FaultEvent
 from fairlane.model.metrics import AUDIT_COUNTS
 from fairlane.report import write_report
+from fairlane.report.findings import Findings
+from fairlane.report.summary import Summary
 from fairlane.report.terminal.summary import print_summary
 from generated import scenario_of
 from handmade import CRASH, analysis_of, around
@@ -29,11 +31,14 @@ def rounds(recovery_ms=9000, stall_ms=9000, **last_round):
     return found
 
 
-def analysis(cells, **more):
+def analysis(cells, names=("s",), **more):
     faults = (Fault(at_s=4, do="kill-broker", down_s=12),)
-    scenario = scenario_of("s", list(cells)).with_workload(kind="latency", rate=1000, faults=faults)
-    run = analysis_of(cells, scenarios=[scenario], **more).run
-    trials = (trial.model_copy(update={"workload": scenario.workload}) for trial in run.records)
+    clients = list(dict.fromkeys(name.split()[0] for name in cells))
+    scenarios = [
+        scenario_of(name, clients).with_workload(kind="latency", rate=1000, faults=faults) for name in names
+    ]
+    run = analysis_of(cells, scenarios=scenarios, **more).run
+    trials = (trial.model_copy(update={"workload": scenarios[0].workload}) for trial in run.records)
     return Analysis(replace(run, records=tuple(trials)))
 
 
@@ -67,6 +72,18 @@ def test_a_client_that_was_behind_before_the_fault_gets_no_verdict_on_recovery()
     behind = [each | {"flags": {"rate-not-reached": "behind"}} for each in rounds(recovery_ms=30_000)]
     (row,) = analysis({"steady": rounds(), "behind": behind}).comparisons_in("s", "recovery_ms")
     assert (row.verdict, row.withheld) == ("none", "rate-not-reached")
+
+
+@pytest.mark.parametrize(
+    ("in_s", "in_t", "opening"),
+    [
+        ({"redelivered": 900}, {"lost": 3}, "Of the records in t, b lost 3."),
+        ({}, {}, "Under faults, every record arrived once and in order."),
+    ],
+)
+def test_the_conclusion_opens_with_the_gravest_finding(in_s, in_t, opening):
+    found = analysis({"a s": rounds(**in_s), "b s": rounds(), "a t": rounds(), "b t": rounds(**in_t)}, "st")
+    assert Summary(Findings(found.run)).conclusion().startswith(opening)
 
 
 def test_the_report_holds_each_promise_against_what_happened(tmp_path, capsys):

@@ -6,6 +6,10 @@ jvm:
   "Z(Worker|Driver|Director|Stat|Uncommitter|Unmapper)|X(Worker|Driver|Director|Stat)|RuntimeWorker#": gc
   "VM Periodic|Reference Handl|Finalizer|Signal Dispatch|Service Thread|Monitor Deflati": other
   "Notification Th|Common-Cleaner|Attach Listener|JFR |ArchiveWorker": other
+node:
+  # V8's JIT shares these with the collector, and is idle once the harness's `compiled_bytes` stands still.
+  V8Worker: gc
+  "DelayedTask|SignalInspector": other
 librdkafka:
   "rdk:broker|rdk:main": network
   "rdk:": other

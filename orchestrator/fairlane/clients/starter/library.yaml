@@ -1,7 +1,7 @@
 # `fairlane schema library` prints this file's JSON Schema, and docs/reference/fields.md explains each key.
 name: mine
 default_version: 2.16.2 # of the client library; build.sh gets it as $FAIRLANE_VERSION
-toolchain: python # or java, rust, c, go
+toolchain: python # or java, rust, c, go, node
 build: [sh, "{source}/build.sh"]
 run: ["{build}/venv/bin/python", -I, "{source}/harness.py"]
 threads: librdkafka

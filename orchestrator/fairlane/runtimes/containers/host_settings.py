@@ -29,7 +29,8 @@ _PIP_KEYS = ("index-url", "extra-index-url", "trusted-host", "proxy", "timeout",
 _CARGO_VARIABLE = re.compile(r"CARGO_(REGISTRIES_.+|NET_(RETRY|OFFLINE)|HTTP_(PROXY|TIMEOUT|MULTIPLEXING))")
 _CARGO_TABLES = ("source", "registries", "http")  # the others name the host's linkers, flags and folders
 _GO_VARIABLES = ("GOPROXY", "GONOPROXY", "GOPRIVATE", "GOSUMDB", "GONOSUMDB", "GOINSECURE")
-_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO")
+_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "NODE_EXTRA_CA_CERTS")
+_NPM_VARIABLE = re.compile(r"npm_config_(registry|https?_proxy|proxy|noproxy)", re.IGNORECASE)
 
 
 @contextmanager
@@ -54,7 +55,7 @@ def _files() -> dict[str, bytes]:
         "ca.jks": java_trust_store(certificates),
         ".cargo/config.toml": "".join(_toml_lines(_cargo_settings())).encode(),
     }
-    for name in (".m2/settings.xml", ".m2/settings-security.xml"):
+    for name in (".m2/settings.xml", ".m2/settings-security.xml", ".npmrc"):
         if (Path.home() / name).is_file():
             files[name] = (Path.home() / name).read_bytes()
     return files
@@ -84,9 +85,10 @@ def _variables() -> dict[str, str]:
         **_named_in_maven_settings(),
         **proxies(),
         **{name: value for name, value in os.environ.items() if _CARGO_VARIABLE.fullmatch(name)},
+        **{name: value for name, value in os.environ.items() if _NPM_VARIABLE.fullmatch(name)},
         **_go_settings(),
         **{_pip_variable(key): pip[key] for key in _PIP_KEYS if key in pip},
-        **dict.fromkeys((*_CA_VARIABLES, "GIT_SSL_CAINFO"), f"{MOUNT}/ca.crt"),
+        **dict.fromkeys((*_CA_VARIABLES, "GIT_SSL_CAINFO", "npm_config_cafile"), f"{MOUNT}/ca.crt"),
         "HOME": MOUNT,
         "PIP_NO_CACHE_DIR": "1",
         "JAVA_TOOL_OPTIONS": " ".join(trust),

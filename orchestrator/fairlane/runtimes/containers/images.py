@@ -21,18 +21,22 @@ from fairlane.runtimes.locks import cache_lock
 from fairlane.runtimes.progress import printable, showing_progress
 from fairlane.runtimes.scratch import cache_folder
 from fairlane.runtimes.toolchains import check_toolchain
-from fairlane.runtimes.toolchains.jdk import DEFAULT_MAJOR
 
 DEFAULT_BASE_IMAGE = "debian:trixie-slim"
 _INSTALLER = "install-packages.sh"
 
 
 def toolchain_image(engine: Engine, toolchain: Toolchain, say: Say) -> str:
-    check_toolchain(toolchain)
-    arguments = {"BASE_IMAGE": os.environ.get("FAIRLANE_BASE_IMAGE") or DEFAULT_BASE_IMAGE}
-    if toolchain.language == "java":
-        arguments["JDK"] = toolchain.version or str(DEFAULT_MAJOR)
-    return ensure_image(engine, toolchain.language, arguments, say)
+    return ensure_image(engine, toolchain.language, arguments_of(toolchain), say)
+
+
+def arguments_of(toolchain: Toolchain) -> dict[str, str]:
+    language = check_toolchain(toolchain)
+    defaults = {"BASE_IMAGE": DEFAULT_BASE_IMAGE, **language.image_arguments}
+    arguments = {name: os.environ.get(f"FAIRLANE_{name}") or default for name, default in defaults.items()}
+    if language.version_argument and toolchain.version:
+        arguments[language.version_argument] = toolchain.version
+    return arguments
 
 
 def ensure_image(

@@ -1,6 +1,5 @@
 """Runs programs in pinned containers, with the toolchains of docker/."""
 
-import re
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -11,6 +10,7 @@ from fairlane.host.kernel import allowed_cpus
 from fairlane.host.open_files import MOST_OPEN_FILES
 from fairlane.model.cpus import format_cpus
 from fairlane.model.errors import HostError
+from fairlane.model.languages import LANGUAGES
 from fairlane.runtimes.base import Program, Say, Storage, Toolchain, ToolchainInfo
 from fairlane.runtimes.containers.checks import check_container, check_engine
 from fairlane.runtimes.containers.container import (
@@ -28,16 +28,9 @@ from fairlane.runtimes.containers.steps import run_step
 from fairlane.runtimes.progress import printable
 from fairlane.runtimes.scratch import remove_scratch, scratch_dir
 from fairlane.runtimes.storage import check_memory_for, make_storage_folder, remove_storage_folders
-from fairlane.runtimes.toolchains.jdk import describe_release
+from fairlane.runtimes.toolchains.found import read_versions
 
 _T = TypeVar("_T")
-_VERSION_SCRIPTS = {
-    "java": 'cat "$(dirname "$(readlink -f "$(command -v javac)")")/../release"',
-    "python": "python3 --version | sed 's/^Python/python CPython/'",
-    "rust": "rustc --version; cc --version | head -n 1",
-    "c": "cc --version | head -n 1",
-    "go": "echo go_command $(go env GOVERSION)",
-}
 
 
 class DockerRuntime:
@@ -132,7 +125,7 @@ class DockerRuntime:
         """Asked of a pinned container, so an engine that cannot pin is refused before any build."""
         scratch = scratch_dir(self._run_id)
         self._engine.hand_over(scratch)
-        spec = Spec(self._run_id, "check", image, ("/bin/sh", "-ec", _VERSION_SCRIPTS[language]), scratch)
+        spec = Spec(self._run_id, "check", image, ("/bin/sh", "-ec", LANGUAGES[language].version_script), scratch)
         container = self._start(
             spec, frozenset({min(allowed_cpus())}), launch_with_sdk, lambda started: started
         )
@@ -144,6 +137,4 @@ class DockerRuntime:
                 raise HostError(f"The {language} image {image[:19]} does not work: {printable(text)[:400]}")
         finally:
             container.remove()
-        if language == "java" and (release := describe_release(text)):
-            return {"jdk": release[1]}
-        return dict(re.findall(r"^(\w+) (.+)$", text, re.MULTILINE))
+        return read_versions(text)

@@ -1,4 +1,4 @@
-"""Unpacks a toolchain's download, if it is the one that was expected."""
+"""Downloads a toolchain, and unpacks it if it is the one that was expected."""
 
 import hashlib
 import io
@@ -6,9 +6,19 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+_TIMEOUTS_S = (20, 120)  # to connect, and for each read
+
 
 class WrongChecksumError(Exception):
     pass
+
+
+def download(url: str, query: dict[str, str] | None = None) -> bytes:
+    import requests
+
+    answer = requests.get(url, query, timeout=_TIMEOUTS_S)
+    answer.raise_for_status()
+    return answer.content
 
 
 def unpack_verified(archive: bytes, algorithm: str, checksum: str, home: Path) -> None:

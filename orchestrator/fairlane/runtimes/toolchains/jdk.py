@@ -1,5 +1,6 @@
 """Finds a JDK on the host, or fetches one."""
 
+import json
 import os
 import platform
 import re
@@ -10,18 +11,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from fairlane.model.languages import Language
 from fairlane.model.paths import cache_dir
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.locks import cache_lock
 from fairlane.runtimes.progress import printable
 from fairlane.runtimes.scratch import cache_folder
-from fairlane.runtimes.toolchains.archives import WrongChecksumError, unpack_verified
+from fairlane.runtimes.toolchains.archives import WrongChecksumError, download, unpack_verified
+from fairlane.runtimes.toolchains.found import FETCHED, HostToolchain, Tool
 from fairlane.runtimes.toolchains.missing import missing
 
 OLDEST_MAJOR = 17
 DEFAULT_MAJOR = 25
 RELEASES = "https://api.adoptium.net/v3/assets/latest"
-_TIMEOUTS_S = (20, 120)  # to connect, and for each read
 INSTALL_FOLDERS = (
     "/usr/lib/jvm",
     "/usr/lib64/jvm",
@@ -42,6 +44,19 @@ class Jdk:
     title: str
 
 
+def find(language: Language, version: str | None, say: Say) -> HostToolchain:
+    jdk = find_jdk(int(version) if version else None, say)
+    return HostToolchain({"jdk": jdk.title}, (jdk.home / "bin",), {"JAVA_HOME": str(jdk.home)})
+
+
+def inspect(language: Language) -> list[Tool]:
+    title = next((jdk.title for jdk in known_jdks() if jdk.major >= OLDEST_MAJOR), None)
+    return [
+        Tool("JDK", title, f"JDK {OLDEST_MAJOR} or later is {FETCHED}", ("jdk",)),
+        Tool("Maven", shutil.which("mvn"), FETCHED, ("maven",)),
+    ]
+
+
 def find_jdk(major: int | None, say: Say) -> Jdk:
     """The user's own choice where it fits, else the newest installed one, else a download."""
     for jdk in known_jdks():
@@ -50,7 +65,7 @@ def find_jdk(major: int | None, say: Say) -> Jdk:
     return _fetch(major, say)
 
 
-def describe_release(release: str) -> tuple[int, str] | None:
+def _describe_release(release: str) -> tuple[int, str] | None:
     """The major version and the title in a JDK's `release` file."""
     facts = dict(re.findall(r'^(\w+)="(.*)"', release, re.MULTILINE))
     version = facts.get("JAVA_RUNTIME_VERSION") or facts.get("JAVA_VERSION", "")
@@ -63,7 +78,7 @@ def _jdk_at(home: Path) -> Jdk | None:
     if not all(os.access(home / "bin" / name, os.X_OK) for name in ("java", "javac")):
         return None
     try:
-        described = describe_release((home / "release").read_text(errors="replace"))
+        described = _describe_release((home / "release").read_text(errors="replace"))
     except OSError:
         return None
     return Jdk(home.resolve(), *described) if described else None
@@ -115,18 +130,12 @@ def _fetch(major: int | None, say: Say) -> Jdk:
 
 def _install_temurin(major: int, home: Path) -> str | None:
     """Returns why it failed. Adoptium's own server gives the checksum, and another one the archive."""
-    import requests
-
     machine = platform.machine().replace("x86_64", "x64")
     wanted = {"os": "linux", "architecture": machine, "image_type": "jdk", "vendor": "eclipse"}
     try:
-        releases = requests.get(f"{RELEASES}/{major}/hotspot", wanted, timeout=_TIMEOUTS_S)
-        releases.raise_for_status()
-        package = releases.json()[0]["binary"]["package"]
+        package = json.loads(download(f"{RELEASES}/{major}/hotspot", wanted))[0]["binary"]["package"]
         link, checksum = package["link"], package["checksum"]
-        archive = requests.get(link, timeout=_TIMEOUTS_S)
-        archive.raise_for_status()
-        unpack_verified(archive.content, "sha256", checksum, home)
+        unpack_verified(download(link), "sha256", checksum, home)
     except WrongChecksumError:
         return f"{printable(link)} has the wrong checksum"
     except (LookupError, TypeError):

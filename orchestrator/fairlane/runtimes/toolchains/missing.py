@@ -23,6 +23,7 @@ _OWN_NAMES = {"amzn": {"jdk": "java-{jdk}-amazon-corretto-devel"}}
 # Most distributions' Rust is older than the harness needs, and so is the Go of these.
 _RUSTUP = "Rust 1.85 or later comes from https://rustup.rs"
 _GO_DOWNLOAD = "Go 1.21 or later comes from https://go.dev/dl"
+_NODE_DOWNLOAD = "Node.js 24 comes from https://nodejs.org/en/download, or from conda-forge; put it on PATH"
 _OLD_GO = (("ubuntu", "22.04"), ("debian", "12"))
 
 
@@ -35,7 +36,7 @@ def install_advice(*tools: str, jdk: int = 21, root: Path = ROOT) -> str:
     system, family = release.get("ID", ""), f"{release.get('ID')} {release.get('ID_LIKE')}"
     manager, names = ("dnf", _DNF) if "fedora" in family or "rhel" in family else ("apt-get", _APT)
     names = names | _OWN_NAMES.get(system, {})
-    elsewhere = dict.fromkeys(("cargo", "rustc"), _RUSTUP)
+    elsewhere = dict.fromkeys(("cargo", "rustc"), _RUSTUP) | {"node": _NODE_DOWNLOAD}
     elsewhere |= {"go": _GO_DOWNLOAD} if (system, release.get("VERSION_ID")) in _OLD_GO else {}
     packages = " ".join(names[tool].format(jdk=jdk) for tool in tools if tool not in elsewhere)
     lines = [f"Install it: sudo {manager} install {packages}"] * bool(packages)

@@ -139,6 +139,9 @@ class EntryReader:
             yield "join a group"
         elif "consume" in roles and self._commit == "auto" and "auto" not in library.settings.consume.commit:
             yield "commit by itself"
+        codecs, is_prefilled = library.settings.reads_only, workload.kind == "consume" or workload.drain
+        if "consume" in roles and is_prefilled and codecs and workload.prefill.codec not in codecs:
+            yield f"read {workload.prefill.codec}"
         produces = "produce" in roles
         needs: dict[Feature, tuple[object, str]] = {
             "bursts": (workload.kind == "produce" and workload.messages, "send a fixed number of messages"),

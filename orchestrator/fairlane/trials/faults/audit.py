@@ -56,15 +56,21 @@ class Audit:
         self._reordered += int(is_late.sum())
         np.maximum.at(highest, instances, sequences)
 
+    def lost(self) -> int:
+        return int((self._acknowledged & (self._stored == 0)).sum())
+
+    def skipped(self) -> int:
+        return int(((self._stored > 0) & (self._delivered == 0)).sum())
+
     def counts(self) -> dict[str, int]:
         stored, delivered = self._stored, self._delivered
         is_stored = stored > 0
         return {
-            "lost": int((self._acknowledged & ~is_stored).sum()),
+            "lost": self.lost(),
             "duplicated": int(stored.sum(dtype=np.int64) - is_stored.sum()),
             "reordered": self._reordered,
+            "skipped_records": self.skipped(),
             # Each copy in the topic is owed one delivery.
-            "skipped_records": int((is_stored & (delivered == 0)).sum()),
             "redelivered": int((np.maximum(delivered, stored) - stored).sum(dtype=np.int64, where=is_stored)),
         }
 

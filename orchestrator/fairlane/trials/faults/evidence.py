@@ -75,7 +75,7 @@ class Evidence:
             if any(end > read[topic][index] for topic in ends for index, end in ends[topic].items()):
                 self._read_on(read)
                 moved_ns = time.monotonic_ns()
-            quiet_s = _QUIET_AFTER_A_LOSS_S if self.audit.counts()["lost"] else _QUIET_S
+            quiet_s = _QUIET_AFTER_A_LOSS_S if self.audit.lost() else _QUIET_S
             if time.monotonic_ns() - moved_ns > ns(quiet_s):
                 return read
             self._group.wait_until(time.monotonic_ns() + ns(_QUIET_S))

@@ -11,7 +11,7 @@ from fairlane.model.faults import CALM_S, LONGEST_OUTAGE_S
 from fairlane.model.study import Role
 from fairlane.model.trial import PERCENTILES, Series
 from fairlane.protocol.histograms import percentiles_ms
-from fairlane.protocol.messages import Done, Follow, Histogram, Join, Measure, Produce, Stop
+from fairlane.protocol.messages import Follow, Histogram, Join, Measure, Produce
 from fairlane.results.writing import write_whole
 from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import InvalidError, TrialError
@@ -27,7 +27,6 @@ from fairlane.trials.outcome import Outcome, Results
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.consumer_groups import create_groups
 from fairlane.trials.workers.group import WorkerGroup
-from fairlane.trials.workers.worker import Worker
 
 _ASK_EVERY_S = 0.25
 _BEHIND_S = 1.0  # of records
@@ -130,17 +129,10 @@ class FaultTrial:
             settled < self._rate * (seconds_since(self._origin_ns) - _BEHIND_S - self._group.holdback_s) - 1
         )
 
-    def _stop(self, worker: Worker, drain_s: float) -> Done:
-        """A client that makes no progress is given its time, since that is a finding too."""
-        worker.send(Stop(deadline_ns=time.monotonic_ns() + ns(drain_s)))
-        self._group.wait(lambda: worker.done, drain_s + 10)
-        if worker.done is None:
-            raise worker.fault("sent no `done` by the deadline of `stop`")
-        worker.handle.kill()
-        return worker.done
-
     def _audit(self) -> Evidence:
-        done = self._stop(self._producer, _DRAIN_S)
+        # A producer that makes no progress is given its time, since that is a finding too.
+        done = self._group.stop(self._producer, _DRAIN_S, patience_s=_DRAIN_S + 10)
+        self._producer.handle.kill()  # or it could still send what the audit takes for unknown
         check_reported(self._producer, "acknowledged", done.acknowledged)
         check_reported(self._producer, "failed", done.failed)
         due = ceil(self._rate * seconds_since(self._origin_ns)) + self._workload.instances
@@ -149,7 +141,7 @@ class FaultTrial:
         ends = evidence.read_topics()
         self._await_deliveries(evidence)
         for consumer in self._consumers:
-            check_reported(consumer, "received", (consumer.done or self._stop(consumer, 1)).received)
+            check_reported(consumer, "received", (consumer.done or self._group.stop(consumer, 1)).received)
         evidence.take_reports()
         self._group.verified += ["pinning", "counts", "audit"]
         if checks.check_read_back(self._context, ends, {}):
@@ -164,7 +156,7 @@ class FaultTrial:
 
         def has_everything() -> bool:
             evidence.take_reports()
-            return not evidence.audit.counts()["skipped_records"]
+            return not evidence.audit.skipped()
 
         before = -1
         while before < (before := received()) and not self._poll_for(has_everything, _DELIVERY_PATIENCE_S):

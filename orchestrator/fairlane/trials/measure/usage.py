@@ -41,6 +41,7 @@ class Snapshot:
     orchestrator_cpu_ns: int
     orchestrator_rss_bytes: int
     relay_cpu_ns: int = 0
+    compiled_bytes: Mapping[str, int] = field(default_factory=dict)  # by worker
 
 
 @dataclass
@@ -52,6 +53,7 @@ class ProcessUsage:
     peak_rss_bytes: int = 0  # between them too
     throttled_ns: int | None = None
     was_stopped: bool = False
+    compiled_bytes: int = 0
     threads: defaultdict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
     @property
@@ -77,6 +79,7 @@ class ProcessUsage:
         self.wall_ns += other.wall_ns
         self.timed_ns += other.timed_ns
         self.cpu_ns += other.cpu_ns
+        self.compiled_bytes += other.compiled_bytes
         self.rss_bytes = max(self.rss_bytes, other.rss_bytes)
         self.peak_rss_bytes = max(self.peak_rss_bytes, other.peak_rss_bytes)
         self.was_stopped |= other.was_stopped
@@ -121,6 +124,7 @@ class Usage:
             first, last = before.processes[name], after.processes[name]
             sampled_ns = last.at_ns - first.at_ns
             usage.add(first, last, self._histories[name])
+            usage.compiled_bytes += after.compiled_bytes.get(name, 0) - before.compiled_bytes.get(name, 0)
             usage.timed_ns += timed_ns or sampled_ns
             usage.wall_ns += timed_if_long(timed_ns or 0) or sampled_ns
         self._spread_work_outside_the_window()

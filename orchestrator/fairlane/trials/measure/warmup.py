@@ -4,7 +4,7 @@ import time
 from functools import partial
 from typing import Self
 
-from fairlane.model.clock import seconds_since
+from fairlane.model.clock import SECOND, ns, seconds_since
 from fairlane.trials.measure.usage import Usage, is_broker
 from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.thread_history import (
@@ -24,6 +24,8 @@ _LULL_S = 0.4
 _LULL_CORES = 0.15
 _COLD_WORKER_JIT_CORES = 0.05
 _COLD_BROKER_JIT_CORES = 0.2
+# V8 compiles on its collector's threads, so its work shows only in the code that it makes.
+_CODE_BYTES_A_CORE_SECOND = 400_000
 
 
 def why_cold(usage: Usage) -> str | None:
@@ -32,6 +34,9 @@ def why_cold(usage: Usage) -> str | None:
         if is_jit_busy(use, limit):
             waited = f", and waited for one {use.waiting:.0%} of the time" if use.running < limit else ""
             return f"the {name}'s JIT used {use.running:.0%} of a core in the window{waited}"
+    for name, process in usage.processes.items():
+        if process.compiled_bytes > _COLD_WORKER_JIT_CORES * _CODE_BYTES_A_CORE_SECOND * process.wall_ns / SECOND:
+            return f"the {name}'s JIT made {process.compiled_bytes:,} bytes of code in the window"
     return None
 
 
@@ -51,7 +56,9 @@ class WarmupGauge:
 
     def __enter__(self) -> Self:
         context, layout = self._group.context, self._group.context.run_context.cpus
-        compiling = [each for each in self._group.workers if context.harness_of(each.role).library.jit]
+        compiling = [
+            each for each in self._group.workers if "jit" in dict(context.harness_of(each.role).library.threads).values()
+        ]
         if self._warmup.is_auto and layout.client_cores <= len(compiling):
             self._moved = compiling
         for worker in self._moved:
@@ -98,6 +105,10 @@ class WarmupGauge:
         histories = self._group.histories
         workers = [histories[worker.label] for worker in self._group.workers]
         nodes = [histories[node.name] for node in self._group.context.cluster.nodes]
-        return jit_at_rest(workers, CLIENT_JIT_AT_REST, self._since_ns, duty) and jit_at_rest(
-            nodes, BROKER_JIT_AT_REST, self._since_ns, duty
+        then_ns = time.monotonic_ns() - ns(LOOK_BACK_S / duty)
+        most_bytes = CLIENT_JIT_AT_REST * _CODE_BYTES_A_CORE_SECOND * LOOK_BACK_S
+        return (
+            jit_at_rest(workers, CLIENT_JIT_AT_REST, self._since_ns, duty)
+            and jit_at_rest(nodes, BROKER_JIT_AT_REST, self._since_ns, duty)
+            and all(worker.compiled_since(then_ns) < most_bytes for worker in self._group.workers)
         )

@@ -202,9 +202,9 @@ class WorkerGroup:
             return answer
         raise worker.fault(f"did not answer with `{kind.__name__.lower()}` within {timeout_s:.0f} s")
 
-    def stop(self, worker: Worker, drain_s: float = _DRAIN_LIMIT_S) -> Done:
+    def stop(self, worker: Worker, drain_s: float = _DRAIN_LIMIT_S, patience_s: float = _PATIENCE_S) -> Done:
         worker.send(Stop(deadline_ns=time.monotonic_ns() + ns(drain_s)))
-        self.wait_while_moving(worker, lambda: worker.done, limit_s=drain_s + 5)
+        self.wait_while_moving(worker, lambda: worker.done, patience_s=patience_s, limit_s=drain_s + 5)
         if worker.done is None:
             cause = f", with {worker.backlog:,} records unacknowledged" if worker.backlog > 0 else ""
             raise worker.fault(f"made no progress after `stop` and sent no `done`{cause}")
@@ -224,6 +224,7 @@ class WorkerGroup:
             time.process_time_ns(),
             psutil.Process().memory_info().rss,
             self.context.cluster.relay_cpu_ns(),
+            {worker.label: worker.counts.compiled_bytes for worker in self.workers},
         )
         planned: dict[str, frozenset[int]] = {worker.label: worker.cpus for worker in self.workers}
         for name, sample in samples.items():

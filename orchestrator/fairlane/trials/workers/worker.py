@@ -51,6 +51,7 @@ class Point(NamedTuple):
     gc_ns: int | None
     backlog: int  # of a producer
     polls: int  # of a consumer
+    compiled_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,10 @@ class Worker:
 
     def points_since(self, at_ns: int) -> list[Point]:
         return self.points[bisect_left(self.points, at_ns, key=lambda point: point.at_ns) :]
+
+    def compiled_since(self, at_ns: int) -> int:
+        earlier = bisect_left(self.points, at_ns, key=lambda point: point.at_ns) - 1
+        return self.counts.compiled_bytes - (self.points[earlier].compiled_bytes if earlier >= 0 else 0)
 
     def send(self, message: Message) -> None:
         self._told_to_stop |= isinstance(message, Stop)
@@ -187,7 +192,7 @@ class Worker:
         self.next_due_ns = counts.next_due_ns or self.next_due_ns
         add_sample(
             self.points,
-            Point(counts.at_ns, self.messages, counts.bytes, counts.gc_ns, self.backlog, counts.polls),
+            Point(counts.at_ns, self.messages, counts.bytes, counts.gc_ns, self.backlog, counts.polls, counts.compiled_bytes),
             self._edges_ns,
         )
         for outcome, ranges in counts.audit.items():

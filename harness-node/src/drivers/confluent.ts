@@ -1,0 +1,225 @@
+// Its callback API, which its docs call the faster one, and which alone can assign partitions.
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import kafka from "@confluentinc/kafka-javascript";
+import type { Client, DeliveryReport, KafkaConsumer, Message } from "@confluentinc/kafka-javascript";
+import { Signal } from "../clock.ts";
+import { MOST_UNANSWERED, tolerate } from "../commits.ts";
+import type { Deliveries, Ticket } from "../deliveries.ts";
+import {
+  type Consumer,
+  lastOfEach,
+  type Place,
+  type Position,
+  type Producer,
+  type Source,
+} from "../driver.ts";
+import type { Instance, Job } from "../job.ts";
+import { settingsInForce } from "../librdkafka.ts";
+import type { Reading } from "../reading.ts";
+import { STAMP_HEADER } from "../stamp.ts";
+import { fail } from "../wire.ts";
+
+const PACKAGE = "@confluentinc/kafka-javascript";
+const PATIENCE_MS = 20_000;
+const RETRY_MS = 20;
+const IDLE_POLL_MS = 500;
+
+const require = createRequire(import.meta.url);
+export const versions = {
+  library: (require(`${PACKAGE}/package.json`) as { version: string }).version,
+  librdkafka: kafka.librdkafkaVersion,
+};
+
+function effectiveOf(job: Job): Record<string, string> {
+  const table = readFileSync(require.resolve(`${PACKAGE}/deps/librdkafka/CONFIGURATION.md`), "utf8");
+  return settingsInForce(table, job.role, job.settings);
+}
+
+async function connect(client: Client<string>, instance: Instance): Promise<void> {
+  client.on("event.log", ({ message }: { message: string }) => console.error(message));
+  client.on("event.error", (error: { isFatal?: boolean }) =>
+    error.isFatal ? fail(error) : console.error(error),
+  );
+  const topics = Object.keys(instance.topics);
+  await promisify(client.connect.bind(client))({ topic: topics[0], timeout: PATIENCE_MS });
+  for (const topic of topics.slice(1)) {
+    await promisify(client.getMetadata.bind(client))({ topic, timeout: PATIENCE_MS });
+  }
+}
+
+export async function openProducer(job: Job, instance: Instance, deliveries: Deliveries): Promise<Producer> {
+  if ("delivery.report.only.error" in job.settings) {
+    throw new Error("delivery.report.only.error cannot be set: the harness counts every report");
+  }
+  const producer = new kafka.Producer({ ...job.settings, dr_cb: true });
+  producer.on("delivery-report", (error, { opaque, size, key }: DeliveryReport) => {
+    if (opaque) deliveries.redeem(opaque as Ticket, error);
+    deliveries.count(1, size + (key?.length ?? 0), error);
+  });
+  producer.setPollInBackground(true);
+  await connect(producer, instance);
+  return {
+    effective: effectiveOf(job),
+    offer({ topic, partition }, { key, value, headers }, ticket) {
+      try {
+        const named = headers?.map(([name, bytes]) => ({ [name]: bytes }));
+        producer.produce(topic, partition, value, key, undefined, ticket, named);
+      } catch (error) {
+        if ((error as { code?: number }).code === kafka.CODES.ERRORS.ERR__QUEUE_FULL) return false;
+        if (ticket) deliveries.redeem(ticket, error);
+        deliveries.count(1, 0, error);
+      }
+      return true;
+    },
+  };
+}
+
+/** With the calls that its types leave out. */
+interface Handle extends KafkaConsumer {
+  rebalanceProtocol(): string;
+  incrementalAssign(positions: Position[]): Handle;
+  incrementalUnassign(positions: Position[]): Handle;
+}
+type Fetched = Message & { key?: Buffer | null };
+
+class Member implements Consumer, Source<Fetched> {
+  readonly effective: Record<string, string>;
+  readonly #job: Job;
+  readonly #instance: Instance;
+  readonly #handle: Handle;
+  readonly #news = new Signal();
+  #hasNews = false;
+  #unanswered = 0;
+  /** The loop that polls. It ends when this no longer names it. */
+  #turn = Symbol();
+  #polling = Promise.resolve();
+
+  constructor(job: Job, instance: Instance) {
+    this.effective = effectiveOf(job);
+    this.#job = job;
+    this.#instance = instance;
+    const settings = {
+      ...job.settings,
+      ...(instance.group && { "group.id": instance.group }),
+      ...(job.commit === "async" && { offset_commit_cb: () => void this.#unanswered-- }),
+      queue_non_empty_cb: () => this.#announce(),
+    };
+    this.#handle = new kafka.KafkaConsumer(settings, {}) as Handle;
+    // With a timeout, a poll waits that long for each further record. Without one, it waits for the callback.
+    this.#handle.setDefaultConsumeTimeout(job.options.poll_timeout ?? 0);
+    setInterval(() => this.#announce(), IDLE_POLL_MS); // a member that never polls is put out of its group
+  }
+
+  connect(): Promise<void> {
+    return connect(this.#handle, this.#instance);
+  }
+
+  join(): Promise<void> {
+    this.#handle.subscribe(Object.keys(this.#instance.topics));
+    return this.#pollFor(undefined);
+  }
+
+  owned(): Place[] {
+    return this.#handle.assignments();
+  }
+
+  read(starts: Position[], reading: Reading): Promise<void> {
+    return this.#pollFor(reading, () => {
+      reading.begin();
+      return this.#instance.group ? this.#resumeAt(starts) : this.#handle.assign(starts);
+    });
+  }
+
+  subscribe(reading: Reading): Promise<void> {
+    this.#handle.subscribe(Object.keys(this.#instance.topics));
+    return this.#pollFor(reading);
+  }
+
+  async release(waitMs: number): Promise<void> {
+    const handle = this.#handle;
+    await this.#pollFor(undefined, () =>
+      this.#instance.group ? handle.pause(handle.assignments()) : handle.unassign(),
+    );
+    if (waitMs > 0) await sleep(waitMs);
+  }
+
+  placeOf(record: Fetched): Place {
+    return record;
+  }
+
+  stampOf({ headers }: Fetched): Buffer | undefined {
+    return headers?.find((header) => STAMP_HEADER in header)?.[STAMP_HEADER] as Buffer | undefined;
+  }
+
+  headerCountOf({ headers }: Fetched): number {
+    return headers?.length ?? 0;
+  }
+
+  /** Only a poll serves the answer to an asynchronous commit, so the wait for room is a synchronous one. */
+  async commit(poll: Fetched[]): Promise<void> {
+    const offsets = lastOfEach(poll).map(({ topic, partition, offset }) => ({
+      topic,
+      partition,
+      offset: offset + 1,
+    }));
+    if (this.#job.commit === "async" && this.#unanswered++ < MOST_UNANSWERED) this.#handle.commit(offsets);
+    else this.#handle.commitSync(offsets);
+    return Promise.resolve();
+  }
+
+  #announce(): void {
+    this.#hasNews = true;
+    this.#news.fire();
+  }
+
+  /** Ends the loop before, whose poll could take the new position's records, and starts one after `prepare`. */
+  #pollFor(reading: Reading | undefined, prepare: () => unknown = () => undefined): Promise<void> {
+    const turn = (this.#turn = Symbol());
+    this.#announce();
+    const prepared = this.#polling.then(async () => void (await prepare()));
+    this.#polling = prepared.then(async () => {
+      while (turn === this.#turn && !reading?.isOver) await this.#poll(reading);
+    });
+    return prepared;
+  }
+
+  async #poll(reading: Reading | undefined): Promise<void> {
+    this.#hasNews = false;
+    const records = await new Promise<Fetched[] | undefined>((resolve) =>
+      this.#handle.consume(this.#job.options.poll_batch ?? 1, (error, found) => {
+        if (error) tolerate(this.#job, error);
+        resolve(found as Fetched[] | undefined);
+      }),
+    );
+    if (records?.length) await reading?.take(records, this);
+    else if (records && !this.#hasNews) await this.#news.wait();
+  }
+
+  async #resumeAt(starts: Position[]): Promise<void> {
+    const handle = this.#handle;
+    await Promise.all(starts.map((start) => this.#seek(start)));
+    handle.resume(starts);
+    // Assigning anew wakes the fetcher, which a seek and a resume leave asleep for up to a second.
+    if (handle.rebalanceProtocol() === "COOPERATIVE")
+      handle.incrementalUnassign(starts).incrementalAssign(starts);
+    else handle.assign(starts);
+  }
+
+  /** A partition takes no seek until its group's committed offsets have been asked for. */
+  async #seek(start: Position): Promise<void> {
+    for (const deadline = performance.now() + PATIENCE_MS; ; await sleep(RETRY_MS)) {
+      const error = await new Promise<unknown>((resolve) => this.#handle.seek(start, PATIENCE_MS, resolve));
+      if (!error) return;
+      if (performance.now() > deadline) fail(error);
+    }
+  }
+}
+
+export async function openConsumer(job: Job, instance: Instance): Promise<Consumer> {
+  const member = new Member(job, instance);
+  await member.connect();
+  return member;
+}

@@ -1,0 +1,238 @@
+import { createRequire } from "node:module";
+import type { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import kafkajs from "kafkajs";
+import type * as Types from "kafkajs";
+import { Batcher, BATCHING } from "../batcher.ts";
+import type { Deliveries } from "../deliveries.ts";
+import {
+  ANY_PARTITION,
+  type Consumer,
+  type Place,
+  placesOf,
+  type Position,
+  type Producer,
+  type Source,
+} from "../driver.ts";
+import { FetchGate } from "../fetch-gate.ts";
+import { type Instance, type Job, requireKnown } from "../job.ts";
+import type { Reading } from "../reading.ts";
+import { connectionOf, typedSettings } from "../settings.ts";
+import { STAMP_HEADER } from "../stamp.ts";
+import { fail } from "../wire.ts";
+
+const require = createRequire(import.meta.url);
+export const versions = { library: (require("kafkajs/package.json") as { version: string }).version };
+
+// Its defaults, since a client cannot be asked. `noDelay` is set on the socket, through `socketFactory`.
+const CLIENT = {
+  connectionTimeout: 1000,
+  requestTimeout: 30000,
+  metadataMaxAge: 300000,
+  "retry.retries": 5,
+  "retry.initialRetryTime": 300,
+  "retry.maxRetryTime": 30000,
+  noDelay: false,
+};
+const PRODUCER = { ...CLIENT, ...BATCHING, acks: -1, timeout: 30000, compression: "none", idempotent: false };
+const CONSUMER = {
+  ...CLIENT,
+  minBytes: 1,
+  maxBytes: 10485760,
+  maxBytesPerPartition: 1048576,
+  maxWaitTimeInMs: 5000,
+  readUncommitted: false,
+  sessionTimeout: 30000,
+  rebalanceTimeout: 60000,
+  heartbeatInterval: 3000,
+  autoCommit: true,
+};
+const CODECS: Record<string, Types.CompressionTypes> = {
+  none: kafkajs.CompressionTypes.None,
+  gzip: kafkajs.CompressionTypes.GZIP,
+};
+const HEARTBEAT_CHANCE_MS = 250;
+
+function clientOf(job: Job, settings: typeof CLIENT): Types.Kafka {
+  const { brokers, tls, sasl } = connectionOf(job.settings);
+  const connect = (require("kafkajs/src/network/socketFactory") as () => Types.ISocketFactory)();
+  return new kafkajs.Kafka({
+    brokers,
+    ssl: tls,
+    sasl: sasl && ({ ...sasl, mechanism: sasl.mechanism.toLowerCase() } as Types.SASLOptions),
+    connectionTimeout: settings.connectionTimeout,
+    requestTimeout: settings.requestTimeout,
+    retry: retryOf(settings),
+    socketFactory: (options): Socket => connect(options).setNoDelay(settings.noDelay),
+    logLevel: kafkajs.logLevel.WARN,
+  });
+}
+
+function retryOf(settings: typeof CLIENT): Types.RetryOptions {
+  return {
+    retries: settings["retry.retries"],
+    initialRetryTime: settings["retry.initialRetryTime"],
+    maxRetryTime: settings["retry.maxRetryTime"],
+  };
+}
+
+export async function openProducer(job: Job, instance: Instance, deliveries: Deliveries): Promise<Producer> {
+  const settings = typedSettings(job.settings, PRODUCER);
+  const { acks, timeout, idempotent, metadataMaxAge } = settings;
+  requireKnown("compression", [settings.compression], Object.keys(CODECS));
+  const createPartitioner = kafkajs.Partitioners.DefaultPartitioner;
+  const producer = clientOf(job, settings).producer({ idempotent, metadataMaxAge, createPartitioner });
+  await producer.connect();
+  const [topics, compression] = [Object.keys(instance.topics), CODECS[settings.compression]];
+
+  function byTopic(messages: (Types.Message & { topic: string })[]): Types.TopicMessages[] {
+    if (topics.length === 1) return [{ topic: topics[0], messages }];
+    return Array.from(
+      Map.groupBy(messages, (each) => each.topic),
+      ([topic, own]) => ({ topic, messages: own }),
+    );
+  }
+
+  // It has no call for metadata, but a send of nothing asks for it.
+  await producer.sendBatch({ topicMessages: topics.map((topic) => ({ topic, messages: [] })) });
+  return new Batcher(
+    {
+      settings,
+      partitions: placesOf(instance.topics).length,
+      messageOf: ({ topic, partition }, { key, value, headers }) => ({
+        topic,
+        partition: partition === ANY_PARTITION ? undefined : partition,
+        key,
+        value,
+        headers: headers && Object.fromEntries(headers),
+      }),
+      send: (messages) =>
+        producer.sendBatch({ topicMessages: byTopic(messages), acks, timeout, compression }),
+    },
+    deliveries,
+    settings,
+  );
+}
+
+// While paused, kafkajs sleeps for a whole maxWaitTimeInMs, which `resume` does not end. A service pays that
+// once and a benchmark would in every pass, so its fetches are held here instead. It heartbeats after each.
+interface ConsumerGroup {
+  cluster: Types.Cluster;
+  fetch: (this: ConsumerGroup, node: string) => Promise<unknown[]>;
+}
+const gates = new WeakMap<Types.Cluster, FetchGate>();
+const consumerGroup = (require("kafkajs/src/consumer/consumerGroup") as { prototype: ConsumerGroup })
+  .prototype;
+const fetchNow = consumerGroup.fetch;
+consumerGroup.fetch = async function (node) {
+  const gate = gates.get(this.cluster)!;
+  if (!gate.reading) await Promise.race([gate.opened, sleep(HEARTBEAT_CHANCE_MS)]);
+  const reading = gate.reading;
+  if (!reading) return [];
+  reading.begin();
+  const fetch = fetchNow.call(this, node);
+  // To a node that leads none of its partitions it sends nothing, and sleeps.
+  return leadsAny(this.cluster, node) ? gate.track(fetch) : fetch;
+};
+
+function leadsAny(cluster: Types.Cluster, node: string): boolean {
+  const { targetTopics } = cluster as unknown as { targetTopics: Set<string> };
+  return targetTopics
+    .values()
+    .some((topic) => cluster.findTopicPartitionMetadata(topic).some(({ leader }) => leader === Number(node)));
+}
+
+class Member implements Consumer {
+  readonly effective: typeof CONSUMER;
+  readonly #handle: Types.Consumer;
+  readonly #gate = new FetchGate();
+  #owned: Place[] = [];
+
+  constructor(job: Job, instance: Instance) {
+    const settings = (this.effective = typedSettings(job.settings, CONSUMER));
+    const assigner: Types.PartitionAssigner = (context) => {
+      gates.set(context.cluster, this.#gate);
+      const usual = kafkajs.PartitionAssigners.roundRobin(context);
+      return instance.group ? usual : assigningItself(usual, instance);
+    };
+    this.#handle = clientOf(job, settings).consumer({
+      ...settings,
+      groupId: instance.group ?? `${job.settings.groupId}-${instance.id}`,
+      retry: retryOf(settings),
+      partitionAssigners: [assigner],
+    });
+    const { GROUP_JOIN, REBALANCING, CRASH } = this.#handle.events;
+    this.#handle.on(GROUP_JOIN, ({ payload }) => (this.#owned = placesOf(payload.memberAssignment)));
+    this.#handle.on(REBALANCING, () => (this.#owned = []));
+    this.#handle.on(CRASH, ({ payload }) => (job.audit && payload.restart) || fail(payload.error));
+  }
+
+  async connect(topics: string[]): Promise<void> {
+    await this.#handle.connect();
+    await this.#handle.subscribe({ topics });
+  }
+
+  join(): Promise<void> {
+    const { autoCommit } = this.effective;
+    return this.#handle.run({
+      autoCommit,
+      eachBatchAutoResolve: false,
+      eachBatch: (each) => this.#hand(each),
+    });
+  }
+
+  owned(): Place[] {
+    return this.#owned;
+  }
+
+  read(starts: Position[], reading: Reading): Promise<void> {
+    for (const start of starts) this.#handle.seek({ ...start, offset: String(start.offset) });
+    return Promise.resolve(this.#gate.open(reading));
+  }
+
+  subscribe(reading: Reading): Promise<void> {
+    this.#gate.open(reading);
+    return this.join();
+  }
+
+  release(): Promise<void> {
+    return this.#gate.answered();
+  }
+
+  async #hand(each: Types.EachBatchPayload): Promise<void> {
+    const { topic, partition, messages } = each.batch;
+    const source: Source<Types.KafkaMessage> = {
+      placeOf: () => each.batch,
+      stampOf: ({ headers }) => headers?.[STAMP_HEADER] as Buffer | undefined,
+      headerCountOf: ({ headers }) => Object.keys(headers ?? {}).length,
+      commit: (poll) => {
+        const offset = String(Number(poll.at(-1)?.offset) + 1);
+        return each.commitOffsetsIfNecessary({ topics: [{ topic, partitions: [{ partition, offset }] }] });
+      },
+    };
+    const reading = this.#gate.reading;
+    for (let from = 0; reading && !reading.isOver && !each.isStale() && from < messages.length;) {
+      const poll = messages.slice(from, (from += reading.pollSize));
+      await reading.take(poll, source);
+      if (!reading.isOver) each.resolveOffset(poll[poll.length - 1].offset);
+      await each.heartbeat();
+    }
+  }
+}
+
+/** kafkajs reads only in a group, so an instance is the one member of its own. */
+function assigningItself(usual: Types.Assigner, instance: Instance): Types.Assigner {
+  const assignment = { version: usual.version, assignment: instance.topics, userData: Buffer.alloc(0) };
+  const memberAssignment = kafkajs.AssignerProtocol.MemberAssignment.encode(assignment);
+  return {
+    ...usual,
+    assign: ({ members }) => Promise.resolve(members.map(({ memberId }) => ({ memberId, memberAssignment }))),
+  };
+}
+
+export async function openConsumer(job: Job, instance: Instance): Promise<Consumer> {
+  const member = new Member(job, instance);
+  await member.connect(Object.keys(instance.topics));
+  if (!instance.group) await member.join();
+  return member;
+}

@@ -1,0 +1,19 @@
+name: confluent-kafka-go
+title: Confluent's Go client, on librdkafka
+default_version: 2.15.0
+oldest_version: 2.3.0
+toolchain: go
+source: harness-go
+build: [sh, "{source}/build.sh", github.com/confluentinc/confluent-kafka-go/v2, confluent]
+run: ["{build}/harness"]
+null_client: true
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
+options:
+  poll_batch: {default: 500, least: 1, help: The most calls of Poll that make one poll}
+  gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}
+  poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}
+threads: librdkafka
+settings: librdkafka
+settings_version: version
+hypotheses: librdkafka
+tuning: librdkafka

@@ -1,0 +1,112 @@
+name: kafkajs
+title: KafkaJS, in pure JavaScript
+default_version: 2.2.4
+oldest_version: 2.2.0
+toolchain: node
+source: harness-node
+build: [sh, "{source}/build.sh", kafkajs]
+run: [node, "{node_flags}", "{source}/dist/main.js", kafkajs]
+jit: true
+null_client: true
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
+options:
+  poll_batch: {default: 500, least: 1, help: The most records of a partition's batch that make one poll}
+  node_flags: {use: command, default: [], help: "Flags for Node.js, such as [--max-semi-space-size=64]"}
+threads: node
+settings:
+  batched_by_harness: true
+  reads_only: [none, gzip] # the others need plug-ins
+  no_delay: noDelay
+  partitioner: {}
+  security: node
+  produce:
+    rules:
+      acks: {values: {all: -1}}
+      enable.idempotence: {to: idempotent}
+      linger.ms: {whole: true}
+      batch.size: {uncompressed: true}
+      max.request.size: {}
+      max.in.flight.requests.per.connection: {idempotent_only: 1}
+      compression.type: {to: compression, only: [none, gzip]}
+      compression.gzip.level: {fixed: -1}
+      retries: {to: retry.retries}
+      request.timeout.ms: {to: [requestTimeout, timeout], range: [1, 2147483647]}
+      <<: &both
+        send.buffer.bytes: {fixed: -1}
+        receive.buffer.bytes: {fixed: -1}
+        retry.backoff.ms: {to: retry.initialRetryTime}
+        retry.backoff.max.ms: {to: retry.maxRetryTime}
+        metadata.max.age.ms: {to: metadataMaxAge}
+    needs:
+      - {when: {idempotent: [true]}, then: {acks: -1}}
+    match: {noDelay: true}
+    defaults:
+      acks: -1
+      idempotent: false
+      compression: none
+      linger.ms: 5
+      batch.size: 16384
+      max.request.size: 1048576
+      max.in.flight.requests.per.connection: 5
+      retry.retries: 5
+      <<: &usual
+        requestTimeout: 30000
+        retry.initialRetryTime: 300
+        retry.maxRetryTime: 30000
+        metadataMaxAge: 300000
+        noDelay: false
+    cautions:
+      - makes a request of each call, so linger.ms, batch.size and the limits on requests are the application's to keep
+  consume:
+    connection: {groupId: "{group}", autoCommit: false}
+    commit:
+      auto: {autoCommit: true}
+    match: {noDelay: true}
+    rules:
+      <<: *both
+      fetch.min.bytes: {to: minBytes}
+      fetch.max.bytes: {to: maxBytes}
+      max.partition.fetch.bytes: {to: maxBytesPerPartition}
+      fetch.max.wait.ms: {to: maxWaitTimeInMs}
+      max.poll.records: {option: poll_batch}
+      check.crcs: {fixed: false}
+      isolation.level:
+        to: readUncommitted
+        values: {read_uncommitted: true, read_committed: false}
+        back: {true: read_uncommitted, false: read_committed}
+      group.protocol: {fixed: classic}
+      request.timeout.ms: {to: requestTimeout, range: [1, 2147483647]}
+      enable.auto.commit: {to: autoCommit}
+      auto.offset.reset: {fixed: latest}
+    defaults:
+      <<: *usual
+      minBytes: 1
+      maxBytes: 10485760
+      maxBytesPerPartition: 1048576
+      maxWaitTimeInMs: 5000
+      readUncommitted: false
+    cautions:
+      - with autoCommit, commits after each partition's batch, and not at an interval
+hypotheses:
+  - role: produce
+    symptom: [client-thread, client-cpu, one-request-at-a-time, round-trips]
+    when: {batch.size: {below: 65536}}
+    because: Each call becomes a request, whose cost in JavaScript few records share.
+    try: [{batch.size: 131072}]
+  - role: produce
+    symptom: [queueing, rate]
+    when: {ack_p99_ms: {above: 20}}
+    because: kafkajs leaves Nagle's algorithm on, so a small request can wait for the answer to the one before.
+    try: [{noDelay: true}]
+tuning:
+  produce:
+    batch.size: {from: 4096, to: 262144}
+    linger.ms: [0, 1, 2, 5, 10, 20, 50, 100]
+    max.in.flight.requests.per.connection: [1, 2, 5, 20]
+    noDelay: [false, true]
+  consume:
+    maxBytes: {from: 262144, to: 33554432}
+    maxBytesPerPartition: {from: 65536, to: 8388608}
+  follow:
+    minBytes: [1, 1024, 16384, 131072, 1048576]
+    maxWaitTimeInMs: [10, 25, 50, 100, 500, 5000]

@@ -1,0 +1,88 @@
+"""Finds a Node.js on the host, or fetches one. On an older one npm would pick older libraries."""
+
+import platform
+import re
+import shutil
+import tarfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from fairlane.model.languages import Language
+from fairlane.model.paths import cache_dir
+from fairlane.runtimes.base import Say
+from fairlane.runtimes.locks import cache_lock
+from fairlane.runtimes.progress import printable
+from fairlane.runtimes.scratch import cache_folder
+from fairlane.runtimes.toolchains.archives import WrongChecksumError, download, unpack_verified
+from fairlane.runtimes.toolchains.found import FETCHED, HostToolchain, Tool, output_of
+from fairlane.runtimes.toolchains.missing import missing
+from fairlane.runtimes.toolchains.python import python_folder
+
+OLDEST = (24, 6)  # platformatic's own floor in the first line of releases that names its threads
+RELEASES = f"https://nodejs.org/dist/latest-v{OLDEST[0]}.x"
+INSTALL_FOLDERS = ("~/.nvm/versions/node", "~/.asdf/installs/nodejs", "~/.local/share/mise/installs/node")
+_WANTED = f"Node.js {OLDEST[0]}.{OLDEST[1]} or later"
+
+
+@dataclass(frozen=True)
+class Node:
+    folder: Path
+    version: str
+
+
+def find(language: Language, version: str | None, say: Say) -> HostToolchain:
+    node = _installed() or _fetch(say)
+    return HostToolchain({"node": node.version}, (python_folder(), node.folder))  # node-gyp runs Python
+
+
+def inspect(language: Language) -> list[Tool]:
+    node = _installed()
+    return [Tool(language.title, node.version if node else None, f"{_WANTED} is {FETCHED}", ("node",))]
+
+
+def _installed() -> Node | None:
+    for program in _candidates():
+        # A version manager puts a script on PATH, and only Node.js knows where it leads.
+        question = "process.versions.node + ' ' + process.execPath"
+        if found := re.fullmatch(r"((\d+)\.(\d+)\S*) (.+)\n", output_of([str(program), "-p", question])):
+            folder = Path(found[4]).parent
+            if (int(found[2]), int(found[3])) >= OLDEST and (folder / "npm").exists():
+                return Node(folder, found[1])
+    return None
+
+
+def _candidates() -> Iterator[Path]:
+    if on_path := shutil.which("node"):
+        yield Path(on_path)
+    for folder in (cache_dir() / "toolchains" / "node", *map(Path, INSTALL_FOLDERS)):
+        yield from sorted(folder.expanduser().glob("*/bin/node"), reverse=True)
+
+
+def _fetch(say: Say) -> Node:
+    home, problem = cache_folder("toolchains", "node") / "official", f"No {_WANTED} was found, with its npm"
+    with cache_lock("node", "Node.js", say):
+        if not _installed():
+            say(f"{problem}; fetching it from nodejs.org")
+            shutil.rmtree(home, ignore_errors=True)
+            if failure := _install(home):
+                raise missing(f"{problem}, and fetching one failed: {failure}", "node")
+    if not (node := _installed()):
+        raise missing(f"{problem}, and the one in {home} does not run here", "node")
+    return node
+
+
+def _install(home: Path) -> str | None:
+    """Returns why it failed."""
+    machine = {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
+    try:
+        listing = download(f"{RELEASES}/SHASUMS256.txt").decode()
+        listed = re.search(rf"^(\w+) +(node-v[\d.]+-linux-{machine}\.tar\.gz)$", listing, re.MULTILINE)
+        if not listed:
+            return f"it lists no build for {machine} with a checksum"
+        unpack_verified(download(f"{RELEASES}/{listed[2]}"), "sha256", listed[1], home)
+    except WrongChecksumError:
+        return "its archive has the wrong checksum"
+    except (OSError, ValueError, tarfile.TarError) as error:
+        return printable(str(error))[:200]
+    return None

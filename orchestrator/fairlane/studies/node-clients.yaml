@@ -1,0 +1,32 @@
+name: node-clients
+description: |
+  The three Node.js clients, each at its own defaults and matched.
+  At their own defaults the libraries promise different things, and the report says where. Matched, all have
+  acks from every replica, idempotence and Java's tuning, or a value that all of them can take.
+  kafkajs and platformatic-kafka leave batching to their caller, so theirs is the harness's.
+
+clients: [kafkajs, confluent-kafka-javascript, platformatic-kafka]
+broker: {storage_size: 2GiB}
+
+defaults:
+  duration: 5s
+  prefill: 512MiB
+
+scenarios:
+  - name: produce
+    description: One producer sends 1 KiB messages as fast as it can.
+    kind: produce
+    cases: &both
+      defaults: {match: false}
+      matched: {match: true}
+
+  - name: consume
+    description: One consumer reads a topic of 1 KiB messages from start to end, again and again.
+    kind: consume
+    cases: *both
+
+  - name: latency
+    description: From when a message is due until a consumer has it, at 1,000 messages a second.
+    kind: latency
+    rate: 1k
+    cases: *both
