@@ -3,10 +3,10 @@ FAIRLANE := $(VENV)/bin/fairlane
 READY := $(VENV)/.ready
 
 # Recipes read these from the environment, so that the shell never parses a user's path.
-export STUDY RUN HOST ARGS LIBRARY PAIRS ONLY COMMIT PYTHON
+export STUDY IMAGE RUN HOST ARGS LIBRARY PAIRS ONLY COMMIT PYTHON
 
 .PHONY: help setup demo docker-demo study run status logs stop resume report test test-all lint bench lock \
-	reference remote-run remote-status remote-fetch
+	image reference remote-run remote-status remote-fetch
 
 help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -61,6 +61,9 @@ remote-status: ## how far it has got
 remote-fetch: ## copy its results here
 	@sh scripts/remote.sh fetch
 
+image: $(READY) ## build IMAGE=... with all that STUDY=... needs, for --runtime kubernetes
+	$(VENV)/bin/python -m fairlane.runner.kubernetes.image $(ARGS) -- "$${STUDY:-quick}" "$${IMAGE:-fairlane}"
+
 test: $(READY) ## run the tests, but for the slow ones
 	$(VENV)/bin/pytest -n 2 --dist worksteal $(ARGS)
 
@@ -85,4 +88,4 @@ reference: $(READY) ## update the generated pages of docs/ from the code
 
 lock: $(READY) ## update requirements.lock from pyproject.toml
 	$(VENV)/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --generate-hashes \
-		pyproject.toml --group dev -o requirements.lock
+		pyproject.toml --all-extras --group dev -o requirements.lock

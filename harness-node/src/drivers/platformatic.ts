@@ -19,7 +19,7 @@ import type { Reading } from "../reading.ts";
 import { connectionOf, typedSettings } from "../settings.ts";
 import { STAMP_HEADER } from "../stamp.ts";
 
-export const versions = { library: kafka.clientSoftwareVersion };
+export const versions = { library: String(kafka.clientSoftwareVersion) };
 
 // The settings that it takes. Only those that a job names are passed on, and the client tells the others.
 const CLIENT = {

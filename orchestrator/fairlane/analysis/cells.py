@@ -56,6 +56,11 @@ class Cell:
                 self.judged.setdefault(metric, {})[trial.round] = value
 
     @property
+    def hosts(self) -> dict[int, str | None]:
+        """By round."""
+        return {trial.round: trial.host for trial in self.measured}
+
+    @property
     def is_cold_by_choice(self) -> bool:
         """Whoever fixes the warm-up gets a verdict even so, and must be told."""
         return "cold" in self.flags and not self.workload.warmup.is_auto

@@ -55,6 +55,7 @@ def conditions_of(cell: Cell, metric: str, other: Cell | None = None) -> list[Co
         *_did_less_work(cell, metric),
         *_harness_bound(cell, metric, other),
         *_noisy_host(cell, metric, other),
+        *_throttled(cell, metric),
         *_not_converged(cell, metric),
         *_memory_of_fairlane(cell, metric),
         *_records_missing(cell, metric),
@@ -184,6 +185,16 @@ def _noisy_host(cell: Cell, metric: str, other: Cell | None) -> Iterator[Conditi
             reach[trial.round] = max(_cost(min(loss, _MOST_LOSS), theirs), _BLURRED if loss >= _MOSTLY else 0)
     cause = f"the host took time from {cell.client} {_when(cell, reach)}"
     yield Condition("noisy-host", cause, "run it on a quiet host", _good(metric), reach)
+
+
+def _throttled(cell: Cell, metric: str) -> Iterator[Condition]:
+    """A quota stops every thread at once, and hits a client with more threads harder. It never cancels."""
+    if metric in (*_SPEEDS, "stall_ms", "recovery_ms"):
+        reach = _unknown_where(cell, lambda trial: any(cpus.throttled_s for cpus in trial.cpu_sets.values()))
+        cause = f"a CPU quota throttled {cell.client} {_when(cell, reach)}"
+        yield Condition(
+            "throttled", cause, "lift the quota, or give the pod CPUs of its own", _good(metric), reach
+        )
 
 
 def _not_converged(cell: Cell, metric: str) -> Iterator[Condition]:

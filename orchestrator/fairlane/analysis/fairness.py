@@ -40,7 +40,11 @@ def differences(cells: Sequence[Cell]) -> list[Difference]:
             found.append(Difference(role, setting, values, is_guarantee))
     # Said even where it holds for all, since it is then no library's batching that was measured.
     if any(("produce", BATCHING) in cell.common for cell in cells):
-        values = {each.client: each.common.get(("produce", BATCHING), "the library's") for each in cells if each.common}
+        values = {
+            each.client: each.common.get(("produce", BATCHING), "the library's")
+            for each in cells
+            if each.common
+        }
         found.append(Difference("produce", BATCHING, values, is_guarantee=False))
     return found
 

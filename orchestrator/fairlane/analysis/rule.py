@@ -189,7 +189,9 @@ class Evidence:
     def _usable(self, figures: list[ByRound]) -> list[ByRound]:
         if not self._paired:
             return figures
-        rounds = [round_ for round_ in figures[0] if round_ in figures[-1]]
+        # A shard that moved can leave a round's sides on two hosts, and their ratio would compare those.
+        ours, theirs = self.sides[0].hosts, self.sides[-1].hosts
+        rounds = [each for each in figures[0] if each in figures[-1] and ours.get(each) == theirs.get(each)]
         return [{round_: side[round_] for round_ in rounds} for side in figures]
 
     def _estimate(self, figures: list[ByRound]) -> Estimate | None:

@@ -18,7 +18,7 @@ _TRIAL_FIELDS = (
     *("payload_sha256", "client_cpus", "broker_cpus"),
 )
 # Columns keep their places, so these stay behind their figure when more figures come.
-_FOLLOWERS = {"wire_bytes_per_msg": ("flags",), "search_steps": ("limit",)}
+_FOLLOWERS = {"wire_bytes_per_msg": ("flags",), "search_steps": ("limit",), "recovery_ms": ("host",)}
 _TRIAL_RESULTS = tuple(column for name in METRICS for column in (name, *_FOLLOWERS.get(name, ())))
 _THREAD_FIELDS = (
     *("process", "thread", "role", "user_s", "system_s", "cores"),
@@ -44,7 +44,12 @@ def trials_frame(
         figures = figures_of(trial)
         figures |= {name: round(figures[name]) for name in _COUNTS if name in figures}
         limit = limit_of([trial], series).kind if trial.status == "ok" else None
-        results: dict[str, object] = {**figures, "flags": sorted(flags_of(trial)), "limit": limit}
+        results: dict[str, object] = {
+            **figures,
+            "flags": sorted(flags_of(trial)),
+            "limit": limit,
+            "host": trial.host,
+        }
         rows.append((*(getattr(trial, name) for name in _TRIAL_FIELDS), *map(results.get, _TRIAL_RESULTS)))
     return _frame((*_TRIAL_FIELDS, *_TRIAL_RESULTS), rows)
 

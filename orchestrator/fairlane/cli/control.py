@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from fairlane.cli.shared import RunArgument, move_into_container_without_proc, say
+from fairlane.cli.shared import RunArgument, is_in_pods, move_into_container_without_proc, pods_of, say
 from fairlane.model.errors import Exit, FairlaneError
 
 _LISTED_FAILURES = 10
@@ -23,7 +23,9 @@ def status(
     from fairlane.runner.progress import printable
     from fairlane.runner.status import read_status
 
-    found = read_status(find_run(run))
+    folder = find_run(run)
+    states = pods.refresh() if (pods := pods_of(folder)) else []
+    found = read_status(folder)
     if as_json:
         print(json.dumps(asdict(found), indent=2))
         return
@@ -36,6 +38,7 @@ def status(
             for each in found.failures[-_LISTED_FAILURES:]
         ),
     ]
+    lines += states
     if found.spoilt_blocks:
         lines.append(
             f"Blocks that the host disturbed: {found.spoilt_blocks}. `fairlane resume` runs them again."
@@ -45,7 +48,7 @@ def status(
     if found.stopped_by:
         lines.append(found.stopped_by)
     if {found.state, found.follow_ups} & {"stopped", "died"}:
-        lines.append("`fairlane resume` goes on with it, on the host where it began.")
+        lines.append(f"`fairlane resume` goes on with it{', on the host where it began' * (not pods)}.")
     print(printable("\n".join(lines)))
 
 
@@ -59,19 +62,28 @@ def logs(
     from fairlane.runner.control import follow_log
 
     folder = find_run(run)
+    if pods := pods_of(folder):
+        pods.refresh()
     for text in follow_log(folder, lambda: follow and running_pid(folder) is not None):
         sys.stdout.write(text)
         sys.stdout.flush()
+    if pods and follow:
+        pods.follow(lambda line: print(line, flush=True))
 
 
 def stop(run: RunArgument = None) -> None:
     """Stop a run. What has finished is kept, and `resume` goes on from there."""
-    move_into_container_without_proc()
     from fairlane.results.folder import find_run
-    from fairlane.runner import control
 
     folder = find_run(run)
-    say(f"Stopped {folder.path}." if control.stop(folder) else f"{folder.path} is not running.")
+    if pods := pods_of(folder):
+        was_running = pods.stop()
+    else:
+        move_into_container_without_proc()
+        from fairlane.runner import control
+
+        was_running = control.stop(folder)
+    say(f"Stopped {folder.path}." if was_running else f"{folder.path} is not running.")
 
 
 def ls() -> None:
@@ -99,10 +111,16 @@ def clean(
         str | None, typer.Argument(metavar="[RUN]", help="By default every dead run started with this cache.")
     ] = None,
 ) -> None:
-    """Remove the processes, containers and storage that a killed run left. Results stay."""
-    move_into_container_without_proc()
+    """Remove what a killed run left, or all that a run has on Kubernetes. Results stay."""
     from fairlane.results.folder import find_run
-    from fairlane.runner import leftovers
 
-    removed = leftovers.clean_run(find_run(run), say) if run else leftovers.clean_all(say)
+    if run and is_in_pods(find_run(run)):
+        from fairlane.runner.kubernetes.pods import Pods
+
+        removed = Pods(find_run(run), say).clean()
+    else:
+        move_into_container_without_proc()
+        from fairlane.runner import leftovers
+
+        removed = leftovers.clean_run(find_run(run), say) if run else leftovers.clean_all(say)
     say("\n".join(f"Removed {each}." for each in removed) or "Nothing was left behind.")

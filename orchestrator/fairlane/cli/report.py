@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from fairlane.cli.shared import collector_paused
+from fairlane.cli.shared import collector_paused, pods_of, say
+from fairlane.model.errors import HostError
 
 
 def report(
@@ -25,8 +26,14 @@ def report(
     from fairlane.results.folder import find_run
     from fairlane.results.reading import read_run
 
+    folder = find_run(run)
+    try:
+        if pods := pods_of(folder):
+            pods.refresh()
+    except HostError as error:
+        say(f"{error}\nThe report holds what was fetched before.")
     with collector_paused():
-        stored = read_run(find_run(run))
+        stored = read_run(folder)
         for problem in stored.problems:
             typer.echo(problem, err=True)
         path = out or default_path(stored.folder)

@@ -1,5 +1,6 @@
 """The commands that measure: run, tune and resume."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,10 +11,13 @@ from fairlane.cli.shared import (
     RunArgument,
     RuntimeName,
     RuntimeOption,
+    is_in_pods,
     move_into_container_without_proc,
+    pods_of,
     runtime_of,
     say,
 )
+from fairlane.model.errors import InputError
 
 if TYPE_CHECKING:
     from fairlane.model.manifest import Invocation
@@ -42,6 +46,12 @@ DetachOption = Annotated[
 ]
 
 
+class _Place(StrEnum):
+    PROCESS = "process"
+    DOCKER = "docker"
+    KUBERNETES = "kubernetes"
+
+
 def run(
     study: StudyArgument,
     out: OutOption = None,
@@ -56,13 +66,70 @@ def run(
     ] = None,
     seed: SeedOption = None,
     overrides: SetOption = None,
-    runtime: RuntimeOption = None,
+    runtime: Annotated[
+        _Place | None,
+        typer.Option(metavar="NAME", help="process, docker or kubernetes. By default process on Linux."),
+    ] = None,
     dry_run: DryRunOption = False,
     detach: DetachOption = False,
+    shard: Annotated[
+        str | None,
+        typer.Option(metavar="K/N", help="Run one of N shares, for `merge` to join. Needs --seed."),
+    ] = None,
+    fit_to: Annotated[
+        str | None,
+        typer.Option(
+            metavar="C,B,MEMORY", help="Fit the study to these client cores, broker cores and memory."
+        ),
+    ] = None,
+    parallel: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=1000, help="Kubernetes: the number of pods.")
+    ] = None,
+    image: Annotated[
+        str | None, typer.Option("--image", metavar="IMAGE", help="Kubernetes: what `make image` made.")
+    ] = None,
+    namespace: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Kubernetes: by default the context's.")
+    ] = None,
+    context: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Kubernetes: by default the current one.")
+    ] = None,
+    pod_cpus: Annotated[
+        int | None, typer.Option(metavar="N", min=2, max=512, help="Kubernetes: by default 4.")
+    ] = None,
+    pod_memory: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Kubernetes: by default 12GiB.")
+    ] = None,
+    storage_class: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Kubernetes: for the results. It must offer ReadWriteMany."),
+    ] = None,
 ) -> None:
     """Run a study, print its summary, and write report.html into the run's folder."""
-    invocation = _invocation(study, clients, only, overrides, rounds=rounds, budget=budget)
-    if folder := _create(invocation, seed, runtime, out, dry_run=dry_run):
+    invocation = _invocation(study, clients, only, overrides, rounds=rounds, budget=budget, fit_to=fit_to)
+    flags = {
+        "parallel": parallel,
+        "image": image,
+        "namespace": namespace,
+        "context": context,
+        "pod_cpus": pod_cpus,
+        "pod_memory": pod_memory,
+        "storage_class": storage_class,
+    }
+    given = {name: value for name, value in flags.items() if value is not None}
+    if runtime == _Place.KUBERNETES:
+        if shard:
+            raise InputError("On Kubernetes --parallel makes the shards. Leave out --shard.")
+        from fairlane.runner.kubernetes.launch import launch
+
+        folder = launch(invocation, seed, given, out, say, dry_run=dry_run)
+    elif given:
+        raise InputError(f"--{next(iter(given)).replace('_', '-')} needs --runtime kubernetes.")
+    else:
+        folder = _create(
+            invocation, seed, RuntimeName(runtime) if runtime else None, out, dry_run=dry_run, shard=shard
+        )
+    if folder:
         carry_out(folder, detach=detach)
 
 
@@ -103,29 +170,38 @@ def _create(
     out: Path | None,
     *,
     dry_run: bool,
+    shard: str | None = None,
 ) -> "RunFolder | None":
     if not dry_run:
         move_into_container_without_proc()
-    from fairlane.runner.create import create_run, propose
+    from fairlane.runner.create import create_run, propose, propose_shard
     from fairlane.runner.dry_run import describe_proposal
+    from fairlane.runner.shards import parse_shard
 
-    proposal = propose(invocation, seed, runtime_of(runtime))
+    if shard is None:
+        proposal = propose(invocation, seed, runtime_of(runtime))
+    else:
+        proposal = propose_shard(invocation, seed, runtime_of(runtime), *parse_shard(shard))
     if dry_run:
         print(*describe_proposal(proposal), sep="\n")
         return None
     for note in proposal.study.notes:
         say(f"Note: {note}")
+    if proposal.shard:
+        say(f"All shards must be fitted as by --fit-to {proposal.invocation.fit_to}.")
     return create_run(proposal, out, say)
 
 
 def resume(run: RunArgument = None, detach: DetachOption = False) -> None:
     """Go on with a run, or its follow-up trials, that stopped or died."""
-    move_into_container_without_proc()
     from fairlane.results.folder import find_run
+
+    folder = find_run(run)
+    if not is_in_pods(folder):
+        move_into_container_without_proc()
     from fairlane.results.follow_ups import FollowUps
     from fairlane.runner.status import read_status
 
-    folder = find_run(run)
     inquiry = FollowUps(folder).inquiry()
     status = read_status(folder) if inquiry else None
     if inquiry and status and status.state == "finished" and status.follow_ups in ("stopped", "died"):
@@ -135,16 +211,24 @@ def resume(run: RunArgument = None, detach: DetachOption = False) -> None:
 
 
 def carry_out(folder: "RunFolder", *, detach: bool, as_json: bool = False) -> None:
-    if detach:
-        _detach(folder)
-        return
     from fairlane.cli.watching import watching
     from fairlane.results.reading import read_run
     from fairlane.runner.session import exit_code_of, work_on
 
-    say(f"Results go to {folder.path}")
-    with watching() as watcher:
-        work_on(folder, watcher)
+    if pods := pods_of(folder):
+        pods.start()
+        say(f"The pods are at work, and need nothing from this host. Results go to {folder.path}")
+        if detach:
+            print(folder.path)
+            return
+        pods.follow(say)
+    elif detach:
+        _detach(folder)
+        return
+    else:
+        say(f"Results go to {folder.path}")
+        with watching() as watcher:
+            work_on(folder, watcher)
     from fairlane.report.terminal.summary import print_summary
     from fairlane.report.terminal.tuning import print_tuning
 

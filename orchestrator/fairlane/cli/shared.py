@@ -7,9 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from fairlane.results.folder import RunFolder
+    from fairlane.runner.kubernetes.pods import Pods
 
 RunArgument = Annotated[
     Path | None,
@@ -47,6 +51,19 @@ def move_into_container_without_proc() -> None:
         if "--detach" in sys.argv:
             raise HostError("--detach needs a Linux host. Use `make remote-run`, or run in the foreground.")
         raise typer.Exit(run_in_container(sys.argv[1:], say))
+
+
+def is_in_pods(folder: "RunFolder") -> bool:
+    return folder.deployment.exists()
+
+
+def pods_of(folder: "RunFolder") -> "Pods | None":
+    """Of a run on Kubernetes, until all its results are here."""
+    if not is_in_pods(folder):
+        return None
+    from fairlane.runner.kubernetes.pods import Pods, is_collected
+
+    return None if is_collected(folder) else Pods(folder, say)
 
 
 @contextmanager

@@ -15,7 +15,9 @@ _Objection = Callable[[TrialContext, Results], str | None]
 
 def run(stand: Stand) -> Iterator[Result]:
     features, produces = stand.subject.library.features, "produce" in stand.roles
-    quick_fetch = {"consumer": stand.subject.honoured("consume", {"fetch.max.wait.ms": "50"})}
+    # Decoding a large fetch would outweigh the few records that a short window works on.
+    small = {"fetch.max.wait.ms": "50", "fetch.max.bytes": "65536"}
+    quick_fetch = {"consumer": stand.subject.honoured("consume", small)}
     if "headers" in features:
         scenario = {**stand.every_role, "headers": {"count": 2, "size": 30, "tenant": "café"}}
         yield _check(stand, "headers", scenario, "they are hashed, and stored with each record")

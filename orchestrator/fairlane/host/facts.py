@@ -1,5 +1,6 @@
 """What a report says about the host."""
 
+import hashlib
 import platform
 from pathlib import Path
 
@@ -47,6 +48,12 @@ def read_host_facts(root: Path = ROOT, allowed: frozenset[int] | None = None) ->
         turbo=_turbo(system / "cpu"),
         clock_source=read_text(system / "clocksource/clocksource0/current_clocksource"),
     )
+
+
+def host_id(salt: object, root: Path = ROOT) -> str:
+    """The same for all containers of a machine until it restarts, and no use in finding it."""
+    boot = read_text(root / "proc/sys/kernel/random/boot_id") or platform.node()
+    return hashlib.sha256(f"{salt} {boot}".encode()).hexdigest()[:6]
 
 
 def available_memory(root: Path = ROOT) -> int:

@@ -1,5 +1,6 @@
 """A cluster that fairlane did not start: gets in, or says at once why it cannot."""
 
+import json
 import re
 import secrets
 import time
@@ -14,6 +15,7 @@ from fairlane.kafka.admin import quiet_connection
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.model.errors import BadValueError, HostError, InputError
+from fairlane.model.paths import POD_INPUTS
 from fairlane.model.study import Broker, External
 
 _PATIENCE_S = 8
@@ -27,7 +29,7 @@ def run_prefix(spec: Broker, run_id: str) -> str:
 
 def connect(spec: Broker) -> Cluster:
     assert spec.external is not None
-    connection = _read(spec.external)
+    connection = read_connection(spec.external)
     if cause := _why_no_answer(connection):
         raise HostError(f"{spec.external.properties}: {connection.hide_secrets(cause)}")
     return Cluster(spec, connection)
@@ -48,7 +50,9 @@ def check_may_create(cluster: Cluster, run_id: str, replication: int | None) -> 
         ) from error
 
 
-def _read(external: External) -> Connection:
+def read_connection(external: External) -> Connection:
+    if Path(external.properties).parent == POD_INPUTS:  # a Secret, made of what the user's file gave
+        return Connection(**json.loads(Path(external.properties).read_bytes()))
     try:
         connection, _ = read_cluster_file(Path(external.properties))
     except BadValueError as error:

@@ -32,6 +32,29 @@ def host_resources(host: HostFacts, cpus: CpuLayout) -> dict[str, int]:
     return {"client_cores": cpus.client_cores, "broker_cores": cpus.broker_cores, "memory": host.memory_bytes}
 
 
+class Host(Frozen):
+    """One of the machines on which a study's shards ran."""
+
+    facts: HostFacts
+    cpus: CpuLayout
+    has_own_cpus: bool | None = None  # of a pod: no other pod may use them
+
+
+class Shard(Frozen):
+    """A share of a plan's blocks."""
+
+    number: int  # from 1
+    count: int
+    blocks: tuple[int, ...]  # by their numbers in the whole plan, in the order in which they run
+    scenarios: tuple[str, ...]
+    trials: int
+    workloads_sha256: dict[str, str]  # of every scenario of the study, as it was fitted
+
+    @property
+    def title(self) -> str:
+        return f"{self.number}/{self.count}"
+
+
 class BuildRecord(Frozen):
     name: str  # a library, or "broker"
     version: str
@@ -51,6 +74,7 @@ class Invocation(Frozen):
     rounds: int | None = None
     budget: str | None = None  # as typed
     overrides: tuple[str, ...] = ()  # each --set
+    fit_to: str | None = None  # as typed, or as a shard's host gave it
 
     @property
     def may_leave_out(self) -> bool:
@@ -73,6 +97,9 @@ class Manifest(Frozen):
     # By scenario id, in messages a second, where a rate depends on it. None if it could not be measured.
     capacities: dict[str, float | None] = {}
     tuning: Tuning | None = None
+    shard: Shard | None = None
+    shards: int | None = None  # how many a merged run was divided into; `host` is then the smallest
+    hosts: dict[str, Host] = {}  # of a shard or a merged run, by the id that each trial has
 
     @property
     def is_searching(self) -> bool:
@@ -80,7 +107,16 @@ class Manifest(Frozen):
 
     @property
     def planned_trials(self) -> int:
-        return self.study.planned_trials
+        return self.shard.trials if self.shard else self.study.planned_trials
+
+    @property
+    def own_study(self) -> Study:
+        """Without the scenarios that only other shards run."""
+        return (
+            self.study.with_scenarios(map(self.study.scenario, self.shard.scenarios))
+            if self.shard
+            else self.study
+        )
 
     def changed_among(self, builds: Iterable[BuildRecord]) -> list[BuildRecord]:
         """Those that are not what the run was made with."""

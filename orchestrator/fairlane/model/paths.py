@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent.parent
+POD_INPUTS = Path("/run/fairlane/inputs")
 
 
 def cache_dir() -> Path:

@@ -127,6 +127,7 @@ class Trial(Frozen):
     steps: tuple[Step, ...] = ()
     faults: tuple[FaultEvent, ...] = ()
     send_errors: dict[str, int] = {}  # under faults: the library's errors, each with its records
+    host: str | None = None  # in a shard or a merged run: a key of the manifest's `hosts`
     files: str | None = None  # the stem of its files in series/ and logs/
 
     @property

@@ -19,6 +19,7 @@ _WITHHELD = {
     "broker-bound": "full broker",
     "harness-bound": "harness too slow",
     "noisy-host": "busy host",
+    "throttled": "CPU quota",
     "not-converged": "search ended early",
     "rate-not-reached": "rate not reached",
     "relay-bound": "relay too slow",

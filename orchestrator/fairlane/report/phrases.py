@@ -232,6 +232,12 @@ def rerun_command(manifest: Manifest, scenario_id: str | None = None) -> str:
         words += ["--rounds", str(typed.rounds)]
     if typed.budget and (scenario_id is None or typed.command == "tune"):
         words += ["--budget", typed.budget]
+    if typed.fit_to:
+        words += ["--fit-to", typed.fit_to]
+    if scenario_id is None and (
+        shard := manifest.shard.title if manifest.shard else manifest.shards and f"N/{manifest.shards}"
+    ):
+        words += ["--shard", shard]
     for override in typed.overrides:
         words += ["--set", override]
     return shlex.join([*words, "--seed", str(manifest.seed), "--runtime", manifest.runtime])

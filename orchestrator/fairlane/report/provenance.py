@@ -5,14 +5,18 @@ from pathlib import PurePath
 
 from fairlane.analysis.wording import counted
 from fairlane.model.cpus import format_cpus
-from fairlane.model.manifest import Manifest
+from fairlane.model.manifest import HostFacts, Manifest
 from fairlane.model.study import Client
 from fairlane.report.findings import Findings
 from fairlane.report.phrases import cluster, listed, pairs, size
 
 
 def host(manifest: Manifest) -> str:
-    facts = manifest.host
+    smallest = f"{len(manifest.hosts)} hosts, the smallest with " * (len(manifest.hosts) > 1)
+    return smallest + describe_host(manifest.host)
+
+
+def describe_host(facts: HostFacts) -> str:
     parts = [
         facts.cpu_model,
         f"{counted(facts.cores, 'core')} ({counted(facts.logical_cpus, 'CPU')})",

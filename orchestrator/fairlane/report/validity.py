@@ -8,6 +8,7 @@ from fairlane.analysis.wording import counted
 from fairlane.model.flags import FLAGS
 from fairlane.model.trial import Trial
 from fairlane.report.findings import Findings, Section
+from fairlane.report.hosts import hosts_note
 from fairlane.report.phrases import listed
 
 # Every trial with figures should have passed these.
@@ -106,6 +107,8 @@ class Validity:
         if unequal := self._unequal_payloads():
             text = f"The trials of {listed(unequal)} did not all report the same SHA-256."
             banners.append(Banner("Unequal payloads.", text, grave=True))
+        if note := hosts_note(run.manifest):
+            banners.append(Banner(*note))
         if typed.overrides:
             banners.append(Banner("Changed by --set:", ", ".join(typed.overrides)))
         return banners

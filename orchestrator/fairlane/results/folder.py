@@ -26,6 +26,11 @@ class RunFolder:
         return self.path / "trials.jsonl"
 
     @property
+    def deployment(self) -> Path:
+        """Only a run on Kubernetes has one."""
+        return self.path / "kubernetes.json"
+
+    @property
     def lock(self) -> Path:
         return self.path / "run.lock"
 

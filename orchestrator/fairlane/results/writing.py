@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,13 +32,21 @@ def writing_to(path: Path) -> Iterator[None]:
 
 
 def write_whole(path: Path, record: BaseModel, *, indent: int | None = None) -> None:
+    _replace(path, [record.model_dump_json(indent=indent)])
+
+
+def write_lines(path: Path, records: Iterable[BaseModel]) -> None:
+    _replace(path, (record.model_dump_json() for record in records))
+
+
+def _replace(path: Path, lines: Iterable[str]) -> None:
     """The file appears complete or not at all."""
     draft = path.with_name(f".{path.name}.part")
     with writing_to(path):
         path.parent.mkdir(exist_ok=True)
         try:
             with draft.open("wb") as file:
-                file.write(record.model_dump_json(indent=indent).encode() + b"\n")
+                file.writelines(line.encode() + b"\n" for line in lines)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)

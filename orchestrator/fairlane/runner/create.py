@@ -4,7 +4,7 @@ import re
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from importlib.metadata import version
@@ -14,19 +14,20 @@ from pathlib import Path
 from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.facts import read_host_facts
 from fairlane.host.layout import plan_cpus
-from fairlane.host.topology import read_topology
+from fairlane.host.topology import Topology, read_topology
 from fairlane.kafka.external import check_may_create, connect
 from fairlane.model.clock import timestamp
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.errors import HostError, InputError
-from fairlane.model.manifest import HostFacts, Invocation, Manifest, host_resources
+from fairlane.model.manifest import HostFacts, Invocation, Manifest, Shard, host_resources
 from fairlane.model.study import Study
 from fairlane.model.tuning import Tuning
 from fairlane.results.folder import RESULTS_DIR, RunFolder
-from fairlane.results.writing import write_whole
+from fairlane.results.starting import check_unused, start_folder
 from fairlane.runner.budget import Budget
 from fairlane.runner.estimate import whole_run_s
 from fairlane.runner.leftovers import registered
+from fairlane.runner.shards import describe_fit, divide, longest_shard_s, parse_fit
 from fairlane.runner.tuning.timetable import for_tuning
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.base import Say
@@ -46,21 +47,62 @@ class Proposal:
     seed: int
     runtime: str
     tuning: Tuning | None = None
+    shards: tuple[Shard, ...] = ()
+    shard: Shard | None = None  # the one that runs here
+
+    @property
+    def fitted_cpus(self) -> CpuLayout:
+        return _as_fitted(self.cpus, self.invocation)
+
+    def manifest(self, run_id: str, **more: object) -> Manifest:
+        known = {
+            name: getattr(self, name)
+            for name in ("invocation", "study", "seed", "runtime", "host", "cpus", "tuning", "shard")
+        }
+        made = {"run_id": run_id, "fairlane_version": version("fairlane"), "created_at": timestamp()}
+        return Manifest.model_validate(known | made | more)
 
 
 def propose(invocation: Invocation, seed: int | None, runtime: str) -> Proposal:
+    return _on_this_host(propose_for(read_topology(), read_host_facts(), invocation, seed, runtime))
+
+
+def propose_shard(
+    invocation: Invocation, seed: int | None, runtime: str, number: int, count: int
+) -> Proposal:
+    if seed is None:
+        raise InputError(
+            "--shard needs --seed, with the same number for every shard, so that they share one plan."
+        )
+    whole = _on_this_host(propose_for(read_topology(), read_host_facts(), invocation, seed, runtime, count))
+    return replace(whole, shard=whole.shards[number - 1])
+
+
+def propose_for(
+    topology: Topology,
+    host: HostFacts,
+    invocation: Invocation,
+    seed: int | None,
+    runtime: str,
+    shards: int = 0,
+) -> Proposal:
+    def fit_to(cpus: CpuLayout) -> str | None:
+        return invocation.fit_to or (describe_fit(cpus, host.memory_bytes) if shards else None)
+
     def study_for(cpus: CpuLayout) -> Study:
+        typed = fit_to(cpus)
         return load_study(
             invocation.study,
             overrides=invocation.overrides,
             clients=invocation.clients,
             only=invocation.only,
             rounds=invocation.rounds,
-            host=HostSize(cpus.client_cores, cpus.broker_cores, host.memory_bytes),
+            host=parse_fit(typed)
+            if typed
+            else HostSize(cpus.client_cores, cpus.broker_cores, host.memory_bytes),
             is_tuning=invocation.command == "tune",
         )
 
-    topology, host = read_topology(), read_host_facts()
     cpus = plan_cpus(topology, None)
     study = study_for(cpus)
     if study.cpus:
@@ -68,7 +110,9 @@ def propose(invocation: Invocation, seed: int | None, runtime: str) -> Proposal:
         cpus = plan_cpus(topology, study.cpus)
         study = study_for(cpus)
     seed = secrets.randbelow(10**9) if seed is None else seed
-    tuning = None
+    invocation = invocation.model_copy(update={"fit_to": fit_to(cpus)})
+    fitted_cpus, tuning = _as_fitted(cpus, invocation), None
+    memory = {"memory": parse_fit(invocation.fit_to).memory_bytes} if invocation.fit_to else {}
     if invocation.budget is not None and invocation.command == "tune":
         tuning = Tuning(budget_s=parse_budget(invocation.budget))
         study = for_tuning(study, invocation.budget, tuning.budget_s, cpus)
@@ -76,12 +120,38 @@ def propose(invocation: Invocation, seed: int | None, runtime: str) -> Proposal:
         study = Budget(
             invocation.budget,
             parse_budget(invocation.budget),
-            estimate=partial(whole_run_s, cpus=cpus, seed=seed),
-            resources=host_resources(host, cpus),
+            estimate=partial(
+                partial(longest_shard_s, count=shards) if shards else whole_run_s, cpus=fitted_cpus, seed=seed
+            ),
+            resources=host_resources(host, fitted_cpus) | memory,
             has_fixed_rounds=invocation.rounds is not None,
         ).fit(study)
+    divided = divide(study, seed, shards, fitted_cpus) if shards else ()
     study = study.with_notes(*_shared_cpus(study, cpus))
-    return Proposal(invocation, study, cpus, host, seed, runtime, tuning)
+    return Proposal(invocation, study, cpus, host, seed, runtime, tuning, tuple(divided))
+
+
+def _as_fitted(cpus: CpuLayout, invocation: Invocation) -> CpuLayout:
+    """For estimates, which every shard must make alike."""
+    if not invocation.fit_to:
+        return cpus
+    size = parse_fit(invocation.fit_to)
+    return cpus.model_copy(update={"client_cores": size.client_cores, "broker_cores": size.broker_cores})
+
+
+def _on_this_host(proposal: Proposal) -> Proposal:
+    if typed := proposal.invocation.fit_to:
+        size, cpus, memory = parse_fit(typed), proposal.cpus, proposal.host.memory_bytes
+        if (
+            size.client_cores > cpus.client_cores
+            or size.broker_cores > cpus.broker_cores
+            or size.memory_bytes > memory
+        ):
+            raise HostError(
+                f"--fit-to {typed} is more than this host has, which is {describe_fit(cpus, memory)}. "
+                "Give every shard that of the smallest host."
+            )
+    return proposal
 
 
 def _shared_cpus(study: Study, cpus: CpuLayout) -> Iterator[str]:
@@ -100,9 +170,7 @@ def all_cpus(layout: CpuLayout) -> frozenset[int]:
 
 def create_run(proposal: Proposal, out: Path | None, say: Say) -> RunFolder:
     """Builds all that the run needs. The folder appears only once that has worked."""
-    folder = RunFolder(out or _new_folder(proposal.study.name))
-    _check_unused(folder)
-    run_id = secrets.token_hex(6)
+    folder, run_id = unused_folder(proposal, out), secrets.token_hex(6)
     _check_existing_clusters(proposal.study, run_id)
     with ExitStack() as stack:
         # Before the builds, which would disturb a run that is measuring on these CPUs.
@@ -110,37 +178,15 @@ def create_run(proposal: Proposal, out: Path | None, say: Say) -> RunFolder:
         runtime = open_runtime(proposal.runtime, run_id, say)
         stack.enter_context(registered(runtime, run_id))
         builds = build_all(proposal.study, runtime, say)
-        manifest = Manifest(
-            run_id=run_id,
-            fairlane_version=version("fairlane"),
-            created_at=timestamp(),
-            invocation=proposal.invocation,
-            study=proposal.study,
-            seed=proposal.seed,
-            runtime=proposal.runtime,
-            engine=runtime.engine(),
-            host=proposal.host,
-            cpus=proposal.cpus,
-            builds=builds.records(),
-            tuning=proposal.tuning,
-        )
-        _check_unused(folder)
-        try:
-            folder.path.mkdir(parents=True, exist_ok=True)
-            if _has_private_inputs(proposal.study):
-                folder.path.chmod(0o700)
-            folder.make_logs()
-        except OSError as error:
-            raise HostError(
-                f"Cannot make {folder.path}: {error.strerror}. Name another folder with --out."
-            ) from error
-        write_whole(folder.manifest, manifest, indent=1)
+        start_folder(folder, proposal.manifest(run_id, engine=runtime.engine(), builds=builds.records()))
     return folder
 
 
-def _has_private_inputs(study: Study) -> bool:
-    """The reason of a failed trial quotes a library, which may quote a record or a cluster's address."""
-    return any(each.workload.payload.file or each.broker.external for each in study.scenarios)
+def unused_folder(proposal: Proposal, out: Path | None) -> RunFolder:
+    shard = f"-shard-{proposal.shard.number}-of-{proposal.shard.count}" if proposal.shard else ""
+    folder = RunFolder(out or _new_folder(proposal.study.name, shard))
+    check_unused(folder)
+    return folder
 
 
 def _check_existing_clusters(study: Study, run_id: str) -> None:
@@ -154,18 +200,8 @@ def _check_existing_clusters(study: Study, run_id: str) -> None:
         check_may_create(connect(scenario.broker), run_id, scenario.workload.replication)
 
 
-def _new_folder(study_name: str) -> Path:
+def _new_folder(study_name: str, ending: str) -> Path:
     slug = re.sub(r"[^\w.]+", "-", study_name).strip("-.")[:50] or "study"
-    stem = f"{datetime.now():%Y-%m-%dT%H%M}-{slug}"
+    stem = f"{datetime.now():%Y-%m-%dT%H%M}-{slug}{ending}"
     candidates = (RESULTS_DIR / (stem if number == 1 else f"{stem}-{number}") for number in count(1))
     return next(path for path in candidates if not path.exists())
-
-
-def _check_unused(folder: RunFolder) -> None:
-    path = folder.path
-    if folder.manifest.exists():
-        raise InputError(
-            f"{path} holds a run already. Go on with it by `fairlane resume`, or give --out a new folder."
-        )
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise InputError(f"{path} exists and is not an empty folder. Give --out a new or empty one.")

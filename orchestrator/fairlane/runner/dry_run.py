@@ -13,6 +13,7 @@ from fairlane.model.study import GIB, Entry, External, Payload, Scenario
 from fairlane.report.phrases import application, network
 from fairlane.runner.create import Proposal
 from fairlane.runner.estimate import whole_run_s
+from fairlane.runner.shards import shard_s
 from fairlane.study.syntax.keys import SIDES
 from fairlane.study.syntax.units import format_size
 
@@ -49,7 +50,14 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
     if not proposal.tuning:
         yield f"Results: about {max(1, round(trials * _RESULT_BYTES_A_TRIAL / 1e6))} MB"
     seconds = proposal.tuning.budget_s if proposal.tuning else whole_run_s(study, cpus, proposal.seed)
-    yield f"Time: about {format_duration(seconds)}, downloads and builds aside"
+    where = " on one host" * bool(proposal.shards)
+    yield f"Time: about {format_duration(seconds)}{where}, downloads and builds aside"
+    for shard in proposal.shards:
+        own_s = shard_s(study, proposal.seed, shard, proposal.fitted_cpus)
+        here = ", which runs here" * (shard == proposal.shard)
+        yield f"Shard {shard.title}{here}: {shard.trials} trials, about {format_duration(own_s)}"
+    if proposal.invocation.fit_to:
+        yield f"Fitted as by --fit-to {proposal.invocation.fit_to}"
     yield f"Runtime: {proposal.runtime}"
     yield from (f"Note: {note}" for note in study.notes)
 

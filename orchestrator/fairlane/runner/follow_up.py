@@ -104,7 +104,8 @@ def _open_lab(
     rebuilt = _rebuilt(manifest, run_context.builds, gaps)
     site = host.model_dump_json() + run_context.cpus.model_dump_json() + ",".join(rebuilt)
     lab = FollowUpLab(setup, run, FollowUps(run.folder), inquiry.budget_s, site=site)
-    return lab, bool(rebuilt) or (host, run_context.cpus) != (manifest.host, manifest.cpus)
+    is_elsewhere = (host, run_context.cpus) != (manifest.host, manifest.cpus) or len(manifest.hosts) > 1
+    return lab, bool(rebuilt) or is_elsewhere
 
 
 def _with_every_option(study: Study, gaps: Sequence[Gap]) -> Study:

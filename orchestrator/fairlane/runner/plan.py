@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count, groupby
 
+from fairlane.model.manifest import Manifest
 from fairlane.model.study import MIB, Broker, Scenario, Study, Warmup
 from fairlane.model.trial import Trial
 from fairlane.trials.block import Block, Slot
@@ -27,6 +28,12 @@ def plan_blocks(study: Study, seed: int) -> list[Block]:
             slots = tuple(Slot(entry, next(orders)) for entry in entries[turn:] + entries[:turn])
             blocks.append(Block(scenario, slots, number=len(blocks) + 1, round=round_number))
     return blocks
+
+
+def blocks_of(manifest: Manifest) -> list[Block]:
+    """Those that this run has to do: a shard has only some."""
+    blocks = plan_blocks(manifest.study, manifest.seed)
+    return [blocks[number - 1] for number in manifest.shard.blocks] if manifest.shard else blocks
 
 
 def broker_starts(study: Study, seed: int) -> list[Broker]:

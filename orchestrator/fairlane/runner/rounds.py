@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 
+from fairlane.host.facts import host_id
 from fairlane.model.clock import format_duration, seconds_since
 from fairlane.model.errors import HostError
 from fairlane.model.manifest import Manifest
@@ -12,7 +13,7 @@ from fairlane.results.folder import RunFolder
 from fairlane.results.writing import append_line, write_whole
 from fairlane.runner.capacity import RateGroup, probe_block, rate_groups, with_capacity
 from fairlane.runner.estimate import Estimator
-from fairlane.runner.plan import History, plan_blocks, plan_preflight
+from fairlane.runner.plan import History, blocks_of, plan_preflight
 from fairlane.runner.progress import Progress, describe
 from fairlane.runner.setup import Setup
 from fairlane.trials.block import Block, BlockRunner, Setback, Slot
@@ -30,7 +31,8 @@ class Rounds:
         self._brokers, self._progress, self._interrupts = setup.brokers, setup.progress, setup.interrupts
         self._estimator = Estimator(manifest.study, manifest.cpus, run_context.journal.read())
         self._runner = BlockRunner(run_context, self)
-        self._pending = history.unfinished(plan_blocks(manifest.study, manifest.seed))
+        self._pending = history.unfinished(blocks_of(manifest))
+        self._host = host_id(manifest.seed) if manifest.shard else None
         self._block_began_ns: int | None = None
         self._preflight_failures: list[Trial] = []
         self._probed_rate: float | None = None
@@ -44,7 +46,7 @@ class Rounds:
 
     def preflight(self) -> list[Trial]:
         """Gives the trials that failed."""
-        blocks = plan_preflight(self._manifest.study)
+        blocks = plan_preflight(self._manifest.own_study)
         self._progress.say(f"Preflight: {sum(len(block.slots) for block in blocks)} short trials.")
         for block in blocks:
             self._show("preflight")
@@ -69,11 +71,11 @@ class Rounds:
                     "fix the cause, then use `fairlane resume`."
                 )
             del self._pending[0]
-            if self._pending and self._pending[0].round != block.round:
+            if self._pending and self._pending[0].round != block.round and not self._manifest.shard:
                 refresh_report(self._run_context.folder, self._progress)
 
     def _unmeasured(self) -> list[RateGroup]:
-        return rate_groups(self._manifest.study, self._manifest.capacities)
+        return rate_groups(self._manifest.own_study, self._manifest.capacities)
 
     def _fit_rates(self, group: RateGroup) -> None:
         self._progress.say(f"Measuring the capacity for {', '.join(each.id for each in group.scenarios)}.")
@@ -91,7 +93,7 @@ class Rounds:
         for note in fitted.study.notes[len(self._manifest.study.notes) :]:
             self._progress.say(f"Note: {note}")
         self._manifest = fitted
-        self._pending = self._history.unfinished(plan_blocks(fitted.study, fitted.seed))
+        self._pending = self._history.unfinished(blocks_of(fitted))
 
     def _attempt(self, planned: Block) -> Setback | None:
         """Gives the last setback, if every try had one. A resume then tries the block again."""
@@ -123,6 +125,7 @@ class Rounds:
         self._show(f"{stage}: {block.scenario.id}, {slot.entry.client}")
 
     def record(self, trial: Trial) -> None:
+        trial = trial.model_copy(update={"host": self._host})
         with self._interrupts.held():
             append_line(self._run_context.folder.trials, trial)
             self._history.add(trial)

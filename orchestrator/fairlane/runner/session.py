@@ -4,12 +4,12 @@ import os
 from contextlib import suppress
 
 from fairlane.host.cpu_lock import hold_cpus
-from fairlane.host.facts import read_host_facts
+from fairlane.host.facts import host_id, read_host_facts
 from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import read_topology
 from fairlane.model.cpus import format_cpus
 from fairlane.model.errors import Exit, FairlaneError, HostError, InputError
-from fairlane.model.manifest import BuildRecord, Manifest
+from fairlane.model.manifest import BuildRecord, Host, Manifest
 from fairlane.model.trial import Trial
 from fairlane.results.consistency import unplanned_trial
 from fairlane.results.folder import RunFolder
@@ -17,7 +17,7 @@ from fairlane.results.journal import Event, Journal
 from fairlane.results.location import check_in_place, current_location
 from fairlane.results.lock import hold_run
 from fairlane.results.reading import read_manifest, read_run
-from fairlane.results.writing import repair_last_line, writing_to
+from fairlane.results.writing import repair_last_line, write_whole, writing_to
 from fairlane.runner.create import all_cpus
 from fairlane.runner.host_faults import explaining_host_faults
 from fairlane.runner.plan import PREFLIGHT_FROM_S, History
@@ -39,7 +39,13 @@ def work_on(folder: RunFolder, watcher: Watcher | None) -> None:
             _write_answers(folder, manifest, progress)
             journal.write("finished")
             return
+        if manifest.shards:
+            raise InputError(
+                f"{folder.path} is a merged run. Resume its shards where they ran, and merge again."
+            )
         _check_same_host(manifest)
+        if manifest.shard and host_id(manifest.seed) not in manifest.hosts:
+            manifest = note_host(folder, manifest, Host(facts=read_host_facts(), cpus=manifest.cpus))
         journal.write("started", pid=os.getpid())
         try:
             with explaining_host_faults(folder), set_up(folder, manifest, progress, interrupts) as setup:
@@ -58,6 +64,14 @@ def work_on(folder: RunFolder, watcher: Watcher | None) -> None:
         _write_answers(folder, manifest, progress)
         journal.write("finished")
         progress.say("Finished.")
+
+
+def note_host(folder: RunFolder, manifest: Manifest, host: Host) -> Manifest:
+    """A shard goes on here."""
+    hosts = manifest.hosts | {host_id(manifest.seed): host}
+    manifest = manifest.model_copy(update={"hosts": hosts, "host": host.facts, "cpus": host.cpus})
+    write_whole(folder.manifest, manifest, indent=1)
+    return manifest
 
 
 def exit_code_of(trials: tuple[Trial, ...]) -> Exit:

@@ -10,7 +10,7 @@ from fairlane.results.lock import running_pid
 from fairlane.results.reading import read_run
 from fairlane.runner.capacity import rate_groups
 from fairlane.runner.estimate import Estimator
-from fairlane.runner.plan import History, plan_blocks
+from fairlane.runner.plan import History, blocks_of
 from fairlane.runner.tuning.timetable import spent_s
 
 State = Literal["running", "finished", "stopped", "died"]
@@ -51,17 +51,20 @@ def read_status(folder: RunFolder) -> Status:
     pid = running_pid(folder)
     run, events = read_run(folder), Journal(folder).read()
     manifest, history = run.manifest, History(run.records)
-    pending = history.unfinished(plan_blocks(manifest.study, manifest.seed))
+    pending = history.unfinished(blocks_of(manifest))
     last = next(
         (event for event in reversed(events) if event.event in ("started", "stopped", "finished")), None
     )
     state = _state(pid, last, is_complete=not pending)
+    if state == "died" and folder.deployment.exists():  # its pods need no process here
+        state = "running"
     to_come = [] if state == "finished" else pending
     broker_events = [event.event for event in events if event.event in ("started", "broker", "broker-warm")]
     has_broker = bool(pid and pending) and broker_events[-1:] == ["broker-warm"]
     estimator = Estimator(manifest.study, manifest.cpus, events)
     seconds_left = estimator.seconds(to_come, pending[0].scenario.broker if has_broker else None)
-    seconds_left += estimator.probes_s(rate_groups(manifest.study, manifest.capacities))
+    seconds_left += estimator.probes_s(rate_groups(manifest.own_study, manifest.capacities))
+    seconds_left /= manifest.shards or 1
     searched = FollowUps(folder, "tune").trials() if manifest.is_searching else None
     if manifest.tuning and searched is not None:
         seconds_left = max(0, manifest.tuning.budget_s - spent_s([*run.records, *searched], events))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import platform
 import re
 import shutil
@@ -12,7 +13,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from fairlane.clients.library import Library
-from fairlane.model.errors import HostError
+from fairlane.model.errors import HostError, InputError
 from fairlane.model.manifest import BuildRecord
 from fairlane.model.study import Option
 from fairlane.runtimes.base import Runtime, Say, Toolchain, ToolchainInfo
@@ -115,6 +116,10 @@ def _planned_record(recipe: Recipe, runtime_name: str, tools: ToolchainInfo) -> 
 
 def _build(runtime: Runtime, recipe: Recipe, build: Build, say: Say) -> None:
     title = f"{recipe.name} {recipe.version}"
+    if os.environ.get("FAIRLANE_PREBUILT"):
+        raise InputError(
+            f"The image lacks this build of {title}. Run `make image` for this study, with its --set."
+        )
     log = build.path.with_name(f"{build.path.name}.log")
     try:
         if build.path.exists():  # damaged, or left by a build that failed or was interrupted

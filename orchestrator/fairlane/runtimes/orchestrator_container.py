@@ -9,7 +9,6 @@ import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
 from pathlib import Path
 
 from docker.types import Mount
@@ -18,20 +17,19 @@ from fairlane.host.cpu_lock import lock_folder
 from fairlane.host.kernel import allowed_cpus
 from fairlane.model.cpus import format_cpus
 from fairlane.model.errors import Exit, FairlaneError, InputError
-from fairlane.model.paths import PACKAGE, bundled, cache_dir
+from fairlane.model.paths import cache_dir
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.containers.container import Container, Spec, bind
 from fairlane.runtimes.containers.engine import DEFAULT_SOCKET, Engine
 from fairlane.runtimes.containers.host_settings import MOUNT, WITH_SETTINGS, apt_mirror, staged_settings
-from fairlane.runtimes.containers.orchestrator_image import orchestrator_image
+from fairlane.runtimes.containers.orchestrator_image import copy_package, orchestrator_image
 from fairlane.runtimes.scratch import cache_folder, remove_scratch, scratch_dir
-from fairlane.runtimes.sources import copy_source
 
 _SOCKET = "/run/engine.sock"
 _LOCKS = "/run/fairlane-locks"
 _GRACE_S = 60
 _FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_PASSED_ON = ("FAIRLANE_BASE_IMAGE", "NO_COLOR", "COLUMNS", "TZ")
+_PASSED_ON = ("FAIRLANE_BASE_IMAGE", "FAIRLANE_NODE_IMAGE", "NO_COLOR", "COLUMNS", "TZ")
 # The image's own, which a mount would hide.
 _SYSTEM_FOLDERS = frozenset(
     map(Path, ("/", "/bin", "/dev", "/etc", "/lib", "/opt", "/proc", "/run", "/sys", "/usr"))
@@ -49,7 +47,7 @@ def run_in_container(argv: list[str], say: Say) -> int:
     engine, run_id = Engine(), f"orchestrator-{uuid.uuid4().hex[:12]}"
     try:
         image = orchestrator_image(engine, run_id, say)
-        code = _copy_package(scratch_dir(run_id))
+        code = copy_package(scratch_dir(run_id))
         with staged_settings(scratch_dir(run_id)) as settings:
             spec = Spec(
                 run_id,
@@ -84,21 +82,6 @@ def shared_folders(argv: list[str]) -> list[Path]:
     folders |= {path.resolve() for path in (*folders, Path.cwd() / "results") if path.is_dir()}
     mounted = {*folders, cache_dir()}
     return sorted(folder for folder in folders - {cache_dir()} if mounted.isdisjoint(folder.parents))
-
-
-def _copy_package(scratch: Path) -> Path:
-    """Laid out as in a wheel. The cache is shared with the engine's VM; an installation may not be."""
-    package = scratch / "code" / "fairlane"
-    copy_source(PACKAGE, package)
-    if not (package / "bundled").exists():
-        for folder in (bundled("docker"), *bundled("docker").parent.glob("harness-*")):
-            copy_source(folder, package / "bundled" / folder.name)
-    about = package.with_name(f"fairlane-{version('fairlane')}.dist-info")
-    about.mkdir()
-    (about / "METADATA").write_text(
-        f"Metadata-Version: 2.1\nName: fairlane\nVersion: {version('fairlane')}\n"
-    )
-    return package.parent
 
 
 def _environment(code: Path) -> dict[str, str]:

@@ -52,7 +52,7 @@ def run(nodes, folder, client, scenario):
     return trial
 
 
-@pytest.mark.parametrize("name", HARNESSES)
+@pytest.mark.parametrize("name", [name for name in HARNESSES if name != "kafka-go"])  # it has no idempotence
 def test_with_full_guarantees_a_killed_leader_costs_no_record(nodes, tmp_path, name):
     needs.compiler_of(name)
     trial = run(nodes, tmp_path, {"library": name}, SAFE | fault("kill-broker", "6s"))

@@ -183,7 +183,11 @@ def test_every_file_that_a_run_needs_counts_as_the_product():
     listing = ["git", "ls-files", "--", "orchestrator/fairlane", "harness-*", "docker"]
     tracked = set(subprocess.check_output(listing, cwd=checkout, text=True).splitlines())
     left_out = tracked - set(map(str, product_files(checkout, print)))
-    assert left_out == {"harness-c/.clang-format", "harness-node/eslint.config.js", "harness-rust/rustfmt.toml"}
+    assert left_out == {
+        "harness-c/.clang-format",
+        "harness-node/eslint.config.js",
+        "harness-rust/rustfmt.toml",
+    }
 
 
 def test_code_is_not_replaced_under_a_running_run(laptop):

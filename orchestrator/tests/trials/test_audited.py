@@ -20,6 +20,8 @@ SESSIONS = {
     "franz-go": {"SessionTimeout": 6000},
     "sarama": {},
     "confluent-kafka": {"session.timeout.ms": 6000},
+    "confluent-kafka-go": {"session.timeout.ms": 6000},
+    "kafka-go": {"SessionTimeout": 6000, "CommitInterval": 5000},
 }
 
 

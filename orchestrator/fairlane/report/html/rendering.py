@@ -14,7 +14,7 @@ from fairlane.model.flags import FLAGS
 from fairlane.model.metrics import AUDIT_COUNTS
 from fairlane.model.study import ROLES_OF_KIND
 from fairlane.model.trial import ThreadRole
-from fairlane.report import templating
+from fairlane.report import hosts, templating
 from fairlane.report.audits import audits_of
 from fairlane.report.html import columns, figures
 from fairlane.report.html.claim_chart import claim_chart
@@ -40,6 +40,7 @@ _HELPERS = {
     "fault_timeline": fault_timeline,
     "figures": figures,
     "format_cpus": format_cpus,
+    "hosts": hosts,
     "number": number,
     "options_of": options_of,
     "overview_of": overview_of,

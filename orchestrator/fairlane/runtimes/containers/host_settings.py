@@ -29,7 +29,14 @@ _PIP_KEYS = ("index-url", "extra-index-url", "trusted-host", "proxy", "timeout",
 _CARGO_VARIABLE = re.compile(r"CARGO_(REGISTRIES_.+|NET_(RETRY|OFFLINE)|HTTP_(PROXY|TIMEOUT|MULTIPLEXING))")
 _CARGO_TABLES = ("source", "registries", "http")  # the others name the host's linkers, flags and folders
 _GO_VARIABLES = ("GOPROXY", "GONOPROXY", "GOPRIVATE", "GOSUMDB", "GONOSUMDB", "GOINSECURE")
-_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "NODE_EXTRA_CA_CERTS")
+_CA_VARIABLES = (
+    "SSL_CERT_FILE",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "PIP_CERT",
+    "CARGO_HTTP_CAINFO",
+    "NODE_EXTRA_CA_CERTS",
+)
 _NPM_VARIABLE = re.compile(r"npm_config_(registry|https?_proxy|proxy|noproxy)", re.IGNORECASE)
 
 

@@ -6,7 +6,7 @@ from importlib import metadata
 from pathlib import Path
 
 from fairlane.model.errors import HostError
-from fairlane.model.paths import bundled
+from fairlane.model.paths import PACKAGE, bundled
 from fairlane.runtimes.base import Say, Toolchain
 from fairlane.runtimes.build_errors import build_error
 from fairlane.runtimes.containers.container import Spec
@@ -15,6 +15,7 @@ from fairlane.runtimes.containers.images import ensure_image, toolchain_image
 from fairlane.runtimes.containers.steps import run_step
 from fairlane.runtimes.progress import showing_progress
 from fairlane.runtimes.scratch import cache_folder, scratch_dir
+from fairlane.runtimes.sources import copy_source
 
 # As constraints, the lock adds none of the developers' tools. pip cannot take hashes that way.
 _DOWNLOAD = (
@@ -23,8 +24,8 @@ _DOWNLOAD = (
 )
 
 
-def orchestrator_image(engine: Engine, run_id: str, say: Say) -> str:
-    python_image = toolchain_image(engine, Toolchain("python"), say)
+def orchestrator_image(engine: Engine, run_id: str, say: Say, base: str | None = None) -> str:
+    python_image = base or toolchain_image(engine, Toolchain("python"), say)
     names, lock = _dependencies(), bundled("requirements.lock").read_text()
 
     def wheels() -> dict[str, Path]:
@@ -41,6 +42,19 @@ def orchestrator_image(engine: Engine, run_id: str, say: Say) -> str:
 
     arguments, content = {"BASE_IMAGE": python_image}, " ".join(names) + lock
     return ensure_image(engine, "orchestrator", arguments, say, depends_on=content, more_files=wheels)
+
+
+def copy_package(scratch: Path) -> Path:
+    """Laid out as in a wheel. The cache is shared with the engine's VM; an installation may not be."""
+    package, version = scratch / "code" / "fairlane", metadata.version("fairlane")
+    copy_source(PACKAGE, package)
+    if not (package / "bundled").exists():
+        for folder in (bundled("docker"), *bundled("docker").parent.glob("harness-*")):
+            copy_source(folder, package / "bundled" / folder.name)
+    about = package.with_name(f"fairlane-{version}.dist-info")
+    about.mkdir()
+    (about / "METADATA").write_text(f"Metadata-Version: 2.1\nName: fairlane\nVersion: {version}\n")
+    return package.parent
 
 
 def check_hashes(wheels: Path, lock: str) -> None:

@@ -125,7 +125,9 @@ class DockerRuntime:
         """Asked of a pinned container, so an engine that cannot pin is refused before any build."""
         scratch = scratch_dir(self._run_id)
         self._engine.hand_over(scratch)
-        spec = Spec(self._run_id, "check", image, ("/bin/sh", "-ec", LANGUAGES[language].version_script), scratch)
+        spec = Spec(
+            self._run_id, "check", image, ("/bin/sh", "-ec", LANGUAGES[language].version_script), scratch
+        )
         container = self._start(
             spec, frozenset({min(allowed_cpus())}), launch_with_sdk, lambda started: started
         )

@@ -23,7 +23,7 @@ def run_step(engine: Engine, spec: Spec, log: Path) -> int:
         for folder in (scratch_dir(spec.run_id), spec.cwd):
             engine.hand_over(folder)
         elsewhere = [] if spec.cwd.is_relative_to(cache_dir()) else [bind(spec.cwd)]
-        mounts = [*elsewhere, bind(settings, MOUNT)]
+        mounts = [*spec.mounts, *elsewhere, bind(settings, MOUNT)]
         container = Container(
             engine, replace(spec, command=(*WITH_SETTINGS, *spec.command), mounts=mounts, folders=[settings])
         )

@@ -25,7 +25,9 @@ def find(language: Language, version: str | None, say: Say) -> HostToolchain:
 
 def inspect(language: Language) -> list[Tool]:
     found = f"Python {platform.python_version()}" if find_spec("ensurepip") else None
-    return [Tool(language.title, found, "it has no venv module, which Python clients are built with", ("venv",))]
+    return [
+        Tool(language.title, found, "it has no venv module, which Python clients are built with", ("venv",))
+    ]
 
 
 def python_folder() -> Path:

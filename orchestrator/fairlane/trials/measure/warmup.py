@@ -35,7 +35,10 @@ def why_cold(usage: Usage) -> str | None:
             waited = f", and waited for one {use.waiting:.0%} of the time" if use.running < limit else ""
             return f"the {name}'s JIT used {use.running:.0%} of a core in the window{waited}"
     for name, process in usage.processes.items():
-        if process.compiled_bytes > _COLD_WORKER_JIT_CORES * _CODE_BYTES_A_CORE_SECOND * process.wall_ns / SECOND:
+        if (
+            process.compiled_bytes
+            > _COLD_WORKER_JIT_CORES * _CODE_BYTES_A_CORE_SECOND * process.wall_ns / SECOND
+        ):
             return f"the {name}'s JIT made {process.compiled_bytes:,} bytes of code in the window"
     return None
 
@@ -57,7 +60,9 @@ class WarmupGauge:
     def __enter__(self) -> Self:
         context, layout = self._group.context, self._group.context.run_context.cpus
         compiling = [
-            each for each in self._group.workers if "jit" in dict(context.harness_of(each.role).library.threads).values()
+            each
+            for each in self._group.workers
+            if "jit" in dict(context.harness_of(each.role).library.threads).values()
         ]
         if self._warmup.is_auto and layout.client_cores <= len(compiling):
             self._moved = compiling

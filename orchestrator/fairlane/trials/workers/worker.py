@@ -192,7 +192,15 @@ class Worker:
         self.next_due_ns = counts.next_due_ns or self.next_due_ns
         add_sample(
             self.points,
-            Point(counts.at_ns, self.messages, counts.bytes, counts.gc_ns, self.backlog, counts.polls, counts.compiled_bytes),
+            Point(
+                counts.at_ns,
+                self.messages,
+                counts.bytes,
+                counts.gc_ns,
+                self.backlog,
+                counts.polls,
+                counts.compiled_bytes,
+            ),
             self._edges_ns,
         )
         for outcome, ranges in counts.audit.items():

@@ -1,0 +1,32 @@
+"""Makes a run's folder."""
+
+from fairlane.model.errors import HostError, InputError
+from fairlane.model.manifest import Manifest
+from fairlane.results.folder import RunFolder
+from fairlane.results.writing import write_whole
+
+
+def check_unused(folder: RunFolder) -> None:
+    path = folder.path
+    if folder.manifest.exists():
+        raise InputError(
+            f"{path} holds a run already. Go on with it by `fairlane resume`, or give --out a new folder."
+        )
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} exists and is not an empty folder. Give --out a new or empty one.")
+
+
+def start_folder(folder: RunFolder, manifest: Manifest) -> None:
+    check_unused(folder)
+    # The reason of a failed trial quotes a library, which may quote a record or a cluster's address.
+    is_private = any(each.workload.payload.file or each.broker.external for each in manifest.study.scenarios)
+    try:
+        folder.path.mkdir(parents=True, exist_ok=True)
+        if is_private:
+            folder.path.chmod(0o700)
+        folder.make_logs()
+    except OSError as error:
+        raise HostError(
+            f"Cannot make {folder.path}: {error.strerror}. Name another folder with --out."
+        ) from error
+    write_whole(folder.manifest, manifest, indent=1)
