@@ -21,6 +21,7 @@ PARTS = (
     "explain",
     "tune",
     "audit",
+    "shards",
 )
 
 

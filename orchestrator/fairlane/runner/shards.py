@@ -118,7 +118,7 @@ def _shares(study: Study, seed: int, estimator: Estimator) -> list[_Share]:
 
     def find(number: int) -> int:
         while leader[number] != number:
-            number = leader[number] = leader[leader[number]]
+            number = leader[number]
         return number
 
     def tie(tied: Iterable[Block]) -> None:
