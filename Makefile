@@ -77,7 +77,8 @@ lint: $(READY) ## run the linters and the type checker
 	$(VENV)/bin/lint-imports
 	sh harness-rust/lint.sh
 	sh harness-go/lint.sh
-	sh harness-node/lint.sh
+	node=$$($(VENV)/bin/python -c 'from fairlane.runtimes.toolchains import node; print(node.folder())') \
+		&& PATH="$$node:$$PATH" sh harness-node/lint.sh
 	cd orchestrator/fairlane/kafka/relay && test -z "$$(gofmt -l .)" && CGO_ENABLED=0 go vet -trimpath .
 
 bench: $(READY) ## measure fairlane itself; ONLY=overhead or LIBRARY=java picks one part

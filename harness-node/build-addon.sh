@@ -5,6 +5,7 @@ folder=node_modules/$1
 # Its static build would download OpenSSL and the codecs, and node-gyp the headers that lie beside node.
 npm_config_nodedir=$(node -p "path.resolve(process.execPath, '../..')")
 export CKJS_LINKING=dynamic npm_config_nodedir
+export CXXFLAGS="${CXXFLAGS:-} -idirafter $npm_config_nodedir/include" # for a Node.js that shares its libuv
 npm rebuild --foreground-scripts --ignore-scripts=false "$1"
 
 # librdkafka's configure script quietly leaves out what it lacks the headers for.

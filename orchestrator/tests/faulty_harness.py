@@ -92,6 +92,8 @@ def tamper(message):
         message.pop("audit", None)
     if message["type"] == "hello" and fault == "reports-another-hash":
         message["pool_sha256"] = "0" * 64
+    if "at_ns" in message and message["type"] in ("tick", "done") and fault == "keeps-making-code":
+        message["compiled_bytes"] = time.monotonic_ns() // 1000
     if message["type"] == "hello" and fault == "has-another-clock":
         message["at_ns"] = time.time_ns()
     if message["type"] == "passed" and fault == "miscounts-digest":

@@ -59,8 +59,8 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
     if (opaque) deliveries.redeem(opaque as Ticket, error);
     deliveries.count(1, size + (key?.length ?? 0), error);
   });
-  producer.setPollInBackground(true);
   await connect(producer, instance);
+  producer.setPollInBackground(true); // before it is connected, this ends the process with SIGSEGV
   return {
     effective: effectiveOf(job),
     offer({ topic, partition }, { key, value, headers }, ticket) {

@@ -1,8 +1,8 @@
 """Topics, offsets and groups."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import Future
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any
 
@@ -52,7 +52,8 @@ def quiet_connection(connection: Connection) -> dict[str, Any]:
 
 class Admin:
     def __init__(self, connection: Connection) -> None:
-        self._client: Any = AdminClient(quiet_connection(connection))
+        self._settings = quiet_connection(connection)
+        self._client: Any = AdminClient(self._settings)
 
     def describe(self, timeout_s: float) -> tuple[str, int] | None:
         """The cluster's id and its number of brokers. None unless one answers."""
@@ -106,14 +107,14 @@ class Admin:
 
     def delete_groups(self, groups: Sequence[str]) -> None:
         """One whose members have yet to time out stays. With its topic gone, the broker then drops it."""
-        for future in self._client.delete_consumer_groups(list(groups), request_timeout=_TIMEOUT_S).values():
-            with suppress(KafkaException, TimeoutError):
-                future.result(_TIMEOUT_S)
+        asked = self._client.delete_consumer_groups(list(groups), request_timeout=_TIMEOUT_S)
+        with suppress(BrokerLostError, RefusedError):
+            self._from_coordinators(asked.values())
 
     def are_stable(self, groups: Sequence[str], members: int, partitions: int) -> bool:
         """Whether each group has all its members, and has shared out all its partitions."""
         try:
-            found = _results(
+            found = self._from_coordinators(
                 self._client.describe_consumer_groups(list(groups), request_timeout=_TIMEOUT_S).values()
             )
         except BrokerLostError:  # as while its coordinator moves
@@ -134,7 +135,7 @@ class Admin:
                 [ConsumerGroupTopicPartitions(group, starts)], request_timeout=_TIMEOUT_S
             )
             try:
-                (answer,) = _results(asked.values())
+                (answer,) = self._from_coordinators(asked.values())
                 if cause := next((each.error for each in answer.topic_partitions if each.error), None):
                     raise _error_for(cause)
                 return
@@ -147,7 +148,7 @@ class Admin:
         asked = self._client.list_consumer_group_offsets(
             [ConsumerGroupTopicPartitions(group)], request_timeout=_TIMEOUT_S
         )
-        (found,) = _results(asked.values())
+        (found,) = self._from_coordinators(asked.values())
         return any(each.offset > 0 and not _is_own_commit(each) for each in found.topic_partitions)
 
     def end_offsets(self, topics: Sequence[str], partitions: int) -> Offsets:
@@ -157,6 +158,13 @@ class Admin:
         for where, result in zip(futures, _results(futures.values()), strict=True):
             offsets[where.topic][where.partition] = result.offset
         return offsets
+
+    def _from_coordinators(self, asked: Collection[Future[Any]]) -> list[Any]:
+        """librdkafka aborts the process if it reaches a coordinator after a request to it has timed out."""
+        wait(asked, _TIMEOUT_S + 5)
+        if not all(future.done() and not future.exception() for future in asked):
+            self._client = AdminClient(self._settings)  # which ends the one that holds the request
+        return _results(asked)
 
 
 def total_of(offsets: Offsets) -> int:

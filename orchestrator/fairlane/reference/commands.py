@@ -31,6 +31,7 @@ _TAIL = """
 | `FAIRLANE_CACHE` | where builds and downloads go. By default `~/.cache/fairlane` |
 | `FAIRLANE_TMPFS` | a folder on a tmpfs for the broker's logs. By default `/dev/shm` |
 | `FAIRLANE_LOCK_DIR` | where runs reserve their CPUs. By default `/tmp/fairlane-cpu-locks` |
+| `FAIRLANE_POD_PATIENCE_S` | the seconds that a run on Kubernetes waits for a pod to start. By default 600 |
 """
 
 

@@ -4,7 +4,9 @@ description: |
   Three nodes, three replicas and min.insync.replicas=2.
 
 rounds: 3
-clients: [java, librdkafka, rust-rdkafka, confluent-kafka, kafka-python, aiokafka, franz-go, sarama]
+clients:
+  [java, librdkafka, rust-rdkafka, confluent-kafka, kafka-python, aiokafka, franz-go, sarama, kafka-go,
+   confluent-kafka-go, kafkajs, platformatic-kafka, confluent-kafka-javascript]
 
 broker: {nodes: 3, heap: 512MiB, storage_size: 3GiB, warmup: 15s} # no speed is measured
 

@@ -8,6 +8,7 @@ import time
 
 import psutil
 import pytest
+from fairlane.clients import builtin_libraries, load_library
 from confluent_kafka.admin import NewTopic
 
 import container_engine
@@ -19,16 +20,7 @@ from secured_broker import PASSWORD, secured_broker
 from studies import CONSUME, LATENCY, PRODUCE, faulty_client, write_study
 
 pytestmark = pytest.mark.broker
-LIBRARIES = [
-    "java",
-    "confluent-kafka",
-    "rust-rdkafka",
-    "librdkafka",
-    "kafka-python",
-    "aiokafka",
-    "franz-go",
-    "sarama",
-]
+LIBRARIES = [name for name in builtin_libraries() if load_library(name).hashed]
 TELLING = PASSWORD[-6:]  # the same however the rest is escaped
 PACED = PRODUCE | {"rate": 500}
 
@@ -89,7 +81,9 @@ def test_every_library_runs_over_sasl_ssl_and_no_password_is_left(cluster, tmp_p
         study_on(file, clients, PRODUCE, in_group, CONSUME | {"clients": ["java"]}, allow_unpaced=True),
     )
 
-    assert [trial.status for trial in stored.trials] == ["ok"] * 20
+    assert [trial.status for trial in stored.trials] == ["ok"] * (2 * len(LIBRARIES) + 4)
+    produced = [each for each in stored.trials if each.scenario == PRODUCE["name"] and each.client in LIBRARIES]
+    assert all("hash" in each.verified for each in produced)
     for trial in stored.trials:
         assert "127.0.0.1" not in str(trial.workers[0].effective)
         assert {"broker_cores", "requests_per_s"} <= trial.unavailable.keys() - trial.figures.keys()

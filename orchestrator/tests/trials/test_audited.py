@@ -22,6 +22,9 @@ SESSIONS = {
     "confluent-kafka": {"session.timeout.ms": 6000},
     "confluent-kafka-go": {"session.timeout.ms": 6000},
     "kafka-go": {"SessionTimeout": 6000, "CommitInterval": 5000},
+    "kafkajs": {"sessionTimeout": 6000},
+    "platformatic-kafka": {"sessionTimeout": 6000, "autocommit": 5000},
+    "confluent-kafka-javascript": {"session.timeout.ms": 6000},
 }
 
 

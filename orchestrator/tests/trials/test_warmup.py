@@ -53,6 +53,11 @@ def test_a_jvm_measures_again_and_keeps_nothing_of_the_cold_window(run, monkeypa
     assert "." not in trial.files  # the first workers
 
 
+def test_a_window_in_which_a_harness_reports_new_code_is_cold(run, tmp_path):
+    (trial,) = run({"v8": faulty_client(tmp_path, "keeps-making-code")}, PRODUCE | {"duration": "1s"})
+    assert "bytes of code in the window" in trial.flags["cold"]
+
+
 @pytest.mark.usefixtures("hasty")
 def test_a_harness_that_cannot_forget_a_window_starts_again(run, tmp_path):
     client = faulty_client(tmp_path, f"compiles-in-{tmp_path / 'once'}")

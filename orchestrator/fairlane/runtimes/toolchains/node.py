@@ -36,6 +36,11 @@ def find(language: Language, version: str | None, say: Say) -> HostToolchain:
     return HostToolchain({"node": node.version}, (python_folder(), node.folder))  # node-gyp runs Python
 
 
+def folder() -> Path:
+    """For the harness's linters and unit tests."""
+    return (_installed() or _fetch(lambda _: None)).folder
+
+
 def inspect(language: Language) -> list[Tool]:
     node = _installed()
     return [Tool(language.title, node.version if node else None, f"{_WANTED} is {FETCHED}", ("node",))]
