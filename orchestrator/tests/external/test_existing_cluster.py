@@ -8,11 +8,11 @@ import time
 
 import psutil
 import pytest
-from fairlane.clients import builtin_libraries, load_library
 from confluent_kafka.admin import NewTopic
 
 import container_engine
 import needs
+from fairlane.clients import builtin_libraries, load_library
 from fairlane.kafka.certificates import Authority
 from key_stores import KEY_PASSWORD, STORE_PASSWORD, write_stores
 from runs import COMMAND, Run, fairlane, until
@@ -82,7 +82,9 @@ def test_every_library_runs_over_sasl_ssl_and_no_password_is_left(cluster, tmp_p
     )
 
     assert [trial.status for trial in stored.trials] == ["ok"] * (2 * len(LIBRARIES) + 4)
-    produced = [each for each in stored.trials if each.scenario == PRODUCE["name"] and each.client in LIBRARIES]
+    produced = [
+        each for each in stored.trials if each.scenario == PRODUCE["name"] and each.client in LIBRARIES
+    ]
     assert all("hash" in each.verified for each in produced)
     for trial in stored.trials:
         assert "127.0.0.1" not in str(trial.workers[0].effective)

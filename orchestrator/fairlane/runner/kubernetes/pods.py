@@ -24,6 +24,7 @@ from fairlane.runtimes.locks import cache_lock
 _ASK_EVERY_S = 1.0
 _FETCH_EVERY_S = 120.0  # each fetch starts a pod, perhaps beside one that measures
 _PATIENCE_S = 600.0  # for a new node, and its pull of the image
+_NEVER_RAN = "no pod started"
 _FOR_THE_JOB = ("Job", "ConfigMap", "Secret")
 
 
@@ -62,15 +63,15 @@ class Pods:
             if self._shards.exists():
                 raise InputError(f"The volume of {self._folder.path} is gone, so it cannot go on. Run anew.")
             cluster.create(objects.volume(deployment))
+        self._journal.write("started")
         try:
             for each in needed:
                 cluster.create(each)
-            self._journal.write("started")
             self._say(f"Made the Job {self._name} in the namespace {cluster.namespace}.")
             self._await_start(self._pods, (self._name,))
         except HostError as error:
             self._remove_job()
-            self._journal.write("stopped", detail=str(error))
+            self._journal.write("stopped", name=_NEVER_RAN, detail=str(error))
             raise HostError(
                 f"{error}\n`fairlane resume` tries again, and `fairlane clean` removes the volume."
             ) from error
@@ -105,7 +106,7 @@ class Pods:
         """Fetches what is new, and gives a line for each shard."""
         job, pods = self._cluster.get("Job", self._name), self._pods()
         has_results = self._shards.exists() or any(trouble.phase_of(pod) != "Pending" for pod in pods)
-        if has_results or (job is None and self._is_bound()):
+        if has_results or (job is None and self._may_have_run() and self._is_bound()):
             self._fetch()
         newest = {
             trouble.shard_of(pod): pod
@@ -143,6 +144,11 @@ class Pods:
     def _pods(self, role: str = "shard") -> list[Object]:
         selector = f"{RUN_LABEL}={self._deployment.manifest.run_id},{ROLE_LABEL}={role}"
         return self._cluster.list("Pod", label_selector=selector)
+
+    def _may_have_run(self) -> bool:
+        """If not, there is nothing to fetch, and a reader could not start either."""
+        marks = [each.name or each.event for each in self._journal.read()]
+        return marks.count("started") > marks.count(_NEVER_RAN)
 
     def _is_bound(self) -> bool:
         claim = self._cluster.get("PersistentVolumeClaim", self._name) or {}
