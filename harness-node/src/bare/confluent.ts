@@ -6,10 +6,11 @@ import { job, partitions, type Pass, progress, serve, topic, values } from "./se
 
 const producer = job.role === "produce" ? new kafka.Producer({ ...job.settings, dr_cb: true }) : undefined;
 const consumer = producer ? undefined : new kafka.KafkaConsumer(job.settings, {});
-producer?.setPollInBackground(true);
 producer?.on("delivery-report", (error) => error ?? progress.acknowledged++);
 consumer?.setDefaultConsumeTimeout(1);
 await once((producer ?? consumer!).connect({ topic }), "ready");
+// Before the connection, this call crashes the addon.
+producer?.setPollInBackground(true);
 
 let next = 0;
 function produce(): void {

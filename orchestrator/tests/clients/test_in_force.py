@@ -108,7 +108,10 @@ def test_every_guarantee_is_known_and_acks_agree_with_idempotence(name):
     assert terms_of(name, {}).keys() >= {"acks", IDEMPOTENCE, "compression.type"}
     assert terms_of(name, {}, "consume").keys() >= {"isolation.level", "check.crcs"}
     assert terms_of(name, {"acks": "1"})[IDEMPOTENCE] == "false"
-    assert terms_of(name, {IDEMPOTENCE: "true"})["acks"] == "all"
+    if name == "kafka-go":
+        assert "cannot honour" in translated(name, {IDEMPOTENCE: "true"}).obstacles[0]
+    else:
+        assert terms_of(name, {IDEMPOTENCE: "true"})["acks"] == "all"
 
 
 @pytest.mark.parametrize(
@@ -158,8 +161,15 @@ def test_a_mistake_in_a_maps_changes_is_named(tmp_path, keys, said):
         own_library(tmp_path, **keys)
 
 
-@pytest.mark.parametrize("role", ["produce", "consume"])
-@pytest.mark.parametrize("name", LIBRARIES)
+@pytest.mark.parametrize(
+    ("name", "role"),
+    [
+        (name, role)
+        for name in LIBRARIES
+        for role in ("produce", "consume")
+        if (name, role) != ("kafka-go", "consume")  # its Reader has no such timeout
+    ],
+)
 def test_a_timeout_of_twenty_minutes_leaves_out_no_library(name, role):
     in_force = terms_of(name, LONG_TIMEOUT, role)["request.timeout.ms"]
     assert int(in_force) >= 300000

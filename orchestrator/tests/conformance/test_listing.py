@@ -14,7 +14,8 @@ def test_clients_lists_what_each_library_supports():
 
 
 def test_a_missing_compiler_is_listed_with_its_fix(tmp_path):
-    listed = fairlane("clients", env=os.environ | {"PATH": str(tmp_path), "CARGO_HOME": str(tmp_path)}).stdout
+    bare = dict.fromkeys(("PATH", "HOME", "CARGO_HOME"), str(tmp_path))
+    listed = fairlane("clients", env=os.environ | bare).stdout
     assert "no: Rust and C: no cargo" in listed.partition("rust-rdkafka")[2]
     assert "--runtime docker" in listed
 

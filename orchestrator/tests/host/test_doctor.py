@@ -85,7 +85,7 @@ def test_this_host_can_run_and_is_left_as_it_was(tmp_path, capsys):
 
 
 def test_missing_tools_are_named_and_do_not_rule_a_run_out(tmp_path, monkeypatch):
-    for name in ("PATH", "CARGO_HOME"):
+    for name in ("PATH", "HOME", "CARGO_HOME"):
         monkeypatch.setenv(name, str(tmp_path))
     examination = examining.examine()
     found = complaints(examination.findings)

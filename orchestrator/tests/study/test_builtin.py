@@ -22,7 +22,8 @@ def published():
 def test_every_client_can_run_every_scenario_on_a_small_host(name):
     study = load_study(name, host=HostSize(1, 1, 8 * GIB))
     assert study.name == name
-    assert [entry for scenario in study.scenarios for entry in scenario.entries if entry.skip] == []
+    skipped = [(each.id, entry.client) for each in study.scenarios for entry in each.entries if entry.skip]
+    assert skipped == [("kill-broker/guarantees", "kafka-go")] * (name == "failover")  # it has no idempotence
 
 
 def test_the_published_host_gets_the_published_set_up(published):
@@ -70,8 +71,8 @@ def test_a_study_about_defaults_matches_nothing(name):
 
 def test_the_bindings_get_equal_settings():
     for scenario in load_study("bindings").scenarios:
-        c, rust, python = scenario.entries
-        assert c.settings == rust.settings == python.settings
+        c, *bindings = scenario.entries
+        assert [each.settings for each in bindings] == [c.settings] * 4
         if "consume" in c.settings:
             assert {entry.options["poll_batch"] for entry in scenario.entries} == {500}
 

@@ -14,7 +14,13 @@ from fairlane.study.migration import translate_file
 from study_files import entries, load, one_scenario
 
 LIBRARIES = [name for name in builtin_libraries() if load_library(name).hashed]
-HASHES = {"confluent-kafka": "crc32", "librdkafka": "crc32", "rust-rdkafka": "crc32", "sarama": "fnv1a"}
+HASHES = {
+    **dict.fromkeys(("librdkafka", "rust-rdkafka", "confluent-kafka"), "crc32"),
+    **dict.fromkeys(("confluent-kafka-go", "confluent-kafka-javascript"), "crc32"),
+    "sarama": "fnv1a",
+    "kafka-go": "round-robin",
+    "platformatic-kafka": "murmur2 with its sign bit",
+}
 PYTHON_SERVICE = """
 bootstrap_servers=kafka.example:9092
 sasl_plain_password=HUSH
