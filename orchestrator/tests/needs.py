@@ -10,6 +10,7 @@ from fairlane.clients import load_library
 from fairlane.runtimes.toolchains import inspect_toolchains
 
 _tools = cache(inspect_toolchains)
+SLOW_TO_BUILD = "confluent-kafka-javascript"  # it compiles librdkafka
 
 
 def absent(reason):

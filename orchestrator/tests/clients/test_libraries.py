@@ -19,7 +19,8 @@ def test_a_built_in_library_has_its_scripts(name):
     library = load_library(name)
     scripts = [word for word in (*library.build, *library.run) if word.startswith("{source}/")]
     assert library.name == name
-    assert {(library.source / script.removeprefix("{source}/")).is_file() for script in scripts} == {True}
+    sources = [re.sub(r"^dist/(.*)\.js$", r"src/\1.ts", each.removeprefix("{source}/")) for each in scripts]
+    assert {(library.source / each).is_file() for each in sources} == {True}
 
 
 def test_a_minimal_library_honours_no_setting(tmp_path):

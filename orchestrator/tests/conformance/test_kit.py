@@ -30,7 +30,6 @@ from studies import PRODUCE, faulty_client, write_study
 pytestmark = pytest.mark.broker
 HARNESSES = [name for name in builtin_libraries() if load_library(name).hashed]
 CHECKED_IN_CI = "confluent-kafka"
-SLOW_TO_BUILD = "confluent-kafka-javascript"  # it compiles librdkafka
 LACKED = {
     "kafkajs": {"compression.type=snappy", "compression.type=lz4", "compression.type=zstd"},
     "kafka-go": {"enable.idempotence=true", "fetch.max.bytes=7000000"},
@@ -74,7 +73,9 @@ def test_a_built_in_library_passes_every_check(stand_for, name):
     } <= {result.check for result in results}
 
 
-@pytest.mark.parametrize("name", [name for name in HARNESSES if name not in (CHECKED_IN_CI, SLOW_TO_BUILD)])
+@pytest.mark.parametrize(
+    "name", [name for name in HARNESSES if name not in (CHECKED_IN_CI, needs.SLOW_TO_BUILD)]
+)
 def test_the_other_libraries_take_their_tuning_space_and_an_audit(stand_for, name):
     needs.compiler_of(name)
     results = [each for part in (tuning, audit) for each in part.run(stand_for(name))]

@@ -4,7 +4,7 @@ from fairlane.runner.plan import plan_blocks
 from runs import Run, fairlane
 from studies import PRODUCE, write_study
 
-pytestmark = pytest.mark.broker
+pytestmark = [pytest.mark.broker, pytest.mark.lengthy]
 
 
 def test_three_shards_merge_into_exactly_the_planned_trials(tmp_path):

@@ -200,7 +200,9 @@ def test_proxy_and_mirror_logins_stay_out_of_an_image(docker, run_id, tmp_path, 
             "jdk",
             "mvn --version; keytool -list -storepass changeit -keystore ~/ca.jks | grep trustedCert",
         ),
-        ("rust", "rustc", "cargo new --vcs none a; cd a; cargo run --offline"),
+        pytest.param(
+            "rust", "rustc", "cargo new --vcs none a; cd a; cargo run --offline", marks=pytest.mark.lengthy
+        ),
         (
             "c",
             "cc",

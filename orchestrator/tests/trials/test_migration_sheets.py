@@ -44,7 +44,8 @@ def greet(broker, library, role, settings):
 @pytest.mark.parametrize(
     "client",
     [
-        *LIBRARIES,
+        *(name for name in LIBRARIES if name != needs.SLOW_TO_BUILD),
+        pytest.param(needs.SLOW_TO_BUILD, marks=pytest.mark.lengthy),
         *(
             pytest.param(old, marks=pytest.mark.lengthy)
             for old in ("java@3.9.1", "kafka-python@2.0.2", "aiokafka@0.10.0", "franz-go@1.19.0")
