@@ -42,10 +42,14 @@ func open(job *bare.Job) bare.Loops {
 	}
 
 	pass := func(wanted int, budgetNs int64) (startNs int64, records, bytes int) {
-		ctx, end := context.WithTimeout(context.Background(), time.Duration(budgetNs))
+		ctx, end := context.WithCancel(context.Background())
 		defer end()
 		var firstFetchNs, allRecords, allBytes atomic.Int64
-		dialer := wire.Watch(ctx, *kafka.DefaultDialer, func() { firstFetchNs.CompareAndSwap(0, harness.Now()) })
+		dialer := wire.Watch(ctx, *kafka.DefaultDialer, func() {
+			if firstFetchNs.CompareAndSwap(0, harness.Now()) {
+				time.AfterFunc(time.Duration(budgetNs), end)
+			}
+		})
 		var readers sync.WaitGroup
 		for number := range job.Partitions {
 			readers.Go(func() {
