@@ -97,7 +97,7 @@ hypotheses:
   - role: consume
     symptom: [gc, stalls, client-thread, client-cpu]
     when: {fetch.max.bytes: {above: 10000000}}
-    because: It decodes a whole fetch before it hands a record over, so a large fetch's objects outlive the young heap.
+    because: It finds each field of a response by walking the socket's chunks from the first, so a record costs more in a large fetch.
     try: [{maxBytes: 1048576}]
 tuning:
   produce:
