@@ -33,7 +33,7 @@ _PRODUCER = _PLAIN_PRODUCER | {"buffer.memory": "32MiB"}
 _CONSUMER = {"check.crcs": False, "fetch.max.wait.ms": 50}
 _JAVA_CONSUMER = {"receive.buffer.bytes": "2MiB"}
 _RDKAFKA_CONSUMER = {"queued.min.messages": 1_000_000, "fetch.queue.backoff.ms": 1}
-# By message size. A slower library gets a topic that it can still read in about one window.
+# By message size. A slower library gets a topic that it can still read in a second or two.
 _PREFILL = {"100": "256MiB", "1KiB": "1GiB"}
 _SMALLER_PREFILL = {
     "franz-go": {"100": "128MiB", "1KiB": "512MiB"},
@@ -97,7 +97,7 @@ def scenarios_of(name: str) -> list[dict[str, object]]:
     common: dict[str, object] = {"clients": [f"{name}-baseline", name], "duration": "1.5s"}
     producer, consume = _PRODUCER, {"kind": "consume", "consumer": _CONSUMER | _JAVA_CONSUMER}
     if name in _SMALLER_PREFILL:
-        common |= {"warmup": "2s" if name in _NODE else "0.5s", "duration": "1s"}
+        common |= {"warmup": "2s" if name in _NODE else "0.5s", "duration": "3s"}
         producer, consume = _PLAIN_PRODUCER, {"kind": "consume", "consumer": {"fetch.max.wait.ms": 50}}
     elif name != "java":
         common["warmup"] = "0.5s"
