@@ -119,15 +119,15 @@ func (c *consumer) Subscribe(ctx context.Context, reading *harness.Reading) erro
 
 func (c *consumer) keepReading(ctx context.Context, reader *kafka.Reader, reading *harness.Reading, commit func([]kafka.Message) error) {
 	sink, commits := reading.NewSink(), c.job.Commit != "none" || c.settings.AutoCommit
+	var message kafka.Message // large, so it is filled in place
 	for ctx.Err() == nil {
-		message, isRecord := c.next(ctx, reader)
-		if !isRecord {
+		if !c.next(ctx, reader, &message) {
 			continue
 		}
 		if commits {
 			c.polling.Lock()
 		}
-		ends := c.poll(ctx, reader, message, sink, commits)
+		ends := c.poll(ctx, reader, &message, sink, commits)
 		if reading.CountPoll(); commits {
 			if !c.job.Audit || ctx.Err() == nil {
 				c.commits.Make(func() error { return commit(ends) })
@@ -139,13 +139,13 @@ func (c *consumer) keepReading(ctx context.Context, reader *kafka.Reader, readin
 
 // poll goes on while the broker is known to have more, since a Reader cannot tell what is ready.
 // It gives the last record of each partition's run, if asked.
-func (c *consumer) poll(ctx context.Context, reader *kafka.Reader, message kafka.Message, sink *harness.Sink, keepsEnds bool) (ends []kafka.Message) {
+func (c *consumer) poll(ctx context.Context, reader *kafka.Reader, message *kafka.Message, sink *harness.Sink, keepsEnds bool) (ends []kafka.Message) {
 	defer sink.Flush()
 	for left, goesOn := c.job.PollSize()-1, true; goesOn; left-- {
 		sink.Count(message.Key, message.Value)
 		if sink.Inspects {
 			from := harness.Partition{Topic: message.Topic, Number: int32(message.Partition)}
-			goesOn = sink.Inspect(from, message.Key, message.Value, stampOf(&message), len(message.Headers))
+			goesOn = sink.Inspect(from, message.Key, message.Value, stampOf(message), len(message.Headers))
 			sink.Flush()
 		}
 		if last := len(ends) - 1; last >= 0 && ends[last].Partition == message.Partition {
@@ -153,17 +153,15 @@ func (c *consumer) poll(ctx context.Context, reader *kafka.Reader, message kafka
 		} else if keepsEnds {
 			ends = append(ends, kafka.Message{Topic: message.Topic, Partition: message.Partition, Offset: message.Offset})
 		}
-		if goesOn = goesOn && left > 0 && message.Offset+1 < message.HighWaterMark; goesOn {
-			message, goesOn = c.next(ctx, reader)
-		}
+		goesOn = goesOn && left > 0 && message.Offset+1 < message.HighWaterMark && c.next(ctx, reader, message)
 	}
 	return ends
 }
 
-func (c *consumer) next(ctx context.Context, reader *kafka.Reader) (kafka.Message, bool) {
-	message, err := reader.FetchMessage(ctx)
-	if err != nil && ctx.Err() == nil {
+func (c *consumer) next(ctx context.Context, reader *kafka.Reader, into *kafka.Message) bool {
+	var err error
+	if *into, err = reader.FetchMessage(ctx); err != nil && ctx.Err() == nil {
 		harness.Check(c.job.Tolerate(err))
 	}
-	return message, err == nil
+	return err == nil
 }

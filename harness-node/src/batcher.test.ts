@@ -3,7 +3,10 @@ import { test } from "node:test";
 import { Batcher, BATCHING } from "./batcher.ts";
 import { nextTurn } from "./clock.ts";
 import { Deliveries } from "./deliveries.ts";
+import type { Driver } from "./driver.ts";
+import { parseJob, PROTOCOL } from "./job.ts";
 import { Latencies, Window } from "./latencies.ts";
+import { ProducerLoop } from "./producer-loop.ts";
 
 const ENTRY = { key: null, value: Buffer.alloc(90), headers: undefined, size: 90 };
 
@@ -20,7 +23,7 @@ function batcherWith(settings: object) {
   const offer = (count: number): number =>
     Array.from({ length: count }).filter(() => batcher.offer({ topic: "t", partition: 0 }, ENTRY, undefined))
       .length;
-  return { calls, deliveries, offer, sizes: () => calls.map(({ records }) => records) };
+  return { batcher, calls, deliveries, offer, sizes: () => calls.map(({ records }) => records) };
 }
 
 test("a full batch goes at once, and the rest after the linger", (context) => {
@@ -48,6 +51,18 @@ test("a batch fills while it waits for an answer, and then the queue is full", a
   assert.deepEqual(sizes(), [1, 4]);
   const { failed, firstError, acknowledged, bytes } = deliveries;
   assert.deepEqual([failed, firstError, acknowledged, bytes], [1, "refused", 4, 360]);
+});
+
+test("an unpaced producer's batches are full, however soon the linger ends", async () => {
+  const { batcher, sizes } = batcherWith({ "linger.ms": 0, "batch.size": 10_000 });
+  const instances = [{ id: 0, first: 0, topics: { t: [0, 1] } }];
+  const job = parseJob(JSON.stringify({ type: "job", protocol: PROTOCOL, role: "produce", instances }));
+  const latencies = new Latencies(new Window());
+  const loop = new ProducerLoop(job, 0, [ENTRY], { ack: latencies, delay: latencies });
+  await loop.start({ openProducer: () => Promise.resolve(batcher) } as unknown as Driver);
+  loop.schedule({ type: "go", at_ns: 0, rate: null });
+  while (sizes().length < 5) await nextTurn();
+  assert.deepEqual(sizes(), [200, 200, 200, 200, 200]);
 });
 
 test("max.request.size caps a call", () => {

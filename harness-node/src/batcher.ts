@@ -47,6 +47,10 @@ export class Batcher<Message> implements Producer {
     this.#mostBytes = Math.min(settings["batch.size"] * partitions, settings["max.request.size"]);
   }
 
+  get isGathering(): boolean {
+    return this.#batch.messages.length > 0;
+  }
+
   offer(to: Place, entry: Entry, ticket: Ticket | undefined): boolean {
     const framedBytes = entry.size + FRAMING_BYTES + (entry.headers ? headerBytesOf(entry) : 0);
     if (this.#batch.framedBytes > 0 && !this.#makeRoom(framedBytes)) return false;

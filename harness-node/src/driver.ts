@@ -30,6 +30,8 @@ export const ANY_PARTITION = -1;
 export interface Producer extends Client {
   /** False if its queue is full. Otherwise it tells the Deliveries how the record ended. */
   offer(to: Place, entry: Entry, ticket: Ticket | undefined): boolean;
+  /** Whether the harness holds records that it has yet to hand to the library. */
+  readonly isGathering?: boolean;
 }
 
 export interface Consumer extends Client {

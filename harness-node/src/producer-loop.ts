@@ -85,14 +85,14 @@ export class ProducerLoop {
   async #sendUnpaced(end: number): Promise<void> {
     this.#offeredNs = 0;
     while (this.attempted < end && now() < this.#changeNs) {
-      const hadRoom = this.#offerRun(Math.min(end, this.attempted + this.#runLength));
-      await (hadRoom ? nextTurn() : this.#nextReport());
+      await (this.#offerRun(end) ? nextTurn() : this.#nextReport());
     }
   }
 
+  /** It fills a batch that is begun, which would otherwise linger out while the library encodes the one before. */
   #offerRun(end: number): boolean {
-    const isStamped = this.#job.stamp !== "none";
-    while (this.attempted < end) {
+    const [isStamped, runEnd] = [this.#job.stamp !== "none", this.attempted + this.#runLength];
+    while (this.attempted < end && (this.attempted < runEnd || this.#client.isGathering)) {
       const isTimed = this.attempted % TIMED_EVERY === 0;
       if (isTimed || isStamped) {
         if (!this.#offer((this.#offeredNs ||= now()), isTimed)) return false;

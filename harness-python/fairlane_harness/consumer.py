@@ -151,6 +151,7 @@ class ConsumerLoop:
                 self._count(records)
             if shared.digest:
                 self._digest(records, digests)
+            del records  # or the next poll needs fresh memory beside this one's
         end_ns = monotonic_ns()
 
         received, size = self.received - received_before, self.bytes - bytes_before
