@@ -59,16 +59,25 @@ class _Share:
 
 
 def divide(study: Study, seed: int, count: int, cpus: CpuLayout) -> list[Shard]:
-    """The longest share goes first, each to the shard that would then end soonest."""
+    """The longest share goes first, each to the shard that would then end soonest.
+
+    A shard pays a preflight for each of its scenarios, so one that has them already comes first, while it has room.
+    """
     estimator = Estimator(study, cpus)
+    preflights_s = {each.id: estimator.preflight_s(study.with_scenarios([each])) for each in study.scenarios}
+    waiting = sorted(_shares(study, seed, estimator), key=lambda share: -share.work_s)
     taken: list[list[_Share]] = [[] for _ in range(count)]
 
     def seconds(shares: Sequence[_Share]) -> float:
         starts = sum(map(estimator.broker_start_s, broker_starts_of(_in_running_order(shares))))
-        return starts + sum(share.work_s for share in shares)
+        checks = sum(preflights_s[name] for name in sorted(_scenarios_of(shares)))
+        return starts + checks + sum(share.work_s for share in shares)
 
-    for share in sorted(_shares(study, seed, estimator), key=lambda share: -share.work_s):
-        min(taken, key=lambda shares: (seconds([*shares, share]), len(shares))).append(share)
+    room_s = seconds(waiting) / count
+    for share in waiting:
+        own = _scenarios_of([share])
+        alike = [each for each in taken if own <= _scenarios_of(each) and seconds([*each, share]) <= room_s]
+        min(alike or taken, key=lambda shares: (seconds([*shares, share]), len(shares))).append(share)
     digests = {scenario.id: _digest(study, scenario) for scenario in study.scenarios}
     return [
         Shard(
@@ -145,6 +154,10 @@ def _shares(study: Study, seed: int, estimator: Estimator) -> list[_Share]:
     for group in groups:
         shares[find(by_place[group.scenarios[0].id, 1].number)].work_s += estimator.probes_s([group])
     return list(shares.values())
+
+
+def _scenarios_of(shares: Iterable[_Share]) -> set[str]:
+    return {block.scenario.id for share in shares for block in share.blocks}
 
 
 def _in_running_order(shares: Sequence[_Share]) -> list[Block]:

@@ -68,6 +68,7 @@ def test_shards_are_about_equal_and_start_each_broker_once():
     blocks = plan_blocks(study, 1)
     for shard in divide(study, 1, 4, ONE_CORE_EACH):
         assert 11 <= len(shard.blocks) <= 13
+        assert len(shard.scenarios) <= 3  # each costs a preflight
         assert len(broker_starts_of([blocks[number - 1] for number in shard.blocks])) <= 2
 
 
