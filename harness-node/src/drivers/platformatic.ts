@@ -143,8 +143,8 @@ class Member implements Consumer {
   }
 
   async join(): Promise<void> {
-    const stream = await this.#handle.consume({ topics: this.#topics, mode: "manual", offsets: [] });
-    await this.#listenTo((this.#stream = stream));
+    const stream = (this.#stream = await this.#open({ mode: "manual", offsets: [] }));
+    await new Promise((resolve) => stream.once("offsets", () => resolve(undefined)));
   }
 
   owned(): Place[] {
@@ -160,16 +160,42 @@ class Member implements Consumer {
       this.#stream?.offsetsToFetch.set(`${topic}:${partition}`, BigInt(offset));
     }
     reading.begin();
+    if (this.#job.audit) void this.#keepOpen(reading, this.#resuming(starts));
     return Promise.resolve(this.#gate.open(reading));
   }
 
-  /** An error ends a stream, so the application opens another. */
-  async subscribe(reading: Reading): Promise<void> {
+  subscribe(reading: Reading): Promise<void> {
     this.#gate.open(reading);
+    return this.#keepOpen(reading, () => this.#open({ mode: "committed" }));
+  }
+
+  /** Without commits, the application remembers how far it has read. */
+  #resuming(starts: Position[]): () => Promise<Stream> {
+    const next = new Map<string, kafka.TopicWithPartitionAndOffset>();
+    const note = ({ topic, partition }: Place, offset: bigint): void =>
+      void next.set(`${topic}:${partition}`, { topic, partition, offset });
+    for (const start of starts) note(start, BigInt(start.offset));
+    return async () => {
+      const alive = this.#stream?.destroyed ? undefined : this.#stream;
+      this.#stream = alive ?? (await this.#open({ mode: "manual", offsets: [...next.values()] }));
+      return this.#stream.on("data", (record) => note(record, record.offset + 1n));
+    };
+  }
+
+  async #open(from: Pick<kafka.StreamOptions, "mode" | "offsets">): Promise<Stream> {
+    const stream = await this.#handle.consume({ topics: this.#topics, ...from });
+    stream.on("error", (error) => tolerate(this.#job, error));
+    const { work_ns, sleep_ns, commit } = this.#job;
+    if (work_ns || sleep_ns || commit !== "none") this.#pull(stream);
+    else this.#flow(stream);
+    return stream;
+  }
+
+  /** An error ends a stream, so the application opens another. */
+  async #keepOpen(reading: Reading, open: () => Promise<Stream>): Promise<void> {
     while (!reading.isOver) {
       try {
-        const stream = await this.#handle.consume({ topics: this.#topics, mode: "committed" });
-        void this.#listenTo(stream);
+        const stream = await open();
         await new Promise((resolve) => stream.once("close", () => resolve(undefined)));
       } catch (error) {
         tolerate(this.#job, error);
@@ -201,15 +227,6 @@ class Member implements Consumer {
         // Outside the promise's job, where a stream would buffer a whole fetch before it hands a record over.
         fetch(options).then((answer) => process.nextTick(callback, null, answer), callback),
     });
-  }
-
-  /** Resolves once the stream has its offsets. */
-  #listenTo(stream: Stream): Promise<unknown> {
-    stream.on("error", (error) => tolerate(this.#job, error));
-    const { work_ns, sleep_ns, commit } = this.#job;
-    if (work_ns || sleep_ns || commit !== "none") this.#pull(stream);
-    else this.#flow(stream);
-    return new Promise((resolve) => stream.once("offsets", () => resolve(undefined)));
   }
 
   /** By `data` events, its fastest way, where the application never waits. */
