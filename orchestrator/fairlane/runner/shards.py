@@ -61,7 +61,7 @@ class _Share:
 def divide(study: Study, seed: int, count: int, cpus: CpuLayout) -> list[Shard]:
     """The longest share goes first, each to the shard that would then end soonest.
 
-    A shard pays a preflight for each of its scenarios, so one that has them already comes first, while it has room.
+    Each scenario costs a shard a preflight, so one that has the share's scenarios, and room, comes first.
     """
     estimator = Estimator(study, cpus)
     preflights_s = {each.id: estimator.preflight_s(study.with_scenarios([each])) for each in study.scenarios}
