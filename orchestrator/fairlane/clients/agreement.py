@@ -1,10 +1,19 @@
 """Chooses the values that `match` gives to all clients of a scenario, for one role at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from fairlane.clients.java_terms import CODEC, IDEMPOTENCE, JAVA_SETTINGS, as_number, as_text, java_would_use
+from fairlane.clients.in_flight import BATCHES_IN_FLIGHT
+from fairlane.clients.java_terms import (
+    CODEC,
+    IDEMPOTENCE,
+    IN_FLIGHT,
+    JAVA_SETTINGS,
+    as_number,
+    as_text,
+    java_would_use,
+)
 from fairlane.clients.party import Party
 from fairlane.model.study import Role, Unmatched
 
@@ -29,10 +38,13 @@ class Agreement:
             party.name: value or f"{party.library.name}'s own"
             for party, value in zip(parties, known, strict=True)
         }
-        if len(set(values.values())) > 1:
-            self.unmatched.append(Unmatched(role=self.role, setting=name, values=values))
-        elif known and known[0]:
+        if not self.record_difference(name, values) and known and known[0]:
             self.agreed[name] = known[0]
+
+    def record_difference(self, name: str, values: Mapping[str, str]) -> bool:
+        if differs := len(set(values.values())) > 1:
+            self.unmatched.append(Unmatched(role=self.role, setting=name, values=dict(values)))
+        return differs
 
 
 def can_take_part(party: Party) -> bool:
@@ -54,12 +66,17 @@ def agree_on_guarantees(role: Role, parties: Sequence[Party]) -> Agreement:
             _given_first(party, name, (value, *strongest_first)) for party in agreement.parties
         ]
         agreement.record(name, agreement.parties)
+    if role == "produce":
+        _keep_requests_in_flight(agreement, parties)
     agreement.notes += _made_alike(parties, agreement.parties)
     return agreement
 
 
-def agree_on_everything(role: Role, parties: Sequence[Party]) -> Agreement:
-    """Java's value stays wherever all can take it. Otherwise all take what the odd library can."""
+def agree_on_everything(role: Role, parties: Sequence[Party], partitions: int) -> Agreement:
+    """Java's value stays wherever all can take it. Otherwise all take what the odd library can.
+
+    A lower cap stays with its library: one request in flight is 6 batches in aiokafka, and 1 in librdkafka.
+    """
     agreement = Agreement(role, list(parties))
     for name in (name for name, setting in JAVA_SETTINGS[role].items() if setting.matched):
         free = [party for party in _affected(name, agreement.parties) if name not in party.named]
@@ -67,13 +84,31 @@ def agree_on_everything(role: Role, parties: Sequence[Party]) -> Agreement:
         if not odd:
             continue
         candidates = list(dict.fromkeys(value for party in odd for value in _nearest_values(party, name)))
+        if JAVA_SETTINGS[role][name].is_cap:
+            most = max(float(_java_value(party, name)) for party in free)
+            candidates = [value for value in candidates if (as_number(value) or 0) >= most]
         if value := _common(name, candidates, free):
             takers = {party.name for party in free}
             agreement.parties = [
                 party.given(name, value) if party.name in takers else party for party in agreement.parties
             ]
         agreement.record(name, _affected(name, agreement.parties))
+    in_flight = {
+        party.name: batches.describe(partitions)
+        for party in agreement.parties
+        if (batches := party.batches_in_flight)
+    }
+    agreement.record_difference(BATCHES_IN_FLIGHT, in_flight)
     return agreement
+
+
+def _keep_requests_in_flight(agreement: Agreement, before: Sequence[Party]) -> None:
+    """Turning idempotence off for another client's sake would take franz-go from 5 requests to 1."""
+    for index, (alone, party) in enumerate(zip(before, agreement.parties, strict=True)):
+        own, now = (as_number(each.in_force(IN_FLIGHT) or "") or 0 for each in (alone, party))
+        if now < own and party.in_force(IDEMPOTENCE) != "true" and party.can_take(IN_FLIGHT, as_text(own)):
+            agreement.parties[index] = party.given(IN_FLIGHT, as_text(own))
+            agreement.notes.append(f"{party.name} keeps its {own:.0f} requests in flight without idempotence")
 
 
 def _unconstrained(party: Party) -> Party:
@@ -93,7 +128,7 @@ def _leader(name: str, parties: Sequence[Party]) -> Party | None:
 
 
 def _common(name: str, candidates: Sequence[str], parties: Sequence[Party]) -> str | None:
-    """A library whose value is unknown, and that can take none of these, holds nobody back."""
+    """The first candidate that all can take. Ignores libraries that lack this setting."""
     having_a_say = [
         party
         for party in parties

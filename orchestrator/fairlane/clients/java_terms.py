@@ -31,6 +31,7 @@ class JavaSetting(Strict):
     fractions: bool = False
     codec: str | None = None  # it acts only with this codec
     matched: bool = True  # `match` pins it
+    is_cap: bool = False  # it caps throughput, so `match` never lowers it to suit another library
 
 
 JAVA_SETTINGS = TypeAdapter(dict[Role, dict[str, JavaSetting]]).validate_python(

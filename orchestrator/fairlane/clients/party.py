@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from fairlane.clients.in_flight import BatchesInFlight
 from fairlane.clients.java_terms import CODEC, IDEMPOTENCE, JAVA_SETTINGS, as_number, contradictions
 from fairlane.clients.library import Library
 from fairlane.clients.reading_back import in_java_terms
@@ -74,6 +75,10 @@ class Party:
         if name in self.named:
             return self.asked.get(name)
         return self.in_force(name) if self.library.settings.rule(self.request.role, name) else None
+
+    @property
+    def batches_in_flight(self) -> BatchesInFlight | None:
+        return BatchesInFlight.of(self.library, self._terms)
 
     @cached_property
     def _tried(self) -> dict[tuple[str, str], "Party"]:

@@ -55,6 +55,9 @@ class Rule(Strict):
     """Its only value in an idempotent producer."""
     one_per_partition: Literal["never", "idempotent", "always"] = "never"
     """For requests in flight: when a partition has only one, whatever the connection allows."""
+    one_batch_per_request: bool = False
+    """For requests in flight: they share a connection, and each holds one batch, where Java's holds one of
+    each partition."""
     record_only: bool = False
     """For `max.request.size`: it bounds each record, and a request has no limit."""
     uncompressed: bool = False

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
-from fairlane.clients import in_java_terms, load_library
+from fairlane.clients import builtin_libraries, in_java_terms, load_library
+from fairlane.clients.java_terms import JAVA_SETTINGS, as_number
 from fairlane.model.errors import InputError
 from fairlane.model.manifest import Invocation
 from fairlane.model.study import Workload
@@ -15,6 +16,7 @@ from fairlane.runner.dry_run import describe_proposal
 from study_files import entries, load, one_scenario
 
 EIGHT = "[java, librdkafka, rust-rdkafka, confluent-kafka, kafka-python, aiokafka, franz-go, sarama]"
+HARNESSES = [name for name in builtin_libraries() if load_library(name).hashed]
 LATENCY = "kind: latency, rate: 1k"
 IDEMPOTENCE, CODEC = "enable.idempotence", "compression.type"
 IN_FLIGHT = "max.in.flight.requests.per.connection"
@@ -219,7 +221,46 @@ def test_where_no_value_suits_all_the_scenario_names_the_difference():
     assert "compression.gzip.level 9 against -1" in differences("gzip", ["aiokafka", "java@3.7.2"])
     assert "compression.lz4.level 9 (high compression) against 9" in differences("lz4", ["aiokafka", "java"])
     assert "buffer.memory aiokafka's own against 33554432" in differences("none", ["aiokafka", "java"])
-    assert differences("gzip", ["confluent-kafka", "java"]) == []
+    assert differences("gzip", ["confluent-kafka", "java"]) == [
+        "batches in flight 5 per broker and 1 per partition against 5 per partition"
+    ]
+
+
+def test_a_library_with_one_request_in_flight_lowers_no_other_and_the_scenario_says_so():
+    study = load(one_scenario("kind: produce, match: true", "[java, confluent-kafka, kafka-go]"))
+    assert in_force(study, IN_FLIGHT) == ["5", "5", "1"]
+    differences = study.scenarios[0].unmatched_between("kafka-go", "confluent-kafka")
+    assert {f"{IN_FLIGHT} 1 against 5", "batches in flight 1 per partition against 5 per broker"} <= {
+        *differences
+    }
+
+
+def test_with_one_partition_five_requests_are_five_batches_in_every_library():
+    keys = f"kind: produce, match: true, partitions: 1, producer.{IDEMPOTENCE}: false"
+    assert load(one_scenario(keys)).scenarios[0].unmatched == ()
+
+
+def test_franz_go_keeps_its_requests_in_flight_where_another_client_costs_it_idempotence():
+    study = load(one_scenario("kind: produce", "[franz-go, kafka-go]"))
+    assert (in_force(study, IDEMPOTENCE)[0], in_force(study, IN_FLIGHT)[0]) == ("false", "5")
+    assert "In s franz-go keeps its 5 requests in flight without idempotence." in study.notes
+    by_choice = load(one_scenario(f"kind: produce, producer.{IDEMPOTENCE}: false", "[franz-go, kafka-go]"))
+    assert in_force(by_choice, IN_FLIGHT)[0] == "1"
+
+
+@seed(1)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None, max_examples=40)
+@given(
+    st.lists(st.sampled_from(HARNESSES), min_size=2, max_size=4, unique=True),
+    st.sampled_from(["true", "guarantees"]),
+)
+def test_no_client_has_a_lower_cap_beside_others_than_alone(clients, match):
+    text = one_scenario(f"{LATENCY}, match: {match}", f"[{', '.join(clients)}]")
+    together, alone = load(text), load(text, clients=clients[:1])
+    for role, known in JAVA_SETTINGS.items():
+        for name in (name for name, setting in known.items() if setting.is_cap):
+            ours, own = (as_number(in_force(study, name, role)[0] or "") for study in (together, alone))
+            assert ours == own or ours > own, name
 
 
 def test_the_dry_run_shows_what_was_agreed_and_what_was_not():

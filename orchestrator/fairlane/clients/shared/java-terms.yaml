@@ -3,10 +3,10 @@ produce:
   acks: {type: choice, default: all, choices: [0, 1, all], synonyms: {-1: all}}
   enable.idempotence: {type: switch, default: true}
   linger.ms: {type: ms, default: 5, fractions: true}
-  batch.size: {type: size, default: 16384}
-  max.in.flight.requests.per.connection: {type: count, default: 5, least: 1}
-  buffer.memory: {type: size, default: 33554432, least: 1, most: 1099511627776}
-  max.request.size: {type: size, default: 1048576, least: 1}
+  batch.size: {type: size, default: 16384, is_cap: true}
+  max.in.flight.requests.per.connection: {type: count, default: 5, least: 1, is_cap: true}
+  buffer.memory: {type: size, default: 33554432, least: 1, most: 1099511627776, is_cap: true}
+  max.request.size: {type: size, default: 1048576, least: 1, is_cap: true}
   compression.type: {type: choice, default: none, choices: [none, gzip, snappy, lz4, zstd]}
   compression.gzip.level: {type: choice, default: -1, choices: [-1, 1, 2, 3, 4, 5, 6, 7, 8, 9], codec: gzip}
   compression.lz4.level: {type: count, default: 9, least: 1, most: 17, codec: lz4}
@@ -26,10 +26,10 @@ produce:
   partitioner.ignore.keys: {type: switch, default: false, matched: false}
 consume:
   fetch.min.bytes: {type: size, default: 1}
-  fetch.max.bytes: {type: size, default: 52428800}
-  max.partition.fetch.bytes: {type: size, default: 1048576}
+  fetch.max.bytes: {type: size, default: 52428800, is_cap: true}
+  max.partition.fetch.bytes: {type: size, default: 1048576, is_cap: true}
   fetch.max.wait.ms: {type: ms, default: 500}
-  max.poll.records: {type: count, default: 500, least: 1, most: 1000000}
+  max.poll.records: {type: count, default: 500, least: 1, most: 1000000, is_cap: true}
   check.crcs: {type: switch, default: true}
   isolation.level: {type: choice, default: read_uncommitted, choices: [read_uncommitted, read_committed]}
   group.protocol: {type: choice, default: classic, choices: [classic, consumer]}

@@ -21,10 +21,13 @@ def with_entries(
     if (workload.match or workload.match_guarantees) and not unmet:
         by_name = {each[roles[0]].name: each for each in clients}
         running = [by_name[name] for name in chosen if name in by_name and _can_run(by_name[name])]
-        agree = agree_on_everything if workload.match else agree_on_guarantees
         for role in roles:
             readers = {each[role].name: each[role] for each in running}
-            agreements.append(agree(role, [reader.party(role) for reader in readers.values()]))
+            parties = [reader.party(role) for reader in readers.values()]
+            if workload.match:
+                agreements.append(agree_on_everything(role, parties, workload.partitions * workload.topics))
+            else:
+                agreements.append(agree_on_guarantees(role, parties))
     for note in (note for agreement in agreements for note in agreement.notes):
         context.note(scenario.id, f"In {scenario.name} {note}.")
     requests = {(party.name, each.role): party.request for each in agreements for party in each.parties}

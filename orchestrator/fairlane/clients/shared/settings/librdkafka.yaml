@@ -28,7 +28,8 @@ produce:
     linger.ms: {range: [0, 900000]}
     batch.size: {values: {0: 1}, capped_by: message.max.bytes, uncompressed: true}
     # When idempotent, it sends more for a partition only while fewer than 5 of its records are in flight.
-    max.in.flight.requests.per.connection: {range: [1, 1000000], idempotent_max: 5, one_per_partition: idempotent}
+    max.in.flight.requests.per.connection:
+      {range: [1, 1000000], idempotent_max: 5, one_per_partition: idempotent, one_batch_per_request: true}
     buffer.memory: {to: queue.buffering.max.kbytes, unit: 1024}
     max.request.size: {to: message.max.bytes, range: [1000, 1000000000]}
     compression.type: {}
