@@ -40,14 +40,13 @@ def status(
     ]
     lines += states
     if found.spoilt_blocks:
-        lines.append(
-            f"Blocks that the host disturbed: {found.spoilt_blocks}. `fairlane resume` runs them again."
-        )
+        advice = "" if found.merge_advice else " `fairlane resume` runs them again."
+        lines.append(f"Blocks that the host disturbed: {found.spoilt_blocks}.{advice}")
     if found.follow_ups:
         lines.append(f"The follow-up trials of `explain --verify`: {found.follow_ups}")
-    if found.stopped_by:
-        lines.append(found.stopped_by)
-    if {found.state, found.follow_ups} & {"stopped", "died"}:
+    if ending := found.merge_advice or found.stopped_by:
+        lines.append(ending)
+    if not found.merge_advice and {found.state, found.follow_ups} & {"stopped", "died"}:
         lines.append(f"`fairlane resume` goes on with it{', on the host where it began' * (not pods)}.")
     print(printable("\n".join(lines)))
 

@@ -1,6 +1,7 @@
 """Makes one ordinary run of a study's shards."""
 
 import secrets
+import shlex
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -18,6 +19,8 @@ from fairlane.results.writing import write_lines, write_whole
 
 def merge(runs: Sequence[StoredRun], out: Path, say: Callable[[str], None], *, partial: bool = False) -> None:
     """The run appears whole or not at all."""
+    if RunFolder(out).manifest.exists():
+        raise InputError(f"{out} holds a run already. Give --out a new folder.")
     check_unused(RunFolder(out))
     shards = one_of_each(runs, say)
     lacks = list(_lacks(shards))
@@ -36,13 +39,29 @@ def merge(runs: Sequence[StoredRun], out: Path, say: Callable[[str], None], *, p
             draft.path.rename(out)
     except OSError as error:
         raise HostError(f"Cannot write {out}: {error.strerror or error}. Name another folder.") from error
+    if lacks:
+        say(f"The run is partial: {'; '.join(lacks)}. Then merge again, with a new folder as --out.")
+
+
+def how_to_finish(merged: RunFolder) -> str:
+    """For a merged run with trials still to come."""
+    lacks = next((event.detail for event in Journal(merged).read() if event.event == "stopped"), None)
+    return (
+        f"{merged.path} is a merged run, and cannot go on by itself. Resume its shards where they ran"
+        + (f": {lacks}" if lacks else "")
+        + ". Then merge them all again, with a new folder as --out."
+    )
 
 
 def one_of_each(runs: Sequence[StoredRun], say: Callable[[str], None]) -> list[StoredRun]:
     """Of a shard that ran twice, the copy that got further counts, or else the earlier; never the faster."""
     for run in runs:
-        if run.problems:
-            raise InputError(f"{run.folder.path} is damaged, which a merge would hide: {run.problems[0]}")
+        if run.damage:
+            raise InputError(
+                f"{run.folder.path} is damaged, which a merge would hide: {run.damage[0]}. Copy it again "
+                "from its host. If it is damaged there too, delete the lines at fault, and "
+                f"{_resume_command(run)} runs their trials again."
+            )
         if difference := next(_differences(run, runs[0]), None):
             raise InputError(f"{run.folder.path} cannot be merged with {runs[0].folder.path}: {difference}.")
     chosen: dict[int, StoredRun] = {}
@@ -146,9 +165,23 @@ def _lacks(shards: Sequence[StoredRun]) -> Iterator[str]:
         raise InputError(
             "These shards divided the plan in different ways. Give every shard the same --fit-to."
         )
-    yield from (
-        f"shard {number}/{count} is missing" for number in range(1, count + 1) if number not in present
-    )
-    for run in (run for run in shards if run.is_partial):
+    for number in sorted(set(range(1, count + 1)) - present):
+        flags = _shard_flags(shards[0].manifest, f"{number}/{count}")
+        yield f"shard {number}/{count} is missing, so name its folder, or run it as the others with `{flags}`"
+    for run in (run for run in shards if run.is_partial or run.problems):
         done = f"{len(run.trials)} of {run.manifest.planned_trials} trials"
-        yield f"shard {_shard_of(run).title} has {done}, and `fairlane resume` on its host finishes it"
+        torn = " and a torn last line" if run.problems else ""
+        yield (
+            f"shard {_shard_of(run).title} has {done}{torn}, "
+            f"and {_resume_command(run)} on its host finishes it"
+        )
+
+
+def _shard_flags(manifest: Manifest, title: str) -> str:
+    fit = ["--fit-to", manifest.invocation.fit_to] if manifest.invocation.fit_to else []
+    return shlex.join(["--shard", title, "--seed", str(manifest.seed), *fit])
+
+
+def _resume_command(run: StoredRun) -> str:
+    """With its folder, since the newest run may be another shard, or the merged one."""
+    return f"`fairlane resume {shlex.quote(str(run.folder.path))}`"

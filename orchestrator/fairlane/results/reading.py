@@ -16,6 +16,8 @@ from fairlane.results.folder import RunFolder
 
 Record = TypeVar("Record", bound=BaseModel)
 
+_CUT_SHORT = "it is cut short"
+
 
 @dataclass(frozen=True)
 class StoredRun:
@@ -37,6 +39,11 @@ class StoredRun:
     @property
     def is_partial(self) -> bool:
         return len(self.trials) < self.manifest.planned_trials
+
+    @property
+    def damage(self) -> list[str]:
+        """Its problems, less a torn last line: any crash can leave one, and a resume drops it."""
+        return [problem for problem in self.problems if not problem.endswith(_CUT_SHORT)]
 
     def series(self, trial: Trial) -> Series | None:
         return read_series(self.folder, trial)
@@ -96,7 +103,7 @@ def read_lines(path: Path, model: type[Record]) -> tuple[list[Record], list[str]
                 try:
                     records.append(model.model_validate_json(line))
                 except ValidationError as error:
-                    cause = first_problem(error) if line.endswith(b"\n") else "it is cut short"
+                    cause = first_problem(error) if line.endswith(b"\n") else _CUT_SHORT
                     problems.append(f"{path.name}, line {number}, is damaged and was left out: {cause}")
     except FileNotFoundError:
         pass

@@ -16,6 +16,7 @@ from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Event, Journal
 from fairlane.results.location import check_in_place, current_location
 from fairlane.results.lock import hold_run
+from fairlane.results.merging import how_to_finish
 from fairlane.results.reading import read_manifest, read_run
 from fairlane.results.writing import repair_last_line, write_whole, writing_to
 from fairlane.runner.create import all_cpus
@@ -40,9 +41,7 @@ def work_on(folder: RunFolder, watcher: Watcher | None) -> None:
             journal.write("finished")
             return
         if manifest.shards:
-            raise InputError(
-                f"{folder.path} is a merged run. Resume its shards where they ran, and merge again."
-            )
+            raise InputError(how_to_finish(folder))
         _check_same_host(manifest)
         if manifest.shard and host_id(manifest.seed) not in manifest.hosts:
             manifest = note_host(folder, manifest, Host(facts=read_host_facts(), cpus=manifest.cpus))

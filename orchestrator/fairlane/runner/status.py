@@ -7,6 +7,7 @@ from fairlane.results.folder import RunFolder
 from fairlane.results.follow_ups import FollowUps
 from fairlane.results.journal import Event, Journal
 from fairlane.results.lock import running_pid
+from fairlane.results.merging import how_to_finish
 from fairlane.results.reading import read_run
 from fairlane.runner.capacity import rate_groups
 from fairlane.runner.estimate import Estimator
@@ -39,6 +40,7 @@ class Status:
     follow_ups: State | None  # of the last `explain --verify`
     search_trials: int | None  # of `tune`, while it searches; `done` and `total` count its proof
     spoilt_blocks: int  # of a finished run: the host disturbed every try, and a resume runs them again
+    merge_advice: str | None  # of a merged run with trials to come, which no resume can run
 
     def progress(self, between: str) -> str:
         if self.search_trials is not None:
@@ -68,6 +70,7 @@ def read_status(folder: RunFolder) -> Status:
     searched = FollowUps(folder, "tune").trials() if manifest.is_searching else None
     if manifest.tuning and searched is not None:
         seconds_left = max(0, manifest.tuning.budget_s - spent_s([*run.records, *searched], events))
+    is_merged = manifest.shards and not folder.deployment.exists()
     return Status(
         run=str(folder.path),
         study=manifest.study.name,
@@ -85,6 +88,7 @@ def read_status(folder: RunFolder) -> Status:
         follow_ups=_follow_up_state(pid, events),
         search_trials=None if searched is None else sum(each.purpose == "measure" for each in searched),
         spoilt_blocks=len(pending) - len(to_come),
+        merge_advice=how_to_finish(folder) if is_merged and pending else None,
     )
 
 

@@ -13,7 +13,7 @@ from fairlane.results.merging import merge
 from fairlane.results.reading import read_run
 from fairlane.results.starting import start_folder
 from fairlane.results.writing import write_lines
-from fairlane.runner.plan import blocks_of
+from fairlane.runner.plan import History, blocks_of
 from fairlane.runner.shards import divide
 from generated import CPUS, HOST
 from handmade import analysis_of, around, trial_of
@@ -73,12 +73,47 @@ def test_a_repeated_shard_counts_once_by_the_copy_that_got_further(three, tmp_pa
 
 def test_what_is_missing_is_named_and_can_be_left_out(three, tmp_path):
     unfinished = shard(tmp_path / "unfinished", 3, trials=2)
-    with pytest.raises(InputError, match="shard 2/3 is missing; shard 3/3 has 2 of 8 trials"):
+    with pytest.raises(InputError, match=r"shard 2/3 is missing, .*; shard 3/3 has 2 of 8 trials"):
         merge([three[0], unfinished], tmp_path / "run", print)
     assert not (tmp_path / "run").exists()
     command("merge", three[0].folder.path, unfinished.folder.path, "--out", tmp_path / "run", "--partial")
     assert read_run(RunFolder(tmp_path / "run")).is_partial
-    assert "Resume its shards" in command("resume", tmp_path / "run", expect=2).stderr
+    for told in (
+        command("resume", tmp_path / "run", expect=2).stderr,
+        command("status", tmp_path / "run").stdout,
+    ):
+        assert f"`fairlane resume {unfinished.folder.path}`" in told
+        assert "`--shard 2/3 --seed 1`" in told
+        assert "a new folder as --out" in told
+        assert "`fairlane resume`" not in told
+    with pytest.raises(InputError, match=r"holds a run already\. Give --out a new folder"):
+        merge(three, tmp_path / "run", print)
+
+
+def test_a_torn_last_line_leaves_a_shard_unfinished_and_not_damaged(three, tmp_path):
+    torn = three[2].folder
+    torn.trials.write_bytes(torn.trials.read_bytes()[:-40])
+    shards, said = [*three[:2], read_run(torn)], []
+    with pytest.raises(
+        InputError, match=f"7 of 8 trials and a torn last line, and `fairlane resume {torn.path}`"
+    ):
+        merge(shards, tmp_path / "run", print)
+    merge(shards, tmp_path / "run", said.append, partial=True)
+    merged = read_run(RunFolder(tmp_path / "run"))
+    assert (len(merged.trials), merged.problems) == (23, ())
+    assert "torn last line" in said[0]
+
+
+def test_a_damaged_line_is_refused_with_a_fix_that_works(three, tmp_path):
+    folder = three[2].folder
+    first, _, *rest = folder.trials.read_text().splitlines(keepends=True)
+    folder.trials.write_text("".join([first, "rubbish\n", *rest]))
+    with pytest.raises(InputError, match=r"line 2.*Copy it again.*delete the lines at fault"):
+        merge([*three[:2], read_run(folder)], tmp_path / "run", print, partial=True)
+    folder.trials.write_text("".join([first, *rest]))
+    mended = read_run(folder)
+    assert len(History(mended.records).unfinished(blocks_of(mended.manifest))) == 1
+    merge([*three[:2], mended], tmp_path / "run", print, partial=True)
 
 
 def changed(**study):
