@@ -184,6 +184,8 @@ class Counts(Message):
     """Key and value bytes acknowledged or received."""
     assigned: NonNegativeInt = 0
     """After `join`: the partitions that the instances have been given."""
+    evictions: NonNegativeInt | None = None
+    """How often an instance was put out of its group. Left out by a harness that cannot tell."""
     next_due_ns: int | None = None
     """While paced: the earliest due time not yet sent."""
     settled_ns: int | None = None
