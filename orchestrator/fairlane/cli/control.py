@@ -81,7 +81,7 @@ def stop(run: RunArgument = None) -> None:
         move_into_container_without_proc()
         from fairlane.runner import control
 
-        was_running = control.stop(folder)
+        was_running = control.stop(folder, say)
     say(f"Stopped {folder.path}." if was_running else f"{folder.path} is not running.")
 
 

@@ -17,6 +17,7 @@ from fairlane.results.follow_ups import FollowUps
 from fairlane.results.journal import Journal
 from fairlane.results.lock import hold_run, running_pid
 from fairlane.results.writing import writing_to
+from fairlane.runner.leftovers import clean_run
 from fairlane.runtimes.base import Say
 
 _STOP_TIMEOUT_S = 120
@@ -73,12 +74,27 @@ def follow_log(folder: RunFolder, keep_going: Callable[[], bool], start: int = 0
             time.sleep(2 * _POLL_S)
 
 
-def stop(folder: RunFolder) -> bool:
-    """False when it was not running. The pid comes from the lock's holder, so it is never a stranger's."""
+def stop(folder: RunFolder, say: Say) -> bool:
+    """Returns once the run has ended. False when it was not running, or finished by itself meanwhile.
+
+    The pid comes from the lock's holder, so it is never a stranger's.
+    """
+    journal = Journal(folder)
+    earlier_events = len(journal.read())
     if (pid := running_pid(folder)) is None:
         return False
+    if not _ends_on(folder, pid, signal.SIGTERM):
+        say(f"Process {pid} has not ended after {_STOP_TIMEOUT_S} s, and is killed. Its trials are kept.")
+        if not _ends_on(folder, pid, signal.SIGKILL):
+            raise HostError(f"Process {pid} outlives `kill -9`, as on a disk that hangs. Check `dmesg`.")
+        for leftover in clean_run(folder, say):
+            say(f"Removed {leftover}.")
+    return all(each.event not in ("finished", "explain-finished") for each in journal.read()[earlier_events:])
+
+
+def _ends_on(folder: RunFolder, pid: int, number: signal.Signals) -> bool:
     try:
-        os.kill(pid, signal.SIGTERM)
+        os.kill(pid, number)
         os.kill(pid, signal.SIGCONT)
     except ProcessLookupError:
         pass
@@ -89,6 +105,6 @@ def stop(folder: RunFolder) -> bool:
     deadline = time.monotonic() + _STOP_TIMEOUT_S
     while running_pid(folder) == pid:
         if time.monotonic() > deadline:
-            raise HostError(f"Process {pid} does not stop. Use `kill -9 {pid}`, then `fairlane clean`.")
+            return False
         time.sleep(_POLL_S)
     return True

@@ -50,6 +50,7 @@ def work_on(folder: RunFolder, watcher: Watcher | None) -> None:
             with explaining_host_faults(folder), set_up(folder, manifest, progress, interrupts) as setup:
                 _work(setup, manifest, history, is_detached=watcher is None)
             check_in_place(folder.path)
+            _write_answers(folder, manifest, progress)
         except (KeyboardInterrupt, FairlaneError) as error:
             if location := current_location(folder):
                 if history.done:
@@ -60,7 +61,6 @@ def work_on(folder: RunFolder, watcher: Watcher | None) -> None:
                 kept = "The search's" if manifest.is_searching and not history.done else history.done
                 progress.say(f"Stopped. {kept} trials are kept, and `fairlane resume` goes on from there.")
             raise
-        _write_answers(folder, manifest, progress)
         journal.write("finished")
         progress.say("Finished.")
 
