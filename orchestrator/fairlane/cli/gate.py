@@ -22,12 +22,14 @@ def gate(
     from fairlane.report.terminal.gate import print_gate
     from fairlane.report.terminal.plain import write_text
     from fairlane.report.terminal.summary import open_analysis
+    from fairlane.results.privacy import is_private
 
     analysis = open_analysis(run)
     result = judge_gate(analysis)
     if junit:
         check_destination("--junit", junit, (".xml", ".junit"), "must end in .xml")
-        write_output(junit, [junit_xml(result, analysis.run.manifest.study.name)])
+        xml = junit_xml(result, analysis.run.manifest.study.name)
+        write_output(junit, [xml], private=is_private(analysis.run.folder))
     if as_json:
         write_text(json_text(gates.as_json(result)))
     else:

@@ -24,12 +24,16 @@ def trend(
     from fairlane.analysis.trend import trend_of
     from fairlane.report import write_trend
     from fairlane.report.export.tables import json_text
+    from fairlane.report.files import make_stdout_private
     from fairlane.report.terminal.plain import write_text
     from fairlane.report.terminal.trend import print_skipped, print_trend
     from fairlane.report.trends import TrendView
     from fairlane.results.history import read_history
+    from fairlane.results.privacy import is_private
 
     history = read_history(folder, study)
+    if any(is_private(night.folder) for night in history.nights):
+        make_stdout_private()
     print_skipped(history)
     view = TrendView(history, trend_of(history))
     if out:

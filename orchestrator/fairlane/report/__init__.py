@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from fairlane.report.files import check_destination, write_output
 from fairlane.results.folder import RunFolder
+from fairlane.results.privacy import is_private
 
 if TYPE_CHECKING:
     from fairlane.report.trends import TrendView
@@ -19,11 +20,12 @@ def default_path(folder: RunFolder) -> Path:
 
 def write_report(run: "StoredRun", out: Path) -> None:
     """Writes the HTML report, or the summary when `out` ends in .md."""
+    private = is_private(run.folder)
     advice = "must end in .html, or in .md for a short summary. For CSV or JSON, use `fairlane export`"
     if check_destination("--out", out, (".html", ".htm", ".md"), advice) == ".md":
         from fairlane.report.export.markdown import markdown_summary
 
-        write_output(out, markdown_summary(run))
+        write_output(out, markdown_summary(run), private=private)
         return
     from fairlane.report.html.vega import chart_kit
 
@@ -31,22 +33,23 @@ def write_report(run: "StoredRun", out: Path) -> None:
     with chart_kit() as wait_for_kit:
         from fairlane.report.html.rendering import html_report
 
-        write_output(out, html_report(run, wait_for_kit))
+        write_output(out, html_report(run, wait_for_kit), private=private)
 
 
 def write_trend(view: "TrendView", out: Path) -> None:
+    private = any(is_private(night.folder) for night in view.history.nights)
     suffix = check_destination(
         "--out", out, (".html", ".htm", ".md", ".json"), "must end in .html, .md or .json"
     )
     if suffix == ".json":
         from fairlane.report.export.tables import json_text
 
-        write_output(out, [json_text(view.as_json())])
+        write_output(out, [json_text(view.as_json())], private=private)
     elif suffix == ".md":
         from fairlane.report.export.markdown import markdown_trend
 
-        write_output(out, markdown_trend(view))
+        write_output(out, markdown_trend(view), private=private)
     else:
         from fairlane.report.html.rendering import html_trend
 
-        write_output(out, html_trend(view))
+        write_output(out, html_trend(view), private=private)

@@ -1,10 +1,15 @@
-"""Writes a file whole or not at all, and never over a run's data."""
+"""Writes a file whole or not at all, and never over a run's data. What a private run gives stays private."""
 
 import os
+import stat
+import sys
 from collections.abc import Collection, Iterable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from fairlane.model.errors import InputError
+from fairlane.results.privacy import NOT_OWNER
 
 _DATA_SUFFIXES = (".json", ".jsonl")
 
@@ -20,22 +25,32 @@ def check_destination(flag: str, out: Path, suffixes: Collection[str], advice: s
     return suffix
 
 
-def write_output(out: Path, parts: Iterable[str]) -> None:
+def write_output(out: Path, parts: Iterable[str], *, private: bool) -> None:
     try:
-        write_atomically(out, parts)
+        write_atomically(out, parts, private=private)
     except OSError as error:
         in_the_way = isinstance(error, FileExistsError | NotADirectoryError)
         cause = "a part of its path is a file, not a folder" if in_the_way else error.strerror
         raise InputError(f"Cannot write {out}: {cause}. Choose another file.") from error
 
 
-def write_atomically(path: Path, parts: Iterable[str]) -> None:
+def write_atomically(path: Path, parts: Iterable[str], *, private: bool = False) -> None:
+    """The file is a new one, so it keeps neither the mode nor the readers of one that it replaces."""
+    opener = partial(os.open, mode=0o600 if private else 0o666)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".fairlane-{os.urandom(8).hex()}.tmp")
     try:
         # A path that is not UTF-8 reaches Python as lone surrogates, which must not cost the report.
-        with draft.open("x", encoding="utf-8", errors="replace", newline="\n") as file:
+        with open(draft, "x", encoding="utf-8", errors="replace", newline="\n", opener=opener) as file:
             file.writelines(parts)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def make_stdout_private() -> None:
+    """For `fairlane export > trials.csv`. A log that holds other output already keeps its readers."""
+    with suppress(OSError):
+        file = os.fstat(sys.stdout.fileno())
+        if stat.S_ISREG(file.st_mode) and not file.st_size:
+            os.fchmod(sys.stdout.fileno(), stat.S_IMODE(file.st_mode) & ~NOT_OWNER)

@@ -12,6 +12,7 @@ from fairlane.model.manifest import Manifest, Shard, host_resources
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
+from fairlane.results.privacy import is_private
 from fairlane.results.reading import StoredRun
 from fairlane.results.starting import check_unused, start_folder
 from fairlane.results.writing import write_lines, write_whole
@@ -31,6 +32,8 @@ def merge(runs: Sequence[StoredRun], out: Path, say: Callable[[str], None], *, p
         with TemporaryDirectory(dir=out.parent, prefix=".merging-") as drafts:
             draft, manifest = RunFolder(Path(drafts) / "run"), merged_manifest(shards, secrets.token_hex(6))
             start_folder(draft, manifest)
+            if any(is_private(run.folder) for run in shards):
+                draft.path.chmod(0o700)
             write_merged(shards, manifest, draft)
             for run in shards:
                 if run.folder.logs.is_dir():

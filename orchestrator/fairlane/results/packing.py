@@ -11,6 +11,7 @@ from fairlane.results.folder import RunFolder
 from fairlane.results.follow_ups import FollowUps
 from fairlane.results.journal import Journal
 from fairlane.results.lock import running_pid
+from fairlane.results.privacy import is_private
 from fairlane.results.reading import read_run
 
 _IDLE_CORES = 0.001  # of a broker's hundred threads, most use less
@@ -31,7 +32,8 @@ def pack(source: RunFolder, target: Path) -> None:
         with TemporaryDirectory(dir=target.parent, prefix=".packing-") as drafts:
             draft = RunFolder(Path(drafts) / "run")
             _write_trials(source, draft, run.records)
-            shutil.copymode(source.path, draft.path)  # a private run stays so
+            if is_private(source):
+                draft.path.chmod(0o700)
             shutil.copyfile(source.manifest, draft.manifest)
             events = (each for each in Journal(source).read() if each.event not in _RESOURCE_EVENTS)
             _write_lines(draft.journal, (each.model_dump_json(exclude_none=True) for each in events))

@@ -3,6 +3,7 @@
 from fairlane.model.errors import HostError, InputError
 from fairlane.model.manifest import Manifest
 from fairlane.results.folder import RunFolder
+from fairlane.results.privacy import has_private_inputs
 from fairlane.results.writing import write_whole
 
 
@@ -18,11 +19,9 @@ def check_unused(folder: RunFolder) -> None:
 
 def start_folder(folder: RunFolder, manifest: Manifest) -> None:
     check_unused(folder)
-    # The reason of a failed trial quotes a library, which may quote a record or a cluster's address.
-    is_private = any(each.workload.payload.file or each.broker.external for each in manifest.study.scenarios)
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
-        if is_private:
+        if has_private_inputs(manifest):
             folder.path.chmod(0o700)
         folder.make_logs()
     except OSError as error:

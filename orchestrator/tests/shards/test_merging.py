@@ -168,3 +168,9 @@ def test_a_quota_that_throttled_both_clients_leaves_no_verdict():
         "s", "msgs_per_s"
     )
     assert (row.verdict, row.withheld) == ("none", "throttled")
+
+
+def test_a_merged_run_is_private_if_a_shard_is(three, tmp_path):
+    three[1].folder.path.chmod(0o700)
+    merge(three, tmp_path / "run", print)
+    assert (tmp_path / "run").stat().st_mode & 0o777 == 0o700

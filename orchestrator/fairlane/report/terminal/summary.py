@@ -8,17 +8,21 @@ from fairlane.analysis import Analysis, wording
 from fairlane.report import gates, phrases
 from fairlane.report.answers import Answer, in_use
 from fairlane.report.export.tables import printable
+from fairlane.report.files import make_stdout_private
 from fairlane.report.findings import Cell, Findings, Section
 from fairlane.report.summary import Summary
 from fairlane.report.terminal.plain import columns, flag_legend, prose, write_lines, write_sections
 from fairlane.report.validity import Validity
 from fairlane.results.folder import find_run
+from fairlane.results.privacy import is_private
 from fairlane.results.reading import StoredRun, read_run
 
 
 def open_analysis(run: str | None) -> Analysis:
     """Reads a run as a command names it, and reports its damaged lines."""
     stored = read_run(find_run(run))
+    if is_private(stored.folder):
+        make_stdout_private()
     _print_problems(stored)
     return Analysis(stored)
 
