@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache
-from statistics import covariance, variance
+from statistics import covariance, fmean, pvariance, variance
 from typing import Literal, NamedTuple
 
 # scipy.stats holds the same quantile, but takes a second to import.
@@ -70,6 +70,17 @@ def unpaired_ratio(values: Sequence[float], baselines: Sequence[float]) -> Estim
         (part / total) ** 2 / (len(logs) - 1) for part, logs in zip(variances, samples, strict=True)
     )
     return _from_logs(_around(difference, Noise(math.sqrt(total), degrees)))
+
+
+def pooled_ratio(values: Sequence[float], baselines: Sequence[float]) -> Estimate:
+    """As `unpaired_ratio`, for samples that are equally noisy. One of them may be a single figure."""
+    samples = [[math.log(value) for value in side] for side in (values, baselines)]
+    difference, degrees = fmean(samples[0]) - fmean(samples[1]), len(values) + len(baselines) - 2
+    if degrees < 1:
+        return _from_logs(Estimate(difference))
+    pooled = sum(len(logs) * pvariance(logs) for logs in samples) / degrees
+    error = math.sqrt(pooled * (1 / len(values) + 1 / len(baselines)))
+    return _from_logs(_around(difference, Noise(error, degrees)))
 
 
 def share_of(parts: Sequence[float], wholes: Sequence[float]) -> Estimate:

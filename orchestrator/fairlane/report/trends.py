@@ -1,14 +1,20 @@
 """A study's trend in words, and as JSON."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairlane.analysis.change_points import LEAST_POINTS
+from fairlane.analysis.lapses import Lapse, State
 from fairlane.analysis.numbers import number
-from fairlane.analysis.trend import Point, Series, Step
+from fairlane.analysis.trend import Point, Series, Step, Trend
 from fairlane.analysis.wording import WORDS, change, counted
 from fairlane.model.metrics import METRICS
 from fairlane.report import phrases
 from fairlane.results.history import History, Night
+
+_WHAT_HAPPENED: dict[State, str] = {"failed": "failed", "skipped": "was skipped", "behind": "fell behind"}
+_MOST_NAMED = 3  # scenarios in a sentence
 
 
 @dataclass(frozen=True)
@@ -21,46 +27,94 @@ class Move:
         return self.series.points[self.step.place].night
 
     @property
+    def mover(self) -> str | None:
+        names = {"client": self.series.client, "baseline": self.series.baseline}
+        return names[self.step.mover] if self.step.mover else None
+
+    @property
+    def verdict(self) -> str:
+        return "better" if self.step.is_better else "worse"
+
+    @property
     def text(self) -> str:
-        series, step = self.series, self.step
-        levels = phrases.step(level(series, step.before), level(series, step.after))
+        lone = " That is one run so far." if self.step.nights == 1 else ""
+        return f"In {self.series.scenario}, {self._what_moved}{lone}"
+
+    @property
+    def _what_moved(self) -> str:
+        series, step, words = self.series, self.step, WORDS[self.series.metric]
+        if step.mover == "baseline":
+            before, after = step.own[1]
+            moved = f"{words.verb} {change(after / before, series.metric)} than before"
+            return f"the baseline {series.baseline} {moved}: {self._own(1)}."
         over = f" that of {series.baseline}" if series.baseline else ""
-        lone = " That is one run so far." if step.nights == 1 else ""
+        levels = phrases.step(level(series, step.before), level(series, step.after)) + over
+        if step.mover == "client":
+            moved = f"{words.verb} {change(step.after / step.before, series.metric)} than before"
+            return f"{series.client} {moved}: {levels}."
+        why = "the host changed too" if step.is_on_another_host else "neither figure clearly stood still"
         return (
-            f"In {series.scenario}, {series.client} {WORDS[series.metric].verb} "
-            f"{change(step.after / step.before, series.metric)} than before: {levels}{over}.{lone}"
+            f"the {words.topic} of {series.client} went {levels}. Which of them moved cannot be told, since "
+            f"{why}: {series.client} went {self._own(0)}, and {series.baseline} {self._own(1)}."
         )
 
+    def _own(self, side: int) -> str:
+        before, after = (number(each, METRICS[self.series.metric].unit) for each in self.step.own[side])
+        return phrases.step(before, after)
 
-@dataclass(frozen=True)
+
 class TrendView:
-    history: History
-    series: list[Series]
+    def __init__(self, history: History, trend: Trend) -> None:
+        self.history, self.series, self.lapses = history, trend.series, trend.lapses
 
     def by_night(self) -> dict[Night, list[Move]]:
-        """The newest first."""
-        moves = [Move(series, step) for series in self.series for step in series.steps]
-        nights = [
-            night for night in reversed(self.history.nights) if any(move.night == night for move in moves)
+        """The newest first. A baseline's step shows in every ratio to it, and is told once."""
+        moves: defaultdict[Night, dict[object, Move]] = defaultdict(dict)
+        for move in (Move(series, step) for series in self.series for step in series.steps):
+            subject = move.series.scenario, move.series.metric, move.mover or move.series.client
+            moves[move.night].setdefault(subject, move)
+        nights = reversed(self.history.nights)
+        return {night: list(moves[night].values()) for night in nights if night in moves}
+
+    def not_working(self) -> list[str]:
+        """Each client whose latest run gave no figure. These come before all else."""
+        return [_still_out(group) for group in _alike([each for each in self.lapses if not each.is_over])]
+
+    def working_again(self) -> list[str]:
+        over: defaultdict[str, set[Night]] = defaultdict(set)
+        for run in (run for lapse in self.lapses if lapse.is_over for run in lapse.runs):
+            over[run.client].add(run.night)
+        return [
+            f"{client} lacks figures in {counted(len(nights), 'earlier run')}, "
+            f"last on {max(map(date, nights))}."
+            for client, nights in over.items()
         ]
-        return {night: [move for move in moves if move.night == night] for night in nights}
 
     def conclusion(self) -> str:
         nights = self.history.nights
         dates = " to ".join(dict.fromkeys(map(date, (nights[0], nights[-1]))))
         span = f"{counted(len(nights), 'run')} of {self.history.study}, {dates}"
-        if len(nights) < LEAST_POINTS:
-            return f"{span}. Finding a step takes at least {LEAST_POINTS} runs."
-        if not (moved := sum(bool(series.steps) for series in self.series)):
-            return f"{span}. None of its {counted(len(self.series), 'figure')} moved."
-        latest = next(iter(self.by_night()))
-        return f"{span}. {moved} of its {counted(len(self.series), 'figure')} moved, last on {date(latest)}."
+        return f"{span}. {self._steps_in_brief()}"
+
+    def _steps_in_brief(self) -> str:
+        if len(self.history.nights) < LEAST_POINTS:
+            return f"Finding a step takes at least {LEAST_POINTS} runs."
+        long_enough = [series for series in self.series if len(series.points) >= LEAST_POINTS]
+        if not long_enough:
+            return f"No figure has the {LEAST_POINTS} runs that finding a step takes."
+        figures = counted(len(long_enough), "figure")
+        if moved := sum(bool(series.steps) for series in self.series):
+            return f"{moved} of its {figures} moved, last on {date(next(iter(self.by_night())))}."
+        against = " against the baseline" if all(series.baseline for series in long_enough) else ""
+        where = ", in the runs that gave them" if self.lapses else ""
+        return f"None of its {figures} moved{against}{where}."
 
     def as_json(self) -> dict[str, object]:
         return {
             "study": self.history.study,
             "runs": [_night_as_json(night) for night in self.history.nights],
             "skipped": [{"folder": name, "reason": reason} for name, reason in self.history.skipped.items()],
+            "lapses": list(map(_lapse_as_json, self.lapses)),
             "series": list(map(_series_as_json, self.series)),
         }
 
@@ -84,6 +138,33 @@ def what_changed(moves: list[Move]) -> list[str]:
     return lines or ["No version, setting or fact of the host changed."]
 
 
+def _alike(lapses: Sequence[Lapse]) -> list[list[Lapse]]:
+    """One client's lapses that began together, in any scenario. Those that are news come first."""
+    groups = defaultdict(list)
+    for lapse in sorted(lapses, key=lambda each: (not each.has_worked, each.latest.state != "failed")):
+        groups[lapse.latest.client, lapse.latest.state, lapse.runs[0].night, lapse.has_worked].append(lapse)
+    return list(groups.values())
+
+
+def _still_out(lapses: Sequence[Lapse]) -> str:
+    first, scenarios = lapses[0], [each.latest.scenario for each in lapses]
+    if len(scenarios) > _MOST_NAMED:
+        scenarios[_MOST_NAMED - 1 :] = [f"{len(scenarios) - _MOST_NAMED + 1} more scenarios"]
+    _, _, client, state, reason = first.latest
+    runs = f"its last {len(first.runs)} runs" if len(first.runs) > 1 else "its last run"
+    when = f"{runs}, since {date(first.runs[0].night)}" if first.has_worked else "every run"
+    why = f" The latest reason: {reason.rstrip('.')}." if reason else ""
+    return (
+        f"{client} {_WHAT_HAPPENED[state]} in {when}, and is not judged in {phrases.listed(scenarios)}.{why}"
+    )
+
+
+def _lapse_as_json(lapse: Lapse) -> dict[str, object]:
+    _, scenario, client, state, reason = lapse.latest
+    told = {"scenario": scenario, "client": client, "state": state, "reason": reason}
+    return told | _night_as_json(lapse.runs[0].night) | {"runs": len(lapse.runs), "over": lapse.is_over}
+
+
 def _night_as_json(night: Night) -> dict[str, object]:
     return {"run": night.name, "created_at": night.started.isoformat().replace("+00:00", "Z")}
 
@@ -105,7 +186,8 @@ def _series_as_json(series: Series) -> dict[str, object]:
             "before": move.step.before,
             "after": move.step.after,
             "ratio": move.step.after / move.step.before,
-            "verdict": "better" if move.step.is_better else "worse",
+            "moved": move.mover,
+            "verdict": move.verdict,
             "runs": move.step.nights,
             "changes": [each._asdict() for each in move.step.changes],
             "text": move.text,

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -19,6 +19,15 @@ class Night:
     started: datetime
     run_id: str
     study: str
+    trials: int
+    is_partial: bool
+    merged_trials: frozenset[tuple[int, str]] = field(repr=False)  # each one's place and start
+
+    def repeats(self, other: "Night") -> bool:
+        """Each merge of the same shards has an id of its own, and starts when the first of them did."""
+        if self.merged_trials & other.merged_trials:
+            return self.started == other.started or self.is_partial or other.is_partial
+        return (self.run_id, self.started) == (other.run_id, other.started)
 
 
 @dataclass(frozen=True)
@@ -46,13 +55,15 @@ def read_history(root: Path, study: str | None = None) -> History:
         reasons = "".join(f"\nSkipped {name}: {reason}" for name, reason in skipped.items())
         raise InputError(f"{root} holds no run{f' of {study}' if study else ''}. {there}{reasons}")
     study = study or studies.most_common(1)[0][0]
-    kept: dict[tuple[str, datetime], Night] = {}
-    for night in nights:
+    kept: list[Night] = []
+    for night in sorted(nights, key=lambda night: -night.trials):  # of two copies, the fuller counts
         if night.study != study:
             skipped[night.name] = f"It is a run of another study, {night.study}; `--study` picks that one."
-        elif (first := kept.setdefault((night.run_id, night.started), night)) is not night:
-            skipped[night.name] = f"It is a copy of {first.name}."
-    return History(study, list(kept.values()), dict(sorted(skipped.items())))
+        elif original := next(filter(night.repeats, kept), None):
+            skipped[night.name] = f"It is a copy of {original.name}, or of a part of it."
+        else:
+            kept.append(night)
+    return History(study, [night for night in nights if night in kept], dict(sorted(skipped.items())))
 
 
 def _candidates(parent: Path) -> Iterator[RunFolder]:
@@ -73,10 +84,26 @@ def _night(folder: RunFolder, name: str) -> Night:
     run = read_run(folder)
     if run.problems:
         raise InputError(f"{run.problems[0]}.")
-    if not any(trial.status == "ok" for trial in run.trials):
+    manifest = run.manifest
+    if manifest.shard and manifest.shard.count > 1:
+        raise InputError(
+            f"It is shard {manifest.shard.title}. Shards count as the one run that `fairlane merge` makes."
+        )
+    has_figures = any(trial.status == "ok" for trial in run.trials)
+    if not has_figures and not any(trial.blame == "client" for trial in run.records):
         raise InputError("None of its trials gave figures.")
     try:
-        started = datetime.fromisoformat(run.manifest.created_at).astimezone(UTC)
+        started = datetime.fromisoformat(manifest.created_at).astimezone(UTC)
     except ValueError as error:
         raise InputError(f"manifest.json is damaged (created_at: {error}).") from error
-    return Night(folder, name, started, run.manifest.run_id, run.manifest.study.name)
+    merged = run.trials if manifest.shard or manifest.shards else ()
+    return Night(
+        folder,
+        name,
+        started,
+        manifest.run_id,
+        manifest.study.name,
+        trials=len(run.trials),
+        is_partial=run.is_partial,
+        merged_trials=frozenset((trial.order, trial.started_at) for trial in merged if trial.status == "ok"),
+    )

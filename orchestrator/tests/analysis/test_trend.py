@@ -12,8 +12,10 @@ import browser
 from fairlane.analysis.change_points import change_points
 from fairlane.analysis.trend import trend_of
 from fairlane.model.errors import InputError
+from fairlane.report.terminal.trend import print_trend
+from fairlane.report.trends import TrendView
 from fairlane.results.history import read_history
-from generated import generate_run
+from generated import failed, generate_run, scenario_of
 from page import HOSTILE
 from runs import fairlane
 
@@ -35,7 +37,17 @@ def night(root, number, host=None, **options):
 
 
 def moved(root):
-    return {(series.client, series.metric): series for series in trend_of(read_history(root)) if series.steps}
+    return {(series.client, series.metric): series for series in view_of(root).series if series.steps}
+
+
+def view_of(root):
+    history = read_history(root)
+    return TrendView(history, trend_of(history))
+
+
+def throughput_moves(root):
+    moves = (move for moves in view_of(root).by_night().values() for move in moves)
+    return [move for move in moves if move.series.metric == "msgs_per_s"]
 
 
 @pytest.mark.parametrize("noise", NOISES)
@@ -102,6 +114,85 @@ def test_a_faster_host_moves_a_lone_client_and_no_ratio(tmp_path, clients):
     assert all(
         ("host", "cpu_model", "Invented CPU", "Newer") in series.steps[0].changes for series in found.values()
     )
+
+
+@pytest.mark.parametrize(
+    ("later", "mover", "verdict", "words"),
+    [
+        ({"speeds": {"java": 0.6}}, "java", "worse", "the baseline java is"),
+        ({"speeds": {"java": 1.6}}, "java", "better", "% faster than before"),
+        ({"speeds": {"confluent-kafka": 0.6}}, "confluent-kafka", "worse", "% slower than before"),
+        ({"speeds": {"java": 0.6, "confluent-kafka": 0.36}}, None, "worse", "cannot be told"),
+        ({"speeds": {"java": 0.6}, "host": {"cpu_model": "Older"}}, None, "better", "the host changed too"),
+    ],
+)
+def test_a_step_in_a_ratio_names_the_side_that_moved(tmp_path, later, mover, verdict, words):
+    for number in range(1, 9):
+        night(tmp_path, number, noise=0.01, **(later if number > 5 else {}))
+    (move,) = throughput_moves(tmp_path)
+    assert (move.mover, move.verdict) == (mover, verdict)
+    assert words in move.text
+
+
+def test_a_baseline_that_moved_is_told_once(tmp_path):
+    for number in range(1, 9):
+        night(tmp_path, number, clients=["java", "a", "b"], speeds={"java": 0.6 if number > 5 else 1})
+    assert [move.mover for move in throughput_moves(tmp_path)] == ["java"]
+
+
+def test_nights_that_differ_widely_hide_which_side_moved(tmp_path):
+    for number, host in enumerate([1, 2, 0.5, 1, 1, 2, 0.5, 1], 1):
+        night(tmp_path, number, speeds={"java": host * (0.8 if number > 4 else 1), "confluent-kafka": host})
+    assert [move.mover for move in throughput_moves(tmp_path)] == [None]
+
+
+def spoiling(client, spoil=failed):
+    return {"edit": lambda trial: spoil(trial) if trial.client == client else trial}
+
+
+def behind(trial):
+    return trial.model_copy(update={"flags": {"rate-not-reached": ""}})
+
+
+def in_preflight(trial):
+    return failed(trial).model_copy(update={"purpose": "preflight"})
+
+
+@pytest.mark.parametrize(
+    ("clients", "later", "happened"),
+    [
+        (["java", "b"], spoiling("b"), "failed"),
+        (["b", "java"], spoiling("b"), "failed"),
+        (["b"], spoiling("b"), "failed"),
+        (["b"], spoiling("b", in_preflight), "failed"),
+        (["java", "b"], spoiling("b", behind), "fell behind"),
+        (["java", "b"], {"skipped": [("write", "b")]}, "was skipped"),
+    ],
+)
+def test_a_client_that_stopped_working_comes_first(tmp_path, capsys, clients, later, happened):
+    study = {"clients": clients, "scenarios": [scenario_of("write", clients, "latency")], "rounds": 3}
+    for number in range(1, 8):
+        night(tmp_path, number, **study, **(later if number > 4 else {}))
+    view = view_of(tmp_path)
+    print_trend(view)
+    opening = f"b {happened} in its last 3 runs, since 2026-01-05, and is not judged in write."
+    assert " ".join(capsys.readouterr().out.split()).startswith(opening)
+    assert [(each["run"], each["runs"]) for each in view.as_json()["lapses"]] == [("night-5", 3)]
+
+
+def test_a_lapse_that_is_over_or_the_hosts_is_no_alarm(tmp_path):
+    spoilt = {2: spoiling("java"), 5: spoiling("java", lambda trial: failed(trial, "host"))}
+    for number in range(1, 6):
+        night(
+            tmp_path,
+            number,
+            rounds=3,
+            skipped=[("write", "confluent-kafka")] * (number < 3),
+            **spoilt.get(number, {}),
+        )
+    view = view_of(tmp_path)
+    assert view.not_working() == []
+    assert view.working_again() == ["java lacks figures in 1 earlier run, last on 2026-01-02."]
 
 
 def test_damaged_foreign_and_repeated_folders_are_named_and_skipped(tmp_path):

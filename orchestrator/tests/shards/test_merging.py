@@ -9,6 +9,7 @@ from fairlane.model.manifest import BuildRecord, Host
 from fairlane.model.trial import CpuSetUsage
 from fairlane.report import write_report
 from fairlane.results.folder import RunFolder
+from fairlane.results.history import read_history
 from fairlane.results.merging import merge
 from fairlane.results.reading import read_run
 from fairlane.results.starting import start_folder
@@ -88,6 +89,21 @@ def test_what_is_missing_is_named_and_can_be_left_out(three, tmp_path):
         assert "`fairlane resume`" not in told
     with pytest.raises(InputError, match=r"holds a run already\. Give --out a new folder"):
         merge(three, tmp_path / "run", print)
+
+
+def test_a_trend_counts_a_night_once_beside_its_shards_and_other_merges_of_them(tmp_path):
+    for day in (1, 2):
+        folder = tmp_path / f"night-{day}"
+        shards = [
+            shard(folder / str(number), number, created_at=f"2026-01-0{day}T00:0{number}:00Z")
+            for number in (1, 2, 3)
+        ]
+        merge(shards[1:], folder / "early", print, partial=True)
+        for name in ("whole", "whole-again"):
+            merge(shards, folder / name, print)
+    history = read_history(tmp_path)
+    assert [night.name for night in history.nights] == ["night-1/whole", "night-2/whole"]
+    assert "`fairlane merge`" in history.skipped["night-2/3"]
 
 
 def test_a_torn_last_line_leaves_a_shard_unfinished_and_not_damaged(three, tmp_path):

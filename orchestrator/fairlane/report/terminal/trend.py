@@ -32,7 +32,8 @@ def print_trend(view: TrendView) -> None:
                 )
             )
     nights = [_night(night, moves) for night, moves in view.by_night().items()]
-    write_sections([prose(view.conclusion()), *nights, columns(table, right=(1, 2, 3))])
+    opening = [*view.not_working(), " ".join([view.conclusion(), *view.working_again()])]
+    write_sections([*map(prose, opening), *nights, columns(table, right=(1, 2, 3)) if table[1:] else []])
 
 
 def _remarks(series: Series) -> str:
