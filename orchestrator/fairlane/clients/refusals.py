@@ -4,6 +4,7 @@ import re
 
 _SECRET = re.compile(
     r"passw|passphrase|secret|jaas|token|credential|user\.?info|(?:^|\.)(?:api|private|access)\.?key|key\.pem"
+    r"|jwt|bearer|authorization|cookie|(?:^|\.)(?:pwd|pass|auth)$"
 )
 _SECURITY = re.compile(r"(?:^|\.)(?:ssl|sasl)(?:\.|$)|security\.")
 _ADDRESS = re.compile(

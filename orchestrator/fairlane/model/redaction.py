@@ -12,6 +12,23 @@ _CREDENTIALS = re.compile(
     r"|(/|^)(?=[^/\s:@]{0,200}:[^\s@]{1,200}@)",
     re.IGNORECASE,
 )
+# What is a secret by its shape alone, also in a name or a description. Each match ends where it starts.
+_TOKEN = re.compile(
+    r"""
+    (?<![A-Za-z0-9]) (?=
+        eyJ[\w-]{8,}\.[\w-]{2,}                                        # a JSON Web Token
+        | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{30}                     # AWS, Google
+        | (?:gh[pousr]|github_pat|npm|hf|[sr]k_live)_\w{16}             # GitHub, npm, Hugging Face, Stripe
+        | (?:glpat|xox[a-z]|sk)-(?=[\w-]{0,99}[A-Z])[\w-]{20} | hvs\.[\w-]{20}  # GitLab, Slack, others
+    )
+    | \b(?i:bearer)[ ](?=[\w.+/=~-]{20}|(?=[\w.+/=~-]{6})[\w.+/=~-]{0,20}[0-9])
+    | \b(?i:basic)[ ](?=[A-Za-z0-9+/]{6,200}=|(?=[A-Za-z0-9+/]{16})[A-Za-z+/]{0,200}[0-9])
+    | PRIVATE[ ]KEY-----
+    | ://(?=[^/\s:@]{0,200}:[^\s@]{1,200}@)
+    | (?i:password|passwd|secret|token|api.?key|accesskey|accountkey|\bsig(?:nature)?)=(?=\S{6})
+    """,
+    re.VERBOSE,
+)
 
 
 class Redactor:
@@ -54,10 +71,15 @@ def _encoded(text: str) -> bytes:
 
 def holds_credentials(text: str) -> bool:
     """Such as a URL with a password, or `password=...` inside a longer value."""
-    return _CREDENTIALS.search(text) is not None
+    return holds_token(text) or _CREDENTIALS.search(text) is not None
+
+
+def holds_token(text: str) -> bool:
+    """Stricter than holds_credentials, so that prose may speak of tokens and passwords."""
+    return _TOKEN.search(text) is not None
 
 
 def without_credentials(text: str) -> str:
     """For a user's text in a message: all that follows the start of a secret goes."""
-    found = _CREDENTIALS.search(text)
-    return text[: found.end()] + _HIDDEN.decode() if found else text
+    starts = [found.end() for pattern in (_CREDENTIALS, _TOKEN) if (found := pattern.search(text))]
+    return text[: min(starts)] + _HIDDEN.decode() if starts else text

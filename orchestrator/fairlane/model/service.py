@@ -18,7 +18,9 @@ class Work(Frozen):
 
 
 class Headers(Frozen):
-    fixed: tuple[tuple[str, str], ...] = ()  # names and values, the same on every record
+    fixed: tuple[
+        tuple[str, str], ...
+    ] = ()  # names, with stand-ins for their values; the same on every record
     count: int = 0  # further ones, whose values differ from record to record
     size: int = 0  # of each of those values
 

@@ -32,6 +32,7 @@ from fairlane.runner.tuning.timetable import for_tuning
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.base import Say
 from fairlane.study import HostSize, load_study
+from fairlane.study.syntax.overrides import as_stored
 from fairlane.study.syntax.units import parse_budget
 from fairlane.trials.run_context import build_all
 
@@ -110,7 +111,9 @@ def propose_for(
         cpus = plan_cpus(topology, study.cpus)
         study = study_for(cpus)
     seed = secrets.randbelow(10**9) if seed is None else seed
-    invocation = invocation.model_copy(update={"fit_to": fit_to(cpus)})
+    invocation = invocation.model_copy(
+        update={"fit_to": fit_to(cpus), "overrides": tuple(map(as_stored, invocation.overrides))}
+    )
     fitted_cpus, tuning = _as_fitted(cpus, invocation), None
     memory = {"memory": parse_fit(invocation.fit_to).memory_bytes} if invocation.fit_to else {}
     if invocation.budget is not None and invocation.command == "tune":

@@ -1,6 +1,7 @@
 """Expands a scenario's cases and sweeps."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 
 from fairlane.model.errors import BadValueError, Place
 from fairlane.study.syntax import values
+from fairlane.study.syntax.headers import NAMED_HEADER
 from fairlane.study.syntax.layers import Key, Layer, LayerReader, Value, is_under, stack
 from fairlane.study.syntax.mistakes import Mistakes
 from fairlane.study.syntax.tree import Items, Node, Pair, Pairs, Scalar
@@ -147,15 +149,18 @@ def _choices(pair: Pair, reader: LayerReader) -> list[Choice]:
         raise BadValueError("a sweep takes a list of values, like [1, 6, 12]")
     choices: dict[str, Choice] = {}
     for item in pair.value.items:
-        label = values.text(Scalar(item.place, _label(item)))
+        label = values.text(Scalar(item.place, _label(pair.key, item)))
         if label in choices:
             raise BadValueError(f"{label!r} is listed twice; remove one", item.place)
         choices[label] = Choice(label, reader.read([Pair(item.place, pair.key, item)]))
     return list(choices.values())
 
 
-def _label(node: Node) -> str:
+def _label(path: str, node: Node) -> str:
     if isinstance(node, Scalar):
+        if re.fullmatch(NAMED_HEADER, path) and not node.is_null:
+            return f"{len(values.unjudged_prose(node).encode())}B"
         return node.text or "null"
-    parts = node.items if isinstance(node, Items) else [pair.value for pair in node]
-    return ",".join(map(_label, parts)) or "none"
+    if isinstance(node, Items):
+        return ",".join(_label(path, item) for item in node.items) or "none"
+    return ",".join(_label(f"{path}.{pair.key}", pair.value) for pair in node) or "none"

@@ -11,9 +11,10 @@ from fairlane.clients.refusals import broker_refusal, client_refusal
 from fairlane.clients.spelling import quoted
 from fairlane.model.errors import BadValueError
 from fairlane.model.metrics import JUDGED, LATENCIES, METRICS
+from fairlane.model.redaction import holds_token
 from fairlane.model.study import MIB, Commit, Kind, Role, Warmup
 from fairlane.study import limits
-from fairlane.study.syntax import fault_keys, service_keys, tune_keys, units, values
+from fairlane.study.syntax import fault_keys, headers, service_keys, tune_keys, units, values
 from fairlane.study.syntax.fitting import NEEDS, divisible, fitted_size, scaled
 from fairlane.study.syntax.tree import Node, Pairs, Scalar
 from fairlane.study.syntax.values import Reader
@@ -207,7 +208,7 @@ OPEN_SECTIONS = {
     "native.producer": _OpenSection(_native_setting, client_refusal),
     "native.consumer": _OpenSection(_native_setting, client_refusal),
     "topic": _OpenSection(_server_setting, client_refusal),
-    "headers": _OpenSection(service_keys.header_value, service_keys.header_refusal),
+    "headers": _OpenSection(headers.read_value, headers.name_refusal),
     "broker.settings": _OpenSection(_server_setting, broker_refusal),
     # An option's type depends on the library, which is known only once a client meets a scenario.
     "options": _OpenSection(lambda _name, node: node, client_refusal),
@@ -235,6 +236,8 @@ def reader_of(path: str) -> Reader[object] | None:
             name = path.removeprefix(f"{prefix}.")
             if refusal := section.refusal(name):
                 raise BadValueError(refusal)
+            if holds_token(name):
+                raise BadValueError(values.LOOKS_SECRET)
             if not _SETTING_NAME.fullmatch(name):
                 raise BadValueError("a name here has letters, digits, dots and dashes; write `name: value`")
             return partial(section.read, name)

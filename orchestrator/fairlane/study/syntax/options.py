@@ -37,5 +37,5 @@ def _without_secret(word: str) -> str:
     if holds_credentials(word) or any(
         holds_secret(name) for name in re.findall(r"(?<![\w.-])([\w.-]+)=", word)
     ):
-        raise BadValueError("this looks like a secret, and would be stored with the results; remove it")
+        raise BadValueError(values.LOOKS_SECRET)
     return word

@@ -1,9 +1,14 @@
 """Applies --set KEY=VALUE to the tree, before anything is checked."""
 
+import json
+import re
+from contextlib import suppress
 from dataclasses import replace
 
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.model.errors import BadValueError, Place
+from fairlane.model.redaction import holds_token, without_credentials
+from fairlane.study.syntax.headers import NAMED_HEADER, stand_in
 from fairlane.study.syntax.keys import READERS, SECTIONS
 from fairlane.study.syntax.mistakes import Mistakes
 from fairlane.study.syntax.tree import Items, Node, Pair, Pairs, Scalar, is_null, parse
@@ -12,6 +17,8 @@ PLACE = Place("--set")
 _EVERY_SCENARIO = "*"
 _TOP_SECTIONS = ("broker", "clients", "cpus", "defaults", "gate")
 _NAMED_SECTIONS = ("sweep", "cases")
+# A scenario, a case or a client can be called "headers" too.
+_HEADER_VALUE = re.compile(rf"(?:defaults|scenarios\..+)(?<!\.cases)(?<!\.per_client)\.{NAMED_HEADER}")
 
 
 def apply_override(root: Pairs, override: str, mistakes: Mistakes) -> Pairs:
@@ -27,6 +34,29 @@ def apply_override(root: Pairs, override: str, mistakes: Mistakes) -> Pairs:
             raise BadValueError("write KEY=VALUE, like defaults.duration=5s; the value null unsets")
         return _set_at_top(root, key, parse(typed, PLACE.source, mistakes, numbered=False))
     return root
+
+
+def as_stored(override: str) -> str:
+    """A --set without its secrets. With stand-ins for headers' values it still gives the same study."""
+    for equals in re.finditer("=", override):  # a scenario's name may hold one too
+        key, typed = override[: equals.start()].strip(), override[equals.end() :]
+        with suppress(BadValueError):
+            value = parse(typed, PLACE.source, Mistakes(), numbered=False)
+            if (hidden := _plain(key, value, hides=True)) != _plain(key, value, hides=False):
+                return f"{key}={json.dumps(hidden, ensure_ascii=False)}"
+    # The study's readers refuse a token, but never see one that a later --set replaces.
+    return without_credentials(override) if holds_token(override) else override
+
+
+def _plain(path: str, node: Node, *, hides: bool) -> object:
+    if isinstance(node, Pairs):
+        return {pair.key: _plain(f"{path}.{pair.key}", pair.value, hides=hides) for pair in node}
+    if isinstance(node, Items):
+        of_items = f"{path}.{_EVERY_SCENARIO}" if path == "scenarios" else path
+        return [_plain(of_items, item, hides=hides) for item in node.items]
+    if node.is_null:
+        return None
+    return stand_in("", node.text.strip()) if hides and _HEADER_VALUE.fullmatch(path) else node.text
 
 
 def _set_at_top(root: Pairs, key: str, value: Node) -> Pairs:

@@ -2,30 +2,14 @@
 
 import re
 
-from fairlane.clients.refusals import holds_secret
 from fairlane.model.clock import SECOND
 from fairlane.model.errors import BadValueError
 from fairlane.model.service import Work
 from fairlane.model.sizes import SMALLEST, SizeSpread
-from fairlane.protocol.messages import STAMP_HEADER
 from fairlane.study import limits
 from fairlane.study.syntax import units, values
 from fairlane.study.syntax.tree import Node, Pairs
 from fairlane.study.syntax.values import Reader
-
-
-def header_refusal(name: str) -> str | None:
-    if name == STAMP_HEADER or re.fullmatch(r"h[0-9]+", name):
-        return "fairlane uses this name for a header of its own; choose another"
-    if holds_secret(name) or re.search(r"(?i)authorization|cookie", name):
-        return "it would be stored with the results; stand in for it with `count` and `size`"
-    return None
-
-
-def header_value(_name: str, node: Node) -> str:
-    if not 0 < len((typed := values.public_text(node)).encode()) <= limits.HEADER_BYTES:
-        raise BadValueError(f"a header's value has 1 to {limits.HEADER_BYTES:,} bytes; change it")
-    return typed
 
 
 def _message_size(node: Node) -> int | SizeSpread:

@@ -10,7 +10,7 @@ from fairlane.clients.library_file import SAFE_WORD
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.model.errors import BadValueError
 from fairlane.model.metrics import Metric
-from fairlane.model.redaction import holds_credentials
+from fairlane.model.redaction import holds_credentials, holds_token
 from fairlane.study import limits
 from fairlane.study.syntax import units
 from fairlane.study.syntax.mistakes import Mistakes
@@ -22,10 +22,18 @@ Reader = Callable[[Node], T]
 SWITCH_WORDS = dict.fromkeys(("true", "yes", "on"), "true") | dict.fromkeys(("false", "no", "off"), "false")
 _CONTROL = ("Cc", "Cs", "Zl", "Zp")
 _REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
+LOOKS_SECRET = "this looks like a secret, and would be stored with the results; remove it"
 
 
 def prose(node: Node) -> str:
-    """Text that may run over several lines."""
+    """Text that may run over several lines. Every value of a study but a header's is read through here."""
+    if holds_token(typed := unjudged_prose(node)):
+        raise BadValueError(LOOKS_SECRET, node.place)
+    return typed
+
+
+def unjudged_prose(node: Node) -> str:
+    """For a value that is never stored."""
     if not isinstance(node, Scalar):
         raise BadValueError(f"expected one value, not a {'list' if isinstance(node, Items) else 'map'}")
     if node.is_null:
@@ -41,7 +49,7 @@ def text(node: Node) -> str:
 def public_text(node: Node) -> str:
     """For a value that is passed on as it is, and stored."""
     if holds_credentials(typed := text(node)):
-        raise BadValueError("this looks like a secret, and would be stored with the results; remove it")
+        raise BadValueError(LOOKS_SECRET)
     return typed
 
 
