@@ -111,6 +111,7 @@ def _workload(workload: Workload) -> Keys:
         "headers": dict(workload.headers.fixed) | _given(workload.headers.model_dump(exclude={"fixed"})),
         **workload.model_dump(include=plain, exclude_defaults=True),
         "groups": workload.groups,
+        "interleave": workload.interleave,
         "topic": {name: unquoted(value) for name, value in workload.topic_settings.items()},
         "rate": _number(workload.drain.rate if workload.drain else workload.rate or 0),
         "backlog": workload.drain and workload.drain.backlog,
