@@ -64,7 +64,11 @@ class Producer(confluent_kafka.Producer):
 
 class Consumer(confluent_kafka.Consumer):
     def __init__(self, settings):
-        super().__init__(settings | ({"auto.offset.reset": "error"} if fault == "refuses-resets" else {}))
+        forced = {
+            "refuses-resets": {"auto.offset.reset": "error"},
+            "reads-aborted": {"isolation.level": "read_uncommitted"},
+        }
+        super().__init__(settings | forced.get(fault, {}))
 
     def consume(self, *arguments):
         records = super().consume(*arguments)

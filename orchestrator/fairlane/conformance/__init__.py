@@ -7,7 +7,18 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import mkdtemp
 
-from fairlane.conformance import audit, equal_work, protocol, service, settings, timing, tuning, work
+from fairlane.conformance import (
+    audit,
+    batches,
+    equal_work,
+    protocol,
+    service,
+    settings,
+    timing,
+    transactions,
+    tuning,
+    work,
+)
 from fairlane.conformance.stand import Result, Stand, Subject
 from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.layout import plan_cpus
@@ -29,7 +40,18 @@ def run_checks(stand: Stand) -> Iterator[Result]:
     first = protocol.check_greeting(stand)
     yield first
     if first.outcome != "failed":  # or every other check would wait to fail in the same way
-        for part in (protocol, work, equal_work, timing, service, audit, settings, tuning):
+        for part in (
+            protocol,
+            work,
+            equal_work,
+            timing,
+            service,
+            audit,
+            settings,
+            batches,
+            transactions,
+            tuning,
+        ):
             yield from part.run(stand)
 
 

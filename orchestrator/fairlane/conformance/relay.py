@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from socketserver import BaseRequestHandler, ThreadingTCPServer
-from typing import Self
+from typing import NamedTuple, Self
 
 from fairlane.conformance.sockets import Buffers, buffers_of_peer
 
@@ -25,7 +25,15 @@ _STALL_S, _LONGEST_STALL_S = 0.8, 4.0
 class Traffic:
     largest: dict[int, int] = field(default_factory=dict)  # bytes, for each kind of request that was sent
     buffers: dict[int, Buffers | None] = field(default_factory=dict)  # of the first socket that carried it
-    in_flight: int = 0  # Produce requests, at the end of the stall
+    # At the end of the stall:
+    in_flight: int = 0  # Produce requests on the fullest connection
+    bytes_in_flight: int = 0  # of the Produce requests on all connections
+
+
+class _Request(NamedTuple):
+    correlation_id: bytes
+    kind: int
+    size: int
 
 
 class Relay(ThreadingTCPServer):
@@ -42,6 +50,8 @@ class Relay(ThreadingTCPServer):
         self.broker, self.stall_for, self.hidden = (host, int(port)), stall_for, hidden
         self.bootstrap = f"{host}:{self.server_address[1]}"
         self.traffic = Traffic()
+        self.awaited: list[deque[_Request]] = []  # for each connection
+        self._stall_lock, self._has_stalled = threading.Lock(), False
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -50,6 +60,21 @@ class Relay(ThreadingTCPServer):
     def __exit__(self, *_: object) -> None:
         self.shutdown()
         self.server_close()
+
+    def hold_back(self, nth_answer: int) -> None:
+        """Before each answer to Produce. One connection's stall holds back the answers on all."""
+        with self._stall_lock:
+            if not self.stall_for or self._has_stalled or nth_answer < _STALLED_ANSWER:
+                return
+            self._has_stalled, deadline = True, time.monotonic() + _LONGEST_STALL_S
+            while sum(map(len, self._awaited_sizes())) < self.stall_for and time.monotonic() < deadline:
+                time.sleep(0.01)
+            time.sleep(_STALL_S)
+            sizes = self._awaited_sizes()
+            self.traffic.in_flight, self.traffic.bytes_in_flight = max(map(len, sizes)), sum(map(sum, sizes))
+
+    def _awaited_sizes(self) -> list[list[int]]:
+        return [[each.size for each in queue.copy() if each.kind == PRODUCE] for queue in self.awaited]
 
     def rewritten(self, kind: int, answer: bytes) -> bytes:
         """Each change keeps the length, so that no version of an answer needs parsing."""
@@ -68,7 +93,8 @@ class _Connection(BaseRequestHandler):
     server: Relay
 
     def handle(self) -> None:
-        self._awaited: deque[tuple[bytes, int]] = deque()  # correlation id and kind
+        self._awaited: deque[_Request] = deque()
+        self.server.awaited.append(self._awaited)
         traffic = self.server.traffic
         with suppress(OSError), socket.create_connection(self.server.broker) as broker:
             for each in (broker, self.request):
@@ -80,7 +106,7 @@ class _Connection(BaseRequestHandler):
                     traffic.largest[kind] = max(len(request), traffic.largest.get(kind, 0))
                     if kind not in traffic.buffers:
                         traffic.buffers[kind] = buffers_of_peer(self.request)
-                    self._awaited.append((request[8:12], kind))
+                    self._awaited.append(_Request(request[8:12], kind, len(request)))
                     broker.sendall(request)
             finally:
                 broker.shutdown(socket.SHUT_RDWR)
@@ -89,22 +115,15 @@ class _Connection(BaseRequestHandler):
         produced = 0
         with suppress(OSError):
             for answer in _messages(broker):
-                while self._awaited[0][0] != answer[4:8]:  # acks=0 gets no answer
+                while self._awaited[0].correlation_id != answer[4:8]:  # acks=0 gets no answer
                     self._awaited.popleft()
-                kind = self._awaited[0][1]
-                produced += kind == PRODUCE
-                if self.server.stall_for and kind == PRODUCE and produced == _STALLED_ANSWER:
-                    self._stall()
+                kind = self._awaited[0].kind
+                if kind == PRODUCE:
+                    produced += 1
+                    self.server.hold_back(produced)
                 self._awaited.popleft()
                 self.request.sendall(self.server.rewritten(kind, answer))
             self.request.shutdown(socket.SHUT_RDWR)
-
-    def _stall(self) -> None:
-        deadline = time.monotonic() + _LONGEST_STALL_S
-        while len(self._awaited) < self.server.stall_for and time.monotonic() < deadline:
-            time.sleep(0.01)
-        time.sleep(_STALL_S)
-        self.server.traffic.in_flight = sum(kind == PRODUCE for _, kind in self._awaited.copy())
 
 
 def _messages(connection: socket.socket) -> Iterator[bytes]:

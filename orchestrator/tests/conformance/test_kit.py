@@ -11,12 +11,14 @@ from fairlane.conformance import (
     Stand,
     Subject,
     audit,
+    batches,
     equal_work,
     protocol,
     run_checks,
     service,
     settings,
     timing,
+    transactions,
     tuning,
     work,
 )
@@ -68,6 +70,9 @@ def test_a_built_in_library_passes_every_check(stand_for, name):
         "work",
         "audit",
         "acks=0",
+        "records in a batch of 16,384 bytes",
+        "bytes in flight",
+        "aborted transactions, gzip",
         "partitioner=murmur2",
         "tuning space, last values",
     } <= {result.check for result in results}
@@ -105,6 +110,8 @@ def test_a_tuning_space_that_does_not_reach_the_library_is_named(stand_for, tmp_
         ("drops-records", work, "produce", "were lost"),
         ("ignores-acks", settings, "acks=1", "it took no effect: the request log shows all"),
         ("ignores-batch.size", settings, "batch.size=4096", "it took no effect: the largest stored batch"),
+        ("ignores-batch.size", batches, "records in a batch of 16,384 bytes", "and 15 fit; map batch.size"),
+        ("reads-aborted", transactions, "aborted transactions", "60 records with 6,000 bytes were committed"),
         ("times-from-the-send", timing, "pacing", "time each record from when it was due"),
         ("tallies-nothing", timing, "tally", "answer with all the windows so far"),
         ("fails-when-full", timing, "full queue", "counts a full queue as a failure"),
@@ -119,6 +126,14 @@ def test_a_planted_fault_fails_its_own_check_first(stand_for, tmp_path, fault, p
     failure = next(result for result in part.run(stand_for(library)) if result.outcome == "failed")
     assert failure.check == check
     assert told in failure.text
+
+
+def test_more_bytes_in_flight_than_the_map_allows_fail_the_check(stand_for, tmp_path):
+    fault = "ignores-max.in.flight.requests.per.connection"
+    file = Path(faulty_client(tmp_path, fault)["library"]) / "library.yaml"
+    file.write_text(file.read_text().replace('"none"', json.dumps(fault)))
+    result = batches.check_bytes_in_flight(stand_for(str(file.parent)))
+    assert (result.outcome, "its map allows 3 batches of 4,096" in result.text) == ("failed", True), result
 
 
 @pytest.mark.parametrize(
