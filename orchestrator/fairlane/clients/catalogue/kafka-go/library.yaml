@@ -24,6 +24,7 @@ settings:
       enable.idempotence: {fixed: false}
       linger.ms: {to: BatchTimeout, values: {0: 0.001}, back: {0.001: 0}} # its 0 is the default of 1 s
       batch.size: {to: BatchBytes, range: [1, 2147483647], bounds_record: true, uncompressed: true}
+      # Each partition has one request in flight, on a connection that is its own meanwhile.
       max.in.flight.requests.per.connection: {fixed: 1}
       compression.type: {to: Compression}
       compression.gzip.level: {to: CompressionLevel, values: {-1: 6}, back: {6: -1, 0: 5}}
@@ -54,6 +55,7 @@ settings:
       MetadataTTL: 6000
     cautions:
       - ends a batch at BatchSize records, 100 by default, whatever BatchBytes allows
+      - makes a request of each batch, and has one in flight for each partition, on as many connections
       - spreads records round robin, keys or not, unless it is given a Balancer
   consume:
     connection: {AutoCommit: false}
@@ -67,10 +69,8 @@ settings:
       fetch.max.wait.ms: {to: FetchWait, range: [10, 2147483647]}
       max.poll.records: {option: poll_batch}
       check.crcs: {fixed: false}
-      isolation.level:
-        to: IsolationLevel
-        values: {read_uncommitted: 0, read_committed: 1}
-        back: {0: read_uncommitted, 1: read_committed}
+      # With IsolationLevel 1 it still drops a fetch's list of aborted transactions, and hands their records over.
+      isolation.level: {fixed: read_uncommitted}
       group.protocol: {fixed: classic}
       enable.auto.commit: {to: AutoCommit}
       auto.offset.reset: {fixed: latest}
@@ -81,6 +81,7 @@ settings:
       IsolationLevel: 0
     cautions:
       - fetches each partition over a connection of its own
+      - hands over the records of aborted transactions, whatever its IsolationLevel
       - starts a new group at the earliest record, and most others at the latest; see StartOffset
 hypotheses:
   - role: produce
