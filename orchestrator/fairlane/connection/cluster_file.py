@@ -10,6 +10,7 @@ from fairlane.clients.connection import MECHANISMS, Connection
 from fairlane.connection import keystores
 from fairlane.connection.files import read_small_file
 from fairlane.connection.logins import jaas_options
+from fairlane.connection.quarkus import refuse_quarkus_connection
 from fairlane.connection.reading import read_settings_file
 from fairlane.connection.settings import Setting, SettingsFile, Unused
 from fairlane.model.errors import BadValueError, Place
@@ -77,6 +78,7 @@ def location_of(store: Setting) -> str:
 
 def _read(path: Path) -> SettingsFile:
     file = read_settings_file(path)
+    refuse_quarkus_connection(file)
     file.settings = [replace(each, name=_OTHER_NAMES.get(each.name, each.name)) for each in file.settings]
     return file
 

@@ -21,20 +21,20 @@ _LONGEST_KEY = 200
 _LARGEST_YAML = 256 * 1024
 _TOO_MANY = f"the file passes the limit of {MOST_KEYS:,} keys; keep only Kafka's"
 _NEXT_DOCUMENT = ("#---", "!---")
-_KEY = re.compile(r"%?[^\W\d][\w.\[\]-]*")
+_KEY = re.compile(r"(%[\w,-]+\.)?[^\W\d][\w.\[\]-]*")
 _USUAL_KEY = re.compile(r"[A-Za-z][a-z-]*(\.[a-z][A-Za-z_\[\]-]*)+|acks|retries|debug")
 _LIKE_A_TOKEN = re.compile(r"(?=.*[0-9])[A-Za-z0-9]{12,}|[A-Za-z]{32,}")
 
 
 def properties_documents(text: str, source: str) -> list[Document]:
     """Java's properties. Only Spring starts a new document at `#---`."""
-    tidy = "\n".join(_joined(_lines(text, source)))
+    tidy = "\n".join(_joined(checked_lines(text, source)))
     documents: list[Document] = [[]]
     line = 1
     try:
         for item in javaproperties.parse(tidy):
             if isinstance(item, javaproperties.KeyValue):
-                documents[-1].append(_pair(Place(source, line), item.key, item.value, documents[-1]))
+                documents[-1].append(checked_pair(Place(source, line), item.key, item.value, documents[-1]))
             elif item.source.rstrip() in _NEXT_DOCUMENT:
                 documents.append([])
             line += item.source.count("\n")
@@ -47,12 +47,12 @@ def conf_document(text: str, source: str) -> Document:
     """As librdkafka's tools read a file: name=value, with no escapes. A [section] prefixes its keys."""
     pairs: Document = []
     prefix = ""
-    for number, line in enumerate((line.strip() for line in _lines(text, source)), 1):
+    for number, line in enumerate((line.strip() for line in checked_lines(text, source)), 1):
         if section := re.fullmatch(r"\[([\w.-]+)\]", line):
             prefix = "" if section[1].lower() in ("default", "kafka") else f"{section[1]}."
         elif line and not line.startswith(("#", ";")):
             key, _, value = line.partition("=")
-            pairs.append(_pair(Place(source, number), prefix + key, value, pairs))
+            pairs.append(checked_pair(Place(source, number), prefix + key, value, pairs))
     return pairs
 
 
@@ -76,7 +76,7 @@ def yaml_documents(text: str, source: str) -> list[Document]:
     return [list(flattener.pairs("", root, 0)) for root in roots if root.value]
 
 
-def _lines(text: str, source: str) -> list[str]:
+def checked_lines(text: str, source: str) -> list[str]:
     lines = text.split("\n")
     if len(lines) > _MOST_LINES:
         raise BadValueError(f"the file passes the limit of {_MOST_LINES:,} lines; cut it", Place(source))
@@ -99,7 +99,7 @@ def _joined(lines: list[str]) -> Iterator[str]:
             parts = []
 
 
-def _pair(place: Place, key: str, text: str, earlier: Document) -> Pair:
+def checked_pair(place: Place, key: str, text: str, earlier: Document) -> Pair:
     key, text = key.strip(), text.strip()
     follows_secret = bool(earlier) and (earlier[-1].may_be_secret or holds_secret(earlier[-1].key))
     is_name = len(key) <= _LONGEST_KEY and (
@@ -127,7 +127,7 @@ class _Flattener:
                 yield from self.pairs(f"{key}[{index}]", item, depth + 1)
         else:
             for name, child in self._children(node, depth).items():
-                dot = "." * bool(key and not name.startswith("["))
+                dot = "." if key and not name.startswith("[") else ""
                 yield from self.pairs(key + dot + name, child, depth + 1)
 
     def _children(self, node: nodes.Node, depth: int) -> dict[str, nodes.Node]:

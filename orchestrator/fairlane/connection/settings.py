@@ -9,6 +9,8 @@ from fairlane.model.errors import BadValueError, Place
 from fairlane.model.study import Role
 
 Dialect = Literal["plain", "librdkafka", "Spring Boot", "Kafka Connect", "Kafka Streams"]
+Syntax = Literal["Java properties", "name=value lines", "YAML or JSON", "environment variables"]
+HOW_TO_GIVE = "copy the Kafka client's settings to a file of their own, one a line, like linger.ms=5"
 ROLE_OF_SIDE: dict[str, Role] = {"producer": "produce", "consumer": "consume"}
 
 
@@ -20,6 +22,7 @@ class Pair:
     key: str
     text: str
     may_be_secret: bool = False  # the key itself: it could be the rest of a password from the line above
+    problem: str | None = None  # why its value is not known, which matters only if the key is used
 
     @property
     def label(self) -> str:
@@ -39,6 +42,8 @@ class Setting:
         return self.resolved(self.pair.text)
 
     def resolved(self, text: str) -> str:
+        if self.pair.problem:
+            raise self.mistake(self.pair.problem)
         try:
             return self.resolve(text)
         except BadValueError as error:
@@ -60,6 +65,8 @@ class SettingsFile:
     settings: list[Setting] = field(default_factory=list)  # the later overrides the earlier
     unused: list[Unused] = field(default_factory=list)
     also_read: list[Path] = field(default_factory=list)  # such as a profile's own file
+    syntax: Syntax = "Java properties"
+    part: str = ""  # where in a manifest or a Compose file the settings stand
 
 
 def implied(place: Place, role: Role, defaults: dict[str, str]) -> list[Setting]:

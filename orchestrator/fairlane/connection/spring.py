@@ -101,12 +101,13 @@ def is_springs(documents: Sequence[Document]) -> bool:
 
 
 def read_spring(
-    documents: Sequence[Document], path: Path, read_documents: Callable[[Path], list[Document]]
+    documents: Sequence[Document], path: Path | None, read_documents: Callable[[Path], list[Document]]
 ) -> SettingsFile:
+    """Profiles' files are looked for beside `path`."""
     file = SettingsFile("Spring Boot")
     always = [pair for document in documents if not profile_conditions(document) for pair in document]
     profiles = Environment(always).active_profiles()
-    file.also_read = list(_profile_files(path, profiles))
+    file.also_read = list(_profile_files(path, profiles)) if path else []
     active: list[Document] = []
     for document in (*documents, *(each for other in file.also_read for each in read_documents(other))):
         if applies(profile_conditions(document), profiles):

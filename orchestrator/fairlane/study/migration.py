@@ -10,13 +10,13 @@ from fairlane.clients.agreement import GUARANTEES
 from fairlane.clients.java_terms import IDEMPOTENCE, JAVA_SETTINGS, contradictions
 from fairlane.clients.party import Party
 from fairlane.clients.translation import Request, honours, why_not_honoured
-from fairlane.connection.reading import read_settings_file
 from fairlane.connection.settings import SettingsFile, Unused, by_reason
 from fairlane.model.errors import BadValueError, InputError, Place
 from fairlane.model.sheet import RoleSheet, Sheet, Shift
 from fairlane.model.study import Role
 from fairlane.study.expand import service_file
 from fairlane.study.expand.service_file import ROLES, Use, uses_in
+from fairlane.study.expand.service_reading import read_service_file
 from fairlane.study.syntax import values
 from fairlane.study.syntax.keys import reader_of
 from fairlane.study.syntax.mistakes import Mistakes
@@ -45,9 +45,7 @@ def translate_file(path: Path, source: str, target: str) -> Sheet:
     mistakes = Mistakes()
     with mistakes.at(Place(str(path)), ""):
         old, new = _release(source, "--from"), _release(target, "--to")
-        file = read_settings_file(path)
-        if not file.settings and not file.unused:
-            raise BadValueError("holds no setting; give it one, such as linger.ms=5")
+        file = read_service_file(path, old.library, old.library)
         return sheet_of(file, path.name, old, new)
     raise mistakes.error()
 
@@ -70,7 +68,7 @@ def sheet_of(file: SettingsFile, name: str, source: Release, target: Release) ->
         if each.pair not in carried
     )
     return Sheet(
-        file=name,
+        file=f"{name} ({file.part})" if file.part else name,
         source=str(source),
         target=str(target),
         roles=tuple(move.sheet() for move in moves),

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from fairlane.clients.agreement import GUARANTEES
 from fairlane.clients.translation import why_not_honoured
-from fairlane.connection.reading import read_settings_file
 from fairlane.connection.settings import describe_unused
-from fairlane.model.errors import BadValueError
 from fairlane.model.sheet import Sheet
 from fairlane.study.context import EVERY_SCENARIO, Context
 from fairlane.study.expand.service_file import settings_in, written_for
+from fairlane.study.expand.service_reading import read_service_file
 from fairlane.study.migration import Release, sheet_of
 from fairlane.study.syntax import values
 from fairlane.study.syntax.keys import SIDES
@@ -27,9 +26,7 @@ class Service:
 
 def read_service(path: Path, release: Release, context: Context) -> Service | None:
     """None if the file has mistakes, which are recorded."""
-    file = read_settings_file(path)
-    if not file.settings and not file.unused:
-        raise BadValueError(f"{path} holds no setting; fill it, or remove this key to use the defaults")
+    file = read_service_file(path, release.library)
     pairs, unused = settings_in(file, release.library)
     if unused:
         context.note(EVERY_SCENARIO, f"Ignored in {path.name}: {describe_unused(unused)}.")
