@@ -1,6 +1,7 @@
 """The commands that look after runs: status, logs, stop, ls and clean."""
 
 import json
+import os
 import sys
 from dataclasses import asdict
 from typing import Annotated
@@ -8,7 +9,7 @@ from typing import Annotated
 import typer
 
 from fairlane.cli.shared import RunArgument, is_in_pods, move_into_container_without_proc, pods_of, say
-from fairlane.model.errors import Exit, FairlaneError
+from fairlane.model.errors import Exit, FairlaneError, InputError
 
 _LISTED_FAILURES = 10
 
@@ -107,19 +108,35 @@ def ls() -> None:
 
 def clean(
     run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="By default every dead run started with this cache.")
+        str | None, typer.Argument(metavar="[RUN]", help="By default every run that has ended or died.")
     ] = None,
 ) -> None:
     """Remove what a killed run left, or all that a run has on Kubernetes. Results stay."""
     from fairlane.results.folder import find_run
+    from fairlane.runner.kubernetes import cleaning
+    from fairlane.runner.kubernetes.pods import Pods
 
+    def tell(removed: list[str]) -> bool:
+        for each in removed:
+            say(f"Removed {each}.")
+        return bool(removed)
+
+    left: list[FairlaneError] = []
     if run and is_in_pods(find_run(run)):
-        from fairlane.runner.kubernetes.pods import Pods
-
-        removed = Pods(find_run(run), say).clean()
+        has_removed = tell(Pods(find_run(run), say).clean())
     else:
+        # In its container fairlane has no kubeconfig, and the command outside has seen to the clusters.
+        removed, left = (
+            ([], []) if run or os.environ.get("FAIRLANE_IN_CONTAINER") else cleaning.clean_all(say)
+        )
+        has_removed = tell(removed)
+        for error in left:
+            say(str(error))
         move_into_container_without_proc()
         from fairlane.runner import leftovers
 
-        removed = leftovers.clean_run(find_run(run), say) if run else leftovers.clean_all(say)
-    say("\n".join(f"Removed {each}." for each in removed) or "Nothing was left behind.")
+        has_removed |= tell(leftovers.clean_run(find_run(run), say) if run else leftovers.clean_all(say))
+    if not has_removed and not left:
+        say("Nothing was left behind.")
+    if not all(isinstance(error, InputError) for error in left):
+        raise typer.Exit(Exit.HOST_UNFIT)

@@ -104,6 +104,14 @@ def run(
         str | None,
         typer.Option(metavar="NAME", help="Kubernetes: for the results. It must offer ReadWriteMany."),
     ] = None,
+    node_selector: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Kubernetes: only nodes with this label. Can be repeated."),
+    ] = None,
+    tolerate: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY[=VALUE]", help="Kubernetes: also nodes with this taint. Can be repeated."),
+    ] = None,
 ) -> None:
     """Run a study, print its summary, and write report.html into the run's folder."""
     invocation = _invocation(study, clients, only, overrides, rounds=rounds, budget=budget, fit_to=fit_to)
@@ -115,6 +123,8 @@ def run(
         "pod_cpus": pod_cpus,
         "pod_memory": pod_memory,
         "storage_class": storage_class,
+        "node_selector": node_selector or None,
+        "tolerate": tolerate or None,
     }
     given = {name: value for name, value in flags.items() if value is not None}
     if runtime == _Place.KUBERNETES:
@@ -217,7 +227,7 @@ def carry_out(folder: "RunFolder", *, detach: bool, as_json: bool = False) -> No
 
     if pods := pods_of(folder):
         pods.start()
-        say(f"The pods are at work, and need nothing from this host. Results go to {folder.path}")
+        say(f"The Job is at work, and needs nothing from this host. Results go to {folder.path}")
         if detach:
             print(folder.path)
             return

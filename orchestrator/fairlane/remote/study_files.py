@@ -1,7 +1,6 @@
 """The files that a study names, and where each must lie on the other host for the study to find it."""
 
 import os.path
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,15 +11,10 @@ from fairlane.connection.cluster_file import location_of, store_locations
 from fairlane.connection.reading import read_settings_file
 from fairlane.model.errors import BadValueError, InputError
 from fairlane.runtimes.base import Say
+from fairlane.runtimes.secret_files import may_hold_secret
 from fairlane.runtimes.sources import source_files
 from fairlane.study import load_study
 from fairlane.study.context import NamedPath
-
-# A harness's folder is named as a whole, which is no consent for the secrets that lie in it.
-_SECRET_FILE = re.compile(
-    r"(^|/)(\.env[^/]*|\.(ssh|aws|netrc|npmrc|pypirc))(/|$)|\.(env|jks|jceks|p12|pfx|pem|key|keytab|\w*store)$",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -83,7 +77,7 @@ def _library_files(folder: Path, say: Say) -> Iterator[Path]:
     with suppress(InputError):
         source = load_library(str(folder.resolve())).source
         for name in source_files(source):
-            if _SECRET_FILE.search(str(name)):
+            if may_hold_secret(source, name):
                 say(f"Not sent, since it may hold a secret: {source / name}")
             else:
                 yield folder / os.path.relpath(source, folder.resolve()) / name

@@ -29,8 +29,8 @@ from fairlane.runner.signals import Interrupts
 from fairlane.trials.pool import read_samples
 
 
-def work_on(folder: RunFolder, watcher: Watcher | None) -> None:
-    """With no watcher, the run is detached: a failed preflight ends it while its user is still there."""
+def work_on(folder: RunFolder, watcher: Watcher | None, *, is_unattended: bool = False) -> None:
+    """A run with no watcher is unattended too: a failed preflight ends it while its user is still there."""
     manifest = read_manifest(folder)
     progress, interrupts, journal = Progress(folder, watcher), Interrupts(), Journal(folder)
     with interrupts.caught(), hold_run(folder), hold_cpus(all_cpus(manifest.cpus), folder.path):
@@ -48,7 +48,7 @@ def work_on(folder: RunFolder, watcher: Watcher | None) -> None:
         journal.write("started", pid=os.getpid())
         try:
             with explaining_host_faults(folder), set_up(folder, manifest, progress, interrupts) as setup:
-                _work(setup, manifest, history, is_detached=watcher is None)
+                _work(setup, manifest, history, is_detached=is_unattended or watcher is None)
             check_in_place(folder.path)
             _write_answers(folder, manifest, progress)
         except (KeyboardInterrupt, FairlaneError) as error:

@@ -6,6 +6,7 @@ from fairlane.host.kernel import ROOT, read_table
 
 KILLED = "was killed by SIGKILL"
 KILLED_FOR_MEMORY = "was killed for memory"
+_own_memory_kills = 0
 
 
 class Endings:
@@ -28,5 +29,11 @@ class Endings:
         return f"was killed by {names.get(-code, f'signal {-code}')}"
 
 
+def note_memory_kill() -> None:
+    """Before this process kills a program that is about to exhaust the memory."""
+    global _own_memory_kills
+    _own_memory_kills += 1
+
+
 def _memory_kills() -> int:
-    return int(read_table(ROOT / "proc/vmstat").get("oom_kill", 0))
+    return _own_memory_kills + int(read_table(ROOT / "proc/vmstat").get("oom_kill", 0))

@@ -17,6 +17,8 @@ HOME = Path("/opt/fairlane")
 PLAN = Path("/run/fairlane/plan/plan.json.gz")
 RESULTS = Path("/results")
 USER = 10001
+JOB_ID = "FAIRLANE_JOB_ID"  # a variable, with a new value for each `run` and `resume`
+AT_WORK = "Past the preflight, and at work."  # a line of its log
 
 
 class Target(Frozen):
@@ -29,6 +31,8 @@ class Target(Frozen):
     pod_cpus: int = 4
     pod_memory: str = "12GiB"
     storage_class: str | None = None
+    node_selector: tuple[str, ...] = ()  # each KEY=VALUE
+    tolerate: tuple[str, ...] = ()  # each KEY, or KEY=VALUE
 
 
 class Deployment(Frozen):
@@ -36,6 +40,11 @@ class Deployment(Frozen):
     memory_bytes: int
     manifest: Manifest  # of the whole study, fitted once
     shards: tuple[Shard, ...]
+    libraries: dict[str, str] = {}  # the hash of each one's source, which the image must hold
+
+    @property
+    def loads_existing_cluster(self) -> bool:
+        return any(each.broker.external for each in self.manifest.study.scenarios)
 
     @property
     def name(self) -> str:

@@ -1,19 +1,23 @@
 """`make image`: fairlane, the toolchains and every build of one study, so that a pod downloads nothing."""
 
 import hashlib
+import json
 import secrets
+import shutil
 import sys
 import tarfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from fairlane.clients import load_library
-from fairlane.model.errors import FairlaneError, InputError
+from fairlane.model.errors import FairlaneError
 from fairlane.model.languages import LANGUAGES
 from fairlane.model.study import Study
-from fairlane.runner.kubernetes.deployment import HOME, USER, own_libraries, places_in_pods, relocated
+from fairlane.runner.kubernetes.deployment import HOME, USER, places_in_pods, relocated
+from fairlane.runner.kubernetes.libraries import HASHES, Libraries, libraries_of
 from fairlane.runtimes.base import Say, Toolchain
 from fairlane.runtimes.build_errors import build_error
 from fairlane.runtimes.builds import library_recipe
@@ -24,19 +28,20 @@ from fairlane.runtimes.containers.orchestrator_image import copy_package, orches
 from fairlane.runtimes.containers.steps import run_step
 from fairlane.runtimes.progress import showing_progress
 from fairlane.runtimes.scratch import cache_folder, remove_scratch, scratch_dir
-from fairlane.runtimes.sources import copy_source, source_sha256
+from fairlane.runtimes.secret_files import may_hold_secret
+from fairlane.runtimes.sources import source_files, source_sha256
 from fairlane.study import load_study
 
 _PARTS = ("code", "libraries", "cache")
 
 
-def build_image(study: Study, tag: str, say: Say) -> None:
+def build_image(typed: str, overrides: Sequence[str], tag: str, say: Say) -> None:
+    study = load_study(typed, overrides=overrides)
+    libraries = libraries_of(study, typed, overrides)
     engine, run_id = Engine(), f"image-{secrets.token_hex(6)}"
     try:
         base, stage = _with_toolchains(engine, study, run_id, say), scratch_dir(run_id) / "stage"
-        copy_package(stage)
-        for folder, place in _libraries(study).items():
-            copy_source(Path(folder), stage / place.relative_to(HOME))
+        fill_stage(stage, libraries, say)
         (stage / "study.json").write_text(relocated(study, places_in_pods(study)).model_dump_json())
 
         def content() -> dict[str, Path]:
@@ -52,11 +57,20 @@ def build_image(study: Study, tag: str, say: Say) -> None:
         remove_scratch(run_id)
 
 
-def _libraries(study: Study) -> dict[str, Path]:
-    places = own_libraries(study)
-    if len(set(places.values())) < len(places):
-        raise InputError("Two of the study's own libraries have folders of one name. Rename one.")
-    return places
+def fill_stage(stage: Path, libraries: Libraries, say: Say) -> None:
+    """The image is pushed, so it gets no file that may hold a secret, from the checkout either."""
+    code = copy_package(stage)
+    for name in (name for name in source_files(code) if may_hold_secret(code, name)):
+        (code / name).unlink()
+    for file in dict.fromkeys(libraries.left_out):
+        say(f"Left out of the image, since it may hold a secret: {file}")
+    (stage / "libraries").mkdir()
+    (stage / HASHES.relative_to(HOME)).write_text(json.dumps(libraries.sha256))
+    for place, file in libraries.files.items():
+        copy = stage / place.relative_to(HOME)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+        copy.chmod(0o755 if file.stat().st_mode & 0o100 else 0o644)
 
 
 def _with_toolchains(engine: Engine, study: Study, run_id: str, say: Say) -> str:
@@ -119,9 +133,7 @@ def main(
 ) -> None:
     """Build IMAGE for STUDY. Give it the same --set as the run."""
     try:
-        build_image(
-            load_study(study, overrides=overrides or ()), image, lambda line: print(line, file=sys.stderr)
-        )
+        build_image(study, overrides or (), image, lambda line: print(line, file=sys.stderr))
     except FairlaneError as error:
         print(error, file=sys.stderr)
         raise typer.Exit(error.exit_code) from None

@@ -1,5 +1,6 @@
 """From a command line to the folder of a run on Kubernetes. The study is fitted once, to a pod's size."""
 
+import re
 import secrets
 import sys
 from collections.abc import Mapping
@@ -16,11 +17,14 @@ from fairlane.results.writing import write_whole
 from fairlane.runner.create import Proposal, propose_for, unused_folder
 from fairlane.runner.dry_run import describe_proposal
 from fairlane.runner.kubernetes import objects
+from fairlane.runner.kubernetes.cleaning import remember
 from fairlane.runner.kubernetes.deployment import Deployment, Target
+from fairlane.runner.kubernetes.libraries import libraries_of
 from fairlane.runtimes.base import Say
 from fairlane.study.syntax.units import format_size, parse_size
 
 _BESIDE_THE_BROKER = 2**30  # the rest of its JVM, a client and the orchestrator, at the least
+_KEY, _VALUE = r"[\w./-]+", r"[\w.-]*"
 
 
 def launch(
@@ -37,6 +41,7 @@ def launch(
             "--runtime kubernetes needs --image. `make image STUDY=... IMAGE=...` builds one to push."
         )
     target = Target.model_validate(flags)
+    _check_nodes(target)
     proposal = _propose(invocation, seed, target)
     if dry_run:
         for line in describe_proposal(proposal):
@@ -62,7 +67,17 @@ def launch(
         say(f"Note: {note}")
     start_folder(folder, deployment.manifest)
     write_whole(folder.deployment, deployment)
+    remember(folder, deployment.name)
     return folder
+
+
+def _check_nodes(target: Target) -> None:
+    for label in (each for each in target.node_selector if not re.fullmatch(f"{_KEY}={_VALUE}", each)):
+        raise InputError(f"--node-selector: {label!r} is not one label of a node. Write it as pool=bench.")
+    for taint in (each for each in target.tolerate if not re.fullmatch(f"{_KEY}(={_VALUE})?", each)):
+        raise InputError(
+            f"--tolerate: {taint!r} is not one taint. Write it as dedicated=bench, with no effect."
+        )
 
 
 def _propose(invocation: Invocation, seed: int | None, target: Target) -> Proposal:
@@ -107,6 +122,11 @@ def _propose(invocation: Invocation, seed: int | None, target: Target) -> Propos
 
 def _deployment(proposal: Proposal, target: Target, engine: str | None) -> Deployment:
     manifest = proposal.manifest(secrets.token_hex(6), engine=engine, shards=target.parallel)
+    libraries = libraries_of(proposal.study, proposal.invocation.study, proposal.invocation.overrides)
     return Deployment(
-        target=target, memory_bytes=proposal.host.memory_bytes, manifest=manifest, shards=proposal.shards
+        target=target,
+        memory_bytes=proposal.host.memory_bytes,
+        manifest=manifest,
+        shards=proposal.shards,
+        libraries=libraries.sha256,
     )

@@ -2,7 +2,9 @@
 
 import base64
 import gzip
+import inspect
 import json
+import secrets
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -12,15 +14,18 @@ from fairlane.kafka.external import read_connection
 from fairlane.model.errors import Exit, InputError
 from fairlane.model.paths import POD_INPUTS
 from fairlane.runner.kubernetes.deployment import (
+    JOB_ID,
     PLAN,
     RESULTS,
     USER,
     Deployment,
+    Target,
     cluster_files,
     places_in_pods,
     relocated,
     samples,
 )
+from fairlane.runner.kubernetes.in_pod import reader as reader_program
 
 Object = dict[str, Any]
 
@@ -29,6 +34,10 @@ _RETRIES = 3  # of each shard; evictions do not count
 _GRACE_S = 60
 _READER_LIFE_S = 900
 _MOST_OBJECT_BYTES = 1_000_000
+_STAY_ON_THE_NODE = {
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+    "karpenter.sh/do-not-disrupt": "true",
+}
 
 
 def volume(deployment: Deployment) -> Object:
@@ -73,7 +82,9 @@ def inputs(deployment: Deployment, *, is_shown: bool = False) -> Object:
 
 def job(deployment: Deployment) -> Object:
     target, memory = deployment.target, str(deployment.memory_bytes)
-    pod = _pod(deployment, "shard", {"cpu": str(target.pod_cpus), "memory": memory}, env={})
+    size, program = {"cpu": str(target.pod_cpus), "memory": memory}, ["-m", f"{__package__}.in_pod.shard"]
+    pod = _pod(deployment, "shard", size, program, env={JOB_ID: secrets.token_hex(6)})
+    pod["containers"][0]["imagePullPolicy"] = _pull_policy(target.image)
     pod["volumes"] += [
         {"name": "plan", "configMap": {"name": deployment.name}},
         {"name": "inputs", "secret": {"secretName": deployment.name, "defaultMode": 0o440}},
@@ -90,32 +101,44 @@ def job(deployment: Deployment) -> Object:
     preference = {
         "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": apart}]
     }
-    failures = [
-        {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]},
-        {"action": "FailIndex", "onExitCodes": {"operator": "In", "values": [int(Exit.BAD_INPUT)]}},
-    ]
     spec = {
         "completionMode": "Indexed",
         "completions": target.parallel,
         "parallelism": target.parallel,
-        "backoffLimitPerIndex": _RETRIES,
-        "podFailurePolicy": {"rules": failures},
+        **_retries(deployment),
         "template": {
-            "metadata": {
-                "labels": labels,
-                "annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"},
-            },
+            "metadata": {"labels": labels, "annotations": dict(_STAY_ON_THE_NODE)},
             "spec": pod | {"affinity": {"podAntiAffinity": preference}},
         },
     }
     return _object(deployment, "batch/v1", "Job", spec=spec)
 
 
-def reader(deployment: Deployment, held: Mapping[str, int]) -> Object:
-    """Prints the results beyond those that are `held`. A pod that has ended gives out nothing but its log."""
-    pod = _pod(
-        deployment, "reader", {"cpu": "250m", "memory": "256Mi"}, env={"FAIRLANE_HELD": json.dumps(held)}
+def _retries(deployment: Deployment) -> Object:
+    if deployment.loads_existing_cluster:  # an eviction too can hide an outage that the load has caused
+        return {"backoffLimit": 0}
+    lasting = [int(Exit.TRIAL_FAILED), int(Exit.BAD_INPUT)]
+    rules = [
+        {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]},
+        {"action": "FailIndex", "onExitCodes": {"operator": "In", "values": lasting}},
+    ]
+    return {"backoffLimitPerIndex": _RETRIES, "podFailurePolicy": {"rules": rules}}
+
+
+def _pull_policy(image: str) -> str:
+    """A node's copy of a tag may be older than the last push. An image of no registry was loaded by hand."""
+    is_pushed_tag = "/" in image and not image.startswith("localhost/") and "@" not in image
+    return "Always" if is_pushed_tag else "IfNotPresent"
+
+
+def reader(deployment: Deployment, request: str) -> Object:
+    """Prints a parcel of the volume's content. A pod that has ended gives out nothing but its log."""
+    size, program = (
+        {"cpu": "250m", "memory": "256Mi"},
+        ["-c", inspect.getsource(reader_program), str(RESULTS)],
     )
+    pod = _pod(deployment, "reader", size, program, env={reader_program.REQUEST: request})
+    pod["containers"][0]["imagePullPolicy"] = "IfNotPresent"
     pod["containers"][0]["volumeMounts"][0]["readOnly"] = True
     if deployment.target.parallel == 1:  # a ReadWriteOnce volume is on one node at a time
         beside = {
@@ -135,11 +158,13 @@ def reader(deployment: Deployment, held: Mapping[str, int]) -> Object:
     }
 
 
-def _pod(deployment: Deployment, role: str, size: dict[str, str], env: Mapping[str, str]) -> Object:
+def _pod(
+    deployment: Deployment, role: str, size: dict[str, str], program: list[str], env: Mapping[str, str]
+) -> Object:
     container = {
         "name": role,
         "image": deployment.target.image,
-        "command": ["python3", "-P", "-u", "-m", f"{__package__}.in_pod.{role}"],
+        "command": ["python3", "-P", "-u", *program],
         "env": [{"name": name, "value": value} for name, value in env.items()],
         "resources": {"requests": size, "limits": dict(size)},
         "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
@@ -157,6 +182,20 @@ def _pod(deployment: Deployment, role: str, size: dict[str, str], env: Mapping[s
         | {"fsGroupChangePolicy": "OnRootMismatch", "seccompProfile": {"type": "RuntimeDefault"}},
         "containers": [container],
         "volumes": [{"name": "results", "persistentVolumeClaim": {"claimName": deployment.name}}],
+        **_placement(deployment.target),
+    }
+
+
+def _placement(target: Target) -> Object:
+    """A pool is often tainted with its own label, so that is tolerated too."""
+    selector = dict(each.split("=") for each in target.node_selector)
+    taints = (each.partition("=") for each in dict.fromkeys((*target.node_selector, *target.tolerate)))
+    tolerations = [
+        {"key": key, "operator": "Equal", "value": value} if has_value else {"key": key, "operator": "Exists"}
+        for key, has_value, value in taints
+    ]
+    return {
+        name: each for name, each in {"nodeSelector": selector, "tolerations": tolerations}.items() if each
     }
 
 

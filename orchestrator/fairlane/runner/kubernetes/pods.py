@@ -1,29 +1,22 @@
 """A run on Kubernetes, looked after from its folder. Kubernetes does the scheduling and the retries."""
 
-import os
 import time
-from collections.abc import Callable
-from pathlib import Path
 
-from fairlane.model.errors import HostError, InputError
+from fairlane.model.errors import Exit, FairlaneError, HostError, InputError
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
-from fairlane.results.merging import merged_manifest, one_of_each, write_merged
-from fairlane.results.reading import StoredRun, read_run
-from fairlane.results.writing import writing_to
-from fairlane.runner.kubernetes import objects, parcels, trouble
-from fairlane.runner.kubernetes.deployment import places_in_pods, read_deployment, relocated
+from fairlane.results.reading import read_run
+from fairlane.runner.kubernetes import objects, trouble, volume, waiting
+from fairlane.runner.kubernetes.deployment import RESULTS, read_deployment
 from fairlane.runner.kubernetes.objects import ROLE_LABEL, RUN_LABEL, Object
 from fairlane.runner.leftovers import remove_from_existing_clusters
 from fairlane.runner.plan import History, blocks_of
-from fairlane.runner.progress import Progress, printable
+from fairlane.runner.progress import Progress
 from fairlane.runner.rounds import refresh_report
 from fairlane.runtimes.base import Say
-from fairlane.runtimes.locks import cache_lock
 
-_ASK_EVERY_S = 1.0
-_FETCH_EVERY_S = 120.0  # each fetch starts a pod, perhaps beside one that measures
-_PATIENCE_S = 600.0  # for a new node, and its pull of the image
+CLEANED = "cleaned"
+_FETCH_EVERY_S = 120.0  # each fetch starts pods, perhaps beside one that measures
 _NEVER_RAN = "no pod started"
 _FOR_THE_JOB = ("Job", "ConfigMap", "Secret")
 
@@ -47,20 +40,19 @@ class Pods:
 
         self._folder, self._say, self._journal = folder, say, Journal(folder)
         self._deployment = deployment = read_deployment(folder)
-        self._name, self._shards = deployment.name, folder.path / "shards"
+        self._name = deployment.name
         self._cluster = Cluster(deployment.target.context, deployment.target.namespace)
-        self._patience_s = float(os.environ.get("FAIRLANE_POD_PATIENCE_S") or _PATIENCE_S)
+        self._volume = volume.Volume(self._cluster, deployment, folder, say)
 
     def start(self) -> None:
-        """Returns once a pod runs. A shard goes on from what the volume holds."""
+        """Returns once the pods that run are past their preflight. A shard goes on from the volume."""
         cluster, deployment = self._cluster, self._deployment
-        job = cluster.get("Job", self._name)
-        if job and not self._has_ended(job):
+        if self._has_live_job():
             return
         needed = objects.plan(deployment), objects.inputs(deployment), objects.job(deployment)
         self._remove_job()
-        if not cluster.get("PersistentVolumeClaim", self._name):
-            if self._shards.exists():
+        if not self._volume.exists():
+            if self._volume.copy.exists():
                 raise InputError(f"The volume of {self._folder.path} is gone, so it cannot go on. Run anew.")
             cluster.create(objects.volume(deployment))
         self._journal.write("started")
@@ -68,21 +60,30 @@ class Pods:
             for each in needed:
                 cluster.create(each)
             self._say(f"Made the Job {self._name} in the namespace {cluster.namespace}.")
-            self._await_start(self._pods, (self._name,))
         except HostError as error:
-            self._remove_job()
-            self._journal.write("stopped", name=_NEVER_RAN, detail=str(error))
-            raise HostError(
-                f"{error}\n`fairlane resume` tries again, and `fairlane clean` removes the volume."
-            ) from error
+            # A request that got no answer may have made the Job all the same.
+            raise self._not_started(error, has_run=cluster.get("Job", self._name) is not None) from error
+        try:
+            waiting.until_one_starts(cluster, self._pods, self._name)
+            failed = waiting.until_at_work(cluster, self._pods, lambda: not self._has_live_job(), self._say)
+        except waiting.NoPodStartedError as error:
+            raise self._not_started(error, has_run=False) from error
+        except (HostError, KeyboardInterrupt):
+            self._say_that_they_go_on()
+            raise
+        if failed:
+            kind = FairlaneError if trouble.exit_code_of(failed) == Exit.TRIAL_FAILED else HostError
+            raise self._not_started(kind(self._describe(failed)), has_run=True)
+        if not self._has_live_job():
+            self.refresh()
+            self._check_finished()
 
     def follow(self, show: Say) -> None:
         """Shows the shards' logs until the Job has ended. Ctrl-C leaves it running."""
         fetched_at, log = time.monotonic(), self._folder.run_log
         try:
             while True:
-                job = self._cluster.get("Job", self._name)
-                is_over = job is None or self._has_ended(job)
+                is_over = not self._is_running()
                 if is_over or time.monotonic() > fetched_at + _FETCH_EVERY_S:
                     start = log.stat().st_size if log.exists() else 0
                     self.refresh()
@@ -93,159 +94,142 @@ class Pods:
                         show(line)
                 if is_over:
                     break
-                time.sleep(2 * _ASK_EVERY_S)
+                time.sleep(2 * waiting.ASK_EVERY_S)
         except KeyboardInterrupt:
-            self._say(
-                "The pods go on. `fairlane status` shows how far they are, and `fairlane stop` ends them."
-            )
+            self._say_that_they_go_on()
             raise
-        if _last_event(self._folder) != "finished":
-            raise HostError(self._journal.read()[-1].detail or "The run was stopped.")
+        self._check_finished()
 
     def refresh(self) -> list[str]:
-        """Fetches what is new, and gives a line for each shard."""
-        job, pods = self._cluster.get("Job", self._name), self._pods()
-        has_results = self._shards.exists() or any(trouble.phase_of(pod) != "Pending" for pod in pods)
-        if has_results or (job is None and self._may_have_run() and self._is_bound()):
-            self._fetch()
-        newest = {
-            trouble.shard_of(pod): pod
-            for pod in sorted(pods, key=lambda pod: pod["metadata"]["creationTimestamp"])
-        }
-        if _last_event(self._folder) == "started" and (job is None or self._has_ended(job)):
-            self._note_end(job, newest)
-        return [f"  shard {number}: {_state_of(pod)}" for number, pod in sorted(newest.items())]
+        """Fetches what is new, and gives a line for each shard that still has a pod."""
+        is_over = not self._is_running()
+        pods = sorted(self._pods(), key=lambda pod: pod["metadata"]["creationTimestamp"])
+        newest = dict(sorted({trouble.shard_of(pod): pod for pod in pods}.items()))
+        self._fetch(is_final=is_over)
+        if is_over:
+            self._note_end(newest)
+        return [f"  shard {number}: {self._state_of(pod)}" for number, pod in newest.items()]
 
     def stop(self) -> bool:
-        job = self._cluster.get("Job", self._name)
-        if was_running := bool(job and not self._has_ended(job)):
+        """Returns only once no pod of the run is left."""
+        if was_running := self._is_running():
             self._remove_job()
             self._journal.write("stopped")
-        self.refresh()
+        try:
+            self.refresh()
+        except HostError as error:
+            self._say(f"{error}\nThe results stay on the volume, and `fairlane status` fetches them.")
         return was_running
 
-    def clean(self) -> list[str]:
-        """The volume goes only once its results are here."""
-        job = self._cluster.get("Job", self._name)
-        if job and not self._has_ended(job):
-            raise InputError(f"{self._folder.path} is running. `fairlane stop` ends it.")
-        if not is_collected(self._folder):
+    def clean(self, *, keeps_unfinished: bool = False) -> list[str]:
+        """Nothing goes until each file of the volume is here, by its size and its hash."""
+        if self._is_running():
+            raise InputError(f"{self._folder.path} is running. `fairlane stop {self._folder.path}` ends it.")
+        try:
             self.refresh()
-        removed = self._remove_job()
-        for pod in self._pods("reader"):
-            self._cluster.delete("Pod", pod["metadata"]["name"])
-        if self._cluster.delete("PersistentVolumeClaim", self._name):
-            removed.append(f"PersistentVolumeClaim {self._name}")
-        for run in self._local_shards():
+        except FairlaneError as error:
+            raise HostError(
+                f"{error}\nNothing was removed, since the copy in {self._folder.path} could not be checked. "
+                f"To give up what is not here: kubectl --context {self._cluster.context} --namespace "
+                f"{self._cluster.namespace} delete job,configmap,secret,pvc {self._name} --ignore-not-found"
+            ) from error
+        removed, shards = self._remove_job(), self._volume.shards()
+        for run in shards:
             manifest = run.manifest.model_copy(update={"study": self._deployment.manifest.study})
             removed += remove_from_existing_clusters(run.folder, manifest, self._say)
+        can_go_on = any(run.trials for run in shards) and not is_collected(self._folder)
+        if keeps_unfinished and can_go_on and self._volume.has_storage():
+            raise InputError(
+                f"{self._folder.path} is unfinished, so its volume alone is kept, for `fairlane resume`. "
+                f"`fairlane clean {self._folder.path}` removes that too."
+            )
+        for pod in self._pods("reader"):
+            self._cluster.delete("Pod", pod["metadata"]["name"])
+        if self._cluster.delete(volume.KIND, self._name):
+            removed.append(f"{volume.KIND} {self._name}")
+        self._journal.write(CLEANED)
         return removed
 
     def _pods(self, role: str = "shard") -> list[Object]:
         selector = f"{RUN_LABEL}={self._deployment.manifest.run_id},{ROLE_LABEL}={role}"
         return self._cluster.list("Pod", label_selector=selector)
 
-    def _may_have_run(self) -> bool:
-        """If not, there is nothing to fetch, and a reader could not start either."""
+    def _has_live_job(self) -> bool:
+        job = self._cluster.get("Job", self._name)
+        return bool(job and not any(trouble.has_condition(job, each) for each in ("Complete", "Failed")))
+
+    def _is_running(self) -> bool:
+        """Pods outlive a Job that has failed or was deleted."""
+        return self._has_live_job() or not all(map(trouble.has_ended, self._pods()))
+
+    def _fetch(self, *, is_final: bool) -> None:
+        """The pods tell nothing of what the volume holds: they go with their nodes."""
         marks = [each.name or each.event for each in self._journal.read()]
-        return marks.count("started") > marks.count(_NEVER_RAN)
-
-    def _is_bound(self) -> bool:
-        claim = self._cluster.get("PersistentVolumeClaim", self._name) or {}
-        return bool(claim.get("status", {}).get("phase") == "Bound")
-
-    @staticmethod
-    def _has_ended(job: Object) -> bool:
-        return trouble.has_condition(job, "Complete") or trouble.has_condition(job, "Failed")
+        # If no pod ever started, there is nothing to fetch, and a reader could not start either.
+        if marks.count("started") > marks.count(_NEVER_RAN) and self._volume.has_storage():
+            self._volume.fetch(is_final=is_final)
 
     def _remove_job(self) -> list[str]:
         removed = [f"{kind} {self._name}" for kind in _FOR_THE_JOB if self._cluster.delete(kind, self._name)]
-        deadline = time.monotonic() + self._patience_s + 120
-        while self._pods():
-            if time.monotonic() > deadline:
-                raise HostError(f"The pods of {self._name} do not end. `kubectl get pods` shows their nodes.")
-            time.sleep(_ASK_EVERY_S)
+
+        def left() -> list[Object]:
+            for pod in (pods := self._pods()):
+                if "deletionTimestamp" not in pod["metadata"]:  # it may have been parted from its Job
+                    self._cluster.delete("Pod", pod["metadata"]["name"])
+            return pods
+
+        waiting.until_gone(left, self._name)
         return removed
 
-    def _await_start(self, look: Callable[[], list[Object]], others: tuple[str, ...] = ()) -> None:
-        deadline = time.monotonic() + self._patience_s
-        while set(map(trouble.phase_of, pods := look())) <= {"Pending"}:
-            if cause := next(filter(None, map(trouble.cannot_start, pods)), None):
-                raise HostError(printable(cause))
-            if time.monotonic() > deadline:
-                names = (*others, *(pod["metadata"]["name"] for pod in pods[:1]))
-                selectors = (f"type=Warning,involvedObject.name={name}" for name in names)
-                warnings = [
-                    event for each in selectors for event in self._cluster.list("Event", field_selector=each)
-                ]
-                raise HostError(printable(trouble.why_waiting(pods, warnings)))
-            time.sleep(_ASK_EVERY_S)
+    def _not_started(self, error: FairlaneError, *, has_run: bool) -> FairlaneError:
+        self._remove_job()
+        self._journal.write("stopped", name=None if has_run else _NEVER_RAN, detail=str(error))
+        if has_run:
+            self.stop()  # for the logs
+        kind = HostError if isinstance(error, HostError) else FairlaneError
+        return kind(f"{error}\n`fairlane resume` tries again, and `fairlane clean` removes the volume.")
 
-    def _note_end(self, job: Object | None, pods: dict[int, Object]) -> None:
-        if job and trouble.has_condition(job, "Complete"):
-            self._journal.write("finished")
-            refresh_report(self._folder, Progress(self._folder, None))
-            self._say(f"All results are here. `fairlane clean {self._folder.path}` frees the cluster.")
-            return
-        failed = [
-            f"Shard {number} {_state_of(pod)}"
-            for number, pod in pods.items()
-            if trouble.phase_of(pod) == "Failed"
-        ]
-        self._journal.write("stopped", detail="\n".join(failed) or f"The Job {self._name} was deleted.")
+    def _note_end(self, pods: dict[int, Object]) -> None:
+        """By what has arrived here, whatever the Job says."""
+        finished = sum(_last_event(run.folder) == "finished" for run in self._volume.shards())
+        last = _last_event(self._folder)
+        if finished == self._deployment.target.parallel:
+            if last != "finished":
+                self._journal.write("finished")
+                refresh_report(self._folder, Progress(self._folder, None))
+                self._say(f"All results are here. `fairlane clean {self._folder.path}` frees the cluster.")
+        elif last in ("started", "finished") and not is_collected(self._folder):
+            self._journal.write("stopped", detail=self._why_unfinished(pods))
 
-    def _fetch(self) -> None:
-        with cache_lock(self._name, "the results of this run", self._say), writing_to(self._shards):
-            logs_before = {path: path.stat().st_size for path in self._shards.glob("*/logs/run.log")}
-            while self._fetch_parcel():
-                pass
-            self._join_logs(logs_before)
-            if shards := self._local_shards():
-                whole = self._deployment.manifest
-                manifest = merged_manifest(one_of_each(shards, self._say), whole.run_id)
-                ours = relocated(
-                    manifest.study, {place: path for path, place in places_in_pods(whole.study).items()}
-                )
-                kept = {"study": ours, "engine": whole.engine, "created_at": whole.created_at}
-                write_merged(shards, manifest.model_copy(update=kept), self._folder)
+    def _why_unfinished(self, pods: dict[int, Object]) -> str:
+        if not self._volume.has_storage():
+            return f"The volume {self._name} is gone, with the results that had not been fetched."
+        causes = {}
+        for run in self._volume.shards():
+            events = Journal(run.folder).read()
+            if events and events[-1].event == "stopped" and events[-1].detail:
+                number = int(run.folder.path.name)
+                causes[number] = f"Shard {number} stopped: {self._with_paths_here(events[-1].detail)}"
+        causes |= {
+            number: self._describe(pod) for number, pod in pods.items() if trouble.phase_of(pod) == "Failed"
+        }
+        return (
+            "\n".join(causes[each] for each in sorted(causes))
+            or f"The Job {self._name} ended before its shards did."
+        )
 
-    def _fetch_parcel(self) -> bool:
-        cluster = self._cluster
-        name = cluster.create(objects.reader(self._deployment, parcels.held_in(self._shards)))["metadata"][
-            "name"
-        ]
-        try:
-            self._await_start(lambda: [pod] if (pod := cluster.get("Pod", name)) else [])
-            while (pod := cluster.get("Pod", name)) and trouble.phase_of(pod) == "Running":
-                time.sleep(_ASK_EVERY_S / 2)
-            if not pod or trouble.phase_of(pod) != "Succeeded":
-                raise HostError(
-                    f"The pod that reads the results {_state_of(pod) if pod else 'was deleted'}. Try again."
-                )
-            return parcels.unpack(cluster.log(name), self._shards)
-        except ValueError as error:
-            raise HostError(
-                f"The log of {name} came cut short ({error}). The results are safe; try again."
-            ) from error
-        finally:
-            cluster.delete("Pod", name)
+    def _check_finished(self) -> None:
+        if _last_event(self._folder) != "finished":
+            raise HostError(self._journal.read()[-1].detail or "The run was stopped.")
 
-    def _local_shards(self) -> list[StoredRun]:
-        return [read_run(RunFolder(path.parent)) for path in sorted(self._shards.glob("*/manifest.json"))]
+    def _describe(self, pod: Object) -> str:
+        return f"Shard {trouble.shard_of(pod)} {self._state_of(pod)}"
 
-    def _join_logs(self, before: dict[Path, int]) -> None:
-        self._folder.make_logs()
-        with self._folder.run_log.open("a", encoding="utf-8") as joined:
-            for path in sorted(self._shards.glob("*/logs/run.log")):
-                lines = printable(
-                    path.read_bytes()[before.get(path, 0) :].decode(errors="replace")
-                ).splitlines()
-                joined.writelines(f"shard {path.parent.parent.name}: {line}\n" for line in lines)
+    def _state_of(self, pod: Object) -> str:
+        return self._with_paths_here(trouble.state_of(pod))
 
+    def _with_paths_here(self, text: str) -> str:
+        return text.replace(f" {RESULTS}/", f" {self._volume.copy}/")
 
-def _state_of(pod: Object) -> str:
-    phase = trouble.phase_of(pod)
-    if phase == "Failed":
-        return f"failed: {printable(trouble.last_words(pod))}"
-    waiting = trouble.cannot_start(pod) or "waits for a node"
-    return {"Pending": printable(waiting), "Succeeded": "finished"}.get(phase, phase.lower())
+    def _say_that_they_go_on(self) -> None:
+        self._say("The pods go on. `fairlane status` shows how far they are, and `fairlane stop` ends them.")

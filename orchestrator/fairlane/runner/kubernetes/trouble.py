@@ -3,14 +3,26 @@
 from collections.abc import Sequence
 
 from fairlane.runner.kubernetes.objects import Object
+from fairlane.runner.progress import printable
 
-_PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+_HOPELESS = ("InvalidImageName", "ErrImageNeverPull")
+_PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", *_HOPELESS)
 _START_FAILURES = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
 _INDEX = "batch.kubernetes.io/job-completion-index"
 
 
 def phase_of(pod: Object) -> str:
     return str(pod.get("status", {}).get("phase", "Pending"))
+
+
+def has_ended(pod: Object) -> bool:
+    return phase_of(pod) in ("Succeeded", "Failed")
+
+
+def exit_code_of(pod: Object) -> int | None:
+    """None if its program never ran, or its node has lost track of it."""
+    ended = _state(pod).get("terminated", {})
+    return None if ended.get("reason") == "ContainerStatusUnknown" else ended.get("exitCode")
 
 
 def shard_of(pod: Object) -> int:
@@ -24,8 +36,12 @@ def has_condition(found: Object, kind: str) -> bool:
     )
 
 
+def is_hopeless(pod: Object) -> bool:
+    """A node tries again after any other failure to start, which may be a passing one."""
+    return _state(pod).get("waiting", {}).get("reason") in _HOPELESS
+
+
 def cannot_start(pod: Object) -> str | None:
-    """What waiting would not mend."""
     waiting, image = _state(pod).get("waiting", {}), pod["spec"]["containers"][0]["image"]
     cause = waiting.get("message") or waiting.get("reason")
     if waiting.get("reason") in _PULL_FAILURES:
@@ -54,11 +70,19 @@ def why_waiting(pods: Sequence[Object], warnings: Sequence[Object]) -> str:
         return f"The Job can make no pods: {told}\nAsk for more quota, or lower --pod-cpus and --pod-memory."
     return (
         f"The pods cannot be scheduled or started: {told}\nLower --pod-cpus or --pod-memory, add nodes, "
-        "or give --storage-class one that offers ReadWriteMany."
+        "check --node-selector and --tolerate, or give --storage-class one that offers ReadWriteMany."
     )
 
 
-def last_words(pod: Object) -> str:
+def state_of(pod: Object) -> str:
+    phase = phase_of(pod)
+    if phase == "Failed":
+        return f"failed: {printable(_last_words(pod))}"
+    waiting = cannot_start(pod) or "waits for a node"
+    return {"Pending": printable(waiting), "Succeeded": "finished"}.get(phase, phase.lower())
+
+
+def _last_words(pod: Object) -> str:
     ended = _state(pod).get("terminated", {})
     if ended.get("reason") == "OOMKilled":
         return "it ran out of memory; run anew with more --pod-memory"

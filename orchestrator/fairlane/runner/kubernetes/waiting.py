@@ -1,0 +1,83 @@
+"""Waits for pods: for as long as waiting can help, and no longer."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from fairlane.model.errors import HostError
+from fairlane.runner.kubernetes import trouble
+from fairlane.runner.kubernetes.deployment import AT_WORK
+from fairlane.runner.kubernetes.objects import Object
+from fairlane.runner.progress import printable
+from fairlane.runtimes.base import Say
+
+if TYPE_CHECKING:
+    from fairlane.runner.kubernetes.cluster import Cluster
+
+ASK_EVERY_S = 1.0
+_PATIENCE_S = 600.0  # for a new node, and its pull of the image
+_SETBACK_S = 120.0  # a kubelet tries a failed pull again after 10, 30 and 70 s
+_ENDING_S = 120.0
+
+Look = Callable[[], list[Object]]
+
+
+class NoPodStartedError(HostError):
+    """Every pod is still pending."""
+
+
+def _patience_s() -> float:
+    return float(os.environ.get("FAIRLANE_POD_PATIENCE_S") or _PATIENCE_S)
+
+
+def until_one_starts(cluster: "Cluster", look: Look, job: str | None = None) -> None:
+    began = untroubled_at = time.monotonic()
+    while set(map(trouble.phase_of, pods := look())) <= {"Pending"}:
+        now, cause = time.monotonic(), next(filter(None, map(trouble.cannot_start, pods)), None)
+        is_late = now > began + _patience_s()
+        if not cause:
+            untroubled_at = now
+        elif is_late or now > untroubled_at + _SETBACK_S or any(map(trouble.is_hopeless, pods)):
+            raise NoPodStartedError(printable(cause))
+        if is_late:
+            names = filter(None, (job, *(pod["metadata"]["name"] for pod in pods[:1])))
+            selectors = (f"type=Warning,involvedObject.name={name}" for name in names)
+            warnings = [event for each in selectors for event in cluster.list("Event", field_selector=each)]
+            raise NoPodStartedError(printable(trouble.why_waiting(pods, warnings)))
+        time.sleep(ASK_EVERY_S)
+
+
+def until_at_work(cluster: "Cluster", look: Look, has_ended: Callable[[], bool], say: Say) -> Object | None:
+    """Shows the pods' logs until all that run are past their preflight. Gives a pod that failed before."""
+    at_work: set[str] = set()
+    shown: Counter[str] = Counter()
+    while True:
+        is_last_look, is_starting = has_ended(), False
+        for pod in look():
+            name, phase = pod["metadata"]["name"], trouble.phase_of(pod)
+            if name in at_work or phase == "Pending" or trouble.has_condition(pod, "DisruptionTarget"):
+                continue
+            has_log = phase != "Failed" or trouble.exit_code_of(pod) is not None
+            lines = cluster.log(name).decode(errors="replace").split("\n")[:-1] if has_log else []
+            for line in lines[shown[name] : lines.index(AT_WORK) if AT_WORK in lines else None]:
+                say(f"shard {trouble.shard_of(pod)}: {printable(line)}")
+            shown[name] = len(lines)
+            if AT_WORK in lines or phase == "Succeeded":
+                at_work.add(name)
+            elif phase == "Failed":
+                return pod
+            else:
+                is_starting = True
+        if is_last_look or (at_work and not is_starting):
+            return None
+        time.sleep(2 * ASK_EVERY_S)
+
+
+def until_gone(look: Look, job: str) -> None:
+    deadline = time.monotonic() + _patience_s() + _ENDING_S
+    while look():
+        if time.monotonic() > deadline:
+            raise HostError(f"The pods of {job} do not end. `kubectl get pods -o wide` shows their nodes.")
+        time.sleep(ASK_EVERY_S)
