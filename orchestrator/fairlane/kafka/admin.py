@@ -96,6 +96,15 @@ class Admin:
                     raise BrokerLostError(f"a topic's leaders gave no answer: {error}") from error
                 time.sleep(0.02)
 
+    def replicas(self, topic: str) -> int:
+        try:
+            found = self._client.list_topics(topic, timeout=_TIMEOUT_S).topics[topic]
+        except KafkaException as error:
+            raise _error_for(error.args[0]) from error
+        if found.error:
+            raise _error_for(found.error)
+        return max(len(partition.replicas) for partition in found.partitions.values())
+
     def delete(self, topics: Sequence[str]) -> None:
         _results(self._client.delete_topics(list(topics), request_timeout=_TIMEOUT_S).values())
 

@@ -49,6 +49,7 @@ class Shard(Frozen):
     scenarios: tuple[str, ...]
     trials: int
     workloads_sha256: dict[str, str]  # of every scenario of the study, as it was fitted
+    cap_share: float = 1.0  # of an existing cluster's max_total_bytes
 
     @property
     def title(self) -> str:

@@ -178,7 +178,7 @@ class External(Frozen):
 
     properties: str  # absolute
     allow_unpaced: bool = False
-    # Caps, checked when the study is read. Bytes are those written and read.
+    # Caps. Bytes are those written and read, and the total counts each replica.
     max_bytes_per_s: int = 25 * MIB
     max_total_bytes: int = 50 * GIB
     max_partitions: int = 200
@@ -289,6 +289,7 @@ class Scenario(Frozen):
     unmatched: tuple[Unmatched, ...] = ()
     why_no_turns: str | None = None  # under `interleave: auto`
     search: SearchPlan | None = None  # only under `tune`
+    round_bytes: int = 0  # what a round can move on an existing cluster, as its total cap counts
 
     @property
     def running(self) -> list[Entry]:

@@ -13,6 +13,7 @@ from fairlane.results.writing import append_line
 class Event(Frozen):
     # started, ready (preflight is over), finished, stopped; block, block-ended; broker-warm;
     # explain-started, explain-ready, explain-finished, explain-stopped;
+    # load (on an existing cluster);
     # and the resources: topic, group, worker, broker
     event: str
     at: str
@@ -22,6 +23,7 @@ class Event(Frozen):
     attempt: int | None = None
     elapsed_s: float | None = None
     detail: str | None = None
+    moved_bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -33,3 +35,9 @@ class Journal:
 
     def read(self) -> list[Event]:
         return read_lines(self.folder.journal, Event)[0]
+
+    def moved_bytes(self) -> int:
+        """On an existing cluster. What was counted after a trial replaces what was booked before it."""
+        return sum(
+            {each.name: each.moved_bytes or 0 for each in self.read() if each.event == "load"}.values()
+        )

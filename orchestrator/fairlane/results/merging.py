@@ -38,6 +38,8 @@ def merge(runs: Sequence[StoredRun], out: Path, say: Callable[[str], None], *, p
             for run in shards:
                 if run.folder.logs.is_dir():
                     shutil.copytree(run.folder.logs, draft.logs / f"shard-{_shard_of(run).number}")
+            if moved := sum(Journal(run.folder).moved_bytes() for run in runs):
+                Journal(draft).write("load", name="shards", moved_bytes=moved)
             Journal(draft).write("stopped" if lacks else "finished", detail="; ".join(lacks) or None)
             draft.path.rename(out)
     except OSError as error:

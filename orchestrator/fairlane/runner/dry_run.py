@@ -40,6 +40,8 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
     own = [scenario.broker for scenario in study.scenarios if not scenario.broker.external]
     for external in dict.fromkeys(scenario.broker.external for scenario in study.scenarios):
         yield from _cluster_lines(external) if external else ()
+    if (moved := study.rounds * sum(each.round_bytes for each in study.scenarios)) and not proposal.tuning:
+        yield f"The rounds can move {format_size(moved)} there, replicas included"
     for medium in sorted({broker.storage for broker in own}):
         brokers = [broker for broker in own if broker.storage == medium]
         size, heap = (
@@ -77,9 +79,9 @@ def _cluster_lines(external: External) -> Iterator[str]:
     yield (
         f"Caps: {per_s} a second, {total} in all, "
         f"{external.max_partitions:,} partitions, {external.max_instances:,} instances"
-        + "; with allow_unpaced, what runs unpaced can pass the first two"
-        * external.allow_unpaced
     )
+    if external.allow_unpaced:
+        yield "What runs unpaced can pass the first cap. The run stops once it reaches the second"
 
 
 def _scenario_lines(scenario: Scenario) -> Iterator[str]:

@@ -79,6 +79,7 @@ def divide(study: Study, seed: int, count: int, cpus: CpuLayout) -> list[Shard]:
         alike = [each for each in taken if own <= _scenarios_of(each) and seconds([*each, share]) <= room_s]
         min(alike or taken, key=lambda shares: (seconds([*shares, share]), len(shares))).append(share)
     digests = {scenario.id: _digest(study, scenario) for scenario in study.scenarios}
+    all_bytes = study.rounds * sum(scenario.round_bytes for scenario in study.scenarios)
     return [
         Shard(
             number=number,
@@ -87,6 +88,7 @@ def divide(study: Study, seed: int, count: int, cpus: CpuLayout) -> list[Shard]:
             scenarios=tuple(dict.fromkeys(block.scenario.id for block in blocks)),
             trials=sum(len(block.slots) for block in blocks),
             workloads_sha256=digests,
+            cap_share=sum(block.scenario.round_bytes for block in blocks) / all_bytes if all_bytes else 1.0,
         )
         for number, blocks in enumerate(map(_in_running_order, taken), 1)
     ]

@@ -8,7 +8,7 @@ from fairlane.clients.spelling import quoted, suggest
 from fairlane.connection.files import decode
 from fairlane.model.cpus import CpuRequest, parse_cpus
 from fairlane.model.errors import BadValueError, InputError, Place
-from fairlane.model.study import Scenario, Study
+from fairlane.model.study import Study
 from fairlane.model.tuning import LEAST_TRIALS
 from fairlane.study import limits
 from fairlane.study.builtin import builtin_studies
@@ -24,7 +24,7 @@ from fairlane.study.syntax.gate import GateLimits, read_gate
 from fairlane.study.syntax.mistakes import Mistakes
 from fairlane.study.syntax.overrides import apply_override
 from fairlane.study.syntax.tree import Node, Pairs, Scalar, is_null, parse
-from fairlane.study.validate.caps import check_caps
+from fairlane.study.validate.caps import with_caps
 from fairlane.study.validate.cautions import check_gate
 
 TOP_KEYS = (
@@ -99,17 +99,11 @@ def _read_study(
         sheets={spec.client.name: spec.service.sheet for spec in declared.specs if spec.service},
     ).with_scenarios(with_links(chosen))
     _check_trial_count(study, root, mistakes)
-    most_rounds = check_caps(study.scenarios, LEAST_TRIALS if context.is_tuning else study.rounds, context)
+    capped = with_caps(study.scenarios, LEAST_TRIALS if context.is_tuning else study.rounds, context)
     mistakes.raise_if_any()
     if not study.scenarios:
         raise InputError("--clients: none of these clients runs the chosen scenarios; choose others")
-    return study.with_scenarios(_with_most_trials(each, most_rounds) for each in study.scenarios)
-
-
-def _with_most_trials(scenario: Scenario, most: int | None) -> Scenario:
-    if not (scenario.search and scenario.broker.external):
-        return scenario
-    return scenario.model_copy(update={"search": scenario.search.model_copy(update={"most_trials": most})})
+    return study.with_scenarios(capped)
 
 
 def _locate(ref: str) -> tuple[Path, str]:

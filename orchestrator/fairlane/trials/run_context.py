@@ -54,6 +54,7 @@ class RunContext:
     journal: Journal
     scratch: Path
     run_id: str
+    cap_share: float = 1.0  # of an existing cluster's max_total_bytes: less for a shard
 
 
 def build_all(study: Study, runtime: Runtime, say: Say) -> Builds:

@@ -10,6 +10,7 @@ from fairlane.kafka.external import run_prefix
 from fairlane.kafka.topics import topic_settings
 from fairlane.model.errors import HostError
 from fairlane.model.study import Workload
+from fairlane.trials.allowance import within_cap
 from fairlane.trials.run_context import RunContext
 
 
@@ -25,7 +26,8 @@ def fresh_topics(
     cluster.mark_storage(with_commits=bool(workload.groups))
     settings = topic_settings(workload, cluster.spec, clients)
     cluster.admin.create(topics, workload.partitions, workload.replication, settings)
-    yield topics
+    with within_cap(run_context, cluster, workload, topics):
+        yield topics
     # After an exception the broker goes as a whole, or the journal tells what to delete.
     try:
         with suppress(BrokerLostError):  # the next trial finds that out

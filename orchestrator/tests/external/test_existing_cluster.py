@@ -14,6 +14,7 @@ import container_engine
 import needs
 from fairlane.clients import builtin_libraries, load_library
 from fairlane.kafka.certificates import Authority
+from fairlane.results.journal import Journal
 from key_stores import KEY_PASSWORD, STORE_PASSWORD, write_stores
 from runs import COMMAND, Run, fairlane, until
 from secured_broker import PASSWORD, secured_broker
@@ -131,6 +132,21 @@ def test_rights_to_the_prefix_are_all_that_a_run_needs(cluster, tmp_path):
     scenarios = LATENCY, LATENCY | {"name": "group", "commit": "sync"}
     study = study_on(cluster.login_file(tmp_path, user="bob"), ["confluent-kafka"], *scenarios, prefix="team")
     assert [trial.status for trial in run_watching_for([TELLING], study).trials] == ["ok", "ok"]
+
+
+def test_no_trial_starts_once_the_records_that_landed_reach_the_total_cap(cluster, tmp_path):
+    # The plan takes an unpaced producer at max_bytes_per_s, so it fits. The first trial alone writes more.
+    caps = {"allow_unpaced": True, "max_bytes_per_s": 1000, "max_total_bytes": 100_000}
+    scenario = PRODUCE | {"message_size": 40, "warmup": "0s"}
+    study = study_on(cluster.login_file(tmp_path), ["confluent-kafka"], scenario, **caps)
+    run = Run(tmp_path / "run")
+    stopped = fairlane("run", study, "--rounds", 3, "--out", run.path, expect=2)
+    assert "replication of 1, can move 500 B more, and so pass broker.external.max_total" in stopped.stderr
+    (trial,) = run.stored().trials
+    moved = Journal(run.folder).moved_bytes()
+    assert moved >= trial.figures["messages"] * (40 + 160) > 100_000
+    assert "max_total_bytes" in fairlane("resume", run.path, expect=2).stderr
+    assert (Journal(run.folder).moved_bytes(), len(run.stored().trials)) == (moved, 1)
 
 
 def test_each_refusal_is_named_within_15_seconds(cluster, tmp_path):

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from fairlane.model.study import GIB
+from fairlane.runner.shards import divide
+from studies import ONE_CORE_EACH
 from study_files import load, one_scenario, refusal
 
 EXTERNAL = "broker: {external: {properties: c.properties}}"
@@ -31,11 +34,11 @@ def test_a_flood_is_refused_with_each_key_and_its_fix():
 @pytest.mark.parametrize(
     ("keys", "cap"),
     [
-        ("kind: produce, rate: 1m, message_size: 1, warmup: 0", "max_bytes_per_s"),
+        ("kind: produce, rate: 1m, message_size: 1, warmup: 0, replication: 1", "max_bytes_per_s"),
         ("kind: produce, rate: 100, message_size: 512KiB, warmup: 0", "max_bytes_per_s"),
         ("kind: latency, rate: 1k, groups: 30, warmup: 0", "max_bytes_per_s"),
-        ("kind: produce, sweep: {rate: [1k, 100k]}, warmup: 0", "max_bytes_per_s"),
-        (f"kind: produce, rate: 100k, warmup: 0, {UNPACED}", "max_bytes_per_s"),
+        ("kind: produce, sweep: {rate: [1k, 100k]}, warmup: 0, replication: 1", "max_bytes_per_s"),
+        (f"kind: produce, rate: 100k, warmup: 0, replication: 1, {UNPACED}", "max_bytes_per_s"),
         ("kind: produce, rate: 1k, broker.external.max_bytes_per_s: 1MB/s", "max_bytes_per_s"),
         ("kind: produce, rate: 1k, duration: 2h", "max_total_bytes"),
         ("kind: produce, rate: 1k, warmup: 2h", "max_total_bytes"),
@@ -59,17 +62,45 @@ def test_each_way_to_more_load_meets_a_cap_that_the_study_can_raise(keys, cap):
     assert load(one_scenario(keys, top=EXTERNAL), overrides=[f"scenarios.s.broker.external.{cap}={value}"])
 
 
-@pytest.mark.parametrize(("warmup", "seconds"), [("5s", 5 + 20 + 10), ("auto", 180 + 2 * 20 + 10)])
-def test_the_total_is_that_of_every_round_and_client_written_and_read(warmup, seconds):
-    total = 6 * 2 * seconds * 100 * (840 + 160) * (1 + 3)
-    keys = f"kind: latency, rate: 100, message_size: 840, groups: 3, duration: 20s, warmup: {warmup}"
+@pytest.mark.parametrize(
+    ("more", "seconds", "replicas"),
+    [
+        ("warmup: 5s, replication: 1", 5 + 20 + 10, 1),
+        ("warmup: 5s, replication: 5", 5 + 20 + 10, 5),
+        ("warmup: auto", 180 + 2 * 20 + 10, 3),
+    ],
+)
+def test_the_total_is_that_of_every_round_client_replica_and_reader(more, seconds, replicas):
+    preflight_s = 10
+    total = 2 * (6 * seconds + preflight_s) * 100 * (840 + 160) * (replicas + 3)
+    keys = f"kind: latency, rate: 100, message_size: 840, groups: 3, duration: 20s, {more}"
     text, cap = one_scenario(keys, top=EXTERNAL), "broker.external.max_total_bytes"
     assert load(text, overrides=[f"{cap}={total}"])
     assert cap in refusal(text, overrides=[f"{cap}={total - 1}"])
 
 
 def test_only_what_will_run_counts():
-    text = one_scenario("kind: produce, duration: 1m, sweep: {rate: [10k, 1m]}", top=EXTERNAL)
+    text = one_scenario("kind: produce, duration: 1m, replication: 1, sweep: {rate: [10k, 1m]}", top=EXTERNAL)
     assert load(text, only=["s/10k"])
     assert caps_named(refusal(text, only=["s/10k"], rounds=12)) == ["max_total_bytes"]
     assert load(text, only=["s/10k"], rounds=12, clients=["java"])
+
+
+def test_a_prefill_lands_on_every_replica():
+    keys = f"kind: consume, prefill: 2GiB, duration: 1s, {UNPACED}"
+    assert load(one_scenario(f"{keys}, replication: 3", top=EXTERNAL))
+    assert caps_named(refusal(one_scenario(f"{keys}, replication: 4", top=EXTERNAL))) == ["max_total_bytes"]
+
+
+def test_the_lowest_total_holds_in_every_scenario():
+    keys = "kind: produce, rate: 10, sweep: {broker.external.max_total_bytes: [2GiB, 1GiB]}"
+    study = load(one_scenario(keys, top=EXTERNAL))
+    assert [each.broker.external.max_total_bytes for each in study.scenarios] == [GIB, GIB]
+
+
+def test_shards_divide_the_total_by_what_each_will_move():
+    cases = "cases: {light: {rate: 10}, heavy: {rate: 900}}"
+    text = one_scenario(f"kind: produce, {cases}") + "  - {name: t, kind: produce, rate: 10}\n" + EXTERNAL
+    study = load(text, rounds=1)
+    shares = [shard.cap_share for shard in divide(study, 1, 2, ONE_CORE_EACH)]
+    assert sorted(shares) == pytest.approx([10 / 920, 910 / 920])

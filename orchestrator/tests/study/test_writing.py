@@ -88,7 +88,7 @@ def fields_in(value):
 
 
 def test_the_study_of_every_key_sets_every_field(study):
-    """So a field that is added to the model fails here until it is set above, and then until it is written."""
+    """A new field of the model fails here until it is set above, and below until it is written."""
     found = list(fields_in(tuple((each.workload, each.broker, each.entries) for each in study.scenarios)))
     unset = {name for name, _ in found} - {name for name, is_set in found if is_set}
     assert unset - {"Entry.skip"} == set()
