@@ -1,4 +1,4 @@
-"""What a trial put on its network, for each connection."""
+"""What a trial put on its network."""
 
 from collections.abc import Iterator
 
@@ -36,13 +36,14 @@ def requests_in_flight(trial: Trial) -> float:
 def bandwidth_share(trial: Trial) -> float:
     if not (network := trial.workload.network) or not network.bandwidth:
         return 0.0
-    return max(_bytes_per_s(trial, worker.role) for worker in trial.workers) / network.bandwidth
+    return _bytes_per_s(trial) * trial.workload.fan_out / network.bandwidth
 
 
 def buffer_overruns(trial: Trial, broker: Broker) -> Iterator[tuple[str, float]]:
     """Each socket buffer that could not have held a round trip's bytes, with the factor."""
     for worker in trial.workers if trial.workload.network else ():
-        in_flight = _bytes_per_s(trial, worker.role) * trial.figures.get("rtt_ms", 0) / 1000
+        each = _bytes_per_s(trial) / _connections(trial, worker.role)
+        in_flight = each * trial.figures.get("rtt_ms", 0) / 1000
         own, brokers = _BUFFERS[worker.role]
         sizes = {
             f"{worker.role}r.{own}": worker.common.get(own, "-1"),
@@ -59,10 +60,10 @@ def _measured_role(trial: Trial) -> Role:
     return "consume" if trial.workload.is_about_reading else "produce"
 
 
-def _bytes_per_s(trial: Trial, role: Role) -> float:
+def _bytes_per_s(trial: Trial) -> float:
     figures = trial.figures
     wire = figures.get("msgs_per_s", 0) * figures.get("wire_bytes_per_msg", 0)
-    return (wire or figures.get("mb_per_s", 0) * 1e6) / _connections(trial, role)
+    return wire or figures.get("mb_per_s", 0) * 1e6
 
 
 def _connections(trial: Trial, role: Role) -> int:

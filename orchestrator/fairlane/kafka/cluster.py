@@ -62,6 +62,11 @@ class Cluster:
         assert self.link
         return replace(self.connection, bootstrap=self.link.bootstrap)
 
+    def clear_link(self) -> None:
+        """Call only while nothing is being measured."""
+        if self.link:
+            self.link.clear()
+
     def relay_cpu_ns(self) -> int:
         return self.link.cpu_ns() if self.link else 0
 
@@ -98,6 +103,7 @@ class Cluster:
         self.wait_idle()
 
     def wait_idle(self) -> None:
+        self.clear_link()
         deadline = time.monotonic() + 3
         before = self.samples().values()
         while self.nodes and time.monotonic() < deadline:

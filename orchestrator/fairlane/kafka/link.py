@@ -4,6 +4,7 @@ import select
 import socket
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -18,7 +19,7 @@ _PATIENCE_S = 10
 _PINGS = 5
 _SOURCE = Path(__file__).parent / "relay"
 
-RELAY_RECIPE = Recipe("toxiproxy", "2.11.0", Toolchain("go"), _SOURCE, ("sh", "{source}/build.sh"))
+RELAY_RECIPE = Recipe("relay", "1", Toolchain("go"), _SOURCE, ("sh", "{source}/build.sh"))
 
 
 def relay_program(build: Build, cpus: frozenset[int], log: Path) -> Program:
@@ -44,6 +45,14 @@ class Link:
             self.stop()
             if network:
                 self._start(network)
+
+    def clear(self) -> None:
+        """Lets through at once what is still under way, so that what comes next has the whole bandwidth."""
+        if self._relay and self._network and self._network.bandwidth:
+            self.cpu_ns()
+            with suppress(OSError):  # then it gives no answer either
+                self._relay.write(b"clear\n")
+            self._next_line(self._relay, "gave no answer")
 
     def cpu_ns(self) -> int:
         """Raises BrokerLostError if the relay should be running, and is not."""
@@ -78,17 +87,22 @@ class Link:
         self._relay = self._network = None
 
     def _start(self, network: Network) -> None:
-        kilobytes = round((network.bandwidth or 0) / 1000)
         command = (
             *self._program.command,
-            *(f"-delay={network.rtt_ms}", f"-jitter={network.jitter_ms}", f"-rate={kilobytes}"),
+            f"-delay={network.rtt_ms}ms",
+            f"-jitter={network.jitter_ms}ms",
+            f"-rate={network.bandwidth or 0}",
             *(f"127.0.0.1:{port}=127.0.0.1:{behind}" for port, behind in self._routes.items()),
         )
-        relay = self._relay = self._runtime.start_worker(replace(self._program, command=command))
+        self._relay = self._runtime.start_worker(replace(self._program, command=command))
+        echo_address = self._next_line(self._relay, "did not start")
+        self._echo_port, self._network = int(echo_address.rpartition(b":")[2]), network
+
+    def _next_line(self, relay: WorkerHandle, failure: str) -> bytes:
         said = b""
         while not said.endswith(b"\n"):
             more = relay.read() if select.select([relay], [], [], _PATIENCE_S)[0] else None
             if more is None:
-                raise BrokerLostError(f"the network's relay did not start; see {self._program.log}")
+                raise BrokerLostError(f"the network's relay {failure}; see {self._program.log}")
             said += more
-        self._echo_port, self._network = int(said.rpartition(b":")[2]), network
+        return said

@@ -29,7 +29,7 @@ _PRODUCT = re.compile(
         .*\.py | py\.typed
         | clients/(.*/library\.yaml|shared/.*\.yaml)
         | kafka/broker/(pom|read-only)\.xml
-        | kafka/relay/(main\.go|go\.mod|go\.sum)
+        | kafka/relay/(\w+\.go|go\.mod)
         | report/(html|export)/(assets|templates)/[\w-]+\.(css|js|txt|html|md)
         | studies/(starter/)?[\w-]+\.yaml
     )

@@ -151,7 +151,7 @@ def cluster(broker: Broker) -> str:
 
 def network(link: Network) -> str:
     jitter = f" ± {link.jitter_ms} ms" if link.jitter_ms else ""
-    bandwidth = f" and {link.bandwidth / 1e6:g} MB/s a connection" if link.bandwidth else ""
+    bandwidth = f" and {link.bandwidth / 1e6:g} MB/s each way" if link.bandwidth else ""
     return f"a round trip of {link.rtt_ms} ms{jitter}{bandwidth}, through a relay"
 
 

@@ -90,6 +90,7 @@ class ClientTrial:
         self._context.warmup_limit.leave_out(began_ns - self._waiting_since_ns)
         self._on_work()
         with self.guard.catching_faults():
+            self._context.cluster.clear_link()
             self._group.resume_listening(while_listening)
             step()
         self.elapsed_s += seconds_since(began_ns)

@@ -84,3 +84,8 @@ def test_the_application_is_the_limit_where_its_arithmetic_gives_the_rate(keys, 
     scenario = Scenario(id="s", name="s", workload=workload, entries=[Entry(client="a")])
     limit = analysis_of({"a": trials}, scenarios=[scenario]).limit("s", "a")
     assert (limit.kind == "application") == is_application
+
+
+def test_all_instances_fill_one_link():
+    trials = [each | {"workload": FAR.model_copy(update={"instances": 4})} for each in rounds(95_000)]
+    assert analysis(trials, trials).limit("s", "a").kind == "bandwidth"

@@ -70,6 +70,14 @@ def test_a_bandwidth_holds_both_ways_and_loopback_needs_no_relay(broker, tmp_pat
     assert (trial.reason, "rtt_ms" in trial.figures, relays_of(broker)) == (None, False, [])
 
 
+def test_a_connection_for_each_partition_gains_no_bandwidth(broker, tmp_path):
+    needs.compiler_of("kafka-go")
+    scenario = CONSUME | {"network": {"bandwidth": "2MB/s"}, "partitions": 6, "messages": 3000}
+    (trial,) = broker.run(write_study(tmp_path, ["kafka-go"], [scenario | {"message_size": 1000}]))
+    assert trial.reason is None
+    assert trial.figures["mb_per_s"] < 2.1
+
+
 def test_a_relay_that_dies_voids_the_block(broker, tmp_path):
     broker.run(write_study(tmp_path, ["confluent-kafka"], [FAR]))
     (relay,) = relays_of(broker)

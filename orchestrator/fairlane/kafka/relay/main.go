@@ -1,10 +1,12 @@
 // The relay carries clients' connections to the brokers, with a delay and a bandwidth.
 //
-// It uses toxiproxy as a library, since toxiproxy's own server would let any local user reroute a login.
-// Once it listens, it prints the address of a route that echoes. It ends with its standard input.
+// Once it listens, it prints the address of a route that echoes. A line on its standard input has it clear
+// the link, and is answered with a line. It ends with its standard input.
 package main
 
 import (
+	"bufio"
+	"bytes"
 	"flag"
 	"fmt"
 	"io"
@@ -12,65 +14,87 @@ import (
 	"net"
 	"os"
 	"strings"
-
-	"github.com/Shopify/toxiproxy/v2"
-	"github.com/rs/zerolog"
+	"time"
 )
 
 const anyPort = "127.0.0.1:0"
 
-var (
-	delay  = flag.Int("delay", 0, "milliseconds that each reply is held")
-	jitter = flag.Int("jitter", 0, "the most milliseconds by which a delay differs")
-	rate   = flag.Int("rate", 0, "kB a second, for each connection and direction; 0 is no limit")
-)
-
 // Each argument is a route, written LISTEN=BROKER.
 func main() {
+	rtt := flag.Duration("delay", 0, "how long each reply is held")
+	jitter := flag.Duration("jitter", 0, "the most by which that differs")
+	rate := flag.Int("rate", 0, "bytes a second in each direction, over all connections; 0 is no limit")
 	flag.Parse()
-	zerolog.SetGlobalLevel(zerolog.ErrorLevel)
-	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.New(os.Stderr))
+	shared := newLink(*rtt, *jitter, *rate)
 	for _, route := range flag.Args() {
-		listen, broker, _ := strings.Cut(route, "=")
-		open(server, listen, broker)
+		address, broker, _ := strings.Cut(route, "=")
+		serve(address, func(client *net.TCPConn) { shared.connect(client, broker) })
 	}
-	fmt.Println(open(server, anyPort, startEcho()))
-	_, _ = io.Copy(io.Discard, os.Stdin)
+	echo := serve(anyPort, func(client *net.TCPConn) { _, _ = io.Copy(client, client) })
+	fmt.Println(serve(anyPort, func(client *net.TCPConn) { shared.connect(client, echo) }))
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		shared.clear()
+		fmt.Println("clear")
+	}
 }
 
-func open(server *toxiproxy.ApiServer, listen, upstream string) string {
-	proxy := toxiproxy.NewProxy(server, listen, listen, upstream)
-	add := func(kind, stream, attributes string) {
-		toxic := fmt.Sprintf(`{"type": %q, "stream": %q, "attributes": {%s}}`, kind, stream, attributes)
-		_, err := proxy.Toxics.AddToxicJson(strings.NewReader(toxic))
-		check(err)
-	}
-	// One timer for the whole round trip: each can be a millisecond late.
-	if *delay > 0 {
-		add("latency", "downstream", fmt.Sprintf(`"latency": %d, "jitter": %d`, *delay, *jitter))
-	}
-	if *rate > 0 {
-		add("bandwidth", "upstream", fmt.Sprintf(`"rate": %d`, *rate))
-		add("bandwidth", "downstream", fmt.Sprintf(`"rate": %d`, *rate))
-	}
-	check(proxy.Start())
-	return proxy.Listen
-}
-
-func startEcho() string {
-	listener, err := net.Listen("tcp", anyPort)
+// serve gives the address on which it listens.
+func serve(address string, handle func(*net.TCPConn)) string {
+	listener, err := net.Listen("tcp", address)
 	check(err)
 	go func() {
 		for {
-			connection, err := listener.Accept()
+			client, err := listener.Accept()
 			check(err)
 			go func() {
-				defer connection.Close()
-				_, _ = io.Copy(connection, connection)
+				defer client.Close()
+				handle(client.(*net.TCPConn))
 			}()
 		}
 	}()
 	return listener.Addr().String()
+}
+
+// A chunk is a part of a reply, in a queue without a limit: one that filled would add to the delay.
+// The client's requests in flight bound it.
+type chunk struct {
+	data []byte
+	due  time.Time
+	next chan chunk
+}
+
+// connect returns when either side has ended, and the client has all that the broker sent.
+func (l *link) connect(client *net.TCPConn, address string) {
+	broker, err := net.Dial("tcp", address)
+	if err != nil {
+		return // the node is down, as in a planned fault
+	}
+	defer broker.Close()
+	go func() {
+		l.up.carry(client, func(data []byte, _ time.Time) bool {
+			_, err := broker.Write(data)
+			return err == nil
+		})
+		_ = broker.(*net.TCPConn).CloseWrite()
+	}()
+
+	// Replies are held for the whole round trip, since a second timer could be late too.
+	head := make(chan chunk, 1)
+	go func(tail chan chunk) {
+		l.down.carry(broker, func(data []byte, passed time.Time) bool {
+			next := make(chan chunk, 1)
+			tail <- chunk{bytes.Clone(data), passed.Add(l.delayAt(passed)), next}
+			tail = next
+			return true
+		})
+		close(tail)
+	}(head)
+	for held, more := <-head; more; held, more = <-held.next {
+		time.Sleep(time.Until(held.due))
+		if _, err := client.Write(held.data); err != nil {
+			return
+		}
+	}
 }
 
 func check(err error) {

@@ -246,6 +246,7 @@ class Passes(Kind):
         if self._is_resting:
             self._group.await_answer(self._consumer, Rested, self._rest_s + _GRACE_S)
             self._is_resting = False
+            self._context.cluster.clear_link()  # of the answers to the fetches that it dropped
 
 
 def _seconds(passed: Passed) -> float:
