@@ -18,7 +18,7 @@ PRODUCE, FETCH, JOIN_GROUP, CONSUMER_GROUP_HEARTBEAT = 0, 1, 11, 68
 _METADATA, _FIND_COORDINATOR, _API_VERSIONS = 3, 10, 18
 
 _STALLED_ANSWER = 4  # some libraries send one request at a time until the first is answered
-_STALL_S, _LONGEST_STALL_S = 0.8, 4.0
+_BACKLOG_S, _STALL_S, _LONGEST_STALL_S = 0.3, 0.8, 4.0
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Relay(ThreadingTCPServer):
         self.bootstrap = f"{host}:{self.server_address[1]}"
         self.traffic = Traffic()
         self.awaited: list[deque[_Request]] = []  # for each connection
-        self._stall_lock, self._has_stalled = threading.Lock(), False
+        self._stall_lock, self._produce_answers = threading.Lock(), 0
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -61,17 +61,22 @@ class Relay(ThreadingTCPServer):
         self.shutdown()
         self.server_close()
 
-    def hold_back(self, nth_answer: int) -> None:
+    def hold_back(self) -> None:
         """Before each answer to Produce. One connection's stall holds back the answers on all."""
         with self._stall_lock:
-            if not self.stall_for or self._has_stalled or nth_answer < _STALLED_ANSWER:
-                return
-            self._has_stalled, deadline = True, time.monotonic() + _LONGEST_STALL_S
-            while sum(map(len, self._awaited_sizes())) < self.stall_for and time.monotonic() < deadline:
-                time.sleep(0.01)
-            time.sleep(_STALL_S)
-            sizes = self._awaited_sizes()
-            self.traffic.in_flight, self.traffic.bytes_in_flight = max(map(len, sizes)), sum(map(sum, sizes))
+            self._produce_answers += 1
+            if self._produce_answers == _STALLED_ANSWER - 1:
+                time.sleep(_BACKLOG_S)  # so that the next request is full, even if it is the only one
+            elif self._produce_answers == _STALLED_ANSWER:
+                self._stall()
+
+    def _stall(self) -> None:
+        deadline = time.monotonic() + _LONGEST_STALL_S
+        while sum(map(len, self._awaited_sizes())) < self.stall_for and time.monotonic() < deadline:
+            time.sleep(0.01)
+        time.sleep(_STALL_S)
+        sizes = self._awaited_sizes()
+        self.traffic.in_flight, self.traffic.bytes_in_flight = max(map(len, sizes)), sum(map(sum, sizes))
 
     def _awaited_sizes(self) -> list[list[int]]:
         return [[each.size for each in queue.copy() if each.kind == PRODUCE] for queue in self.awaited]
@@ -112,15 +117,13 @@ class _Connection(BaseRequestHandler):
                 broker.shutdown(socket.SHUT_RDWR)
 
     def _pass_answers(self, broker: socket.socket) -> None:
-        produced = 0
         with suppress(OSError):
             for answer in _messages(broker):
                 while self._awaited[0].correlation_id != answer[4:8]:  # acks=0 gets no answer
                     self._awaited.popleft()
                 kind = self._awaited[0].kind
-                if kind == PRODUCE:
-                    produced += 1
-                    self.server.hold_back(produced)
+                if kind == PRODUCE and self.server.stall_for:
+                    self.server.hold_back()
                 self._awaited.popleft()
                 self.request.sendall(self.server.rewritten(kind, answer))
             self.request.shutdown(socket.SHUT_RDWR)

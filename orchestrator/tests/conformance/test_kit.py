@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 import needs
 from fairlane.clients import builtin_libraries, load_library
@@ -23,6 +24,7 @@ from fairlane.conformance import (
     work,
 )
 from fairlane.conformance.broker_view import RequestLog
+from fairlane.model.paths import PACKAGE
 from fairlane.runtimes import open_runtime
 from fairlane.trials.kinds.passes import Passes
 from runs import fairlane
@@ -128,12 +130,13 @@ def test_a_planted_fault_fails_its_own_check_first(stand_for, tmp_path, fault, p
     assert told in failure.text
 
 
-def test_more_bytes_in_flight_than_the_map_allows_fail_the_check(stand_for, tmp_path):
-    fault = "ignores-max.in.flight.requests.per.connection"
-    file = Path(faulty_client(tmp_path, fault)["library"]) / "library.yaml"
-    file.write_text(file.read_text().replace('"none"', json.dumps(fault)))
+def test_a_map_that_claims_more_batches_in_flight_than_the_library_sends_fails(stand_for, tmp_path):
+    file = Path(faulty_client(tmp_path, "none")["library"]) / "library.yaml"
+    true_map = (PACKAGE / "clients" / "shared" / "settings" / "librdkafka.yaml").read_text()
+    false_map = YAML(typ="safe").load(true_map.replace(", one_batch_per_request: true", ""))
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"settings": false_map}))
     result = batches.check_bytes_in_flight(stand_for(str(file.parent)))
-    assert (result.outcome, "its map allows 3 batches of 4,096" in result.text) == ("failed", True), result
+    assert (result.outcome, "its map allows 18 batches of 4,096" in result.text) == ("failed", True), result
 
 
 @pytest.mark.parametrize(
