@@ -138,6 +138,7 @@ class PlayedNode:
                 if not in_memory[each["mountPath"]]
             ],
             tmpfs={path: "size=4g,mode=1777" for path, medium in in_memory.items() if medium},
+            mem_limit=None if "reader" in own["name"] else int(own["resources"]["limits"]["memory"]),
             network_mode="none",  # so it can download nothing
             labels={LABEL: str(self.folder)},
             detach=True,
@@ -197,11 +198,14 @@ class PlayedNode:
         assert answer.status in (200, 404, 409), answer.data
 
     def _serve_logs(self):
-        logs = self.logs
+        def log_of(name):
+            with suppress(KeyError, docker.errors.APIError):  # it has ended, perhaps just now
+                return self.containers[name].logs()
+            return self.logs[name]
 
         class Kubelet(BaseHTTPRequestHandler):
             def do_GET(self):
-                content = logs[self.path.split("/")[3]]  # /containerLogs/NAMESPACE/POD/CONTAINER
+                content = log_of(self.path.split("/")[3])  # /containerLogs/NAMESPACE/POD/CONTAINER
                 self.send_response(200)
                 self.send_header("Content-Length", str(len(content)))
                 self.end_headers()

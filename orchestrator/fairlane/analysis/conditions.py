@@ -24,6 +24,7 @@ _LEAST_LOSS = 0.05  # of a CPU set; a noisy-host flag with less has another caus
 _LOSS_THAT_MAKES_A_TAIL = 0.1
 _MOST_LOSS = 0.9  # the scheduler leaves a runnable client its turn, however busy the CPU
 _MOSTLY = 0.5
+_SMALL_PART_OF_A_TAIL = 0.1
 _IDLE_SHARES = ("network_idle_share", "handler_idle_share")
 # A broker's thread adds up its idle time only when it wakes, at least every 0.3 s.
 _SHORTEST_IDLE_SHARE_S = 1.0
@@ -190,11 +191,33 @@ def _noisy_host(cell: Cell, metric: str, other: Cell | None) -> Iterator[Conditi
 def _throttled(cell: Cell, metric: str) -> Iterator[Condition]:
     """A quota stops every thread at once, and hits a client with more threads harder. It never cancels."""
     if metric in (*_SPEEDS, "stall_ms", "recovery_ms"):
-        reach = _unknown_where(cell, lambda trial: any(cpus.throttled_s for cpus in trial.cpu_sets.values()))
+        stops_s = _by_round(cell, _throttled_s)
+        reach = {
+            trial.round: _cost_of_stops(trial, metric) for trial in cell.measured if stops_s[trial.round]
+        }
         cause = f"a CPU quota throttled {cell.client} {_when(cell, reach)}"
         yield Condition(
             "throttled", cause, "lift the quota, or give the pod CPUs of its own", _good(metric), reach
         )
+
+
+def _throttled_s(trial: Trial) -> float:
+    return max((cpus.throttled_s or 0 for cpus in trial.cpu_sets.values()), default=0)
+
+
+def _cost_of_stops(trial: Trial, metric: str) -> float:
+    """Brief stops cost a rate their share of the window, and a wait at most their whole length."""
+    stopped_s, window_s = _throttled_s(trial), trial.phases_s.get("window")
+    if not window_s or (share := stopped_s / window_s) >= _LEAST_LOSS:
+        return UNKNOWN
+    if metric in (*THROUGHPUTS, "drain_s"):
+        return _cost(share, 0)
+    # They barely move a percentile if they hold up few of the messages beyond it. A capacity has its p99.
+    percentile = LATENCIES[metric][1] if metric in LATENCIES else 99 if metric == "max_rate" else 100
+    if share <= _SMALL_PART_OF_A_TAIL * (1 - percentile / 100):
+        return _cost(share, 0)
+    waited_ms = 0 if metric == "max_rate" else trial.figures.get(metric)
+    return _cost(1000 * stopped_s / waited_ms, 0) if waited_ms else UNKNOWN
 
 
 def _not_converged(cell: Cell, metric: str) -> Iterator[Condition]:

@@ -16,7 +16,7 @@ import pytest
 from fairlane.model.errors import HostError
 from fairlane.runner.doctor import examine
 from fairlane.runtimes import open_runtime
-from fairlane.runtimes.containers import engine
+from fairlane.runtimes.containers import engine, images
 from runtime_programs import PYTHON, serving
 
 
@@ -62,9 +62,9 @@ def test_engine_on_the_network_is_refused_without_a_request(monkeypatch):
 
 
 @contextmanager
-def engine_that_says(path, name, version, *, rootless):
+def engine_that_says(path, name, version, *, rootless, **facts):
     """Gives one answer, which serves for both its version and its facts."""
-    answer = {"ApiVersion": "1.44", "Version": version, "Components": [{"Name": name}]}
+    answer = {"ApiVersion": "1.44", "Version": version, "Components": [{"Name": name}], **facts}
     answer |= {"KernelVersion": os.uname().release, "SecurityOptions": ["name=rootless"] * rootless}
 
     class Handler(BaseHTTPRequestHandler):
@@ -119,3 +119,31 @@ def test_docker_host_wins_over_the_context_variable_over_the_active_context(fold
         engine.find_socket()
     monkeypatch.setenv("DOCKER_HOST", f"unix://{folder}/set.sock")
     assert engine.find_socket() == folder / "set.sock"
+
+
+@pytest.mark.parametrize(
+    ("facts", "is_set"),
+    [
+        ({"OperatingSystem": "Ubuntu 24.04.1 LTS", "DockerRootDir": "/var/lib/docker"}, True),
+        ({"DockerRootDir": "/var/snap/docker/common/var-lib-docker"}, False),
+        ({"OperatingSystem": "Ubuntu Core 22", "DockerRootDir": "/data/docker"}, False),
+    ],
+)
+def test_only_the_snaps_engine_goes_without_no_new_privileges(folder, facts, is_set):
+    with engine_that_says(folder / "engine.sock", "Engine", "28.1.1", rootless=False, **facts):
+        assert ("no-new-privileges" in engine.Engine(folder / "engine.sock").security_options) == is_set
+
+
+@pytest.mark.parametrize("helper", [None, "echo the keyring is locked; exit 1", "echo no JSON"])
+def test_a_broken_credential_helper_is_named(folder, monkeypatch, helper):
+    (folder / "config.json").write_text('{"credsStore": "made-up"}')
+    if helper:
+        (folder / "docker-credential-made-up").write_text(f"#!/bin/sh\n{helper}\n")
+        (folder / "docker-credential-made-up").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    monkeypatch.setattr(images, "_id_of", lambda *_: None)
+    with (
+        engine_that_says(folder / "engine.sock", "Engine", "28.1.1", rootless=False),
+        pytest.raises(HostError, match=r"(?s)config\.json: credsStore .*remove that key"),
+    ):
+        images.toolchain_image(engine.Engine(folder / "engine.sock"), PYTHON, print)

@@ -43,10 +43,11 @@ def launch(
     target = Target.model_validate(flags)
     _check_nodes(target)
     proposal = _propose(invocation, seed, target)
+    libraries = libraries_of(proposal.study, invocation.study, invocation.overrides).sha256
     if dry_run:
         for line in describe_proposal(proposal):
             say(line)
-        deployment = _deployment(proposal, target, None)
+        deployment = _deployment(proposal, target, libraries, None)
         parts = (
             objects.volume(deployment),
             objects.plan(deployment),
@@ -61,7 +62,7 @@ def launch(
     cluster.check_rights()
     # Later commands must find this cluster, whichever context is current by then.
     target = target.model_copy(update={"context": cluster.context, "namespace": cluster.namespace})
-    deployment = _deployment(proposal, target, engine)
+    deployment = _deployment(proposal, target, libraries, engine)
     objects.plan(deployment), objects.inputs(deployment)  # either can be too large
     for note in proposal.study.notes:
         say(f"Note: {note}")
@@ -120,13 +121,14 @@ def _propose(invocation: Invocation, seed: int | None, target: Target) -> Propos
     return proposal
 
 
-def _deployment(proposal: Proposal, target: Target, engine: str | None) -> Deployment:
+def _deployment(
+    proposal: Proposal, target: Target, libraries: dict[str, str], engine: str | None
+) -> Deployment:
     manifest = proposal.manifest(secrets.token_hex(6), engine=engine, shards=target.parallel)
-    libraries = libraries_of(proposal.study, proposal.invocation.study, proposal.invocation.overrides)
     return Deployment(
         target=target,
         memory_bytes=proposal.host.memory_bytes,
         manifest=manifest,
         shards=proposal.shards,
-        libraries=libraries.sha256,
+        libraries=libraries,
     )

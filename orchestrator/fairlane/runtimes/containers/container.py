@@ -98,8 +98,10 @@ class Container:
             state = api.inspect_container(self.name)["State"]
         self._socket.setblocking(False)
         if not state["Running"]:
+            options = " ".join(f"--security-opt {each}" for each in self._engine.security_options)
             raise HostError(
-                f"The container of {spec.title} ended as it started. Is its image for this kind of CPU?"
+                f"The container of {spec.title} ended as it started, with code {state['ExitCode']}. "
+                f"This shows why: docker run --rm {options} {spec.image} /bin/sh -c true"
             )
         return int(state["Pid"])
 
@@ -122,9 +124,7 @@ class Container:
             "use_config_proxy": False,  # would put a proxy's login where `docker inspect` shows it
             "pids_limit": -1,
             "cap_drop": ["ALL"],
-            # A seccomp filter taxes every system call, and so some clients more than others.
-            # SELinux labels would keep the container out of the cache.
-            "security_opt": ["no-new-privileges", "seccomp=unconfined", "label=disable"],
+            "security_opt": self._engine.security_options,
             **spec.options,
         }
 

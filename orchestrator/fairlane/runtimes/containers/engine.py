@@ -39,6 +39,10 @@ class Engine:
         )
         self.kernel: str = info["KernelVersion"]
         self.rootless = any("rootless" in option for option in info.get("SecurityOptions") or ())
+        # The snap names its own base as the system, also where its data has been moved.
+        self.is_snap = "Ubuntu Core" in info.get("OperatingSystem", "") or "/snap/" in info.get(
+            "DockerRootDir", ""
+        )
 
     @contextmanager
     def asking(self, to_do: str) -> Iterator[None]:
@@ -64,6 +68,14 @@ class Engine:
     def hides_host_network(self) -> bool:
         """Rootless Docker before 29.5 gives containers its own network as the host's."""
         return self.rootless and () < self._docker_release < (29, 5)
+
+    @property
+    def security_options(self) -> list[str]:
+        # A seccomp filter taxes every system call, and so some clients more than others.
+        # SELinux labels would keep the container out of the cache.
+        options = ["seccomp=unconfined", "label=disable"]
+        # Under no-new-privileges, AppArmor lets the snap's engine start no program.
+        return options if self.is_snap else ["no-new-privileges", *options]
 
     @property
     def user(self) -> str:

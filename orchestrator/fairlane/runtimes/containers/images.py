@@ -6,12 +6,17 @@ import json
 import os
 import tarfile
 import tempfile
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO
 
-from docker.errors import APIError, NotFound
+from docker import auth
+from docker.credentials.errors import StoreError
+from docker.errors import APIError, DockerException, NotFound
+from docker.utils.config import find_config_file
 
+from fairlane.model.errors import HostError
 from fairlane.model.paths import bundled
 from fairlane.runtimes.base import Say, Toolchain
 from fairlane.runtimes.build_errors import build_error
@@ -58,6 +63,7 @@ def ensure_image(
     tag = f"fairlane-{name}:{digest}"
     with cache_lock(f"image-{name}-{digest}", f"the {name} image", say):
         if not (image := _id_of(engine, tag)):
+            _check_registry_logins()
             files |= more_files()
             log = cache_folder("images") / f"{name}-{digest}.log"
             log.write_bytes(b"")
@@ -66,6 +72,19 @@ def ensure_image(
             if not (image := _id_of(engine, tag)):
                 raise build_error(f"Building the {name} image from {arguments['BASE_IMAGE']} failed.", log)
     return image
+
+
+def _check_registry_logins() -> None:
+    """The SDK reads all of them for each build, through any helper program that the user has named."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of a missing helper, before it raises
+            auth.load_config().get_all_credentials()
+    except (StoreError, DockerException, ValueError, LookupError, AttributeError) as error:
+        raise HostError(
+            f"{find_config_file()}: credsStore or credHelpers names a program that gives no logins: "
+            f"{printable(str(error))[:300]}\nRepair the program or remove that key. "
+            "For a public base image, DOCKER_CONFIG can also name a folder whose config.json is {}."
+        ) from error
 
 
 def _id_of(engine: Engine, tag: str) -> str | None:

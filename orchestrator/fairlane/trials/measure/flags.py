@@ -89,7 +89,7 @@ def _of_disturbances(measurement: Measurement) -> Raised:
         if process.was_stopped:
             yield "noisy-host", f"the {stopped} was stopped by a signal for a while"
     for name, cpu_set in usage.cpu_sets().items():
-        if cpu_set.throttled_s:
+        if cpu_set.throttled_s and cpu_set.throttled_s >= _NOISE_SHARE * measurement.window_s:
             yield "noisy-host", f"a cgroup limit throttled the {name} for {cpu_set.throttled_s:.2g} s"
     if usage.swapped_pages > _SWAPPED_PAGES:
         yield "noisy-host", f"the host swapped {usage.swapped_pages:,} pages"
