@@ -89,6 +89,9 @@ record Job(
         for (String name : given.names()) {
             settings.put(name, given.text(name));
         }
+        if (settings.containsKey("sasl.jaas.config")) {
+            settings.put("sasl.client.callback.handler.class", PasswordCallbacks.class.getName());
+        }
         return settings;
     }
 

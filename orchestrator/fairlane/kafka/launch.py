@@ -156,6 +156,7 @@ def _login_settings(connection: Connection) -> dict[str, str]:
         "sasl.enabled.mechanisms": "PLAIN",
         "sasl.mechanism.inter.broker.protocol": "PLAIN",
         "sasl.mechanism.controller.protocol": "PLAIN",
+        "sasl.client.callback.handler.class": "fairlane.PasswordCallbacks",  # in broker/
         **{
             f"listener.name.{name.lower()}.plain.sasl.jaas.config": jaas
             for name in (LISTENER, LINK_LISTENER, "CONTROLLER")
