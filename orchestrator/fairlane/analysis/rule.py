@@ -31,7 +31,9 @@ from fairlane.analysis.statistics import (
     unpaired_ratio,
     verdict_of,
 )
-from fairlane.model.metrics import LATENCIES, METRICS, THROUGHPUTS
+from fairlane.clients.compression import sample_needed
+from fairlane.model.metrics import AUDIT, LATENCIES, METRICS, THROUGHPUTS
+from fairlane.model.study import MIB
 
 ByRound = dict[int, float]
 
@@ -82,6 +84,8 @@ class Evidence:
     @cached_property
     def barrier(self) -> Condition | None:
         """A condition under which nothing at all can be found."""
+        if flattered := [found for side in self.sides if (found := _small_sample(side, self.metric))]:
+            return _joined(flattered)
         behind = [found for side in self.sides if (found := fell_behind(side, self.metric))]
         if self.metric in (*LATENCIES, "stall_ms", "recovery_ms"):
             # The rounds that a client survived would flatter it, and the others measure a backlog.
@@ -207,6 +211,16 @@ class Evidence:
         if self._paired:
             return paired_ratio(list(zip(values, baselines, strict=True)))
         return unpaired_ratio(values, baselines)
+
+
+def _small_sample(cell: Cell, metric: str) -> Condition | None:
+    """How much it flatters each codec is unknown, and a gap can go either way with it."""
+    producer = {name: value for (role, name), value in cell.common.items() if role == "produce"}
+    if metric in AUDIT or not (needed := sample_needed(cell.workload, producer)):
+        return None
+    cause = f"the sample is so small that {cell.client} had its repeats compressed away"
+    advice = f"give a sample with {math.ceil(needed / MIB)} MiB of different lines"
+    return Condition("small-sample", cause, advice, "low", dict.fromkeys(cell.hosts, UNKNOWN))
 
 
 def _relieved(figures: ByRound, conditions: Sequence[Condition]) -> ByRound:

@@ -116,7 +116,9 @@ def _facts(analysis: Analysis, cell: Cell) -> dict[tuple[str, str], Mapping[str,
             **_built(manifest, "broker", scenario.broker.version),
         },
         # A payload file is known by its hash: its path differs from host to host.
-        ("workloads", ""): scenario.workload.model_dump(exclude={"payload": {"file"}}),
+        ("workloads", ""): scenario.workload.model_dump(
+            exclude={"payload": {"file", "file_lines", "file_distinct_bytes"}}
+        ),
         ("settings", "broker"): scenario.broker.model_dump(
             exclude={"version": True, "external": {"properties"}}
         ),

@@ -52,6 +52,8 @@ class Payload(Frozen):
     spread: SizeSpread | None = None  # of generated values
     file: str | None = None  # absolute; each non-empty line, less its line ending, is one value
     file_sha256: str | None = None
+    file_lines: int = 0
+    file_distinct_bytes: int = 0  # a line that repeats counts once
 
     @property
     def sizes(self) -> tuple[int, ...]:

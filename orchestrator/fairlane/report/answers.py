@@ -23,6 +23,7 @@ _WITHHELD = {
     "not-converged": "search ended early",
     "rate-not-reached": "rate not reached",
     "relay-bound": "relay too slow",
+    "small-sample": "sample too small",
     "socket-buffers": "relay hides buffers",
     "nagle": "relay hides Nagle",
     "fixed-heap": "fixed heap",

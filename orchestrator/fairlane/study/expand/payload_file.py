@@ -36,7 +36,6 @@ class SizedPayload:
     shortest: int
     mean: float
     lines: int = 0  # of a file
-    distinct_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -77,11 +76,15 @@ def describe_payload_file(path: Path) -> SizedPayload:
         raise BadValueError(
             f"line {number} of {path} is no JSON object, unlike most, and would be sent too; remove it"
         )
-    digest = hashlib.sha256(content).hexdigest()
-    payload = Payload(source="file", size=max(lengths), file=str(path.resolve()), file_sha256=digest)
-    return SizedPayload(
-        payload, min(lengths), sum(lengths) / len(lines), len(lines), sum(map(len, set(lines)))
+    payload = Payload(
+        source="file",
+        size=max(lengths),
+        file=str(path.resolve()),
+        file_sha256=hashlib.sha256(content).hexdigest(),
+        file_lines=len(lines),
+        file_distinct_bytes=sum(map(len, set(lines))),
     )
+    return SizedPayload(payload, min(lengths), sum(lengths) / len(lines), len(lines))
 
 
 def _number_of(line: bytes, content: bytes) -> int:

@@ -1,10 +1,10 @@
 """A scenario whose result could be misread gets a note, and one that could give none an error."""
 
 from collections.abc import Collection, Mapping, Sequence
-from math import gcd
 
 from fairlane.clients import in_java_terms, load_library
-from fairlane.clients.java_terms import CODEC, as_number, java_would_use
+from fairlane.clients.compression import sample_needed
+from fairlane.clients.java_terms import java_would_use
 from fairlane.model.metrics import METRICS, THROUGHPUTS
 from fairlane.model.study import MIB, Client, Scenario
 from fairlane.study.context import EVERY_SCENARIO, Context
@@ -29,7 +29,7 @@ def note_cautions(scenario: Scenario, clients: dict[str, Client], context: Conte
     texts = (
         _on_keys(scenario, producers),
         _on_empty_partitions(scenario),
-        _on_sample(scenario, producers, context),
+        _on_sample(scenario, producers),
         _on_room(scenario, context),
     )
     for text in filter(None, texts):
@@ -91,27 +91,15 @@ def _on_empty_partitions(scenario: Scenario) -> str | None:
     )
 
 
-def _on_sample(scenario: Scenario, producers: dict[str, dict[str, str]], context: Context) -> str | None:
+def _on_sample(scenario: Scenario, producers: dict[str, dict[str, str]]) -> str | None:
     workload = scenario.workload
-    sample = context.sample(workload.payload)
-    batches = [
-        as_number(terms.get("batch.size", "")) or MIB
-        for terms in producers.values()
-        if terms.get(CODEC, "none") != "none"
-    ]
-    if workload.is_about_reading and workload.prefill.codec != "none":
-        batches.append(workload.prefill.batch_size)
-    if sample is None or not batches:
-        return None
-    # Taking partitions in turn shows each only a part of the lines, unless the two counts share no factor.
-    in_turn = (workload.kind == "consume" and not workload.keys) or workload.partitioner == "round-robin"
-    size = sample.distinct_bytes // (gcd(sample.lines, workload.partitions) if in_turn else 1)
-    # Java's batch.size counts compressed bytes, so a batch can take in several times as many.
-    if size >= (wanted := max(MIB, 4 * max(batches))):
+    needed = max(sample_needed(workload, terms) or 0 for terms in ({}, *producers.values()))
+    if not needed:
         return None
     return (
-        f"In {scenario.name} a partition sees only {format_size(size)} of different payloads, so a batch can "
-        f"hold one twice, which flatters compression. Give a sample of {format_size(wanted)} or more."
+        f"In {scenario.name} the sample has only {format_size(workload.payload.file_distinct_bytes)} of different "
+        "lines, so a batch can hold one twice. That flatters compression, and a client that compresses "
+        f"gets no verdict. Give a sample of {format_size(needed)} or more."
     )
 
 
