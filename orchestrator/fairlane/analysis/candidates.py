@@ -3,9 +3,13 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Protocol
 
-from fairlane.clients import Library
+from fairlane.analysis.numbers import with_unit
+from fairlane.clients import Library, load_library
+from fairlane.clients.java_terms import as_number
+from fairlane.model.errors import FairlaneError
 from fairlane.model.explanation import Stage
 from fairlane.model.study import Entry, Option, Role
 from fairlane.model.trial import Trial
@@ -60,9 +64,32 @@ def edited_entry(entry: Entry, edits: Iterable[Edit], library_of: Callable[[Role
     return entry.model_copy(update={"settings": settings, "options": options})
 
 
-def edit_lines(client: str, edits: Sequence[Edit]) -> Iterator[str]:
+def edit_lines(client: str, edits: Sequence[Edit], units: Mapping[str, str]) -> Iterator[str]:
     """To paste into a settings file."""
     for role in dict.fromkeys(edit.role for edit in edits):
         yield f"# {client}, {OWNERS[role] if role else 'options of the harness'}"
         for edit in (edit for edit in edits if edit.role == role):
-            yield f"# remove {edit.name}" if edit.text is None else f"{edit.name}={edit.text}"
+            yield from setting_lines(edit.name, edit.text, units)
+
+
+def setting_lines(name: str, value: str | None, units: Mapping[str, str]) -> Iterator[str]:
+    if value is not None and (unit := _unit(name, value, units)):
+        yield f"# {name} is in {unit}"
+    yield f"# remove {name}" if value is None else f"{name}={value}"
+
+
+def with_its_unit(name: str, value: str, units: Mapping[str, str]) -> str:
+    """A setting's value, for a sentence."""
+    return with_unit(value, _unit(name, value, units))
+
+
+def _unit(name: str, value: str, units: Mapping[str, str]) -> str:
+    return "" if as_number(value) is None else units.get(name, "")
+
+
+@cache
+def library_here(ref: str) -> Library | None:
+    try:
+        return load_library(ref)
+    except FairlaneError:
+        return None  # a copied run, whose library folder stayed behind

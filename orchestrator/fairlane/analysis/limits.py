@@ -6,11 +6,17 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Literal
 
-from fairlane.analysis.application import outstanding_share, work_share
+from fairlane.analysis.application import Cycle, outstanding_share, work_share
 from fairlane.analysis.cells import figures_of
 from fairlane.analysis.network import bandwidth_share, fills_relay, requests_in_flight
 from fairlane.analysis.numbers import number
-from fairlane.analysis.waiting import connection_share, queued_ms, serial_requests_per_s, stall_share
+from fairlane.analysis.waiting import (
+    connection_share,
+    queued_ms,
+    requests_allowed,
+    serial_requests_per_s,
+    stall_share,
+)
 from fairlane.model.explanation import LimitKind
 from fairlane.model.metrics import SATURATED
 from fairlane.model.trial import ENDED_THREADS, Series, Trial
@@ -22,6 +28,7 @@ _NEAR_CEILING = 0.8
 _BUSY_CONNECTION = 0.75  # of the time; most of the rest goes into handing each request from thread to thread
 _FULL_LINK = 0.85
 _APPLICATIONS_PART = 0.75
+_MOST_OF_CYCLE = 0.5
 _STALLED = 0.2  # of the window
 _CROWDED = 0.2  # of a CPU set, lost to steal and foreign load
 _TAKEN_OVER = 0.5  # the same, of a set that was not even full
@@ -49,16 +56,21 @@ def limit_of(trials: Sequence[Trial], series: ReadSeries = lambda _: None) -> Li
         if host:
             return Limit("host" if queueing else "rate", f"{kept_up.text} {host.text}")
         return queueing or kept_up
-    client = _work(good) or _harness(good) or _gc(good) or _thread(good, "client") or _cpu_set(good, "client")
+    # A rate that is near a ceiling which arithmetic gives would be no higher on idle CPUs.
+    if ceiling := _full_link(good) or _waits(good, _APPLICATIONS_PART) or _work(good):
+        return ceiling
+    client = _harness(good) or _gc(good) or _thread(good, "client") or _cpu_set(good, "client")
     broker = _thread(good, "broker") or _cpu_set(good, "broker") or _broker_pools(good)
-    client = client or (None if broker else _outstanding(good))
+    stalls = _stalls(good, series)
+    if not client and not broker:
+        client = _outstanding(good, has_stalls=stalls is not None)
     broker = broker or (None if client else _connection(good))
     if host:
         own = client or broker
         return Limit("host", f"{host.text} {own.text}") if own else host
-    if not client and (link := _full_link(good)):
-        return link
-    if not client and not broker and (waiting := _stalls(good, series) or _round_trips(good)):
+    if not client and (relay := _full_relay(good)):
+        return relay
+    if not client and not broker and (waiting := _round_trips(good) or stalls):
         return waiting
     if not client and (serial := _serial_requests(good)):
         return Limit(serial.kind, f"{serial.text} {broker.text}") if broker else serial
@@ -110,12 +122,38 @@ def _work(trials: Sequence[Trial]) -> Limit | None:
     return None
 
 
-def _outstanding(trials: Sequence[Trial]) -> Limit | None:
-    if not _mostly_at_least(list(map(outstanding_share, trials)), _APPLICATIONS_PART):
+def _outstanding(trials: Sequence[Trial], *, has_stalls: bool) -> Limit | None:
+    cycles = list(filter(None, map(Cycle.of, trials)))
+    if not cycles or not _mostly_at_least(list(map(outstanding_share, trials)), _APPLICATIONS_PART):
         return None
-    most = trials[0].entry.outstanding_in(trials[0].workload)
+    if waits := _waits(trials, _MOST_OF_CYCLE):
+        return waits
+    each = number(median(cycle.ms for cycle in cycles), "ms")
+    text = f"{_how_it_waited(trials[0])}, and a record took {each} on average."
+    return None if has_stalls else Limit("application", text)
+
+
+def _waits(trials: Sequence[Trial], least_share: float) -> Limit | None:
+    """Linger and round trips, where the application lets only so many records wait for them."""
+    cycles = [cycle for cycle in map(Cycle.of, trials) if cycle and cycle.waiting_share >= least_share]
+    if 2 * len(cycles) <= len(trials):
+        return None
+    linger_ms = median(cycle.linger_ms for cycle in cycles)
+    round_trip_ms = median(cycle.round_trip_ms for cycle in cycles)
+    waits = {"a linger": linger_ms, "a round trip": round_trip_ms}
+    spent = " and ".join(f"{name} of {number(ms, 'ms')}" for name, ms in waits.items() if ms)
+    records = trials[0].entry.outstanding_in(trials[0].workload) * trials[0].workload.instances
+    most = number(1000 * records / (linger_ms + round_trip_ms), "msg/s")
+    return Limit(
+        "linger" if linger_ms > round_trip_ms else "application",
+        f"{_how_it_waited(trials[0])}, and each took {spent}. That allows about {most}.",
+    )
+
+
+def _how_it_waited(trial: Trial) -> str:
+    most = trial.entry.outstanding_in(trial.workload)
     waited = "for each send" if most == 1 else f"with {most:,} records unacknowledged"
-    return Limit("application", f"The application waited {waited}, so round trips set its rate.")
+    return f"The application waited {waited}"
 
 
 def _stalls(trials: Sequence[Trial], series: ReadSeries) -> Limit | None:
@@ -128,16 +166,21 @@ def _stalls(trials: Sequence[Trial], series: ReadSeries) -> Limit | None:
 def _full_link(trials: Sequence[Trial]) -> Limit | None:
     if share := _mostly_at_least(list(map(bandwidth_share, trials)), _FULL_LINK):
         return Limit("bandwidth", f"Its records took {min(share, 1):.0%} of a connection's bandwidth.")
+    return None
+
+
+def _full_relay(trials: Sequence[Trial]) -> Limit | None:
     if _in_most(list(map(fills_relay, trials))):
         return Limit("relay", "The relay that stands in for the network had no CPU time to spare.")
     return None
 
 
 def _round_trips(trials: Sequence[Trial]) -> Limit | None:
-    """A connection with a request in flight for most of the time, and no side at work."""
+    """A connection with as many requests in flight as it may have, and no side at work."""
     if not trials[0].workload.round_trip_s:
         return None
-    if not (in_flight := _mostly_at_least(list(map(requests_in_flight, trials)), _BUSY_CONNECTION)):
+    least = _BUSY_CONNECTION * requests_allowed(trials[0])
+    if not (in_flight := _mostly_at_least(list(map(requests_in_flight, trials)), least)):
         return None
     rtt = number(median(trial.figures["rtt_ms"] for trial in trials), "ms")
     return Limit(

@@ -3,7 +3,7 @@
 from itertools import groupby
 from statistics import quantiles
 
-from fairlane.clients.java_terms import as_number
+from fairlane.clients.java_terms import IN_FLIGHT, IN_FLIGHT_PER_PARTITION, as_number
 from fairlane.model.trial import Series, Trial
 
 _IDLE_RATE = 0.05  # of the rate while it moves
@@ -12,6 +12,7 @@ _LEAST_STEPS = 5
 _SMALL_REQUEST_BATCHES = 1.5
 _BACK_TO_BACK_PER_S = 1000
 _LEAST_NETWORK_BUSY = 0.25
+_LEAST_SERVING = 0.5  # of the time
 _LONG_QUEUE_MS = 20
 _QUEUE_OVER_QUICKEST = 10
 
@@ -32,28 +33,47 @@ def serial_requests_per_s(trial: Trial) -> float:
     """Requests a second on each connection; 0 unless the producer is limited by one batch a request."""
     nodes = len({thread.node for thread in trial.threads if thread.process == "broker"}) or 1
     each = trial.figures.get("requests_per_s", 0) / trial.workload.instances / nodes
+    network_busy = 1 - trial.figures.get("network_idle_share", 1)
     is_serial = (
         0 < trial.figures.get("batches_per_request", 0) < _SMALL_REQUEST_BATCHES
         and each >= _BACK_TO_BACK_PER_S
-        and 1 - trial.figures.get("network_idle_share", 1) >= _LEAST_NETWORK_BUSY
+        and network_busy >= _LEAST_NETWORK_BUSY
+        and not 0 < connection_share(trial, with_waits=True) < _LEAST_SERVING
     )
     return each if is_serial else 0.0
 
 
+def linger_ms(trial: Trial) -> float:
+    settings = next((worker.common for worker in trial.workers if worker.role == "produce"), {})
+    return as_number(settings.get("linger.ms", "")) or 0.0
+
+
 def queued_ms(trial: Trial) -> float:
-    """The p99 wait for an acknowledgement, less linger and late sends; 0 unless that shows a queue."""
+    """The p99 wait for an acknowledgement, less linger, jitter and late sends; 0 unless it shows a queue."""
     if "ack_p99_ms" not in trial.figures or not trial.workers:
         return 0.0
-    linger_ms = as_number(trial.workers[0].common.get("linger.ms", "")) or 0
-    waited_ms = trial.figures["ack_p99_ms"] - linger_ms - trial.figures.get("send_delay_p99_ms", 0)
-    quickest_ms = trial.percentiles_ms.get("ack", (0,))[0] - linger_ms
+    jitter_ms = trial.workload.network.jitter_ms if trial.workload.network else 0
+    known_ms = linger_ms(trial) + jitter_ms + trial.figures.get("send_delay_p99_ms", 0)
+    waited_ms = trial.figures["ack_p99_ms"] - known_ms
+    quickest_ms = max(
+        trial.percentiles_ms.get("ack", (0,))[0] - linger_ms(trial), trial.figures.get("rtt_ms", 0)
+    )
     return waited_ms if waited_ms >= max(_LONG_QUEUE_MS, _QUEUE_OVER_QUICKEST * quickest_ms) else 0.0
 
 
-def connection_share(trial: Trial) -> float:
+def requests_allowed(trial: Trial) -> float:
+    """The lowest cap on a connection's requests in flight. A consumer has one fetch at a time."""
+    if trial.workload.is_about_reading or not trial.workers:
+        return 1
+    caps = (as_number(trial.workers[0].common.get(name, "")) for name in (IN_FLIGHT, IN_FLIGHT_PER_PARTITION))
+    return min(filter(None, caps), default=1)
+
+
+def connection_share(trial: Trial, *, with_waits: bool = False) -> float:
     """The share of the time in which a broker works on each connection's requests.
 
     It serves them one at a time, on a network thread and a handler in turn, so neither shows the limit.
+    `with_waits` adds the time in which these threads waited for a CPU.
     """
     serving = [
         each for each in trial.threads if each.process == "broker" and each.thread.startswith("data-plane")
@@ -61,4 +81,8 @@ def connection_share(trial: Trial) -> float:
     workload, nodes = trial.workload, len({each.node for each in serving}) or 1
     if workload.kind != "produce" or (workload.replication or 1) > 1:  # other connections share these threads
         return 0.0
-    return sum(each.cores for each in serving) / workload.instances / min(nodes, workload.partitions)
+    window_s = trial.figures.get("window_s", 0) if with_waits else 0
+    waiting = sum(each.wait_s for each in serving) / window_s if window_s else 0
+    return (
+        (sum(each.cores for each in serving) + waiting) / workload.instances / min(nodes, workload.partitions)
+    )

@@ -11,6 +11,7 @@ LimitKind = Literal[
     "queueing",
     "stalls",
     "application",
+    "linger",
     "harness",
     "gc",
     "client-thread",
@@ -28,7 +29,9 @@ LimitKind = Literal[
     "unknown",
 ]
 Standing = Literal["observed", "suspected", "confirmed", "refuted"]
-Topic = Literal["limit", "gap", "figures", "settings", "unseen", "hypothesis", "search", "guarantees"]
+Topic = Literal[
+    "limit", "broker", "gap", "figures", "settings", "unseen", "hypothesis", "search", "guarantees"
+]
 # Of `explain --verify`, and of `tune`: start, search and trim.
 Stage = Literal["gap", "screen", "search", "confirm", "start", "trim"]
 GapKey = tuple[str, str, str | None, str | None]

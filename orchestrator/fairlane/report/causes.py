@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from fairlane.analysis import Analysis
+from fairlane.analysis.candidates import setting_lines
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.explain.gaps import Gap, gaps_in
+from fairlane.analysis.explain.reach import can_account
 from fairlane.analysis.wording import WORDS
 from fairlane.model.explanation import Finding
-from fairlane.model.metrics import COSTS, CPU
+from fairlane.model.metrics import CPU
 from fairlane.model.study import Scenario
 
 
@@ -48,7 +50,7 @@ def _why(analysis: Analysis, gap: Gap, findings: list[Finding]) -> Why:
     return Why(
         f"Why {gap.behind.name} is behind {gap.ahead.name} in {WORDS[gap.metric].topic}",
         gap.headline(),
-        list(map(_cause, leading)) or [_without_a_cause(analysis, gap)],
+        [_cause(gap, each) for each in leading] or [_without_a_cause(analysis, gap)],
         [_without(each, gap.headline()) for each in findings if each not in leading],
     )
 
@@ -57,18 +59,19 @@ def _without(finding: Finding, headline: str) -> Finding:
     return finding.model_copy(update={"text": finding.text.removeprefix(headline).lstrip()})
 
 
-def _cause(finding: Finding) -> Cause:
+def _cause(gap: Gap, finding: Finding) -> Cause:
     if finding.status == "confirmed":
         return Cause("Cause, confirmed", finding.text, is_confirmed=True, paste=finding.paste)
     if finding.status == "observed":
         return Cause("Where it goes", finding.text)
     untried = finding.settings if finding.gap_closed is None else {}
-    lines = tuple(f"{name}={value}" for name, value in untried.items() if value is not None)
-    return Cause("Likely cause", finding.text, paste=lines)
+    values = {name: value for name, value in untried.items() if value is not None}
+    lines = (line for name in values for line in setting_lines(name, values[name], gap.behind.units))
+    return Cause("Likely cause", finding.text, paste=tuple(lines))
 
 
 def _without_a_cause(analysis: Analysis, gap: Gap) -> Cause:
     limit = analysis.limit(gap.scenario.id, gap.behind.name)
-    if gap.metric in COSTS or limit.kind in ("unknown", "rate"):
+    if limit.kind in ("unknown", "rate") or not can_account(gap, limit.kind):
         return Cause("Cause", "Not known.")
     return Cause(f"What limited {gap.behind.name}", limit.text)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TypeGuard
 
 from fairlane.analysis import Analysis, Comparison, headline_metric
+from fairlane.analysis.broker_cost import broker_costs
 from fairlane.analysis.choice import Standing, standings
 from fairlane.analysis.comparisons import CLIENT
 from fairlane.analysis.conditions import PACED, RATE_NOT_REACHED
@@ -83,6 +84,7 @@ class Section:
     unequal: list[str]  # the guarantees in which its clients differ
     is_cold_by_choice: bool
     standings: dict[str, Standing]  # by client, against the scenario's `limit`
+    broker_costs: list[str]
 
     def between_clients(self, metric: str) -> list[Comparison]:
         """Less those of a skipped client."""
@@ -162,6 +164,7 @@ class Findings:
                 [each.setting for each in self.analysis.fairness(scenario.id) if each.is_guarantee],
                 any(cell.is_cold_by_choice for cell in self.analysis.cells_in(scenario)),
                 standings(self.analysis, scenario),
+                [cost.text for cost in broker_costs(self.analysis.cells_in(scenario))],
             )
         return sections
 

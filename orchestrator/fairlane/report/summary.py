@@ -26,6 +26,7 @@ _LIMITS = {
     "bandwidth": "the network's bandwidth",
     "relay": "the network's relay",
     "application": "the application",
+    "linger": "linger",
     "harness": "the harness",
     "gc": "garbage collection",
     "client-thread": "one client thread",

@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from fairlane.analysis import Analysis, wording
-from fairlane.analysis.candidates import OWNERS, edit_lines, edits_in
+from fairlane.analysis.candidates import OWNERS, edit_lines, edits_in, library_here, with_its_unit
 from fairlane.analysis.cells import Cell, headline_metric
 from fairlane.analysis.comparisons import CLIENT, Pair, compare_together
 from fairlane.analysis.tune.proof import Proof, proofs_of
+from fairlane.clients.units import time_units
 from fairlane.model.study import Role, Scenario, Study
 from fairlane.report import phrases
 from fairlane.report.export.tables import json_text
@@ -16,12 +17,15 @@ from fairlane.results.reading import StoredRun
 from fairlane.study.writing import study_text
 
 _NOTHING = "Nothing beat the starting point"
+_UNPROVEN = "No gain is proven"
+_LIMIT_UNMET = "Undecided: neither the starting point nor the best candidate is shown to keep the limit"
 _MOST_NAMED = 3  # gains in the conclusion
 
 
 @dataclass(frozen=True)
 class TunedClient:
     proof: Proof
+    units: dict[str, str]
     caveats: tuple[str, ...] = ()
 
     @property
@@ -45,7 +49,17 @@ class TunedClient:
 
     @property
     def paste(self) -> list[str]:
-        return list(edit_lines(self.client, edits_in(self.proof.finalist.settings))) if self.is_gain else []
+        edits = edits_in(self.proof.finalist.settings) if self.is_gain else []
+        return list(edit_lines(self.client, edits, self.units))
+
+    @property
+    def outcome(self) -> str:
+        """Where there is no gain."""
+        proof = self.proof
+        if proof.limit_unmet:
+            return _LIMIT_UNMET
+        is_held_back = proof.row is not None and proof.row.verdict == "better"
+        return _UNPROVEN if is_held_back or proof.verdict == "none" else _NOTHING
 
     @property
     def gain(self) -> str:
@@ -71,9 +85,8 @@ class TunedClient:
             price = "" if row.verdict == "better" else phrases.sentence_case(seen)
             parts = [f"With {self._changes}, it {self.gain}.", reason, price, self._costs, doubt]
         else:
-            opening = _NOTHING if proof.verdict != "none" else "No gain is proven"
             parts = [
-                f"{opening}. The best candidate had {self._changes}.",
+                f"{self.outcome}. The best candidate had {self._changes}.",
                 phrases.sentence_case(seen),
                 reason,
             ]
@@ -101,7 +114,12 @@ class TunedClient:
     def _changes(self) -> str:
         replaced = self.proof.finalist.replaced
         return phrases.listed(
-            f"{name}={value}" + (f" (was {old})" if (old := replaced.get(role, {}).get(name)) else "")
+            f"{name}={with_its_unit(name, value, self.units)}"
+            + (
+                f" (was {with_its_unit(name, old, self.units)})"
+                if (old := replaced.get(role, {}).get(name))
+                else ""
+            )
             for role, settings in self.proof.finalist.settings.items()
             for name, value in settings.items()
         )
@@ -115,8 +133,13 @@ class TunedClient:
 class TuningView:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._run = analysis, analysis.run
+        study = self._run.manifest.study
         self.clients = [
-            TunedClient(each, tuple(wording.caveats(analysis, each.row) if each.row else ()))
+            TunedClient(
+                each,
+                time_units(library_here(study.client(each.finalist.client).library)),
+                tuple(wording.caveats(analysis, each.row) if each.row else ()),
+            )
             for each in proofs_of(analysis)
         ]
 
@@ -125,11 +148,8 @@ class TuningView:
             part = "search" if self._run.manifest.is_searching else "proof"
             return f"There is no result yet: the {part} has not finished."
         if not (gains := [each for each in self.clients if each.is_gain]):
-            return (
-                f"{_NOTHING}."
-                if any(each.proof.verdict != "none" for each in self.clients)
-                else "No gain is proven."
-            )
+            outcomes = {each.outcome for each in self.clients if each.proof.row}
+            return f"{outcomes.pop() if len(outcomes) == 1 else _UNPROVEN}."
         has_one_scenario = len({each.scenario for each in self.clients}) == 1
         named = [
             f"{each.client} {each.gain}" + ("" if has_one_scenario else f" in {each.scenario}")

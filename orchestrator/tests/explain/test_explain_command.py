@@ -35,7 +35,11 @@ def test_the_example_run_points_to_the_published_causes():
         "codec/gzip": "java was still cold",
         "latency/0/50k": "not hold the rate",
     }.items():
-        gaps = [each for each in findings if each["scenario"] == scenario and each["topic"] != "limit"]
+        gaps = [
+            each
+            for each in findings
+            if each["scenario"] == scenario and each["topic"] not in ("limit", "broker")
+        ]
         assert gaps
         assert all(cause in each["text"] and each["against"] is None for each in gaps)
     assert {finding["status"] for finding in findings} == {"observed", "suspected"}

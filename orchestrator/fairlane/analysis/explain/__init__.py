@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from fairlane.analysis import Analysis, headline_metric
+from fairlane.analysis.broker_cost import broker_costs
 from fairlane.analysis.comparisons import CLIENT
 from fairlane.analysis.explain.contrasts import contrasts
 from fairlane.analysis.explain.differences import are_one_program, differing_settings
@@ -27,7 +28,7 @@ class Explanation:
     def of(self, scenario: Scenario) -> list[Finding]:
         """Each client's limit, then each gap with what is known of its causes."""
         gaps = (each for gap in gaps_in(self._analysis, scenario) for each in self.of_gap(gap))
-        return [*self._limits(scenario), *self._unjudged(scenario), *gaps]
+        return [*self._limits(scenario), *self._unjudged(scenario), *self._broker_costs(scenario), *gaps]
 
     def of_gap(self, gap: Gap) -> list[Finding]:
         if gap.key not in self._found:
@@ -53,6 +54,19 @@ class Explanation:
                     status="observed",
                     text=limit.text,
                 )
+
+    def _broker_costs(self, scenario: Scenario) -> Iterator[Finding]:
+        for cost in broker_costs(self._analysis.cells_in(scenario)):
+            yield Finding(
+                scenario=scenario.id,
+                client=cost.costly.client,
+                against=cost.cheap.client,
+                topic="broker",
+                metric="broker_cores",
+                limit=self._analysis.limit(scenario.id, cost.costly.client).kind,
+                status="observed",
+                text=cost.text,
+            )
 
     def _unjudged(self, scenario: Scenario) -> Iterator[Finding]:
         """Where the figures suggest a gap or none, and the rule or chance forbids saying so."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from fairlane.analysis.candidates import Edit, edit_lines, edited_entry
+from fairlane.analysis.candidates import Edit, edit_lines, edited_entry, with_its_unit
 from fairlane.analysis.explain.gaps import Side
 from fairlane.clients.promises import changes_promise
 from fairlane.model.explanation import LimitKind
@@ -55,9 +55,9 @@ def settings_of(changes: Sequence[Change]) -> dict[str, str | None]:
     return dict([*usage, *((edit.key, edit.text) for edit in edits_of(changes))])
 
 
-def named(changes: Sequence[Change]) -> str:
+def named(side: Side, changes: Sequence[Change]) -> str:
     return ", ".join(
-        f"the default {key}" if text is None else f"{key}={text}"
+        f"the default {key}" if text is None else f"{key}={with_its_unit(key, text, side.units)}"
         for key, text in settings_of(changes).items()
     )
 
@@ -67,4 +67,4 @@ def paste_lines(side: Side, changes: Sequence[Change]) -> Iterator[str]:
         yield f"# {side.name}, in the application: " + (
             f"wait only at {most} unacknowledged records" if most else "send without waiting for the answers"
         )
-    yield from edit_lines(side.name, edits_of(changes))
+    yield from edit_lines(side.name, edits_of(changes), side.units)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fairlane.analysis.cells import Cell, cell_of, judged_metrics
 from fairlane.analysis.comparisons import Comparison, compare_cells
 from fairlane.analysis.explain.gaps import Gap
+from fairlane.analysis.explain.reach import LEAST_SHARE
 from fairlane.analysis.numbers import number, ratio_text
 from fairlane.analysis.rule import Evidence
 from fairlane.analysis.statistics import Estimate, share_of, t_quantile
@@ -15,7 +16,6 @@ from fairlane.model.metrics import METRICS
 from fairlane.model.trial import Trial
 
 _LEAST_ROUNDS, _MOST_ROUNDS = 4, 10
-_TOO_LITTLE = 0.25  # of the gap, to be called its cause
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,21 @@ def judge(gap: Gap, rounds: Sequence[Sequence[Trial]]) -> Confirmation:
     gains, gaps = ([arm[each] - scores[0][each] for each in whole] for arm in scores[1:])
     closed = share_of(gains, gaps) if whole and sum(gaps) > 0 else None
     seen = f"in {len(whole)} fresh rounds {_moved(effect)}"
+    if len(whole) < len(rounds):
+        text = f"is undecided, since only {len(whole)} of its {len(rounds)} fresh rounds gave figures."
+        return Confirmation("suspected", text, None, changed)
     if closed is None or closed.interval is None:
         text = f"is undecided, since the gap itself was not clear again: {seen}."
         return Confirmation("suspected", text, None, changed)
     low, high = closed.interval
     text = f"closes {closed.value:.0%} of the gap ({low:.0%} to {high:.0%}): {seen}."
     # Too little is a finding that the changed client is still behind; enough, that it gained.
-    deciding = compare_cells(changed, ahead, gap.metric) if high < _TOO_LITTLE else effect
+    deciding = compare_cells(changed, ahead, gap.metric) if high < LEAST_SHARE else effect
     if deciding.withheld:
         return Confirmation("suspected", f"{text} That decides nothing: {deciding.reason}.", closed, changed)
-    if high < _TOO_LITTLE:
+    if high < LEAST_SHARE:
         return Confirmation("refuted", text, closed, changed)
-    if effect.verdict != "better" or closed.value < _TOO_LITTLE:
+    if effect.verdict != "better" or closed.value < LEAST_SHARE:
         return Confirmation("suspected", f"{text} That decides nothing.", closed, changed)
     return Confirmation("confirmed", f"{text} {_costs(list(rows.values()))}".strip(), closed, changed)
 

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 from fairlane.analysis import Analysis
+from fairlane.analysis.candidates import library_here
 from fairlane.analysis.cells import Cell
 from fairlane.analysis.choice import clear_gaps
 from fairlane.analysis.comparisons import Comparison
@@ -13,13 +14,14 @@ from fairlane.analysis.limits import symptoms_of
 from fairlane.analysis.numbers import number
 from fairlane.analysis.statistics import deviation_of_pairs
 from fairlane.analysis.wording import amount, sentence, why_medians_differ
-from fairlane.clients import Library, load_library
-from fairlane.model.errors import FairlaneError
+from fairlane.clients import Library
+from fairlane.clients.units import time_units
 from fairlane.model.explanation import Finding, GapKey, LimitKind, Standing, Topic, gap_key
 from fairlane.model.metrics import COSTS, METRICS
 from fairlane.model.study import Client, Entry, Role, Scenario
 
 _LEAST_NOISE = 0.05  # a few rounds can agree by luck
+_AMOUNTS = (*COSTS, "peak_rss_mb", "wire_bytes_per_msg")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,15 @@ class Side:
         return self.analysis.run.manifest.study.client(self.entry.of(role).client)
 
     def library(self, role: Role) -> Library | None:
-        return _library(self.client(role).library)
+        return library_here(self.client(role).library)
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        return {
+            name: unit
+            for role in self.entry.settings
+            for name, unit in time_units(self.library(role)).items()
+        }
 
     def given(self, role: Role) -> dict[str, str]:
         return self._by_main_name(role, self.entry.settings.get(role, {}))
@@ -89,6 +99,10 @@ class Gap:
         return math.log(figure) if METRICS[self.metric].good == "high" else -math.log(figure)
 
     @property
+    def is_about_speed(self) -> bool:
+        return self.metric not in _AMOUNTS
+
+    @property
     def is_side_cost(self) -> bool:
         return self.metric in COSTS and not self.scenario.workload.goal
 
@@ -131,11 +145,3 @@ def gaps_in(analysis: Analysis, scenario: Scenario) -> Iterator[Gap]:
         for row in clear_gaps(analysis, scenario, side.name):
             behind, ahead = (side, first) if row.verdict == "worse" else (first, side)
             yield Gap(scenario, behind, ahead, row)
-
-
-@cache
-def _library(ref: str) -> Library | None:
-    try:
-        return load_library(ref)
-    except FairlaneError:
-        return None  # a copied run, whose library folder stayed behind

@@ -14,7 +14,6 @@ from fairlane.analysis.explain.halving import WORTH_PURSUING, smallest_set
 from fairlane.analysis.explain.mechanisms import unmoved
 from fairlane.analysis.explain.suspects import Suspect, suspects
 from fairlane.analysis.fairness import unequal_guarantees
-from fairlane.analysis.statistics import LEAST_ROUNDS
 from fairlane.analysis.wording import counted
 from fairlane.model.explanation import Finding, Stage, Standing, Topic
 from fairlane.model.trial import Trial
@@ -80,13 +79,13 @@ class _Investigation:
             yield from self._confirm("hypothesis", (best,), look, f"{suspect.because} ", **more)
             return
         if look.unmoved:
-            text = f"{suspect.because} But with {named((best,))}, {look.unmoved}."
+            text = f"{suspect.because} But with {named(self._gap.behind, (best,))}, {look.unmoved}."
             yield self._gap.finding("hypothesis", "refuted", text, **more)
             return
         yield self._gap.finding(
             "hypothesis",
             "refuted" if look.is_refuted else "suspected",
-            f"{suspect.because} But {named((best,))} {_seen(look)}.",
+            f"{suspect.because} But {named(self._gap.behind, (best,))} {_seen(look)}.",
             settings=settings_of((best,)),
             gap_closed=look.share,
             **more,
@@ -130,16 +129,18 @@ class _Investigation:
             return
         self._tested.append(settings)
         arms = gap.behind.entry, changed_entry(gap.behind, changes), gap.ahead.entry
-        rounds: list[Sequence[Trial]] = []
+        planned, rounds = rounds_needed(gap, share), list[Sequence[Trial]]()
         try:
-            for each in range(rounds_needed(gap, share)):
+            for each in range(planned):
                 rounds.append(self._lab.run("confirm", each + 1, arms))
         except OutOfTimeError:
-            if len(rounds) >= LEAST_ROUNDS:
-                yield self._conclude(topic, changes, rounds, opening, more)
-            elif topic != "guarantees" and not look.doubt:
+            # The rounds so far are not looked at: a budget could otherwise stop them at a lucky interval.
+            if topic != "guarantees" and not look.doubt:
                 share = min(share, 1.0)  # more, in so few trials, is noise
-                text = f"{opening}{named(changes)} closed about {share:.0%} of the gap in a first look."
+                text = (
+                    f"{opening}{named(gap.behind, changes)} closed about {share:.0%} of the gap in a first "
+                    f"look. {len(rounds)} of the {planned} fresh rounds that will decide have run."
+                )
                 yield gap.finding(topic, "suspected", text, settings=settings, gap_closed=share, **more)
             raise
         yield self._conclude(topic, changes, rounds, opening, more)
@@ -155,7 +156,9 @@ class _Investigation:
         gap, result = self._gap, judge(self._gap, rounds)
         before, after = ([trials[arm] for trials in rounds] for arm in (0, 1))
         if result.status != "refuted" and (why := unmoved(gap.behind, changes, before, after)):
-            text = f"{opening}{named(changes)} is not shown to be the cause: in fresh rounds {why}."
+            text = (
+                f"{opening}{named(gap.behind, changes)} is not shown to be the cause: in fresh rounds {why}."
+            )
             return gap.finding(topic, "observed", text, **more)
         fields: dict[str, object] = dict(more)
         if result.closed and result.closed.interval:
@@ -172,7 +175,9 @@ class _Investigation:
             return gap.finding("guarantees", result.status, f"{text} That is no fix.", **fields)
         fields["settings"] = settings_of(changes)
         fields["paste"] = tuple(paste_lines(gap.behind, changes)) if result.status == "confirmed" else ()
-        return gap.finding(topic, result.status, f"{opening}{named(changes)} {result.text}", **fields)
+        return gap.finding(
+            topic, result.status, f"{opening}{named(gap.behind, changes)} {result.text}", **fields
+        )
 
 
 def _promise(look: Look) -> float:

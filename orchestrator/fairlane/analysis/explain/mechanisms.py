@@ -12,6 +12,7 @@ from fairlane.clients.java_terms import IN_FLIGHT, as_number
 from fairlane.model.explanation import LimitKind
 from fairlane.model.trial import Trial
 
+LINGER = "linger.ms"
 _BATCH_SIZE = "batch.size"
 _FULL = 0.75  # of batch.size, on average
 _MOVED = 1.15
@@ -38,7 +39,7 @@ _BATCHES = _Mechanism("records a batch", lambda figures: figures.get("records_pe
 # By a producer's setting in Java's name, and whether the change raises it.
 _OF_SETTING = {
     (_BATCH_SIZE, True): _BATCHES,
-    ("linger.ms", True): _BATCHES,
+    (LINGER, True): _BATCHES,
     (IN_FLIGHT, False): _Mechanism("records a request", _records_per_request),
 }
 _OF_SYMPTOM: dict[LimitKind, _Mechanism] = {
@@ -59,6 +60,10 @@ def unreached(side: Side, change: Change) -> str | None:
     if (records + 1) * each >= _FULL * limit:
         return None
     return f"its batches held only {number(records * each, 'B')} of the {limit:,.0f} allowed"
+
+
+def shortens_linger(side: Side, change: Change) -> bool:
+    return (LINGER, False) in _moves(side, change)
 
 
 def unmoved(

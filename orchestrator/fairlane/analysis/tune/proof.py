@@ -1,6 +1,6 @@
 """What the fresh rounds show of each finalist. Nothing that the search saw enters a verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairlane.analysis import Analysis
 from fairlane.analysis.cells import Cell, headline_metric
@@ -19,6 +19,7 @@ class Proof:
     row: Comparison | None = None  # the finalist over the client as it was
     reason: str | None = None  # why the verdict is not simply the row's
     worse: tuple[Comparison, ...] = ()  # the other figures
+    limit_unmet: bool = False  # neither the finalist nor the start is shown to keep the rate and the limits
 
 
 def proofs_of(analysis: Analysis) -> list[Proof]:
@@ -54,23 +55,29 @@ def proofs_of(analysis: Analysis) -> list[Proof]:
         else:
             row = rows[key].pop(metric)
             worse = tuple(each for each in rows[key].values() if each.verdict == "worse")
-            verdict, reason = _under_limits(analysis, row, pairs[key])
-            proofs.append(Proof(finalist, metric, verdict, row, reason, worse))
+            proof = Proof(finalist, metric, row.verdict, row, row.reason, worse)
+            proofs.append(_under_limits(analysis, proof, pairs[key]))
     return proofs
 
 
-def _under_limits(analysis: Analysis, row: Comparison, pair: Pair) -> tuple[Verdict, str | None]:
+def _under_limits(analysis: Analysis, proof: Proof, pair: Pair) -> Proof:
     """Keeping the rate and the limits comes before the goal."""
     if pair.cell.fault or pair.baseline.fault:
-        return row.verdict, row.reason
+        return proof
     after, before = _standing(analysis, pair.cell), _standing(analysis, pair.baseline)
+    missed = before.outcome == "regression"
+    if after.outcome == "pass":
+        return replace(proof, verdict="better", reason=f"as it was, {before.text}") if missed else proof
+    verdict = proof.verdict
     if after.outcome == "regression":
-        return "none" if before.outcome == "regression" else "worse", f"with the new settings, {after.text}"
-    if after.outcome == "undecided" and (row.verdict == "better" or before.outcome == "regression"):
-        return "inconclusive", f"with the new settings, {after.text}"
-    if before.outcome == "regression":
-        return "better", f"as it was, {before.text}"
-    return row.verdict, row.reason
+        verdict = "worse" if before.outcome == "pass" else "none"
+    elif verdict == "better" or missed:
+        verdict = "inconclusive"
+    reason = f"with the new settings, {after.text}"
+    if before.outcome != "pass":
+        start = "misses the limit too" if missed else "is not shown to keep the limit either"
+        reason += f". The starting point {start}: {before.text}"
+    return replace(proof, verdict=verdict, reason=reason, limit_unmet=before.outcome != "pass")
 
 
 def _standing(analysis: Analysis, cell: Cell) -> Standing:

@@ -27,8 +27,10 @@ def print_findings(analysis: Analysis, explanation: Explanation, findings: Seque
 
 
 def no_gap_note(analysis: Analysis, findings: Sequence[Finding]) -> str:
-    if any(finding.against for finding in findings):
+    if any(finding.against and finding.topic != "broker" for finding in findings):
         return ""
+    if any(finding.topic == "broker" for finding in findings):
+        return "No gap in the clients' own figures has a verdict."
     if any(finding.topic == "gap" for finding in findings):
         return "No gap between clients has a verdict, so there is nothing to explain."
     has_too_few = max((trial.round for trial in analysis.run.trials), default=0) < LEAST_ROUNDS
@@ -45,7 +47,7 @@ def _scenario(name: str, gaps: list[Why], findings: list[Finding]) -> Iterator[s
             if cause.paste:
                 yield from prose(f"{cause.paste_label}:", 2)
                 yield from (f"      {printable(line)}" for line in cause.paste)
-    alone = [each for each in findings if each.against is None]
+    alone = [each for each in findings if each.against is None or each.topic == "broker"]
     for each in alone:
         yield from prose(each.text, 1) if each.topic != "limit" else ()
     yield from prose("Evidence", 1)

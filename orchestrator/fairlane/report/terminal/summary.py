@@ -66,6 +66,8 @@ def _scenario(analysis: Analysis, answers: list[Answer]) -> Iterator[str]:
     yield from prose(f"{section.scenario.id}: {phrases.metric_title(section.headline)}")
     for answer in answers:
         yield from prose(answer.text, 1)
+    for text in section.broker_costs:
+        yield from prose(text, 1)
     header = ("", "median", "min", "max", "")
     yield from columns([header, *(_row(section, cell) for cell in section.cells)], right=(1, 2, 3))
     for client, standing in section.standings.items():
