@@ -8,6 +8,7 @@ from typing import Literal, Self
 from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.settings_map import SettingsMap, is_from
 from fairlane.clients.tuning_space import TuningSpace
+from fairlane.clients.usage import Usage
 from fairlane.model.study import Option, Role
 from fairlane.model.trial import ThreadRole
 
@@ -50,6 +51,7 @@ class Library:
     settings: SettingsMap = field(default_factory=SettingsMap)
     hypotheses: tuple[Hypothesis, ...] = ()
     tuning: TuningSpace = field(default_factory=TuningSpace)
+    usage: Usage = field(default_factory=Usage)
     oldest_version: str | None = None
     settings_version: str | None = None  # "version", or the option that chooses among the map's `before`
 

@@ -15,6 +15,7 @@ from fairlane.clients.settings_map import Changes, SettingsMap
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.clients.threads import SHARED_THREADS
 from fairlane.clients.tuning_space import TuningSpace
+from fairlane.clients.usage import Usage
 from fairlane.model.languages import LANGUAGES
 from fairlane.model.study import Option, Role
 from fairlane.model.trial import ThreadRole
@@ -86,6 +87,8 @@ class LibraryFile(Strict):
     """`java`, `librdkafka`, or a list of its own, for `fairlane explain`."""
     tuning: TuningSpace = TuningSpace()
     """`java`, `librdkafka`, or a space of its own, for `fairlane tune`."""
+    usage: Usage = Usage()
+    """What the library can do, and how its users write its settings, for `fairlane translate`."""
 
     @model_validator(mode="before")
     @classmethod

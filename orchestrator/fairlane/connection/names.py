@@ -6,7 +6,8 @@ from functools import cache
 from fairlane.clients import builtin_libraries, load_library
 
 _CONNECTION_AND_GROUP = re.compile(
-    r"bootstrap[._]servers|metadata\.broker\.list|brokers|security[._]protocol|sasl[._].*|group[._]?[iI]d"
+    r"(bootstrap[._]servers|metadata\.broker\.list|brokers|bootstrapBrokers)(\[\d+\])?"
+    r"|security[._]protocol|sasl[._].*|group[._]?[iI]d"
 )
 
 
@@ -27,6 +28,9 @@ def _names() -> frozenset[str]:
     for library in map(load_library, builtin_libraries()):
         known = library.settings
         names |= {*known.own_names("produce"), *known.own_names("consume"), *known.aliases}
+        names |= library.usage.names.keys()
+        if block := library.usage.block:
+            names |= {f"{block.key}.{name}" for name in block.names}
     return frozenset(names)
 
 

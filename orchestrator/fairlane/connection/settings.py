@@ -67,6 +67,7 @@ class SettingsFile:
     also_read: list[Path] = field(default_factory=list)  # such as a profile's own file
     syntax: Syntax = "Java properties"
     part: str = ""  # where in a manifest or a Compose file the settings stand
+    block: str = ""  # a section that switches its library to other defaults, which are among `settings`
 
 
 def implied(place: Place, role: Role, defaults: dict[str, str]) -> list[Setting]:

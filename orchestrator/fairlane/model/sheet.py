@@ -13,6 +13,7 @@ class Shift(Frozen):
     after: str
     # The settings that give `before` again. Empty if an earlier shift's do, and None if there are none.
     keep: dict[str, str] | None = None
+    only: str = ""  # under which of a library's APIs, such as "with a kafkaJS block"
 
 
 class RoleSheet(Frozen):
@@ -28,4 +29,6 @@ class Sheet(Frozen):
     source: str  # a library and its version
     target: str
     roles: tuple[RoleSheet, ...]
+    notes: tuple[str, ...] = ()
+    abilities: dict[str, tuple[str, str]] = {}  # whether the source has each, and the target
     left_out: dict[str, str] = {}  # a reason, with the keys that neither role has for it

@@ -9,8 +9,11 @@ _SIDES = {"produce": "Producer", "consume": "Consumer"}
 
 def sheet_lines(sheet: Sheet) -> list[str]:
     lines = [f"# {sheet.file}, from {sheet.source} to {sheet.target}. Times are in milliseconds."]
+    lines += (f"# {note}" for note in sheet.notes)
     for each in sheet.roles:
         lines += ["", *_role_lines(each)]
+    if sheet.abilities:
+        lines += ["", "# Features, codecs and logins:", *_ability_lines(sheet)]
     if sheet.left_out:
         lines += ["", "# Not translated:"]
         lines += (f"#   {names}: {reason}" for reason, names in sheet.left_out.items())
@@ -32,11 +35,19 @@ def _role_lines(sheet: RoleSheet) -> Iterator[str]:
 
 
 def _shift(shift: Shift) -> str:
+    condition = f" {shift.only}" if shift.only else ""
     effect = ", so keys go to other partitions" if shift.setting == "partitioner" else ""
-    text = f"{shift.setting}: {shift.before} becomes {shift.after}{effect}."
+    text = f"{shift.setting}: {shift.before} becomes {shift.after}{condition}{effect}."
     if shift.keep is None:
         return text
     return f"{text} To keep it: {' '.join(_assignments(shift.keep)) or 'as above'}"
+
+
+def _ability_lines(sheet: Sheet) -> Iterator[str]:
+    rows = {"": (sheet.source, sheet.target), **sheet.abilities}
+    name_width, before_width = max(map(len, rows)), max(len(before) for before, _ in rows.values())
+    for name, (before, after) in rows.items():
+        yield f"#   {name:{name_width}}  {before:{before_width}}  {after}"
 
 
 def _assignments(settings: Mapping[str, str]) -> list[str]:

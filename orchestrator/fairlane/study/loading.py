@@ -96,7 +96,7 @@ def _read_study(
         gate=gate.shares,
         absolute_gate=gate.absolute,
         notes=tuple(note for note, about in context.notes.items() if about & ids),
-        sheets={spec.client.name: spec.service.sheet for spec in declared.specs if spec.service},
+        sheets=declared.sheets,
     ).with_scenarios(with_links(chosen))
     _check_trial_count(study, root, mistakes)
     capped = with_caps(study.scenarios, LEAST_TRIALS if context.is_tuning else study.rounds, context)

@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
+from typing import get_args
 
 from fairlane.clients import Library, in_java_terms, load_library, split_version
 from fairlane.clients.agreement import GUARANTEES
 from fairlane.clients.java_terms import IDEMPOTENCE, JAVA_SETTINGS, contradictions
 from fairlane.clients.party import Party
+from fairlane.clients.settings_map import Changes, RoleMap
 from fairlane.clients.translation import Request, honours, why_not_honoured
+from fairlane.clients.usage import Ability
 from fairlane.connection.settings import SettingsFile, Unused, by_reason
 from fairlane.model.errors import BadValueError, InputError, Place
 from fairlane.model.sheet import RoleSheet, Sheet, Shift
@@ -39,6 +43,19 @@ class Release:
     def __str__(self) -> str:
         return f"{self.library.name} {self.version}"
 
+    def has(self, ability: Ability) -> str:
+        return self.library.usage.has(ability, self.version)
+
+    def by_api(self) -> dict[str, "Release"]:
+        if (block := self.library.usage.block) is None:
+            return {"": self}
+        changes = Changes(**{role: RoleMap(defaults=values) for role, values in block.defaults.items()})
+        library = replace(self.library, settings=self.library.settings.changed_by(changes))
+        return {
+            f"without a {block.key} block": self,
+            f"with a {block.key} block": replace(self, library=library),
+        }
+
 
 def translate_file(path: Path, source: str, target: str) -> Sheet:
     """The libraries are NAME, NAME@VERSION or a folder. Raises InputError."""
@@ -54,12 +71,12 @@ def sheet_of(file: SettingsFile, name: str, source: Release, target: Release) ->
     """Raises BadValueError."""
     before, _ = uses_in(file, source.library, source=source.library)
     after, unused = uses_in(file, target.library, source=source.library)
-    moves = [
-        _Move(role, source, target, before, after)
-        for role in ROLES
-        if role in source.library.roles and role in target.library.roles
-    ]
-    carried = [move.chosen_partitioner.setting.pair for move in moves if move.chosen_partitioner]
+    roles, carried = [], []
+    for role in ROLES:
+        if role in source.library.roles and role in target.library.roles:
+            moves = {api: _Move(role, *pair, before, after) for api, pair in _apis(file, source, target)}
+            roles.append(_merged({api: move.sheet() for api, move in moves.items()}))
+            carried += [use.setting.pair for move in moves.values() if (use := move.chosen_partitioner)]
     lacking = service_file.NO_COUNTERPART.format(target.library.name)
     reasons = _REASONS | {lacking: f"no equivalent that fairlane knows in {target.library.name}"}
     left_out = (
@@ -71,9 +88,39 @@ def sheet_of(file: SettingsFile, name: str, source: Release, target: Release) ->
         file=f"{name} ({file.part})" if file.part else name,
         source=str(source),
         target=str(target),
-        roles=tuple(move.sheet() for move in moves),
+        roles=tuple(roles),
+        notes=tuple(_notes(target)),
+        abilities={each: (source.has(each), target.has(each)) for each in get_args(Ability)},
         left_out=by_reason(left_out),
     )
+
+
+def _apis(file: SettingsFile, source: Release, target: Release) -> list[tuple[str, tuple[Release, Release]]]:
+    """Each way in which the two libraries can be called, with the words that tell it from the others."""
+    # A file with a block has settled its own side, and holds the block's defaults.
+    olds, news = {"": source} if file.block else source.by_api(), target.by_api()
+    if olds.keys() == news.keys():
+        return [(api, (olds[api], news[api])) for api in olds]
+    pairs = product(olds, news)
+    return [(" and ".join(filter(None, (old, new))), (olds[old], news[new])) for old, new in pairs]
+
+
+def _merged(by_api: Mapping[str, RoleSheet]) -> RoleSheet:
+    """The APIs take the same settings, and differ in their defaults."""
+    sheets = list(by_api.values())
+    common = [each for each in sheets[0].shifts if all(each in other.shifts for other in sheets)]
+    own = [
+        each.model_copy(update={"only": api})
+        for api, sheet in by_api.items()
+        for each in sheet.shifts
+        if each not in common
+    ]
+    return sheets[0].model_copy(update={"shifts": (*common, *own)})
+
+
+def _notes(target: Release) -> Iterator[str]:
+    if block := target.library.usage.block:
+        yield f"{target.library.name} {block.help}."
 
 
 def _release(typed: str, flag: str) -> Release:
@@ -113,7 +160,7 @@ class _Move:
         )
         return RoleSheet(
             role=self._role,
-            settings=party.translation.settings,
+            settings=self._target.library.usage.as_users_write(party.translation.settings),
             no_equivalent={use.setting.pair.label: reason for use, reason in lost},
             shifts=tuple(self._shifts(party)),
             cautions=cautions,
@@ -179,7 +226,8 @@ class _Move:
                 own: value for own, value in party.translation.settings.items() if earlier.get(own) != value
             }
             is_kept = _in_words(name, _in_force(party).get(name)) == old
-            yield Shift(setting=name, before=old, after=new, keep=keep if is_kept else None)
+            lines = self._target.library.usage.as_users_write(keep) if is_kept else None
+            yield Shift(setting=name, before=old, after=new, keep=lines)
 
     def _keeping(self, party: Party, name: str, value: str) -> Party:
         if name == _PARTITIONER:

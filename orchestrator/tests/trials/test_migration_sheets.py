@@ -5,6 +5,9 @@ import pytest
 import needs
 from fairlane.clients import builtin_libraries, in_java_terms, load_library
 from fairlane.conformance.stand import Stand, Subject
+from fairlane.connection.settings import Pair, Setting, SettingsFile
+from fairlane.model.errors import Place
+from fairlane.study.expand.users_terms import in_maps_terms
 from fairlane.study.migration import translate_file
 from fairlane.study.syntax.keys import SIDES
 from fairlane.trials.guard import run_guarded
@@ -40,6 +43,12 @@ def greet(broker, library, role, settings):
     return outcome.evidence.workers[0]
 
 
+def as_the_harness_takes(library, lines):
+    settings = [Setting(Pair(Place("sheet"), name, value), name, None) for name, value in lines]
+    file = in_maps_terms(SettingsFile("plain", settings), [load_library(library)])
+    return {each.name: each.value for each in file.settings}
+
+
 @pytest.mark.parametrize("role", SIDES)
 @pytest.mark.parametrize(
     "client",
@@ -64,7 +73,7 @@ def test_the_defaults_in_a_settings_map_are_the_librarys(process_broker, client,
 def test_every_line_of_a_sheet_from_any_library_is_accepted_and_takes_effect(
     process_broker, target, tmp_path
 ):
-    wanted = {}
+    wanted, target_has_no_block = {}, load_library(target).usage.block is None
     for source in LIBRARIES:
         (path := tmp_path / "service.properties").write_text(SERVICE)
         own = translate_file(path, "java", source).roles
@@ -72,15 +81,17 @@ def test_every_line_of_a_sheet_from_any_library_is_accepted_and_takes_effect(
             "".join(f"{SIDES[one.role]}.{n}={v}\n" for one in own for n, v in one.settings.items())
         )
         for sheet in translate_file(path, source, target).roles:
-            kept = [each for each in sheet.shifts if each.keep is not None]
+            # A harness has no block of a second API.
+            shifts = [each for each in sheet.shifts if target_has_no_block or "with a" not in each.only]
+            kept = [each for each in shifts if each.keep is not None]
             keeping = {name: value for each in kept for name, value in each.keep.items()}
             for settings, values in (
-                (sheet.settings, {each.setting: each.after for each in sheet.shifts}),
+                (sheet.settings, {each.setting: each.after for each in shifts}),
                 (sheet.settings | keeping, {each.setting: each.before for each in kept}),
             ):
                 wanted.setdefault((sheet.role, tuple(sorted(settings.items()))), {}).update(values)
     words = {"unlimited": ("unlimited", "2147483647"), "the system's": ("-1",)}
     for (role, settings), values in wanted.items():
-        real = greet(process_broker, target, role, dict(settings)).common
+        real = greet(process_broker, target, role, as_the_harness_takes(target, settings)).common
         wrong = {name: (real[name], v) for name, v in values.items() if real[name] not in words.get(v, (v,))}
         assert wrong == {}, settings

@@ -9,10 +9,11 @@ from typing import get_args
 from fairlane.clients import Library, builtin_libraries, load_library, split_version
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.model.errors import BadValueError, InputError, Place
+from fairlane.model.sheet import Sheet
 from fairlane.model.study import ROLES_OF_KIND, Client, Kind
 from fairlane.study import limits
 from fairlane.study.context import EVERY_SCENARIO, Context, NamedPath
-from fairlane.study.expand.services import Service, read_service, without_what_it_lacks
+from fairlane.study.expand.services import Service, read_service, sheets_of, without_what_it_lacks
 from fairlane.study.migration import Release
 from fairlane.study.syntax import values
 from fairlane.study.syntax.keys import CLIENT_SECTIONS
@@ -40,6 +41,7 @@ class ClientSpec:
 class ClientList:
     names: tuple[str, ...]  # those with mistakes too, so that one mistake is not reported again elsewhere
     specs: tuple[ClientSpec, ...]
+    sheets: dict[str, Sheet]  # of each client that has `properties`
 
 
 def read_clients(node: Node | None, added: Sequence[str], context: Context) -> ClientList:
@@ -64,7 +66,9 @@ def read_clients(node: Node | None, added: Sequence[str], context: Context) -> C
             f"Tuning from `properties`, such as linger.ms, does not go to {', '.join(without_file)}. "
             "To compare with the same tuning, name the file on each client.",
         )
-    return ClientList(tuple(declared), specs)
+    services = {spec.client.name: spec.service for spec in specs if spec.service}
+    releases = [Release(spec.library.at(spec.client.version), spec.client.version) for spec in specs]
+    return ClientList(tuple(declared), specs, sheets_of(services, releases, context))
 
 
 def _declared(node: Node, context: Context) -> dict[str, Pair]:

@@ -50,9 +50,12 @@ def settings_in(
     return [use.pair for use in uses], unused
 
 
-def written_for(file: SettingsFile, library: Library) -> Library:
-    """The library whose names the file is taken to have, when `library` is given it."""
-    return _spellings(file, _Spelling(library), None)[0].library
+def names_known(file: SettingsFile, library: Library) -> int:
+    """How many of the file's settings are in this library's own names."""
+    if file.dialect not in ("plain", "librdkafka"):  # a framework's, on the Java client
+        return len(file.settings) if library.settings.java_names else 0
+    spelling = _Spelling(library)
+    return sum(spelling.knows(each.name) for each in file.settings)
 
 
 def uses_in(

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from fairlane.clients import Library
+from fairlane.clients import Library, builtin_libraries, load_library
 from fairlane.connection.names import is_client_setting, resembles_client_setting
 from fairlane.connection.quarkus import refuse_quarkus_tuning
 from fairlane.connection.reading import read_settings_file
 from fairlane.connection.settings import HOW_TO_GIVE, SettingsFile, Unused, describe_unused
 from fairlane.model.errors import BadValueError, Place
 from fairlane.study.expand.service_file import UNKNOWN, uses_in
+from fairlane.study.expand.users_terms import in_maps_terms
 
 _MOST_LISTED = 8
 
@@ -19,6 +20,7 @@ def read_service_file(path: Path, library: Library, source: Library | None = Non
     if not file.settings and not file.unused:
         raise BadValueError("holds no setting; give it one, such as linger.ms=5", Place(str(path)))
     refuse_quarkus_tuning(file)
+    file = in_maps_terms(file, [source or library, *map(load_library, builtin_libraries())])
     uses, unused = uses_in(file, library, source=source)
     if not uses and not _leaves_defaults_on_purpose(file, unused):
         raise BadValueError(_why_nothing_was_read(file, unused), Place(str(path)))

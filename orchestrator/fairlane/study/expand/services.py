@@ -1,14 +1,17 @@
 """What a client takes from its `properties`, and the migration sheet that goes with it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from fairlane.clients import builtin_libraries, load_library
 from fairlane.clients.agreement import GUARANTEES
 from fairlane.clients.translation import why_not_honoured
-from fairlane.connection.settings import describe_unused
+from fairlane.connection.settings import SettingsFile, describe_unused
+from fairlane.model.errors import Place
 from fairlane.model.sheet import Sheet
 from fairlane.study.context import EVERY_SCENARIO, Context
-from fairlane.study.expand.service_file import settings_in, written_for
+from fairlane.study.expand.service_file import names_known, settings_in
 from fairlane.study.expand.service_reading import read_service_file
 from fairlane.study.migration import Release, sheet_of
 from fairlane.study.syntax import values
@@ -21,7 +24,7 @@ class Service:
     path: Path
     release: Release  # that is given the file
     layer: Layer
-    sheet: Sheet
+    file: SettingsFile
 
 
 def read_service(path: Path, release: Release, context: Context) -> Service | None:
@@ -31,13 +34,44 @@ def read_service(path: Path, release: Release, context: Context) -> Service | No
     if unused:
         context.note(EVERY_SCENARIO, f"Ignored in {path.name}: {describe_unused(unused)}.")
     if implied := [f"{pair.key}={values.text(pair.value)}" for pair in pairs if not pair.place.line]:
-        context.note(EVERY_SCENARIO, f"{file.dialect} adds to {path.name}: {', '.join(implied)}.")
+        adder = f"Its {file.block}" if file.block else file.dialect
+        context.note(EVERY_SCENARIO, f"{adder} adds to {path.name}: {', '.join(implied)}.")
     layer = LayerReader(context.mistakes, ()).read_client(pairs, ())
     if any(value.is_bad for value in layer.values()):
         return None
-    author = written_for(file, release.library)
-    source = release if author.name == release.library.name else Release(author, author.default_version)
-    return Service(path, release, layer, sheet_of(file, path.name, source, release))
+    return Service(path, release, layer, file)
+
+
+def sheets_of(
+    services: Mapping[str, Service], releases: Sequence[Release], context: Context
+) -> dict[str, Sheet]:
+    """By client. `releases` are those of all the study's clients, in its order."""
+    sheets = {}
+    for client, service in services.items():
+        path = service.path
+        sharing = [each.release for each in services.values() if each.path.resolve() == path.resolve()]
+        if source := _written_for(service.file, [*sharing, *releases]):
+            with context.mistakes.at(Place(str(path)), f"clients.{client}.properties"):
+                sheets[client] = sheet_of(service.file, path.name, source, service.release)
+        else:
+            context.note(
+                EVERY_SCENARIO,
+                f"{path.name} has no migration sheet, since its names fit several libraries and none of this "
+                "study's clients. `fairlane translate --from LIBRARY` makes one.",
+            )
+    return sheets
+
+
+def _written_for(file: SettingsFile, clients: Sequence[Release]) -> Release | None:
+    """The client that knows most of the file's names, unless they are plainly another library's."""
+    client = max(clients, key=lambda each: names_known(file, each.library))
+    libraries = [each for each in map(load_library, builtin_libraries()) if each.hashed]
+    most = max(names_known(file, each) for each in libraries)
+    if most == 0 or names_known(file, client.library) > most / 2:
+        return client
+    best = [each for each in libraries if names_known(file, each) == most]
+    found = best[0] if len(best) == 1 else next((each for each in best if each.settings.java_names), None)
+    return Release(found.at(found.default_version), found.default_version) if found else None
 
 
 def without_what_it_lacks(service: Service, client: str, context: Context) -> Service:

@@ -72,6 +72,12 @@ settings:
       isolation_level: read_uncommitted
   before:
     0.11.0: {produce: {rules: {compression.lz4.level: {fixed: 9}}}}
+usage:
+  abilities:
+    snappy: with its extra snappy
+    lz4: with its extra lz4
+    zstd: with its extra zstd
+    GSSAPI: with its extra gssapi
 hypotheses:
   - role: produce
     symptom: [client-thread, client-cpu, one-request-at-a-time]

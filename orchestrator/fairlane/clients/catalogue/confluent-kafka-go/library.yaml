@@ -15,5 +15,7 @@ options:
 threads: librdkafka
 settings: librdkafka
 settings_version: version
+usage:
+  abilities: {GSSAPI: "on Linux, only with -tags dynamic"}
 hypotheses: librdkafka
 tuning: librdkafka

@@ -15,5 +15,7 @@ options:
 threads: librdkafka
 settings: librdkafka
 settings_version: version
+usage:
+  abilities: {GSSAPI: not in its Linux wheels; build it from source}
 hypotheses: librdkafka
 tuning: librdkafka

@@ -113,6 +113,9 @@ settings:
         rules:
           compression.gzip.level: {fixed: -1, since: 1.21.4} # WithLevel was ignored
     1.20.0: {produce: {defaults: {ProducerLinger: 0}}}
+usage:
+  abilities: {GSSAPI: with its module pkg/sasl/kerberos}
+  go_durations: Timeout|Linger|Age$|Wait|Interval
 hypotheses:
   - role: produce
     symptom: [rate, queueing]

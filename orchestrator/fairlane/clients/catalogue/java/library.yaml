@@ -17,5 +17,6 @@ options:
 threads: [jvm, {"kafka-producer-|kafka-coordinat|consumer_backgr": network}]
 settings: java
 settings_version: version
+usage: {abilities: {}}
 hypotheses: java
 tuning: java

@@ -83,6 +83,14 @@ settings:
       - fetches each partition over a connection of its own
       - hands over the records of aborted transactions, whatever its IsolationLevel
       - starts a new group at the earliest record, and most others at the latest; see StartOffset
+usage:
+  abilities: {idempotence: "no", transactions: "no", OAUTHBEARER: "no", GSSAPI: "no"}
+  names:
+    MaxAttempts: {to: Retries, less: 1}
+    # It keeps a second of MaxWait for the round trip, or a quarter of a shorter one.
+    MaxWait: {to: FetchWait, less: 1000, share_if_small: 0.75}
+  go_durations: Timeout|Backoff|Interval|TTL|Wait
+  zero_is_default: true
 hypotheses:
   - role: produce
     symptom: [rate, queueing]

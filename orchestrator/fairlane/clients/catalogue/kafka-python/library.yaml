@@ -103,6 +103,13 @@ settings:
       consume:
         rules:
           isolation.level: {fixed: read_uncommitted, since: 2.2.0}
+usage:
+  abilities:
+    snappy: with the package python-snappy
+    lz4: with the package lz4
+    zstd: with the package zstandard
+    GSSAPI: with the package gssapi
+  since: {idempotence: 2.2.0, transactions: 2.2.0}
 hypotheses:
   - role: produce
     symptom: [client-thread, client-cpu, one-request-at-a-time]

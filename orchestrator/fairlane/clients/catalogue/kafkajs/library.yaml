@@ -87,6 +87,12 @@ settings:
       readUncommitted: false
     cautions:
       - with autoCommit, commits after each partition's batch, and not at an interval
+usage:
+  abilities:
+    snappy: &plug-in with a plug-in
+    lz4: *plug-in
+    zstd: *plug-in
+    GSSAPI: with an authenticationProvider that you supply
 hypotheses:
   - role: produce
     symptom: [client-thread, client-cpu, one-request-at-a-time, round-trips]

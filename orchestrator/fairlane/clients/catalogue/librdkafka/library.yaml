@@ -14,5 +14,14 @@ options:
 threads: librdkafka
 settings: librdkafka
 settings_version: version
+usage:
+  abilities:
+    gzip: if built with zlib
+    zstd: if built with libzstd
+    TLS certificates: &ssl if built with OpenSSL
+    SCRAM-SHA-256: *ssl
+    SCRAM-SHA-512: *ssl
+    OAUTHBEARER: *ssl
+    GSSAPI: if built with Cyrus SASL
 hypotheses: librdkafka
 tuning: librdkafka

@@ -88,6 +88,8 @@ settings:
       groupProtocol: classic
     cautions:
       - with autocommit, commits after each fetch what it has handed to its stream, finished or not
+usage:
+  abilities: {GSSAPI: with an authenticator that you supply}
 hypotheses:
   - role: produce
     symptom: [client-thread, client-cpu, one-request-at-a-time, round-trips]

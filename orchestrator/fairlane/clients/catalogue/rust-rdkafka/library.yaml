@@ -15,5 +15,13 @@ options:
 threads: librdkafka
 settings: librdkafka
 settings_version: librdkafka
+usage:
+  abilities:
+    zstd: with the feature zstd
+    TLS certificates: &ssl with the feature ssl
+    SCRAM-SHA-256: *ssl
+    SCRAM-SHA-512: *ssl
+    OAUTHBEARER: *ssl
+    GSSAPI: with the feature gssapi
 hypotheses: librdkafka
 tuning: librdkafka

@@ -98,6 +98,11 @@ settings:
       produce:
         rules:
           compression.gzip.level: {to: Producer.CompressionLevel, values: {-1: 6}, back: {6: -1, -1000: -1}} # Go's own gzip
+usage:
+  abilities:
+    SCRAM-SHA-256: &scram with a SCRAM client that you supply
+    SCRAM-SHA-512: *scram
+  go_durations: (Timeout|Time|Frequency|Backoff|Interval)$
 hypotheses:
   - role: produce
     symptom: [queueing, one-request-at-a-time, broker-cpu]

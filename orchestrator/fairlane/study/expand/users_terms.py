@@ -1,0 +1,75 @@
+"""Rewrites a service's settings from the names and units that users write to those of the settings maps."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fairlane.clients import Library
+from fairlane.clients.usage import Block, UsersName
+from fairlane.connection.go_durations import milliseconds
+from fairlane.connection.settings import Setting, SettingsFile, implied
+from fairlane.model.errors import Place
+
+
+def in_maps_terms(file: SettingsFile, libraries: Sequence[Library]) -> SettingsFile:
+    """Of the libraries that have a name, the first decides what it means."""
+    if file.dialect not in ("plain", "librdkafka"):
+        return file
+    for block in (library.usage.block for library in libraries):
+        if block and any(each.name.startswith(f"{block.key}.") for each in file.settings):
+            file = _with_block_read(file, block)
+    owners: dict[str, Library] = {}
+    for library in reversed(libraries):
+        owners |= dict.fromkeys([*_names_in_map(library), *library.usage.names], library)
+    is_structured = file.syntax == "YAML or JSON"
+    settings = [
+        _rewritten(each, owners[each.name], is_structured) if each.name in owners else each
+        for each in file.settings
+    ]
+    return replace(file, settings=settings)
+
+
+def _names_in_map(library: Library) -> set[str]:
+    known = library.settings
+    return {*known.own_names("produce"), *known.own_names("consume"), *known.aliases}
+
+
+def _rewritten(setting: Setting, library: Library, is_structured: bool) -> Setting:
+    usage, known = library.usage, library.settings
+    renamed = None if setting.name in known.aliases else usage.names.get(setting.name)
+    name = renamed.to if renamed else setting.name
+    default = (known.consume.defaults | known.produce.defaults).get(name)
+
+    def resolve(text: str) -> str:
+        value = setting.resolve(text)
+        if value and usage.is_go_duration(name):
+            value = milliseconds(value, could_be_unmarshalled=is_structured)
+        if usage.zero_is_default and value == "0" and default is not None:
+            return default
+        return renamed.maps_value(value) if renamed else value
+
+    return replace(setting, name=name, resolve=resolve)
+
+
+def _with_block_read(file: SettingsFile, block: Block) -> SettingsFile:
+    """From weakest to strongest: the block's defaults, its keys, and the keys outside it."""
+    place, inside, outside = Place(file.settings[0].pair.place.source), [], []
+    for each in file.settings:
+        if each.name.startswith(f"{block.key}."):
+            name = each.name.removeprefix(f"{block.key}.").partition("[")[0]
+            inside.append(_renamed(each, block.names[name]) if name in block.names else each)
+        else:
+            outside.append(each)
+    roles = {each.role for each in inside}
+    defaults = [
+        each
+        for role, values in block.defaults.items()
+        if roles & {role, None}
+        for each in implied(place, role, values)
+    ]
+    return replace(
+        file, dialect="librdkafka", settings=[*defaults, *inside, *outside], block=f"{block.key} block"
+    )
+
+
+def _renamed(setting: Setting, name: UsersName) -> Setting:
+    return replace(setting, name=name.to, resolve=lambda text: name.maps_value(setting.resolve(text)))
