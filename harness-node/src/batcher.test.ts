@@ -11,7 +11,7 @@ import { ProducerLoop } from "./producer-loop.ts";
 const ENTRY = { key: null, value: Buffer.alloc(90), headers: undefined, size: 90 };
 
 /** Over two partitions, whose calls hold four records. */
-function batcherWith(settings: object) {
+function batcherWith(settings: object, inFlight = 5) {
   const calls: { records: number; answer: PromiseWithResolvers<void> }[] = [];
   const deliveries = new Deliveries(new Latencies(new Window()));
   const send = (messages: number[]): Promise<void> => {
@@ -19,7 +19,11 @@ function batcherWith(settings: object) {
     return calls[calls.length - 1].answer.promise;
   };
   const all = { ...BATCHING, "batch.size": 200, idempotent: false, ...settings };
-  const batcher = new Batcher({ settings: all, partitions: 2, messageOf: () => 0, send }, deliveries, {});
+  const batcher = new Batcher(
+    { settings: all, inFlight, partitions: 2, messageOf: () => 0, send },
+    deliveries,
+    {},
+  );
   const offer = (count: number): number =>
     Array.from({ length: count }).filter(() => batcher.offer({ topic: "t", partition: 0 }, ENTRY, undefined))
       .length;
@@ -28,7 +32,7 @@ function batcherWith(settings: object) {
 
 test("a full batch goes at once, and the rest after the linger", (context) => {
   context.mock.timers.enable({ apis: ["setTimeout"] });
-  const { offer, sizes } = batcherWith({});
+  const { offer, sizes } = batcherWith({ "linger.ms": 5 });
   offer(5);
   context.mock.timers.tick(4);
   assert.deepEqual(sizes(), [4]);
@@ -36,11 +40,32 @@ test("a full batch goes at once, and the rest after the linger", (context) => {
   assert.deepEqual(sizes(), [4, 1]);
 });
 
+test("unless a study asks for a linger, a record waits for no timer", async (context) => {
+  context.mock.timers.enable({ apis: ["setTimeout"] });
+  const { offer, sizes } = batcherWith({});
+  offer(1);
+  await nextTurn();
+  assert.deepEqual(sizes(), [1]);
+});
+
+test("an idempotent call is answered before the next is made, even a full one", async () => {
+  const { calls, offer, sizes } = batcherWith({ idempotent: true });
+  assert.equal(offer(20), 8);
+  await nextTurn();
+  assert.deepEqual(sizes(), [4]);
+  calls[0].answer.resolve();
+  await nextTurn();
+  assert.deepEqual(sizes(), [4, 4]);
+});
+
+test("buffer.memory bounds a library that has no limit on requests in flight", () => {
+  const { offer, sizes } = batcherWith({ "buffer.memory": 1200 }, 2 ** 31 - 1);
+  assert.equal(offer(100), 16);
+  assert.deepEqual(sizes(), [4, 4, 4]);
+});
+
 test("a batch fills while it waits for an answer, and then the queue is full", async () => {
-  const { calls, deliveries, offer, sizes } = batcherWith({
-    "linger.ms": 0,
-    "max.in.flight.requests.per.connection": 1,
-  });
+  const { calls, deliveries, offer, sizes } = batcherWith({}, 1);
   offer(1);
   await nextTurn();
   assert.equal(offer(9), 4);
@@ -54,7 +79,7 @@ test("a batch fills while it waits for an answer, and then the queue is full", a
 });
 
 test("an unpaced producer's batches are full, however soon the linger ends", async () => {
-  const { batcher, sizes } = batcherWith({ "linger.ms": 0, "batch.size": 10_000 });
+  const { batcher, sizes } = batcherWith({ "batch.size": 10_000 });
   const instances = [{ id: 0, first: 0, topics: { t: [0, 1] } }];
   const job = parseJob(JSON.stringify({ type: "job", protocol: PROTOCOL, role: "produce", instances }));
   const latencies = new Latencies(new Window());

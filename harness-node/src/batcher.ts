@@ -3,18 +3,19 @@ import type { Deliveries, Ticket } from "./deliveries.ts";
 import type { Place, Producer } from "./driver.ts";
 import type { Entry } from "./pool.ts";
 
-/** Java's names, and its defaults. */
+/** By Java's names. Each library.yaml repeats them as `harness_values`. */
 export const BATCHING = {
-  "linger.ms": 5,
+  "linger.ms": 0, // neither library makes a record wait for others
   "batch.size": 16384,
   "max.request.size": 1048576,
-  "max.in.flight.requests.per.connection": 5,
+  "buffer.memory": 33554432,
 };
 const FRAMING_BYTES = 10; // of a record
 
 export interface Sender<Message> {
-  /** An idempotent producer of either library has one request in flight. */
   settings: typeof BATCHING & { idempotent: boolean };
+  /** The library's limit on requests in flight. A call makes one request to each broker. */
+  inFlight: number;
   partitions: number;
   messageOf(to: Place, entry: Entry): Message;
   send(messages: Message[]): Promise<unknown>;
@@ -36,8 +37,10 @@ export class Batcher<Message> implements Producer {
   readonly #sender: Sender<Message>;
   readonly #deliveries: Deliveries;
   readonly #mostBytes: number;
+  readonly #mostCalls: number;
   #batch = new Batch<Message>();
-  #underWay = 0;
+  #callsUnderWay = 0;
+  #bytesUnderWay = 0;
 
   constructor(sender: Sender<Message>, deliveries: Deliveries, effective: Record<string, unknown>) {
     const { settings, partitions } = sender;
@@ -45,6 +48,8 @@ export class Batcher<Message> implements Producer {
     this.#sender = sender;
     this.#deliveries = deliveries;
     this.#mostBytes = Math.min(settings["batch.size"] * partitions, settings["max.request.size"]);
+    // Both libraries number an idempotent call's records anew after an error, which a second call would upset.
+    this.#mostCalls = settings.idempotent ? 1 : sender.inFlight;
   }
 
   get isGathering(): boolean {
@@ -79,25 +84,29 @@ export class Batcher<Message> implements Producer {
     else queueMicrotask(end);
   }
 
-  /** A batch that must wait goes on filling. A full one may wait in the library, which can encode it meanwhile. */
+  /** A batch that must wait goes on filling. */
   #sendIfDue(): boolean {
     const batch = this.#batch;
-    const { idempotent, "max.in.flight.requests.per.connection": inFlight } = this.#sender.settings;
-    const most = idempotent ? (batch.isFull ? 2 : 1) : inFlight;
-    if (!(batch.isFull || batch.hasLingered) || this.#underWay >= most) return false;
+    if (!(batch.isFull || batch.hasLingered) || !this.#mayCall(batch)) return false;
     clearTimeout(batch.timer);
     this.#batch = new Batch();
-    this.#underWay++;
-    const { messages, tickets, bytes } = batch;
-    const report = this.#report.bind(this, messages.length, bytes, tickets);
-    this.#sender.send(messages).then(() => report(undefined), report);
+    this.#callsUnderWay++;
+    this.#bytesUnderWay += batch.framedBytes;
+    const report = this.#report.bind(this, batch);
+    this.#sender.send(batch.messages).then(() => report(undefined), report);
     return true;
   }
 
-  #report(records: number, bytes: number, tickets: Ticket[], error: unknown): void {
+  #mayCall({ framedBytes }: Batch<Message>): boolean {
+    const hasMemory = this.#bytesUnderWay + framedBytes <= this.#sender.settings["buffer.memory"];
+    return this.#callsUnderWay === 0 || (this.#callsUnderWay < this.#mostCalls && hasMemory);
+  }
+
+  #report({ messages, tickets, bytes, framedBytes }: Batch<Message>, error: unknown): void {
     for (const ticket of tickets) this.#deliveries.redeem(ticket, error);
-    this.#deliveries.count(records, bytes, error);
-    this.#underWay--;
+    this.#deliveries.count(messages.length, bytes, error);
+    this.#callsUnderWay--;
+    this.#bytesUnderWay -= framedBytes;
     this.#sendIfDue();
   }
 }

@@ -38,6 +38,12 @@ export function connectionOf(settings: Record<string, string>): Connection {
   };
 }
 
+/** The limit on requests in flight also goes by Java's name. */
+export function withInFlightAs(name: string, settings: Record<string, string>): Record<string, string> {
+  const { "max.in.flight.requests.per.connection": inFlight, ...others } = settings;
+  return inFlight ? { ...others, [name]: inFlight } : others;
+}
+
 /** The library's own settings over their defaults, whose types they take. `loose` ones can have another. */
 export function typedSettings<Usual extends Record<string, unknown>>(
   settings: Record<string, string>,

@@ -17,7 +17,7 @@ import {
 import { FetchGate } from "../fetch-gate.ts";
 import { type Instance, type Job, requireKnown } from "../job.ts";
 import type { Reading } from "../reading.ts";
-import { connectionOf, typedSettings } from "../settings.ts";
+import { connectionOf, typedSettings, withInFlightAs } from "../settings.ts";
 import { STAMP_HEADER } from "../stamp.ts";
 import { fail } from "../wire.ts";
 
@@ -34,7 +34,15 @@ const CLIENT = {
   "retry.maxRetryTime": 30000,
   noDelay: false,
 };
-const PRODUCER = { ...CLIENT, ...BATCHING, acks: -1, timeout: 30000, compression: "none", idempotent: false };
+const PRODUCER = {
+  ...CLIENT,
+  ...BATCHING,
+  acks: -1,
+  timeout: 30000,
+  compression: "none",
+  idempotent: false,
+  maxInFlightRequests: 5, // the harness's: kafkajs has no limit
+};
 const CONSUMER = {
   ...CLIENT,
   minBytes: 1,
@@ -77,11 +85,16 @@ function retryOf(settings: typeof CLIENT): Types.RetryOptions {
 }
 
 export async function openProducer(job: Job, instance: Instance, deliveries: Deliveries): Promise<Producer> {
-  const settings = typedSettings(job.settings, PRODUCER);
-  const { acks, timeout, idempotent, metadataMaxAge } = settings;
+  const settings = typedSettings(withInFlightAs("maxInFlightRequests", job.settings), PRODUCER);
+  const { acks, timeout, idempotent, metadataMaxAge, maxInFlightRequests } = settings;
   requireKnown("compression", [settings.compression], Object.keys(CODECS));
   const createPartitioner = kafkajs.Partitioners.DefaultPartitioner;
-  const producer = clientOf(job, settings).producer({ idempotent, metadataMaxAge, createPartitioner });
+  const producer = clientOf(job, settings).producer({
+    idempotent,
+    metadataMaxAge,
+    maxInFlightRequests,
+    createPartitioner,
+  });
   await producer.connect();
   const [topics, compression] = [Object.keys(instance.topics), CODECS[settings.compression]];
 
@@ -98,6 +111,7 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
   return new Batcher(
     {
       settings,
+      inFlight: maxInFlightRequests,
       partitions: placesOf(instance.topics).length,
       messageOf: ({ topic, partition }, { key, value, headers }) => ({
         topic,

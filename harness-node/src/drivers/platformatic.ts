@@ -16,7 +16,7 @@ import {
 import { FetchGate } from "../fetch-gate.ts";
 import { type Instance, type Job, requireKnown } from "../job.ts";
 import type { Reading } from "../reading.ts";
-import { connectionOf, typedSettings } from "../settings.ts";
+import { connectionOf, typedSettings, withInFlightAs } from "../settings.ts";
 import { STAMP_HEADER } from "../stamp.ts";
 
 export const versions = { library: String(kafka.clientSoftwareVersion) };
@@ -31,7 +31,7 @@ const CLIENT = {
   metadataMaxAge: 0,
 };
 const PER_SEND = { acks: 1, compression: "none", partitioner: "default" };
-const PRODUCER = { ...CLIENT, ...BATCHING, ...PER_SEND, idempotent: false };
+const PRODUCER = { ...CLIENT, ...BATCHING, ...PER_SEND, idempotent: false, maxInflights: 5 };
 const CONSUMER = {
   ...CLIENT,
   minBytes: 0,
@@ -70,9 +70,9 @@ function inForce(client: object, settings: Options): Options {
 }
 
 export async function openProducer(job: Job, instance: Instance, deliveries: Deliveries): Promise<Producer> {
-  const settings = typedSettings(job.settings, PRODUCER);
+  const settings = typedSettings(withInFlightAs("maxInflights", job.settings), PRODUCER);
   requireKnown("partitioner", [settings.partitioner], ["default", "compatibility"]);
-  const { idempotent, "max.in.flight.requests.per.connection": maxInflights } = settings;
+  const { idempotent, maxInflights } = settings;
   const producer = new kafka.Producer<Buffer, Buffer, Buffer, Buffer>({
     ...optionsOf(job, settings),
     maxInflights,
@@ -84,6 +84,7 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
   return new Batcher(
     {
       settings,
+      inFlight: maxInflights,
       partitions: placesOf(instance.topics).length,
       messageOf: ({ topic, partition }, { key, value, headers }) => ({
         topic,

@@ -49,6 +49,7 @@ class Library:
     null_client: bool = False  # its harness can run with a client that does nothing
     features: tuple[Feature, ...] = ()
     settings: SettingsMap = field(default_factory=SettingsMap)
+    harness_values: dict[Role, dict[str, str]] = field(default_factory=dict)  # in force unless set
     hypotheses: tuple[Hypothesis, ...] = ()
     tuning: TuningSpace = field(default_factory=TuningSpace)
     usage: Usage = field(default_factory=Usage)
@@ -63,6 +64,10 @@ class Library:
             version = str((options or {}).get(self.settings_version, option.default))
         settings, tuning = self.settings.at(version), self.tuning.at(version)
         return replace(self, settings=settings, tuning=tuning, settings_version=None)
+
+    def unless_set(self, role: Role) -> dict[str, str]:
+        """The values in force where a study sets none: the harness's, over the library's defaults."""
+        return self.settings.of(role).defaults | self.harness_values.get(role, {})
 
     def version_refusal(self, version: str) -> str | None:
         if (

@@ -28,7 +28,7 @@ def in_java_terms(library: Library, role: Role, effective: Mapping[str, str]) ->
     For any version but the newest, pass `library.at(version)`.
     """
     known = by_main_name(library, effective)
-    native = library.settings.of(role).defaults | known
+    native = library.unless_set(role) | known
     terms = read_back(library, role, native)
     _let_defaults_yield(terms, read_back(library, role, known))
     for name, rule in library.settings.of(role).rules.items():

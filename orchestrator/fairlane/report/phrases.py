@@ -98,8 +98,8 @@ def size(amount: float) -> str:
     return f"{amount:.0f} B"
 
 
-def conditions(scenario: Scenario, unequal: Iterable[str] = ()) -> list[str]:
-    """`unequal` names the guarantees in which its clients reported a difference."""
+def conditions(scenario: Scenario, unequal: Iterable[str] = (), of_harness: Sequence[str] = ()) -> list[str]:
+    """`unequal` names the guarantees in which its clients differed, and `of_harness` what a harness chose."""
     workload, broker = scenario.workload, scenario.broker
     topics = f"{counted(workload.topics, 'topic')} of " if workload.topics > 1 else ""
     parts = [
@@ -119,6 +119,7 @@ def conditions(scenario: Scenario, unequal: Iterable[str] = ()) -> list[str]:
         and f"consumed by {consumer.client}",
         _prefill(workload) if workload.is_about_reading else f"{workload.partitioner} partitioner",
         _matching(scenario, unequal),
+        of_harness and f"chosen by a harness, not its library: {', '.join(of_harness)}",
         any(scenario.agreed.values())
         and f"agreed: {'; '.join(map(pairs, filter(None, scenario.agreed.values())))}",
         f"{_window(workload)} after {_warmup(workload.warmup)}",

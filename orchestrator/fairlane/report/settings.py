@@ -1,9 +1,12 @@
 """The settings that the clients really ran with, side by side."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from fairlane.model.study import ROLES_OF_KIND, Option, Role
+from fairlane.analysis.fairness import Difference
+from fairlane.clients.harness_values import HarnessValues, harness_values_of
+from fairlane.model.study import ROLES_OF_KIND, Option, Role, Unmatched
 from fairlane.model.trial import WorkerRecord
 from fairlane.report.findings import Cell, Findings, Section
 from fairlane.report.phrases import listed, pairs
@@ -44,15 +47,32 @@ class Inequality:
 class Settings:
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
-        self.usual = self._usual()
+        self._usual = self._commonest()
 
-    def _usual(self) -> dict[tuple[str, Role], dict[str, str]]:
-        """Each client's commonest native values. A scenario shows only where it departs from them."""
-        seen: dict[tuple[str, Role], Counter[tuple[str, str]]] = defaultdict(Counter)
+    def _of_harness(self, cell: Cell, role: Role) -> HarnessValues:
+        return harness_values_of(self._findings.study.client(cell.entry.of(role).client), cell.entry, role)
+
+    @property
+    def usual(self) -> dict[tuple[str, Role], dict[str, str]]:
+        """Each client's commonest values, with the harness's marked."""
+        shown = {key: dict(values) for key, values in self._usual.items()}
+        for cell, role, worker in self._workers():
+            key, chosen = (cell.entry.of(role).client, role), self._of_harness(cell, role)
+            for name, value in worker.effective.items():
+                if name in chosen.values and self._usual[key][name] == value:
+                    shown[key][name] = chosen.label(name, value)
+        return shown
+
+    def _workers(self) -> Iterator[tuple[Cell, Role, WorkerRecord]]:
         for section in self._findings.sections.values():
             for cell in section.cells:
-                for role, worker in workers_of(cell).items():
-                    seen[cell.entry.of(role).client, role].update(worker.effective.items())
+                yield from ((cell, role, worker) for role, worker in workers_of(cell).items())
+
+    def _commonest(self) -> dict[tuple[str, Role], dict[str, str]]:
+        """Each client's commonest native values. A scenario shows only where it departs from them."""
+        seen: dict[tuple[str, Role], Counter[tuple[str, str]]] = defaultdict(Counter)
+        for cell, role, worker in self._workers():
+            seen[cell.entry.of(role).client, role].update(worker.effective.items())
         return {
             key: dict(sorted(dict(value for value, _ in reversed(values.most_common())).items()))
             for key, values in seen.items()
@@ -63,10 +83,15 @@ class Settings:
         worker = workers_of(cell).get(role)
         if worker is None or not worker.effective:
             return {}
-        usual = self.usual[cell.entry.of(role).client, role]
+        usual = self._usual[cell.entry.of(role).client, role]
         asked = cell.entry.settings.get(role, {})
         expected = usual | asked
-        changed = {name: value for name, value in worker.effective.items() if expected[name] != value}
+        chosen = self._of_harness(cell, role)
+        changed = {
+            name: chosen.label(name, value)
+            for name, value in worker.effective.items()
+            if expected[name] != value or (name in chosen.values and name not in asked)
+        }
         return changed | {name: "(not set)" for name in usual if name not in worker.effective}
 
     def side_by_side(self, section: Section) -> list[SideBySide]:
@@ -76,10 +101,12 @@ class Settings:
             guarantees = {item.setting for item in differences if item.role == role and item.is_guarantee}
             cells = [cell for cell in section.cells if role in workers_of(cell)]
             common = [workers_of(cell)[role].common for cell in cells]
+            chosen = [self._of_harness(cell, role) for cell in cells]
             rows = []
             for name in set().union(*common):
                 values = [settings.get(name) for settings in common]
-                rows.append(SettingRow(name, values, len(set(values) - {None}) > 1, name in guarantees))
+                shown = [value and own.label(name, value) for own, value in zip(chosen, values, strict=True)]
+                rows.append(SettingRow(name, shown, len(set(values) - {None}) > 1, name in guarantees))
             rows.sort(key=lambda row: (not row.is_guarantee, not row.differs, row.name))
             if rows:
                 tables.append(SideBySide(role, cells, rows))
@@ -91,12 +118,32 @@ class Settings:
         for section in self._findings.sections.values():
             for item in self._findings.analysis.fairness(section.scenario.id):
                 inequality = found.setdefault(item.setting, Inequality(item.setting, item.is_guarantee))
-                inequality.variants.setdefault(_grouped(item.values), []).append(section)
+                inequality.variants.setdefault(self._in_words(section, item), []).append(section)
             for each in section.scenario.unmatched:
                 inequality = found.setdefault(each.setting, Inequality(each.setting, is_guarantee=False))
                 if not any(section is other for other in inequality.sections):
-                    inequality.variants.setdefault(_grouped(each.values), []).append(section)
+                    inequality.variants.setdefault(self._in_words(section, each), []).append(section)
         return sorted(found.values(), key=lambda item: not item.is_guarantee)
+
+    def _in_words(self, section: Section, item: Difference | Unmatched) -> str:
+        chosen = {cell.client: self._of_harness(cell, item.role) for cell in section.cells}
+        return _grouped(
+            {
+                client: chosen.get(client, HarnessValues()).label(item.setting, value)
+                for client, value in item.values.items()
+            }
+        )
+
+    def chosen_by_harness(self, section: Section) -> list[str]:
+        """The settings that ran at a harness's value, where neither the study nor the library chose one."""
+        names = (
+            name
+            for cell in section.cells
+            for role, worker in workers_of(cell).items()
+            for name in self._of_harness(cell, role).values
+            if name in worker.effective and name not in cell.entry.settings.get(role, {})
+        )
+        return list(dict.fromkeys(names))
 
     def equality(self) -> str:
         """What can be said when there is no inequality."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fairlane.clients import Library, builtin_libraries, load_library
 from fairlane.clients.java_terms import CODEC, IDEMPOTENCE, JAVA_SETTINGS
 from fairlane.clients.translation import honours
+from fairlane.model.study import Role
 from fairlane.runner.doctor import toolchain_findings
 
 
@@ -19,6 +20,7 @@ class Listing:
     lacks: str | None
     supports: list[str]
     options: dict[str, str]
+    harness_values: dict[Role, dict[str, str]]
 
 
 def list_libraries() -> list[Listing]:
@@ -39,6 +41,7 @@ def list_libraries() -> list[Listing]:
             lacks=lacks.get(library.toolchain),
             supports=list(_supports(library)),
             options={name: option.help for name, option in library.options.items()},
+            harness_values=library.harness_values,
         )
         for library in libraries
     ]

@@ -5,11 +5,12 @@ from functools import cache
 from pathlib import Path
 from statistics import fmean
 
+from fairlane.clients.harness_values import harness_values_of
 from fairlane.model.clock import format_duration
 from fairlane.model.cpus import format_cpus
 from fairlane.model.metrics import METRICS
 from fairlane.model.payload_file import payload_lines
-from fairlane.model.study import GIB, Entry, External, Payload, Scenario
+from fairlane.model.study import GIB, Entry, External, Payload, Scenario, Study
 from fairlane.report.phrases import application, network
 from fairlane.runner.create import Proposal
 from fairlane.runner.estimate import whole_run_s
@@ -24,7 +25,7 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
     study, cpus = proposal.study, proposal.cpus
     trials = study.planned_trials
     for scenario in study.scenarios:
-        yield from _scenario_lines(scenario)
+        yield from _scenario_lines(study, scenario)
         yield from _space_lines(scenario)
         yield ""
     counts = {"scenario": len(study.scenarios)}
@@ -84,7 +85,7 @@ def _cluster_lines(external: External) -> Iterator[str]:
         yield "What runs unpaced can pass the first cap. The run stops once it reaches the second"
 
 
-def _scenario_lines(scenario: Scenario) -> Iterator[str]:
+def _scenario_lines(study: Study, scenario: Scenario) -> Iterator[str]:
     workload = scenario.workload
     facts = [
         workload.kind,
@@ -119,7 +120,7 @@ def _scenario_lines(scenario: Scenario) -> Iterator[str]:
     for each in scenario.unmatched:
         yield f"  not matched: the {each.role}r's {each.setting} is {_by_value(each.values)}"
     for entry in scenario.entries:
-        yield from (f"  {entry.client} {line}" for line in _entry_lines(entry))
+        yield from (f"  {entry.client} {line}" for line in _entry_lines(study, entry))
 
 
 def _payloads(payload: Payload) -> str:
@@ -147,14 +148,17 @@ def _by_value(values: Mapping[str, str]) -> str:
     )
 
 
-def _entry_lines(entry: Entry) -> Iterator[str]:
+def _entry_lines(study: Study, entry: Entry) -> Iterator[str]:
     if entry.skip:
         yield f"is skipped: {entry.skip}"
         return
     for role, settings in entry.settings.items():
-        listed = " ".join(f"{name}={value}" for name, value in sorted(settings.items()))
+        chosen = harness_values_of(study.client(entry.of(role).client), entry, role).values
+        listed = " ".join(f"{name}={value}" for name, value in sorted(settings.items()) if name not in chosen)
         by = f" ({entry.of(role).client})" if entry.of(role) is not entry else ""
         yield f"{role}r{by}: {listed or 'its own defaults'}"
+        if chosen:
+            yield f"{role}r, in the harness: " + " ".join(f"{name}={value}" for name, value in chosen.items())
     if commit := entry.of("consume").commit:
         yield f"commit: {commit}"
     if options := " ".join(

@@ -9,6 +9,7 @@ from fairlane.analysis.explain.changes import Change, touches_promise
 from fairlane.analysis.explain.gaps import Gap
 from fairlane.analysis.settings import is_noise
 from fairlane.clients import Library
+from fairlane.clients.harness_values import harness_values_of
 from fairlane.clients.java_terms import JAVA_SETTINGS, as_number
 from fairlane.clients.translation import Translation, in_own_terms
 from fairlane.model.study import ROLES_OF_KIND, Role
@@ -78,6 +79,14 @@ def _label(name: str, ours: str | None, theirs: str | None) -> str:
     return f"{name} {ours or 'unset'} against {theirs or 'unset'}"
 
 
+def _setting_label(gap: Gap, role: Role, name: str, ours: str | None, theirs: str | None) -> str:
+    shown = (
+        value and harness_values_of(side.client(role), side.entry, role).label(name, value)
+        for side, value in ((gap.behind, ours), (gap.ahead, theirs))
+    )
+    return _label(name, *shown)
+
+
 def _by_own_names(gap: Gap, role: Role) -> Iterator[Change]:
     ours, theirs = gap.behind.effective(role), gap.ahead.effective(role)
     given, their_given = gap.behind.given(role), gap.ahead.given(role)
@@ -89,7 +98,7 @@ def _by_own_names(gap: Gap, role: Role) -> Iterator[Change]:
             continue
         value = their_given.get(name, None if has_same_defaults else theirs.get(name))
         yield Change(
-            _label(name, ours.get(name), theirs.get(name)),
+            _setting_label(gap, role, name, ours.get(name), theirs.get(name)),
             (Edit(role, name, value, then=theirs.get(name)),),
             is_promise=touches_promise(gap.behind, role, {name: theirs.get(name)}),
         )
@@ -106,7 +115,9 @@ def _by_java_names(gap: Gap, role: Role) -> Iterator[Change]:
         edits = [Edit(role, each, value) for each, value in own.settings.items()]
         edits += [Edit(None, each, value) for each, value in own.options.items()]
         yield Change(
-            _label(name, ours, theirs), tuple(edits), touches_promise(gap.behind, role, own.settings)
+            _setting_label(gap, role, name, ours, theirs),
+            tuple(edits),
+            touches_promise(gap.behind, role, own.settings),
         )
 
 
@@ -122,7 +133,7 @@ def _resets(gap: Gap, role: Role) -> Iterator[Change]:
     }
     for name, value in gap.behind.given(role).items():
         if name not in spoken_for:
-            default = known.of(role).defaults.get(name)
+            default = library.unless_set(role).get(name)
             yield Change(
                 f"{name} {value}, which {gap.ahead.name} lacks",
                 (Edit(role, name, None, then=default),),

@@ -156,7 +156,7 @@ class Search:
         reported = next((worker.effective for worker in trial.workers if worker.role == role), {})
         library = self.subject.library
         given = by_main_name(library, trial.entry.settings[role]) | by_main_name(library, reported)
-        return library.settings.of(role).defaults | given
+        return library.unless_set(role) | given
 
     def _losses(self, whole: Candidate, parts: Sequence[Candidate], look: int) -> list[float]:
         losses: list[float] = []

@@ -13,8 +13,12 @@ options:
   poll_batch: {default: 500, least: 1, help: The most records of a partition's batch that make one poll}
   node_flags: {use: command, default: [], help: "Flags for Node.js, such as [--max-semi-space-size=64]"}
 threads: node
+# It makes a request of each call. The harness waits for no further records, as the library does not.
+harness_values:
+  produce: {linger.ms: 0, batch.size: 16384, max.request.size: 1048576, buffer.memory: 33554432, maxInFlightRequests: 5}
 settings:
   batched_by_harness: true
+  aliases: {max.in.flight.requests.per.connection: maxInFlightRequests}
   reads_only: [none, gzip] # the others need plug-ins
   no_delay: noDelay
   partitioner: {}
@@ -26,7 +30,8 @@ settings:
       linger.ms: {whole: true}
       batch.size: {uncompressed: true}
       max.request.size: {}
-      max.in.flight.requests.per.connection: {idempotent_only: 1}
+      buffer.memory: {}
+      max.in.flight.requests.per.connection: {to: maxInFlightRequests, idempotent_only: 1}
       compression.type: {to: compression, only: [none, gzip]}
       compression.gzip.level: {fixed: -1}
       retries: {to: retry.retries}
@@ -44,10 +49,7 @@ settings:
       acks: -1
       idempotent: false
       compression: none
-      linger.ms: 5
-      batch.size: 16384
-      max.request.size: 1048576
-      max.in.flight.requests.per.connection: 5
+      maxInFlightRequests: 2147483647 # null, for no limit
       retry.retries: 5
       <<: &usual
         requestTimeout: 30000
@@ -56,7 +58,7 @@ settings:
         metadataMaxAge: 300000
         noDelay: false
     cautions:
-      - makes a request of each call, so linger.ms, batch.size and the limits on requests are the application's to keep
+      - makes a request of each call, so linger.ms, batch.size and max.request.size are the application's to keep
   consume:
     connection: {groupId: "{group}", autoCommit: false}
     commit:
@@ -97,7 +99,7 @@ hypotheses:
   - role: produce
     symptom: [client-thread, client-cpu, one-request-at-a-time, round-trips]
     when: {batch.size: {below: 65536}}
-    because: Each call becomes a request, whose cost in JavaScript few records share.
+    because: Each of the harness's calls becomes a request, whose cost in JavaScript few records share.
     try: [{batch.size: 131072}]
   - role: produce
     symptom: [queueing, rate]
@@ -108,7 +110,7 @@ tuning:
   produce:
     batch.size: {from: 4096, to: 262144}
     linger.ms: [0, 1, 2, 5, 10, 20, 50, 100]
-    max.in.flight.requests.per.connection: [1, 2, 5, 20]
+    maxInFlightRequests: [1, 2, 5, 20]
     noDelay: [false, true]
   consume:
     maxBytes: {from: 262144, to: 33554432}

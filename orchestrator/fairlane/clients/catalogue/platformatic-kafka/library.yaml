@@ -13,8 +13,12 @@ options:
   poll_batch: {default: 500, least: 1, help: The most records of its stream that make one poll}
   node_flags: {use: command, default: [], help: "Flags for Node.js, such as [--max-semi-space-size=64]"}
 threads: node
+# It makes a request of each call. The harness waits for no further records, as the library does not.
+harness_values:
+  produce: {linger.ms: 0, batch.size: 16384, max.request.size: 1048576, buffer.memory: 33554432}
 settings:
   batched_by_harness: true
+  aliases: {max.in.flight.requests.per.connection: maxInflights}
   partitioner:
     setting: partitioner
     murmur2: compatibility
@@ -27,7 +31,8 @@ settings:
       linger.ms: {whole: true}
       batch.size: {uncompressed: true}
       max.request.size: {}
-      max.in.flight.requests.per.connection: {idempotent_only: 1}
+      buffer.memory: {}
+      max.in.flight.requests.per.connection: {to: maxInflights, idempotent_only: 1}
       compression.type: {to: compression}
       compression.gzip.level: {fixed: -1}
       compression.lz4.level: {fixed: 9}
@@ -46,10 +51,7 @@ settings:
       idempotent: false
       compression: none
       partitioner: default
-      linger.ms: 5
-      batch.size: 16384
-      max.request.size: 1048576
-      max.in.flight.requests.per.connection: 5
+      maxInflights: 5
       retries: 3
       <<: &usual
         requestTimeout: 30000
@@ -94,7 +96,7 @@ hypotheses:
   - role: produce
     symptom: [client-thread, client-cpu, one-request-at-a-time, round-trips]
     when: {batch.size: {below: 65536}}
-    because: Each call becomes a request, whose cost in JavaScript few records share.
+    because: Each of the harness's calls becomes a request, whose cost in JavaScript few records share.
     try: [{batch.size: 131072}]
   - role: consume
     symptom: [gc, stalls, client-thread, client-cpu]
@@ -105,7 +107,7 @@ tuning:
   produce:
     batch.size: {from: 4096, to: 262144}
     linger.ms: [0, 1, 2, 5, 10, 20, 50, 100]
-    max.in.flight.requests.per.connection: [1, 2, 5, 20]
+    maxInflights: [1, 2, 5, 20]
   consume:
     maxBytes: [262144, 1048576, 4194304, 16777216, 52428800]
     highWaterMark: [128, 1024, 8192]
