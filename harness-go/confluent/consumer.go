@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -14,15 +15,24 @@ import (
 const (
 	longestWaitMs = 50 // Poll cannot be woken, so this is how late a message can be noticed
 	seekPatience  = 10 * time.Second
+
+	fencedMemberEpoch, staleMemberEpoch = 110, 113 // older versions have no names for them
 )
+
+// With these the group has moved on without the member or its generation. ErrNoOffset follows a new assignment.
+var refusals = []kafka.ErrorCode{
+	kafka.ErrUnknownMemberID, kafka.ErrAssignmentLost, kafka.ErrIllegalGeneration, kafka.ErrRebalanceInProgress,
+	kafka.ErrNoOffset, fencedMemberEpoch, staleMemberEpoch,
+}
 
 type consumer struct {
 	*kafka.Consumer
-	job      *harness.Job
-	instance *harness.Instance
-	commits  *harness.Commits
-	owned    atomic.Value
-	assigned []kafka.TopicPartition // nil under an audit, where its partitions can change
+	job           *harness.Job
+	instance      *harness.Instance
+	commits       *harness.Commits
+	owned         atomic.Value
+	assigned      []kafka.TopicPartition // nil once its group has chosen them
+	hasRebalanced bool                   // since `owned` was stored
 }
 
 func openConsumer(job *harness.Job, instance *harness.Instance) (harness.Consumer, error) {
@@ -42,7 +52,18 @@ func (c *consumer) Effective() map[string]string {
 	return settingsInForce(c.Consumer, map[string]string{})
 }
 
-func (c *consumer) Join() { harness.Check(c.SubscribeTopics(c.instance.TopicNames(), nil)) }
+func (c *consumer) Join() { harness.Check(c.SubscribeTopics(c.instance.TopicNames(), c.onRebalance)) }
+
+// onRebalance runs inside Poll. The binding then changes the assignment by itself.
+func (c *consumer) onRebalance(_ *kafka.Consumer, event kafka.Event) error {
+	if _, isAssigned := event.(kafka.AssignedPartitions); isAssigned {
+		c.instance.Seat.Joined()
+	} else if c.AssignmentLost() {
+		c.instance.Seat.Evicted("its partitions were lost")
+	}
+	c.assigned, c.hasRebalanced = nil, true
+	return nil
+}
 
 func (c *consumer) Owned() []harness.Partition {
 	owned, _ := c.owned.Load().([]harness.Partition)
@@ -52,12 +73,16 @@ func (c *consumer) Owned() []harness.Partition {
 func (c *consumer) Idle(ctx context.Context) {
 	for ctx.Err() == nil {
 		c.next(longestWaitMs)
-		var owned []harness.Partition
-		for _, each := range c.assignment() {
-			owned = append(owned, harness.Partition{Topic: *each.Topic, Number: each.Partition})
-		}
-		c.owned.Store(owned)
 	}
+}
+
+func (c *consumer) noteOwned() {
+	var owned []harness.Partition
+	for _, each := range c.assignment() {
+		owned = append(owned, harness.Partition{Topic: *each.Topic, Number: each.Partition})
+	}
+	c.owned.Store(owned)
+	c.hasRebalanced = false
 }
 
 func (c *consumer) assignment() []kafka.TopicPartition {
@@ -152,7 +177,11 @@ func (c *consumer) poll(message *kafka.Message, sink *harness.Sink) {
 // next gives nil if no record is ready. Its errors hold those of connections, from which librdkafka recovers.
 func (c *consumer) next(waitMs int) *kafka.Message {
 	for {
-		switch event := c.Poll(waitMs).(type) {
+		event := c.Poll(waitMs)
+		if c.hasRebalanced {
+			c.noteOwned()
+		}
+		switch event := event.(type) {
 		case nil:
 			return nil
 		case *kafka.Message:
@@ -162,7 +191,7 @@ func (c *consumer) next(waitMs int) *kafka.Message {
 			harness.Check(c.job.Tolerate(event.TopicPartition.Error))
 		case kafka.Error:
 			logOrFail(event)
-			if event.Code() > kafka.ErrNoError { // the broker's
+			if event.Code() > kafka.ErrNoError && !slices.Contains(refusals, event.Code()) { // the broker's
 				harness.Check(c.job.Tolerate(event))
 			}
 		}
@@ -179,6 +208,19 @@ func (c *consumer) commit() {
 	harness.Check(err)
 	c.commits.Make(func() error {
 		_, err := c.CommitOffsets(positions)
-		return err
+		return c.unlessRefused(err)
 	})
+}
+
+func (c *consumer) unlessRefused(err error) error {
+	problem, _ := err.(kafka.Error)
+	switch code := problem.Code(); {
+	case code == kafka.ErrUnknownMemberID || code == kafka.ErrAssignmentLost:
+		c.instance.Seat.Evicted(err)
+	case slices.Contains(refusals, code):
+		harness.Log("a commit was refused: %v", err)
+	default:
+		return err
+	}
+	return nil
 }

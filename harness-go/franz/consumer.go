@@ -11,6 +11,7 @@ import (
 
 	"fairlane/harness"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -29,22 +30,33 @@ func openConsumer(job *harness.Job, instance *harness.Instance) (harness.Consume
 	c := &consumer{client: client{job: job, instance: instance}, owned: map[harness.Partition]bool{}}
 	options := []kgo.Opt{kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd())}
 	if c.isAssigned = instance.Group != ""; c.isAssigned {
-		options = append(options, kgo.ConsumerGroup(instance.Group), kgo.OnPartitionsAssigned(c.noteOwned(true)),
-			kgo.OnPartitionsRevoked(c.noteOwned(false)), kgo.OnPartitionsLost(c.noteOwned(false)))
+		options = append(options, kgo.ConsumerGroup(instance.Group), kgo.OnPartitionsAssigned(c.onAssigned),
+			kgo.OnPartitionsRevoked(c.onRevoked), kgo.OnPartitionsLost(c.onLost))
 	}
 	return c, c.connect(options...)
 }
 
-func (c *consumer) noteOwned(isOwned bool) func(context.Context, *kgo.Client, map[string][]int32) {
-	return func(_ context.Context, _ *kgo.Client, changed map[string][]int32) {
-		c.owning.Lock()
-		defer c.owning.Unlock()
-		for topic, numbers := range changed {
-			for _, number := range numbers {
-				c.owned[harness.Partition{Topic: topic, Number: number}] = isOwned
-			}
+func (c *consumer) onAssigned(_ context.Context, _ *kgo.Client, added map[string][]int32) {
+	c.instance.Seat.Joined()
+	c.changeOwned(added, func(partition harness.Partition) { c.owned[partition] = true })
+}
+
+func (c *consumer) onRevoked(_ context.Context, _ *kgo.Client, taken map[string][]int32) {
+	c.changeOwned(taken, func(partition harness.Partition) { delete(c.owned, partition) })
+}
+
+func (c *consumer) onLost(ctx context.Context, client *kgo.Client, lost map[string][]int32) {
+	c.instance.Seat.Evicted("its partitions were lost")
+	c.onRevoked(ctx, client, lost)
+}
+
+func (c *consumer) changeOwned(changed map[string][]int32, change func(harness.Partition)) {
+	c.owning.Lock()
+	defer c.owning.Unlock()
+	for topic, numbers := range changed {
+		for _, number := range numbers {
+			change(harness.Partition{Topic: topic, Number: number})
 		}
-		maps.DeleteFunc(c.owned, func(_ harness.Partition, isOwned bool) bool { return !isOwned })
 	}
 }
 
@@ -88,7 +100,9 @@ func (c *consumer) keepReading(ctx context.Context, reading *harness.Reading) er
 		fetches := c.poll(ctx)
 		for _, problem := range fetches.Errors() {
 			isOver := errors.Is(problem.Err, context.Canceled) || errors.Is(problem.Err, context.DeadlineExceeded)
-			if !isOver && c.job.Tolerate(problem.Err) != nil {
+			if isRefusal(problem.Err) { // onLost has counted it
+				harness.Log("%v", problem.Err)
+			} else if !isOver && c.job.Tolerate(problem.Err) != nil {
 				return problem.Err
 			}
 		}
@@ -129,18 +143,40 @@ func (c *consumer) commitLastPoll() error {
 	}
 	c.isCommitDue = false
 	if c.job.Commit == "sync" || c.unanswered.Load() >= harness.MostUnanswered {
-		return c.CommitUncommittedOffsets(context.Background())
+		return c.unlessRefused(c.CommitUncommittedOffsets(context.Background()))
 	}
 	c.unanswered.Add(1)
 	c.CommitOffsets(context.Background(), c.UncommittedOffsets(), c.noteAnswer)
 	return nil
 }
 
-func (c *consumer) noteAnswer(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, _ *kmsg.OffsetCommitResponse, err error) {
+func (c *consumer) noteAnswer(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, answer *kmsg.OffsetCommitResponse, err error) {
 	c.unanswered.Add(-1)
-	if err != nil {
-		println("cannot commit:", err.Error())
+	// A refusal is of the whole commit, so each partition has its code.
+	if err == nil && len(answer.Topics) > 0 && len(answer.Topics[0].Partitions) > 0 {
+		err = kerr.ErrorForCode(answer.Topics[0].Partitions[0].ErrorCode)
 	}
+	if err = c.unlessRefused(err); err != nil {
+		harness.Log("cannot commit: %v", err)
+	}
+}
+
+// unlessRefused gives a commit's error back, unless the group has moved on without the member or its generation.
+func (c *consumer) unlessRefused(err error) error {
+	switch {
+	case errors.Is(err, kerr.UnknownMemberID):
+		c.instance.Seat.Evicted(err)
+	case isRefusal(err):
+		harness.Log("a commit was refused: %v", err)
+	default:
+		return err
+	}
+	return nil
+}
+
+func isRefusal(err error) bool {
+	refusals := []error{kerr.UnknownMemberID, kerr.IllegalGeneration, kerr.RebalanceInProgress, kerr.FencedMemberEpoch, kerr.StaleMemberEpoch}
+	return err != nil && slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })
 }
 
 // count says whether to go on with the poll's other partitions.

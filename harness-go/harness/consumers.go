@@ -130,14 +130,15 @@ func (c *consumers) stop() {
 func (c *consumers) drained() bool { return c.stopped.Load() }
 
 func (c *consumers) counts() fields {
-	var received, bytes, assigned, polls int64
+	var received, bytes, assigned, polls, evictions int64
 	for _, loop := range c.loops {
 		received, bytes, polls = received+loop.received.Load(), bytes+loop.bytes.Load(), polls+loop.polls.Load()
 		if loop.instance.Group != "" {
 			assigned += int64(len(loop.client.Owned()))
+			evictions += loop.instance.Seat.evictions.Load()
 		}
 	}
-	return fields{"received": received, "bytes": bytes, "assigned": assigned, "polls": polls}
+	return fields{"received": received, "bytes": bytes, "assigned": assigned, "polls": polls, "evictions": evictions}
 }
 
 func (c *consumers) outcome() fields { return fields{} }

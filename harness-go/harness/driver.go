@@ -25,6 +25,12 @@ type Producer interface {
 	BoundsBytes() bool
 }
 
+// EndlessQueue is a Producer whose Send never waits for room, so that the harness has to.
+type EndlessQueue interface {
+	// RecordsInUse gives how many records of one partition it can have in flight and in the batch that is filling.
+	RecordsInUse() int
+}
+
 type Consumer interface {
 	Client
 	Join()

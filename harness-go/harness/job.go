@@ -15,6 +15,7 @@ type Instance struct {
 	First  int
 	Topics map[string][]int32
 	Group  string
+	Seat   Seat `json:"-"`
 }
 
 func (i *Instance) TopicNames() (names []string) {
@@ -57,7 +58,7 @@ type Job struct {
 		PollTimeoutMs *int64 `json:"poll_timeout"`
 		PollBatch     int    `json:"poll_batch"`
 		GOGC          *int   `json:"gogc"`
-		// For a library whose queue has no bound.
+		// For an EndlessQueue. With 0 the harness works it out.
 		MaxOutstanding int64 `json:"max_outstanding"`
 	}
 
@@ -68,6 +69,25 @@ func (j *Job) RoundRobin() bool { return j.Partitioner == "round-robin" }
 
 // RecordsIn gives how many of the pool's values fit into that many bytes, and at least one.
 func (j *Job) RecordsIn(size int) int { return int(j.pool.recordsIn(size)) }
+
+// RecordsInBatch gives how many records of the mean size fill a batch of that many bytes, and at least one.
+func (j *Job) RecordsInBatch(size int) int {
+	each := j.pool.meanFramedSize()
+	if j.Stamp == "header" {
+		each += headerFraming + float64(len(StampHeader)+stampBytes)
+	}
+	return max(int(float64(size-batchFraming)/each), 1)
+}
+
+// Keys gives those of the pool's first records.
+func (j *Job) Keys(most int) (keys [][]byte) {
+	for _, each := range j.pool[:min(most, len(j.pool))] {
+		if each.key != nil {
+			keys = append(keys, each.key)
+		}
+	}
+	return keys
+}
 
 // IsSynchronous says whether a producer sends through the library's call that waits for the answer.
 func (j *Job) IsSynchronous() bool { return j.Outstanding == 1 }

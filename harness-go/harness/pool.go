@@ -10,6 +10,8 @@ import (
 const (
 	timedEvery = 61 // unpaced records
 	runBytes   = 1 << 20
+
+	batchFraming, recordFraming, headerFraming = 61, 9, 2 // the last two vary by a byte or two
 )
 
 type entry struct {
@@ -52,6 +54,18 @@ func (p pool) recordsIn(size int) int64 {
 		bytes += len(each.value)
 	}
 	return int64(max(size*len(p)/max(bytes, 1), 1))
+}
+
+// meanFramedSize gives the bytes that a record takes in a batch.
+func (p pool) meanFramedSize() float64 {
+	bytes := 0
+	for _, each := range p {
+		bytes += recordFraming + len(each.key) + len(each.value)
+		for _, header := range each.headers {
+			bytes += headerFraming + len(header.Key) + len(header.Value)
+		}
+	}
+	return float64(bytes) / float64(len(p))
 }
 
 // runLength gives the most records that a producer sends before it looks for a new pace.

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"sync/atomic"
@@ -11,6 +12,7 @@ const (
 	stampBytes = 16
 	// Ten thousand large records would take longer to drain than a trial may.
 	mostOutstandingBytes = 1 << 30
+	usualOutstanding     = 10_000 // for an EndlessQueue
 	roomCheck            = 10 * time.Millisecond
 )
 
@@ -43,23 +45,32 @@ func newProducerLoop(s *session, index int, acks, delays *latencies) *producerLo
 		job: s.job, index: int64(index), instance: instance, paces: newPaces(), delays: delays,
 		tally: &s.tallies[index], pool: s.pool, entry: instance.First % len(s.pool),
 		destinations: instance.destinations(), isStamped: s.job.Stamp != "none",
-		runLength: s.pool.runLength(), mostOutstanding: s.pool.recordsIn(mostOutstandingBytes),
+		runLength: s.pool.runLength(),
 	}
 	l.deliveries.latencies = acks
-	if s.job.Outstanding > 0 {
-		l.mostOutstanding, l.runLength, l.deliveries.arrived = s.job.Outstanding, 1, make(chan struct{}, 1)
-	} else if most := s.job.Options.MaxOutstanding; most > 0 {
-		l.mostOutstanding, l.deliveries.arrived = min(most, l.mostOutstanding), make(chan struct{}, 1)
-	}
 	l.nextDueNs.Store(never)
 	return l
 }
 
-func (l *producerLoop) run() {
-	instances := int64(len(l.job.Instances))
-	if l.client.BoundsBytes() && l.job.Outstanding == 0 {
+// boundQueue chooses how many records can be unreported. The harness's own bound never keeps batches from filling.
+func (l *producerLoop) boundQueue() {
+	l.mostOutstanding = l.pool.recordsIn(mostOutstandingBytes)
+	queue, isEndless := l.client.(EndlessQueue)
+	switch {
+	case l.job.Outstanding > 0:
+		l.mostOutstanding, l.runLength, l.deliveries.arrived = l.job.Outstanding, 1, make(chan struct{}, 1)
+	case isEndless:
+		needed := max(usualOutstanding, int64(queue.RecordsInUse()*len(l.destinations)))
+		l.mostOutstanding = min(l.mostOutstanding, cmp.Or(l.job.Options.MaxOutstanding, needed))
+		l.deliveries.arrived = make(chan struct{}, 1)
+	case l.client.BoundsBytes():
 		l.mostOutstanding = never
 	}
+}
+
+func (l *producerLoop) run() {
+	l.boundQueue()
+	instances := int64(len(l.job.Instances))
 	for pace := l.paces.next(); pace.Type != "stop"; pace = l.paces.next() {
 		switch {
 		case pace.Count > 0:

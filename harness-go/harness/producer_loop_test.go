@@ -51,3 +51,31 @@ func TestAStopIsNoticedAfterOneLargeRecord(t *testing.T) {
 		t.Errorf("it sent %d records, want 3", sent)
 	}
 }
+
+type endless struct {
+	nullClient
+	inUse int
+}
+
+func (e *endless) RecordsInUse() int { return e.inUse }
+
+func TestAnEndlessQueueIsBoundedSoThatEveryBatchCanFill(t *testing.T) {
+	for _, each := range []struct {
+		partitions, inUse, valueBytes int
+		option, want                  int64
+	}{
+		{partitions: 6, inUse: 200, valueBytes: 100, want: 10_000},
+		{partitions: 200, inUse: 200, valueBytes: 100, want: 40_000},
+		{partitions: 200, inUse: 200, valueBytes: 100, option: 500, want: 500},
+		{partitions: 200, inUse: 200, valueBytes: 1 << 20, want: 1024},
+	} {
+		job := &Job{Instances: []*Instance{{Topics: map[string][]int32{"t": make([]int32, each.partitions)}}}}
+		job.Options.MaxOutstanding = each.option
+		s := &session{job: job, pool: pool{{value: make([]byte, each.valueBytes)}}, tallies: make([]tally, 1)}
+		loop := newProducerLoop(s, 0, nil, nil)
+		loop.client = &endless{inUse: each.inUse}
+		if loop.boundQueue(); loop.mostOutstanding != each.want {
+			t.Errorf("%+v: the bound is %d", each, loop.mostOutstanding)
+		}
+	}
+}

@@ -36,6 +36,9 @@ func Fail(format string, values ...any) {
 	finish("error", fields{"message": fmt.Sprintf(format, values...)}, 1)
 }
 
+// Log writes a line to the harness's log.
+func Log(format string, values ...any) { fmt.Fprintf(os.Stderr, format+"\n", values...) }
+
 // Check fails on an error.
 func Check(err error) {
 	if err != nil {

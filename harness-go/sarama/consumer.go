@@ -14,6 +14,7 @@ import (
 
 type consumer struct {
 	client
+	seat       *harness.Seat
 	member     *member // nil outside a group
 	source     sarama.Consumer
 	watch      *fetchwatch.Registry
@@ -22,7 +23,7 @@ type consumer struct {
 }
 
 func openConsumer(job *harness.Job, instance *harness.Instance) (_ harness.Consumer, err error) {
-	c := &consumer{watch: fetchwatch.New()}
+	c := &consumer{seat: &instance.Seat, watch: fetchwatch.New()}
 	c.client, err = connect(job, instance, func(config *sarama.Config) {
 		config.Consumer.Return.Errors, config.MetricRegistry = true, c.watch
 		if job.Commit != "none" {
@@ -53,7 +54,7 @@ func (trustingClient) GetOffset(_ string, _ int32, which int64) (int64, error) {
 }
 
 func (c *consumer) Join()                      { go c.member.serve() }
-func (c *consumer) Owned() []harness.Partition { return c.member.owned() }
+func (c *consumer) Owned() []harness.Partition { return c.seat.Owned() }
 func (c *consumer) Idle(ctx context.Context)   { <-ctx.Done() }
 
 // Release waits for a pending fetch, since sarama lets a partition be consumed anew only after that.
@@ -71,6 +72,13 @@ func (c *consumer) Release() {
 }
 
 func (c *consumer) Read(ctx context.Context, offsets map[harness.Partition]int64, reading *harness.Reading) error {
+	return c.seat.ReadEachTerm(ctx, offsets, func(ctx context.Context, offsets map[harness.Partition]int64) error {
+		c.Release()
+		return c.readFrom(ctx, offsets, reading)
+	})
+}
+
+func (c *consumer) readFrom(ctx context.Context, offsets map[harness.Partition]int64, reading *harness.Reading) error {
 	assignedNs := harness.Now()
 	c.watch.AtNextFetch(func() { reading.Begin(harness.Now()) })
 	begin := func() { reading.Begin(assignedNs) } // counts only if this version's fetches cannot be seen

@@ -24,6 +24,11 @@ func openProducer(job *harness.Job, instance *harness.Instance, deliveries *harn
 	if err != nil {
 		return nil, err
 	}
+	if limitsBuffer(job.Settings) {
+		if err := connected.limitBuffer(instance); err != nil {
+			return nil, err
+		}
+	}
 	p := &producer{client: connected, deliveries: deliveries}
 	if job.IsSynchronous() {
 		p.synchronous, err = sarama.NewSyncProducerFromClient(connected.handle)

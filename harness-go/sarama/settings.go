@@ -53,6 +53,7 @@ func configOf(settings map[string]string) (config *sarama.Config, brokers []stri
 	config = sarama.NewConfig()
 	secure(config, connection)
 	fields := fieldsOf(config)
+	delete(own, batchSize)
 	for name, value := range own {
 		if name == "Producer.Partitioner" {
 			config.Producer.Partitioner, err = harness.Choose(partitioners, value)
@@ -72,6 +73,9 @@ func (c client) Effective() map[string]string {
 	found, otherRole := map[string]string{}, "Producer."
 	if c.job.Role == "produce" {
 		found["Producer.Partitioner"] = cmp.Or(c.job.Settings["Producer.Partitioner"], usualPartitioner)
+		if limitsBuffer(c.job.Settings) {
+			found[batchSize] = c.job.Settings[batchSize]
+		}
 		otherRole = "Consumer."
 	}
 	for name, field := range fieldsOf(c.handle.Config()) {

@@ -14,7 +14,7 @@ const afterError = 100 * time.Millisecond
 // subscriber reads a group's claims as a service does, through every rebalance.
 type subscriber struct {
 	ctx     context.Context
-	job     *harness.Job
+	member  *member
 	reading *harness.Reading
 	commits chan sarama.ConsumerGroupSession // sarama's Commit always waits, so asynchronous ones go here
 }
@@ -28,14 +28,9 @@ func (c *consumer) Subscribe(ctx context.Context, reading *harness.Reading) erro
 		}
 	}()
 	go func() {
-		for err := range group.Errors() {
-			println(err.Error())
-		}
-	}()
-	go func() {
 		for {
-			if err := group.Consume(context.Background(), c.member.topics, subscriber{ctx, c.job, reading, commits}); err != nil {
-				println(err.Error())
+			if err := group.Consume(context.Background(), c.member.topics, subscriber{ctx, c.member, reading, commits}); err != nil {
+				c.member.note(err)
 				time.Sleep(afterError)
 			}
 		}
@@ -44,20 +39,24 @@ func (c *consumer) Subscribe(ctx context.Context, reading *harness.Reading) erro
 	return nil
 }
 
-func (subscriber) Setup(sarama.ConsumerGroupSession) error   { return nil }
+func (s subscriber) Setup(session sarama.ConsumerGroupSession) error {
+	s.member.noteJoin(session)
+	return nil
+}
+
 func (subscriber) Cleanup(sarama.ConsumerGroupSession) error { return nil }
 
 func (s subscriber) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
 	from := harness.Partition{Topic: claim.Topic(), Number: claim.Partition()}
 	records := newFeed(from, claim.Messages(), s.reading.NewSink(), func() {})
 	for first := range claim.Messages() {
-		part := records.take(first, s.job.PollSize())
+		part := records.take(first, s.member.job.PollSize())
 		if s.ctx.Err() != nil {
 			select {} // the process is about to end, and these records may be in no report
 		}
 		s.reading.CountPoll()
 		session.MarkOffset(from.Topic, from.Number, part.next, "")
-		switch s.job.Commit {
+		switch s.member.job.Commit {
 		case "sync":
 			session.Commit()
 		case "async":

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -16,7 +17,7 @@ type readerSettings struct {
 	MinBytes, MaxBytes, QueueCapacity, IsolationLevel int
 	MaxWait                                           time.Duration
 	FetchWait                                         time.Duration // what a fetch asks for; it sets MaxWait
-	AutoCommit                                        bool          // every CommitInterval
+	AutoCommit                                        bool          // every CommitInterval; with 0 after each record, as ReadMessage does
 	CommitInterval                                    time.Duration
 	SessionTimeout, RebalanceTimeout                  time.Duration
 	HeartbeatInterval, JoinGroupBackoff               time.Duration
@@ -42,12 +43,13 @@ type consumer struct {
 	settings readerSettings
 	dialer   kafka.Dialer
 	commits  *harness.Commits
+	pollSize int
 	polling  sync.Mutex // a poll and its commit are the application's one loop
 }
 
 func openConsumer(job *harness.Job, instance *harness.Instance) (harness.Consumer, error) {
 	s := readerSettings{
-		MinBytes: 1, MaxBytes: 1e6, QueueCapacity: 100, MaxWait: 10 * time.Second, CommitInterval: time.Second,
+		MinBytes: 1, MaxBytes: 1e6, QueueCapacity: 100, MaxWait: 10 * time.Second,
 		SessionTimeout: 30 * time.Second, RebalanceTimeout: 30 * time.Second,
 		HeartbeatInterval: 3 * time.Second, JoinGroupBackoff: 5 * time.Second,
 	}
@@ -57,15 +59,18 @@ func openConsumer(job *harness.Job, instance *harness.Instance) (harness.Consume
 	}
 	defer transport.CloseIdleConnections()
 	s.settleWaits()
-	c := &consumer{job: job, settings: s, dialer: *kafka.DefaultDialer, commits: harness.NewCommits(job)}
+	c := &consumer{job: job, settings: s, dialer: *kafka.DefaultDialer, commits: harness.NewCommits(job), pollSize: job.PollSize()}
+	c.Seat = &instance.Seat
 	c.dialer.TLS, c.dialer.SASLMechanism = transport.TLS, transport.SASL
 	c.group = kafka.ConsumerGroupConfig{
 		ID: instance.Group, Topics: instance.TopicNames(), Brokers: brokers, Dialer: &c.dialer,
 		SessionTimeout: s.SessionTimeout, RebalanceTimeout: s.RebalanceTimeout,
-		HeartbeatInterval: s.HeartbeatInterval, JoinGroupBackoff: s.JoinGroupBackoff, ErrorLogger: logger,
+		HeartbeatInterval: s.HeartbeatInterval, JoinGroupBackoff: s.JoinGroupBackoff, ErrorLogger: kafka.LoggerFunc(harness.Log),
 	}
-	if s.AutoCommit && !job.Audit {
-		go c.commitMarksEvery(s.CommitInterval)
+	if s.AutoCommit {
+		if c.interval = s.CommitInterval; c.interval == 0 {
+			c.pollSize = 1
+		}
 	}
 	return c, awaitMetadata(transport, brokers)
 }
@@ -79,12 +84,18 @@ func (c *consumer) readerConfig() kafka.ReaderConfig {
 	return kafka.ReaderConfig{
 		Brokers: c.group.Brokers, Dialer: &c.dialer, MinBytes: s.MinBytes, MaxBytes: s.MaxBytes, MaxWait: s.MaxWait,
 		QueueCapacity: s.QueueCapacity, IsolationLevel: kafka.IsolationLevel(s.IsolationLevel),
-		ReadLagInterval: -1, ErrorLogger: logger,
+		ReadLagInterval: -1,
 	}
 }
 
-// Read gives each partition a Reader. It connects anew for each position, so the clock starts at the first fetch.
 func (c *consumer) Read(ctx context.Context, offsets map[harness.Partition]int64, reading *harness.Reading) error {
+	return c.ReadEachTerm(ctx, offsets, func(ctx context.Context, offsets map[harness.Partition]int64) error {
+		return c.readApart(ctx, offsets, reading)
+	})
+}
+
+// readApart gives each partition a Reader. It connects anew for each position, so the clock starts at the first fetch.
+func (c *consumer) readApart(ctx context.Context, offsets map[harness.Partition]int64, reading *harness.Reading) error {
 	config := c.readerConfig()
 	config.Dialer = wire.Watch(ctx, c.dialer, func() { reading.Begin(harness.Now()) })
 	config.ErrorLogger = loggerUntil(ctx)
@@ -109,12 +120,23 @@ func (c *consumer) Subscribe(ctx context.Context, reading *harness.Reading) erro
 	config, group := c.readerConfig(), c.group
 	config.GroupID, config.GroupTopics, config.JoinGroupBackoff = group.ID, group.Topics, group.JoinGroupBackoff
 	config.SessionTimeout, config.RebalanceTimeout, config.HeartbeatInterval = group.SessionTimeout, group.RebalanceTimeout, group.HeartbeatInterval
-	if c.settings.AutoCommit {
-		config.CommitInterval = c.settings.CommitInterval
-	}
+	config.CommitInterval, config.ErrorLogger = c.interval, kafka.LoggerFunc(c.noteReadersError)
 	reader := kafka.NewReader(config)
+	c.Joined()
 	c.keepReading(ctx, reader, reading, func(poll []kafka.Message) error { return reader.CommitMessages(ctx, poll...) })
 	return nil
+}
+
+// noteReadersError finds an eviction in the log, since a Reader tells of its group nowhere else. It logs a
+// refused join twice, once with the group's name, and then joins as a new member.
+func (c *consumer) noteReadersError(format string, values ...any) {
+	harness.Log(format, values...)
+	if len(values) == 2 && values[0] == any(c.group.ID) {
+		if err, _ := values[1].(error); errors.Is(err, kafka.UnknownMemberId) {
+			c.Evicted(err)
+			c.Joined()
+		}
+	}
 }
 
 func (c *consumer) keepReading(ctx context.Context, reader *kafka.Reader, reading *harness.Reading, commit func([]kafka.Message) error) {
@@ -141,7 +163,7 @@ func (c *consumer) keepReading(ctx context.Context, reader *kafka.Reader, readin
 // It gives the last record of each partition's run, if asked.
 func (c *consumer) poll(ctx context.Context, reader *kafka.Reader, message *kafka.Message, sink *harness.Sink, keepsEnds bool) (ends []kafka.Message) {
 	defer sink.Flush()
-	for left, goesOn := c.job.PollSize()-1, true; goesOn; left-- {
+	for left, goesOn := c.pollSize-1, true; goesOn; left-- {
 		sink.Count(message.Key, message.Value)
 		if sink.Inspects {
 			from := harness.Partition{Topic: message.Topic, Number: int32(message.Partition)}

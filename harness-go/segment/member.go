@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"log"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,12 +12,10 @@ import (
 	"github.com/segmentio/kafka-go"
 )
 
-var logger = kafka.LoggerFunc(log.Printf)
-
 func loggerUntil(ctx context.Context) kafka.LoggerFunc {
 	return func(format string, values ...any) {
 		if ctx.Err() == nil {
-			logger(format, values...)
+			harness.Log(format, values...)
 		}
 	}
 }
@@ -27,11 +25,13 @@ type offsets = map[string]map[int]int64
 // member holds a seat in a group and commits for it. A Reader in a group cannot seek, so each partition has
 // its own, as in the example of kafka.ConsumerGroup.
 type member struct {
+	*harness.Seat
 	group      kafka.ConsumerGroupConfig
 	generation atomic.Pointer[kafka.Generation]
 
-	marking sync.Mutex
-	marks   offsets // nil unless commits are made at an interval
+	interval time.Duration // of commits; with 0 each is made at once
+	marking  sync.Mutex
+	marks    offsets // since the last interval
 }
 
 func (m *member) Join() {
@@ -40,57 +40,77 @@ func (m *member) Join() {
 	go func() {
 		for {
 			if generation, err := group.Next(context.Background()); err == nil {
-				m.generation.Store(generation)
-				generation.Start(func(ctx context.Context) {
-					<-ctx.Done()
-					m.generation.CompareAndSwap(generation, nil)
-				})
+				generation.Start(func(ctx context.Context) { m.serve(ctx, generation) })
+			} else if errors.Is(err, kafka.UnknownMemberId) {
+				m.Evicted(err)
 			}
 		}
 	}()
 }
 
-func (m *member) Owned() (partitions []harness.Partition) {
-	if generation := m.generation.Load(); generation != nil {
-		for topic, assignments := range generation.Assignments {
-			for _, each := range assignments {
-				partitions = append(partitions, harness.Partition{Topic: topic, Number: int32(each.ID)})
-			}
+// serve lasts as long as the generation, and does what a Reader with a CommitInterval does.
+func (m *member) serve(ctx context.Context, generation *kafka.Generation) {
+	committed := map[harness.Partition]int64{}
+	for topic, assignments := range generation.Assignments {
+		for _, each := range assignments {
+			committed[harness.Partition{Topic: topic, Number: int32(each.ID)}] = each.Offset
 		}
 	}
-	return partitions
+	m.takeMarks()
+	m.generation.Store(generation)
+	defer m.generation.Store(nil)
+	m.Begin(harness.Term{Lasts: ctx, Committed: committed})
+	for ticks := time.Tick(m.interval); ; {
+		select {
+		case <-ticks:
+			harness.Check(m.commitNow(m.takeMarks()))
+		case <-ctx.Done():
+			harness.Check(m.commitNow(m.takeMarks()))
+			return
+		}
+	}
+}
+
+func (m *member) takeMarks() (marks offsets) {
+	m.marking.Lock()
+	defer m.marking.Unlock()
+	marks, m.marks = m.marks, offsets{}
+	return marks
 }
 
 func (m *member) commit(ends []kafka.Message) error {
-	m.marking.Lock()
-	if m.marks != nil {
-		defer m.marking.Unlock()
-		mark(m.marks, ends)
-		return nil
+	if m.interval == 0 {
+		return m.commitNow(mark(offsets{}, ends))
 	}
-	m.marking.Unlock()
-	return m.commitNow(mark(offsets{}, ends))
+	m.marking.Lock()
+	defer m.marking.Unlock()
+	mark(m.marks, ends)
+	return nil
 }
 
 func (m *member) commitNow(next offsets) error {
 	generation := m.generation.Load()
 	if generation == nil {
-		return kafka.RebalanceInProgress
+		return m.unlessRefused(kafka.RebalanceInProgress)
 	}
-	return generation.CommitOffsets(next)
+	err := generation.CommitOffsets(next)
+	if err != nil && m.generation.Load() != generation { // its connection ended with it
+		err = kafka.RebalanceInProgress
+	}
+	return m.unlessRefused(err)
 }
 
-// commitMarksEvery does what a Reader with a CommitInterval does.
-func (m *member) commitMarksEvery(interval time.Duration) {
-	for ticks := time.Tick(interval); ; <-ticks {
-		m.marking.Lock()
-		marks := m.marks
-		m.marks = offsets{}
-		m.marking.Unlock()
-		if len(marks) > 0 {
-			harness.Check(m.commitNow(marks))
-		}
+// unlessRefused gives a commit's error back, unless the group has moved on without the member or its generation.
+func (m *member) unlessRefused(err error) error {
+	switch {
+	case errors.Is(err, kafka.UnknownMemberId):
+		m.Evicted(err)
+	case errors.Is(err, kafka.RebalanceInProgress), errors.Is(err, kafka.IllegalGeneration):
+		harness.Log("a commit was refused: %v", err)
+	default:
+		return err
 	}
+	return nil
 }
 
 func mark(marks offsets, ends []kafka.Message) offsets {

@@ -72,6 +72,10 @@ func openProducer(job *harness.Job, instance *harness.Instance, deliveries *harn
 func (p *producer) Effective() map[string]string { return describe(p.settings) }
 func (*producer) BoundsBytes() bool              { return false }
 
+func (p *producer) RecordsInUse() int {
+	return 2 * min(p.settings.BatchSize, p.job.RecordsIn(int(p.settings.BatchBytes)))
+}
+
 func (p *producer) Send(to harness.Partition, key, value []byte, headers []harness.Header, dueNs int64) {
 	message := kafka.Message{Topic: to.Topic, Partition: int(to.Number), Key: key, Value: value}
 	for _, header := range headers {

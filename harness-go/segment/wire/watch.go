@@ -16,7 +16,8 @@ import (
 
 const fetchKey, listOffsetsKey = 1, 2
 
-// Watch gives a dialer whose connections tell of each fetch, answer offset look-ups themselves, and end with ctx.
+// Watch gives a dialer whose connections tell of each fetch, and end with ctx. Until its first fetch each answers
+// offset look-ups itself. Later ones follow an offset that was out of range, and need the broker's answer.
 func Watch(ctx context.Context, dialer kafka.Dialer, onFetch func()) *kafka.Dialer {
 	dial := new(net.Dialer).DialContext
 	if dialer.TLS != nil { // below the watcher, which must see the requests
@@ -35,16 +36,18 @@ func Watch(ctx context.Context, dialer kafka.Dialer, onFetch func()) *kafka.Dial
 
 type watched struct {
 	net.Conn
-	onFetch func()
-	answer  []byte
+	onFetch    func()
+	hasFetched bool
+	answer     []byte
 }
 
 func (w *watched) Write(request []byte) (int, error) {
 	if len(request) > 14 && int(binary.BigEndian.Uint32(request)) == len(request)-4 {
-		switch binary.BigEndian.Uint16(request[4:]) {
-		case fetchKey:
+		switch key := binary.BigEndian.Uint16(request[4:]); {
+		case key == fetchKey:
+			w.hasFetched = true
 			w.onFetch()
-		case listOffsetsKey:
+		case key == listOffsetsKey && !w.hasFetched:
 			w.answer = answerTo(request)
 			return len(request), nil
 		}
