@@ -3,9 +3,10 @@
 
 #include <rdkafka.h>
 
-#include "job.h"
+#include "worker.h"
 
 typedef struct {
+    Seat *seat;
     Commit mode;
     rd_kafka_t *client;
     /* The consumer's own, so that a poll serves the answers. */
@@ -13,6 +14,8 @@ typedef struct {
     int unanswered;
     /* The last poll gave records. */
     bool is_due;
+    /* A poll has given records since its last eviction. */
+    bool is_member;
     /* It then commits the stored offsets of whatever it owns, and goes on after an error. */
     bool is_audited;
     /* The partitions being read, or NULL. */
@@ -22,3 +25,5 @@ typedef struct {
 /* Takes the list over. */
 void commits_cover(Commits *commits, rd_kafka_topic_partition_list_t *partitions);
 void commits_before_poll(Commits *commits);
+/* True if the error, of a commit or a poll, tells of an eviction. Each eviction is counted once. */
+bool commits_note_eviction(Commits *commits, rd_kafka_resp_err_t error);

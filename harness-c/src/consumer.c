@@ -41,6 +41,9 @@ static void keep_reading(Source *source, const Order *order) {
 }
 
 static void follow(Source *source, const Order *order) {
+    Instance *instance = source->seat->instance;
+    /* An eviction, also of another member, can have moved partitions. */
+    if (instance->group) group_keep_owned(source->client, instance);
     source_release(source);
     source_follow(source, order->starts);
     keep_reading(source, order);

@@ -37,10 +37,11 @@ int group_partition_count(rd_kafka_t *client) {
 void group_keep_owned(rd_kafka_t *client, Instance *instance) {
     rd_kafka_topic_partition_list_t *assignment = assignment_of(client);
     size_t kept = 0;
-    for (size_t i = 0; i < instance->place_count; i++) {
+    for (size_t i = 0; i < instance->all_place_count; i++) {
         Place place = instance->places[i];
-        if (rd_kafka_topic_partition_list_find(assignment, place.topic, place.partition))
-            instance->places[kept++] = place;
+        if (!rd_kafka_topic_partition_list_find(assignment, place.topic, place.partition)) continue;
+        instance->places[i] = instance->places[kept];
+        instance->places[kept++] = place;
     }
     instance->place_count = kept;
     rd_kafka_topic_partition_list_destroy(assignment);

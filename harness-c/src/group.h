@@ -8,7 +8,7 @@
 
 void group_join(rd_kafka_t *client, const Instance *instance);
 int group_partition_count(rd_kafka_t *client);
-/* Drops the instance's places that it was not given. */
+/* Narrows the instance's places to those that it has been given. */
 void group_keep_owned(rd_kafka_t *client, Instance *instance);
 void group_pause(rd_kafka_t *client);
 void group_resume_at(rd_kafka_t *client, rd_kafka_topic_partition_list_t *offsets);

@@ -32,6 +32,7 @@ static Instance parse_instance(const cJSON *json) {
         count += cJSON_GetArraySize(topic);
         instance.topic_count++;
     }
+    instance.all_place_count = count;
     instance.places = allocate(count, sizeof(Place));
     cJSON_ArrayForEach (topic, instance.topics) {
         cJSON_ArrayForEach (partition, topic) {

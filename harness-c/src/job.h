@@ -23,6 +23,8 @@ typedef struct {
     size_t topic_count;
     Place *places;
     size_t place_count;
+    /* In a group, the places that it was not given lie behind the others, up to this count. */
+    size_t all_place_count;
     /* NULL for a consumer that assigns its own partitions. */
     const char *group;
 } Instance;

@@ -49,6 +49,7 @@ static cJSON *counts(const Worker *worker, const char *type) {
         json_put_integer(message, "received", totals[RECEIVED]);
         json_put_integer(message, "assigned", totals[ASSIGNED]);
         json_put_integer(message, "polls", totals[POLLS]);
+        json_put_integer(message, "evictions", totals[EVICTIONS]);
     } else {
         json_put_integer(message, "attempted", totals[ATTEMPTED]);
         json_put_integer(message, "acknowledged", totals[ACKNOWLEDGED]);

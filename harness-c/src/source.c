@@ -20,6 +20,7 @@ Source source_connect(Seat *seat) {
     if (source.client) {
         source.queue = rd_kafka_queue_get_consumer(source.client);
         source.commits = (Commits){
+            .seat = seat,
             .mode = seat->worker->job.commit,
             .client = source.client,
             .queue = source.queue,
@@ -121,7 +122,7 @@ static size_t invent(Source *source, size_t limit, int wait_ms) {
 
 /* The library mends a lost connection by itself. Any other error would leave a hole in the count,
  * which only an audit can tell. */
-static void tolerate(const rd_kafka_message_t *message, bool is_audited) {
+static void tolerate(const rd_kafka_message_t *message, bool goes_on) {
     switch (message->err) {
         case RD_KAFKA_RESP_ERR__PARTITION_EOF:
         case RD_KAFKA_RESP_ERR__TRANSPORT:
@@ -130,7 +131,7 @@ static void tolerate(const rd_kafka_message_t *message, bool is_audited) {
         case RD_KAFKA_RESP_ERR__TIMED_OUT:
             return;
         default:
-            if (!is_audited || message->err == RD_KAFKA_RESP_ERR__FATAL)
+            if (!goes_on || message->err == RD_KAFKA_RESP_ERR__FATAL)
                 fail("cannot consume: %s", rd_kafka_message_errstr(message));
             fprintf(stderr, "%s\n", rd_kafka_message_errstr(message));
     }
@@ -169,11 +170,13 @@ size_t source_take(Source *source, size_t limit, int wait_ms) {
     for (size_t i = 0; i < taken; i++) {
         rd_kafka_message_t *message = source->batch[i];
         if (message->err) {
-            tolerate(message, source->seat->worker->job.audit);
+            bool is_eviction = commits_note_eviction(&source->commits, message->err);
+            tolerate(message, is_eviction || source->seat->worker->job.audit);
             source->position_is_off = true;
             rd_kafka_message_destroy(message);
         } else {
             source->batch[records++] = message;
+            source->commits.is_member = true;
         }
     }
     size_t header_count = source->seat->worker->job.header_count;

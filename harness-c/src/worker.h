@@ -38,6 +38,7 @@ typedef enum {
     SEQUENCE_SUM,
     ASSIGNED,
     POLLS,
+    EVICTIONS,
     COUNT_KINDS
 } CountKind;
 

@@ -53,6 +53,7 @@ class Consumers:
             "bytes": sum(loop.bytes for loop in self.loops),
             "assigned": sum(loop.assigned for loop in self.loops),
             "polls": sum(loop.polls for loop in self.loops),
+            "evictions": sum(loop.evictions() for loop in self.loops),
         }
 
     def outcome(self) -> Message:
@@ -81,6 +82,9 @@ class ConsumerLoop:
     def connect(self) -> ConsumerClient:
         self._client = self._open()
         return self._client
+
+    def evictions(self) -> int:
+        return self._client.evictions if hasattr(self, "_client") else 0  # a `stop` can come first
 
     def share_of(self, by_topic: dict[str, dict[str, int]]) -> dict[Partition, int]:
         try:

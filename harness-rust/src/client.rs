@@ -1,6 +1,6 @@
 //! What producers and consumers have in common: callbacks, and connecting.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -43,9 +43,19 @@ impl Context {
         self.unanswered_commits.fetch_sub(1, Relaxed);
         match error {
             None | Some(RDKafkaErrorCode::NoError | RDKafkaErrorCode::NoOffset) => {}
-            Some(code) => eprintln!("cannot commit: {code}"),
+            Some(code) => {
+                if tells_of_eviction(code) {
+                    self.seat.meter.count_eviction();
+                }
+                eprintln!("cannot commit: {code}");
+            }
         }
     }
+}
+
+pub fn tells_of_eviction(code: RDKafkaErrorCode) -> bool {
+    use RDKafkaErrorCode::*;
+    matches!(code, PollExceeded | UnknownMemberId | AssignmentLost)
 }
 
 impl ClientContext for Context {
@@ -85,7 +95,8 @@ pub fn create<T: FromClientConfigAndContext<Context>>(seat: Seat) -> &'static T 
 }
 
 /// Prepares a new consumer for librdkafka's batch call, which knows callbacks but not the events
-/// that the crate asks for: it would drop statistics, and abort at the result of a commit.
+/// that the crate asks for: it would drop statistics, abort at the result of a commit, and take no
+/// partitions after a rebalance.
 pub fn use_callbacks(client: &Client<Context>) {
     unsafe extern "C" fn on_commit(
         _: *mut RDKafka,
@@ -95,6 +106,25 @@ pub fn use_callbacks(client: &Client<Context>) {
     ) {
         // SAFETY: the crate makes the context the client's opaque.
         unsafe { &*context.cast::<Context>() }.note_commit_answer(Some(error.into()));
+    }
+
+    unsafe extern "C" fn on_rebalance(
+        client: *mut RDKafka,
+        event: RDKafkaRespErr,
+        partitions: *mut RDKafkaTopicPartitionList,
+        _: *mut c_void,
+    ) {
+        let is_given = event == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+        // SAFETY: the client and the list are alive, and the protocol's name is a constant.
+        unsafe {
+            if CStr::from_ptr(sys::rd_kafka_rebalance_protocol(client)) != c"COOPERATIVE" {
+                sys::rd_kafka_assign(client, if is_given { partitions } else { std::ptr::null() });
+            } else if is_given {
+                sys::rd_kafka_error_destroy(sys::rd_kafka_incremental_assign(client, partitions));
+            } else {
+                sys::rd_kafka_error_destroy(sys::rd_kafka_incremental_unassign(client, partitions));
+            }
+        }
     }
 
     unsafe extern "C" fn on_statistics(
@@ -115,6 +145,7 @@ pub fn use_callbacks(client: &Client<Context>) {
     unsafe {
         let conf = sys::rd_kafka_conf(client.native_ptr()).cast_mut();
         sys::rd_kafka_conf_set_offset_commit_cb(conf, Some(on_commit));
+        sys::rd_kafka_conf_set_rebalance_cb(conf, Some(on_rebalance));
         sys::rd_kafka_conf_set_stats_cb(conf, Some(on_statistics));
     }
 }

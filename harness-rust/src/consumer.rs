@@ -8,7 +8,6 @@ use crate::audit;
 use crate::clock::now_ns;
 use crate::member::Member;
 use crate::null_source::NullSource;
-use crate::output::fail;
 use crate::pass::{Pass, Rest};
 use crate::protocol::{Offsets, StampPlace};
 use crate::settings;
@@ -59,9 +58,6 @@ fn obey(seat: Seat, source: &mut impl Source, inbox: &Receiver<Order>) {
 fn join(seat: Seat, source: &mut impl Source, inbox: &Receiver<Order>) -> Order {
     source.join();
     if seat.worker.job.audit {
-        if seat.worker.job.options.batch_call {
-            fail("the batch call cannot carry out a rebalance; remove the option batch_call");
-        }
         return keep_reading(seat, source, inbox);
     }
     loop {

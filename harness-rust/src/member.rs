@@ -8,6 +8,7 @@ use rdkafka::consumer::{CommitMode, Consumer, RebalanceProtocol};
 use rdkafka::error::{KafkaResult, RDKafkaErrorCode};
 use rdkafka::{TopicPartitionList, bindings as sys};
 
+use crate::client::tells_of_eviction;
 use crate::clock::{SECOND, now_ns, until};
 use crate::output::fail;
 use crate::protocol::{Commit, Place};
@@ -74,8 +75,8 @@ impl Member {
         let unanswered = consumer.context().unanswered_commits.fetch_add(1, Relaxed);
         let waits = commit == Commit::Sync || unanswered >= MOST_UNANSWERED;
         let mode = if waits { CommitMode::Sync } else { CommitMode::Async };
-        if self.seat.worker.job.audit {
-            // Its partitions can change, and it never goes back. The context logs an error.
+        if self.seat.worker.job.audit || self.seat.meter.evictions.get() > 0 {
+            // Its partitions can change. The context logs an error.
             let _ = consumer.commit_consumer_state(mode);
             return;
         }
@@ -83,12 +84,18 @@ impl Member {
         // librdkafka's main thread, which a user who notes each record's offset need not.
         unsafe { sys::rd_kafka_position(consumer.client().native_ptr(), self.positions.ptr()) };
         match consumer.commit(&self.positions, mode) {
-            Err(why) if why.rdkafka_error_code() != Some(RDKafkaErrorCode::NoOffset) => {
+            Err(why) if !why.rdkafka_error_code().is_some_and(is_survivable) => {
                 fail(format!("cannot commit: {why}"))
             }
             _ => {}
         }
     }
+}
+
+/// The group is rebalancing, has put the member out, or there was nothing to commit.
+fn is_survivable(code: RDKafkaErrorCode) -> bool {
+    use RDKafkaErrorCode::*;
+    tells_of_eviction(code) || matches!(code, RebalanceInProgress | IllegalGeneration | NoOffset)
 }
 
 impl Source for Member {
@@ -100,7 +107,6 @@ impl Source for Member {
     }
 
     fn serve_group(&mut self, wait_ms: u16) -> u64 {
-        // Only the crate's own poll carries out a rebalance.
         self.source.take_one(wait_ms, |_| {});
         self.assignment().count() as u64
     }
@@ -121,11 +127,15 @@ impl Source for Member {
     }
 
     #[inline]
-    fn take(&mut self, limit: u64, wait_ms: u16, each: impl FnMut(&Fetched)) -> u64 {
+    fn take(&mut self, limit: u64, wait_ms: u16, mut each: impl FnMut(&Fetched)) -> u64 {
         if let Some(commit) = self.seat.worker.job.commit.filter(|_| self.is_commit_due) {
             self.commit(commit);
         }
-        let taken = self.source.take(limit, wait_ms, each);
+        let is_member = &self.seat.meter.is_member;
+        let taken = self.source.take(limit, wait_ms, |record| {
+            is_member.store(true, Relaxed);
+            each(record)
+        });
         self.is_commit_due = taken > 0;
         taken
     }

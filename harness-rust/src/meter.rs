@@ -1,7 +1,7 @@
 //! One instance's figures: its own thread writes them, and the reporter reads them.
 
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicI64, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 use std::sync::{Mutex, OnceLock};
 
 use hdrhistogram::Histogram;
@@ -110,6 +110,9 @@ pub struct Meter {
     pub settled_ns: OnceLock<i64>,
     /// The partitions that its group has given it.
     pub assigned: AtomicU64,
+    pub evictions: Counter,
+    /// A poll has given records since its last eviction.
+    pub is_member: AtomicBool,
     pub window_count: Counter,
     pub sequence_sum: Counter,
     pub ack: Latency,
@@ -129,6 +132,11 @@ impl Meter {
     pub fn count_failure(&self, why: impl ToString) {
         self.first_error.get_or_init(|| why.to_string());
         self.failed.add(1);
+    }
+
+    /// The library can tell of one eviction in several ways.
+    pub fn count_eviction(&self) {
+        self.evictions.add(self.is_member.swap(false, Release).into());
     }
 
     pub fn outstanding(&self) -> u64 {

@@ -116,6 +116,7 @@ fn counts(worker: &Worker, kind: &str) -> Value {
         counts["received"] = json!(received);
         counts["assigned"] = json!(assigned);
         counts["polls"] = json!(polls);
+        counts["evictions"] = json!(total(worker, |meter| &meter.evictions));
     } else {
         counts["attempted"] = json!(attempted);
         counts["acknowledged"] = json!(acknowledged);

@@ -232,11 +232,14 @@ pub fn list_of(places: &[Place]) -> TopicPartitionList {
     list
 }
 
-/// The library mends a lost connection by itself. Any other error would leave a hole in the count,
-/// which only an audit can tell.
+/// The library mends a lost connection or membership by itself. Any other error would leave a hole
+/// in the count, which only an audit can tell.
 fn tolerate(seat: Seat, code: RDKafkaErrorCode) {
     use RDKafkaErrorCode::*;
-    if seat.worker.job.audit && code != Fatal {
+    if client::tells_of_eviction(code) {
+        seat.meter.count_eviction();
+        eprintln!("{code}");
+    } else if seat.worker.job.audit && code != Fatal {
         eprintln!("{code}");
     } else if !matches!(
         code,

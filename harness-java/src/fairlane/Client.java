@@ -42,6 +42,11 @@ interface Client {
             throw new HarnessException("only an instance with a group can join");
         }
 
+        /** How often its group has put it out. Any thread may ask. */
+        default int evictions() {
+            return 0;
+        }
+
         /** The partitions that its group has given it, or null outside a group. */
         default Set<TopicPartition> owned() {
             return null;

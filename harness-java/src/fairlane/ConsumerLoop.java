@@ -94,6 +94,10 @@ final class ConsumerLoop implements Role.Loop {
         return assigned;
     }
 
+    int evictions() {
+        return client == null ? 0 : client.evictions();
+    }
+
     void order(Runnable work) {
         orders.add(work);
     }

@@ -59,13 +59,16 @@ final class Consumers implements Role {
         long bytes = 0;
         long assigned = 0;
         long polls = 0;
+        long evictions = 0;
         for (ConsumerLoop loop : loops) {
             received += loop.received();
             bytes += loop.bytes();
             assigned += loop.assigned();
             polls += loop.polls();
+            evictions += loop.evictions();
         }
-        return Map.of("received", received, "bytes", bytes, "assigned", assigned, "polls", polls);
+        return Map.of(
+                "received", received, "bytes", bytes, "assigned", assigned, "polls", polls, "evictions", evictions);
     }
 
     private void follow(Message offsets) {

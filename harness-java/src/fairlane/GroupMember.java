@@ -2,13 +2,16 @@ package fairlane;
 
 import java.util.Map;
 import java.util.Set;
+import org.apache.kafka.clients.consumer.CommitFailedException;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.RebalanceInProgressException;
 
 /** A consumer whose group gives it its partitions. It keeps them, and pauses where another would release. */
 final class GroupMember extends KafkaClients.Consumer {
     private final Job.Instance instance;
     private final Commits commits;
+    private final Evictions evictions = new Evictions();
     private boolean uncommitted;
 
     GroupMember(Settings settings, Job.Instance instance, Job.Commit commit) throws InterruptedException {
@@ -19,7 +22,12 @@ final class GroupMember extends KafkaClients.Consumer {
 
     @Override
     public void join() {
-        consumer.subscribe(instance.topics());
+        consumer.subscribe(instance.topics(), evictions);
+    }
+
+    @Override
+    public int evictions() {
+        return evictions.count();
     }
 
     @Override
@@ -41,11 +49,22 @@ final class GroupMember extends KafkaClients.Consumer {
     @Override
     public ConsumerRecords<byte[], byte[]> take(long waitNs) {
         if (uncommitted) {
-            uncommitted = false; // after a commit that fails, only a poll joins the group again
-            commits.commit();
+            uncommitted = false;
+            commit();
         }
         ConsumerRecords<byte[], byte[]> records = super.take(waitNs);
         uncommitted = !records.isEmpty();
         return records;
+    }
+
+    /** After a refusal, the next poll joins the group again. */
+    private void commit() {
+        try {
+            commits.commit();
+        } catch (CommitFailedException notAMember) {
+            evictions.note();
+        } catch (RebalanceInProgressException refusal) {
+            System.err.println("cannot commit: " + refusal);
+        }
     }
 }

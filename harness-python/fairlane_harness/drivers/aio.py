@@ -9,7 +9,7 @@ from typing import Any
 
 import aiokafka
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError
 
 from fairlane_harness.drivers.arguments import arguments_of, plain_settings
 from fairlane_harness.drivers.base import (
@@ -125,6 +125,7 @@ class _Producer(ProducerClient):
 
 class _Consumer(SeekingConsumer):
     errors = (KafkaError,)
+    _refusals = (CommitFailedError, IllegalStateError)
 
     def __init__(self, job: Job, instance: Instance) -> None:
         handle, self._settings = _start(AIOKafkaConsumer, job, instance)
@@ -166,6 +167,9 @@ class _Consumer(SeekingConsumer):
 
     def _commit_async(self, on_answer: Callable[..., None]) -> None:
         asyncio.create_task(self._handle.commit()).add_done_callback(on_answer)
+
+    def _member_id(self) -> str:
+        return str(self._handle._coordinator.member_id)
 
     def _position_in(self, partition: Any) -> int:
         return int(wait(self._handle.position(partition)))

@@ -60,6 +60,7 @@ class ConsumerClient(Client, Protocol):
     headers_of: Callable[[Record], Sequence[tuple[str, bytes | None]] | None]
 
     errors: tuple[type[Exception], ...] = ()  # the library's own, which `take` can raise
+    evictions: int = 0  # how often its group has put it out
 
     # An iterator cannot tell what is ready, so the loop says how many records one `take` may wait for.
     iterated_at_once: int = 1

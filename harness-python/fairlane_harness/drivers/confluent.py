@@ -22,6 +22,11 @@ _METADATA_RETRY_S = 0.05
 _MILLISECOND_NS = 1_000_000
 _NAP_NS = 250_000  # how long a report can lie unserved during a wait too short for poll
 _SEEK_TIMEOUT_S = 10
+# Of a commit, while the group rebalances or after it has put the member out.
+_REFUSALS = (
+    *(KafkaError.REBALANCE_IN_PROGRESS, KafkaError.ILLEGAL_GENERATION),
+    *(KafkaError.UNKNOWN_MEMBER_ID, KafkaError._ASSIGNMENT_LOST),
+)
 _TOTALS = ("tx", "tx_bytes", "rx", "rx_bytes", "txmsgs", "txmsg_bytes", "rxmsgs", "rxmsg_bytes")
 
 
@@ -148,7 +153,7 @@ class _Consumer(_Client, ConsumerClient):
         """librdkafka retries what it can by itself, so without a fault an error that gets here is final."""
         error = record.error()
         if error is not None and error.code() != KafkaError._PARTITION_EOF:
-            if not self._is_audited or error.fatal():
+            if error.fatal() or not (self._is_audited or error.code() == KafkaError._MAX_POLL_EXCEEDED):
                 raise HarnessError(f"cannot consume: {error.str()}")
             print(error.str(), file=sys.stderr)
         return error is None
@@ -168,7 +173,7 @@ class _Member(_Consumer):
         super().__init__(job, instance, **({"on_commit": self._note_answer} if job.commit == "async" else {}))
 
     def join(self) -> None:
-        self._handle.subscribe(self._topics)
+        self._handle.subscribe(self._topics, on_lost=self._note_eviction)
 
     def owned(self) -> list[Partition]:
         return [(each.topic, each.partition) for each in self._handle.assignment()]
@@ -215,14 +220,21 @@ class _Member(_Consumer):
         """It names the offsets: a stored one below the last commit is left out, as in any second pass."""
         is_async = self._commit == "async" and self._unanswered < MOST_UNANSWERED
         self._unanswered += is_async
-        if self._is_audited:  # its partitions can change, and it never goes back
-            self._handle.commit(asynchronous=is_async)
-            return
         try:
-            self._handle.commit(offsets=self._handle.position(self._assigned), asynchronous=is_async)
+            if self._is_audited or self.evictions:  # its partitions can change
+                self._handle.commit(asynchronous=is_async)
+            else:
+                self._handle.commit(offsets=self._handle.position(self._assigned), asynchronous=is_async)
         except KafkaException as error:
-            if error.args[0].code() != KafkaError._NO_OFFSET:
-                raise HarnessError(f"cannot commit: {error.args[0].str()}") from error
+            cause = error.args[0]
+            if self._is_audited or cause.code() in _REFUSALS:
+                print(f"cannot commit: {cause.str()}", file=sys.stderr)
+            elif cause.code() != KafkaError._NO_OFFSET:
+                raise HarnessError(f"cannot commit: {cause.str()}") from error
+
+    def _note_eviction(self, _handle: object, _partitions: object) -> None:
+        self.evictions += 1
+        print("put out of its group", file=sys.stderr)
 
     def _note_answer(self, _error: object, _offsets: object) -> None:
         self._unanswered -= 1

@@ -13,7 +13,7 @@ from typing import Any
 import kafka
 import kafka.partitioner
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.errors import KafkaError
+from kafka.errors import CommitFailedError, KafkaError, RebalanceInProgressError
 from kafka.record import util
 
 from fairlane_harness.drivers.arguments import arguments_of, plain_settings
@@ -147,6 +147,7 @@ class _Producer(ProducerClient):
 
 class _Consumer(SeekingConsumer):
     errors = (KafkaError,)
+    _refusals = (CommitFailedError, RebalanceInProgressError)
 
     def __init__(self, job: Job, instance: Instance) -> None:
         handle = KafkaConsumer(**_arguments(job, instance, KafkaConsumer.DEFAULT_CONFIG))
@@ -190,6 +191,9 @@ class _Consumer(SeekingConsumer):
 
     def _commit_async(self, on_answer: Callable[..., None]) -> None:
         self._handle.commit_async(callback=on_answer)
+
+    def _member_id(self) -> str:
+        return str(self._handle._coordinator._generation.member_id)
 
     def _position_in(self, partition: Any) -> int:
         return int(self._handle.position(partition))

@@ -1,5 +1,6 @@
 """What the consumers of kafka-python and aiokafka share: both follow the Java client's interface."""
 
+import sys
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
@@ -12,6 +13,7 @@ from fairlane_harness.job import Instance, Job, Partition
 
 class SeekingConsumer(ConsumerClient):
     _most_unanswered = MOST_UNANSWERED
+    _refusals: tuple[type[Exception], ...]  # of a commit, in a rebalance or after an eviction
 
     def __init__(self, handle: Any, name_of: Callable[[str, int], Any], job: Job, instance: Instance) -> None:
         self.key_of, self.value_of, self.headers_of = map(attrgetter, ("key", "value", "headers"))
@@ -22,6 +24,7 @@ class SeekingConsumer(ConsumerClient):
         self._iterates = job.iterates
         self._uncommitted = False
         self._unanswered = 0
+        self._reading_as: str | None = None  # the member id under which it last got records
 
     @abstractmethod
     def _poll(self, timeout_ms: float) -> Mapping[Any, Sequence[Record]]: ...
@@ -37,6 +40,9 @@ class SeekingConsumer(ConsumerClient):
 
     @abstractmethod
     def _position_in(self, partition: Any) -> int: ...
+
+    @abstractmethod
+    def _member_id(self) -> str: ...
 
     def partition_of(self, record: Record) -> Partition:
         return record.topic, record.partition
@@ -67,6 +73,8 @@ class SeekingConsumer(ConsumerClient):
         else:
             records = list(chain.from_iterable(self._poll(wait_ns / 1e6).values()))
         self._uncommitted = bool(records) and self._commit != "none"
+        if self._instance.group:
+            self._watch_membership(has_records=bool(records))
         return records
 
     def position(self) -> int | None:
@@ -76,8 +84,20 @@ class SeekingConsumer(ConsumerClient):
         if self._commit == "async" and self._unanswered < self._most_unanswered:
             self._unanswered += 1
             self._commit_async(self._note_answer)
-        else:
+            return
+        try:
             self._commit_sync()
+        except self._refusals as error:
+            print(f"cannot commit: {error!r}", file=sys.stderr)
+
+    def _watch_membership(self, *, has_records: bool) -> None:
+        """Not every version has a callback for lost partitions, but a member that is put out loses its id."""
+        member_id = self._member_id()
+        if self._reading_as and self._reading_as != member_id:
+            self.evictions, self._reading_as = self.evictions + 1, None
+            print("put out of its group", file=sys.stderr)
+        if has_records:
+            self._reading_as = member_id
 
     def _note_answer(self, *_answer: object) -> None:
         self._unanswered -= 1

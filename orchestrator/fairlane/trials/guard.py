@@ -10,10 +10,11 @@ from fairlane.clients import Connection
 from fairlane.clients.refusals import holds_secret, is_address
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.model.cpus import format_cpus
+from fairlane.model.numbers import format_times
 from fairlane.model.study import ROLES_OF_KIND
 from fairlane.model.trial import WorkerRecord
 from fairlane.trials.context import TrialContext
-from fairlane.trials.errors import DisturbedError, TrialError
+from fairlane.trials.errors import DisturbedError, InvalidError, TrialError
 from fairlane.trials.measure.usage import is_broker
 from fairlane.trials.outcome import Evidence, Outcome, Results
 from fairlane.trials.workers.group import WorkerGroup
@@ -61,6 +62,8 @@ class Guard:
         except BrokerLostError as loss:
             error = loss
         if isinstance(error, TrialError) and not isinstance(error, DisturbedError):
+            if self.group.evictions and not self._context.workload.faults:
+                return Outcome("failed", _after_evictions(self.group.evictions, error), "client")
             return Outcome(error.status, str(error), "client")
         return Outcome.disturbed_by_host(str(error), lost_broker=isinstance(error, BrokerLostError))
 
@@ -84,6 +87,14 @@ def run_guarded(context: TrialContext, work: Callable[[WorkerGroup], Results | N
         guard.close()
     assert guard.outcome
     return guard.outcome
+
+
+def _after_evictions(count: int, error: TrialError) -> str:
+    """An eviction upsets every count, so a check that fails after one proves no loss."""
+    cause = f"the consumer was put out of its group {format_times(count)}"
+    if isinstance(error, InvalidError):
+        return f"{cause}, and read records again. Lower max.poll.records, or raise max.poll.interval.ms"
+    return f"{cause}, and {error}"
 
 
 def _evidence(group: WorkerGroup) -> Evidence:

@@ -1,10 +1,11 @@
 """Owns order and time: which client works when, for how long, and which of its turns count."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import inf
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from fairlane.model.clock import ns
 from fairlane.model.study import MOST_TURNS, TURN_S
@@ -14,7 +15,7 @@ _LEAST_TURN_S = 0.2
 _FIRST_LOOK_S = 0.5
 _LOOK_S = 0.05
 _LONGEST_SETTLING_S = 3.0
-_MOST_REPEATS = 10  # in a block, of turns that a waiting client disturbed
+_MOST_SPOILT_S = 3.0  # of the others' turns by one waiting client, each counted as a second at least
 
 
 class Clock(Protocol):
@@ -51,16 +52,21 @@ class Client(Protocol):
 
     def measure(self, seconds: float) -> None: ...
 
-    def pause(self) -> None: ...
+    def pause(self) -> bool:
+        """False if it is too far behind to come to rest."""
 
     def discard_if_cold(self) -> bool:
         """These three decide on the turn that was just measured."""
 
-    def discard(self) -> None: ...
+    def discard(self) -> bool:
+        """False if the turn has to stand."""
 
     def keep(self, waiting_cores: float) -> None: ...
 
     def finish(self) -> None: ...
+
+    def note_restless(self, cores: float) -> None:
+        """It used so much while idle, and takes no more turns."""
 
     def cpu_ns(self) -> int | None:
         """The mean of its workers. None if one has ended."""
@@ -72,18 +78,28 @@ class Client(Protocol):
         """While it waits, so that no worker blocks on a full pipe."""
 
 
+class _Waiting(NamedTuple):
+    """What the waiting clients did during a turn."""
+
+    cores: float  # of the busiest
+    has_spoilt: bool
+
+
 class Scheduler:
     def __init__(self, clients: Sequence[Client], clock: Clock = time) -> None:
         self._clients = clients
         self._clock = clock
         self._waiting: list[Client] = []
-        self._repeats_left = _MOST_REPEATS
+        self._spoilt_s: defaultdict[Client, float] = defaultdict(float)  # by the client that waited
 
     def run(self) -> None:
         """Returns when every trial is over, or when one has voided the block."""
         for client in self._clients:
             self._work(client, self._admit)
         while behind := [client for client in self._waiting if client.left_s]:
+            if restless := next(filter(self._is_restless, self._waiting), None):
+                self._work(restless, self._complete)
+                continue
             client, seconds = self._next_turn(behind)
             self._work(client, partial(self._take_turn, seconds=seconds))
         for client in list(self._waiting):
@@ -108,15 +124,23 @@ class Scheduler:
         client.start()
         client.warm()
         is_last = client is self._clients[-1]
-        if (self._waiting or not is_last) and (is_last or client.leaves_enough_memory()):
-            client.pause()
-            if self._falls_quiet(client, _FIRST_LOOK_S):
+        could_wait = (self._waiting or not is_last) and (is_last or client.leaves_enough_memory())
+        if could_wait and client.pause():
+            if (cores := self._idle_cores(client, _FIRST_LOOK_S)) <= QUIET_CORES:
                 self._waiting.append(client)
                 return
+            client.note_restless(cores)
+        self._complete(client)
+
+    def _complete(self, client: Client) -> None:
         while client.left_s:
-            if not self._judge(client, self._measure(client, client.left_s)):
+            waiting = self._measure(client, client.left_s)
+            if not self._judge(client, waiting):
                 client.warm()
         client.finish()
+
+    def _is_restless(self, client: Client) -> bool:
+        return self._spoilt_s[client] >= _MOST_SPOILT_S
 
     def _next_turn(self, behind: Sequence[Client]) -> tuple[Client, float]:
         """Next is the turn whose middle comes first, so that no client is earlier than another on average."""
@@ -137,37 +161,46 @@ class Scheduler:
         return min(client.left_s, max(seconds, client.shortest_turn_s, _LEAST_TURN_S))
 
     def _take_turn(self, client: Client, seconds: float) -> None:
-        waiting_cores = self._measure(client, seconds)
-        client.pause()
-        self._falls_quiet(client, _LOOK_S)  # or else the next turn shows it
-        self._judge(client, waiting_cores)
+        waiting = self._measure(client, seconds)
+        if client.pause():
+            self._idle_cores(client, _LOOK_S)  # or else the next turn shows it
+            self._judge(client, waiting)
+        else:  # it would go on working through the others' turns
+            client.keep(waiting.cores)
+            client.finish()
 
-    def _measure(self, client: Client, seconds: float) -> float:
-        """Gives the cores that the busiest waiting client used meanwhile."""
+    def _measure(self, client: Client, seconds: float) -> _Waiting:
+        """A waiting client that goes on spoiling turns loses its own, so that the others keep theirs."""
         others = self._others(client)
         used = self._cores_during(others, partial(client.measure, seconds))
+        has_spoilt = False
         for other, cores in zip(others, used, strict=True):
             if cores == inf:
                 self._work(other, lambda _: None)  # it finds out why its worker ended
-        return max(used, default=0.0)
+                has_spoilt = True
+            elif cores > QUIET_CORES and not self._is_restless(other):
+                self._spoilt_s[other] += max(1.0, seconds)
+                has_spoilt = True
+                if self._is_restless(other):
+                    other.note_restless(cores)
+        # Of two restless clients, one has to be measured while the other waits.
+        can_repeat = inf in used or not self._is_restless(client)
+        return _Waiting(max((cores for cores in used if cores < inf), default=0.0), has_spoilt and can_repeat)
 
-    def _judge(self, client: Client, waiting_cores: float) -> bool:
+    def _judge(self, client: Client, waiting: _Waiting) -> bool:
         """False if the turn is discarded. Its own figures never decide that."""
-        if waiting_cores == inf or (waiting_cores > QUIET_CORES and self._repeats_left):
-            self._repeats_left = max(0, self._repeats_left - 1)
-            client.discard()
+        if client.discard() if waiting.has_spoilt else client.discard_if_cold():
             return False
-        if client.discard_if_cold():
-            return False
-        client.keep(waiting_cores)
+        client.keep(waiting.cores)
         return True
 
-    def _falls_quiet(self, client: Client, look_s: float) -> bool:
+    def _idle_cores(self, client: Client, look_s: float) -> float:
+        """Waits for it to fall quiet, and gives what it used last."""
         deadline_ns = self._clock.monotonic_ns() + ns(_LONGEST_SETTLING_S)
-        while self._clock.monotonic_ns() < deadline_ns:
-            if self._cores_during([client], partial(self._clock.sleep, look_s))[0] <= QUIET_CORES:
-                return True
-        return False
+        while True:
+            (cores,) = self._cores_during([client], partial(self._clock.sleep, look_s))
+            if cores <= QUIET_CORES or self._clock.monotonic_ns() >= deadline_ns:
+                return cores
 
     def _cores_during(self, clients: Sequence[Client], action: Callable[[], None]) -> list[float]:
         """Infinite for a client whose worker has ended: that takes CPU time which nobody can see."""

@@ -28,6 +28,11 @@ class Audit:
         self._acknowledged = np.zeros(records, np.bool_)
         self._highest: dict[Hashable, Numbers] = {}  # by partition, each instance's highest sequence number
         self._reordered = 0
+        # Of each record's first copy: its partition, and a number that grows along that partition.
+        self._partition = np.zeros(records, np.uint16)
+        self._position = np.zeros(records, np.uint32)
+        self._partitions: dict[Hashable, int] = {}
+        self._next_position = 0
         self.arrived_s = np.full(records, np.inf, np.float32)  # of each record's first delivery
 
     def acknowledge(self, ranges: Numbers) -> None:
@@ -48,6 +53,9 @@ class Audit:
         firsts = np.sort(np.unique(places, return_index=True)[1])
         firsts = firsts[self._stored[places[firsts]] == 0]
         _count(self._stored, places)
+        self._partition[places[firsts]] = self._partitions.setdefault(partition, len(self._partitions))
+        self._position[places[firsts]] = self._next_position + np.arange(len(firsts))
+        self._next_position += len(firsts)
         firsts = firsts[np.argsort(instances[firsts], kind="stable")]
         instances, sequences = instances[firsts], sequences[firsts]
         highest = self._highest.setdefault(partition, np.full(self._instances, -1))
@@ -59,17 +67,28 @@ class Audit:
     def lost(self) -> int:
         return int((self._acknowledged & (self._stored == 0)).sum())
 
-    def skipped(self) -> int:
+    def undelivered(self) -> int:
         return int(((self._stored > 0) & (self._delivered == 0)).sum())
 
-    def counts(self) -> dict[str, int]:
+    def unread(self) -> int:
+        """Those of the undelivered that lie beyond the last delivered record of their partition."""
+        is_stored, is_delivered = self._stored > 0, self._delivered > 0
+        read, waiting = is_stored & is_delivered, is_stored & ~is_delivered
+        reached = np.zeros(len(self._partitions), np.uint32)
+        np.maximum.at(reached, self._partition[read], self._position[read] + 1)
+        return int((self._position[waiting] >= reached[self._partition[waiting]]).sum())
+
+    def counts(self, *, is_behind: bool = False) -> dict[str, int]:
+        """A consumer that `is_behind` was still reading, so it has skipped only what it has passed."""
+        unread = self.unread() if is_behind else 0
         stored, delivered = self._stored, self._delivered
         is_stored = stored > 0
         return {
             "lost": self.lost(),
             "duplicated": int(stored.sum(dtype=np.int64) - is_stored.sum()),
             "reordered": self._reordered,
-            "skipped_records": self.skipped(),
+            "skipped_records": self.undelivered() - unread,
+            "unread_records": unread,
             # Each copy in the topic is owed one delivery.
             "redelivered": int((np.maximum(delivered, stored) - stored).sum(dtype=np.int64, where=is_stored)),
         }

@@ -7,6 +7,7 @@ from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.outage import Outage, busiest_leader, is_whole
 from fairlane.model.clock import SECOND, ns, seconds_since
 from fairlane.model.faults import LONGEST_OUTAGE_S, Fault, FaultEvent
+from fairlane.model.samples import ProcessSample
 from fairlane.protocol.messages import Join, Stop
 from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
@@ -24,6 +25,7 @@ class FaultScript:
         """A spare is a consumer that is connected, and has not joined."""
         self.members = list(members)
         self.events: list[FaultEvent] = []
+        self.last_samples: dict[str, ProcessSample] = {}  # of the members that were killed
         self._group, self._cluster, self._spares = group, group.context.cluster, list(spares)
         self._outage: Outage | None = None
         self._start_ns = 0
@@ -104,6 +106,7 @@ class FaultScript:
 
         A signal alone would lose that report, and those records would pass for skipped.
         """
+        self.last_samples[member.label] = member.sample(quick=True)
         member.send(Stop(deadline_ns=time.monotonic_ns() + ns(1)))
         deadline_s = self._now_s() + _DYING_S
         while not member.done:

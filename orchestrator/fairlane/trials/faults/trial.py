@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
 from math import ceil
 
 from fairlane.kafka.errors import BrokerLostError
@@ -13,6 +15,7 @@ from fairlane.model.trial import PERCENTILES, Series
 from fairlane.protocol.histograms import percentiles_ms
 from fairlane.protocol.messages import Follow, Histogram, Join, Measure, Produce
 from fairlane.results.writing import write_whole
+from fairlane.trials.bounds import LONGEST_CATCH_UP_S, link_s
 from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import InvalidError, TrialError
 from fairlane.trials.faults.arrivals import Arrivals
@@ -22,6 +25,8 @@ from fairlane.trials.faults.script import FaultScript
 from fairlane.trials.guard import run_guarded
 from fairlane.trials.kinds.flow import NOTICE_S
 from fairlane.trials.measure.figures import latencies_of
+from fairlane.trials.measure.flags import of_evictions, of_host
+from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.measure.warmup import WarmupGauge
 from fairlane.trials.outcome import Outcome, Results
 from fairlane.trials.verify import checks
@@ -30,7 +35,7 @@ from fairlane.trials.workers.group import WorkerGroup
 
 _ASK_EVERY_S = 0.25
 _BEHIND_S = 1.0  # of records
-_LONGEST_CATCH_UP_S = 60.0
+_STORM = 3  # evictions a member, after which a group is not expected to settle
 _DRAIN_S = 30.0  # a send that is not reported by then has an unknown outcome
 _DELIVERY_PATIENCE_S = 15.0
 _LAST_RECORDS_S = 0.5  # the producer may not have got to these before it was stopped
@@ -44,6 +49,7 @@ class FaultTrial:
     def __init__(self, group: WorkerGroup, calm_s: float = CALM_S) -> None:
         self._group, self._context, self._workload = group, group.context, group.context.workload
         self._calm_s, self._rate = calm_s, self._workload.rate or 1
+        self._of_link = group.shape_link()
         joined = self._workload.consumers
         spares = sum(fault.do == "add-consumer" for fault in self._workload.faults)
         members: list[Role] = ["consume"] * (joined + spares)
@@ -55,7 +61,8 @@ class FaultTrial:
         # One pace for the whole trial, so that a record's number tells when it was due.
         self._origin_ns = time.monotonic_ns()
         self._producer.send(Produce(at_ns=self._origin_ns, rate=self._rate))
-        self._warm()
+        before = self._warm()
+        self._group.phase = "under its faults"
         self._start_ns = time.monotonic_ns() + ns(NOTICE_S)
         end_ns = self._start_ns + ns(self._workload.duration_s)
         for worker in self._group.workers:
@@ -66,13 +73,13 @@ class FaultTrial:
             self._group.close()
             self._script.repair()
             raise
-        self._await_groups()
-        self._poll_for(lambda: not self._is_behind(), _LONGEST_CATCH_UP_S)
+        self._await_recovery()
         self._group.wait_until(max(end_ns, time.monotonic_ns() + ns(self._calm_s)) + ns(_LAST_RECORDS_S))
-        self._group.snapshot()
+        usage, after = self._group.new_usage(), self._group.snapshot()
+        usage.add(before, replace(after, processes=self._script.last_samples | dict(after.processes)))
         load_s = seconds_since(self._origin_ns) - _LAST_RECORDS_S
         try:
-            return self._results(self._audit(), load_s)
+            return self._results(self._audit(), usage, load_s)
         except UnsentRecordError:
             raise InvalidError("a stamp, or a range in `audit`, names a record that was never due") from None
 
@@ -89,7 +96,8 @@ class FaultTrial:
         if not self._await_groups():
             raise self._consumers[0].fault(f"did not settle in its groups within {LONGEST_OUTAGE_S:.0f} s")
 
-    def _warm(self) -> None:
+    def _warm(self) -> Snapshot:
+        self._group.phase = "warming up"
         producer = self._producer
         with WarmupGauge(self._group) as gauge:
 
@@ -103,7 +111,18 @@ class FaultTrial:
                 raise TrialError("no record got through in the warm-up")
         if producer.counts.failed:  # with no fault yet, that is no finding
             checks.check_sends(self._group.stop(producer, drain_s=1))
-        self._group.snapshot()
+        return self._group.snapshot()
+
+    def _await_recovery(self) -> None:
+        group = self._group
+        group.phase = "waiting for the consumers to recover"
+        most_evictions = (group.evictions or 0) + _STORM * len(self._script.members)
+
+        def is_storm() -> bool:
+            return (group.evictions or 0) >= most_evictions
+
+        self._await_groups(unless=is_storm)
+        self._poll_for(lambda: is_storm() or not self._is_behind(), LONGEST_CATCH_UP_S)
 
     def _poll_for(self, condition: Callable[[], bool], timeout_s: float) -> bool:
         """For a condition that costs something to ask."""
@@ -114,13 +133,13 @@ class FaultTrial:
             self._group.wait_until(time.monotonic_ns() + ns(_ASK_EVERY_S))
         return True
 
-    def _await_groups(self) -> bool:
+    def _await_groups(self, unless: Callable[[], bool] = lambda: False) -> bool:
         if not (groups := list(self._context.groups)):
             return True
         admin, members = self._context.cluster.admin, len(self._script.members)
         self._group.wait_until(time.monotonic_ns() + ns(2 * _ASK_EVERY_S))  # for a new member to be seen
         return self._poll_for(
-            lambda: admin.are_stable(groups, members, self._workload.partitions), LONGEST_OUTAGE_S
+            lambda: unless() or admin.are_stable(groups, members, self._workload.partitions), LONGEST_OUTAGE_S
         )
 
     def _is_behind(self) -> bool:
@@ -130,6 +149,7 @@ class FaultTrial:
         )
 
     def _audit(self) -> Evidence:
+        self._group.phase = "auditing"
         # A producer that makes no progress is given its time, since that is a finding too.
         done = self._group.stop(self._producer, _DRAIN_S, patience_s=_DRAIN_S + 10)
         self._producer.handle.kill()  # or it could still send what the audit takes for unknown
@@ -139,7 +159,7 @@ class FaultTrial:
         evidence = Evidence(self._group, self._origin_ns, due)
         evidence.take_reports()
         ends = evidence.read_topics()
-        self._await_deliveries(evidence)
+        self._is_still_reading = self._await_deliveries(evidence)
         for consumer in self._consumers:
             check_reported(consumer, "received", (consumer.done or self._group.stop(consumer, 1)).received)
         evidence.take_reports()
@@ -148,21 +168,23 @@ class FaultTrial:
             self._group.verified.append("read-back")
         return evidence
 
-    def _await_deliveries(self, evidence: Evidence) -> None:
-        """For as long as the consumers go on, so that only a record which they passed counts as skipped."""
+    def _await_deliveries(self, evidence: Evidence) -> bool:
+        """True if the consumers were still reading when the wait ended, so that they are only behind."""
 
         def received() -> int:
             return sum(each.messages for each in self._consumers)
 
-        def has_everything() -> bool:
+        @lru_cache(maxsize=1)
+        def undelivered(_received: int) -> int:
             evidence.take_reports()
-            return not evidence.audit.skipped()
+            return evidence.audit.undelivered()
 
-        before = -1
-        while before < (before := received()) and not self._poll_for(has_everything, _DELIVERY_PATIENCE_S):
-            pass
+        patience_s = _DELIVERY_PATIENCE_S + link_s(self._workload, undelivered(received()))
+        ending = self._group.await_backlog("consumer", lambda: undelivered(received()), patience_s)
+        # A member that is put out of its group again and again reads on, and gets no further.
+        return ending == "behind" or (ending == "stalled" and bool(self._group.evictions))
 
-    def _results(self, evidence: Evidence, load_s: float) -> Results:
+    def _results(self, evidence: Evidence, usage: Usage, load_s: float) -> Results:
         done, events, window_s = self._producer.done, self._script.events, self._workload.duration_s
         assert done
         start_s = (self._start_ns - self._origin_ns) / SECOND
@@ -176,11 +198,14 @@ class FaultTrial:
             "messages": messages,
             "msgs_per_s": messages / window_s,
             **latencies_of(histograms),
-            **evidence.audit.counts(),
+            **evidence.audit.counts(is_behind=self._is_still_reading),
+            **self._of_link,
             "failed_sends": failed,
             "unknown_sends": max(0, done.attempted - done.acknowledged - failed),
             "stall_ms": 1000 * arrivals.stall_s(start_s),
         }
+        if self._group.evictions is not None:
+            figures["evictions"] = self._group.evictions
         unavailable = {"recovery_ms": "records were still late or missing when the load ended"}
         if (recovery_s := arrivals.recovery_s([start_s + event.at_s for event in events])) is not None:
             figures["recovery_ms"], unavailable = 1000 * recovery_s, {}
@@ -189,7 +214,8 @@ class FaultTrial:
         return Results(
             figures=figures,
             unavailable=unavailable,
-            flags=self._flags(arrivals, start_s + events[0].at_s),
+            flags=self._flags(figures, usage) | self._flags_of_start(arrivals, start_s + events[0].at_s),
+            cpu_sets=usage.cpu_sets(),
             percentiles_ms={name: values for name, values in found.items() if values},
             faults=tuple(events),
             send_errors=errors,
@@ -204,7 +230,13 @@ class FaultTrial:
             found.pop("ack", None)
         return found
 
-    def _flags(self, arrivals: Arrivals, first_fault_s: float) -> dict[str, str]:
+    def _flags(self, figures: dict[str, float], usage: Usage) -> dict[str, str]:
+        flags = dict(reversed([*of_host(usage), *of_evictions(figures)]))  # each with its first cause
+        if unread := figures["unread_records"]:
+            flags["rate-not-reached"] = f"the consumer was still {unread:,} records behind at the end"
+        return flags
+
+    def _flags_of_start(self, arrivals: Arrivals, first_fault_s: float) -> dict[str, str]:
         """A client that is behind before any fault would seem to recover slowly."""
         due_s = first_fault_s - 2 * _BEHIND_S - self._group.holdback_s
         early = arrivals.arrived_s[: max(0, round(due_s * self._rate))]

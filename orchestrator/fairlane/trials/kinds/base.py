@@ -30,12 +30,15 @@ class Kind(ABC):
     def measure(self, seconds: float, left_s: float) -> Turn:
         """For about `seconds`, and never beyond `left_s`. After a pause it leaves out the ramp."""
 
-    def pause(self) -> None:
-        """The workers end their work, and stay connected. Only a kind that takes turns is asked."""
+    def pause(self) -> bool:
+        """The workers end their work, and stay connected. Only a kind that takes turns is asked.
+
+        False if they are too far behind to wait for.
+        """
         raise NotImplementedError
 
-    def discard_turn(self) -> None:
-        """Nothing of the latest turn may reach the measurement. Only asked if `can_discard`."""
+    def discard_turn(self) -> bool:
+        """Keeps the latest turn out of the measurement, or gives False. Only asked if `can_discard`."""
         raise NotImplementedError
 
     @abstractmethod

@@ -26,7 +26,11 @@ class Burst(Kind):
         self.can_discard = self._flow.has_feature("turns") and self._flow.has_feature("repeats")
 
     def warm(self, *, is_first: bool) -> None:
-        self._flow.warm_at(None, FIRST_STRETCH_S if is_first else LATER_STRETCH_S)
+        longest_s = FIRST_STRETCH_S if is_first else LATER_STRETCH_S
+        if self._flow.has_thin_link:
+            self._flow.warm_quickly(longest_s)
+        else:
+            self._flow.warm_at(None, longest_s)
 
     def measure(self, seconds: float, left_s: float) -> Turn:
         context, group, flow, producer = self._context, self._group, self._flow, self._flow.producer
@@ -53,9 +57,11 @@ class Burst(Kind):
         traffic.worked_ns = end_ns - start_ns
         return Turn([flow.span(start_ns, end_ns, self._count)], usage, traffic, is_last=True)
 
-    def discard_turn(self) -> None:
+    def discard_turn(self) -> bool:
+        self._flow.pause()
         self._flow.discard_window()
         self._flow.announce(0, 0)  # the burst's window had no end
+        return True
 
     def finish(self, turns: Sequence[Turn]) -> Measurement:
         if (sent := self._flow.finish().acknowledged - self._sent_before) != self._count:

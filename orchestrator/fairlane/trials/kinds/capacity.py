@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from fairlane.kafka.metrics import produce_figures
 from fairlane.model.clock import SECOND, ns
+from fairlane.model.numbers import format_figure
 from fairlane.model.trial import Step
 from fairlane.protocol.messages import Histogram, Measure, Produce
 from fairlane.trials.kinds.base import Kind
 from fairlane.trials.kinds.flow import NOTICE_S, Flow
 from fairlane.trials.kinds.search import Order, highest_held, lowest_failed, next_order, why_not_converged
-from fairlane.trials.kinds.steps import Evidence, judge
+from fairlane.trials.kinds.steps import Evidence, Setback, judge
 from fairlane.trials.measure.curve import Curve
 from fairlane.trials.measure.figures import latencies_of
 from fairlane.trials.measure.measurement import Measurement
@@ -32,6 +33,8 @@ class CapacitySearch(Kind):
     def start(self) -> None:
         self._flow = Flow(self._group)
         assert self._flow.consumer is not None
+        assert self._flow.follower is not None
+        self._follower = self._flow.follower
         self._producer, self._consumer = self._flow.producer, self._flow.consumer
         self._cold_at: dict[float, str | None] = {}
 
@@ -43,6 +46,8 @@ class CapacitySearch(Kind):
         self._group.wait_until(end_ns)
         flow.pause()
         self._unpaced_rate = Curve(flow.counted(self._producer)).rate(start_ns, end_ns) * SECOND
+        if work_s := self._workload.work.seconds:  # or halving would use up the steps before it got there
+            self._unpaced_rate = min(self._unpaced_rate, 2 * self._workload.readers / work_s)
         if self._unpaced_rate and self._workload.warmup.is_auto and self._context.has_jit:
             # Pacing is other code, which a JIT must not meet first in a step.
             flow.warm_at(self._unpaced_rate / 4, _PACED_WARMUP_S)
@@ -81,6 +86,7 @@ class CapacitySearch(Kind):
 
     def _step(self, order: Order) -> tuple[Step, Turn, dict[str, Histogram]]:
         flow, group, workload = self._flow, self._group, self._workload
+        group.phase = f"at step {len(group.steps) + 1} of its search, {format_figure(order.rate)} msg/s"
         traffic, usage = TrafficWatch(self._context, "produce"), group.new_usage()
         go_ns = time.monotonic_ns() + ns(NOTICE_S)
         start_ns = go_ns + ns(_SETTLE_S)
@@ -109,7 +115,7 @@ class CapacitySearch(Kind):
         usage.add(before, flow.edge(end_ns))
         halted_ns = flow.set_pace(0)
         traffic.end()
-        self._drain(halted_ns, is_tallied=order.is_hold)
+        setback = self._drain(halted_ns, is_tallied=order.is_hold)
 
         histograms = self._producer.gathered() | self._consumer.gathered()
         if flow.unacknowledged:
@@ -124,21 +130,29 @@ class CapacitySearch(Kind):
             cpu_sets=usage.cpu_sets(),
             traffic=traffic.figures(produce_figures),
             was_cut=was_cut,
+            setback=setback,
         )
         turn = Turn([flow.span(start_ns, end_ns)], usage, traffic, is_last=True)
         return judge(evidence, workload.search_limit), turn, histograms
 
-    def _drain(self, halted_ns: int, *, is_tallied: bool) -> None:
-        flow = self._flow
+    def _drain(self, halted_ns: int, *, is_tallied: bool) -> Setback | None:
+        """Gives why the consumer did not get all of the step's records, if it did not."""
+        flow, follower = self._flow, self._follower
         ends = flow.drain_producer(halted_ns)
-        if is_tallied:
-            flow.require_arrivals(ends)
-        elif flow.await_arrivals(ends):  # retention took the backlog
-            flow.move_consumer(ends)
+        has_arrived = (
+            flow.require_arrivals(ends) if is_tallied else follower.await_arrivals(ends) == "cleared"
+        )
+        setback: Setback | None = None
+        if not has_arrived:
+            setback = (
+                "eviction" if follower.was_evicted else "retention" if follower.was_outrun else "backlog"
+            )
+            follower.move_to(ends)
         drained_ns = time.monotonic_ns()
         self._group.wait(
             lambda: all(worker.histograms_at_ns > drained_ns for worker in self._group.workers), 2
         )
+        return setback
 
     def _lags(
         self, rate: float, go_ns: int, start_ns: int, end_ns: int

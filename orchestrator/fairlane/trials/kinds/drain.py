@@ -4,9 +4,11 @@ import time
 from collections.abc import Sequence
 
 from fairlane.model.clock import SECOND, ns
-from fairlane.model.numbers import format_figure
+from fairlane.model.numbers import format_figure, format_times
+from fairlane.model.study import MIB
 from fairlane.protocol.messages import Offsets
 from fairlane.study.limits import LONGEST_DRAIN_S
+from fairlane.trials.bounds import LONGEST_CATCH_UP_S, link_s, wire_size
 from fairlane.trials.kinds.base import Kind
 from fairlane.trials.kinds.flow import Flow
 from fairlane.trials.measure.curve import Curve
@@ -27,6 +29,8 @@ class CatchUp(Kind):
         self._backlog, self._rate = self._workload.drain.backlog, self._workload.drain.rate
         self._flow = flow = Flow(self._group)
         assert flow.consumer
+        assert flow.follower
+        self._follower = flow.follower
         self._producer, self._consumer = flow.producer, flow.consumer
         self.can_discard = True
 
@@ -40,7 +44,7 @@ class CatchUp(Kind):
         traffic.begin()
         before = group.snapshot()
         self._sent_before, self._received_before = self._producer.messages, self._consumer.messages
-        flow.rewind_consumer(behind)
+        self._follower.rewind_to(behind)
         # Its first record also ends the fetch that waits at the topic's end.
         start_ns = flow.set_pace(self._rate)
         self._has_caught_up = self._await_catching_up()
@@ -50,13 +54,14 @@ class CatchUp(Kind):
         group.await_ticks_after(end_ns)
         return Turn([flow.span(start_ns, end_ns)], usage, traffic, is_last=True)
 
-    def discard_turn(self) -> None:
-        self._flow.pause()
+    def discard_turn(self) -> bool:
+        """Another try would not put an eviction right."""
+        return not self._follower.was_evicted and self._flow.try_pause()
 
     def finish(self, turns: Sequence[Turn]) -> Measurement:
         flow, (span,) = self._flow, turns[-1].spans
-        if not self._has_caught_up:
-            flow.pause()
+        if not (self._has_caught_up or self._follower.was_evicted):
+            flow.try_pause()
         flow.finish()
         measurement = flow.measurement(turns, {})
         if reason := self._why_no_time(span):
@@ -77,11 +82,13 @@ class CatchUp(Kind):
 
     def _await_catching_up(self) -> bool:
         """Gives up once the lag shrinks too slowly to be gone in the longest time."""
-        patience_s, lag = _PATIENCE_S + self._group.holdback_s, float(self._backlog)
-        while not self._group.wait(lambda: self._lag() <= 0, patience_s):
+        workload, follower, lag = self._workload, self._follower, float(self._backlog)
+        fetched = min(lag, workload.topics * workload.partitions * MIB / wire_size(workload))  # at once
+        patience_s = _PATIENCE_S + self._group.holdback_s + min(link_s(workload, fetched), LONGEST_CATCH_UP_S)
+        while not self._group.wait(lambda: self._lag() <= 0 and not follower.was_evicted, patience_s):
             self._flow.fail_early()
             earlier, lag = lag, self._lag()
-            if earlier - lag < self._backlog * patience_s / LONGEST_DRAIN_S:
+            if follower.was_evicted or earlier - lag < self._backlog * patience_s / LONGEST_DRAIN_S:
                 return False
         return True
 
@@ -95,6 +102,8 @@ class CatchUp(Kind):
         return self._backlog + sent - received
 
     def _why_no_time(self, span: Span) -> str | None:
+        if evictions := self._consumer.evictions:
+            return f"it was put out of its group {format_times(evictions)}, and read records again"
         sent = Curve(self._flow.counted(self._producer)).between(span.start_ns, span.end_ns)
         on_the_way = 1 + self._rate * (2 * _TICK_S + self._group.linger_s + self._workload.round_trip_s)
         asked = format_figure(self._rate)

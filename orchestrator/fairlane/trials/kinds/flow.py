@@ -4,14 +4,17 @@ import time
 from collections.abc import Callable, Sequence
 from math import inf
 
+from fairlane.clients.java_terms import as_number
 from fairlane.clients.library import Feature
 from fairlane.kafka.admin import skew_of, total_of
 from fairlane.kafka.metrics import load_figures, produce_figures
 from fairlane.model.clock import SECOND, ns, seconds_since
-from fairlane.model.study import ROLES_OF_KIND
-from fairlane.protocol.messages import Done, Follow, Histogram, Measure, Offsets, Produce, Tallied, Tally
+from fairlane.model.study import GIB, ROLES_OF_KIND
+from fairlane.protocol.messages import Done, Histogram, Measure, Offsets, Produce, Tallied, Tally
+from fairlane.trials.bounds import LONGEST_CATCH_UP_S, link_s
 from fairlane.trials.errors import DisturbedError, InvalidError
 from fairlane.trials.kinds import ramp
+from fairlane.trials.kinds.follower import Follower
 from fairlane.trials.measure.curve import Counted, Curve
 from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.measure.tallies import Tallies
@@ -25,11 +28,13 @@ from fairlane.trials.workers.worker import Worker
 
 NOTICE_S = 0.1  # how far ahead the workers hear of a window
 _LATEST_SAMPLE_S = 1.0
-_ARRIVAL_PATIENCE_S = 5.0
+_REPORT_PATIENCE_S = 20.0
+_DEEP_QUEUE_S = 5.0
 _REPLICATION_PATIENCE_S = 10.0
 _ANSWER_S = 10.0
 _CATCH_UP_S = 0.2
 _LEAST_PACED_WARMUP_S = 10.0
+_USUAL_POLL_RECORDS = 500
 _MOST_UNPACED_INSTANCES = 4  # whose buffers of 32 MiB fit the usual heap
 
 
@@ -41,15 +46,17 @@ class Flow:
         self.producer, *consumers = group.start(*ROLES_OF_KIND[self._workload.kind])
         self.consumer = consumers[0] if consumers else None
         self.unacknowledged = group.settings_of(self.producer).get("acks") == "0"
-        self._skipped = 0  # deliveries that the consumer was moved past
+        self.follower = Follower(group, self.producer, self.consumer) if self.consumer else None
         self._backlog_written = 0  # by the reference producer
         self._backlog_ends: Offsets = {}
         self._has_open_window = False
         self._tallies = {worker: Tallies() for worker in group.workers}
         self.is_paused = True
         self.lost_share = 0.0  # of the records reported as sent; above 0 only with acks=0
+        self.left_behind: Worker | None = None  # the last that was not waited for, with records of a window
         self._figures = join_groups(group, self.consumer) if self.consumer else {}
-        self.move_consumer(self._context.end_offsets())
+        if self.follower:
+            self.follower.move_to(self._context.end_offsets())
         self.origin_ns = self.paced_since_ns = self.warm_until_ns = time.monotonic_ns()
 
     def has_feature(self, feature: Feature) -> bool:
@@ -69,25 +76,42 @@ class Flow:
         context, longest_s = self._context, FIRST_STRETCH_S if is_first else LATER_STRETCH_S
         # At a low rate a JIT would take minutes to find the hot code.
         needs_haste = is_first and rate and self._workload.warmup.is_auto and context.has_jit
-        if needs_haste and context.cluster.spec.may_run_unpaced:
+        if needs_haste and context.cluster.spec.may_run_unpaced and not self._backlog_would_evict():
             self.warm_quickly(longest_s)
             longest_s = max(longest_s - seconds_since(self.origin_ns), _LEAST_PACED_WARMUP_S)
             self.pause()
         self.warm_at(rate, longest_s)
 
+    def _backlog_would_evict(self) -> bool:
+        """Whether the work on a full poll can outlast the time that a member has between two polls."""
+        if not (self.consumer and self._workload.groups):
+            return False
+        settings = self._group.settings_of(self.consumer)
+        records = as_number(settings.get("max.poll.records", "")) or _USUAL_POLL_RECORDS
+        interval_ms = as_number(settings.get("max.poll.interval.ms", "")) or inf
+        return 2 * records * self._workload.work.seconds > interval_ms / 1000
+
+    @property
+    def has_thin_link(self) -> bool:
+        """A full queue could not leave through it in time."""
+        network = self._workload.network
+        return bool(network and network.bandwidth and network.bandwidth * LONGEST_CATCH_UP_S < GIB)
+
     def warm_quickly(self, longest_s: float = FIRST_STRETCH_S) -> None:
-        """For a paced trial. Unpaced, each of many producers would fill a buffer, and together the heap."""
-        if self._workload.instances <= _MOST_UNPACED_INSTANCES:
+        """For a queue that must then be empty. Unpaced, many producers would together fill the heap."""
+        if self._workload.instances <= _MOST_UNPACED_INSTANCES and not self.has_thin_link:
             self.warm_at(None, longest_s)
             return
         producer, size = self.producer, self._context.pool.mean_size
-        rate, before = ramp.next_rate(None, 0, 0, size), producer.messages
+        most_backlog = ramp.most_backlog(size, link_s(self._workload, 1))
+        rate, before = ramp.first_rate(most_backlog), producer.messages
         self.set_pace(rate)
 
         def steer() -> None:
             nonlocal rate, before
             if (elapsed_s := seconds_since(self.paced_since_ns)) >= ramp.STEP_S:
-                rate = ramp.next_rate(rate, (producer.messages - before) / elapsed_s, producer.backlog, size)
+                achieved = (producer.messages - before) / elapsed_s
+                rate = ramp.next_rate(rate, achieved, is_full=producer.backlog > most_backlog)
                 before = producer.messages
                 self.set_pace(rate)
 
@@ -111,11 +135,13 @@ class Flow:
             worker.send(Measure(start_ns=start_ns, end_ns=end_ns))
         self._has_open_window = True
 
-    def discard_window(self) -> None:
-        if self._has_open_window:
-            self.pause()
+    def discard_window(self) -> bool:
+        """False if it has to stand, since its records are still on their way."""
+        if self._has_open_window and not self.try_pause():
+            return False
         for tallies in self._tallies.values():
             tallies.discard_latest()
+        return True
 
     def fail_early(self) -> None:
         if self.producer.counts.failed:
@@ -131,51 +157,57 @@ class Flow:
         return self._settled_ends()
 
     def pause(self) -> None:
-        """A window's records must all arrive. A consumer's backlog from the warm-up is skipped."""
-        ends = self.drain_producer(self.set_pace(0))
+        """Waits for the producer's queue, however deep it is."""
+        self._settle(self.drain_producer(self.set_pace(0)))
+
+    def try_pause(self) -> bool:
+        """False if the producer is too far behind to wait for. It then goes on with its queue."""
+        if has_drained := self._await_reports():
+            self._settle(self._settled_ends())
+        return has_drained
+
+    def _await_reports(self) -> bool:
+        producer = self.producer
+        self._group.await_ticks_after(self.set_pace(0) + ns(NOTICE_S))
+        patience_s = _REPORT_PATIENCE_S + link_s(self._workload, producer.backlog)
+        ending = self._group.await_backlog(producer.name, lambda: producer.backlog, patience_s)
+        if ending == "stalled":
+            raise producer.fault(f"did not drain its queue, which holds {producer.backlog:,} records")
+        self.fail_early()
+        return ending == "cleared"
+
+    def _settle(self, ends: Offsets) -> None:
+        """A window's records are waited for. A consumer's backlog from the warm-up is skipped."""
+        if follower := self.follower:
+            if self._has_open_window:
+                has_arrived = self.require_arrivals(ends)
+            else:
+                has_arrived = self._group.wait(lambda: follower.missing(ends) <= 0, _CATCH_UP_S)
+            if not has_arrived or follower.was_evicted:
+                follower.move_to(ends)
         if self._has_open_window:
-            self.require_arrivals(ends)
             for worker, tallies in self._tallies.items():
                 worker.send(Tally())
                 tallies.note(self._group.await_answer(worker, Tallied, _ANSWER_S))
             self._has_open_window = False
-        elif not self._group.wait(lambda: self._missing(ends) <= 0, _CATCH_UP_S):
-            self.move_consumer(ends)
-
-    def move_consumer(self, ends: Offsets) -> None:
-        if self.consumer:
-            self.consumer.send(Follow(offsets=ends))
-            if total_of(ends) or self._workload.groups:
-                moving_s = 0.5 + 2 * self._workload.round_trip_s + self._group.busy_s
-                self._group.await_ticks_after(time.monotonic_ns() + ns(moving_s))
-            self._skipped = total_of(ends) * self._workload.fan_out - self.consumer.messages
 
     def skip_backlog(self, count: int) -> None:
         """The topics end in so many records that are not the producer's."""
+        assert self.follower
         self._backlog_written += count
         self._backlog_ends = self._context.end_offsets()
-        self.move_consumer(self._backlog_ends)
+        self.follower.move_to(self._backlog_ends)
 
-    def rewind_consumer(self, offsets: Offsets) -> None:
-        """From the topics' ends, where it must be idle."""
-        assert self.consumer
-        self._skipped = total_of(offsets) * self._workload.fan_out - self.consumer.messages
-        self.consumer.send(Follow(offsets=offsets))
-
-    def await_arrivals(self, ends: Offsets) -> int:
-        """Gives how many deliveries are still missing when the consumer's count has come to rest."""
-        if self.consumer:
-            self._group.wait_while_moving(
-                self.consumer, lambda: self._missing(ends) <= 0, patience_s=_ARRIVAL_PATIENCE_S
-            )
-        return max(0, self._missing(ends))
-
-    def require_arrivals(self, ends: Offsets) -> None:
-        if missing := self.await_arrivals(ends):
-            raise InvalidError(
-                f"{missing:,} stored records were lost: they never reached the consumer, "
-                "or it fell so far behind that retention took them"
-            )
+    def require_arrivals(self, ends: Offsets) -> bool:
+        """False if the consumer is too far behind to wait for, which loses nothing."""
+        assert self.follower
+        ending = self.follower.await_arrivals(ends)
+        if ending == "stalled":
+            missing = self.follower.missing(ends)
+            raise InvalidError(f"{missing:,} stored records were lost: they never reached the consumer")
+        if ending == "behind":
+            self.left_behind = self.consumer
+        return ending == "cleared"
 
     def edge(self, at_ns: int) -> Snapshot:
         self._group.wait_until(at_ns)
@@ -188,27 +220,41 @@ class Flow:
 
     def finish(self) -> Done:
         """Stops both workers and verifies their work. Gives the producer's `done`."""
-        done = self._group.stop(self.producer)
-        checks.check_sends(done)
-        ends, hashed = self._settled_ends(), self._context.harness.library.hashed
+        hashed = self._context.harness.library.hashed
+        has_drained = not (hashed and self._has_deep_queue()) or self._await_reports()
+        done = self._stop_producer(has_drained=has_drained)
+        ends = self._settled_ends()
         stored, verified = total_of(ends) - self._backlog_written, self._group.verified
         if not self.unacknowledged:
             checks.check_stored(done.acknowledged, stored)
         verified.append("counts")
         self.lost_share = max(0, done.acknowledged - stored) / max(1, done.acknowledged)
         if self.consumer:
-            self.require_arrivals(ends)
-            checks.check_delivery(
-                self._context, done, self._group.stop(self.consumer), stored - done.acknowledged
-            )
-            verified.append("delivery")
-            check_commits(self._group)
+            has_arrived = has_drained and self.require_arrivals(ends)
+            received = self._group.stop(self.consumer) if has_arrived else self._group.stop(self.consumer, 1)
+            if not (self.left_behind or self.consumer.evictions):
+                checks.check_delivery(self._context, done, received, stored - done.acknowledged)
+                verified.append("delivery")
+                check_commits(self._group)
         if hashed and checks.check_read_back(self._context, ends, self._backlog_ends):
             verified.append("read-back")
-        if hashed:  # a stock tool is ended, not drained, so its count trails the topic's
+        if hashed and has_drained:  # a stock tool is ended, not drained, so its count trails the topic's
             self._figures["excess_records"] = stored - done.acknowledged
         if stored:
             self._figures["partition_skew"] = skew_of(ends)
+        return done
+
+    def _has_deep_queue(self) -> bool:
+        lately = self.producer.points_since(time.monotonic_ns() - ns(_DEEP_QUEUE_S))
+        return bool(lately) and self.producer.backlog > self.producer.messages - lately[0].messages
+
+    def _stop_producer(self, *, has_drained: bool) -> Done:
+        if has_drained:
+            checks.check_sends(done := self._group.stop(self.producer))
+            return done
+        self.left_behind = self.producer
+        done = self._group.stop(self.producer, drain_s=0)
+        self.producer.handle.kill()
         return done
 
     def counted(self, worker: Worker) -> Counted:
@@ -233,9 +279,24 @@ class Flow:
         return size / messages if is_counted else self._context.pool.mean_size
 
     def sent_in_windows(self) -> int:
-        """After `finish`, as are the next two."""
+        """After `finish`, as are the next three."""
         assert self.producer.done
         return self._tallies[self.producer].count(self.producer.done)
+
+    def why_untimed(self) -> dict[str, str]:
+        """By histogram, why it lacks records of the windows, or holds some twice."""
+        consumer, too_low = self.consumer, "so any figure would be too low"
+        if self.left_behind is self.producer:
+            reason = f"the producer was too far behind to wait for, {too_low}"
+            return dict.fromkeys(("ack", "delay", "e2e"), reason)
+        if not (consumer and consumer.done):
+            return {}
+        if consumer.evictions:
+            return {"e2e": "the consumer was put out of its group, and read records again"}
+        due = self.sent_in_windows() * self._workload.fan_out
+        if self.left_behind and self._tallies[consumer].count(consumer.done) < due:
+            return {"e2e": f"the consumer was too far behind to wait for, {too_low}"}
+        return {}
 
     def histograms(self) -> dict[str, Histogram]:
         found = {each: tallies.histograms(each.done) for each, tallies in self._tallies.items() if each.done}
@@ -255,11 +316,6 @@ class Flow:
             names = ("ack_p50_ms", "ack_p99_ms", "saturated_ack_p99_ms")
             measurement.unavailable |= dict.fromkeys(names, "with acks=0 the broker acknowledges nothing")
         return measurement
-
-    def _missing(self, ends: Offsets) -> int:
-        if not self.consumer:
-            return 0
-        return total_of(ends) * self._workload.fan_out - self._skipped - self.consumer.messages
 
     def _settled_ends(self) -> Offsets:
         """After the last report, a broker may still be storing records (acks=0), or its followers may."""

@@ -9,6 +9,7 @@ import time
 from fairlane.kafka.metrics import produce_figures
 from fairlane.model.clock import SECOND, ns
 from fairlane.model.trial import Step
+from fairlane.trials.bounds import link_s
 from fairlane.trials.context import TrialContext
 from fairlane.trials.guard import run_guarded
 from fairlane.trials.kinds.flow import Flow
@@ -24,6 +25,7 @@ from fairlane.trials.workers.group import WorkerGroup
 _SETTLE_S = 0.5
 _STEP_S = 2.0
 _CATCH_UP_S = 1.0
+_MOST_LINKS = 8  # a codec can beat the bandwidth, but a step far beyond it would take minutes to drain
 
 
 def run_probe(context: TrialContext) -> Outcome:
@@ -32,8 +34,12 @@ def run_probe(context: TrialContext) -> Outcome:
 
 
 def _search(group: WorkerGroup) -> Results:
+    group.shape_link()
     flow, steps, highest = Flow(group), group.steps, group.context.workload.rate
     assert highest
+    if each_s := link_s(group.context.workload, 1):
+        highest = min(highest, _MOST_LINKS / each_s)
+    group.phase = "measuring the capacity"
     flow.warm_quickly()
     flow.pause()
     while rate := next_probe_rate(highest, steps):

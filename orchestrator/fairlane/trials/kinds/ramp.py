@@ -8,14 +8,23 @@ _LEAST_RATE = 10.0
 _GROWTH = 1.25
 _BRAKE = 0.7
 _MOST_BACKLOG_BYTES = 32 * MIB
+_MOST_BACKLOG_S = 2.0  # on a link with a bandwidth
 _RECORD_OBJECT_BYTES = 200  # what a client keeps beside a queued record
 
 
-def next_rate(rate: float | None, achieved: float, backlog: int, record_bytes: float) -> float:
+def most_backlog(record_bytes: float, link_s: float) -> float:
+    """In records. `link_s` is how long a link needs for one, or 0."""
+    in_memory = _MOST_BACKLOG_BYTES / (record_bytes + _RECORD_OBJECT_BYTES)
+    return min(in_memory, _MOST_BACKLOG_S / link_s) if link_s else in_memory
+
+
+def first_rate(most_backlog: float) -> float:
+    return min(_FIRST_RATE, most_backlog)
+
+
+def next_rate(rate: float, achieved: float, *, is_full: bool) -> float:
     """`achieved` is the rate of acknowledgements in the last step."""
-    if rate is None:
-        return min(_FIRST_RATE, _MOST_BACKLOG_BYTES / record_bytes)
-    if backlog * (record_bytes + _RECORD_OBJECT_BYTES) > _MOST_BACKLOG_BYTES:
-        return max(_LEAST_RATE, _BRAKE * min(rate, achieved))
+    if is_full:
+        return max(min(rate, _LEAST_RATE), _BRAKE * min(rate, achieved))
     # A rate that the harness cannot even offer must not go on growing.
     return max(rate, min(rate, 2 * achieved) * _GROWTH)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from fairlane.model.metrics import METRICS, SATURATED
 from fairlane.model.numbers import format_figure
@@ -9,6 +10,9 @@ from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ProcessName, Step, 
 
 _SHORTFALL = 0.01
 _END_SHARE = 0.2
+_RETENTION = "the broker keeps too little for a backlog at this rate; raise `storage_size`"
+
+Setback = Literal["eviction", "retention", "backlog"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Evidence:
     cpu_sets: Mapping[str, CpuSetUsage]
     traffic: Mapping[str, float]
     was_cut: bool = False  # its backlog grew too large to go on
+    setback: Setback | None = None  # why some of its records never reached the consumer
 
 
 def growth(lag: Sequence[tuple[float, float]], granularity: float = 0) -> float:
@@ -43,13 +48,18 @@ def judge(evidence: Evidence, limit: Mapping[str, float]) -> Step:
     step = Step(rate=rate, achieved=achieved, is_hold=evidence.is_hold, figures=dict(evidence.latencies))
     over = [name for name, bound in limit.items() if evidence.latencies.get(name, bound + 1) > bound]
     side: ProcessName
-    if achieved < (1 - _SHORTFALL) * rate:
+    if evidence.setback == "retention":  # what it deleted would pass for the consumer's lag
+        failure = "retention deleted records that the consumer had yet to read"
+        return step.model_copy(update={"failure": failure, "limited_by": "broker", "evidence": _RETENTION})
+    if evidence.setback == "eviction":
+        side, failure = "consumer", "the consumer was put out of its group"
+    elif achieved < (1 - _SHORTFALL) * rate:
         side, failure = "producer", f"only {format_figure(achieved)} messages a second were acknowledged"
     elif lagging > _SHORTFALL * rate:
         side, failure = "consumer", f"the consumer fell behind by {format_figure(lagging)} messages a second"
     elif over:
         side, failure = _slow_side(over[0], evidence.latencies), _excess(over[0], evidence.latencies, limit)
-    elif evidence.was_cut:
+    elif evidence.was_cut or evidence.setback:
         is_producers = evidence.producer_lag[-1][1] > evidence.consumer_lag[-1][1]
         side, failure = "producer" if is_producers else "consumer", "a stall left a backlog of seconds"
     else:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from math import inf
 
 from fairlane.model.clock import SECOND, ns
-from fairlane.model.metrics import LATENCIES
 from fairlane.model.numbers import format_figure
 from fairlane.trials.kinds.base import Kind
 from fairlane.trials.kinds.flow import NOTICE_S, Flow
@@ -77,18 +76,23 @@ class Stream(Kind):
         self._learn_steady_state()
         return Turn([self._span(start_ns, end_ns)], usage, traffic)
 
-    def pause(self) -> None:
-        self._flow.pause()
+    def pause(self) -> bool:
+        return self._flow.try_pause()
 
-    def discard_turn(self) -> None:
-        self._flow.discard_window()
+    def discard_turn(self) -> bool:
+        return self._flow.discard_window()
 
     def finish(self, turns: Sequence[Turn]) -> Measurement:
         flow = self._flow
         flow.finish()
         measurement = flow.measurement(turns, flow.histograms())
+        untimed, starts_ns = flow.why_untimed(), [turn.spans[0].start_ns for turn in turns]
+        if self._unsent.intersection(starts_ns):
+            reason = "records due in the window were never sent, so any figure would be too low"
+            untimed = dict.fromkeys(("ack", "delay", "e2e"), reason)
+        measurement.drop_histograms(untimed, is_paced=self._workload.is_paced)
         if rate := self._workload.rate:
-            self._judge_pace(measurement, rate, [turn.spans[0].start_ns for turn in turns])
+            self._judge_pace(measurement, rate, starts_ns, is_whole=not untimed)
         return measurement
 
     def _steady_since_ns(self, look_back_s: float) -> int:
@@ -147,16 +151,18 @@ class Stream(Kind):
     def _has_sent_until(self, end_ns: int) -> bool:
         return (self._flow.producer.next_due_ns or end_ns) >= end_ns
 
-    def _judge_pace(self, measurement: Measurement, rate: float, starts_ns: Sequence[int]) -> None:
+    def _judge_pace(
+        self, measurement: Measurement, rate: float, starts_ns: Sequence[int], *, is_whole: bool
+    ) -> None:
         flow, sent = self._flow, self._flow.sent_in_windows()
-        if self._unsent.intersection(starts_ns):
-            measurement.histograms = {}
-            reason = "records due in the window were never sent, so any figure would be too low"
-            measurement.unavailable |= dict.fromkeys(LATENCIES, reason)
-        else:
+        if not self._unsent.intersection(starts_ns) and flow.left_behind is not flow.producer:
             checks.check_schedule(sent, round(rate * measurement.window_s), self._workload.instances)
         behind = next((self._behind[start_ns] for start_ns in starts_ns if start_ns in self._behind), None)
-        if behind := flow.producer if flow.lost_share > RATE_TOLERANCE else behind:
+        if flow.lost_share > RATE_TOLERANCE:
+            behind = flow.producer
+        if self._group.evictions:
+            measurement.flags["rate-not-reached"] = "the consumer's count holds records that it read again"
+        elif behind := behind or (None if is_whole else flow.left_behind):
             reached = format_figure(measurement.messages / measurement.window_s)
             cause = f"the {behind.name} reached {reached} of {format_figure(rate)} messages a second"
             measurement.flags["rate-not-reached"] = cause

@@ -28,11 +28,17 @@ def figures_of(measurement: Measurement, group: WorkerGroup) -> dict[str, float]
         "messages": round(measurement.messages),
         "msgs_per_s": rate,
         "mb_per_s": measurement.bytes / window_s / _MEGA,
-        "cpu_s_per_million": sum(worker.cpu_ns / worker.timed_ns for worker in usage.workers) / rate * _MEGA,
         "rss_mb": sum(worker.rss_bytes for worker in usage.workers) / _MEGA,
         "orchestrator_cores": usage.orchestrator_cpu_ns / usage.host_ns,
         "orchestrator_rss_mb": usage.orchestrator_rss_bytes / _MEGA,
     }
+    if rate:
+        cores = sum(worker.cpu_ns / worker.timed_ns for worker in usage.workers)
+        figures["cpu_s_per_million"] = cores / rate * _MEGA
+    else:
+        measurement.unavailable["cpu_s_per_million"] = "no message got through in the window"
+    if group.evictions is not None:
+        figures["evictions"] = group.evictions
     figures |= {f"{worker.name}_cores": usage.processes[worker.name].cores for worker in group.workers}
     if group.context.workload.interleave:
         figures["waiting_cores"] = (

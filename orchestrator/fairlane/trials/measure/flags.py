@@ -6,8 +6,9 @@ from statistics import median
 from typing import NamedTuple
 
 from fairlane.model.clock import SECOND
-from fairlane.model.numbers import format_figure
+from fairlane.model.numbers import format_figure, format_times
 from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.usage import Usage
 from fairlane.trials.scheduler import QUIET_CORES
 from fairlane.trials.workers.group import WorkerGroup
 
@@ -36,11 +37,23 @@ def flags_of(measurement: Measurement, figures: Mapping[str, float], group: Work
     for name, cause in (
         *_of_window(measurement),
         *_of_disturbances(measurement),
-        *_of_lost_time(measurement),
+        *_of_lost_time(measurement.usage),
         *_of_harness(figures, group),
+        *(() if group.steps else of_evictions(figures)),  # in a search, an eviction only fails its step
     ):
         flags.setdefault(name, cause)
     return flags
+
+
+def of_host(usage: Usage) -> Raised:
+    """Without signals, which a planned fault sends too."""
+    yield from _of_limits(usage)
+    yield from _of_lost_time(usage)
+
+
+def of_evictions(figures: Mapping[str, float]) -> Raised:
+    if evictions := round(figures.get("evictions", 0)):
+        yield "evicted", f"a consumer was put out of its group {format_times(evictions)}"
 
 
 def noise_of(measurement: Measurement) -> Noise:
@@ -88,18 +101,22 @@ def _of_disturbances(measurement: Measurement) -> Raised:
     for stopped, process in usage.processes.items():
         if process.was_stopped:
             yield "noisy-host", f"the {stopped} was stopped by a signal for a while"
+    yield from _of_limits(usage)
+    if (cores := max(turn.waiting_cores for turn in measurement.turns)) > QUIET_CORES:
+        yield "noisy-host", f"a waiting client used {cores:.0%} of a core in a turn; set `interleave: false`"
+
+
+def _of_limits(usage: Usage) -> Raised:
     for name, cpu_set in usage.cpu_sets().items():
         if cpu_set.throttled_s and cpu_set.throttled_s >= _NOISE_SHARE * measurement.window_s:
             yield "noisy-host", f"a cgroup limit throttled the {name} for {cpu_set.throttled_s:.2g} s"
     if usage.swapped_pages > _SWAPPED_PAGES:
         yield "noisy-host", f"the host swapped {usage.swapped_pages:,} pages"
-    if (cores := max(turn.waiting_cores for turn in measurement.turns)) > QUIET_CORES:
-        yield "noisy-host", f"a waiting client used {cores:.0%} of a core in a turn; set `interleave: false`"
 
 
-def _of_lost_time(measurement: Measurement) -> Raised:
-    least_share = max(_NOISE_SHARE, _NOISE_LEAST_S * SECOND / measurement.usage.host_ns)
-    for name, cpu_set in measurement.usage.cpu_sets().items():
+def _of_lost_time(usage: Usage) -> Raised:
+    least_share = max(_NOISE_SHARE, _NOISE_LEAST_S * SECOND / usage.host_ns)
+    for name, cpu_set in usage.cpu_sets().items():
         whose = f"the {name}'s {'busy ' * (cpu_set.cpus > 1)}CPUs"
         if (stolen := cpu_set.of_work(cpu_set.steal)) > least_share:
             yield "noisy-host", f"the hypervisor stole {stolen:.0%} of {whose}"

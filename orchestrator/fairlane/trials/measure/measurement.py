@@ -1,7 +1,8 @@
 """What a trial's turns gave together, before it is judged and stored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from fairlane.model.metrics import LATENCIES
 from fairlane.protocol.messages import Histogram
 from fairlane.trials.measure.curve import Counted
 from fairlane.trials.measure.timeline import Timeline
@@ -9,6 +10,8 @@ from fairlane.trials.measure.traffic import FiguresOf, TrafficWatch
 from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.usage import Usage
 from fairlane.trials.measure.warmup import why_cold
+
+_UNPACED_LATENCIES = {"saturated_ack_p99_ms": "ack"}
 
 
 class Measurement:
@@ -35,6 +38,12 @@ class Measurement:
         self.figures = self.traffic.figures(traffic_figures)
         self.unavailable = self.traffic.unavailable(self.figures)
         self.flags = {"cold": cold} if (cold := why_cold(self.usage)) else {}
+
+    def drop_histograms(self, reasons: Mapping[str, str], *, is_paced: bool) -> None:
+        """The figures that would have come from them are absent, each with its histogram's reason."""
+        self.histograms = {name: each for name, each in self.histograms.items() if name not in reasons}
+        sources = {name: of for name, (of, _) in LATENCIES.items()} if is_paced else _UNPACED_LATENCIES
+        self.unavailable |= {name: reasons[of] for name, of in sources.items() if of in reasons}
 
     def recount(self, messages: float, mean_size: float) -> None:
         """`mean_size` serves if nothing had been counted."""

@@ -17,8 +17,13 @@ class WarmupLimit:
         self.cold_windows = 0
 
     @property
+    def worked_s(self) -> float:
+        """The trial's own time so far."""
+        return seconds_since(self._began_ns)
+
+    @property
     def left_s(self) -> float:
-        return LONGEST_AUTO_WARMUP_S - seconds_since(self._began_ns)
+        return LONGEST_AUTO_WARMUP_S - self.worked_s
 
     @property
     def is_too_early(self) -> bool:
@@ -37,5 +42,5 @@ class WarmupLimit:
 
     def discard_workers(self) -> bool:
         """The same for a whole attempt. New workers start cold, so they warm up for longer than it took."""
-        self._earliest_window_ns = time.monotonic_ns() + ns(seconds_since(self._began_ns))
+        self._earliest_window_ns = time.monotonic_ns() + ns(self.worked_s)
         return self.discard_window()

@@ -5,12 +5,12 @@ import time
 from fairlane.kafka.errors import RefusedError
 from fairlane.model.clock import ns, seconds_since
 from fairlane.protocol.messages import Join
+from fairlane.trials.bounds import LONGEST_JOIN_S
 from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import InvalidError, TrialError
 from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 
-_LONGEST_JOIN_S = 120
 _ASK_EVERY_S = 0.02
 
 
@@ -19,10 +19,11 @@ def join_groups(group: WorkerGroup, consumer: Worker) -> dict[str, float]:
     context, workload = group.context, group.context.workload
     if not (groups := list(context.groups)):
         return {}
+    group.phase = "joining its groups"
     create_groups(context)
     began_ns = time.monotonic_ns()
     consumer.send(Join())
-    while seconds_since(began_ns) < _LONGEST_JOIN_S:
+    while seconds_since(began_ns) < LONGEST_JOIN_S:
         group.wait_until(time.monotonic_ns() + ns(_ASK_EVERY_S))
         if context.cluster.admin.are_stable(groups, workload.consumers, workload.partitions):
             join_s = seconds_since(began_ns)
@@ -30,7 +31,7 @@ def join_groups(group: WorkerGroup, consumer: Worker) -> dict[str, float]:
             group.await_ticks_after(time.monotonic_ns() + ns(0.1))
             if group.wait(lambda: consumer.counts.assigned == len(groups) * workload.partitions, 2):
                 return {"join_ms": join_s * 1000}
-    raise consumer.fault(f"did not settle in its groups within {_LONGEST_JOIN_S} s")
+    raise consumer.fault(f"did not settle in its groups within {LONGEST_JOIN_S:.0f} s")
 
 
 def check_commits(group: WorkerGroup) -> None:

@@ -13,17 +13,19 @@ from fairlane.clients.java_terms import as_number
 from fairlane.clients.library import POLL_TIMEOUT
 from fairlane.host.proc import sample_host
 from fairlane.kafka.cluster import broker_thread_role
-from fairlane.model.clock import SECOND, ns
+from fairlane.model.clock import SECOND, format_duration, ns, seconds_since
 from fairlane.model.samples import ProcessSample
 from fairlane.model.study import Role
 from fairlane.model.trial import Step
 from fairlane.protocol.messages import Done, Message, Passed, Rested, Stop, Tallied
 from fairlane.results.writing import writing_to
 from fairlane.runtimes.base import Program
+from fairlane.trials.bounds import LONGEST_CATCH_UP_S, LONGEST_FLUSH_S, longest_hello_s, longest_trial_s
 from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import DisturbedError, TrialError
 from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.verify import checks
+from fairlane.trials.workers.backlog import BacklogWatch, Ending
 from fairlane.trials.workers.pauses import PauseWatch
 from fairlane.trials.workers.samples import add_sample
 from fairlane.trials.workers.thread_history import ThreadHistory
@@ -31,16 +33,14 @@ from fairlane.trials.workers.worker import Placement, Worker
 
 Answer = TypeVar("Answer", Passed, Rested, Tallied)
 
+_COUNTED = {"produce": "sent", "consume": "received"}
 _SAMPLE_PERIOD_S = 0.5
 _CLOSER = 3
 _BROKER_SAMPLED_EVERY = 2  # periods: its hundred threads are most of what sampling costs
 # With very many threads, samples are taken less often, so that they take only this much of a core.
 _MOST_SAMPLING_SHARE = 0.02
-_HELLO_TIMEOUT_S = 30
-_HELLO_S_AN_INSTANCE = 0.25
 # A deep queue takes long to drain, so a wait goes on while the counts move, up to the limit.
 _PATIENCE_S = 20
-_DRAIN_LIMIT_S = 180
 _LONGEST_ANSWER_PATIENCE_S = 300
 
 
@@ -55,10 +55,12 @@ class WorkerGroup:
         self.verified: list[str] = []
         self.steps: list[Step] = []  # of a capacity search, kept however it ends
         self.jit_cores: list[tuple[int, float]] = []
+        self.phase = "starting"  # for whoever watches a long trial
         self.linger_s = 0.0
         self.holdback_s = 0.0  # how long the settings let a record wait, which every wait here allows for
         poll_ms = as_number(str(context.entry.of("consume").options.get(POLL_TIMEOUT, 0))) or 0
         self.busy_s = poll_ms / 1000 + context.workload.work.seconds  # before a consumer sees a message
+        self._longest_s = longest_trial_s(context.workload, len(context.cluster.nodes))
         self._pauses = PauseWatch()
         self._while_listening: Callable[[], None] = lambda: None
         self._selector = selectors.DefaultSelector()
@@ -66,6 +68,12 @@ class WorkerGroup:
         self._quick_samples = 0
         self._samples_closely = False
         self._period_ns = ns(_SAMPLE_PERIOD_S)
+
+    @property
+    def evictions(self) -> int | None:
+        """None outside groups, or if a harness cannot tell."""
+        counts = [each.counts.evictions for each in self.workers if each.role == "consume"]
+        return sum(filter(None, counts)) if self.context.groups and counts and None not in counts else None
 
     def close(self) -> None:
         self._selector.close()
@@ -92,13 +100,19 @@ class WorkerGroup:
     def new_usage(self) -> Usage:
         return Usage(self.histories, self.context.run_context.cpus)
 
+    def shape_link(self) -> dict[str, float]:
+        """Before any worker starts. Gives the figures of the idle link, if there is one."""
+        if not ((network := self.context.workload.network) and (link := self.context.cluster.link)):
+            return {}
+        link.shape(network)
+        return {"rtt_ms": link.round_trip_ms()}
+
     def start(self, *roles: Role, null_client: bool = False) -> list[Worker]:
         """Returns once every worker has said hello and passed the checks that need no traffic."""
         for role in roles:
             self._start(role, null_client)
         workload = self.context.workload
-        instances = workload.instances + len(self.context.groups) * workload.consumers
-        timeout_s = _HELLO_TIMEOUT_S + int(instances * _HELLO_S_AN_INSTANCE)
+        timeout_s = longest_hello_s(workload)
         if not self.wait(lambda: all(worker.hello for worker in self.workers), timeout_s):
             late = next(worker for worker in self.workers if not worker.hello)
             raise late.fault(f"sent no `hello` within {timeout_s} s")
@@ -107,6 +121,7 @@ class WorkerGroup:
         self.linger_s = self._seconds_of("linger.ms")
         fetch_s = self._seconds_of("fetch.max.wait.ms")
         self.holdback_s = self.linger_s + fetch_s + workload.round_trip_s + self.busy_s
+        self._longest_s = longest_trial_s(workload, len(self.context.cluster.nodes), self.linger_s + fetch_s)
         if self.context.harness.library.hashed:
             self.verified.append("hash")
         self.snapshot()
@@ -172,7 +187,7 @@ class WorkerGroup:
         condition: Callable[[], object],
         *,
         patience_s: float = _PATIENCE_S,
-        limit_s: float = _DRAIN_LIMIT_S,
+        limit_s: float = LONGEST_FLUSH_S,
     ) -> bool:
         """False when the worker's count stood still for too long first."""
 
@@ -184,6 +199,16 @@ class WorkerGroup:
             if time.monotonic() > deadline or not self.wait(partial(has_moved, worker.messages), patience_s):
                 return False
         return True
+
+    def await_backlog(self, who: str, left: Callable[[], int], patience_s: float) -> Ending:
+        """For records that the worker has yet to get through, once the load has ended."""
+        began_ns, phase = time.monotonic_ns(), self.phase
+        watch = BacklogWatch(left(), patience_s, LONGEST_CATCH_UP_S, self.holdback_s)
+        while not (ending := watch.ending(left(), seconds_since(began_ns))):
+            self.phase = f"waiting for the {who}, which is {left():,} records behind"
+            self._listen(time.monotonic_ns() + SECOND)
+        self.phase = phase
+        return ending
 
     def await_ticks_after(self, at_ns: int) -> None:
         if not self.wait(lambda: all(each.done or each.counts.at_ns >= at_ns for each in self.workers), 10):
@@ -202,7 +227,7 @@ class WorkerGroup:
             return answer
         raise worker.fault(f"did not answer with `{kind.__name__.lower()}` within {timeout_s:.0f} s")
 
-    def stop(self, worker: Worker, drain_s: float = _DRAIN_LIMIT_S, patience_s: float = _PATIENCE_S) -> Done:
+    def stop(self, worker: Worker, drain_s: float = LONGEST_FLUSH_S, patience_s: float = _PATIENCE_S) -> Done:
         worker.send(Stop(deadline_ns=time.monotonic_ns() + ns(drain_s)))
         self.wait_while_moving(worker, lambda: worker.done, patience_s=patience_s, limit_s=drain_s + 5)
         if worker.done is None:
@@ -255,11 +280,23 @@ class WorkerGroup:
         if now_ns >= self._next_sample_ns:
             self._next_sample_ns = now_ns + self._period_ns // (_CLOSER if self._samples_closely else 1)
             self._while_listening()
+            self._keep_time()
             if deadline_ns - now_ns > ns(0.02):
                 began_ns = time.thread_time_ns()
                 self._sample_quickly(now_ns)
                 affordable_ns = int((time.thread_time_ns() - began_ns) / _MOST_SAMPLING_SHARE)
                 self._period_ns = max(ns(_SAMPLE_PERIOD_S), (self._period_ns + affordable_ns) // 2)
+
+    def _keep_time(self) -> None:
+        """Each wait has an end of its own. This is the end of their sum."""
+        worked_s, longest = self.context.warmup_limit.worked_s, format_duration(self._longest_s)
+        counts = [f"{each.messages:,} {_COUNTED[each.role]} by the {each.label}" for each in self.workers]
+        if self.evictions:
+            counts.append(f"evictions: {self.evictions:,}")
+        state = f"{self.phase} ({', '.join(counts)})"
+        if worked_s > self._longest_s:
+            raise TrialError(f"after {longest}, the longest that this trial may take, it was still {state}")
+        self.context.run_context.meanwhile(f"{state}, after {format_duration(worked_s)} of at most {longest}")
 
     def _sample_quickly(self, now_ns: int) -> None:
         self._quick_samples += 1

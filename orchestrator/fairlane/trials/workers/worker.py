@@ -98,6 +98,10 @@ class Worker:
         """The records that a producer's library has taken, and not yet reported."""
         return self.counts.attempted - self.counts.acknowledged - self.counts.failed
 
+    @property
+    def evictions(self) -> int:
+        return self.counts.evictions or 0
+
     def points_since(self, at_ns: int) -> list[Point]:
         return self.points[bisect_left(self.points, at_ns, key=lambda point: point.at_ns) :]
 

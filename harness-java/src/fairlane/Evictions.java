@@ -1,0 +1,36 @@
+package fairlane;
+
+import java.util.Collection;
+import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
+import org.apache.kafka.common.TopicPartition;
+
+/** Counts how often one member was put out of its group. The library can tell of one eviction in several ways. */
+final class Evictions implements ConsumerRebalanceListener {
+    private volatile int count;
+    private boolean isMember;
+
+    int count() {
+        return count;
+    }
+
+    void note() {
+        if (isMember) {
+            isMember = false;
+            count++;
+            System.err.println("put out of its group");
+        }
+    }
+
+    @Override
+    public void onPartitionsAssigned(Collection<TopicPartition> partitions) {
+        isMember = true;
+    }
+
+    @Override
+    public void onPartitionsRevoked(Collection<TopicPartition> partitions) {}
+
+    /** An override from version 2.4 on. */
+    public void onPartitionsLost(Collection<TopicPartition> partitions) {
+        note();
+    }
+}
