@@ -15,8 +15,18 @@ from fairlane.clients.settings_map import Settings, is_from
 from fairlane.model.study import Role
 
 Ability = Literal[
-    *("idempotence", "transactions", "gzip", "snappy", "lz4", "zstd"),
-    *("TLS certificates", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI"),
+    "idempotence",
+    "transactions",
+    "gzip",
+    "snappy",
+    "lz4",
+    "zstd",
+    "TLS certificates",
+    "PLAIN",
+    "SCRAM-SHA-256",
+    "SCRAM-SHA-512",
+    "OAUTHBEARER",
+    "GSSAPI",
 ]
 
 

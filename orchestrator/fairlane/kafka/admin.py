@@ -27,7 +27,7 @@ from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.protocol.messages import Offsets
 
 _TIMEOUT_S = 15
-_LATEST = OffsetSpec.latest()  # type: ignore[no-untyped-call]
+_EARLIEST, _LATEST = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
 _REFUSALS = (
     *(KafkaError.INVALID_CONFIG, KafkaError.INVALID_PARTITIONS, KafkaError.INVALID_REPLICATION_FACTOR),
     *(KafkaError.POLICY_VIOLATION, KafkaError.TOPIC_DELETION_DISABLED, KafkaError.TOPIC_AUTHORIZATION_FAILED),
@@ -160,8 +160,14 @@ class Admin:
         (found,) = self._from_coordinators(asked.values())
         return any(each.offset > 0 and not _is_own_commit(each) for each in found.topic_partitions)
 
+    def start_offsets(self, topics: Sequence[str], partitions: int) -> Offsets:
+        return self._offsets(topics, partitions, _EARLIEST)
+
     def end_offsets(self, topics: Sequence[str], partitions: int) -> Offsets:
-        wanted = {TopicPartition(name, index): _LATEST for name in topics for index in range(partitions)}
+        return self._offsets(topics, partitions, _LATEST)
+
+    def _offsets(self, topics: Sequence[str], partitions: int, which: OffsetSpec) -> Offsets:
+        wanted = {TopicPartition(name, index): which for name in topics for index in range(partitions)}
         futures = self._client.list_offsets(wanted, request_timeout=_TIMEOUT_S)
         offsets: Offsets = {name: {} for name in topics}
         for where, result in zip(futures, _results(futures.values()), strict=True):

@@ -36,6 +36,8 @@ _SETTINGS = {
     "transaction.state.log.replication.factor": "1",
     "transaction.state.log.min.isr": "1",
     "group.initial.rebalance.delay.ms": "0",
+    # After a fault it would move leaders back, at a time that no study chose.
+    "auto.leader.rebalance.enable": "false",
     # A killed consumer's fetch session stays for two minutes, and a full cache gives the next client none.
     "max.incremental.fetch.session.cache.slots": "100000",
     # At Kafka's defaults, rolled segments and deleted topics would hold their space for minutes.

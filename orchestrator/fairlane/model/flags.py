@@ -6,7 +6,7 @@ FLAGS: dict[str, str] = {
     "short-window": "The window was under 2 s or held under 1,000 messages, too little to rely on.",
     "rate-not-reached": "The producer or the consumer fell behind the asked rate by over 1%.",
     "evicted": "A consumer was put out of its group, as when a poll's work outlasts max.poll.interval.ms.",
-    "restless": "The client has a timer or a loop that runs while it is idle, so it could not take turns.",
+    "busy-when-idle": "A timer or a loop of the client ran while it was idle, so it could not take turns.",
     "not-converged": "The capacity search did not narrow the highest rate down to 5%.",
     "harness-bound": "The rate was over a fifth of what the harness reaches with a client that does nothing.",
     "noisy-host": "Something outside the trial took time from it: steal, swap, a pause or foreign load.",

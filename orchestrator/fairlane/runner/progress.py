@@ -1,14 +1,17 @@
 """Tells the run's log, and whoever watches, how it goes."""
 
+import time
 from contextlib import suppress
 from datetime import datetime
 from typing import Protocol
 
+from fairlane.model.clock import seconds_since
 from fairlane.model.metrics import AUDIT_COUNTS, METRICS
 from fairlane.model.numbers import format_figure
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 
+_LONGEST_SILENCE_S = 30
 _TOLD_FIGURES = {
     "max_rate": "at most {} msg/s",
     "drain_s": "caught up in {} s",
@@ -30,9 +33,10 @@ class Progress:
     def __init__(self, folder: RunFolder, watcher: Watcher | None) -> None:
         self._log = folder.run_log
         self._watcher = watcher
+        self._doing, self._said_ns = "", time.monotonic_ns()
 
     def say(self, text: str) -> None:
-        line = printable(text)
+        line, self._said_ns = printable(text), time.monotonic_ns()
         # Neither a full disk nor a closed terminal may end a run by way of its log.
         with suppress(OSError), self._log.open("a", encoding="utf-8") as log:
             log.write(f"{datetime.now():%H:%M:%S} {line}\n")
@@ -41,9 +45,14 @@ class Progress:
                 self._watcher.say(line)
 
     def show(self, doing: str, done: int, total: int, left_s: float) -> None:
+        self._doing = doing
         if self._watcher:
             with suppress(OSError):
                 self._watcher.show(doing, done, total, left_s)
+
+    def meanwhile(self, state: str) -> None:
+        if seconds_since(self._said_ns) >= _LONGEST_SILENCE_S:
+            self.say(f"  {self._doing}: {state}")
 
 
 def printable(text: str) -> str:
@@ -61,7 +70,7 @@ def describe(trial: Trial) -> str:
     ]
     figures += (
         f"{trial.figures[name]:,.0f} {METRICS[name].label}"
-        for name in AUDIT_COUNTS
+        for name in (*AUDIT_COUNTS, "evictions")
         if trial.figures.get(name)
     )
     flags = f" [{', '.join(trial.flags)}]" if trial.flags else ""

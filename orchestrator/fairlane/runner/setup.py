@@ -48,9 +48,16 @@ def set_up(
         builds = build_all(manifest.study, runtime, say)
         cleanup.callback(pin_self, frozenset(os.sched_getaffinity(0)))
         pin_self(manifest.cpus.orchestrator)
-        cap_share = manifest.shard.cap_share if manifest.shard else 1.0
         run_context = RunContext(
-            runtime, manifest.cpus, builds, folder, Journal(folder), scratch_dir(run_id), run_id, cap_share
+            runtime,
+            manifest.cpus,
+            builds,
+            folder,
+            Journal(folder),
+            scratch_dir(run_id),
+            run_id,
+            cap_share=manifest.shard.cap_share if manifest.shard else 1.0,
+            meanwhile=progress.meanwhile,
         )
         brokers = BrokerKeeper(run_context, say)
         cleanup.callback(brokers.stop)

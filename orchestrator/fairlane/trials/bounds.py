@@ -8,7 +8,8 @@ from fairlane.trials.kinds.search import MOST_STEPS
 LONGEST_JOIN_S = 120.0
 LONGEST_CATCH_UP_S = 60.0  # for a producer or a consumer that is behind when its load ends
 LONGEST_FLUSH_S = 180.0  # for a producer's queue that has to be empty before the trial can go on
-MOST_WALL_FACTOR = 4  # of a consumer's passes with their rests, over the passes alone
+# On a tiny topic the rests between a consumer's passes would outlast the passes a hundred times over.
+MOST_WALL_FACTOR = 4
 
 _HELLO_S, _HELLO_S_AN_INSTANCE = 30, 0.25
 _WINDOWS = 3  # one can be cold, and one spoilt by a waiting client

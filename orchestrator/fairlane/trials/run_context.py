@@ -55,6 +55,7 @@ class RunContext:
     scratch: Path
     run_id: str
     cap_share: float = 1.0  # of an existing cluster's max_total_bytes: less for a shard
+    meanwhile: Say = lambda _: None  # takes a trial's state, every half second
 
 
 def build_all(study: Study, runtime: Runtime, say: Say) -> Builds:

@@ -65,7 +65,7 @@ class Client(Protocol):
 
     def finish(self) -> None: ...
 
-    def note_restless(self, cores: float) -> None:
+    def note_busy_when_idle(self, cores: float) -> None:
         """It used so much while idle, and takes no more turns."""
 
     def cpu_ns(self) -> int | None:
@@ -97,8 +97,8 @@ class Scheduler:
         for client in self._clients:
             self._work(client, self._admit)
         while behind := [client for client in self._waiting if client.left_s]:
-            if restless := next(filter(self._is_restless, self._waiting), None):
-                self._work(restless, self._complete)
+            if busy := next(filter(self._is_busy_when_idle, self._waiting), None):
+                self._work(busy, self._complete)
                 continue
             client, seconds = self._next_turn(behind)
             self._work(client, partial(self._take_turn, seconds=seconds))
@@ -129,7 +129,7 @@ class Scheduler:
             if (cores := self._idle_cores(client, _FIRST_LOOK_S)) <= QUIET_CORES:
                 self._waiting.append(client)
                 return
-            client.note_restless(cores)
+            client.note_busy_when_idle(cores)
         self._complete(client)
 
     def _complete(self, client: Client) -> None:
@@ -139,7 +139,7 @@ class Scheduler:
                 client.warm()
         client.finish()
 
-    def _is_restless(self, client: Client) -> bool:
+    def _is_busy_when_idle(self, client: Client) -> bool:
         return self._spoilt_s[client] >= _MOST_SPOILT_S
 
     def _next_turn(self, behind: Sequence[Client]) -> tuple[Client, float]:
@@ -178,13 +178,13 @@ class Scheduler:
             if cores == inf:
                 self._work(other, lambda _: None)  # it finds out why its worker ended
                 has_spoilt = True
-            elif cores > QUIET_CORES and not self._is_restless(other):
+            elif cores > QUIET_CORES and not self._is_busy_when_idle(other):
                 self._spoilt_s[other] += max(1.0, seconds)
                 has_spoilt = True
-                if self._is_restless(other):
-                    other.note_restless(cores)
-        # Of two restless clients, one has to be measured while the other waits.
-        can_repeat = inf in used or not self._is_restless(client)
+                if self._is_busy_when_idle(other):
+                    other.note_busy_when_idle(cores)
+        # Of two such clients, one has to be measured while the other waits.
+        can_repeat = inf in used or not self._is_busy_when_idle(client)
         return _Waiting(max((cores for cores in used if cores < inf), default=0.0), has_spoilt and can_repeat)
 
     def _judge(self, client: Client, waiting: _Waiting) -> bool:

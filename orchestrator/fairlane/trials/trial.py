@@ -54,6 +54,7 @@ class ClientTrial:
         self._on_work = on_work
         self._turns: list[Turn] = []
         self._of_link: dict[str, float] = {}
+        self._flags: dict[str, str] = {}
         self._waiting_since_ns = time.monotonic_ns()
 
     def run_alone(self) -> Outcome:
@@ -97,37 +98,36 @@ class ClientTrial:
         self._waiting_since_ns = time.monotonic_ns()
 
     def start(self) -> None:
-        if (network := self._context.workload.network) and (link := self._context.cluster.link):
-            link.shape(network)
-            self._of_link = {"rtt_ms": link.round_trip_ms()}
+        self._of_link = self._group.shape_link()
         self._kind.start()
 
     def warm(self) -> None:
-        is_first = "warmup" not in self.phases_s
+        is_first, self._group.phase = "warmup" not in self.phases_s, "warming up"
         with self._timed("warmup"):
             self._kind.warm(is_first=is_first)
 
     def measure(self, seconds: float) -> None:
-        began_ns = time.monotonic_ns()
+        began_ns, self._group.phase = time.monotonic_ns(), "measuring"
         self._latest = self._kind.measure(seconds, self.left_s)
         self._latest_took_s = seconds_since(began_ns)
 
-    def pause(self) -> None:
+    def pause(self) -> bool:
+        self._group.phase = "draining"
         with self._timed("drain"):
-            self._kind.pause()
+            return self._kind.pause()
 
     def discard_if_cold(self) -> bool:
         """With the turns before it, since the whole must pass the same test as an unbroken window."""
         usage = Usage.total([turn.usage for turn in (*self._turns, self._latest)])
-        if self._kind.can_discard and why_cold(usage) and self._context.warmup_limit.discard_window():
-            self.discard()
-            return True
-        return False
+        is_cold = self._kind.can_discard and bool(why_cold(usage))
+        return is_cold and self._context.warmup_limit.discard_window() and self.discard()
 
-    def discard(self) -> None:
-        self.phases_s["warmup"] += self._latest_took_s
+    def discard(self) -> bool:
         with self._timed("drain"):
-            self._kind.discard_turn()
+            if not (self._kind.can_discard and self._kind.discard_turn()):
+                return False
+        self.phases_s["warmup"] += self._latest_took_s
+        return True
 
     def keep(self, waiting_cores: float) -> None:
         self._turns.append(replace(self._latest, waiting_cores=waiting_cores))
@@ -138,6 +138,9 @@ class ClientTrial:
 
     def finish(self) -> None:
         self.guard.end(Outcome(results=self._results(self._measurement())))
+
+    def note_busy_when_idle(self, cores: float) -> None:
+        self._flags["busy-when-idle"] = f"it used {cores:.0%} of a core with nothing to do"
 
     def cpu_ns(self) -> int | None:
         samples = self._group.worker_samples()
@@ -161,9 +164,10 @@ class ClientTrial:
         self.phases_s[phase] += seconds_since(began_ns)
 
     def _measurement(self) -> Measurement:
+        self._group.phase = "draining"
         with self._timed("drain"):
             measurement = self._kind.finish(self._turns)
-        if not measurement.messages:
+        if not measurement.messages and "rate-not-reached" not in measurement.flags:
             raise EmptyWindowError("no message got through in the window")
         return measurement
 
@@ -188,7 +192,7 @@ class ClientTrial:
         return Results(
             figures=figures,
             unavailable=measurement.unavailable,
-            flags=flags_of(measurement, figures, group),
+            flags=flags_of(measurement, figures, group) | self._flags,
             percentiles_ms=distributions_of(measurement),
             threads=usage.threads(),
             cpu_sets=usage.cpu_sets(),

@@ -78,10 +78,10 @@ def _check_registry_logins() -> None:
     """The SDK reads all of them for each build, through any helper program that the user has named."""
     try:
         with warnings.catch_warnings(action="ignore"):  # of a missing helper, before it raises
-            auth.load_config().get_all_credentials()
+            auth.load_config().get_all_credentials()  # type: ignore[no-untyped-call]
     except (StoreError, DockerException, ValueError, LookupError, AttributeError) as error:
         raise HostError(
-            f"{find_config_file()}: credsStore or credHelpers names a program that gives no logins: "
+            f"{find_config_file()!s}: credsStore or credHelpers names a program that gives no logins: "
             f"{printable(str(error))[:300]}\nRepair the program or remove that key. "
             "For a public base image, DOCKER_CONFIG can also name a folder whose config.json is {}."
         ) from error

@@ -96,10 +96,11 @@ def _on_sample(scenario: Scenario, producers: dict[str, dict[str, str]]) -> str 
     needed = max(sample_needed(workload, terms) or 0 for terms in ({}, *producers.values()))
     if not needed:
         return None
+    distinct = format_size(workload.payload.file_distinct_bytes)
     return (
-        f"In {scenario.name} the sample has only {format_size(workload.payload.file_distinct_bytes)} of different "
-        "lines, so a batch can hold one twice. That flatters compression, and a client that compresses "
-        f"gets no verdict. Give a sample of {format_size(needed)} or more."
+        f"In {scenario.name} the sample has only {distinct} of different lines, so a batch can hold one "
+        "twice. That flatters compression, and a client that compresses gets no verdict. "
+        f"Give a sample of {format_size(needed)} or more."
     )
 
 

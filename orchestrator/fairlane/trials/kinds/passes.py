@@ -9,6 +9,7 @@ from fairlane.kafka.admin import skew_of, total_of
 from fairlane.kafka.metrics import MetricsError, load_figures, read_stored_bytes
 from fairlane.model.clock import SECOND, ns, seconds_since
 from fairlane.protocol.messages import Offsets, Pass, Passed, Rest, Rested
+from fairlane.trials.bounds import MOST_WALL_FACTOR, longest_count_s
 from fairlane.trials.errors import InvalidError
 from fairlane.trials.kinds.base import Kind
 from fairlane.trials.measure.curve import Counted, Curve
@@ -31,9 +32,6 @@ _TELLING_PASS_S = 0.1
 _GRACE_S = 30.0
 # A group's member keeps its partitions between passes, and with them librdkafka's backoff for a full queue.
 _FETCH_BACKOFF_S = 1.0
-_LONGEST_SINGLE_PASS_S = 3600.0
-# On a tiny topic the rests between passes would outlast the passes a hundred times over.
-_MOST_WALL_FACTOR = 4
 _RAMP_S = 0.3  # in which a consumer that goes on in mid-pass fills its prefetch buffer
 _SHOWS_STALLS_S = 2.0  # a shorter part of a pass may end before the first stall
 
@@ -78,7 +76,7 @@ class Passes(Kind):
                 self._learn_from(passed)
             if not records and active_s > _GRACE_S:
                 raise self._consumer.fault(f"received no record in {_GRACE_S:.0f} s")
-            if fixed_s is not None and seconds_since(began_ns) > _MOST_WALL_FACTOR * fixed_s:
+            if fixed_s is not None and seconds_since(began_ns) > MOST_WALL_FACTOR * fixed_s:
                 break
 
     def _warmup_pass_s(self) -> float:
@@ -90,7 +88,7 @@ class Passes(Kind):
     def measure(self, seconds: float, left_s: float) -> Turn:
         is_single = self._workload.messages is not None
         if is_single:
-            seconds = left_s = _LONGEST_SINGLE_PASS_S
+            seconds = left_s = longest_count_s(self._workload, self._total)
         # A turn that is half over ends with its pass, so that the rest falls into another client's turn.
         enough_s = seconds - _SHORTEST_PASS_S if seconds >= left_s else seconds / 2
         turn = Turn([], self._group.new_usage(), TrafficWatch(self._context, "consume"))
@@ -100,7 +98,7 @@ class Passes(Kind):
         while True:
             self._read(turn, seconds - turn.seconds, left_s - turn.seconds)
             measuring_s = self._measuring_s + seconds_since(began_ns)
-            is_last = is_single or measuring_s > _MOST_WALL_FACTOR * self.window_s
+            is_last = is_single or measuring_s > MOST_WALL_FACTOR * self.window_s
             if turn.spans and (is_last or turn.seconds >= enough_s):
                 break
             self._rest()
@@ -108,11 +106,13 @@ class Passes(Kind):
         self._measuring_before_s, self._measuring_s = self._measuring_s, measuring_s
         return Turn(turn.spans, turn.usage, turn.traffic, is_last)
 
-    def pause(self) -> None:
+    def pause(self) -> bool:
         self._begin_rest(is_brief=False)
+        return True
 
-    def discard_turn(self) -> None:
+    def discard_turn(self) -> bool:
         self._measuring_s = self._measuring_before_s
+        return True
 
     def finish(self, turns: Sequence[Turn]) -> Measurement:
         first_ns = turns[0].spans[0].start_ns

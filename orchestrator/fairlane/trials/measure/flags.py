@@ -108,7 +108,7 @@ def _of_disturbances(measurement: Measurement) -> Raised:
 
 def _of_limits(usage: Usage) -> Raised:
     for name, cpu_set in usage.cpu_sets().items():
-        if cpu_set.throttled_s and cpu_set.throttled_s >= _NOISE_SHARE * measurement.window_s:
+        if cpu_set.throttled_s and cpu_set.throttled_s >= _NOISE_SHARE * usage.host_ns / SECOND:
             yield "noisy-host", f"a cgroup limit throttled the {name} for {cpu_set.throttled_s:.2g} s"
     if usage.swapped_pages > _SWAPPED_PAGES:
         yield "noisy-host", f"the host swapped {usage.swapped_pages:,} pages"
