@@ -3,13 +3,11 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Protocol
 
 from fairlane.analysis.numbers import with_unit
-from fairlane.clients import Library, load_library
+from fairlane.clients import Library
 from fairlane.clients.java_terms import as_number
-from fairlane.model.errors import FairlaneError
 from fairlane.model.explanation import Stage
 from fairlane.model.study import Entry, Option, Role
 from fairlane.model.trial import Trial
@@ -85,11 +83,3 @@ def with_its_unit(name: str, value: str, units: Mapping[str, str]) -> str:
 
 def _unit(name: str, value: str, units: Mapping[str, str]) -> str:
     return "" if as_number(value) is None else units.get(name, "")
-
-
-@cache
-def library_here(ref: str) -> Library | None:
-    try:
-        return load_library(ref)
-    except FairlaneError:
-        return None  # a copied run, whose library folder stayed behind

@@ -2,7 +2,7 @@
 
 from fairlane.clients.connection import Connection, connection_settings
 from fairlane.clients.library import Library, OptionSpec
-from fairlane.clients.reading import builtin_libraries, load_library, split_version
+from fairlane.clients.reading import builtin_libraries, library_here, load_library, split_version
 from fairlane.clients.reading_back import in_java_terms
 from fairlane.clients.threads import JVM_THREADS, thread_role
 
@@ -14,6 +14,7 @@ __all__ = [
     "builtin_libraries",
     "connection_settings",
     "in_java_terms",
+    "library_here",
     "load_library",
     "split_version",
     "thread_role",

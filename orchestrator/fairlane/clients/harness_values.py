@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 from fairlane.clients.java_terms import JAVA_SETTINGS
 from fairlane.clients.library import Library
-from fairlane.clients.reading import load_library
+from fairlane.clients.reading import library_here
 from fairlane.clients.reading_back import by_main_name
 from fairlane.clients.settings_map import RoleMap
-from fairlane.model.errors import InputError
 from fairlane.model.study import Client, Entry, Role
 
 
@@ -46,7 +44,7 @@ def harness_values(library: Library, role: Role, given: Mapping[str, str]) -> Ha
 
 def harness_values_of(client: Client, entry: Entry, role: Role) -> HarnessValues:
     """`client` is the one whose library plays this role."""
-    if (library := _library_if_here(client.library)) is None:
+    if (library := library_here(client.library)) is None:
         return HarnessValues()
     return harness_values(library.at(client.version, entry.options), role, entry.settings.get(role, {}))
 
@@ -67,11 +65,3 @@ def without_harness(library: Library) -> Library:
 
 def _lacking(library: Library, role: Role) -> set[str]:
     return library.harness_values.get(role, {}).keys() - library.settings.of(role).defaults.keys()
-
-
-@cache
-def _library_if_here(ref: str) -> Library | None:
-    try:
-        return load_library(ref)
-    except InputError:
-        return None  # a copied run, whose library folder stayed behind

@@ -30,6 +30,7 @@ class OptionSpec:
     least: int | None = None  # for a whole number
     longest_ms: int | None = None  # makes it a time, which the harness gets in milliseconds
     choices: tuple[str, ...] = ()
+    oldest: str | None = None  # makes it a version
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ class Library:
             version = str((options or {}).get(self.settings_version, option.default))
         settings, tuning = self.settings.at(version), self.tuning.at(version)
         return replace(self, settings=settings, tuning=tuning, settings_version=None)
+
+    @property
+    def is_on_jvm(self) -> bool:
+        """A JVM starts slowly, warms up for long and takes its heap at once. Node's JIT does none of that."""
+        return self.toolchain == "java"
 
     def unless_set(self, role: Role) -> dict[str, str]:
         """The values in force where a study sets none: the harness's, over the library's defaults."""

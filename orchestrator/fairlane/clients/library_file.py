@@ -41,6 +41,8 @@ class OptionFile(Strict):
     """Makes it a time of at most this, which the harness gets in whole milliseconds."""
     choices: tuple[str, ...] = ()
     """The only words that it takes."""
+    oldest: Text | None = Field(default=None, pattern=SAFE_WORD)
+    """Makes it a version, of at least this."""
 
 
 class LibraryFile(Strict):

@@ -55,6 +55,15 @@ def _builtin(name: str) -> Library:
     return _library(file, bundled(file.source))
 
 
+@cache
+def library_here(ref: str) -> Library | None:
+    """None for a copied run's library, whose folder stayed behind."""
+    try:
+        return load_library(ref)
+    except InputError:
+        return None
+
+
 def _read(path: Path) -> LibraryFile:
     try:
         if not path.is_file() or path.stat().st_size > _LARGEST_FILE:

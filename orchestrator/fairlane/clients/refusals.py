@@ -10,6 +10,7 @@ _SECURITY = re.compile(r"(?:^|\.)(?:ssl|sasl)(?:\.|$)|security\.")
 _ADDRESS = re.compile(
     r"bootstrap\.(?:servers?|controllers)|metadata\.broker\.list|^(?:seed\.)?brokers$|^test\.mock"
 )
+_TRANSACTIONS = re.compile(r"transaction(?:al)?\.?id$")
 _BROKER_PLACE = re.compile(
     r"listener|^(?:metadata\.)?log\.dirs?$|^controller\.quorum\.(?:voters|bootstrap)|^zookeeper\."
     r"|^(?:process\.roles|node\.id|broker\.id)$"
@@ -34,6 +35,12 @@ def client_refusal(name: str) -> str | None:
     if holds_secret(name) or _SECURITY.search(_plain(name)):
         return "it would be stored with the results; remove it, and use broker.tls or broker.external"
     return None
+
+
+def native_refusal(name: str) -> str | None:
+    if _TRANSACTIONS.search(_plain(name)):
+        return "fairlane does not cover transactions, and this producer could send nothing; remove it"
+    return client_refusal(name)
 
 
 def broker_refusal(name: str) -> str | None:

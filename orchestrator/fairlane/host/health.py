@@ -12,6 +12,7 @@ from fairlane.host.layout import describe_cpus, plan_cpus
 from fairlane.host.logout import linger_command, logout_danger
 from fairlane.host.proc import sample_host
 from fairlane.host.topology import Topology
+from fairlane.model.cpus import format_cpus
 from fairlane.model.manifest import HostFacts
 from fairlane.model.samples import HostSample
 
@@ -58,10 +59,9 @@ def cpu_findings(topology: Topology, facts: HostFacts, root: Path) -> list[Findi
         text = f"a cgroup allows the time of {quota:g} of the {facts.logical_cpus} CPUs, and pauses the rest"
         fix = "Remove the CPU limit, or give the container a cpuset in its place."
         findings.append(Finding("CPU limit", "warning", text, fix))
-    if (root / "sys/devices/cpu_atom/cpus").exists():
-        slow = read_text(root / "sys/devices/cpu_atom/cpus")
-        fix = "Set `cpus` in the study, so that the client has cores of one kind."
-        findings.append(Finding("core types", "warning", f"CPUs {slow} are slower than the others", fix))
+    if slow := topology.slow_among(topology.cpus):
+        text = f"CPUs {format_cpus(slow)} are slower than the others, so the client gets none of them"
+        findings.append(Finding("core types", "note", text, "Cores of one type give the steadiest broker."))
     return findings
 
 

@@ -21,7 +21,10 @@ def describe_cpus(layout: CpuLayout) -> str:
 
 
 def _automatic(topology: Topology) -> CpuLayout:
-    server, client = _halves(topology.cores)
+    server, client = _halves(tuple(sorted(topology.cores, key=lambda core: not core.is_slow)))
+    # On cores of two types, a client's speed would depend on where the kernel happens to put its threads.
+    slow = topology.slow_among(cpus_of(client))
+    server, client = server + topology.within(slow), topology.within(cpus_of(client) - slow)
     if len(server) >= _CORES_TO_SPARE_ONE:
         return _layout(topology, cpus_of(server[:-1]), server[-1].cpus, cpus_of(client))
     return _layout(topology, cpus_of(server), cpus_of(server), cpus_of(client))

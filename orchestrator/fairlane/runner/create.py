@@ -13,11 +13,12 @@ from pathlib import Path
 
 from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.facts import read_host_facts
+from fairlane.host.health import frequency_findings
 from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import Topology, read_topology
 from fairlane.kafka.external import check_may_create, connect
 from fairlane.model.clock import timestamp
-from fairlane.model.cpus import CpuLayout
+from fairlane.model.cpus import CpuLayout, format_cpus
 from fairlane.model.errors import HostError, InputError
 from fairlane.model.manifest import HostFacts, Invocation, Manifest, Shard, host_resources
 from fairlane.model.study import Study
@@ -130,7 +131,7 @@ def propose_for(
             has_fixed_rounds=invocation.rounds is not None,
         ).fit(study)
     divided = divide(study, seed, shards, fitted_cpus) if shards else ()
-    study = study.with_notes(*_shared_cpus(study, cpus))
+    study = study.with_notes(*_shared_cpus(study, cpus), *_uneven_speed(topology, host, cpus))
     return Proposal(invocation, study, cpus, host, seed, runtime, tuning, tuple(divided))
 
 
@@ -165,6 +166,15 @@ def _shared_cpus(study: Study, cpus: CpuLayout) -> Iterator[str]:
         yield "This host has too few CPUs to keep a latency trial's producer apart from its consumer."
     if (nodes := max(each.broker.nodes for each in study.scenarios)) > cpus.broker_cores:
         yield f"This host has too few cores to give each of {nodes} broker nodes its own."
+
+
+def _uneven_speed(topology: Topology, host: HostFacts, cpus: CpuLayout) -> Iterator[str]:
+    for name, own in (("client", cpus.client), ("broker", cpus.broker)):
+        if slow := topology.slow_among(own):
+            yield f"The {name}'s cores are of two types: CPUs {format_cpus(slow)} are slower."
+    governor, _ = frequency_findings(host)
+    if governor.level == "warning":
+        yield f"This host's CPU governor is {governor.text}. `fairlane doctor` has the fix."
 
 
 def all_cpus(layout: CpuLayout) -> frozenset[int]:

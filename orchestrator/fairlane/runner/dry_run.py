@@ -5,20 +5,24 @@ from functools import cache
 from pathlib import Path
 from statistics import fmean
 
+from fairlane.clients import in_java_terms, load_library
 from fairlane.clients.harness_values import harness_values_of
+from fairlane.clients.java_terms import as_number, java_would_use
 from fairlane.model.clock import format_duration
 from fairlane.model.cpus import format_cpus
 from fairlane.model.metrics import METRICS
 from fairlane.model.payload_file import payload_lines
-from fairlane.model.study import GIB, Entry, External, Payload, Scenario, Study
+from fairlane.model.study import GIB, Entry, External, Payload, Role, Scenario, Study
 from fairlane.report.phrases import application, network
 from fairlane.runner.create import Proposal
 from fairlane.runner.estimate import whole_run_s
 from fairlane.runner.shards import shard_s
 from fairlane.study.syntax.keys import SIDES
 from fairlane.study.syntax.units import format_size
+from fairlane.trials.bounds import longest_trial_s
 
 _RESULT_BYTES_A_TRIAL = 30_000
+_WAITS: dict[Role, str] = {"produce": "linger.ms", "consume": "fetch.max.wait.ms"}
 
 
 def describe_proposal(proposal: Proposal) -> Iterator[str]:
@@ -115,12 +119,26 @@ def _scenario_lines(study: Study, scenario: Scenario) -> Iterator[str]:
     yield f"{scenario.id}: {', '.join(filter(None, facts))}"
     if len(scenario.entries) > 1:
         yield f"  the clients are measured {scenario.how_measured}"
+    if scenario.running:
+        longest_s = max(_longest_s(study, scenario, entry) for entry in scenario.running)
+        yield f"  a trial that is not over after {format_duration(longest_s)} is ended"
     for role, agreed in scenario.agreed.items():
         yield f"  agreed for every {role}r: {' '.join(f'{name}={value}' for name, value in agreed.items())}"
     for each in scenario.unmatched:
         yield f"  not matched: the {each.role}r's {each.setting} is {_by_value(each.values)}"
     for entry in scenario.entries:
         yield from (f"  {entry.client} {line}" for line in _entry_lines(study, entry))
+
+
+def _longest_s(study: Study, scenario: Scenario, entry: Entry) -> float:
+    waits_ms = 0.0
+    for role, name in _WAITS.items():
+        if role in entry.settings:
+            client = study.client(entry.of(role).client)
+            library = load_library(client.library).at(client.version, entry.of(role).options)
+            terms = java_would_use(role, in_java_terms(library, role, entry.settings[role]))
+            waits_ms += as_number(terms.get(name, "")) or 0
+    return longest_trial_s(scenario.workload, scenario.broker.nodes, waits_ms / 1000)
 
 
 def _payloads(payload: Payload) -> str:

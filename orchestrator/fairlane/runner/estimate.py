@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
 from math import ceil, inf
 from statistics import fmean
 
-from fairlane.clients import load_library
+from fairlane.clients import library_here
 from fairlane.model.cpus import CpuLayout
-from fairlane.model.errors import FairlaneError
 from fairlane.model.study import MOST_TURNS, ROLES_OF_KIND, TURN_S, Broker, Scenario, Study, Workload
 from fairlane.results.journal import Event
 from fairlane.runner.capacity import RateGroup, rate_groups
@@ -58,7 +56,9 @@ class Estimator:
     def __init__(self, study: Study, cpus: CpuLayout, events: Iterable[Event] = ()) -> None:
         self._cpus = cpus
         self._scenarios = {scenario.id: scenario for scenario in study.scenarios}
-        self._has_jit = {client.name: _has_jit(client.library) for client in study.clients}
+        libraries = {client.name: library_here(client.library) for client in study.clients}
+        self._has_jit = {name: bool(each and each.jit) for name, each in libraries.items()}
+        self._is_on_jvm = {name: bool(each and each.is_on_jvm) for name, each in libraries.items()}
         self.guesses_s = {scenario.id: self._block_s(scenario) for scenario in study.scenarios}
         self._seen: defaultdict[str, list[float]] = defaultdict(list)
         self._broker_starts: list[float] = []
@@ -127,7 +127,7 @@ class Estimator:
             for each in study.scenarios
             for entry in each.running
         }
-        return sum(_CHECK_S + _JVM_START_S * self._has_jit[client] for client, *_ in shapes)
+        return sum(_CHECK_S + _JVM_START_S * self._is_on_jvm[client] for client, *_ in shapes)
 
     def _restarts_s(self, scenarios: Iterable[Scenario]) -> float:
         """Of going through their broker set-ups once more, when one is running already."""
@@ -135,7 +135,7 @@ class Estimator:
         return sum(map(self.broker_start_s, brokers[1:]))
 
     def _jvms(self, workload: Workload, client: str) -> int:
-        return len(ROLES_OF_KIND[workload.kind]) * self._has_jit[client]
+        return len(ROLES_OF_KIND[workload.kind]) * self._is_on_jvm[client]
 
     def _start_s(self, workload: Workload, client: str) -> float:
         return _TRIAL_START_S + self._jvms(workload, client) * _JVM_START_S + _JOIN_S * bool(workload.groups)
@@ -153,7 +153,7 @@ class Estimator:
             )
             warmup_s += _GROUP_WARMUP_S * bool(workload.groups)
         else:
-            warmup_s = _PLAIN_WARMUP_S
+            warmup_s = _JIT_WARMUP_S if self._has_jit[client] else _PLAIN_WARMUP_S
         return self._start_s(workload, client) + warmup_s
 
 
@@ -186,11 +186,3 @@ def prefill_s(workload: Workload) -> float:
     return max(
         size / max(1, workload.payload.mean_size) / _PREFILL_RECORDS_PER_S, size / _PREFILL_BYTES_PER_S
     )
-
-
-@cache
-def _has_jit(library: str) -> bool:
-    try:
-        return load_library(library).jit
-    except FairlaneError:
-        return False  # `status` of a copied run, whose library folder stayed behind

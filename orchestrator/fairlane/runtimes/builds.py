@@ -19,6 +19,7 @@ from fairlane.model.study import Option
 from fairlane.runtimes.base import Runtime, Say, Toolchain, ToolchainInfo
 from fairlane.runtimes.build_errors import build_error
 from fairlane.runtimes.inventory import find_damage, is_finished, write_inventory
+from fairlane.runtimes.local_packages import local_packages
 from fairlane.runtimes.locks import cache_lock
 from fairlane.runtimes.progress import showing_progress
 from fairlane.runtimes.scratch import cache_folder, unwritable_cache
@@ -107,6 +108,7 @@ def ensure_build(runtime: Runtime, recipe: Recipe, say: Say) -> Build:
 def _planned_record(recipe: Recipe, runtime_name: str, tools: ToolchainInfo) -> BuildRecord:
     source_hash = source_sha256(recipe.source)
     what = [recipe.name, recipe.version, source_hash, recipe.command, dict(recipe.env)]
+    what += local_packages(recipe.toolchain.language, recipe.version)
     how = [runtime_name, platform.machine(), dict(tools.versions), tools.image]
     key = hashlib.sha256(json.dumps([what, how], sort_keys=True).encode()).hexdigest()[:16]
     return BuildRecord(

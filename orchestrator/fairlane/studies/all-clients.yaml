@@ -23,7 +23,6 @@ broker: {storage_size: 2GiB}
 
 defaults:
   duration: 5s
-  prefill: 512MiB
 
 scenarios:
   - name: produce

@@ -28,3 +28,4 @@ LONGEST_S = 24 * 3600
 RATE = 1e9
 # On an existing cluster, cold windows included. One further window may follow it.
 LONGEST_AUTO_WARMUP_S = 180
+LONGEST_CATCH_UP_S = 60.0  # for a producer or a consumer that is behind when its load ends

@@ -2,11 +2,10 @@
 
 from fairlane.model.faults import CALM_S, LONGEST_OUTAGE_S
 from fairlane.model.study import MOST_TURNS, Workload
-from fairlane.study.limits import LONGEST_AUTO_WARMUP_S, LONGEST_DRAIN_S
+from fairlane.study.limits import LONGEST_AUTO_WARMUP_S, LONGEST_CATCH_UP_S, LONGEST_DRAIN_S
 from fairlane.trials.kinds.search import MOST_STEPS
 
 LONGEST_JOIN_S = 120.0
-LONGEST_CATCH_UP_S = 60.0  # for a producer or a consumer that is behind when its load ends
 LONGEST_FLUSH_S = 180.0  # for a producer's queue that has to be empty before the trial can go on
 # On a tiny topic the rests between a consumer's passes would outlast the passes a hundred times over.
 MOST_WALL_FACTOR = 4

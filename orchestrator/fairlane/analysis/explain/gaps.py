@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fairlane.analysis import Analysis
-from fairlane.analysis.candidates import library_here
 from fairlane.analysis.cells import Cell
 from fairlane.analysis.choice import clear_gaps
 from fairlane.analysis.comparisons import Comparison
@@ -14,7 +13,7 @@ from fairlane.analysis.limits import symptoms_of
 from fairlane.analysis.numbers import number
 from fairlane.analysis.statistics import deviation_of_pairs
 from fairlane.analysis.wording import amount, sentence, why_medians_differ
-from fairlane.clients import Library
+from fairlane.clients import Library, library_here
 from fairlane.clients.units import time_units
 from fairlane.model.explanation import Finding, GapKey, LimitKind, Standing, Topic, gap_key
 from fairlane.model.metrics import COSTS, METRICS

@@ -124,7 +124,7 @@ def _would_not_fit(
 
 def _memory_of(entry: Entry, library: Library, instances: int) -> int:
     """A guess. The scheduler also looks at what each client really takes."""
-    if not library.jit:
+    if not library.is_on_jvm:
         return _WORKER_BYTES + instances * _INSTANCE_BYTES
     flags = _HEAP_FLAG.findall(str(entry.options))
     heaps: list[int] = [int(size) * 1024 ** " kmg".index(unit.lower() or " ") for size, unit in flags]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fairlane.model.service import Drain, Headers, Work
 from fairlane.model.sizes import SizeSpread
-from fairlane.model.study import STAMP_BYTES, Broker, Keys, Kind, Payload, Prefill, Warmup, Workload
+from fairlane.model.study import MIB, STAMP_BYTES, Broker, Keys, Kind, Payload, Prefill, Warmup, Workload
 from fairlane.study import limits
 from fairlane.study.context import Context
 from fairlane.study.expand.brokers import check_cluster_takes, read_network
@@ -21,6 +21,7 @@ from fairlane.study.validate.relevance import why_unmeasured
 RECORD_EXTRA = 160  # a batch's header, and a record's framing, key and stamp
 _WORKLOAD = Workload(kind="produce")
 _FILLED_SHARE = 0.9
+_PREFILL_RECORDS_A_CORE = 2**20
 RECORD_FRAMING = 12  # about what the log adds to each record of a batch
 POOL_ENTRY_EXTRA = 24  # an entry's key and its two lengths
 
@@ -77,6 +78,9 @@ def read_workload(
     if kind == "consume" and messages:
         prefill = workload.prefill.model_copy(update={"size": ceil(messages * context.mean_size(workload))})
         workload = workload.model_copy(update={"prefill": prefill})
+    elif kind == "consume" and variant.get("prefill.size", None) is None and context.host:
+        size = _usual_prefill(workload, broker, sized, context.host.cores)
+        workload = workload.model_copy(update={"prefill": workload.prefill.model_copy(update={"size": size})})
     _check_spread(variant, workload)
     _check_groups(variant, workload)
     _check_pool(variant, workload, sized)
@@ -206,6 +210,25 @@ def _prefill(variant: Variant, kind: Kind, instances: int, broker: Broker, conte
     )
 
 
+def _usual_prefill(workload: Workload, broker: Broker, sized: SizedPayload, cores: int) -> int:
+    """A larger host reads faster, and a short pass would favour the client that starts quickest."""
+    least = _WORKLOAD.prefill.size
+    wanted = cores * min(least, _PREFILL_RECORDS_A_CORE * sized.mean)
+    room = (
+        0
+        if broker.external
+        else _FILLED_SHARE * broker.storage_size / _stored_a_byte(workload, broker, sized)
+    )
+    return max(least, int(min(wanted, room)) // MIB * MIB)
+
+
+def _stored_a_byte(workload: Workload, broker: Broker, sized: SizedPayload) -> float:
+    """The storage that a byte of prefill needs, as if every node held as many replicas as the fullest."""
+    replicas = ceil(workload.partitions * (workload.replication or 1) / broker.nodes) * broker.nodes
+    copies = max(replicas / workload.partitions, busiest_share(workload) * broker.nodes)
+    return copies * max(1 / _FILLED_SHARE, 1 + RECORD_FRAMING / sized.mean)
+
+
 def _check_spread(variant: Variant, workload: Workload) -> None:
     total = workload.topics * workload.partitions
     if total > limits.PARTITIONS:
@@ -274,14 +297,7 @@ def _check_stamp(variant: Variant, workload: Workload, sized: SizedPayload) -> N
 
 def _check_prefill(variant: Variant, workload: Workload, broker: Broker, sized: SizedPayload) -> None:
     size = workload.prefill.size
-    # As if every node held as many replicas as the fullest.
-    copies = (
-        ceil(workload.partitions * (workload.replication or 1) / broker.nodes)
-        * broker.nodes
-        / workload.partitions
-    )
-    copies = max(copies, busiest_share(workload) * broker.nodes)
-    needed = size * copies * max(1 / _FILLED_SHARE, 1 + RECORD_FRAMING / sized.mean)
+    needed = size * _stored_a_byte(workload, broker, sized)
     if needed > broker.storage_size + 1 and not broker.external:
         variant.blame(
             ("messages", "prefill.size", "broker.storage_size", "message_size"),

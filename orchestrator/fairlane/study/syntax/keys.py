@@ -7,7 +7,7 @@ from functools import partial
 from typing import get_args
 
 from fairlane.clients.java_terms import JAVA_SETTINGS, JavaSetting, as_text
-from fairlane.clients.refusals import broker_refusal, client_refusal
+from fairlane.clients.refusals import broker_refusal, client_refusal, native_refusal
 from fairlane.clients.spelling import quoted
 from fairlane.model.errors import BadValueError
 from fairlane.model.metrics import JUDGED, LATENCIES, METRICS
@@ -205,7 +205,7 @@ class _OpenSection:
 
 
 OPEN_SECTIONS = {
-    "native.producer": _OpenSection(_native_setting, client_refusal),
+    "native.producer": _OpenSection(_native_setting, native_refusal),
     "native.consumer": _OpenSection(_native_setting, client_refusal),
     "topic": _OpenSection(_server_setting, client_refusal),
     "headers": _OpenSection(headers.read_value, headers.name_refusal),
@@ -218,7 +218,7 @@ OPEN_SECTIONS = {
         )
         for role, side in SIDES.items()
     },
-    **{f"tune.native.{side}": _OpenSection(_tuned_native_setting, client_refusal) for side in SIDES.values()},
+    **{f"tune.native.{side}": _OpenSection(_tuned_native_setting, native_refusal) for side in SIDES.values()},
 }
 SECTIONS = {
     *("producer", "consumer", "native", "keys", "prefill", "broker", "broker.external", "needs", "limit"),
@@ -241,6 +241,6 @@ def reader_of(path: str) -> Reader[object] | None:
             if not _SETTING_NAME.fullmatch(name):
                 raise BadValueError("a name here has letters, digits, dots and dashes; write `name: value`")
             return partial(section.read, name)
-    if path.startswith(("producer.", "consumer.")) and (refusal := client_refusal(path.partition(".")[2])):
+    if path.startswith(("producer.", "consumer.")) and (refusal := native_refusal(path.partition(".")[2])):
         raise BadValueError(refusal)
     return None

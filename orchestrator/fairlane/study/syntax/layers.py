@@ -11,6 +11,7 @@ from fairlane.study.syntax import keys, values
 from fairlane.study.syntax.mistakes import Mistakes
 from fairlane.study.syntax.tree import Node, Pair, Pairs, Scalar, is_null
 
+_TYPO = 0.8  # less alike are different settings, such as session.timeout.ms and request.timeout.ms
 _PER_CLIENT = "per_client"
 _SCENARIO_KEYS = {path.partition(".")[0] for path in (*keys.READERS, *keys.SECTIONS, _PER_CLIENT)}
 
@@ -156,5 +157,5 @@ def _unknown_in_section(section: str, name: str) -> str:
     own = f"a library's own setting goes under native.{section}"
     if ":" in name or "=" in name:
         return values.unknown_key(name, known)
-    nearest = get_close_matches(name[:100].lower(), known, n=1)
+    nearest = get_close_matches(name[:100].lower(), known, n=1, cutoff=_TYPO)
     return f"unknown key; did you mean {nearest[0]!r}? If not, {own}" if nearest else f"unknown key; {own}"

@@ -4,6 +4,7 @@ import re
 
 from fairlane.clients import OptionSpec
 from fairlane.clients.refusals import holds_secret
+from fairlane.clients.settings_map import is_from
 from fairlane.model.errors import BadValueError
 from fairlane.model.redaction import holds_credentials
 from fairlane.model.study import Option
@@ -18,6 +19,11 @@ def read_option(spec: OptionSpec, node: Node) -> Option:
         return values.choice(*spec.choices)(node)
     if spec.longest_ms is not None:
         return values.whole_ms(spec.least or 0, spec.longest_ms)(node)
+    if spec.oldest:
+        version = values.version(node)
+        if not (version[0].isdigit() and is_from(version, spec.oldest)):
+            raise BadValueError(f"the harness cannot be built on {version}; choose {spec.oldest} or later")
+        return version
     match spec.default:
         case bool():
             return values.switch(node)

@@ -11,6 +11,7 @@ from fairlane.study.context import EVERY_SCENARIO, Context
 from fairlane.study.syntax.tree import Node
 from fairlane.study.syntax.units import example_of, format_size
 from fairlane.study.validate.cleanup import cleanup_policy
+from fairlane.study.validate.pace import check_pace
 
 # The least that a rolling partition can hold: two segments.
 _LEAST_ROOM = 4 * MIB
@@ -26,6 +27,7 @@ def note_cautions(scenario: Scenario, clients: dict[str, Client], context: Conte
             producers[entry.client] = (
                 java_would_use("produce", terms) if library.settings.java_names else terms
             )
+    check_pace(scenario, producers, context)
     texts = (
         _on_keys(scenario, producers),
         _on_empty_partitions(scenario),

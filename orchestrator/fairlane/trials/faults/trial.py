@@ -15,7 +15,8 @@ from fairlane.model.trial import PERCENTILES, Series
 from fairlane.protocol.histograms import percentiles_ms
 from fairlane.protocol.messages import Follow, Histogram, Join, Measure, Produce
 from fairlane.results.writing import write_whole
-from fairlane.trials.bounds import LONGEST_CATCH_UP_S, link_s
+from fairlane.study.limits import LONGEST_CATCH_UP_S
+from fairlane.trials.bounds import link_s
 from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import InvalidError, TrialError
 from fairlane.trials.faults.arrivals import Arrivals

@@ -7,8 +7,8 @@ from fairlane.model.clock import SECOND, ns
 from fairlane.model.numbers import format_figure, format_times
 from fairlane.model.study import MIB
 from fairlane.protocol.messages import Offsets
-from fairlane.study.limits import LONGEST_DRAIN_S
-from fairlane.trials.bounds import LONGEST_CATCH_UP_S, link_s, wire_size
+from fairlane.study.limits import LONGEST_CATCH_UP_S, LONGEST_DRAIN_S
+from fairlane.trials.bounds import link_s, wire_size
 from fairlane.trials.kinds.base import Kind
 from fairlane.trials.kinds.flow import Flow
 from fairlane.trials.measure.curve import Curve

@@ -11,7 +11,8 @@ from fairlane.kafka.metrics import load_figures, produce_figures
 from fairlane.model.clock import SECOND, ns, seconds_since
 from fairlane.model.study import GIB, ROLES_OF_KIND
 from fairlane.protocol.messages import Done, Histogram, Measure, Offsets, Produce, Tallied, Tally
-from fairlane.trials.bounds import LONGEST_CATCH_UP_S, link_s
+from fairlane.study.limits import LONGEST_CATCH_UP_S
+from fairlane.trials.bounds import link_s
 from fairlane.trials.errors import DisturbedError, InvalidError
 from fairlane.trials.kinds import ramp
 from fairlane.trials.kinds.follower import Follower

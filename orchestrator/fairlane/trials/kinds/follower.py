@@ -5,7 +5,8 @@ import time
 from fairlane.kafka.admin import total_of
 from fairlane.model.clock import ns, seconds_since
 from fairlane.protocol.messages import Follow, Offsets
-from fairlane.trials.bounds import LONGEST_CATCH_UP_S, link_s
+from fairlane.study.limits import LONGEST_CATCH_UP_S
+from fairlane.trials.bounds import link_s
 from fairlane.trials.measure.curve import Curve
 from fairlane.trials.workers.backlog import Ending
 from fairlane.trials.workers.group import WorkerGroup

@@ -20,7 +20,8 @@ from fairlane.model.trial import Step
 from fairlane.protocol.messages import Done, Message, Passed, Rested, Stop, Tallied
 from fairlane.results.writing import writing_to
 from fairlane.runtimes.base import Program
-from fairlane.trials.bounds import LONGEST_CATCH_UP_S, LONGEST_FLUSH_S, longest_hello_s, longest_trial_s
+from fairlane.study.limits import LONGEST_CATCH_UP_S
+from fairlane.trials.bounds import LONGEST_FLUSH_S, longest_hello_s, longest_trial_s
 from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import DisturbedError, TrialError
 from fairlane.trials.measure.usage import Snapshot, Usage

@@ -1,6 +1,7 @@
 name: rust-rdkafka
 title: The rdkafka crate, on librdkafka
 default_version: 0.39.0
+oldest_version: 0.36.0 # the first that polls librdkafka for events
 toolchain: rust
 source: harness-rust
 build: [sh, "{source}/build.sh"]
@@ -8,7 +9,7 @@ run: [sh, "{source}/run.sh", "{build}"]
 null_client: true
 features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
 options:
-  librdkafka: {use: build, default: 2.12.1, help: The librdkafka version that is compiled in}
+  librdkafka: {use: build, default: 2.12.1, oldest: 1.9.2, help: The librdkafka version that is compiled in}
   poll_batch: {use: job, default: 500, least: 1, help: The most records that one poll takes}
   batch_call: {use: job, default: false, help: "Poll by librdkafka's batch call, which the crate does not offer"}
   poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}
