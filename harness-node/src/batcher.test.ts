@@ -18,9 +18,10 @@ function batcherWith(settings: object, inFlight = 5) {
     calls.push({ records: messages.length, answer: Promise.withResolvers() });
     return calls[calls.length - 1].answer.promise;
   };
+  const wasStored = (partition: number): boolean => partition === 1;
   const all = { ...BATCHING, "batch.size": 200, idempotent: false, ...settings };
   const batcher = new Batcher(
-    { settings: all, inFlight, partitions: 2, messageOf: () => 0, send },
+    { settings: all, inFlight, partitions: 2, messageOf: (to) => to.partition, send, wasStored },
     deliveries,
     {},
   );
@@ -56,6 +57,15 @@ test("an idempotent call is answered before the next is made, even a full one", 
   calls[0].answer.resolve();
   await nextTurn();
   assert.deepEqual(sizes(), [4, 4]);
+});
+
+test("one broker's error fails only the records that no other has stored", async () => {
+  const { batcher, calls, deliveries } = batcherWith({});
+  for (const partition of [0, 1, 1, 1])
+    batcher.offer({ topic: "t", partition }, ENTRY, { dueNs: 0, sequence: 0 });
+  calls[0].answer.reject(new Error("not the leader"));
+  await nextTurn();
+  assert.deepEqual([deliveries.acknowledged, deliveries.failed], [3, 1]);
 });
 
 test("buffer.memory bounds a library that has no limit on requests in flight", () => {

@@ -19,6 +19,8 @@ export interface Sender<Message> {
   partitions: number;
   messageOf(to: Place, entry: Entry): Message;
   send(messages: Message[]): Promise<unknown>;
+  /** For a library whose error tells which of the call's records other brokers did store. */
+  wasStored?(message: Message, error: unknown): boolean;
 }
 
 class Batch<Message> {
@@ -103,8 +105,16 @@ export class Batcher<Message> implements Producer {
   }
 
   #report({ messages, tickets, bytes, framedBytes }: Batch<Message>, error: unknown): void {
-    for (const ticket of tickets) this.#deliveries.redeem(ticket, error);
-    this.#deliveries.count(messages.length, bytes, error);
+    if (error && tickets.length === messages.length) {
+      messages.forEach((message, index) => {
+        const own = this.#sender.wasStored?.(message, error) ? undefined : error;
+        this.#deliveries.redeem(tickets[index], own);
+        this.#deliveries.count(1, Math.round(bytes / messages.length), own);
+      });
+    } else {
+      for (const ticket of tickets) this.#deliveries.redeem(ticket, error);
+      this.#deliveries.count(messages.length, bytes, error);
+    }
     this.#callsUnderWay--;
     this.#bytesUnderWay -= framedBytes;
     this.#sendIfDue();

@@ -106,6 +106,7 @@ export class Consumers implements Role {
       bytes: sum((reader) => reader.bytes),
       polls: sum((reader) => reader.polls),
       assigned: sum((reader) => (reader.instance.group ? reader.client.owned().length : 0)),
+      evictions: sum((reader) => (reader.instance.group ? (reader.client.seat?.evictions ?? 0) : 0)),
     };
   }
 

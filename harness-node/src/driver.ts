@@ -3,6 +3,7 @@ import type { Deliveries, Ticket } from "./deliveries.ts";
 import type { Instance, Job } from "./job.ts";
 import type { Entry } from "./pool.ts";
 import type { Reading } from "./reading.ts";
+import type { Seat } from "./seat.ts";
 
 export interface Driver {
   versions: Record<string, string>;
@@ -35,6 +36,7 @@ export interface Producer extends Client {
 }
 
 export interface Consumer extends Client {
+  readonly seat?: Seat;
   join(): Promise<void>;
   /** The partitions that its group has given it. */
   owned(): Place[];

@@ -18,7 +18,7 @@ _OPTIONAL = (
     *("options", "commit", "scratch", "null_client"),
     *("outstanding", "work_ns", "sleep_ns", "headers", "audit"),
 )
-_DEFAULT_OPTIONS = {"poll_batch": 500, "max_outstanding": 10_000}
+_DEFAULT_OPTIONS = {"poll_batch": 500, "max_outstanding": 0}
 _LARGEST_OPTION = 1_000_000
 
 
@@ -46,6 +46,7 @@ class Job:
     null_client: bool
     commit: str = "none"
     max_outstanding: int = _DEFAULT_OPTIONS["max_outstanding"]  # for a library that has no bound
+    mean_size: int = 1  # of the pool's values
     outstanding: int = 0  # the application's own bound, or 0
     work_ns: int = 0
     sleep_ns: int = 0
@@ -98,8 +99,9 @@ def parse_job(message: Message) -> Job:
 
 def _option(job: Message, name: str) -> int:
     text = str(job.get("options", {}).get(name, _DEFAULT_OPTIONS[name]))
-    if not (text.isdecimal() and 1 <= int(text) <= _LARGEST_OPTION):
-        raise HarnessError(f"{name} must be a whole number from 1 to {_LARGEST_OPTION}, not {text}")
+    least = min(1, _DEFAULT_OPTIONS[name])
+    if not (text.isdecimal() and least <= int(text) <= _LARGEST_OPTION):
+        raise HarnessError(f"{name} must be a whole number from {least} to {_LARGEST_OPTION}, not {text}")
     return int(text)
 
 

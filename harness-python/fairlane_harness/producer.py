@@ -21,7 +21,6 @@ T = TypeVar("T")
 
 _LONGEST_WAIT_NS = 10_000_000  # the library cannot be woken, so this is how late a `go` can be noticed
 _SEQUENCE_MASK = 0xFFFFFFFF
-_MOST_OUTSTANDING_BYTES = 1 << 30  # for a library that would queue without end
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,7 @@ class Producers:
     def __init__(self, job: Job, pool: Pool, driver: Driver) -> None:
         if job.stamp == "prefix" and min(map(len, pool.values)) < STAMP.size:
             raise HarnessError(f"stamp: prefix needs values of at least {STAMP.size} bytes")
-        usual_bound = min(job.max_outstanding, pool.records_in(_MOST_OUTSTANDING_BYTES))
-        job = replace(job, max_outstanding=job.outstanding or usual_bound)
+        job = replace(job, mean_size=max(1, sum(map(len, pool.values)) // len(pool.values)))
         self.window = Window()
         self.histograms = {"ack": Latencies(self.window), "delay": Latencies(self.window)}
         self.loops = [

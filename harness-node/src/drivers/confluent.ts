@@ -4,7 +4,13 @@ import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import kafka from "@confluentinc/kafka-javascript";
-import type { Client, DeliveryReport, KafkaConsumer, Message } from "@confluentinc/kafka-javascript";
+import type {
+  Client,
+  DeliveryReport,
+  KafkaConsumer,
+  LibrdKafkaError,
+  Message,
+} from "@confluentinc/kafka-javascript";
 import { Signal } from "../clock.ts";
 import { MOST_UNANSWERED, tolerate } from "../commits.ts";
 import type { Deliveries, Ticket } from "../deliveries.ts";
@@ -19,6 +25,7 @@ import {
 import type { Instance, Job } from "../job.ts";
 import { settingsInForce } from "../librdkafka.ts";
 import type { Reading } from "../reading.ts";
+import { Seat } from "../seat.ts";
 import { STAMP_HEADER } from "../stamp.ts";
 import { fail } from "../wire.ts";
 
@@ -26,6 +33,14 @@ const PACKAGE = "@confluentinc/kafka-javascript";
 const PATIENCE_MS = 20_000;
 const RETRY_MS = 20;
 const IDLE_POLL_MS = 500;
+const { ERRORS } = kafka.CODES;
+const REFUSALS: Record<number, string> = {
+  [ERRORS.ERR__MAX_POLL_EXCEEDED]: "UNKNOWN_MEMBER_ID",
+  [ERRORS.ERR__ASSIGNMENT_LOST]: "UNKNOWN_MEMBER_ID",
+  [ERRORS.ERR_UNKNOWN_MEMBER_ID]: "UNKNOWN_MEMBER_ID",
+  [ERRORS.ERR_REBALANCE_IN_PROGRESS]: "REBALANCE_IN_PROGRESS",
+  [ERRORS.ERR_ILLEGAL_GENERATION]: "ILLEGAL_GENERATION",
+};
 
 const require = createRequire(import.meta.url);
 export const versions = {
@@ -68,7 +83,7 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
         const named = headers?.map(([name, bytes]) => ({ [name]: bytes }));
         producer.produce(topic, partition, value, key, undefined, ticket, named);
       } catch (error) {
-        if ((error as { code?: number }).code === kafka.CODES.ERRORS.ERR__QUEUE_FULL) return false;
+        if ((error as { code?: number }).code === ERRORS.ERR__QUEUE_FULL) return false;
         if (ticket) deliveries.redeem(ticket, error);
         deliveries.count(1, 0, error);
       }
@@ -80,6 +95,7 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
 /** With the calls that its types leave out. */
 interface Handle extends KafkaConsumer {
   rebalanceProtocol(): string;
+  commitCb(offsets: Position[], done: (error: LibrdKafkaError | null) => void): Handle;
   incrementalAssign(positions: Position[]): Handle;
   incrementalUnassign(positions: Position[]): Handle;
 }
@@ -87,6 +103,7 @@ type Fetched = Message & { key?: Buffer | null };
 
 class Member implements Consumer, Source<Fetched> {
   readonly effective: Record<string, string>;
+  readonly seat = new Seat();
   readonly #job: Job;
   readonly #instance: Instance;
   readonly #handle: Handle;
@@ -104,10 +121,11 @@ class Member implements Consumer, Source<Fetched> {
     const settings = {
       ...job.settings,
       ...(instance.group && { "group.id": instance.group }),
-      ...(job.commit === "async" && { offset_commit_cb: () => void this.#unanswered-- }),
+      ...(job.commit === "async" && { offset_commit_cb: this.#noteAnswer.bind(this) }),
       queue_non_empty_cb: () => this.#announce(),
     };
-    this.#handle = new kafka.KafkaConsumer(settings, {}) as Handle;
+    // Even an empty second argument would replace the topic's settings that are among these.
+    this.#handle = new kafka.KafkaConsumer(settings) as Handle;
     // With a timeout, a poll waits that long for each further record. Without one, it waits for the callback.
     this.#handle.setDefaultConsumeTimeout(job.options.poll_timeout ?? 0);
     setInterval(() => this.#announce(), IDLE_POLL_MS); // a member that never polls is put out of its group
@@ -165,9 +183,18 @@ class Member implements Consumer, Source<Fetched> {
       partition,
       offset: offset + 1,
     }));
-    if (this.#job.commit === "async" && this.#unanswered++ < MOST_UNANSWERED) this.#handle.commit(offsets);
-    else this.#handle.commitSync(offsets);
-    return Promise.resolve();
+    if (this.#job.commit === "async" && this.#unanswered++ < MOST_UNANSWERED) {
+      return void this.#handle.commit(offsets);
+    }
+    // commitSync would hold up the event loop, and with it every other instance.
+    const error = await new Promise<LibrdKafkaError | null>((done) => this.#handle.commitCb(offsets, done));
+    if (error) this.seat.survive(error, REFUSALS[error.code]);
+  }
+
+  #noteAnswer(error?: LibrdKafkaError): void {
+    this.#unanswered--;
+    if (error && error.code in REFUSALS) this.seat.survive(error, REFUSALS[error.code]);
+    else if (error) console.error("cannot commit:", error);
   }
 
   #announce(): void {
@@ -190,10 +217,12 @@ class Member implements Consumer, Source<Fetched> {
     this.#hasNews = false;
     const records = await new Promise<Fetched[] | undefined>((resolve) =>
       this.#handle.consume(this.#job.options.poll_batch ?? 1, (error, found) => {
-        if (error) tolerate(this.#job, error);
+        if (error && error.code in REFUSALS) this.seat.survive(error, REFUSALS[error.code]);
+        else if (error) tolerate(this.#job, error);
         resolve(found as Fetched[] | undefined);
       }),
     );
+    if (records?.length) this.seat.joined();
     if (records?.length) await reading?.take(records, this);
     else if (records && !this.#hasNews) await this.#news.wait();
   }

@@ -17,6 +17,7 @@ import {
 import { FetchGate } from "../fetch-gate.ts";
 import { type Instance, type Job, requireKnown } from "../job.ts";
 import type { Reading } from "../reading.ts";
+import { Seat } from "../seat.ts";
 import { connectionOf, typedSettings, withInFlightAs } from "../settings.ts";
 import { STAMP_HEADER } from "../stamp.ts";
 import { fail } from "../wire.ts";
@@ -158,8 +159,10 @@ function leadsAny(cluster: Types.Cluster, node: string): boolean {
 
 class Member implements Consumer {
   readonly effective: typeof CONSUMER;
+  readonly seat = new Seat();
   readonly #handle: Types.Consumer;
   readonly #gate = new FetchGate();
+  readonly #next = new Map<string, Position>();
   #owned: Place[] = [];
 
   constructor(job: Job, instance: Instance) {
@@ -176,9 +179,16 @@ class Member implements Consumer {
       partitionAssigners: [assigner],
     });
     const { GROUP_JOIN, REBALANCING, CRASH } = this.#handle.events;
-    this.#handle.on(GROUP_JOIN, ({ payload }) => (this.#owned = placesOf(payload.memberAssignment)));
+    this.#handle.on(GROUP_JOIN, ({ payload }) => {
+      this.#owned = placesOf(payload.memberAssignment);
+      this.seat.joinedAs(payload.memberId);
+      // Without commits it would go on from the topic's end, so the application remembers how far it has read.
+      if (!instance.group) this.#seek(this.#next.values());
+    });
     this.#handle.on(REBALANCING, () => (this.#owned = []));
-    this.#handle.on(CRASH, ({ payload }) => (job.audit && payload.restart) || fail(payload.error));
+    this.#handle.on(CRASH, ({ payload }) =>
+      job.audit && payload.restart ? this.seat.left() : fail(payload.error),
+    );
   }
 
   async connect(topics: string[]): Promise<void> {
@@ -200,7 +210,8 @@ class Member implements Consumer {
   }
 
   read(starts: Position[], reading: Reading): Promise<void> {
-    for (const start of starts) this.#handle.seek({ ...start, offset: String(start.offset) });
+    for (const start of starts) this.#note(start);
+    this.#seek(starts);
     return Promise.resolve(this.#gate.open(reading));
   }
 
@@ -213,6 +224,14 @@ class Member implements Consumer {
     return this.#gate.answered();
   }
 
+  #note(next: Position): void {
+    this.#next.set(`${next.partition} ${next.topic}`, next);
+  }
+
+  #seek(positions: Iterable<Position>): void {
+    for (const each of positions) this.#handle.seek({ ...each, offset: String(each.offset) });
+  }
+
   async #hand(each: Types.EachBatchPayload): Promise<void> {
     const { topic, partition, messages } = each.batch;
     const source: Source<Types.KafkaMessage> = {
@@ -221,14 +240,20 @@ class Member implements Consumer {
       headerCountOf: ({ headers }) => Object.keys(headers ?? {}).length,
       commit: (poll) => {
         const offset = String(Number(poll.at(-1)?.offset) + 1);
-        return each.commitOffsetsIfNecessary({ topics: [{ topic, partitions: [{ partition, offset }] }] });
+        return each
+          .commitOffsetsIfNecessary({ topics: [{ topic, partitions: [{ partition, offset }] }] })
+          .catch((error: { type?: string }) => this.seat.survive(error, error.type));
       },
     };
     const reading = this.#gate.reading;
     for (let from = 0; reading && !reading.isOver && !each.isStale() && from < messages.length;) {
       const poll = messages.slice(from, (from += reading.pollSize));
       await reading.take(poll, source);
-      if (!reading.isOver) each.resolveOffset(poll[poll.length - 1].offset);
+      if (!reading.isOver) {
+        const { offset } = poll[poll.length - 1];
+        each.resolveOffset(offset);
+        this.#note({ topic, partition, offset: Number(offset) + 1 });
+      }
       await each.heartbeat();
     }
   }

@@ -16,6 +16,7 @@ import {
 import { FetchGate } from "../fetch-gate.ts";
 import { type Instance, type Job, requireKnown } from "../job.ts";
 import type { Reading } from "../reading.ts";
+import { Seat } from "../seat.ts";
 import { connectionOf, typedSettings, withInFlightAs } from "../settings.ts";
 import { STAMP_HEADER } from "../stamp.ts";
 
@@ -95,6 +96,10 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
       }),
       // That partitioner would put every record without a key into partition 0.
       send: (messages) => producer.send({ messages, acks, partitioner: messages[0].key && ofKeys }),
+      wasStored: ({ topic, partition }, error) =>
+        (error as { produced?: kafka.ProduceResult }).produced?.offsets?.some(
+          (each) => each.topic === topic && each.partition === partition,
+        ) ?? false,
     },
     deliveries,
     inForce(producer, settings),
@@ -103,6 +108,7 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
 
 class Member implements Consumer {
   readonly effective: Options;
+  readonly seat = new Seat();
   readonly #job: Job;
   readonly #topics: string[];
   readonly #handle: kafka.Consumer<Buffer, Buffer, Buffer, Buffer>;
@@ -120,6 +126,7 @@ class Member implements Consumer {
       ...(instance.group ? {} : { groupProtocol: "classic", partitionAssigner: assigningItself(instance) }),
     });
     this.#handle.on("error", (error) => tolerate(job, error));
+    this.#handle.on("consumer:group:join", ({ memberId }) => this.seat.joinedAs(memberId));
     this.#holdFetches();
     const effective = (this.effective = inForce(this.#handle, settings));
     effective.maxBytesPerPartition ||= effective.maxBytes;
@@ -134,7 +141,14 @@ class Member implements Consumer {
           offset: offset + 1n,
           leaderEpoch: leaderEpoch ?? -1,
         }));
-        return this.#handle.commit({ offsets });
+        return this.#handle
+          .commit({ offsets })
+          .catch((error: kafka.GenericError) =>
+            this.seat.survive(
+              error,
+              error.findBy?.<kafka.ProtocolError>("needsRejoin", true)?.apiId as string,
+            ),
+          );
       },
     };
   }

@@ -34,6 +34,7 @@ from fairlane_harness.wire import HarnessError
 
 _METADATA_TIMEOUT_S = 20
 _NAP_S = 0.001
+_USUAL_QUEUE, _LARGEST_QUEUE_BYTES = 10_000, 1 << 30
 _STRIDE = 50
 _SOCKET_BUFFERS = {"send_buffer_bytes": socket.SO_SNDBUF, "receive_buffer_bytes": socket.SO_RCVBUF}
 
@@ -75,6 +76,13 @@ def _fail(report: Report, error: object) -> None:
     report(error, None)
 
 
+def _queue_bound(job: Job, instance: Instance, config: Mapping[str, Any]) -> int:
+    """In records. The library would queue without end, and this bound never keeps a batch from filling."""
+    batches = sum(map(len, instance.topics.values())) * (1 + config["max_in_flight_requests_per_connection"])
+    needed = max(_USUAL_QUEUE, int(batches * config["batch_size"]) // job.mean_size)
+    return max(1, min(job.max_outstanding or needed, _LARGEST_QUEUE_BYTES // job.mean_size))
+
+
 class _Producer(ProducerClient):
     """Reports run on the library's thread. It would queue without end, so the queue is bounded here."""
 
@@ -89,8 +97,9 @@ class _Producer(ProducerClient):
         self.send: Callable[..., None] = self._send
         self.refusal: type[Exception] = KafkaError
         # Only one future in a stride is kept: thousands of finished ones would burden the collector.
-        self._stride = 1 if job.outstanding else min(_STRIDE, job.max_outstanding)
-        self._marks: deque[Any] = deque(maxlen=job.max_outstanding // self._stride)
+        most = job.outstanding or _queue_bound(job, instance, self._handle.config)
+        self._stride = 1 if job.outstanding else min(_STRIDE, most)
+        self._marks: deque[Any] = deque(maxlen=most // self._stride)
         self._until_mark = 0
         self._newest: Any = None
         self._report: Report | None = None

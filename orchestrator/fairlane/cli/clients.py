@@ -32,8 +32,8 @@ def clients(
         print(f"  builds here  {'yes' if each.builds_here else f'no: {each.lacks}'} ({each.toolchain})")
         print(f"  supports     {', '.join(each.supports)}")
         for role, values in each.harness_values.items():
-            listed = " ".join(f"{name}={value}" for name, value in values.items())
-            print(f"  the harness  chooses for the {role}r, unless a study does: {listed}")
+            if listed := " ".join(f"{name}={value}" for name, value in values.items()):
+                print(f"  the harness  chooses for the {role}r, unless a study does: {listed}")
         for name, option in each.options.items():
             print(f"  option       {name}: {option}")
     say("\nNAME@VERSION picks another version. `fairlane init --harness DIR` starts a library of your own.")

@@ -29,9 +29,9 @@ def harness_values(library: Library, role: Role, given: Mapping[str, str]) -> Ha
     """A value that the study gives is the library's, unless only the harness has that setting."""
     given, lacking = by_main_name(library, given), _lacking(library, role)
     values = {
-        name: given.get(name, value)
-        for name, value in library.harness_values.get(role, {}).items()
-        if name in lacking or name not in given
+        name: value
+        for name, usual in library.harness_values.get(role, {}).items()
+        if (value := given.get(name, usual)) is not None and (name in lacking or name not in given)
     }
     java_names = frozenset(
         name

@@ -50,7 +50,7 @@ class Library:
     null_client: bool = False  # its harness can run with a client that does nothing
     features: tuple[Feature, ...] = ()
     settings: SettingsMap = field(default_factory=SettingsMap)
-    harness_values: dict[Role, dict[str, str]] = field(default_factory=dict)  # in force unless set
+    harness_values: dict[Role, dict[str, str | None]] = field(default_factory=dict)  # in force unless set
     hypotheses: tuple[Hypothesis, ...] = ()
     tuning: TuningSpace = field(default_factory=TuningSpace)
     usage: Usage = field(default_factory=Usage)
@@ -73,7 +73,10 @@ class Library:
 
     def unless_set(self, role: Role) -> dict[str, str]:
         """The values in force where a study sets none: the harness's, over the library's defaults."""
-        return self.settings.of(role).defaults | self.harness_values.get(role, {})
+        chosen = {
+            name: value for name, value in self.harness_values.get(role, {}).items() if value is not None
+        }
+        return self.settings.of(role).defaults | chosen
 
     def version_refusal(self, version: str) -> str | None:
         if (

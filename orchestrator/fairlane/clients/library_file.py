@@ -85,10 +85,10 @@ class LibraryFile(Strict):
     settings_version: str | None = None
     """What the map's `before` is compared with: `version`, or the name of an option. A map of its own uses
     `version`. Without this key a shared map is taken at its newest, since a binding has its own versions."""
-    harness_values: dict[Role, dict[str, Text]] = {}
+    harness_values: dict[Role, dict[str, Text | None]] = {}
     """By role, the settings whose value is the harness's own choice, and which reports show as such. With
     an entry in the map's `defaults`, the library has the setting and the harness departs from its default.
-    Without one, only the harness has it."""
+    Without one, only the harness has it, and `null` leaves it unset."""
     hypotheses: tuple[Hypothesis, ...] = ()
     """`java`, `librdkafka`, or a list of its own, for `fairlane explain`."""
     tuning: TuningSpace = TuningSpace()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fairlane.clients import Library, builtin_libraries, load_library
+from fairlane.clients.harness_values import harness_values
 from fairlane.clients.java_terms import CODEC, IDEMPOTENCE, JAVA_SETTINGS
 from fairlane.clients.translation import honours
 from fairlane.model.study import Role
@@ -41,7 +42,9 @@ def list_libraries() -> list[Listing]:
             lacks=lacks.get(library.toolchain),
             supports=list(_supports(library)),
             options={name: option.help for name, option in library.options.items()},
-            harness_values=library.harness_values,
+            harness_values={
+                role: harness_values(library, role, {}).values for role in library.harness_values
+            },
         )
         for library in libraries
     ]

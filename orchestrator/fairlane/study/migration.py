@@ -9,6 +9,7 @@ from typing import get_args
 
 from fairlane.clients import Library, in_java_terms, load_library, split_version
 from fairlane.clients.agreement import GUARANTEES
+from fairlane.clients.harness_values import without_harness
 from fairlane.clients.java_terms import IDEMPOTENCE, JAVA_SETTINGS, contradictions
 from fairlane.clients.party import Party
 from fairlane.clients.settings_map import Changes, RoleMap
@@ -69,6 +70,7 @@ def translate_file(path: Path, source: str, target: str) -> Sheet:
 
 def sheet_of(file: SettingsFile, name: str, source: Release, target: Release) -> Sheet:
     """Raises BadValueError."""
+    source, target = (replace(each, library=without_harness(each.library)) for each in (source, target))
     before, _ = uses_in(file, source.library, source=source.library)
     after, unused = uses_in(file, target.library, source=source.library)
     roles, carried = [], []

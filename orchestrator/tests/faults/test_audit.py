@@ -11,7 +11,14 @@ from fairlane.trials.faults import audit
 from fairlane.trials.faults.audit import Audit, UnsentRecordError
 from fairlane.trials.faults.evidence import has_unknown_outcome
 
-CLEAN = {"lost": 0, "duplicated": 0, "reordered": 0, "skipped_records": 0, "redelivered": 0}
+CLEAN = {
+    "lost": 0,
+    "duplicated": 0,
+    "reordered": 0,
+    "skipped_records": 0,
+    "unread_records": 0,
+    "redelivered": 0,
+}
 
 
 def rows(ranges):
@@ -104,6 +111,7 @@ def test_a_record_that_nobody_sent_is_refused(record):
         ("write tcp 127.0.0.1:5->127.0.0.1:6: write: broken pipe", True),
         ("EOF", True),
         ("dial tcp 127.0.0.1:6: connect: connection refused", False),
+        ("Connection error: connect ECONNREFUSED 127.0.0.1:6", False),
         ("circuit breaker is open", False),
         ("RecordTooLargeException", False),
         ("NOT_ENOUGH_REPLICAS", False),
@@ -111,3 +119,15 @@ def test_a_record_that_nobody_sent_is_refused(record):
 )
 def test_which_errors_leave_the_outcome_open(error, is_unknown):
     assert has_unknown_outcome(error) == is_unknown
+
+
+def test_a_send_whose_record_was_stored_is_not_absent():
+    found = audited([], [(0, [(0, 1), (0, 2)])], [])
+    assert found.absent(rows([(0, 0, 5)])) == 3
+
+
+@pytest.mark.parametrize(("is_behind", "skipped", "unread"), [(True, 1, 3), (False, 4, 0)])
+def test_a_consumer_that_is_behind_has_skipped_only_what_it_passed(is_behind, skipped, unread):
+    chunks = [(0, [(0, 0), (0, 2), (0, 4), (0, 6)]), (1, [(0, 1), (0, 3)])]
+    counts = audited([(0, 0, 5)], chunks, [(0, 0, 1), (0, 4, 1)]).counts(is_behind=is_behind)
+    assert (counts["skipped_records"], counts["unread_records"]) == (skipped, unread)

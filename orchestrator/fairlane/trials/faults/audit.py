@@ -67,6 +67,10 @@ class Audit:
     def lost(self) -> int:
         return int((self._acknowledged & (self._stored == 0)).sum())
 
+    def absent(self, ranges: Numbers) -> int:
+        """How many of these records the topics lack."""
+        return sum(int((self._stored[places] == 0).sum()) for places, _ in self._expanded(ranges))
+
     def undelivered(self) -> int:
         return int(((self._stored > 0) & (self._delivered == 0)).sum())
 

@@ -19,9 +19,10 @@ from fairlane.trials.workers.worker import Worker
 _FAILED = "failed: "
 # After these, the broker may or may not have the record.
 _UNKNOWN_OUTCOME = re.compile(
-    r"timed?out|expire|deadline|disconnect|connection(?!refused)|transport|network|notready|brokenpipe|eof$"
+    r"timed?out|expire|deadline|disconnect|connection|transport|network|notready|brokenpipe|eof$"
     r"|afterappend|fewerinsync"
 )
+_REFUSED = re.compile(r"conn(ection)?refused")
 _STAMP = np.dtype([("due_ns", ">i8"), ("instance", ">u4"), ("sequence", ">u4")])
 _QUIET_S, _QUIET_AFTER_A_LOSS_S = 0.5, 5.0
 
@@ -36,7 +37,8 @@ def send_errors(producer: Worker) -> dict[str, int]:
 
 
 def has_unknown_outcome(error: str) -> bool:
-    return bool(_UNKNOWN_OUTCOME.search(re.sub(r"[^a-z]", "", error.lower())))
+    letters = re.sub(r"[^a-z]", "", error.lower())
+    return bool(_UNKNOWN_OUTCOME.search(letters)) and not _REFUSED.search(letters)
 
 
 def check_reported(worker: Worker, outcome: str, counted: int) -> None:
@@ -62,6 +64,14 @@ class Evidence:
                 self.audit.acknowledge(rows[:, 1:])
             else:
                 self.audit.deliver(rows[:, 1:], (rows[:, 0] - self._origin_ns) / SECOND)
+
+    def failed_sends(self, producer: Worker) -> int:
+        """One error can stand for a call to several brokers, so a record that was stored has not failed."""
+        return sum(
+            self.audit.absent(_rows(ranges)[:, 1:])
+            for outcome, ranges in producer.audit.items()
+            if outcome.startswith(_FAILED) and not has_unknown_outcome(outcome)
+        )
 
     def read_topics(self) -> Offsets:
         """Gives their ends. With acks=1 the last records show only once the followers have them."""

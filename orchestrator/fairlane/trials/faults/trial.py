@@ -21,7 +21,7 @@ from fairlane.trials.context import TrialContext
 from fairlane.trials.errors import InvalidError, TrialError
 from fairlane.trials.faults.arrivals import Arrivals
 from fairlane.trials.faults.audit import UnsentRecordError
-from fairlane.trials.faults.evidence import Evidence, check_reported, has_unknown_outcome, send_errors
+from fairlane.trials.faults.evidence import Evidence, check_reported, send_errors
 from fairlane.trials.faults.script import FaultScript
 from fairlane.trials.guard import run_guarded
 from fairlane.trials.kinds.flow import NOTICE_S
@@ -191,7 +191,7 @@ class FaultTrial:
         start_s = (self._start_ns - self._origin_ns) / SECOND
         arrivals = Arrivals(evidence.audit.arrived_s[: round(load_s * self._rate)], self._rate)
         errors, histograms = send_errors(self._producer), self._histograms()
-        failed = sum(count for error, count in errors.items() if not has_unknown_outcome(error))
+        failed = evidence.failed_sends(self._producer)
         messages = arrivals.arrived_of(start_s, start_s + window_s)
         figures = {
             "warmup_s": start_s,

@@ -13,7 +13,9 @@ options:
   gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}
   poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}
 threads: librdkafka
-settings: librdkafka
+# By default each delivery report holds a copy of its key and value, which no other library makes.
+harness_values: {produce: {go.delivery.report.fields: none}}
+settings: [librdkafka, {produce: {defaults: {go.delivery.report.fields: "key,value"}}}]
 settings_version: version
 usage:
   abilities: {GSSAPI: "on Linux, only with -tags dynamic"}

@@ -9,7 +9,7 @@ run: ["{build}/harness"]
 null_client: true
 features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
 options:
-  max_outstanding: {default: 10000, least: 1, help: "The most unacknowledged records, within 1 GiB; the library has no bound"}
+  max_outstanding: {default: 0, least: 0, help: "The most unacknowledged records, for which the library has no bound. 0 lets every batch fill"}
   poll_batch: {default: 500, least: 1, help: The most records of a partition that make one poll}
   gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}
 settings:
@@ -79,6 +79,7 @@ settings:
       MaxBytes: 1000000
       FetchWait: 9000
       IsolationLevel: 0
+      CommitInterval: 0
     cautions:
       - fetches each partition over a connection of its own
       - hands over the records of aborted transactions, whatever its IsolationLevel

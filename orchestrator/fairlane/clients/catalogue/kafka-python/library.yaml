@@ -10,7 +10,7 @@ run: [sh, "{source}/run.sh", "{build}", kafka-python]
 null_client: true
 features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
 options:
-  max_outstanding: {default: 10000, least: 1, help: "The most unacknowledged records, within 1 GiB; the library has no bound"}
+  max_outstanding: {default: 0, least: 0, help: "The most unacknowledged records, for which the library has no bound. 0 lets every batch fill"}
   api: {default: poll, choices: [poll, iterator], help: "poll takes many records a call, and iterator one"}
   poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}
 threads: {kafka-io: network}

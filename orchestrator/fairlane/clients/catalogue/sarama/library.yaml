@@ -11,6 +11,8 @@ features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
 options:
   poll_batch: {default: 500, least: 1, help: The most records that one poll takes from its channels}
   gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}
+# sarama limits one buffer for all of a broker's partitions. The harness works its Flush limits out from batch.size.
+harness_values: {produce: {batch.size: null}}
 settings:
   partitioner:
     setting: Producer.Partitioner
@@ -23,15 +25,9 @@ settings:
       acks: {to: Producer.RequiredAcks, values: {all: -1}}
       enable.idempotence: {to: Producer.Idempotent}
       linger.ms: {to: Producer.Flush.Frequency}
-      # Flush.Bytes only triggers a send, and counts all of a broker's partitions.
-      batch.size:
-        to: Producer.MaxMessageBytes
-        range: [1, 2147483647]
-        capped_by: MaxRequestSize
-        bounds_record: true
-        uncompressed: true
+      batch.size: {range: [1, 2147483647], capped_by: Producer.MaxMessageBytes, uncompressed: true}
       max.in.flight.requests.per.connection: {to: Net.MaxOpenRequests, idempotent_only: 1, one_per_partition: always}
-      max.request.size: {to: MaxRequestSize, range: [65536, 2147483647]}
+      max.request.size: {to: [Producer.MaxMessageBytes, MaxRequestSize], range: [65536, 2147483647]}
       compression.type: {to: Producer.Compression}
       # Java's -1 is level 6. In klauspost/compress it is 5, and sarama would make a new compressor for each batch.
       compression.gzip.level: {to: Producer.CompressionLevel, values: {-1: 6}, back: {6: -1, -1: 5, -1000: 5}}
@@ -62,6 +58,8 @@ settings:
       <<: &usual
         Net.ReadTimeout: 30000
         Metadata.RefreshFrequency: 600000
+    cautions:
+      - has one buffer for all of a broker's partitions, which Producer.Flush.Bytes, Messages and MaxMessages limit
   consume:
     connection: {Consumer.Offsets.AutoCommit.Enable: false}
     commit:
@@ -111,7 +109,7 @@ hypotheses:
     try: [{Producer.Flush.Frequency: 5}]
 tuning:
   produce:
-    Producer.MaxMessageBytes: {from: 16384, to: 1048576}
+    Producer.Flush.MaxMessages: [0, 100, 1000, 10000]
     Producer.Flush.Frequency: [0, 1, 2, 5, 10, 20, 50, 100]
     Net.MaxOpenRequests: [1, 2, 5, 10]
     ChannelBufferSize: [256, 1024, 4096]
