@@ -10,6 +10,7 @@ from fairlane.clients.hypotheses import Bounds, Hypothesis
 from fairlane.clients.library_file import LibraryFile, OptionFile
 from fairlane.clients.settings_map import Changes, Need, Partitioner, RoleMap, Rule, SettingsMap
 from fairlane.clients.tuning_space import Range, TuningSpace
+from fairlane.clients.usage import Block, Usage, UsersName
 from fairlane.protocol.messages import Counts, Instance, Order, Reply, WindowRecords
 from fairlane.reference.schemas import Schema
 
@@ -34,6 +35,9 @@ _LIBRARY_PARTS: dict[type[BaseModel], str] = {
     Bounds: "The bounds",
     TuningSpace: "A tuning space",
     Range: "A range",
+    Usage: "A library's usage",
+    UsersName: "A name that users write",
+    Block: "A block",
 }
 _PROTOCOL_PARTS: dict[type[BaseModel], str] = {
     Instance: "An instance",

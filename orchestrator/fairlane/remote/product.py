@@ -28,7 +28,7 @@ _PRODUCT = re.compile(
     | orchestrator/fairlane/(
         .*\.py | py\.typed
         | clients/(.*/library\.yaml|shared/.*\.yaml)
-        | kafka/broker/(pom|read-only)\.xml
+        | kafka/broker/((pom|read-only)\.xml|\w+\.java)
         | kafka/relay/(\w+\.go|go\.mod)
         | report/(html|export)/(assets|templates)/[\w-]+\.(css|js|txt|html|md)
         | studies/(starter/)?[\w-]+\.yaml

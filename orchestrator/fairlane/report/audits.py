@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from fairlane.analysis.cells import Cell
 from fairlane.clients.java_terms import IDEMPOTENCE
-from fairlane.model.metrics import AUDIT_COUNTS
 from fairlane.report import phrases
 
 _VERBS = {
@@ -15,6 +14,7 @@ _VERBS = {
     "duplicated": "duplicated {}",
     "reordered": "reordered {}",
     "redelivered": "redelivered {}",
+    "unread_records": "had yet to read {} at the end",
 }
 _MOST_NAMED = 4
 
@@ -26,7 +26,7 @@ class ClientAudit:
     @property
     def totals(self) -> dict[str, int]:
         """Over all rounds."""
-        return {name: round(sum(self.cell.figures.get(name, []))) for name in AUDIT_COUNTS}
+        return {name: round(sum(self.cell.figures.get(name, []))) for name in _VERBS}
 
     @property
     def promised(self) -> set[str]:

@@ -290,3 +290,13 @@ def test_no_built_in_hypothesis_touches_a_guarantee(name):
             assert all(
                 before.get(key) == after.get(key) for key in ("acks", "enable.idempotence", "check.crcs")
             )
+
+
+def test_nothing_is_confirmed_before_its_last_planned_round():
+    whole = planted()
+    assert "confirmed" in [each.status for each in whole.verify()]
+    cut, found = planted(trials_left=len(whole.stages) - 1), []
+    with pytest.raises(OutOfTimeError):
+        found += investigate(cut.gap, cut, is_elsewhere=False)
+    assert "confirmed" not in [each.status for each in found]
+    assert "fresh rounds that will decide have run" in found[-1].text

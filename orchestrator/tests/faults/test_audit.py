@@ -87,6 +87,7 @@ def test_a_random_history_gives_what_a_plain_count_does(acknowledged, chunks, de
         "duplicated": stored.total() - len(stored),
         "reordered": reordered,
         "skipped_records": len(stored.keys() - seen.keys()),
+        "unread_records": 0,
         "redelivered": sum(max(0, seen[each] - copies) for each, copies in stored.items()),
     }
     for who, number in seen:

@@ -59,11 +59,10 @@ def test_each_fault_of_a_bad_host_comes_with_its_fix(tmp_path, monkeypatch):
         "proc/sys/vm/max_map_count": 1000,
         "proc/self/cgroup": "0::/",
         "sys/fs/cgroup/cpu.max": "50000 100000",
-        "sys/devices/cpu_atom/cpus": "1",
     }
     found = complaints_about(write_files(tmp_path, files), cores=1)
     kernel = {"governor", "turbo", "clock source", "swap", "open files", "memory maps"}
-    assert found.keys() == kernel | {"CPU sets", "CPU limit", "core types"}
+    assert found.keys() == kernel | {"CPU sets", "CPU limit"}
     assert found["clock source"] == f"echo tsc | sudo tee /{CLOCK}/current_clocksource"
 
 

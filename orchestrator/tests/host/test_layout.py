@@ -8,7 +8,11 @@ from fairlane.host.layout import describe_cpus, plan_cpus
 from fairlane.host.topology import Core, Topology, read_topology
 from fairlane.model.cpus import CpuRequest, format_cpus
 from fairlane.model.errors import HostError, InputError
+from fairlane.model.manifest import Invocation
+from fairlane.runner.create import propose_for
+from generated import HOST
 from kernel_files import smt_host, write_files
+from studies import PRODUCE, write_study
 
 
 def plain(*node_sizes):
@@ -98,3 +102,29 @@ def test_sharing_the_clients_cpus_is_a_mistake(asked):
 def test_an_unnamed_orchestrator_takes_a_spare_core_or_the_brokers(size, orchestrator):
     layout = plan_cpus(plain(size), CpuRequest(broker="0", client="1-2"))
     assert describe_cpus(layout) == f'{{broker: "0", orchestrator: "{orchestrator}", client: "1-2"}}'
+
+
+@pytest.mark.parametrize(
+    ("files", "client"),
+    [
+        ({"sys/devices/cpu_atom/cpus": "4-7"}, "0-3"),
+        ({"sys/devices/cpu_atom/cpus": "2-7"}, "0-1"),
+        ({f"sys/devices/system/cpu/cpu{n}/cpu_capacity": 446 if n > 2 else 1024 for n in range(8)}, "0-2"),
+        ({f"sys/devices/system/cpu/cpu{n}/cpu_capacity": 1005 if n > 2 else 1024 for n in range(8)}, "4-7"),
+    ],
+)
+def test_the_client_gets_cores_of_one_type(tmp_path, files, client):
+    layout = plan_cpus(read_topology(write_files(tmp_path, files), frozenset(range(8))))
+    assert format_cpus(layout.client) == client
+    assert layout.broker | layout.orchestrator | layout.client == set(range(8))
+
+
+def test_a_run_notes_cores_of_two_types_and_a_saving_governor(tmp_path):
+    topology = read_topology(write_files(tmp_path, {"sys/devices/cpu_atom/cpus": "3"}), frozenset(range(4)))
+    study = write_study(tmp_path, ["java"], [PRODUCE], cpus={"broker": "0-1", "client": "2-3"})
+    host = HOST.model_copy(update={"governor": "powersave"})
+    notes = " ".join(propose_for(topology, host, Invocation(study=str(study)), 1, "process").study.notes)
+    assert ("client's cores are of two types: CPUs 3" in notes, "governor is powersave" in notes) == (
+        True,
+        True,
+    )

@@ -120,7 +120,10 @@ def test_a_greedy_client_fails_its_preflight_and_the_image_has_no_secret_and_no_
     described = {"name": "greedy", "default_version": "1", "toolchain": "python", "settings": "librdkafka"}
     commands = {"build": ["true"], "run": ["python3", "{source}/main.py"]}
     (library / "library.yaml").write_text(json.dumps(described | commands))
-    study, image = write_study(tmp_path, [{"library": "./greedy"}], [PRODUCE], cpus="auto"), f"{IMAGE}-greedy"
+    study, image = (
+        write_study(tmp_path, {"greedy": {"library": "./greedy"}}, [PRODUCE], cpus="auto"),
+        f"{IMAGE}-greedy",
+    )
     make_image(study, image)
     command = ["find", "/opt/fairlane", "-name", ".env", "-o", "-path", "*greedy*/main.py"]
     found = node.engine.containers.run(image, entrypoint=command, network_mode="none", remove=True).decode()

@@ -33,7 +33,9 @@ def folder(tmp_path):
         (library / name).parent.mkdir(exist_ok=True)
         (library / name).write_text(content)
     (library / "sample.jsonl").write_text("".join(f'{{"customer": {number}}}\n' for number in range(5000)))
-    write_study(library, [{"library": "."}], [PRODUCE | {"payload": {"file": "sample.jsonl"}}], cpus="auto")
+    write_study(
+        library, {"mine": {"library": "."}}, [PRODUCE | {"payload": {"file": "sample.jsonl"}}], cpus="auto"
+    )
     return library
 
 

@@ -270,8 +270,9 @@ def test_the_dry_run_shows_what_was_agreed_and_what_was_not():
         )
     )
     lines = list(describe_proposal(propose(Invocation(study="study.yaml"), 1, "process")))
-    assert lines[1:4] == [
+    assert lines[1:5] == [
         "  the clients are measured in turns",
+        "  a trial that is not over after 9 min is ended",
         f"  agreed for every producer: {IDEMPOTENCE}=false {CODEC}=none",
         "  not matched: the producer's acks is 1 for java; 0 for sarama",
     ]

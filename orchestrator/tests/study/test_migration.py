@@ -39,7 +39,11 @@ def sheet(text, source, target, name="service.properties"):
 
 
 def shifts(of_role):
-    return {each.setting: (each.before, each.after, each.keep) for each in of_role.shifts}
+    return {
+        each.setting: (each.before, each.after, each.keep)
+        for each in of_role.shifts
+        if "with a" not in each.only
+    }
 
 
 def test_a_move_from_kafka_python_to_confluent_kafka():

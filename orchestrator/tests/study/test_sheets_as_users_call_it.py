@@ -169,3 +169,11 @@ def test_what_a_library_is_said_to_have_agrees_with_its_settings_map(name):
         only = known.rule("produce", "compression.type").only
         for codec in ("gzip", "snappy", "lz4", "zstd"):
             assert not (only and codec not in only and library.usage.has(codec, version) == "yes")
+
+
+def test_a_harnesss_own_values_are_no_part_of_a_sheet():
+    found = translate_file(INPUTS / "kafkajs-in-flight.json", "kafkajs", "java")
+    assert found.roles[0].settings["max.in.flight.requests.per.connection"] == "1"
+    assert not {"linger.ms", "batch.size", "buffer.memory"} & {each.setting for each in found.roles[0].shifts}
+    for target in ("kafkajs", "platformatic-kafka", "sarama"):
+        assert sheet("batch.size=65536\nacks=all", "java", target).roles[0].settings.get("batch.size") is None

@@ -26,7 +26,9 @@ LAYOUT = CpuLayout(
 PACED = Workload(kind="produce", rate=1000)
 FIGURES = {"msgs_per_s": 1000.0, "messages": 9000}
 GROUP = SimpleNamespace(
-    workers=[], context=SimpleNamespace(harness=SimpleNamespace(library=SimpleNamespace(hashed=True)))
+    workers=[],
+    steps=[],
+    context=SimpleNamespace(harness=SimpleNamespace(library=SimpleNamespace(hashed=True))),
 )
 NO_BROKER = SimpleNamespace(cluster=SimpleNamespace(nodes=[]))
 

@@ -102,3 +102,9 @@ def test_groups_reach_two_nodes_with_tls_and_a_login_and_no_relay_is_left(runtim
         (trial,) = broker.run(tmp_path / "study.yaml")
     assert_is_far(trial)
     assert relays_of(broker) == []
+
+
+def test_a_thin_link_is_a_rate_that_was_not_reached(broker, tmp_path):
+    thin = LATENCY | {"rate": 300, "duration": "2s", "warmup": "1s", "network": {"bandwidth": "20kB/s"}}
+    (trial,) = broker.run(write_study(tmp_path, ["confluent-kafka"], [thin]))
+    assert (trial.status, "rate-not-reached" in trial.flags) == ("ok", True), trial.reason

@@ -29,7 +29,8 @@ class Client:
     has_memory = True
     shortest_turn_s = cpu_s = 0.0
     cold_turns = discarded = 0
-    crashes_at = dies_at = inf
+    crashes_at = dies_at = swamped_at = inf
+    busy_cores = None
 
     def __init__(self, clock, name, duration_s=10, **quirks):
         self.clock, self.name, self.duration_s, self.kept, self.waiting = clock, name, duration_s, [], []
@@ -74,7 +75,11 @@ class Client:
         self.clock.sleep(seconds)
 
     def pause(self):
-        self.is_working = False
+        self.is_working = self.measured_s >= self.swamped_at
+        return not self.is_working
+
+    def note_busy_when_idle(self, cores):
+        self.busy_cores = cores
 
     def discard_if_cold(self):
         self.cold_turns -= 1
@@ -82,6 +87,7 @@ class Client:
 
     def discard(self):
         self.discarded += 1
+        return True
 
     def keep(self, waiting_cores):
         self.kept.append(self.latest)
@@ -156,9 +162,22 @@ def test_a_turn_in_which_a_waiting_client_worked_is_repeated():
     assert (a.measured_s, b.measured_s, max(a.waiting)) == (pytest.approx(10), pytest.approx(10), 0)
 
 
-def test_repeats_have_an_end_and_the_disturbance_is_then_on_record():
-    _, a, _ = run(a={}, b={"idle_cores": lambda at_s: 0.5 * (at_s > 9)})
-    assert (a.discarded, a.measured_s, max(a.waiting)) == (10, pytest.approx(10), pytest.approx(0.5))
+def test_a_client_with_an_idle_timer_is_named_and_its_rivals_keep_clean_turns():
+    _, a, b, c = run(a={}, b={"idle_cores": lambda at_s: 0.5 * (at_s > 15)}, c={})
+    assert (a.busy_cores, b.busy_cores, c.busy_cores) == (None, pytest.approx(0.5), None)
+    assert [each.measured_s for each in (a, b, c)] == pytest.approx([10] * 3)
+    assert (a.discarded + c.discarded, max(a.waiting + c.waiting)) == (3, 0)
+
+
+def test_two_clients_with_idle_timers_come_to_an_end():
+    timer = {"idle_cores": lambda at_s: 0.5 * (at_s > 9)}
+    _, a, b = run(a=timer, b=timer)
+    assert (a.measured_s, b.measured_s) == (pytest.approx(10), pytest.approx(10))
+
+
+def test_a_client_that_is_too_far_behind_to_rest_ends_before_the_others_go_on():
+    _, a, b = run(a={"swamped_at": 2}, b={})
+    assert (a.is_over, a.measured_s < 4, b.measured_s) == (True, True, pytest.approx(10))
 
 
 @pytest.mark.parametrize("others", [{}, {"b": {}}])

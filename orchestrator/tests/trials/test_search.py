@@ -120,12 +120,13 @@ def test_a_probe_comes_within_a_quarter_of_the_capacity_and_stops_when_it_has_en
 
 @given(st.floats(2000, 1e6), st.sampled_from([100, 1000]))
 def test_a_ramp_reaches_what_the_broker_takes_and_never_fills_a_heap(capacity, size):
-    rate, backlog, largest, sent = ramp.next_rate(None, 0, 0, size), 0, 0, []
+    most = ramp.most_backlog(size, 0)
+    rate, backlog, largest, sent = ramp.first_rate(most), 0, 0, []
     for _ in range(150):
         through = min(capacity * ramp.STEP_S, backlog + rate * ramp.STEP_S)
         backlog += rate * ramp.STEP_S - through
         largest = max(largest, backlog)
         sent.append(through / ramp.STEP_S)
-        rate = ramp.next_rate(rate, sent[-1], round(backlog), size)
+        rate = ramp.next_rate(rate, sent[-1], is_full=backlog > most)
     assert sum(sent[50:]) / 100 > 0.75 * capacity
     assert largest * size < 160 * 2**20

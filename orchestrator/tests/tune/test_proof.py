@@ -77,3 +77,9 @@ def test_clients_are_compared_at_what_was_proven(capsys, tmp_path):
     for name in ("report.md", "report.html"):
         write_report(analysis.run, tmp_path / name)
         assert "At its best, a is 3.00x faster than before" in (tmp_path / name).read_text()
+
+
+def test_a_limit_that_the_start_misses_too_is_undecided():
+    analysis = tuning_of({"a": (paced(30, 60), paced(10, 40))}, workload=CHEAP_AND_QUICK)
+    assert TuningView(analysis).conclusion().startswith("Undecided")
+    assert "The starting point misses the limit too" in row_of(analysis)["text"]

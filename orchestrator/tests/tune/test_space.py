@@ -72,8 +72,8 @@ def test_a_version_and_a_records_size_narrow_the_space():
     old = spaces("kind: consume", "[confluent-kafka@2.0.2]")["confluent-kafka@2.0.2"]["consume"]
     assert "fetch.queue.backoff.ms" not in old
     assert "queued.min.messages" in old
-    large = spaces("kind: produce, message_size: 300KiB", "[sarama]")["sarama"]["produce"]
-    assert large["Producer.MaxMessageBytes"] == ("524288", "1048576")
+    large = spaces("kind: produce, message_size: 300KiB", "[kafka-go]")["kafka-go"]["produce"]
+    assert large["BatchBytes"] == ("524288", "1048576")
 
 
 @pytest.mark.parametrize(

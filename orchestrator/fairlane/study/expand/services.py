@@ -70,7 +70,8 @@ def _written_for(file: SettingsFile, clients: Sequence[Release]) -> Release | No
     if most == 0 or names_known(file, client.library) > most / 2:
         return client
     best = [each for each in libraries if names_known(file, each) == most]
-    found = best[0] if len(best) == 1 else next((each for each in best if each.settings.java_names), None)
+    originals = (each for each in best if each.settings.java_names or each.name == file.dialect)
+    found = best[0] if len(best) == 1 else next(originals, None)
     return Release(found.at(found.default_version), found.default_version) if found else None
 
 

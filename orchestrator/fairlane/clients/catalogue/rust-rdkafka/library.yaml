@@ -1,7 +1,7 @@
 name: rust-rdkafka
 title: The rdkafka crate, on librdkafka
 default_version: 0.39.0
-oldest_version: 0.36.0 # the first that polls librdkafka for events
+oldest_version: 0.33.0 # the first with seek_partitions
 toolchain: rust
 source: harness-rust
 build: [sh, "{source}/build.sh"]
