@@ -1,6 +1,7 @@
 """Runs in memory with figures chosen by the test."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fairlane.analysis import Analysis
 from fairlane.model.manifest import Invocation, Manifest
@@ -10,6 +11,7 @@ from fairlane.results.folder import RunFolder
 from fairlane.results.reading import StoredRun
 from generated import CPUS, HOST, scenario_of
 
+EMPTY = TemporaryDirectory(prefix="handmade")  # the folder of each
 CRASH = {"status": "failed", "blame": "client", "reason": "it crashed"}
 OUTAGE = {"status": "failed", "blame": "host", "reason": "the disk filled"}
 SKIP = {"status": "skipped", "reason": "it has no zstd"}
@@ -45,7 +47,7 @@ def analysis_of(cells, *, metric="msgs_per_s", scenarios=None, common=None, **st
         host=HOST,
         cpus=CPUS,
     )
-    return Analysis(StoredRun(RunFolder(Path("handmade")), manifest, tuple(trials), ()))
+    return Analysis(StoredRun(RunFolder(Path(EMPTY.name)), manifest, tuple(trials), ()))
 
 
 def trial_of(**fields) -> Trial:

@@ -66,7 +66,7 @@ def test_kafka_gos_batch_timeout_is_the_likely_cause_of_one_send_a_second():
         workload, a=("sarama", {}, {"msgs_per_s": 7430}), b=("kafka-go", {}, {"msgs_per_s": 0.99})
     )
     (cause,) = (each for each in found if each.status == "suspected")
-    assert "BatchTimeout, which is a second by default. Try BatchTimeout=5 ms." in cause.text
+    assert "BatchTimeout, which is 1000 ms. Try BatchTimeout=0.001 ms." in cause.text
 
 
 @pytest.mark.parametrize(("cores", "is_told"), [(0.99, True), (0.055, False)])

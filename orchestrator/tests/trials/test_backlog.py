@@ -35,6 +35,7 @@ def test_a_worker_that_moves_has_never_stalled_and_the_wait_has_an_end(first, ra
 
 
 def test_a_long_trial_tells_its_state_after_each_silence(tmp_path, monkeypatch):
+    RunFolder(tmp_path).logs.mkdir()
     log = progress.Progress(RunFolder(tmp_path), None)
     log.show("round 1: s, java", 0, 1, 1)
     for silent_s in (29, 30):
