@@ -2,8 +2,8 @@ name: go-clients
 description: |
   The four Go clients, each at its own defaults and matched.
   At their own defaults the libraries promise different things, and the report says where. Matched, all have
-  acks from every replica and Java's tuning, or a value that all of them can take. So none is idempotent,
-  which kafka-go cannot be.
+  acks from every replica and Java's tuning, and none is idempotent, which kafka-go cannot be.
+  The report names what cannot be made equal.
 
 clients: [franz-go, sarama, confluent-kafka-go, kafka-go]
 broker: {storage_size: 2GiB}

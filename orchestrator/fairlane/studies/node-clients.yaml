@@ -2,7 +2,7 @@ name: node-clients
 description: |
   The three Node.js clients, each at its own defaults and matched.
   At their own defaults the libraries promise different things, and the report says where. Matched, all have
-  acks from every replica, idempotence and Java's tuning, or a value that all of them can take.
+  acks from every replica, idempotence and Java's tuning. The report names what cannot be made equal.
   kafkajs and platformatic-kafka leave batching to their caller, so theirs is the harness's.
 
 clients: [kafkajs, confluent-kafka-javascript, platformatic-kafka]
