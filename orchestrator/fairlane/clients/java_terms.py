@@ -16,7 +16,7 @@ MOST_IN_FLIGHT = 5
 # Not settings: they say how a limit acts, where libraries that are given the same number differ.
 IN_FLIGHT_PER_PARTITION = "requests in flight per partition"
 BATCH_COUNTS = "batch.size counts"
-BATCHING = "batching"  # only where it is the harness's
+BATCHING = "batching"  # only where it is the harness's, or unlike Java's
 NAGLE = "Nagle's algorithm"  # only where it is on
 _DELIVERY = "delivery.timeout.ms"
 

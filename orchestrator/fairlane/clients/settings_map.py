@@ -62,6 +62,9 @@ class Rule(Strict):
     """For `max.request.size`: it bounds each record, and a request has no limit."""
     uncompressed: bool = False
     """For `batch.size`: it counts bytes before compression, where Java counts them after."""
+    shared: bool = False
+    """For `batch.size`: a broker's partitions fill one buffer, within `max.request.size`. So batches have
+    this size only on average."""
     compressed_by: str | None = None
     """A switch that makes it count as Java does."""
 

@@ -1,11 +1,13 @@
 """Whether matched settings give the batches that they give other libraries, as the broker sees them."""
 
 from collections.abc import Iterator
+from functools import partial
 from statistics import median
 
 from fairlane.clients.in_flight import BatchesInFlight
 from fairlane.clients.java_terms import IDEMPOTENCE, IN_FLIGHT
-from fairlane.conformance.broker_view import stored_batches
+from fairlane.clients.settings_map import Rule
+from fairlane.conformance.broker_view import RequestLog, stored_batches
 from fairlane.conformance.effects import PLAIN
 from fairlane.conformance.observed import Probe, observe
 from fairlane.conformance.stand import Result, Stand
@@ -18,6 +20,7 @@ _RECORD_FRAMING = 10  # bytes
 # Message and batch sizes. The second needs 14,000 records to be queued before any batch is full.
 _SIZES = ((1024, 16384), (100, 262144))
 _SMALL_BATCH = 4096
+_MATCHED_REQUEST = 1048576
 
 
 def run(stand: Stand) -> Iterator[Result]:
@@ -33,15 +36,24 @@ def check_records_a_batch(stand: Stand, message_size: int, batch_size: int) -> R
     wanted = {"compression.type": "none", "batch.size": str(batch_size), "linger.ms": "2000"}
     if stand.subject.honoured("produce", wanted) != wanted:
         return Result(check, "skipped", "its settings map cannot honour batch.size and linger.ms")
-    fitting = batch_size // (message_size + _RECORD_FRAMING)
+    is_shared = (stand.subject.library.settings.rule("produce", "batch.size") or Rule()).shared
+    fitting = (min(batch_size, _MATCHED_REQUEST // _PARTITIONS) if is_shared else batch_size) // (
+        message_size + _RECORD_FRAMING
+    )
     scenario = {"kind": "produce", "message_size": message_size, "producer": wanted, **_SPREAD}
     with stand.context(scenario | {"warmup": {"messages": 3 * _PARTITIONS * fitting}}) as context:
+        log = RequestLog(stand.broker_log)
         outcome = Preflight(context, None).run_alone()
         if outcome.status != "ok":
             return Result(check, "failed", outcome.reason)
-        batches = stored_batches(context.cluster.connection.bootstrap, context.topics[0], 0)
-    usual = median(batch.records for batch in batches)
-    text = f"a stored batch holds {usual:,.0f} records, and {fitting:,} fit"
+        read = partial(stored_batches, context.cluster.connection.bootstrap, context.topics[0])
+        counts = [[batch.records for batch in read(partition)] for partition in range(_PARTITIONS)]
+    if is_shared:
+        usual = sum(map(sum, counts)) / max(1, len(list(log.requests("PRODUCE")))) / _PARTITIONS
+        text = f"a request holds {usual:,.0f} records for each partition, and {fitting:,} fit"
+    else:
+        usual = median(counts[0])
+        text = f"a stored batch holds {usual:,.0f} records, and {fitting:,} fit"
     if abs(usual / fitting - 1) > _TOLERANCE:
         fix = "map batch.size to the limit of one partition's batch, and queue enough to fill them all"
         return Result(check, "failed", f"{text}; {fix}")

@@ -36,7 +36,8 @@ HARNESSES = [name for name in builtin_libraries() if load_library(name).hashed]
 CHECKED_IN_CI = "confluent-kafka"
 LACKED = {
     "kafkajs": {"compression.type=snappy", "compression.type=lz4", "compression.type=zstd"},
-    "kafka-go": {"enable.idempotence=true", "fetch.max.bytes=7000000"},
+    "kafka-go": {"enable.idempotence=true", "fetch.max.bytes=7000000", "isolation.level=read_committed"}
+    | {"aborted transactions", "aborted transactions, gzip"},
 }
 
 

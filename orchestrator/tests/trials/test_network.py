@@ -105,6 +105,6 @@ def test_groups_reach_two_nodes_with_tls_and_a_login_and_no_relay_is_left(runtim
 
 
 def test_a_thin_link_is_a_rate_that_was_not_reached(broker, tmp_path):
-    thin = LATENCY | {"rate": 300, "duration": "2s", "warmup": "1s", "network": {"bandwidth": "20kB/s"}}
+    thin = LATENCY | {"rate": 1500, "duration": "2s", "warmup": "1s", "network": {"bandwidth": "0.1MB/s"}}
     (trial,) = broker.run(write_study(tmp_path, ["confluent-kafka"], [thin]))
     assert (trial.status, "rate-not-reached" in trial.flags) == ("ok", True), trial.reason

@@ -5,6 +5,7 @@ toolchain: python # or java, rust, c, go, node
 build: [sh, "{source}/build.sh"]
 run: ["{build}/venv/bin/python", -I, "{source}/harness.py"]
 threads: librdkafka
+tuning: librdkafka # what `fairlane tune` may try
 
 # A study names settings as Java does. This shared map translates them for any library on librdkafka.
 settings: librdkafka

@@ -28,7 +28,7 @@ settings:
       acks: {values: {all: -1}}
       enable.idempotence: {to: idempotent}
       linger.ms: {whole: true}
-      batch.size: {uncompressed: true}
+      batch.size: {uncompressed: true, shared: true}
       max.request.size: {}
       buffer.memory: {}
       max.in.flight.requests.per.connection: {to: maxInFlightRequests, idempotent_only: 1}

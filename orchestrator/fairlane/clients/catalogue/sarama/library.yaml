@@ -25,7 +25,7 @@ settings:
       acks: {to: Producer.RequiredAcks, values: {all: -1}}
       enable.idempotence: {to: Producer.Idempotent}
       linger.ms: {to: Producer.Flush.Frequency}
-      batch.size: {range: [1, 2147483647], capped_by: Producer.MaxMessageBytes, uncompressed: true}
+      batch.size: {range: [1, 2147483647], capped_by: Producer.MaxMessageBytes, uncompressed: true, shared: true}
       max.in.flight.requests.per.connection: {to: Net.MaxOpenRequests, idempotent_only: 1, one_per_partition: always}
       max.request.size: {to: [Producer.MaxMessageBytes, MaxRequestSize], range: [65536, 2147483647]}
       compression.type: {to: Producer.Compression}
