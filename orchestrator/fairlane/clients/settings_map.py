@@ -63,8 +63,8 @@ class Rule(Strict):
     uncompressed: bool = False
     """For `batch.size`: it counts bytes before compression, where Java counts them after."""
     shared: bool = False
-    """For `batch.size`: a broker's partitions fill one buffer, within `max.request.size`. So batches have
-    this size only on average."""
+    """For `batch.size`: a broker's partitions fill one buffer, within `max.request.size`. So batches are
+    uneven."""
     compressed_by: str | None = None
     """A switch that makes it count as Java does."""
 

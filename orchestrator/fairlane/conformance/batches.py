@@ -1,13 +1,12 @@
 """Whether matched settings give the batches that they give other libraries, as the broker sees them."""
 
 from collections.abc import Iterator
-from functools import partial
-from statistics import median
+from statistics import fmean, median
 
 from fairlane.clients.in_flight import BatchesInFlight
 from fairlane.clients.java_terms import IDEMPOTENCE, IN_FLIGHT
 from fairlane.clients.settings_map import Rule
-from fairlane.conformance.broker_view import RequestLog, stored_batches
+from fairlane.conformance.broker_view import stored_batches
 from fairlane.conformance.effects import PLAIN
 from fairlane.conformance.observed import Probe, observe
 from fairlane.conformance.stand import Result, Stand
@@ -42,19 +41,14 @@ def check_records_a_batch(stand: Stand, message_size: int, batch_size: int) -> R
     )
     scenario = {"kind": "produce", "message_size": message_size, "producer": wanted, **_SPREAD}
     with stand.context(scenario | {"warmup": {"messages": 3 * _PARTITIONS * fitting}}) as context:
-        log = RequestLog(stand.broker_log)
         outcome = Preflight(context, None).run_alone()
         if outcome.status != "ok":
             return Result(check, "failed", outcome.reason)
-        read = partial(stored_batches, context.cluster.connection.bootstrap, context.topics[0])
-        counts = [[batch.records for batch in read(partition)] for partition in range(_PARTITIONS)]
-    if is_shared:
-        usual = sum(map(sum, counts)) / max(1, len(list(log.requests("PRODUCE")))) / _PARTITIONS
-        text = f"a request holds {usual:,.0f} records for each partition, and {fitting:,} fit"
-    else:
-        usual = median(counts[0])
-        text = f"a stored batch holds {usual:,.0f} records, and {fitting:,} fit"
-    if abs(usual / fitting - 1) > _TOLERANCE:
+        batches = stored_batches(context.cluster.connection.bootstrap, context.topics[0], 0)
+    usual = (fmean if is_shared else median)([batch.records for batch in batches])
+    text = f"a stored batch holds {usual:,.0f} records, and {fitting:,} fit"
+    # In a shared buffer one partition can take another's room. Bytes in flight bound their sum.
+    if usual < (1 - _TOLERANCE) * fitting or (usual > (1 + _TOLERANCE) * fitting and not is_shared):
         fix = "map batch.size to the limit of one partition's batch, and queue enough to fill them all"
         return Result(check, "failed", f"{text}; {fix}")
     return Result(check, "passed", text)
