@@ -15,6 +15,7 @@ _VERBS = {
     "reordered": "reordered {}",
     "redelivered": "redelivered {}",
     "unread_records": "had yet to read {} at the end",
+    "evictions": "was put out of its group {} times",
 }
 _MOST_NAMED = 4
 
@@ -66,7 +67,8 @@ class ClientAudit:
     def findings(self) -> list[str]:
         totals = self.totals
         return [
-            form.format(f"{totals[name]:,}") + " despite its promise" * (name in self.promised)
+            form.format(f"{totals[name]:,}").replace(" 1 times", " once")
+            + " despite its promise" * (name in self.promised)
             for name, form in _VERBS.items()
             if totals[name]
         ]

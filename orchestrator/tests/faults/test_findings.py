@@ -97,3 +97,10 @@ def test_the_report_holds_each_promise_against_what_happened(tmp_path, capsys):
     write_report(found.run, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     assert (page.count("promise broken"), page.count("acks=all, idempotent")) == (1, 2)
+
+
+def test_evictions_and_a_backlog_are_findings():
+    found = analysis({"storm": rounds(evictions=40, unread_records=600), "calm": rounds(evictions=1)})
+    text = Summary(Findings(found)).answered[0][0].text
+    assert "storm had yet to read 600 at the end and was put out of its group 40 times" in text
+    assert "calm was put out of its group once" in text

@@ -22,7 +22,7 @@ from studies import BRIEF, CONSUME, PRODUCE, SMALL_BROKER, faulty_client, write_
 pytestmark = pytest.mark.broker
 SAMPLE = "".join(f'{{"patient": "private-{number:04}", "note": "{"x" * 200}"}}\n' for number in range(50))
 LIBRARIES = [
-    *("java", "confluent-kafka", "kafka-python", "aiokafka", "librdkafka", "rust-rdkafka"),
+    *("java", "java@3.7.2", "confluent-kafka", "kafka-python", "aiokafka", "librdkafka", "rust-rdkafka"),
     *("franz-go", "sarama", "kafka-perf-test", "rdkafka-performance"),
 ]
 
