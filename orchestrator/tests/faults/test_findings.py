@@ -101,6 +101,6 @@ def test_the_report_holds_each_promise_against_what_happened(tmp_path, capsys):
 
 def test_evictions_and_a_backlog_are_findings():
     found = analysis({"storm": rounds(evictions=40, unread_records=600), "calm": rounds(evictions=1)})
-    text = Summary(Findings(found)).answered[0][0].text
+    text = Summary(Findings(found.run)).answered[0][0].text
     assert "storm had yet to read 600 at the end and was put out of its group 40 times" in text
     assert "calm was put out of its group once" in text
