@@ -108,7 +108,7 @@ def test_a_job_whose_pods_are_deleted_after_it_completes_gives_its_whole_report(
     until(lambda: not left_on(node))
     volume = node.folder / f"fairlane-{run.run_id}"
     there = [path for path in volume.glob("[12]/**/*") if path.is_file() and path.name != "run.lock"]
-    assert volume / "2/logs/broker.log" in there
+    assert volume / "1/logs/broker.log" in there
     for path in there:
         assert (run.path / "shards" / path.relative_to(volume)).read_bytes() == path.read_bytes()
 
