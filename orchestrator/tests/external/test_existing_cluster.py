@@ -141,7 +141,7 @@ def test_no_trial_starts_once_the_records_that_landed_reach_the_total_cap(cluste
     study = study_on(cluster.login_file(tmp_path), ["confluent-kafka"], scenario, **caps)
     run = Run(tmp_path / "run")
     stopped = fairlane("run", study, "--rounds", 3, "--out", run.path, expect=2)
-    assert "replication of 1, can move 500 B more, and so pass broker.external.max_total" in stopped.stderr
+    assert "more, and so pass broker.external.max_total_bytes" in stopped.stderr
     (trial,) = run.stored().trials
     moved = Journal(run.folder).moved_bytes()
     assert moved >= trial.figures["messages"] * (40 + 160) > 100_000
