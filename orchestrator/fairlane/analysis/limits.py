@@ -165,7 +165,7 @@ def _stalls(trials: Sequence[Trial], series: ReadSeries) -> Limit | None:
 
 def _full_link(trials: Sequence[Trial]) -> Limit | None:
     if share := _mostly_at_least(list(map(bandwidth_share, trials)), _FULL_LINK):
-        return Limit("bandwidth", f"Its records took {min(share, 1):.0%} of a connection's bandwidth.")
+        return Limit("bandwidth", f"Its records took {min(share, 1):.0%} of the link's bandwidth.")
     return None
 
 

@@ -6,6 +6,7 @@ from itertools import combinations
 
 from fairlane.clients.in_flight import BATCHES_IN_FLIGHT
 from fairlane.clients.java_terms import (
+    BATCHING,
     CODEC,
     IDEMPOTENCE,
     IN_FLIGHT,
@@ -99,6 +100,7 @@ def agree_on_everything(role: Role, parties: Sequence[Party], partitions: int) -
         if (batches := party.batches_in_flight)
     }
     agreement.record_difference(BATCHES_IN_FLIGHT, in_flight)
+    agreement.record_difference(BATCHING, {party.name: party.batching for party in agreement.parties})
     return agreement
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fairlane.clients.in_flight import BatchesInFlight
-from fairlane.clients.java_terms import CODEC, IDEMPOTENCE, JAVA_SETTINGS, as_number, contradictions
+from fairlane.clients.java_terms import BATCHING, CODEC, IDEMPOTENCE, JAVA_SETTINGS, as_number, contradictions
 from fairlane.clients.library import Library
 from fairlane.clients.reading_back import in_java_terms
 from fairlane.clients.settings_map import is_from
@@ -69,6 +69,10 @@ class Party:
         # A Java client from before a setting acts as later ones do by default.
         usual = JAVA_SETTINGS[self.request.role][name].default if self.library.settings.java_names else None
         return self._terms.get(name, _WITHOUT_FEATURE.get(name, usual))
+
+    @property
+    def batching(self) -> str:
+        return self._terms.get(BATCHING, "by partition")
 
     def known_value(self, name: str) -> str | None:
         """Like `in_force`, but assumes nothing of a setting that is unset or has no rule."""

@@ -49,7 +49,7 @@ def in_java_terms(library: Library, role: Role, effective: Mapping[str, str]) ->
     if role == "produce" and library.settings.batched_by_harness:
         terms[BATCHING] = "the harness's"
     elif "batch.size" in terms and (library.settings.rule(role, "batch.size") or Rule()).shared:
-        terms[BATCHING] = "uneven, from one buffer a broker"
+        terms[BATCHING] = "by broker"
     return terms | dict(_how_limits_act(library, role, terms, native))
 
 

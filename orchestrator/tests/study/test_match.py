@@ -282,3 +282,9 @@ def test_a_commit_after_each_poll_gives_every_library_one_poll_size():
     found = entries(one_scenario("kind: consume, commit: sync", "[aiokafka, franz-go, sarama]"))
     assert found["aiokafka"].settings["consume"]["max_poll_records"] == "500"
     assert (found["franz-go"].options["poll_batch"], found["sarama"].skip) == (500, None)
+
+
+def test_a_library_that_batches_in_another_way_is_named():
+    (scenario,) = load(one_scenario("kind: produce, match: true", "[java, sarama, kafkajs]")).scenarios
+    (values,) = (each.values for each in scenario.unmatched if each.setting == "batching")
+    assert values == {"java": "by partition", "sarama": "by broker", "kafkajs": "the harness's"}
