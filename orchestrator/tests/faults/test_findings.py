@@ -1,5 +1,6 @@
 """What the gate, the verdicts and the report make of an audit."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -97,6 +98,9 @@ def test_the_report_holds_each_promise_against_what_happened(tmp_path, capsys):
     write_report(found.run, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     assert (page.count("promise broken"), page.count("acks=all, idempotent")) == (1, 2)
+    table = re.search(r'class="full audit">(.*?)</table>', page, re.DOTALL)[1]
+    titles, counts = (re.findall(rf'<{tag} class="n[^>]*>([^<]*)', table) for tag in ("th", "td"))
+    assert dict(zip(titles, counts[2 * len(titles) :], strict=True))["Duplicated records"] == "1,200"
 
 
 def test_evictions_and_a_backlog_are_findings():

@@ -104,3 +104,8 @@ def test_an_outage_that_was_not_planned_voids_the_block(tmp_path):
         scenario = SAFE | {"duration": "40s", "faults": [{"at": "30s", "do": "pause-broker", "down": "1s"}]}
         trial = run(nodes, tmp_path, {"library": "confluent-kafka"}, scenario)
     assert (trial.status, trial.blame, trial.voids_attempt) == ("failed", "host", True)
+
+
+def test_kafkajs_goes_on_where_it_was_when_it_joins_again(nodes, tmp_path):
+    scenario = LOAD | {"producer": {"acks": "all"}, "match": False} | fault("rolling-restart", "1s")
+    assert counts(run(nodes, tmp_path, {"library": "kafkajs"}, scenario))["skipped_records"] == 0

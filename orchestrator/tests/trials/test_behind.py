@@ -42,3 +42,12 @@ def test_a_trial_ends_at_its_longest_time_and_says_where_it_was(run, monkeypatch
     monkeypatch.setattr(group, "longest_trial_s", lambda *_: 4)
     (trial,) = run(["confluent-kafka"], LATENCY | {"warmup": "1h"})
     assert (trial.status, "the longest that this trial may take" in trial.reason) == ("failed", True)
+
+
+@pytest.mark.lengthy
+def test_a_rebalance_storm_after_a_fault_ends_with_its_evictions(run):
+    storm = {"rate": 60, "duration": "15s", "consumers": 2, "commit": "sync", "work": {"sleep": "15ms"}}
+    faults = {"faults": [{"at": "1s", "do": "kill-consumer"}], "native.consumer": JAVA_NAMES}
+    (trial,) = run(["java"], LATENCY | storm | faults)
+    assert (trial.status, "evicted" in trial.flags) == ("ok", True), trial.reason
+    assert (trial.figures["redelivered"] > 0, trial.figures["skipped_records"]) == (True, 0)

@@ -108,3 +108,9 @@ def test_a_thin_link_is_a_rate_that_was_not_reached(broker, tmp_path):
     thin = LATENCY | {"rate": 1500, "duration": "2s", "warmup": "1s", "network": {"bandwidth": "0.1MB/s"}}
     (trial,) = broker.run(write_study(tmp_path, ["confluent-kafka"], [thin]))
     assert (trial.status, "rate-not-reached" in trial.flags) == ("ok", True), trial.reason
+
+
+def test_a_trial_with_faults_measures_its_link_and_its_host(broker, tmp_path):
+    joined = {"consumers": 1, "faults": [{"at": "0.1s", "do": "add-consumer"}]}
+    (trial,) = broker.run(write_study(tmp_path, ["confluent-kafka"], [FAR | joined]))
+    assert (trial.figures["rtt_ms"] >= 35, set(trial.cpu_sets) >= {"broker", "client"}) == (True, True)

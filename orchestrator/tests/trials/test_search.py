@@ -130,3 +130,10 @@ def test_a_ramp_reaches_what_the_broker_takes_and_never_fills_a_heap(capacity, s
         rate = ramp.next_rate(rate, sent[-1], is_full=backlog > most)
     assert sum(sent[50:]) / 100 > 0.75 * capacity
     assert largest * size < 160 * 2**20
+
+
+def test_a_backlog_that_retention_deleted_is_not_the_consumers_fault():
+    steady, growing = ([(n / 10, pace * n) for n in range(100)] for pace in (0, 50))
+    cpus = {"client": IDLE, "broker": IDLE}
+    judged = judge(Evidence(1000, True, steady, growing, 2, {}, (), cpus, {}, setback="retention"), {})
+    assert (judged.limited_by, "storage_size" in judged.evidence) == ("broker", True)
