@@ -4,6 +4,7 @@ import pytest
 
 import needs
 from fairlane.clients import builtin_libraries, load_library
+from fairlane.clients.java_terms import IN_FLIGHT
 from fairlane.trials.workers import group
 from studies import LATENCY
 
@@ -15,7 +16,8 @@ PYTHON = {name.replace(".", "_"): value for name, value in JAVA_NAMES.items()}
 IMPATIENT = {"java": JAVA_NAMES, "kafka-python": PYTHON, "aiokafka": PYTHON} | {
     name: RDKAFKA
     for name in builtin_libraries()
-    if load_library(name).hashed and "queued.min.messages" in load_library(name).settings.consume.defaults
+    if load_library(name).hashed
+    and load_library(name).settings.rule("produce", IN_FLIGHT).one_batch_per_request
 }
 STORM = {"name": "storm", "kind": "drain", "backlog": 1500, "rate": 5, "work": {"sleep": "15ms"}}
 
