@@ -19,7 +19,7 @@ DRAIN = {"name": "drain", "kind": "drain", "backlog": 300, "rate": 50, "work": {
 def test_a_drain_reads_the_backlog_and_what_came_meanwhile(run, library):
     needs.compiler_of(library)
     whole = {"headers": {"count": 2, "size": 9}, "topics": 2, "commit": "async", "warmup": {"messages": 10}}
-    (trial,) = run([library], DRAIN | whole | {"work": {"sleep": "8ms"}})
+    (trial,) = run([library], DRAIN | whole | {"work": {"sleep": "8ms"}, "producer": {"linger.ms": 5}})
     assert trial.reason is None
     figures = trial.figures
     assert figures["drain_s"] > 0.9 * 300 / (2 * 125 - 50)
