@@ -68,7 +68,7 @@ def test_a_failing_client_is_set_aside_and_a_slowed_one_fails_the_gate(run, tmp_
     [
         ("process", signal.SIGHUP),
         ("process", signal.SIGINT),
-        pytest.param("docker", signal.SIGINT, marks=pytest.mark.containers),
+        pytest.param("docker", signal.SIGINT, marks=[pytest.mark.containers, pytest.mark.lengthy]),
     ],
     indirect=["runtime"],
 )

@@ -203,10 +203,11 @@ def test_proxy_and_mirror_logins_stay_out_of_an_image(docker, run_id, tmp_path, 
         pytest.param(
             "rust", "rustc", "cargo new --vcs none a; cd a; cargo run --offline", marks=pytest.mark.lengthy
         ),
-        (
+        pytest.param(
             "c",
             "cc",
             "echo 'int main(){}' >a.c; make a LDLIBS=\"$(pkg-config --libs openssl zlib libzstd)\"; ./a",
+            marks=pytest.mark.lengthy,
         ),
     ],
 )

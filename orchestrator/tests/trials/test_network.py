@@ -55,7 +55,7 @@ def assert_is_far(trial):
 )
 def test_every_record_takes_the_round_trip(broker, library, tmp_path):
     needs.compiler_of(library)
-    (trial,) = broker.run(write_study(tmp_path, [library], [FAR]))
+    (trial,) = broker.run(write_study(tmp_path, [library], [FAR | {"producer": {"linger.ms": 5}}]))
     assert_is_far(trial)
 
 
