@@ -112,11 +112,11 @@ def test_it_ends_within_a_tenth_of_its_budget_with_equal_trials_for_every_client
 
 
 def test_on_an_existing_cluster_the_cap_ends_it_before_the_budget(monkeypatch):
-    text = one_scenario(EXISTING % "max_total_bytes: 1200MiB", "[librdkafka]")
+    text = one_scenario(EXISTING % "max_total_bytes: 2GiB", "[librdkafka]")
     manifest, lab = tuned(text, 10 * 3600, monkeypatch)
     trials = len(lab.trials) + 2 * manifest.study.rounds
     assert load(text, rounds=trials).rounds > 20
-    assert "the cap is 1200MiB" in refusal(text, rounds=trials + 3)
+    assert "the cap is 2GiB" in refusal(text, rounds=trials + 3)
 
 
 def test_a_cap_with_no_room_for_a_search_is_refused():
