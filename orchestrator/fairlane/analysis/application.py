@@ -7,7 +7,7 @@ from fairlane.analysis.waiting import linger_ms
 from fairlane.clients.java_terms import as_number
 from fairlane.model.trial import PERCENTILES, Trial
 
-_FULL_BATCH = 0.75  # of batch.size
+FULL_BATCH = 0.75  # of batch.size, on average
 _TIMER_SLACK = 0.1
 
 
@@ -42,7 +42,7 @@ def _fills_batches(trial: Trial) -> bool:
     size = as_number(trial.workers[0].common.get("batch.size", "")) if trial.workers else None
     records = trial.figures.get("records_per_batch", trial.entry.outstanding_in(trial.workload))
     each = trial.figures.get("wire_bytes_per_msg", trial.workload.payload.mean_size)
-    return size is not None and records * each >= _FULL_BATCH * size
+    return size is not None and records * each >= FULL_BATCH * size
 
 
 def work_share(trial: Trial) -> float:

@@ -191,10 +191,7 @@ def _noisy_host(cell: Cell, metric: str, other: Cell | None) -> Iterator[Conditi
 def _throttled(cell: Cell, metric: str) -> Iterator[Condition]:
     """A quota stops every thread at once, and hits a client with more threads harder. It never cancels."""
     if metric in (*_SPEEDS, "stall_ms", "recovery_ms"):
-        stops_s = _by_round(cell, _throttled_s)
-        reach = {
-            trial.round: _cost_of_stops(trial, metric) for trial in cell.measured if stops_s[trial.round]
-        }
+        reach = {trial.round: _cost_of_stops(trial, metric) for trial in cell.measured if _throttled_s(trial)}
         cause = f"a CPU quota throttled {cell.client} {_when(cell, reach)}"
         yield Condition(
             "throttled", cause, "lift the quota, or give the pod CPUs of its own", _good(metric), reach

@@ -203,6 +203,10 @@ class SettingsMap(Changes):
         rule = self.rule(role, java_name)
         return () if rule is None or rule.option or rule.fixed is not None else rule.to or (java_name,)
 
+    def all_names(self) -> set[str]:
+        """Of both roles, with the aliases."""
+        return {*self.own_names("produce"), *self.own_names("consume"), *self.aliases}
+
     def own_names(self, role: Role) -> set[str]:
         """Every setting that the library is known to have, by its main name."""
         role_map = self.of(role)

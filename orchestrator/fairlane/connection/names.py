@@ -26,9 +26,7 @@ def resembles_client_setting(key: str) -> bool:
 def _names() -> frozenset[str]:
     names: set[str] = set()
     for library in map(load_library, builtin_libraries()):
-        known = library.settings
-        names |= {*known.own_names("produce"), *known.own_names("consume"), *known.aliases}
-        names |= library.usage.names.keys()
+        names |= library.settings.all_names() | library.usage.names.keys()
         if block := library.usage.block:
             names |= {f"{block.key}.{name}" for name in block.names}
     return frozenset(names)

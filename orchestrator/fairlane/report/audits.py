@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fairlane.analysis.cells import Cell
 from fairlane.clients.java_terms import IDEMPOTENCE
+from fairlane.model.numbers import format_times
 from fairlane.report import phrases
 
 _VERBS = {
@@ -15,7 +16,7 @@ _VERBS = {
     "reordered": "reordered {}",
     "redelivered": "redelivered {}",
     "unread_records": "had yet to read {} at the end",
-    "evictions": "was put out of its group {} times",
+    "evictions": "was put out of its group {}",
 }
 _MOST_NAMED = 4
 
@@ -67,7 +68,7 @@ class ClientAudit:
     def findings(self) -> list[str]:
         totals = self.totals
         return [
-            form.format(f"{totals[name]:,}").replace(" 1 times", " once")
+            form.format(format_times(totals[name]) if name == "evictions" else f"{totals[name]:,}")
             + " despite its promise" * (name in self.promised)
             for name, form in _VERBS.items()
             if totals[name]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+from fairlane.analysis.application import FULL_BATCH
 from fairlane.analysis.explain.changes import Change
 from fairlane.analysis.explain.gaps import Side
 from fairlane.analysis.numbers import number
@@ -14,7 +15,6 @@ from fairlane.model.trial import Trial
 
 LINGER = "linger.ms"
 _BATCH_SIZE = "batch.size"
-_FULL = 0.75  # of batch.size, on average
 _MOVED = 1.15
 
 Figures = dict[str, float]
@@ -57,7 +57,7 @@ def unreached(side: Side, change: Change) -> str | None:
         return None
     # Some libraries count a batch before compression, and some after.
     each = max(side.figure("wire_bytes_per_msg") or 0, _mean_size(side))
-    if (records + 1) * each >= _FULL * limit:
+    if (records + 1) * each >= FULL_BATCH * limit:
         return None
     return f"its batches held only {number(records * each, 'B')} of the {limit:,.0f} allowed"
 

@@ -35,7 +35,6 @@ class SizedPayload:
     payload: Payload
     shortest: int
     mean: float
-    lines: int = 0  # of a file
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def describe_payload_file(path: Path) -> SizedPayload:
         file_lines=len(lines),
         file_distinct_bytes=sum(map(len, set(lines))),
     )
-    return SizedPayload(payload, min(lengths), sum(lengths) / len(lines), len(lines))
+    return SizedPayload(payload, min(lengths), sum(lengths) / len(lines))
 
 
 def _number_of(line: bytes, content: bytes) -> int:

@@ -65,11 +65,13 @@ def sheets_of(
 def _written_for(file: SettingsFile, clients: Sequence[Release]) -> Release | None:
     """The client that knows most of the file's names, unless they are plainly another library's."""
     client = max(clients, key=lambda each: names_known(file, each.library))
-    libraries = [each for each in map(load_library, builtin_libraries()) if each.hashed]
-    most = max(names_known(file, each) for each in libraries)
+    counts = [
+        (names_known(file, each), each) for each in map(load_library, builtin_libraries()) if each.hashed
+    ]
+    most = max(count for count, _ in counts)
     if most == 0 or names_known(file, client.library) > most / 2:
         return client
-    best = [each for each in libraries if names_known(file, each) == most]
+    best = [each for count, each in counts if count == most]
     originals = (each for each in best if each.settings.java_names or each.name == file.dialect)
     found = best[0] if len(best) == 1 else next(originals, None)
     return Release(found.at(found.default_version), found.default_version) if found else None

@@ -19,18 +19,13 @@ def in_maps_terms(file: SettingsFile, libraries: Sequence[Library]) -> SettingsF
             file = _with_block_read(file, block)
     owners: dict[str, Library] = {}
     for library in reversed(libraries):
-        owners |= dict.fromkeys([*_names_in_map(library), *library.usage.names], library)
+        owners |= dict.fromkeys([*library.settings.all_names(), *library.usage.names], library)
     is_structured = file.syntax == "YAML or JSON"
     settings = [
         _rewritten(each, owners[each.name], is_structured) if each.name in owners else each
         for each in file.settings
     ]
     return replace(file, settings=settings)
-
-
-def _names_in_map(library: Library) -> set[str]:
-    known = library.settings
-    return {*known.own_names("produce"), *known.own_names("consume"), *known.aliases}
 
 
 def _rewritten(setting: Setting, library: Library, is_structured: bool) -> Setting:

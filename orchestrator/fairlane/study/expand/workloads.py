@@ -255,7 +255,7 @@ def _check_groups(variant: Variant, workload: Workload) -> None:
 
 def _check_pool(variant: Variant, workload: Workload, sized: SizedPayload) -> None:
     most = int(limits.POOL_BYTES // (sized.mean + workload.headers.bytes + POOL_ENTRY_EXTRA))
-    if workload.headers.bytes and max(sized.lines, len(workload.payload.sizes)) > most:
+    if workload.headers.bytes and max(workload.payload.file_lines, len(workload.payload.sizes)) > most:
         variant.blame(
             ("headers.size", "headers.count", "payload", "message_size"),
             f"with these headers the pool of messages would pass the limit of "
