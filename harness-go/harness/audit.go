@@ -6,16 +6,19 @@ import (
 	"sync"
 )
 
-// audit holds what became of each record since the last report. A record is the second half of its stamp.
-var audit = struct {
+// auditLog holds what became of each record since the last report. A record is the second half of its stamp.
+type auditLog struct {
 	sync.Mutex
 	records map[string][]uint64
-}{records: map[string][]uint64{}}
+}
 
-func noteForAudit(outcome string, stamp []byte) {
-	audit.Lock()
-	defer audit.Unlock()
-	audit.records[outcome] = append(audit.records[outcome], binary.BigEndian.Uint64(stamp[8:]))
+func (a *auditLog) note(outcome string, stamp []byte) {
+	a.Lock()
+	defer a.Unlock()
+	if a.records == nil {
+		a.records = map[string][]uint64{}
+	}
+	a.records[outcome] = append(a.records[outcome], binary.BigEndian.Uint64(stamp[8:]))
 }
 
 // NoteDelivery comes before the Report of an audited job. It takes the record's value, and that of its StampHeader.
@@ -24,9 +27,9 @@ func (j *Job) NoteDelivery(value, stamp []byte, err error) {
 		stamp = value
 	}
 	if err == nil {
-		noteForAudit("acknowledged", stamp)
+		j.audited.note("acknowledged", stamp)
 	} else {
-		noteForAudit("failed: "+err.Error(), stamp)
+		j.audited.note("failed: "+err.Error(), stamp)
 	}
 }
 
@@ -40,11 +43,11 @@ func (j *Job) Tolerate(err error) error {
 }
 
 // takeRanges gives each range as its instance, its first sequence number and its length.
-func takeRanges() map[string][][3]uint64 {
-	audit.Lock()
-	taken := audit.records
-	audit.records = map[string][]uint64{}
-	audit.Unlock()
+func (a *auditLog) takeRanges() map[string][][3]uint64 {
+	a.Lock()
+	taken := a.records
+	a.records = nil
+	a.Unlock()
 	found := map[string][][3]uint64{}
 	for outcome, records := range taken {
 		slices.Sort(records)

@@ -62,7 +62,8 @@ type Job struct {
 		MaxOutstanding int64 `json:"max_outstanding"`
 	}
 
-	pool pool
+	pool    pool
+	audited auditLog
 }
 
 func (j *Job) RoundRobin() bool { return j.Partitioner == "round-robin" }

@@ -99,7 +99,7 @@ func (s *Sink) time(value, stamp []byte) {
 		Fail("a record has no %s stamp", r.loop.job.Stamp)
 	}
 	if r.loop.job.Audit {
-		noteForAudit("received", stamp)
+		r.loop.job.audited.note("received", stamp)
 	}
 	if r.e2e.record(int64(binary.BigEndian.Uint64(stamp)), s.takenNs) {
 		r.loop.tally.add(binary.BigEndian.Uint32(stamp[12:]))

@@ -169,7 +169,7 @@ func (s *session) withCounts(message fields) fields {
 	for name, count := range s.role.counts() {
 		message[name] = count
 	}
-	message["audit"] = takeRanges()
+	message["audit"] = s.job.audited.takeRanges()
 	message["at_ns"] = Now()
 	return message
 }

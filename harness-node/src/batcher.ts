@@ -1,6 +1,7 @@
 // kafkajs and platformatic make a request of each call, and leave it to their caller to gather records.
 import type { Deliveries, Ticket } from "./deliveries.ts";
-import type { Place, Producer } from "./driver.ts";
+import type { Producer } from "./driver.ts";
+import type { Place } from "./records.ts";
 import type { Entry } from "./pool.ts";
 
 /** By Java's names. Each library.yaml repeats them as `harness_values`. */

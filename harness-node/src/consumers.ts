@@ -1,10 +1,11 @@
 import { Commits } from "./commits.ts";
-import { type Client, type Consumer, type Driver, placesOf, type Position } from "./driver.ts";
+import type { Client, Consumer, Driver } from "./driver.ts";
+import { placesOf, type Position } from "./records.ts";
 import type { ConsumerOrder, Instance, Job, Offsets, Order, PassOrder } from "./job.ts";
 import { Latencies, Tally, type Window } from "./latencies.ts";
 import { Pass } from "./pass.ts";
 import { type Account, Reading } from "./reading.ts";
-import type { Role } from "./session.ts";
+import type { Role } from "./role.ts";
 import { type Fields, send } from "./wire.ts";
 
 /** One instance. */

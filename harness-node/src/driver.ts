@@ -3,6 +3,7 @@ import type { Deliveries, Ticket } from "./deliveries.ts";
 import type { Instance, Job } from "./job.ts";
 import type { Entry } from "./pool.ts";
 import type { Reading } from "./reading.ts";
+import type { Place, Position } from "./records.ts";
 import type { Seat } from "./seat.ts";
 
 export interface Driver {
@@ -14,15 +15,6 @@ export interface Driver {
 export interface Client {
   /** The settings in force, without secrets. */
   readonly effective: Record<string, unknown>;
-}
-
-export interface Place {
-  topic: string;
-  partition: number;
-}
-
-export interface Position extends Place {
-  offset: number;
 }
 
 /** A producer's `partition` when the library is to choose. */
@@ -46,36 +38,4 @@ export interface Consumer extends Client {
   subscribe(reading: Reading): Promise<void>;
   /** Stops fetching. It resolves when no fetch can still be pending, which `waitMs` is enough for. */
   release(waitMs: number): Promise<void>;
-}
-
-export interface Fetched {
-  key?: Buffer | null;
-  value?: Buffer | null;
-}
-
-/** How one library's records are read and committed. */
-export interface Source<Record extends Fetched> {
-  placeOf(record: Record): Place;
-  stampOf(record: Record): Buffer | undefined;
-  headerCountOf(record: Record): number;
-  /** Resolves with the broker's answer. */
-  commit(poll: Record[]): Promise<unknown>;
-}
-
-export function placesOf(topics: Record<string, number[]>): Place[] {
-  return Object.entries(topics).flatMap(([topic, numbers]) =>
-    numbers.map((partition) => ({ topic, partition })),
-  );
-}
-
-/** The last record of each partition. */
-export function lastOfEach<Record extends Place>(poll: Record[]): Record[] {
-  const found = new Map<string, Record>();
-  poll.forEach((record, index) => {
-    const next = poll.at(index + 1);
-    if (next?.partition !== record.partition || next.topic !== record.topic) {
-      found.set(`${record.partition} ${record.topic}`, record);
-    }
-  });
-  return [...found.values()];
 }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { test } from "node:test";
 import { noteForAudit, takeRanges } from "./audit.ts";
-import { lastOfEach } from "./driver.ts";
+import { lastOfEach } from "./records.ts";
 import { Latencies, Window } from "./latencies.ts";
 import { settingsInForce } from "./librdkafka.ts";
 import { parsePool, sha256Of } from "./pool.ts";

@@ -1,16 +1,23 @@
 import { crc32 } from "node:zlib";
 import { now } from "./clock.ts";
-import type { Fetched, Place } from "./driver.ts";
+import type { Fetched, Place } from "./records.ts";
 import type { PassOrder } from "./job.ts";
-import type { Reading } from "./reading.ts";
 import { gcNs } from "./runtime.ts";
 import type { Fields } from "./wire.ts";
+
+/** One instance's part of a pass. */
+interface Part {
+  readonly records: number;
+  readonly bytes: number;
+  readonly ended: Promise<number>;
+  end(): void;
+}
 
 /** One pass over the topics: the clock that its instances share, and their joint answer. */
 export class Pass {
   readonly isDigested: boolean;
   readonly #budgetNs: number;
-  readonly #readings: Reading[] = [];
+  readonly #readings: Part[] = [];
   readonly #digests: Record<string, Record<number, [records: number, crc: number]>> = {};
   readonly #gcBeforeNs = gcNs();
   #startNs = 0;
@@ -24,7 +31,7 @@ export class Pass {
     }
   }
 
-  add(reading: Reading): void {
+  add(reading: Part): void {
     this.#readings.push(reading);
   }
 

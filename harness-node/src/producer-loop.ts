@@ -1,6 +1,7 @@
 import { nextTurn, now, Signal } from "./clock.ts";
 import { Deliveries } from "./deliveries.ts";
-import { ANY_PARTITION, type Driver, type Place, type Producer } from "./driver.ts";
+import { ANY_PARTITION, type Driver, type Producer } from "./driver.ts";
+import type { Place } from "./records.ts";
 import type { Instance, Job, Pace } from "./job.ts";
 import { type Latencies, Tally } from "./latencies.ts";
 import { type Entry, runLengthOf, TIMED_EVERY } from "./pool.ts";

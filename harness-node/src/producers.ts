@@ -3,7 +3,7 @@ import type { Job, Order } from "./job.ts";
 import { Latencies, type Tally, type Window } from "./latencies.ts";
 import type { Entry } from "./pool.ts";
 import { ProducerLoop } from "./producer-loop.ts";
-import type { Role } from "./session.ts";
+import type { Role } from "./role.ts";
 import { STAMP_BYTES } from "./stamp.ts";
 import type { Fields } from "./wire.ts";
 

@@ -1,7 +1,7 @@
 import { noteForAudit } from "./audit.ts";
 import { nextTurn, now, Signal } from "./clock.ts";
 import type { Commits } from "./commits.ts";
-import type { Fetched, Source } from "./driver.ts";
+import type { Fetched, Source } from "./records.ts";
 import type { Job } from "./job.ts";
 import type { Latencies, Tally } from "./latencies.ts";
 import type { Pass } from "./pass.ts";

@@ -3,27 +3,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { takeRanges } from "./audit.ts";
 import { now } from "./clock.ts";
 import { Consumers } from "./consumers.ts";
-import type { Client, Driver } from "./driver.ts";
+import type { Driver } from "./driver.ts";
 import { nullDriver } from "./drivers/null.ts";
 import { type Job, type Order, PROTOCOL } from "./job.ts";
 import { type Histogram, type Latencies, type Tally, Window } from "./latencies.ts";
 import { parsePool, sha256Of } from "./pool.ts";
 import { Producers } from "./producers.ts";
+import type { Role } from "./role.ts";
 import { compiledBytes, gcNs } from "./runtime.ts";
 import { type Fields, quit, send } from "./wire.ts";
 
 const TICK_MS = 100;
-
-/** The producers or the consumers. */
-export interface Role {
-  readonly histograms: Record<string, Latencies>;
-  readonly tallies: Tally[];
-  connect(driver: Driver): Promise<Client[]>;
-  handle(order: Order): void;
-  stop(): void;
-  isDrained(): boolean;
-  counts(): Fields;
-}
 
 /** What both roles share: hello, ticks, the window and stop. */
 export class Session {

@@ -11,11 +11,8 @@ use crate::null_source::NullSource;
 use crate::pass::{Pass, Rest};
 use crate::protocol::{Offsets, StampPlace};
 use crate::settings;
-use crate::source::{KafkaSource, Record, Source};
+use crate::source::{KafkaSource, Record, Source, WAIT_MS};
 use crate::worker::{Event, Seat};
-
-/// The longest that an idle consumer stays in the library, and so the longest that an order waits.
-pub const WAIT_MS: u16 = 50;
 
 #[derive(Clone)]
 pub enum Order {

@@ -8,10 +8,9 @@ use std::sync::{Barrier, Mutex, OnceLock};
 use serde_json::{Value, json};
 
 use crate::clock::{MILLISECOND, now_ns};
-use crate::consumer::WAIT_MS;
 use crate::output::{emit, fail};
 use crate::protocol::{Offsets, Place};
-use crate::source::{Record, Source};
+use crate::source::{Record, Source, WAIT_MS};
 use crate::worker::Seat;
 
 /// While records flow, the budget is checked once in this many.

@@ -18,6 +18,8 @@ use crate::settings::Effective;
 use crate::stamp::{self, Stamp};
 use crate::worker::Seat;
 
+/// The longest that an idle consumer stays in the library, and so the longest that an order waits.
+pub const WAIT_MS: u16 = 50;
 const COMMIT_WAIT: Duration = Duration::from_secs(2);
 
 pub trait Record {

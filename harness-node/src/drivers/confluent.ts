@@ -14,14 +14,8 @@ import type {
 import { Signal } from "../clock.ts";
 import { MOST_UNANSWERED, tolerate } from "../commits.ts";
 import type { Deliveries, Ticket } from "../deliveries.ts";
-import {
-  type Consumer,
-  lastOfEach,
-  type Place,
-  type Position,
-  type Producer,
-  type Source,
-} from "../driver.ts";
+import type { Consumer, Producer } from "../driver.ts";
+import { lastOfEach, type Place, type Position, type Source } from "../records.ts";
 import type { Instance, Job } from "../job.ts";
 import { settingsInForce } from "../librdkafka.ts";
 import type { Reading } from "../reading.ts";

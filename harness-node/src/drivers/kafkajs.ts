@@ -5,15 +5,8 @@ import kafkajs from "kafkajs";
 import type * as Types from "kafkajs";
 import { Batcher, BATCHING } from "../batcher.ts";
 import type { Deliveries } from "../deliveries.ts";
-import {
-  ANY_PARTITION,
-  type Consumer,
-  type Place,
-  placesOf,
-  type Position,
-  type Producer,
-  type Source,
-} from "../driver.ts";
+import { ANY_PARTITION, type Consumer, type Producer } from "../driver.ts";
+import { type Place, placesOf, type Position, type Source } from "../records.ts";
 import { FetchGate } from "../fetch-gate.ts";
 import { type Instance, type Job, requireKnown } from "../job.ts";
 import type { Reading } from "../reading.ts";

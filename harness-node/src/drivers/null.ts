@@ -1,6 +1,7 @@
 // A client that does nothing, which shows how fast the harness itself can go.
 import { nextTurn } from "../clock.ts";
-import type { Consumer, Driver, Source } from "../driver.ts";
+import type { Consumer, Driver } from "../driver.ts";
+import type { Source } from "../records.ts";
 import type { Entry } from "../pool.ts";
 import type { Reading } from "../reading.ts";
 

@@ -3,16 +3,8 @@ import * as kafka from "@platformatic/kafka";
 import { Batcher, BATCHING } from "../batcher.ts";
 import { tolerate } from "../commits.ts";
 import type { Deliveries } from "../deliveries.ts";
-import {
-  ANY_PARTITION,
-  type Consumer,
-  lastOfEach,
-  type Place,
-  placesOf,
-  type Position,
-  type Producer,
-  type Source,
-} from "../driver.ts";
+import { ANY_PARTITION, type Consumer, type Producer } from "../driver.ts";
+import { lastOfEach, type Place, placesOf, type Position, type Source } from "../records.ts";
 import { FetchGate } from "../fetch-gate.ts";
 import { type Instance, type Job, requireKnown } from "../job.ts";
 import type { Reading } from "../reading.ts";
