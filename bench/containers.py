@@ -15,7 +15,7 @@ from fairlane.host.proc import pin_self
 from fairlane.model.trial import Trial
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.base import Program, Runtime, Storage, Toolchain
-from fairlane.runtimes.scratch import cache_folder
+from fairlane.runtimes.cache import cache_folder
 from fairlane.runtimes.toolchains import find_toolchain
 from shared_broker import new_run_id, shared_broker
 

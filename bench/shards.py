@@ -10,17 +10,17 @@ from statistics import fmean
 from bench.support import show
 from fairlane.analysis import Analysis
 from fairlane.analysis.cells import headline_metric
+from fairlane.common.paths import bundled
 from fairlane.model.manifest import Manifest
 from fairlane.model.metrics import METRICS
-from fairlane.model.paths import bundled
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.results.reading import StoredRun, read_run
-from fairlane.runner.capacity import rate_groups
-from fairlane.runner.estimate import Estimator
-from fairlane.runner.plan import blocks_of
-from fairlane.runner.shards import divide
+from fairlane.runner.planning.capacity import rate_groups
+from fairlane.runner.planning.estimate import Estimator
+from fairlane.runner.planning.plan import blocks_of
+from fairlane.runner.planning.shards import divide
 from fairlane.study import HostSize, load_study
 
 _HOSTS, _SEEDS, _RUNS = 8, 10, 100

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bench.support import FAIRLANE, figures, run_study, save_study, show, show_ratio
-from fairlane.analysis.statistics import geometric_mean
+from fairlane.analysis.verdicts.statistics import geometric_mean
 
 _BUDGET_S, _CONSUMER_BUDGET_S = 900, 480
 # The published baseline. Its sweep goes on down to 16 KiB, which is far from the best for both.

@@ -7,10 +7,12 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
 
+from fairlane.common.sizes import GIB
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.manifest import BuildRecord, HostFacts, Invocation, Manifest
-from fairlane.model.study import GIB, ROLES_OF_KIND, Claim, Client, Entry, Scenario, Study, Workload
+from fairlane.model.study import Claim, Client, Entry, Scenario, Study
 from fairlane.model.trial import PERCENTILES, CpuSetUsage, Series, ThreadUsage, Trial, WorkerRecord
+from fairlane.model.workload import ROLES_OF_KIND, Workload
 from fairlane.results.folder import RunFolder
 
 # Name, kind and sweeps. Together they make nine scenarios; a larger run repeats them under new names.

@@ -5,8 +5,9 @@ from tempfile import TemporaryDirectory
 
 from fairlane.analysis import Analysis
 from fairlane.model.manifest import Invocation, Manifest
-from fairlane.model.study import Client, Entry, Study, Workload
+from fairlane.model.study import Client, Entry, Study
 from fairlane.model.trial import Trial, WorkerRecord
+from fairlane.model.workload import Workload
 from fairlane.results.folder import RunFolder
 from fairlane.results.reading import StoredRun
 from generated import CPUS, HOST, scenario_of

@@ -11,12 +11,12 @@ from pathlib import Path
 import docker
 import psutil
 
-from fairlane.model.paths import cache_dir
+from fairlane.common.paths import cache_dir
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.results.lock import running_pid
 from fairlane.results.reading import read_manifest, read_run
-from fairlane.runner.plan import plan_blocks
+from fairlane.runner.planning.plan import plan_blocks
 from fairlane.runtimes.labels import RUN_LABEL
 
 COMMAND = [sys.executable, "-m", "fairlane"]

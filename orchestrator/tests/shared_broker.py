@@ -8,10 +8,10 @@ from fairlane.kafka.launch import BrokerSite, start_cluster
 from fairlane.model.manifest import Invocation
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
-from fairlane.runner.create import propose
-from fairlane.runner.leftovers import registered
-from fairlane.runner.plan import plan_blocks
-from fairlane.runtimes.scratch import scratch_dir
+from fairlane.runner.control.leftovers import registered
+from fairlane.runner.planning.create import propose
+from fairlane.runner.planning.plan import plan_blocks
+from fairlane.runtimes.cache import scratch_dir
 from fairlane.trials.block import BlockRunner
 from fairlane.trials.broker_warmup import warm_broker
 from fairlane.trials.run_context import RunContext, build_all

@@ -5,7 +5,7 @@ from textwrap import dedent
 
 import pytest
 
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 from fairlane.study import load_study
 
 

@@ -5,11 +5,11 @@ from functools import cached_property
 import pandas as pd
 
 from fairlane.analysis import tables
+from fairlane.analysis.bottlenecks.limit import Limit, limit_of
 from fairlane.analysis.cells import Cell, Cells, cells_of, headline_metric
-from fairlane.analysis.claims import ClaimResult, JudgedClaim, judge_claims
-from fairlane.analysis.comparisons import CLIENT, Comparison, compare_study
-from fairlane.analysis.fairness import GUARANTEES_DIFFER, Difference, differences, guarantee_note
-from fairlane.analysis.limits import Limit, limit_of
+from fairlane.analysis.verdicts.claims import ClaimResult, JudgedClaim, judge_claims
+from fairlane.analysis.verdicts.comparisons import CLIENT, Comparison, compare_study
+from fairlane.analysis.verdicts.fairness import GUARANTEES_DIFFER, Difference, differences, guarantee_note
 from fairlane.model.study import Scenario
 from fairlane.model.trial import Trial
 from fairlane.results.reading import StoredRun

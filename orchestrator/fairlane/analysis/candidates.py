@@ -9,8 +9,9 @@ from fairlane.analysis.numbers import with_unit
 from fairlane.clients import Library
 from fairlane.clients.java_terms import as_number
 from fairlane.model.explanation import Stage
-from fairlane.model.study import Entry, Option, Role
+from fairlane.model.study import Entry, Option
 from fairlane.model.trial import Trial
+from fairlane.model.workload import Role
 
 OWNERS = {"produce": "producer", "consume": "consumer"}
 

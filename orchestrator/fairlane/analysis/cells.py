@@ -7,8 +7,9 @@ from statistics import median
 
 from fairlane.clients.java_terms import as_number
 from fairlane.model.metrics import JUDGED, METRICS
-from fairlane.model.study import Broker, Role, Workload
+from fairlane.model.study import Broker
 from fairlane.model.trial import Trial
+from fairlane.model.workload import Role, Workload
 from fairlane.results.reading import StoredRun
 
 RoleSettings = dict[tuple[Role, str], str]

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from pandas.api.typing import NAType
 
-from fairlane.analysis.statistics import Estimate, margin_edges
+from fairlane.analysis.verdicts.statistics import Estimate, margin_edges
 from fairlane.model.metrics import METRICS
 
 MISSING = "n/a"

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from fairlane.analysis import Analysis
 from fairlane.analysis.cells import Cell
 from fairlane.clients import in_java_terms, load_library
-from fairlane.model.errors import InputError
-from fairlane.model.study import Entry, Role, Scenario
+from fairlane.common.errors import InputError
+from fairlane.model.study import Entry, Scenario
+from fairlane.model.workload import Role
 
 # These differ from trial to trial, or by definition between versions, and change no behaviour.
 _NOISY_KEY = re.compile(

@@ -6,10 +6,10 @@ from statistics import median
 
 import pandas as pd
 
+from fairlane.analysis.bottlenecks.limit import ReadSeries, limit_of
 from fairlane.analysis.cells import Cell, figures_of
-from fairlane.analysis.claims import ClaimResult
-from fairlane.analysis.comparisons import Comparison
-from fairlane.analysis.limits import ReadSeries, limit_of
+from fairlane.analysis.verdicts.claims import ClaimResult
+from fairlane.analysis.verdicts.comparisons import Comparison
 from fairlane.model.metrics import AUDIT_COUNTS, LATENCIES, METRICS
 from fairlane.model.trial import Trial
 

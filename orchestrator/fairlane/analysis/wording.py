@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from fairlane.analysis import Analysis
-from fairlane.analysis.comparisons import CASE, CLIENT, Comparison
-from fairlane.analysis.fairness import unequal_guarantees
 from fairlane.analysis.numbers import number
+from fairlane.analysis.verdicts.comparisons import CASE, CLIENT, Comparison
+from fairlane.analysis.verdicts.fairness import unequal_guarantees
 from fairlane.model.metrics import CPU, METRICS
 
 _NOTICEABLE = math.log(1.02)  # between a ratio and that of the medians; rounding alone gives up to 1%

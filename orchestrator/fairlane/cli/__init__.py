@@ -5,7 +5,7 @@ import io
 import os
 import sys
 
-from fairlane.model.errors import Exit, FairlaneError
+from fairlane.common.errors import Exit, FairlaneError
 
 
 def main() -> None:

@@ -2,22 +2,7 @@
 
 import typer
 
-from fairlane.cli import (
-    clients,
-    compare,
-    control,
-    doctor,
-    explain,
-    export,
-    gate,
-    merge,
-    pack,
-    report,
-    run,
-    studies,
-    translate,
-    trend,
-)
+from fairlane.cli import clients, control, doctor, explain, judging, results, run, studies
 
 app = typer.Typer(
     name="fairlane",
@@ -37,15 +22,15 @@ for command in (
     control.logs,
     control.stop,
     control.ls,
-    merge.merge,
-    report.report,
-    export.export,
-    pack.pack,
-    compare.compare,
-    gate.gate,
-    trend.trend,
+    results.merge,
+    results.report,
+    results.export,
+    results.pack,
+    judging.compare,
+    judging.gate,
+    judging.trend,
     explain.explain,
-    translate.translate,
+    studies.translate,
     doctor.doctor,
     studies.studies,
     studies.init,

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from fairlane.cli.shared import RuntimeOption, move_into_container_without_proc, runtime_of, say
-from fairlane.model.errors import Exit
+from fairlane.common.errors import Exit
 
 app = typer.Typer(rich_markup_mode=None)
 

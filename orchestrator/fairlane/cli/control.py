@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from fairlane.cli.shared import RunArgument, is_in_pods, move_into_container_without_proc, pods_of, say
-from fairlane.model.errors import Exit, FairlaneError, InputError
+from fairlane.common.errors import Exit, FairlaneError, InputError
 
 _LISTED_FAILURES = 10
 
@@ -19,10 +19,10 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="As one JSON object.")] = False,
 ) -> None:
     """Show whether a run is running, how far it has got and what has failed."""
-    from fairlane.model.clock import format_duration
+    from fairlane.common.clock import format_duration
     from fairlane.results.folder import find_run
+    from fairlane.runner.control.status import read_status
     from fairlane.runner.progress import printable
-    from fairlane.runner.status import read_status
 
     folder = find_run(run)
     states = pods.refresh() if (pods := pods_of(folder)) else []
@@ -59,7 +59,7 @@ def logs(
     """Print a run's log."""
     from fairlane.results.folder import find_run
     from fairlane.results.lock import running_pid
-    from fairlane.runner.control import follow_log
+    from fairlane.runner.control.detaching import follow_log
 
     folder = find_run(run)
     if pods := pods_of(folder):
@@ -80,17 +80,17 @@ def stop(run: RunArgument = None) -> None:
         was_running = pods.stop()
     else:
         move_into_container_without_proc()
-        from fairlane.runner import control
+        from fairlane.runner.control import detaching
 
-        was_running = control.stop(folder, say)
+        was_running = detaching.stop(folder, say)
     say(f"Stopped {folder.path}." if was_running else f"{folder.path} is not running.")
 
 
 def ls() -> None:
     """List the runs under results/, oldest first."""
     from fairlane.results.folder import RESULTS_DIR, list_runs
+    from fairlane.runner.control.status import read_status
     from fairlane.runner.progress import printable
-    from fairlane.runner.status import read_status
 
     folders = list_runs()
     if not folders:
@@ -133,7 +133,7 @@ def clean(
         for error in left:
             say(str(error))
         move_into_container_without_proc()
-        from fairlane.runner import leftovers
+        from fairlane.runner.control import leftovers
 
         has_removed |= tell(leftovers.clean_run(find_run(run), say) if run else leftovers.clean_all(say))
     if not has_removed and not left:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from fairlane.model.errors import HostError
+from fairlane.common.errors import HostError
 
 
 def doctor(

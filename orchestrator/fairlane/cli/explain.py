@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fairlane.cli.shared import RunArgument, collector_paused, move_into_container_without_proc, say
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 
 if TYPE_CHECKING:
     from fairlane.model.explanation import Inquiry
@@ -47,13 +47,13 @@ def follow_up(folder: "RunFolder", inquiry: "Inquiry", *, detach: bool, as_json:
     from fairlane.analysis import Analysis
     from fairlane.cli.watching import watching
     from fairlane.results.reading import read_run
-    from fairlane.runner import control
+    from fairlane.runner.control import detaching
     from fairlane.runner.follow_up import gaps_to_verify, verify
 
     if not gaps_to_verify(Analysis(read_run(folder)), inquiry.only):
         say("There is no clear gap with a setting to try, so no follow-up trial runs.")
     elif detach:
-        code = control.detach(folder, say, inquiry)
+        code = detaching.detach(folder, say, inquiry)
         if not code:
             say("Detached. Follow it with `fairlane logs -f`, and read the result with `fairlane explain`.")
         raise typer.Exit(code)

@@ -6,11 +6,11 @@ from tempfile import TemporaryDirectory
 from fairlane.analysis import Analysis
 from fairlane.cli.shared import say
 from fairlane.cli.watching import watching
-from fairlane.model.errors import FairlaneError
+from fairlane.common.errors import FairlaneError
 from fairlane.model.manifest import Invocation
 from fairlane.model.metrics import METRICS
 from fairlane.results.reading import read_run
-from fairlane.runner.create import create_run, propose
+from fairlane.runner.planning.create import create_run, propose
 from fairlane.runner.session import work_on
 from fairlane.study import builtin_studies
 

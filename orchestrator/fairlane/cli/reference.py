@@ -3,7 +3,7 @@
 from typer.main import get_command
 
 from fairlane.cli.app import app
-from fairlane.model.paths import bundled
+from fairlane.common.paths import bundled
 from fairlane.reference.commands import commands_page
 from fairlane.reference.metrics import metrics_page
 from fairlane.reference.page import fields_page

@@ -17,7 +17,7 @@ from fairlane.cli.shared import (
     runtime_of,
     say,
 )
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 
 if TYPE_CHECKING:
     from fairlane.model.manifest import Invocation
@@ -184,9 +184,9 @@ def _create(
 ) -> "RunFolder | None":
     if not dry_run:
         move_into_container_without_proc()
-    from fairlane.runner.create import create_run, propose, propose_shard
-    from fairlane.runner.dry_run import describe_proposal
-    from fairlane.runner.shards import parse_shard
+    from fairlane.runner.planning.create import create_run, propose, propose_shard
+    from fairlane.runner.planning.dry_run import describe_proposal
+    from fairlane.runner.planning.shards import parse_shard
 
     if shard is None:
         proposal = propose(invocation, seed, runtime_of(runtime))
@@ -210,7 +210,7 @@ def resume(run: RunArgument = None, detach: DetachOption = False) -> None:
     if not is_in_pods(folder):
         move_into_container_without_proc()
     from fairlane.results.follow_ups import FollowUps
-    from fairlane.runner.status import read_status
+    from fairlane.runner.control.status import read_status
 
     inquiry = FollowUps(folder).inquiry()
     status = read_status(folder) if inquiry else None
@@ -253,9 +253,9 @@ def carry_out(folder: "RunFolder", *, detach: bool, as_json: bool = False) -> No
 
 
 def _detach(folder: "RunFolder") -> None:
-    from fairlane.model.clock import format_duration
-    from fairlane.runner.control import detach
-    from fairlane.runner.status import read_status
+    from fairlane.common.clock import format_duration
+    from fairlane.runner.control.detaching import detach
+    from fairlane.runner.control.status import read_status
 
     if code := detach(folder, say):
         raise typer.Exit(code)

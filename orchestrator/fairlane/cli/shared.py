@@ -45,7 +45,7 @@ def say(line: str) -> None:
 def move_into_container_without_proc() -> None:
     """A Mac has no /proc, and its containers' is inside a VM. The same command then runs in there."""
     if not Path("/proc/self/task").is_dir():
-        from fairlane.model.errors import HostError
+        from fairlane.common.errors import HostError
         from fairlane.runtimes.orchestrator_container import run_in_container
 
         if "--detach" in sys.argv:

@@ -1,4 +1,4 @@
-"""fairlane studies, init, schema and import"""
+"""The commands that list and write studies and settings: studies, init, schema, import and translate."""
 
 import shlex
 import sys
@@ -69,3 +69,21 @@ def import_files(
     if not sys.stdout.isatty():
         for line in dict.fromkeys(draft.left_out):
             say(f"Not carried over: {line}")
+
+
+def translate(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A service's settings.", show_default=False)],
+    source: Annotated[
+        str, typer.Option("--from", metavar="LIBRARY", help="The library that it uses.", show_default=False)
+    ],
+    target: Annotated[
+        str, typer.Option("--to", metavar="LIBRARY", help="The library to move to.", show_default=False)
+    ],
+) -> None:
+    """Print a service's settings in another library's names, and what the move would change."""
+    from fairlane.report.export.tables import printable
+    from fairlane.report.sheets import sheet_lines
+    from fairlane.study.migration import translate_file
+
+    for line in sheet_lines(translate_file(file, source, target)):
+        print(printable(line))

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Column
 
-from fairlane.model.clock import format_duration
+from fairlane.common.clock import format_duration
 from fairlane.runner.progress import Watcher
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
+from fairlane.clients.client_settings import Party
 from fairlane.clients.in_flight import BATCHES_IN_FLIGHT
 from fairlane.clients.java_terms import (
     BATCHING,
@@ -15,8 +16,8 @@ from fairlane.clients.java_terms import (
     as_text,
     java_would_use,
 )
-from fairlane.clients.party import Party
-from fairlane.model.study import Role, Unmatched
+from fairlane.model.study import Unmatched
+from fairlane.model.workload import Role
 
 # Each with its values from the strongest. The order matters: idempotence depends on acks.
 GUARANTEES: dict[Role, dict[str, tuple[str, ...]]] = {

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from math import gcd
 
 from fairlane.clients.java_terms import CODEC, as_number
-from fairlane.model.study import MIB, Workload
+from fairlane.common.sizes import MIB
+from fairlane.model.workload import Workload
 
 
 def sample_needed(workload: Workload, producer: Mapping[str, str]) -> int | None:

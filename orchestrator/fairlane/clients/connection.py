@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, fields
 
 from fairlane.clients.library import Library
-from fairlane.model.redaction import redact
-from fairlane.model.study import Role, Security
+from fairlane.common.redaction import redact
+from fairlane.model.study import Security
+from fairlane.model.workload import Role
 
 _LOGIN_MODULES = {
     "PLAIN": "org.apache.kafka.common.security.plain.PlainLoginModule",

@@ -8,7 +8,8 @@ from fairlane.clients.library import Library
 from fairlane.clients.reading import library_here
 from fairlane.clients.reading_back import by_main_name
 from fairlane.clients.settings_map import RoleMap
-from fairlane.model.study import Client, Entry, Role
+from fairlane.model.study import Client, Entry
+from fairlane.model.workload import Role
 
 
 @dataclass(frozen=True)

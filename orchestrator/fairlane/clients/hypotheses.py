@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from fairlane.clients.data_files import Strict, Text
 from fairlane.clients.refusals import client_refusal
 from fairlane.model.explanation import LimitKind
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 
 
 class Bounds(Strict):

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from fairlane.clients.data_files import SHARED, Strict, Text, read_yaml
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 
 IDEMPOTENCE = "enable.idempotence"
 CODEC = "compression.type"

@@ -9,8 +9,9 @@ from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.settings_map import SettingsMap, is_from
 from fairlane.clients.tuning_space import TuningSpace
 from fairlane.clients.usage import Usage
-from fairlane.model.study import Option, Role
+from fairlane.model.study import Option
 from fairlane.model.trial import ThreadRole
+from fairlane.model.workload import Role
 
 # A thread has the role of the first regex that matches its name's start; else it is the application's.
 ThreadPatterns = tuple[tuple[str, ThreadRole], ...]

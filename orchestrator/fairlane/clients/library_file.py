@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from fairlane.clients.data_files import SHARED, Strict, Text, read_yaml
 from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.java_terms import CODEC, JAVA_SETTINGS
+from fairlane.clients.languages import LANGUAGES
 from fairlane.clients.library import Feature, ThreadPatterns
 from fairlane.clients.promises import why_never_tuned
 from fairlane.clients.settings_map import Changes, SettingsMap
@@ -16,9 +17,9 @@ from fairlane.clients.spelling import quoted, suggest
 from fairlane.clients.threads import SHARED_THREADS
 from fairlane.clients.tuning_space import TuningSpace
 from fairlane.clients.usage import Usage
-from fairlane.model.languages import LANGUAGES
-from fairlane.model.study import Option, Role
+from fairlane.model.study import Option
 from fairlane.model.trial import ThreadRole
+from fairlane.model.workload import Role
 
 # Both become part of a folder's name and of a build's arguments.
 SAFE_WORD = r"^[0-9A-Za-z][0-9A-Za-z._+-]{0,63}$"

@@ -7,7 +7,7 @@ from fairlane.clients.library import Library
 from fairlane.clients.reading_back import in_java_terms
 from fairlane.clients.refusals import client_refusal
 from fairlane.clients.settings_map import SettingsMap
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 
 GUARANTEES = ("acks", IDEMPOTENCE, "retries", "check.crcs", "isolation.level", "enable.auto.commit")
 # The first bounds the retries, and the others decide where a record goes or where reading starts.

@@ -16,8 +16,8 @@ from fairlane.clients.settings_map import Changes, Need, Partitioner, RoleMap, R
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.clients.tuning_space import Range, TuningSpace
 from fairlane.clients.usage import Block, Usage, UsersName
-from fairlane.model.errors import InputError
-from fairlane.model.paths import bundled
+from fairlane.common.errors import InputError
+from fairlane.common.paths import bundled
 
 _CATALOGUE = Path(__file__).parent / "catalogue"
 _LARGEST_FILE = 256 * 1024

@@ -17,7 +17,7 @@ from fairlane.clients.java_terms import (
 )
 from fairlane.clients.library import Library
 from fairlane.clients.settings_map import Rule
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 
 _SWITCH_SYNONYMS = {"0": "false", "1": "true"}
 

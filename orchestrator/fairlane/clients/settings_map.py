@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from fairlane.clients.data_files import SHARED, Strict, Text, read_yaml
 from fairlane.clients.java_terms import JAVA_SETTINGS
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.model.study import Commit, Role, Security
+from fairlane.model.study import Security
+from fairlane.model.workload import Commit, Role
 
 Settings = dict[str, Text]
 SecurityMap = dict[Security, Settings]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from fairlane.model.redaction import without_credentials
+from fairlane.common.redaction import without_credentials
 
 _LONGEST_SHOWN = 60
 _MOST_LISTED = 24

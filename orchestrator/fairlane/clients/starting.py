@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 
 _STARTER = Path(__file__).parent / "starter"
 

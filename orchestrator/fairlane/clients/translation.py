@@ -16,7 +16,7 @@ from fairlane.clients.java_terms import (
 from fairlane.clients.library import Library
 from fairlane.clients.reading_back import by_main_name, given, in_java_terms, read_back
 from fairlane.clients.settings_map import Rule, is_from
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 
 
 @dataclass(frozen=True)

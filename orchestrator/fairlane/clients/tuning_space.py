@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from fairlane.clients.data_files import Strict, Text
 from fairlane.clients.settings_map import is_from
-from fairlane.model.errors import BadValueError
-from fairlane.model.study import Role
+from fairlane.common.errors import BadValueError
+from fairlane.model.workload import Role
 
 Scale = Literal["log", "linear"]
 _LINEAR_STEPS = 16

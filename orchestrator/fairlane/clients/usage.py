@@ -12,7 +12,7 @@ from pydantic import Field, field_validator
 from fairlane.clients.data_files import Strict, Text
 from fairlane.clients.java_terms import as_number, as_text
 from fairlane.clients.settings_map import Settings, is_from
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 
 Ability = Literal[
     "idempotence",

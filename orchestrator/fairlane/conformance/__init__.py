@@ -19,18 +19,18 @@ from fairlane.conformance import (
     tuning,
     work,
 )
-from fairlane.conformance.stand import Result, Stand, Subject
+from fairlane.conformance.checker import Result, Stand, Subject
 from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import read_topology
 from fairlane.kafka.launch import BrokerSite, start_cluster
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
-from fairlane.runner.create import all_cpus
-from fairlane.runner.leftovers import registered
+from fairlane.runner.control.leftovers import registered
+from fairlane.runner.planning.create import all_cpus
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.base import Say
-from fairlane.runtimes.scratch import scratch_dir
+from fairlane.runtimes.cache import scratch_dir
 from fairlane.trials.run_context import RunContext, build_all
 
 __all__ = ["Result", "Stand", "Subject", "check_library", "run_checks"]

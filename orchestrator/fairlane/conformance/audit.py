@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from fairlane.conformance.stand import Result, Stand
+from fairlane.conformance.checker import Result, Stand
 from fairlane.model.metrics import AUDIT_COUNTS, METRICS
-from fairlane.trials.errors import InvalidError
 from fairlane.trials.faults.trial import FaultTrial
+from fairlane.trials.outcome import InvalidError
 from fairlane.trials.workers.group import WorkerGroup
 
 _SCENARIO = {

@@ -7,9 +7,9 @@ from fairlane.clients.in_flight import BatchesInFlight
 from fairlane.clients.java_terms import IDEMPOTENCE, IN_FLIGHT
 from fairlane.clients.settings_map import Rule
 from fairlane.conformance.broker_view import stored_batches
+from fairlane.conformance.checker import Result, Stand
 from fairlane.conformance.effects import PLAIN
 from fairlane.conformance.observed import Probe, observe
-from fairlane.conformance.stand import Result, Stand
 from fairlane.trials.trial import Preflight
 
 _PARTITIONS = 6

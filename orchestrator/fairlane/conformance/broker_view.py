@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from fairlane.common.sizes import MIB
 from fairlane.kafka.errors import BrokerLostError
-from fairlane.model.study import MIB
 
 _LOGGED = "Completed request:"
 _CODECS = ("none", "gzip", "snappy", "lz4", "zstd")

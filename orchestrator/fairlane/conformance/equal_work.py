@@ -3,14 +3,14 @@
 import time
 from collections.abc import Iterator
 
+from fairlane.common.clock import ns
+from fairlane.common.sizes import MIB
 from fairlane.conformance.broker_view import RequestLog
-from fairlane.conformance.stand import Keys, Result, Stand
+from fairlane.conformance.checker import Keys, Result, Stand
 from fairlane.conformance.work import fill
 from fairlane.kafka.admin import total_of
-from fairlane.model.clock import ns
-from fairlane.model.study import MIB
 from fairlane.protocol.messages import Pass, Passed, Produce, Rest, Rested
-from fairlane.trials.errors import InvalidError
+from fairlane.trials.outcome import InvalidError
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.consumer_groups import join_groups
 from fairlane.trials.workers.group import WorkerGroup

@@ -11,10 +11,10 @@ from typing import Any
 from fairlane.clients import in_java_terms
 from fairlane.clients.java_terms import IN_FLIGHT_PER_PARTITION, MOST_IN_FLIGHT, as_number
 from fairlane.conformance.broker_view import Batch, RequestLog, stored_batches
+from fairlane.conformance.checker import Keys, Stand
 from fairlane.conformance.relay import Relay, Traffic
-from fairlane.conformance.stand import Keys, Stand
 from fairlane.conformance.work import fill
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 from fairlane.study.syntax.keys import SIDES
 from fairlane.trials.context import TrialContext
 from fairlane.trials.outcome import Outcome

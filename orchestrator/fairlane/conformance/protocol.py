@@ -4,15 +4,14 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fairlane.conformance.stand import Result, Stand
-from fairlane.model.clock import ns
-from fairlane.model.study import ROLES_OF_KIND, Role
+from fairlane.common.clock import ns
+from fairlane.conformance.checker import Result, Stand
+from fairlane.model.workload import ROLES_OF_KIND, Role
 from fairlane.protocol.messages import Follow, Job, Produce
 from fairlane.study.syntax.keys import SIDES
 from fairlane.trials.context import TrialContext
-from fairlane.trials.errors import TrialError
 from fairlane.trials.guard import run_guarded
-from fairlane.trials.outcome import Outcome
+from fairlane.trials.outcome import Outcome, TrialError
 from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from fairlane.conformance.stand import Keys, Result, Stand
+from fairlane.conformance.checker import Keys, Result, Stand
 from fairlane.conformance.work import fill
 from fairlane.trials.context import TrialContext
 from fairlane.trials.outcome import Results

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairlane.clients.java_terms import BATCH_COUNTS, IN_FLIGHT, IN_FLIGHT_PER_PARTITION
+from fairlane.conformance.checker import Result, Stand
 from fairlane.conformance.effects import EFFECTS, GZIP_LEVEL, PLAIN
 from fairlane.conformance.observed import Probe, Seen, observe, through
 from fairlane.conformance.relay import CONSUMER_GROUP_HEARTBEAT, JOIN_GROUP, Relay
-from fairlane.conformance.stand import Result, Stand
 from fairlane.protocol.messages import Join
 from fairlane.trials.guard import run_guarded
 from fairlane.trials.workers.group import WorkerGroup

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from fairlane.conformance.stand import Result, Stand
-from fairlane.model.clock import SECOND, ns
+from fairlane.common.clock import SECOND, ns
+from fairlane.conformance.checker import Result, Stand
 from fairlane.protocol.histograms import total
 from fairlane.protocol.messages import Histogram, Measure, Produce
 from fairlane.runtimes.base import Handle
-from fairlane.trials.errors import InvalidError
 from fairlane.trials.kinds.flow import NOTICE_S, Flow
+from fairlane.trials.outcome import InvalidError
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker

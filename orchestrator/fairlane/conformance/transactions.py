@@ -6,12 +6,12 @@ from functools import partial
 
 from confluent_kafka import KafkaException, Producer
 
-from fairlane.conformance.stand import Result, Stand
+from fairlane.conformance.checker import Result, Stand
 from fairlane.kafka.admin import quiet_connection
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.protocol.messages import Follow
 from fairlane.trials.context import TrialContext
-from fairlane.trials.errors import InvalidError
+from fairlane.trials.outcome import InvalidError
 from fairlane.trials.workers.group import WorkerGroup
 
 _READ_COMMITTED = {"isolation.level": "read_committed"}

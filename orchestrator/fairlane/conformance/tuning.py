@@ -5,10 +5,10 @@ from functools import partial
 
 from fairlane.clients.java_terms import IDEMPOTENCE, is_same
 from fairlane.clients.reading_back import by_main_name
-from fairlane.conformance.stand import Result, Stand
-from fairlane.model.study import Role
+from fairlane.conformance.checker import Result, Stand
+from fairlane.model.workload import Role
 from fairlane.study.syntax.keys import SIDES
-from fairlane.trials.errors import InvalidError
+from fairlane.trials.outcome import InvalidError
 from fairlane.trials.workers.group import WorkerGroup
 
 _Settings = dict[Role, dict[str, str]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairlane.conformance.stand import Keys, Result, Stand
+from fairlane.conformance.checker import Keys, Result, Stand
 from fairlane.trials.context import TrialContext
 from fairlane.trials.kinds.ceiling import run_ceiling
 from fairlane.trials.outcome import Outcome

@@ -7,14 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from fairlane.clients.connection import MECHANISMS, Connection
+from fairlane.common.errors import BadValueError, Place
 from fairlane.connection import keystores
 from fairlane.connection.files import read_small_file
-from fairlane.connection.logins import jaas_options
 from fairlane.connection.quarkus import refuse_quarkus_connection
 from fairlane.connection.reading import read_settings_file
 from fairlane.connection.settings import Setting, SettingsFile, Unused
-from fairlane.model.errors import BadValueError, Place
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 
 _PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 _ADDRESS = re.compile(r"(?:\w+://)?((?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::([0-9]{1,5}))?)")
@@ -86,6 +85,23 @@ def _read(path: Path) -> SettingsFile:
 def _roles_with_a_connection(settings: Iterable[Setting]) -> list[Role]:
     prefixes = (*_TRANSPORT, "sasl.")
     return sorted({each.role for each in settings if each.role and each.name.startswith(prefixes)})
+
+
+_OPTION = re.compile(r"""(?<![\w.])([\w.]+)\s*=\s*(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|([^\s;"']+))""")
+
+
+def jaas_options(jaas: Setting) -> dict[str, str]:
+    """Variables are read last, so that a quote in one's value needs no escape."""
+    if "LoginModule" not in jaas.pair.text or jaas.pair.text.startswith("${"):  # the whole line is a variable
+        return _options_in(jaas.value)
+    return {name: jaas.resolved(value) for name, value in _options_in(jaas.pair.text).items()}
+
+
+def _options_in(text: str) -> dict[str, str]:
+    return {
+        found[1]: re.sub(r"\\(.)", r"\1", found[2] or found[3] or found[4] or "")
+        for found in _OPTION.finditer(text)
+    }
 
 
 class _Reader:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 
 from fairlane.clients.refusals import client_refusal
+from fairlane.common.errors import Place
 from fairlane.connection.formats import Document
 from fairlane.connection.settings import ROLE_OF_SIDE, Setting, SettingsFile, Unused, implied
-from fairlane.model.errors import Place
 
 _MARKER = re.compile(
     r"(config\.)?(connector\.class|tasks\.max|plugin\.path|(key|value)\.converter|offset\.storage\..*"

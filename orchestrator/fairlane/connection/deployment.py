@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from fairlane.common.errors import BadValueError
 from fairlane.connection.env_file import env_document, expanded
 from fairlane.connection.files import read_text_file
 from fairlane.connection.formats import Document, checked_pair
 from fairlane.connection.settings import Pair
-from fairlane.model.errors import BadValueError
 
 _COMPOSE_MARKER = re.compile(r"services\.[\w.-]+?\.(image|build|environment|env_file)\b")
 _SERVICE_KEY = re.compile(r"services\.([\w.-]+?)\.(environment|env_file|extends)\b\.?(.*)")

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from dotenv.parser import parse_stream
 
+from fairlane.common.errors import BadValueError, Place
 from fairlane.connection.formats import Document, checked_lines, checked_pair
 from fairlane.connection.settings import Pair
-from fairlane.model.errors import BadValueError, Place
 
 _FILE_NAME = re.compile(r"\.env(rc|\..*)?|.*\.(env|sh)", re.IGNORECASE)
 _OTHER_SYNTAX = (".properties", ".yml", ".yaml", ".json")

@@ -4,9 +4,9 @@ import codecs
 import re
 from pathlib import Path
 
-from fairlane.model.errors import BadValueError, Place
-from fairlane.model.redaction import without_credentials
-from fairlane.model.study import MIB
+from fairlane.common.errors import BadValueError, Place
+from fairlane.common.redaction import without_credentials
+from fairlane.common.sizes import MIB
 
 LARGEST_FILE = 4 * MIB
 # Text copied from a web page has no-break spaces, which no parser takes for layout.

@@ -9,8 +9,8 @@ from ruamel.yaml import YAML, nodes
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from fairlane.clients.refusals import holds_secret
+from fairlane.common.errors import BadValueError, Place
 from fairlane.connection.settings import Pair
-from fairlane.model.errors import BadValueError, Place
 
 Document = list[Pair]
 

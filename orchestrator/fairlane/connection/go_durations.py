@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 
 from fairlane.clients.java_terms import as_text
-from fairlane.model.errors import BadValueError
+from fairlane.common.errors import BadValueError
 
 _NS_IN_MS = 1_000_000
 _UNITS = {"ns": 1, "us": 1000, "µs": 1000, "μs": 1000} | {

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from fairlane.clients.refusals import client_refusal
+from fairlane.common.errors import BadValueError
 from fairlane.connection.settings import Pair, SettingsFile
-from fairlane.model.errors import BadValueError
 
 _PROFILE = re.compile(r"%[\w,-]+\.")
 _CHANNEL = re.compile(r"mp[._]messaging[._]|quarkus[._]kafka[._-]streams[._]", re.IGNORECASE)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from fairlane.common.errors import BadValueError, Place
 from fairlane.connection.connect import is_connects, read_connect
 from fairlane.connection.deployment import Part, describe_deployment, parts_of
 from fairlane.connection.env_file import env_document, is_env_file
@@ -18,7 +19,6 @@ from fairlane.connection.source_code import refuse_blocks, refuse_source_file
 from fairlane.connection.spring import is_springs, read_spring
 from fairlane.connection.streams import is_streams, read_streams
 from fairlane.connection.variables import Variables
-from fairlane.model.errors import BadValueError, Place
 
 _YAML_SUFFIXES = (".yml", ".yaml", ".json")
 # Read as properties, nested keys would lose their parents.

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from fairlane.model.errors import BadValueError, Place
-from fairlane.model.study import Role
+from fairlane.common.errors import BadValueError, Place
+from fairlane.model.workload import Role
 
 Dialect = Literal["plain", "librdkafka", "Spring Boot", "Kafka Connect", "Kafka Streams"]
 Syntax = Literal["Java properties", "name=value lines", "YAML or JSON", "environment variables"]

@@ -2,8 +2,8 @@
 
 import re
 
+from fairlane.common.errors import BadValueError, Place
 from fairlane.connection.settings import HOW_TO_GIVE
-from fairlane.model.errors import BadValueError, Place
 
 _SUFFIXES = {
     "Python source code": ".py",

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
+from fairlane.common.errors import BadValueError
 from fairlane.connection.formats import Document
 from fairlane.connection.settings import ROLE_OF_SIDE, Pair, Setting, SettingsFile, Unused
 from fairlane.connection.spring_environment import (
@@ -17,7 +18,6 @@ from fairlane.connection.spring_environment import (
     relaxed,
     relaxed_key,
 )
-from fairlane.model.errors import BadValueError
 
 Convert = Callable[[str], str]
 

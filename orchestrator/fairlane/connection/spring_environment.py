@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 
+from fairlane.common.errors import BadValueError
 from fairlane.connection.formats import Document
 from fairlane.connection.settings import Pair
-from fairlane.model.errors import BadValueError
 
 _ELEMENT = re.compile(r"\[([^\]]*)\]|([^.\[\]]+)")
 _TOKEN = re.compile(r"(\$\$\{|\\\$\{|\$\{|\{|\})")

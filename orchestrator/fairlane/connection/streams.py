@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 
+from fairlane.common.errors import Place
 from fairlane.connection.formats import Document
 from fairlane.connection.settings import ROLE_OF_SIDE, Setting, SettingsFile, Unused, implied
-from fairlane.model.errors import Place
 
 _PREFIX = re.compile(r"(?:(main\.)?(producer|consumer)\.)?")
 _OTHER_PREFIXES = ("restore.consumer.", "global.consumer.", "admin.", "topic.")

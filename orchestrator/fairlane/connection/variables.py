@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from fairlane.common.errors import BadValueError
 from fairlane.connection.files import read_text_file
 from fairlane.connection.formats import properties_documents
 from fairlane.connection.settings import Pair
-from fairlane.model.errors import BadValueError
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^${}:]*)(?::([^}]{0,1000}))?\}")
 _PROVIDERS = {"env": "EnvVarConfigProvider", "file": "FileConfigProvider"} | dict.fromkeys(

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from fairlane.common.errors import HostError
 from fairlane.model.cpus import format_cpus
-from fairlane.model.errors import HostError
 
 # Not $TMPDIR, which differs between users, and nothing that logind clears at a logout.
 _SHARED_FOLDER = Path("/tmp/fairlane-cpu-locks")

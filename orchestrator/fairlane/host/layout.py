@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
+from fairlane.common.errors import HostError, InputError
 from fairlane.host.topology import Core, Topology, cpus_of
 from fairlane.model.cpus import CpuLayout, CpuRequest, format_cpus
-from fairlane.model.errors import HostError, InputError
 
 # With fewer, a core of its own for the nearly idle orchestrator would starve the broker.
 _CORES_TO_SPARE_ONE = 4

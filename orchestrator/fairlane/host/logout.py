@@ -6,8 +6,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
+from fairlane.common.errors import HostError
 from fairlane.host.kernel import ROOT, read_text
-from fairlane.model.errors import HostError
 
 _CONFIG_FOLDERS = ("etc/systemd", "run/systemd", "usr/local/lib/systemd", "usr/lib/systemd")
 _SCOPE = ("systemd-run", "--user", "--scope", "--quiet", "--collect")

@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from fairlane.common.errors import HostError
 from fairlane.host.family import Family
 from fairlane.host.kernel import ROOT, allowed_cpus, cgroup_folders, read_table, read_text
 from fairlane.host.procfs import TICK_NS, list_ids, read_file, read_name, read_thread
+from fairlane.host.samples import CpuTimes, HostSample, ProcessSample, ThreadSample
 from fairlane.model.cpus import format_cpus
-from fairlane.model.errors import HostError
-from fairlane.model.samples import CpuTimes, HostSample, ProcessSample, ThreadSample
 
 # A broker starts and ends threads all night; without a bound their last readings would pile up.
 _ENDED_THREADS_KEPT = 512

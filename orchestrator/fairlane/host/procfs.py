@@ -6,8 +6,8 @@ import time
 from functools import lru_cache
 from typing import NamedTuple
 
+from fairlane.host.samples import ThreadSample
 from fairlane.model.cpus import parse_cpus
-from fairlane.model.samples import ThreadSample
 
 TICK_NS = 1_000_000_000 // os.sysconf("SC_CLK_TCK")
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from fairlane.common.errors import BadValueError, InputError, Place
 from fairlane.connection.files import read_text_file
 from fairlane.importing import openmessaging, perf_test
 from fairlane.importing.draft import Draft
 from fairlane.importing.tool_calls import calls_in
-from fairlane.model.errors import BadValueError, InputError, Place
 from fairlane.study import limits
 from fairlane.study.loading import read_study_text
 from fairlane.study.syntax.mistakes import Mistakes

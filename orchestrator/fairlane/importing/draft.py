@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from fairlane.clients import load_library
 from fairlane.clients.refusals import client_refusal
+from fairlane.common.errors import BadValueError, Place
 from fairlane.connection.settings import SettingsFile, Unused, by_reason
 from fairlane.importing.scaling import Keys, scale_down
-from fairlane.model.errors import BadValueError, Place
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 from fairlane.study.expand.service_file import settings_in
 from fairlane.study.loading import read_study_text
 from fairlane.study.syntax import units

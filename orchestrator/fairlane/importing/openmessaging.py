@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from fairlane.common.errors import BadValueError, Place
 from fairlane.connection.formats import properties_documents
 from fairlane.connection.settings import Setting, SettingsFile
 from fairlane.importing.draft import Draft, Keys
-from fairlane.model.errors import BadValueError, Place
 from fairlane.study import limits
 from fairlane.study.syntax import units
 from fairlane.study.syntax.tree import Pairs, Scalar

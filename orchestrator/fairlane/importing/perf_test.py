@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from fairlane.common.errors import BadValueError
 from fairlane.connection.formats import conf_document
 from fairlane.connection.reading import read_settings_file
 from fairlane.connection.settings import Setting, SettingsFile, Unused
 from fairlane.importing.draft import Draft, Keys
 from fairlane.importing.shell import UNKNOWN
 from fairlane.importing.tool_calls import Call
-from fairlane.model.errors import BadValueError
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 
 _POSITIONAL = ("--topic", "--num-records", "--record-size", "--throughput")
 _COUNTS = {"--num-records": "messages", "--messages": "messages"}

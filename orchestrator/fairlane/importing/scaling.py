@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fairlane.model.study import Broker, Payload
+from fairlane.model.study import Broker
+from fairlane.model.workload import Payload
 from fairlane.study import limits
 from fairlane.study.expand.workloads import POOL_ENTRY_EXTRA, RECORD_FRAMING
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from fairlane.model.errors import BadValueError
+from fairlane.common.errors import BadValueError
 
 UNKNOWN = "\ufffc"  # stands in a word for what only running the script could tell
 _BREAK = "\x1f"  # between the words that one expansion gives

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from fairlane.common.errors import BadValueError
 from fairlane.importing import shell
 from fairlane.importing.shell import UNKNOWN, Command, Script
-from fairlane.model.errors import BadValueError
 
 Tool = Literal["producer", "consumer", "other"]
 

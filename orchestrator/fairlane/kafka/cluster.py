@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fairlane.clients import JVM_THREADS, Connection
+from fairlane.common.sizes import MIB
+from fairlane.host.samples import ProcessSample
 from fairlane.kafka.admin import Admin
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.link import Link
-from fairlane.model.samples import ProcessSample
-from fairlane.model.study import MIB, Broker, Network
+from fairlane.model.study import Broker
 from fairlane.model.trial import ThreadRole
+from fairlane.model.workload import Network
 from fairlane.runtimes.base import ServiceHandle
 
 # Network threads and request handlers both show as data-plane-kafk, since the kernel keeps 15 characters.

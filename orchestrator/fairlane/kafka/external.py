@@ -10,12 +10,12 @@ from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient
 
 from fairlane.clients import Connection
+from fairlane.common.errors import BadValueError, HostError, InputError
+from fairlane.common.paths import POD_INPUTS
 from fairlane.connection.cluster_file import read_cluster_file
 from fairlane.kafka.admin import quiet_connection
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
-from fairlane.model.errors import BadValueError, HostError, InputError
-from fairlane.model.paths import POD_INPUTS
 from fairlane.model.study import Broker, External
 
 _PATIENCE_S = 8

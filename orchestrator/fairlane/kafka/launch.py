@@ -14,13 +14,14 @@ import javaproperties
 from fairlane.clients import Connection, load_library
 from fairlane.clients.connection import address_settings
 from fairlane.clients.spelling import quoted, suggest
+from fairlane.common.errors import HostError, InputError
+from fairlane.common.sizes import MIB
 from fairlane.kafka.certificates import Authority
 from fairlane.kafka.cluster import Cluster, Node
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.link import Link, relay_program
 from fairlane.kafka.metrics import LINK_LISTENER, LISTENER
-from fairlane.model.errors import HostError, InputError
-from fairlane.model.study import MIB, Broker
+from fairlane.model.study import Broker
 from fairlane.runtimes.base import Program, Runtime, Storage, Toolchain
 from fairlane.runtimes.builds import Build, Recipe
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
+from fairlane.common.clock import seconds_since
 from fairlane.kafka.errors import BrokerLostError
-from fairlane.model.clock import seconds_since
-from fairlane.model.study import Network
+from fairlane.model.workload import Network
 from fairlane.runtimes.base import Program, Runtime, Toolchain, WorkerHandle
 from fairlane.runtimes.builds import Build, Recipe
 

@@ -10,8 +10,8 @@ from http.client import HTTPConnection, HTTPException
 from operator import add
 from typing import Any
 
-from fairlane.model.clock import SECOND
-from fairlane.model.study import Role
+from fairlane.common.clock import SECOND
+from fairlane.model.workload import Role
 
 LISTENER = "CLIENT"
 LINK_LISTENER = f"{LISTENER}LINK"  # behind the relay

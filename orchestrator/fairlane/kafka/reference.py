@@ -10,10 +10,11 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 
 from fairlane.clients import Connection
+from fairlane.common.sizes import MIB
 from fairlane.kafka.admin import quiet_connection
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
-from fairlane.model.study import MIB, Prefill
+from fairlane.model.workload import Prefill
 from fairlane.protocol.messages import Offsets
 
 _PATIENCE_S = 60

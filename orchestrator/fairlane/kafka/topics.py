@@ -1,6 +1,8 @@
 """Topic settings that keep any window within the broker's storage."""
 
-from fairlane.model.study import GIB, MIB, Broker, Workload
+from fairlane.common.sizes import GIB, MIB
+from fairlane.model.study import Broker
+from fairlane.model.workload import Workload
 
 # Broker-side limits are no part of a comparison of clients, so they are set out of the way.
 _MAX_BATCH_BYTES = 100 * MIB

@@ -1,7 +1,7 @@
 """How far the search of `tune` has got, and what it chose. The run's own rounds are its proof."""
 
 from fairlane.model.base import Frozen
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 
 WIDEST_BLOCK = 4
 LEAST_PROOF_ROUNDS = 4

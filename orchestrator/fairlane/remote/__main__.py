@@ -7,7 +7,7 @@ import sys
 from itertools import pairwise
 from pathlib import Path
 
-from fairlane.model.errors import FairlaneError, InputError
+from fairlane.common.errors import FairlaneError, InputError
 from fairlane.remote.product import product_files
 from fairlane.remote.study_files import study_files
 

@@ -5,8 +5,8 @@ import re
 import subprocess
 from pathlib import Path
 
-from fairlane.model.errors import HostError
-from fairlane.model.languages import LANGUAGES
+from fairlane.clients.languages import LANGUAGES
+from fairlane.common.errors import HostError
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.sources import source_files
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairlane.clients import load_library
+from fairlane.common.errors import BadValueError, InputError
 from fairlane.connection.cluster_file import location_of, store_locations
 from fairlane.connection.reading import read_settings_file
-from fairlane.model.errors import BadValueError, InputError
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.secret_files import may_hold_secret
 from fairlane.runtimes.sources import source_files

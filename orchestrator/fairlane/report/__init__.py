@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from fairlane.report.files import check_destination, write_output
 from fairlane.results.folder import RunFolder
-from fairlane.results.privacy import is_private
+from fairlane.results.reading import is_private
 
 if TYPE_CHECKING:
     from fairlane.report.trends import TrendView

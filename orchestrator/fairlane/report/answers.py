@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from fairlane.analysis import Analysis, Comparison, wording
 from fairlane.analysis.cells import Cell
-from fairlane.analysis.choice import clear_gaps, lead_of, ranked
+from fairlane.analysis.verdicts.choice import clear_gaps, lead_of, ranked
 from fairlane.analysis.wording import WORDS
 from fairlane.model.metrics import CPU, METRICS
 from fairlane.report import phrases

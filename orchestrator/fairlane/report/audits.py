@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fairlane.analysis.cells import Cell
 from fairlane.clients.java_terms import IDEMPOTENCE
-from fairlane.model.numbers import format_times
+from fairlane.common.text import format_times
 from fairlane.report import phrases
 
 _VERBS = {

@@ -8,8 +8,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from fairlane.model.errors import InputError
-from fairlane.results.privacy import NOT_OWNER
+from fairlane.common.errors import InputError
+from fairlane.results.reading import NOT_OWNER
 
 _DATA_SUFFIXES = (".json", ".jsonl")
 

@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import TypeGuard
 
 from fairlane.analysis import Analysis, Comparison, headline_metric
-from fairlane.analysis.broker_cost import broker_costs
-from fairlane.analysis.choice import Standing, standings
-from fairlane.analysis.comparisons import CLIENT
-from fairlane.analysis.conditions import PACED, RATE_NOT_REACHED
+from fairlane.analysis.bottlenecks.broker_cost import broker_costs
+from fairlane.analysis.bottlenecks.limit import Limit
 from fairlane.analysis.explain import Explanation
-from fairlane.analysis.limits import Limit
+from fairlane.analysis.verdicts.choice import Standing, standings
+from fairlane.analysis.verdicts.comparisons import CLIENT
+from fairlane.analysis.verdicts.conditions import PACED, RATE_NOT_REACHED
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import Entry, Scenario
 from fairlane.model.trial import Trial

@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import asdict
 
-from fairlane.analysis.checks import Check
-from fairlane.analysis.gate import Gate
 from fairlane.analysis.settings import ChangedDefault
-from fairlane.model.errors import Exit
+from fairlane.analysis.verdicts.checks import Check
+from fairlane.analysis.verdicts.gate import Gate
+from fairlane.common.errors import Exit
 from fairlane.report.phrases import step
 
 _TITLES = {Exit.OK: "Gate passed.", Exit.REGRESSION: "Gate failed.", Exit.UNDECIDED: "Gate undecided."}

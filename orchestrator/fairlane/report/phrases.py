@@ -9,7 +9,8 @@ from fairlane.analysis.numbers import bound_text, number, ratio_text
 from fairlane.analysis.wording import WORDS, counted, margin
 from fairlane.model.manifest import Manifest
 from fairlane.model.metrics import METRICS
-from fairlane.model.study import Broker, Keys, Network, Scenario, Warmup, Workload
+from fairlane.model.study import Broker, Scenario
+from fairlane.model.workload import Keys, Network, Warmup, Workload
 from fairlane.report.findings import Spread, is_number
 
 MISSING = "\N{EN DASH}"

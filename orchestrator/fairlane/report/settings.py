@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from fairlane.analysis.fairness import Difference
+from fairlane.analysis.verdicts.fairness import Difference
 from fairlane.clients.harness_values import HarnessValues, harness_values_of
-from fairlane.model.study import ROLES_OF_KIND, Option, Role, Unmatched
+from fairlane.model.study import Option, Unmatched
 from fairlane.model.trial import WorkerRecord
+from fairlane.model.workload import ROLES_OF_KIND, Role
 from fairlane.report.findings import Cell, Findings, Section
 from fairlane.report.phrases import listed, pairs
 

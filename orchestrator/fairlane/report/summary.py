@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from statistics import median
 
-from fairlane.analysis.claims import ClaimResult
-from fairlane.analysis.gate import gate_of
 from fairlane.analysis.numbers import number, ratio_text
+from fairlane.analysis.verdicts.claims import ClaimResult
+from fairlane.analysis.verdicts.gate import gate_of
 from fairlane.analysis.wording import WORDS, counted
 from fairlane.report import phrases
 from fairlane.report.answers import Answer, answers_of

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fairlane.analysis.change_points import LEAST_POINTS
-from fairlane.analysis.lapses import Lapse, State
+from fairlane.analysis.across_runs.change_points import LEAST_POINTS
+from fairlane.analysis.across_runs.lapses import Lapse, State
+from fairlane.analysis.across_runs.trend import Point, Series, Step, Trend
 from fairlane.analysis.numbers import number
-from fairlane.analysis.trend import Point, Series, Step, Trend
 from fairlane.analysis.wording import WORDS, change, counted
 from fairlane.model.metrics import METRICS
 from fairlane.report import phrases

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from fairlane.analysis import Analysis, wording
 from fairlane.analysis.candidates import OWNERS, edit_lines, edits_in, with_its_unit
 from fairlane.analysis.cells import Cell, headline_metric
-from fairlane.analysis.comparisons import CLIENT, Pair, compare_together
 from fairlane.analysis.tune.proof import Proof, proofs_of
+from fairlane.analysis.verdicts.comparisons import CLIENT, Pair, compare_together
 from fairlane.clients import library_here
 from fairlane.clients.units import time_units
-from fairlane.model.study import Role, Scenario, Study
+from fairlane.model.study import Scenario, Study
+from fairlane.model.workload import Role
 from fairlane.report import phrases
 from fairlane.report.export.tables import json_text
 from fairlane.report.files import write_atomically

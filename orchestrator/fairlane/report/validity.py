@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from fairlane.analysis.wording import counted
-from fairlane.model.flags import FLAGS
-from fairlane.model.trial import Trial
+from fairlane.model.trial import FLAGS, Trial
 from fairlane.report.findings import Findings, Section
 from fairlane.report.hosts import hosts_note
 from fairlane.report.phrases import listed

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 
 RESULTS_DIR = Path("results")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 from fairlane.results.folder import RunFolder
 from fairlane.results.reading import read_run
 

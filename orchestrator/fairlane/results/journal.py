@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from fairlane.common.clock import timestamp
 from fairlane.model.base import Frozen
-from fairlane.model.clock import timestamp
 from fairlane.results.folder import RunFolder
 from fairlane.results.reading import read_lines
 from fairlane.results.writing import append_line

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fairlane.model.errors import HostError
+from fairlane.common.errors import HostError
 from fairlane.results.folder import RunFolder
 
 _open_locks: dict[RunFolder, int] = {}

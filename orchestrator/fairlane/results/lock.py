@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 from fairlane.results.folder import RunFolder
 from fairlane.results.location import tracking
 from fairlane.results.writing import writing_to

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fairlane.model.errors import HostError, InputError
+from fairlane.common.errors import HostError, InputError
 from fairlane.model.manifest import Manifest, Shard, host_resources
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
-from fairlane.results.privacy import is_private
-from fairlane.results.reading import StoredRun
+from fairlane.results.reading import StoredRun, is_private
 from fairlane.results.starting import check_unused, start_folder
 from fairlane.results.writing import write_lines, write_whole
 

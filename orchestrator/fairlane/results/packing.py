@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fairlane.model.errors import HostError, InputError
+from fairlane.common.errors import HostError, InputError
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 from fairlane.results.follow_ups import FollowUps
 from fairlane.results.journal import Journal
 from fairlane.results.lock import running_pid
-from fairlane.results.privacy import is_private
-from fairlane.results.reading import read_run
+from fairlane.results.reading import is_private, read_run
 
 _IDLE_CORES = 0.001  # of a broker's hundred threads, most use less
 _RESOURCE_EVENTS = ("topic", "group", "worker")

@@ -1,6 +1,7 @@
 """Reads a run folder, finished or not, without changing it."""
 
 import json
+import stat
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 from fairlane.model.manifest import FORMAT, Manifest
 from fairlane.model.trial import Series, Trial
 from fairlane.results.consistency import contradictions_in, unplanned_trial
@@ -116,3 +117,16 @@ def first_problem(error: ValidationError) -> str:
     problem = error.errors(include_url=False, include_input=False)[0]
     place = ".".join(str(part) for part in problem["loc"])
     return f"{place}: {problem['msg']}" if place else problem["msg"]
+
+
+NOT_OWNER = stat.S_IRWXG | stat.S_IRWXO
+
+
+def has_private_inputs(manifest: Manifest) -> bool:
+    """The reason of a failed trial quotes a library, which may quote a record or a cluster's address."""
+    return any(each.workload.payload.file or each.broker.external for each in manifest.study.scenarios)
+
+
+def is_private(folder: RunFolder) -> bool:
+    """The study counts too, since git and CI artifacts do not keep a folder's mode."""
+    return not folder.path.stat().st_mode & NOT_OWNER or has_private_inputs(read_manifest(folder))

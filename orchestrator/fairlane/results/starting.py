@@ -1,9 +1,9 @@
 """Makes a run's folder."""
 
-from fairlane.model.errors import HostError, InputError
+from fairlane.common.errors import HostError, InputError
 from fairlane.model.manifest import Manifest
 from fairlane.results.folder import RunFolder
-from fairlane.results.privacy import has_private_inputs
+from fairlane.results.reading import has_private_inputs
 from fairlane.results.writing import write_whole
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from fairlane.model.errors import HostError
+from fairlane.common.errors import HostError
 from fairlane.results.location import check_in_place
 
 _FIXES = {

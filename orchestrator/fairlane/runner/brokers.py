@@ -2,14 +2,14 @@
 
 import time
 
+from fairlane.common.clock import format_duration, seconds_since
+from fairlane.common.errors import HostError
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.kafka.external import connect
 from fairlane.kafka.launch import BrokerSite, start_cluster
-from fairlane.model.clock import format_duration, seconds_since
-from fairlane.model.errors import HostError
 from fairlane.model.study import Broker
-from fairlane.runner.estimate import Estimator
+from fairlane.runner.planning.estimate import Estimator
 from fairlane.runtimes.base import Say
 from fairlane.trials.block import Setback
 from fairlane.trials.broker_warmup import warm_broker

@@ -7,7 +7,7 @@ from fairlane.clients import Library, builtin_libraries, load_library
 from fairlane.clients.harness_values import harness_values
 from fairlane.clients.java_terms import CODEC, IDEMPOTENCE, JAVA_SETTINGS
 from fairlane.clients.translation import honours
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 from fairlane.runner.doctor import toolchain_findings
 
 

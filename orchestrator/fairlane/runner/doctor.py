@@ -5,14 +5,15 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from fairlane.common.errors import HostError
+from fairlane.common.paths import cache_dir
+from fairlane.common.sizes import GIB
 from fairlane.host.facts import available_memory, read_host_facts
 from fairlane.host.health import Finding, Level, kernel_findings
 from fairlane.host.kernel import ROOT
 from fairlane.host.proc import require_thread_times
 from fairlane.host.topology import read_topology
-from fairlane.model.errors import HostError
-from fairlane.model.paths import cache_dir
-from fairlane.model.study import GIB, Broker
+from fairlane.model.study import Broker
 from fairlane.runtimes.containers.checks import check_host_network
 from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.storage import file_system_of, tmpfs_root

@@ -11,12 +11,12 @@ from fairlane.analysis.explain.changes import changed_entry
 from fairlane.analysis.explain.differences import differing_settings
 from fairlane.analysis.explain.gaps import Gap, gaps_in
 from fairlane.analysis.explain.investigation import investigate, is_testable
+from fairlane.common.errors import FairlaneError, HostError
 from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.facts import read_host_facts
 from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import read_topology
 from fairlane.model.cpus import CpuLayout
-from fairlane.model.errors import FairlaneError, HostError
 from fairlane.model.explanation import Finding, Inquiry
 from fairlane.model.manifest import Manifest
 from fairlane.model.study import Scenario, Study
@@ -27,9 +27,9 @@ from fairlane.results.location import current_location
 from fairlane.results.lock import hold_run
 from fairlane.results.reading import StoredRun, read_run
 from fairlane.results.writing import repair_last_line
-from fairlane.runner.create import all_cpus
 from fairlane.runner.host_faults import explaining_host_faults
 from fairlane.runner.lab import FollowUpLab
+from fairlane.runner.planning.create import all_cpus
 from fairlane.runner.progress import Progress, Watcher
 from fairlane.runner.rounds import refresh_report
 from fairlane.runner.setup import Setup, set_up

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fairlane.model.errors import FairlaneError, HostError
-from fairlane.model.paths import cache_dir
+from fairlane.common.errors import FairlaneError, HostError
+from fairlane.common.paths import cache_dir
 from fairlane.results.folder import RunFolder
 from fairlane.results.location import check_in_place
 from fairlane.trials.run_context import Builds

@@ -11,15 +11,15 @@ from itertools import count
 from statistics import median
 
 from fairlane.analysis.candidates import OutOfTimeError
-from fairlane.model.clock import format_duration, seconds_since
-from fairlane.model.errors import HostError
+from fairlane.common.clock import format_duration, seconds_since
+from fairlane.common.errors import HostError
 from fairlane.model.explanation import FollowUpTrial, Stage
 from fairlane.model.study import Entry, Scenario
 from fairlane.model.trial import Trial
 from fairlane.results.follow_ups import FollowUps
 from fairlane.results.reading import StoredRun
 from fairlane.results.writing import append_line
-from fairlane.runner.estimate import Estimator
+from fairlane.runner.planning.estimate import Estimator
 from fairlane.runner.progress import describe
 from fairlane.runner.setup import Setup
 from fairlane.trials.block import Block, BlockRunner, RunBlock, Slot

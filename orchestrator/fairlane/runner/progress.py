@@ -5,9 +5,9 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Protocol
 
-from fairlane.model.clock import seconds_since
+from fairlane.common.clock import seconds_since
+from fairlane.common.text import format_figure
 from fairlane.model.metrics import AUDIT_COUNTS, METRICS
-from fairlane.model.numbers import format_figure
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 

@@ -4,16 +4,16 @@ import subprocess
 import sys
 import time
 
+from fairlane.common.clock import format_duration, seconds_since
+from fairlane.common.errors import HostError
 from fairlane.host.facts import host_id
-from fairlane.model.clock import format_duration, seconds_since
-from fairlane.model.errors import HostError
 from fairlane.model.manifest import Manifest
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 from fairlane.results.writing import append_line, write_whole
-from fairlane.runner.capacity import RateGroup, probe_block, rate_groups, with_capacity
-from fairlane.runner.estimate import Estimator
-from fairlane.runner.plan import History, blocks_of, plan_preflight
+from fairlane.runner.planning.capacity import RateGroup, probe_block, rate_groups, with_capacity
+from fairlane.runner.planning.estimate import Estimator
+from fairlane.runner.planning.plan import History, blocks_of, plan_preflight
 from fairlane.runner.progress import Progress, describe
 from fairlane.runner.setup import Setup
 from fairlane.trials.block import Block, BlockRunner, Setback, Slot

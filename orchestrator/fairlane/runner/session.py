@@ -3,12 +3,12 @@
 import os
 from contextlib import suppress
 
+from fairlane.common.errors import Exit, FairlaneError, HostError, InputError
 from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.facts import host_id, read_host_facts
 from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import read_topology
 from fairlane.model.cpus import format_cpus
-from fairlane.model.errors import Exit, FairlaneError, HostError, InputError
 from fairlane.model.manifest import BuildRecord, Host, Manifest
 from fairlane.model.trial import Trial
 from fairlane.results.consistency import unplanned_trial
@@ -19,9 +19,9 @@ from fairlane.results.lock import hold_run
 from fairlane.results.merging import how_to_finish
 from fairlane.results.reading import read_manifest, read_run
 from fairlane.results.writing import repair_last_line, write_whole, writing_to
-from fairlane.runner.create import all_cpus
 from fairlane.runner.host_faults import explaining_host_faults
-from fairlane.runner.plan import PREFLIGHT_FROM_S, History
+from fairlane.runner.planning.create import all_cpus
+from fairlane.runner.planning.plan import PREFLIGHT_FROM_S, History
 from fairlane.runner.progress import Progress, Watcher
 from fairlane.runner.rounds import Rounds, refresh_report
 from fairlane.runner.setup import Setup, set_up

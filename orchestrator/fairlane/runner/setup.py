@@ -12,12 +12,12 @@ from fairlane.model.study import Study
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.runner.brokers import BrokerKeeper
+from fairlane.runner.control.leftovers import registered, remove_from_existing_clusters
 from fairlane.runner.host_faults import explaining_cache_faults
-from fairlane.runner.leftovers import registered, remove_from_existing_clusters
 from fairlane.runner.progress import Progress
 from fairlane.runner.signals import Interrupts
 from fairlane.runtimes import open_runtime
-from fairlane.runtimes.scratch import scratch_dir
+from fairlane.runtimes.cache import scratch_dir
 from fairlane.trials.run_context import RunContext, build_all
 
 

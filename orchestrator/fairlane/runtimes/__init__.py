@@ -1,9 +1,9 @@
 """Builds and starts one pinned program, as a process or in a container."""
 
-from fairlane.host.open_files import raise_open_files_limit
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
+from fairlane.host.own_process import raise_open_files_limit
 from fairlane.runtimes.base import Runtime, Say
-from fairlane.runtimes.scratch import checked_run_id
+from fairlane.runtimes.cache import checked_run_id
 
 
 def open_runtime(name: str, run_id: str, say: Say) -> Runtime:

@@ -6,7 +6,7 @@ from pathlib import Path
 from signal import Signals
 from typing import Literal, Protocol
 
-from fairlane.model.samples import ProcessSample
+from fairlane.host.samples import ProcessSample
 
 Say = Callable[[str], None]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from fairlane.model.errors import FairlaneError, HostError, InputError
+from fairlane.common.errors import FairlaneError, HostError, InputError
 from fairlane.runtimes.progress import last_lines
 
 _QUOTED_LINES = 6

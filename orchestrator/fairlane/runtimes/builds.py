@@ -13,16 +13,15 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from fairlane.clients.library import Library
-from fairlane.model.errors import HostError, InputError
+from fairlane.common.errors import HostError, InputError
 from fairlane.model.manifest import BuildRecord
 from fairlane.model.study import Option
 from fairlane.runtimes.base import Runtime, Say, Toolchain, ToolchainInfo
 from fairlane.runtimes.build_errors import build_error
+from fairlane.runtimes.cache import cache_folder, cache_lock, unwritable_cache
 from fairlane.runtimes.inventory import find_damage, is_finished, write_inventory
 from fairlane.runtimes.local_packages import local_packages
-from fairlane.runtimes.locks import cache_lock
 from fairlane.runtimes.progress import showing_progress
-from fairlane.runtimes.scratch import cache_folder, unwritable_cache
 from fairlane.runtimes.sources import copy_source, source_sha256
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")  # ${NAME} is the shell's

@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from fairlane.model.redaction import Redactor
+from fairlane.common.redaction import Redactor
 from fairlane.runtimes.streams import CHUNK
 
 LAST_WORDS_S = 2.0

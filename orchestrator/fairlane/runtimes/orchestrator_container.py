@@ -13,17 +13,17 @@ from pathlib import Path
 
 from docker.types import Mount
 
+from fairlane.common.errors import Exit, FairlaneError, InputError
+from fairlane.common.paths import cache_dir
 from fairlane.host.cpu_lock import lock_folder
 from fairlane.host.kernel import allowed_cpus
 from fairlane.model.cpus import format_cpus
-from fairlane.model.errors import Exit, FairlaneError, InputError
-from fairlane.model.paths import cache_dir
 from fairlane.runtimes.base import Say
+from fairlane.runtimes.cache import cache_folder, remove_scratch, scratch_dir
 from fairlane.runtimes.containers.container import Container, Spec, bind
 from fairlane.runtimes.containers.engine import DEFAULT_SOCKET, Engine
 from fairlane.runtimes.containers.host_settings import MOUNT, WITH_SETTINGS, apt_mirror, staged_settings
 from fairlane.runtimes.containers.orchestrator_image import copy_package, orchestrator_image
-from fairlane.runtimes.scratch import cache_folder, remove_scratch, scratch_dir
 
 _SOCKET = "/run/engine.sock"
 _LOCKS = "/run/fairlane-locks"

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 
 _BY_NAME = re.compile(
     r"""

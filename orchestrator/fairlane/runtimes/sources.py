@@ -5,8 +5,8 @@ import os
 import shutil
 from pathlib import Path
 
-from fairlane.model.errors import InputError
-from fairlane.model.paths import cache_dir
+from fairlane.common.errors import InputError
+from fairlane.common.paths import cache_dir
 
 _LEFT_BY_TOOLS = frozenset(
     {"target", "__pycache__", "node_modules", ".git", ".venv", ".idea", ".vscode", ".gradle", ".DS_Store"}

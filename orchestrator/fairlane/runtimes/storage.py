@@ -8,11 +8,11 @@ from pathlib import Path
 
 import psutil
 
+from fairlane.common.errors import HostError
+from fairlane.common.paths import cache_dir
 from fairlane.host.facts import available_memory
-from fairlane.model.errors import HostError
-from fairlane.model.paths import cache_dir
 from fairlane.runtimes.base import Storage
-from fairlane.runtimes.scratch import cache_folder
+from fairlane.runtimes.cache import cache_folder
 
 _SMALLER = "Lower broker.storage_size"
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fairlane.clients.data_files import read_yaml
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 
 _FOLDER = Path(__file__).resolve().parent.parent / "studies"
 _STARTER = _FOLDER / "starter" / "study.yaml"

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from os.path import expanduser
 from pathlib import Path
 
-from fairlane.model.errors import Place
-from fairlane.model.study import External, Payload, Workload
+from fairlane.common.errors import Place
+from fairlane.model.study import External
+from fairlane.model.workload import Payload, Workload
 from fairlane.study.expand.payload_file import SampleKeys, SizedPayload
 from fairlane.study.expand.variants import Variant
 from fairlane.study.syntax.fitting import HostSize

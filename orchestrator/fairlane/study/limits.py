@@ -1,6 +1,6 @@
 """What a study may not exceed. docs/reference/study-file.md lists these."""
 
-from fairlane.model.study import MIB
+from fairlane.common.sizes import MIB
 
 FILE_BYTES = 256 * 1024
 VALUES = 20_000  # once aliases are expanded

@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from fairlane.clients.spelling import quoted, suggest
+from fairlane.common.errors import BadValueError, InputError, Place
 from fairlane.connection.files import decode
 from fairlane.model.cpus import CpuRequest, parse_cpus
-from fairlane.model.errors import BadValueError, InputError, Place
 from fairlane.model.study import Study
 from fairlane.model.tuning import LEAST_TRIALS
 from fairlane.study import limits

@@ -9,16 +9,16 @@ from typing import get_args
 
 from fairlane.clients import Library, in_java_terms, load_library, split_version
 from fairlane.clients.agreement import GUARANTEES
+from fairlane.clients.client_settings import Party
 from fairlane.clients.harness_values import without_harness
 from fairlane.clients.java_terms import IDEMPOTENCE, JAVA_SETTINGS, contradictions
-from fairlane.clients.party import Party
 from fairlane.clients.settings_map import Changes, RoleMap
 from fairlane.clients.translation import Request, honours, why_not_honoured
 from fairlane.clients.usage import Ability
+from fairlane.common.errors import BadValueError, InputError, Place
 from fairlane.connection.settings import SettingsFile, Unused, by_reason
-from fairlane.model.errors import BadValueError, InputError, Place
 from fairlane.model.sheet import RoleSheet, Sheet, Shift
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 from fairlane.study.expand import service_file
 from fairlane.study.expand.service_file import ROLES, Use, uses_in
 from fairlane.study.expand.service_reading import read_service_file

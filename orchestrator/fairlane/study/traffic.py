@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from math import ceil
 
-from fairlane.model.study import MIB, External, Workload
+from fairlane.common.sizes import MIB
+from fairlane.model.study import External
+from fairlane.model.workload import Workload
 from fairlane.study import limits
 from fairlane.study.expand.workloads import RECORD_EXTRA
 

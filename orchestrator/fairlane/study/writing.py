@@ -6,8 +6,10 @@ from collections.abc import Iterator, Mapping
 from ruamel.yaml import YAML
 
 from fairlane.clients import load_library
+from fairlane.common.sizes import GIB, MIB
 from fairlane.model.cpus import format_cpus
-from fairlane.model.study import GIB, MIB, Broker, Entry, Scenario, Study, Warmup, Workload
+from fairlane.model.study import Broker, Entry, Scenario, Study
+from fairlane.model.workload import Warmup, Workload
 from fairlane.study import limits
 from fairlane.study.syntax.keys import SIDES
 

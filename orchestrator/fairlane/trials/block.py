@@ -8,12 +8,13 @@ from functools import cache, partial
 from itertools import count
 from typing import Protocol
 
-from fairlane.host.memory import release_freed_memory
+from fairlane.common.clock import seconds_since, timestamp
+from fairlane.host.own_process import release_freed_memory
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
-from fairlane.model.clock import seconds_since, timestamp
-from fairlane.model.study import Entry, Scenario, Workload
+from fairlane.model.study import Entry, Scenario
 from fairlane.model.trial import Purpose, Trial
+from fairlane.model.workload import Workload
 from fairlane.trials.context import TrialContext
 from fairlane.trials.kinds.ceiling import ceiling_key, run_ceiling
 from fairlane.trials.kinds.probe import run_probe

@@ -1,7 +1,7 @@
 """The longest that a trial and its phases may take. Trials keep to these, and the dry run counts them."""
 
 from fairlane.model.faults import CALM_S, LONGEST_OUTAGE_S
-from fairlane.model.study import MOST_TURNS, Workload
+from fairlane.model.workload import MOST_TURNS, Workload
 from fairlane.study.limits import LONGEST_AUTO_WARMUP_S, LONGEST_CATCH_UP_S, LONGEST_DRAIN_S
 from fairlane.trials.kinds.search import MOST_STEPS
 

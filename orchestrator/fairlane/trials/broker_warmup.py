@@ -4,12 +4,12 @@ import time
 from contextlib import suppress
 from itertools import islice
 
+from fairlane.common.clock import seconds_since
 from fairlane.host.proc import pinned_thread
 from fairlane.kafka.cluster import Cluster, broker_thread_role
 from fairlane.kafka.metrics import MetricsError, read_traffic
 from fairlane.kafka.reference import ReferenceProducer, reference_consumer
-from fairlane.model.clock import seconds_since
-from fairlane.model.study import Prefill, Workload
+from fairlane.model.workload import Prefill, Workload
 from fairlane.trials.pool import make_pool
 from fairlane.trials.prefill import pool_records
 from fairlane.trials.run_context import RunContext

@@ -6,7 +6,8 @@ from pathlib import Path
 from fairlane.clients import connection_settings
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.cluster import Cluster
-from fairlane.model.study import ROLES_OF_KIND, Commit, Entry, Role, Warmup, Workload
+from fairlane.model.study import Entry
+from fairlane.model.workload import ROLES_OF_KIND, Commit, Role, Warmup, Workload
 from fairlane.protocol.messages import Instance, Job, Offsets
 from fairlane.trials.measure.warmup_limit import WarmupLimit
 from fairlane.trials.pool import Pool

@@ -8,15 +8,14 @@ from math import isfinite
 
 from fairlane.clients import Connection
 from fairlane.clients.refusals import holds_secret, is_address
+from fairlane.common.text import format_times
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.model.cpus import format_cpus
-from fairlane.model.numbers import format_times
-from fairlane.model.study import ROLES_OF_KIND
 from fairlane.model.trial import WorkerRecord
+from fairlane.model.workload import ROLES_OF_KIND
 from fairlane.trials.context import TrialContext
-from fairlane.trials.errors import DisturbedError, InvalidError, TrialError
 from fairlane.trials.measure.usage import is_broker
-from fairlane.trials.outcome import Evidence, Outcome, Results
+from fairlane.trials.outcome import DisturbedError, Evidence, InvalidError, Outcome, Results, TrialError
 from fairlane.trials.workers.group import WorkerGroup
 
 

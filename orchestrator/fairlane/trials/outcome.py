@@ -1,10 +1,30 @@
-"""How a trial ended, and the record that is made of that."""
+"""How a trial ends: the errors that cost it its figures, and its outcome."""
 
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from fairlane.model.faults import FaultEvent
 from fairlane.model.trial import CpuSetUsage, Status, Step, ThreadUsage, WorkerRecord
+
+
+class TrialError(Exception):
+    """The trial could not finish."""
+
+    status: Literal["failed", "invalid"] = "failed"
+
+
+class EmptyWindowError(TrialError):
+    """Nothing went wrong, but nothing arrived in the window either."""
+
+
+class DisturbedError(TrialError):
+    """Something outside the trial disturbed it, so its block runs again."""
+
+
+class InvalidError(TrialError):
+    """The trial failed a check: a fast wrong answer is no answer."""
+
+    status = "invalid"
 
 
 @dataclass(frozen=True)

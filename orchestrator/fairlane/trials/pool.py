@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
+from fairlane.common.sizes import MIB
 from fairlane.model.payload_file import key_of, payload_lines
-from fairlane.model.service import Headers
-from fairlane.model.study import MIB, Keys, Payload
+from fairlane.model.workload import Headers, Keys, Payload
 
 _SEED = 42
 _LEAST_BYTES = 16 * MIB

@@ -14,9 +14,9 @@ from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.partitioner import partition_of
 from fairlane.kafka.reference import ReferenceProducer
-from fairlane.model.study import Workload
+from fairlane.model.workload import Workload
 from fairlane.protocol.messages import Offsets, Passed
-from fairlane.trials.errors import InvalidError
+from fairlane.trials.outcome import InvalidError
 from fairlane.trials.pool import Pool
 
 # Long enough for every batch to fill, so that the topic's shape does not depend on this host's speed.

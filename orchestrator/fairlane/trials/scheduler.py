@@ -7,8 +7,8 @@ from functools import partial
 from math import inf
 from typing import NamedTuple, Protocol
 
-from fairlane.model.clock import ns
-from fairlane.model.study import MOST_TURNS, TURN_S
+from fairlane.common.clock import ns
+from fairlane.model.workload import MOST_TURNS, TURN_S
 
 QUIET_CORES = 0.02  # the most that a waiting client may use, for each of its workers
 _LEAST_TURN_S = 0.2

@@ -1,16 +1,25 @@
-"""Topics that last as long as the trials that use them."""
+"""Topics that last as long as their trials, within an existing cluster's `max_total_bytes`.
+
+A study is checked by its plan. Retries, follow-up trials, the cluster's own replicas and the speed of
+what runs unpaced show only here, where every topic's records are counted in the journal.
+"""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from math import ceil
+from statistics import fmean
 
+from fairlane.common.errors import HostError, InputError
+from fairlane.kafka.admin import total_of
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.kafka.external import run_prefix
 from fairlane.kafka.topics import topic_settings
-from fairlane.model.errors import HostError
-from fairlane.model.study import Workload
-from fairlane.trials.allowance import within_cap
+from fairlane.model.workload import Workload
+from fairlane.study.syntax.units import format_size
+from fairlane.study.traffic import Traffic
+from fairlane.trials.pool import make_pool
 from fairlane.trials.run_context import RunContext
 
 
@@ -37,3 +46,38 @@ def fresh_topics(
             f"Cannot delete {', '.join(topics)}: {error}\nEvery trial would leave a topic behind. "
             "Allow the deletion, then use `fairlane resume`."
         ) from error
+
+
+@contextmanager
+def within_cap(
+    run_context: RunContext, cluster: Cluster, workload: Workload, topics: Sequence[str]
+) -> Iterator[None]:
+    """Around the use of new, empty topics. The most that they can get is booked first, in case of a crash."""
+    if not (external := cluster.spec.external):
+        yield
+        return
+    journal, booking = run_context.journal, secrets.token_hex(6)
+    traffic = Traffic(workload, external, _mean_size(workload), cluster.admin.replicas(topics[0]))
+    most, moved = ceil(traffic.prefill or traffic.trial), journal.moved_bytes()
+    if moved + most > (cap := external.max_total_bytes * run_context.cap_share):
+        whose = "this shard's share of " if run_context.cap_share < 1 else ""
+        raise InputError(
+            f"The run has moved {format_size(moved)} on the existing cluster. The next trial, with a "
+            f"replication of {traffic.replicas}, can move {format_size(most)} more, and so pass "
+            f"{whose}broker.external.max_total_bytes, {format_size(cap)}. Finished trials are kept. "
+            "For more, run anew with a higher cap."
+        )
+    journal.write("load", name=booking, moved_bytes=most)
+    yield
+    with suppress(BrokerLostError):  # the booking then stands
+        records = total_of(cluster.admin.end_offsets(topics, workload.partitions))
+        journal.write("load", name=booking, moved_bytes=ceil(traffic.of_records(records)))
+
+
+def _mean_size(workload: Workload) -> float:
+    """As the study was checked with."""
+    payload, keys, headers = workload.payload, workload.keys, workload.headers
+    if not payload.file:
+        return payload.mean_size + headers.bytes
+    pool = make_pool(payload, keys, headers)
+    return (pool.mean_size if keys and keys.field else fmean(map(len, pool.values))) + headers.bytes

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from fairlane.common.clock import seconds_since
 from fairlane.host.facts import available_memory
-from fairlane.model.clock import seconds_since
 from fairlane.results.writing import write_whole
 from fairlane.trials.context import TrialContext
-from fairlane.trials.errors import DisturbedError, EmptyWindowError
 from fairlane.trials.guard import Guard
 from fairlane.trials.kinds.base import Kind
 from fairlane.trials.kinds.burst import Burst
@@ -25,7 +24,7 @@ from fairlane.trials.measure.traffic import NOT_OUR_CLUSTER
 from fairlane.trials.measure.turn import Turn
 from fairlane.trials.measure.usage import Usage
 from fairlane.trials.measure.warmup import why_cold
-from fairlane.trials.outcome import Outcome, Results
+from fairlane.trials.outcome import DisturbedError, EmptyWindowError, Outcome, Results
 from fairlane.trials.prefill import FilledTopics
 from fairlane.trials.scheduler import Scheduler
 from fairlane.trials.verify.invariants import check_invariants

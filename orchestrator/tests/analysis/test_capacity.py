@@ -1,6 +1,6 @@
-from fairlane.analysis.limits import limit_of
-from fairlane.model.study import Workload
+from fairlane.analysis.bottlenecks.limit import limit_of
 from fairlane.model.trial import Step
+from fairlane.model.workload import Workload
 from generated import scenario_of
 from handmade import analysis_of, around, trial_of
 

@@ -1,6 +1,7 @@
 import pytest
 
-from fairlane.model.study import GIB, Claim, Subject
+from fairlane.common.sizes import GIB
+from fairlane.model.study import Claim, Subject
 from generated import scenario_of
 from handmade import CRASH, SKIP, analysis_of, around
 

@@ -8,8 +8,8 @@ from junitparser import Error, Failure, JUnitXml
 from rich.cells import cell_len
 
 import fairlane
-from fairlane.analysis.gate import judge_gate
-from fairlane.analysis.two_runs import compare_runs
+from fairlane.analysis.across_runs.two_runs import compare_runs
+from fairlane.analysis.verdicts.gate import judge_gate
 from fairlane.analysis.wording import margin
 from fairlane.cli import main
 from fairlane.model.study import Claim, Subject

@@ -5,8 +5,8 @@ import pytest
 
 from fairlane.analysis import headline_metric
 from fairlane.analysis.wording import answer
-from fairlane.model.study import Workload
 from fairlane.model.trial import WorkerRecord
+from fairlane.model.workload import Workload
 from generated import scenario_of
 from handmade import CRASH, OUTAGE, SKIP, analysis_of, around
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fairlane.analysis.across_runs.two_runs import compare_runs
 from fairlane.analysis.cells import Cell
-from fairlane.analysis.comparisons import compare_study
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.explain.gaps import gaps_in
-from fairlane.analysis.multiplicity import holm_bar
-from fairlane.analysis.statistics import paired_ratio
-from fairlane.analysis.two_runs import compare_runs
+from fairlane.analysis.verdicts.comparisons import compare_study
+from fairlane.analysis.verdicts.multiplicity import holm_bar
+from fairlane.analysis.verdicts.statistics import paired_ratio
 from fairlane.analysis.wording import answer
 from fairlane.model.study import Client, Study
 from fairlane.report.terminal.summary import print_summary

@@ -1,8 +1,8 @@
 import pytest
 
 import fairlane
-from fairlane.analysis.gate import judge_gate
-from fairlane.model.errors import InputError
+from fairlane.analysis.verdicts.gate import judge_gate
+from fairlane.common.errors import InputError
 from generated import generate_run, scenario_of
 from handmade import CRASH, OUTAGE, SKIP, analysis_of, around
 

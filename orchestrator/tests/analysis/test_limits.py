@@ -1,8 +1,8 @@
 import pytest
 
-from fairlane.analysis.limits import limit_of, symptoms_of
-from fairlane.model.study import Workload
+from fairlane.analysis.bottlenecks.limit import limit_of, symptoms_of
 from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, Series, ThreadUsage, WorkerRecord
+from fairlane.model.workload import Workload
 from handmade import CRASH, trial_of
 
 PACED = {"workload": Workload(kind="latency", rate=10_000)}

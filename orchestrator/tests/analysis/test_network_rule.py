@@ -3,8 +3,9 @@
 import pytest
 
 from fairlane.clients import in_java_terms, load_library
-from fairlane.model.study import Broker, Entry, Network, Scenario, Workload
+from fairlane.model.study import Broker, Entry, Scenario
 from fairlane.model.trial import CpuSetUsage, WorkerRecord
+from fairlane.model.workload import Network, Workload
 from handmade import analysis_of, around
 
 FAR = Workload(kind="produce", network=Network(rtt_ms=20, bandwidth=10**8))

@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fairlane
-from fairlane.analysis.gate import judge_gate
-from fairlane.analysis.two_runs import compare_runs
+from fairlane.analysis.across_runs.two_runs import compare_runs
+from fairlane.analysis.verdicts.gate import judge_gate
 from fairlane.analysis.wording import answer
-from fairlane.model.errors import InputError
-from fairlane.model.study import Claim, Entry, Payload, Prefill, Subject, Warmup
+from fairlane.common.errors import InputError
+from fairlane.model.study import Claim, Entry, Subject
 from fairlane.model.trial import CpuSetUsage, Step, WorkerRecord
+from fairlane.model.workload import Payload, Prefill, Warmup
 from generated import scenario_of
 from handmade import analysis_of, around
 

@@ -2,8 +2,10 @@
 
 import pytest
 
-from fairlane.model.study import MIB, Entry, Payload, Prefill, Scenario, Workload
+from fairlane.common.sizes import MIB
+from fairlane.model.study import Entry, Scenario
 from fairlane.model.trial import WorkerRecord
+from fairlane.model.workload import Payload, Prefill, Workload
 from handmade import analysis_of, around
 
 LZ4 = {"compression.type": "lz4", "batch.size": "16384"}

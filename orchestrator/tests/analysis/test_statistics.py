@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fairlane.analysis.numbers import number, ratio_text
-from fairlane.analysis.statistics import (
+from fairlane.analysis.verdicts.statistics import (
     Interval,
     geometric_mean,
     paired_ratio,

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import fairlane
-from fairlane.cli.export import Table
+from fairlane.cli.results import Table
 from fairlane.report.export.tables import (
     markdown_table,
     markdown_text,

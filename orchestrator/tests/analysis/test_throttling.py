@@ -2,8 +2,8 @@
 
 import pytest
 
-from fairlane.model.study import Workload
 from fairlane.model.trial import CpuSetUsage
+from fairlane.model.workload import Workload
 from handmade import analysis_of, around
 
 

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import browser
-from fairlane.analysis.change_points import change_points
-from fairlane.analysis.trend import trend_of
-from fairlane.model.errors import InputError
+from fairlane.analysis.across_runs.change_points import change_points
+from fairlane.analysis.across_runs.trend import trend_of
+from fairlane.common.errors import InputError
 from fairlane.report.terminal.trend import print_trend
 from fairlane.report.trends import TrendView
 from fairlane.results.history import read_history

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import fairlane
-from fairlane.analysis.two_runs import compare_runs
-from fairlane.model.errors import InputError
+from fairlane.analysis.across_runs.two_runs import compare_runs
+from fairlane.common.errors import InputError
 from generated import generate_run
 from handmade import analysis_of
 

@@ -5,9 +5,9 @@ import pytest
 from fairlane.clients import load_library
 from fairlane.clients.harness_values import harness_values
 from fairlane.model.manifest import Invocation
-from fairlane.runner.create import propose
-from fairlane.runner.dry_run import describe_proposal
-from fairlane.runner.estimate import Estimator
+from fairlane.runner.planning.create import propose
+from fairlane.runner.planning.dry_run import describe_proposal
+from fairlane.runner.planning.estimate import Estimator
 from studies import ONE_CORE_EACH, PRODUCE, write_study
 
 

@@ -7,7 +7,7 @@ import pytest
 from fairlane.clients import builtin_libraries, in_java_terms, load_library
 from fairlane.clients.java_terms import BATCH_COUNTS, IDEMPOTENCE, IN_FLIGHT, IN_FLIGHT_PER_PARTITION
 from fairlane.clients.translation import Request, translate
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 
 LIBRARIES = [name for name in builtin_libraries() if load_library(name).hashed]
 GZIP = {"compression.type": "gzip"}

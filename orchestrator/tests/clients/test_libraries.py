@@ -4,7 +4,7 @@ import pytest
 
 from fairlane.clients import JVM_THREADS, builtin_libraries, load_library, thread_role
 from fairlane.clients.translation import Request, translate
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 
 MINIMAL = "name: mine\ndefault_version: 1\ntoolchain: python\nbuild: [true]\nrun: [python3, main.py]\n"
 

@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 
 import needs
 from fairlane.clients import builtin_libraries, load_library
+from fairlane.common.paths import PACKAGE
 from fairlane.conformance import (
     Stand,
     Subject,
@@ -24,7 +25,6 @@ from fairlane.conformance import (
     work,
 )
 from fairlane.conformance.broker_view import RequestLog
-from fairlane.model.paths import PACKAGE
 from fairlane.runtimes import open_runtime
 from fairlane.trials.kinds.passes import Passes
 from runs import fairlane

@@ -8,9 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fairlane.clients import connection_settings, load_library
+from fairlane.common.errors import BadValueError
 from fairlane.connection.cluster_file import read_cluster_file
 from fairlane.kafka.certificates import Authority
-from fairlane.model.errors import BadValueError
 from fairlane.study import load_study
 from key_stores import KEY_PASSWORD, STORE_PASSWORD, write_stores
 from study_files import entries, load, one_scenario, refusal

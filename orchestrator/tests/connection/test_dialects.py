@@ -8,9 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fairlane.clients import builtin_libraries, load_library
+from fairlane.common.errors import BadValueError
 from fairlane.connection.cluster_file import read_cluster_file
 from fairlane.connection.reading import read_settings_file
-from fairlane.model.errors import BadValueError
 from fairlane.study.expand.service_file import settings_in
 from study_files import load, one_scenario, refusal
 

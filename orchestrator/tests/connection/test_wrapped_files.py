@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fairlane.common.errors import BadValueError, InputError
 from fairlane.connection.cluster_file import read_cluster_file
 from fairlane.connection.env_file import env_document
 from fairlane.connection.reading import read_settings_file
-from fairlane.model.errors import BadValueError, InputError
 from fairlane.study.migration import translate_file
 from study_files import entries, one_scenario, refusal
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 import pytest
 
 from fairlane.analysis import Analysis
+from fairlane.analysis.bottlenecks.limit import limit_of
 from fairlane.analysis.explain import Explanation
-from fairlane.analysis.limits import limit_of
 from fairlane.clients import in_java_terms, load_library
-from fairlane.model.study import Client, Entry, Network, Payload, Scenario, Workload
+from fairlane.model.study import Client, Entry, Scenario
 from fairlane.model.trial import WorkerRecord
+from fairlane.model.workload import Network, Payload, Workload
 from handmade import analysis_of, around, trial_of
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairlane.analysis.explain.halving import smallest_set
-from fairlane.analysis.statistics import share_of
+from fairlane.analysis.verdicts.statistics import share_of
 
 
 def search(count, closes):

@@ -15,8 +15,9 @@ from fairlane.analysis.explain.gaps import gaps_in
 from fairlane.analysis.explain.investigation import investigate, is_testable
 from fairlane.clients import builtin_libraries, in_java_terms, load_library
 from fairlane.clients.java_terms import java_would_use
-from fairlane.model.study import Client, Entry, Scenario, Workload
+from fairlane.model.study import Client, Entry, Scenario
 from fairlane.model.trial import WorkerRecord
+from fairlane.model.workload import Workload
 from handmade import analysis_of, around, trial_of
 
 SERIAL = {"batches_per_request": 1, "requests_per_s": 9000, "network_idle_share": 0.3}

@@ -6,7 +6,7 @@ import pytest
 
 from fairlane.kafka.launch import node_settings
 from fairlane.kafka.topics import topic_settings
-from fairlane.runner.plan import plan_preflight
+from fairlane.runner.planning.plan import plan_preflight
 from study_files import load, one_scenario, refusal
 
 LATENCY = "kind: latency, rate: 1k, duration: 30s"

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from fairlane.analysis import Analysis
-from fairlane.analysis.gate import judge_gate
-from fairlane.model.errors import Exit
+from fairlane.analysis.verdicts.gate import judge_gate
+from fairlane.common.errors import Exit
 from fairlane.model.faults import Fault, FaultEvent
 from fairlane.model.metrics import AUDIT_COUNTS
 from fairlane.report import write_report

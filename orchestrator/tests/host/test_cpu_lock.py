@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from fairlane.common.errors import HostError
 from fairlane.host.cpu_lock import hold_cpus
-from fairlane.model.errors import HostError
 
 # Its forked child outlives it, until the test closes their input.
 HOLDER = """

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fairlane.common.errors import HostError, InputError
 from fairlane.host.layout import describe_cpus, plan_cpus
 from fairlane.host.topology import Core, Topology, read_topology
 from fairlane.model.cpus import CpuRequest, format_cpus
-from fairlane.model.errors import HostError, InputError
 from fairlane.model.manifest import Invocation
-from fairlane.runner.create import propose_for
+from fairlane.runner.planning.create import propose_for
 from generated import HOST
 from kernel_files import smt_host, write_files
 from studies import PRODUCE, write_study

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from fairlane.common.errors import HostError
 from fairlane.host.logout import logout_danger, survive_logout
-from fairlane.model.errors import HostError
 from kernel_files import write_files
 
 MAIN = "etc/systemd/logind.conf"

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from fairlane.analysis.limits import limit_of
+from fairlane.analysis.bottlenecks.limit import limit_of
+from fairlane.common.paths import bundled
 from fairlane.host.facts import read_host_facts
-from fairlane.model.paths import bundled
 from fairlane.model.trial import CpuSetUsage, ThreadUsage
 from fairlane.runtimes.toolchains.missing import install_advice
 from handmade import trial_of

@@ -13,9 +13,9 @@ from ruamel.yaml import YAML
 
 import container_engine
 from control_plane import control_plane
+from fairlane.common.paths import cache_dir
 from fairlane.kafka.external import read_connection
-from fairlane.model.paths import cache_dir
-from fairlane.runner.plan import plan_blocks
+from fairlane.runner.planning.plan import plan_blocks
 from fairlane.study import load_study
 from played_node import PlayedNode, plain
 from runs import Run, fairlane, until

@@ -13,7 +13,7 @@ import pytest
 
 import needs
 from fairlane.kafka.admin import Admin
-from fairlane.runner.create import create_run
+from fairlane.runner.planning.create import create_run
 from fairlane.runtimes import open_runtime
 from runs import fairlane
 from shared_broker import new_run_id, proposal_for, shared_broker

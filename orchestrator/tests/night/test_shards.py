@@ -1,6 +1,6 @@
 import pytest
 
-from fairlane.runner.plan import plan_blocks
+from fairlane.runner.planning.plan import plan_blocks
 from runs import Run, fairlane
 from studies import PRODUCE, write_study
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import needs
-from fairlane.model.paths import bundled
+from fairlane.common.paths import bundled
 from fairlane.remote.product import product_files
 from kernel_files import write_files
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairlane.analysis.claims import ClaimResult
+from fairlane.analysis.verdicts.claims import ClaimResult
 from fairlane.model.manifest import Invocation
 from fairlane.model.study import Claim, Subject, Unmatched
 from fairlane.report.html.claim_chart import claim_chart

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairlane.model.flags import FLAGS
+from fairlane.model.trial import FLAGS
 from fairlane.report.html.charts import chart_specs
 from fairlane.report.html.timelines import MOST_POINTS, thin
 from fairlane.report.html.vega import inlinable

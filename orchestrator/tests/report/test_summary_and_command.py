@@ -3,7 +3,7 @@ from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
 from fairlane.cli.app import app
-from fairlane.model.errors import HostError, InputError
+from fairlane.common.errors import HostError, InputError
 from fairlane.report import write_report
 from fairlane.results.reading import read_run
 from generated import generate_run

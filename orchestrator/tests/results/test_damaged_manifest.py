@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from fairlane.cli import main
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 from fairlane.results.folder import RunFolder
 from fairlane.results.reading import read_run
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from fairlane.model.study import Payload
+from fairlane.model.workload import Payload
 from generated import generate_run, scenario_of
 from runs import COMMAND, fairlane
 

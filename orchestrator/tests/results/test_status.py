@@ -6,7 +6,7 @@ import pytest
 
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
-from fairlane.runner.status import read_status
+from fairlane.runner.control.status import read_status
 
 
 @pytest.mark.parametrize(

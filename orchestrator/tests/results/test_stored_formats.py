@@ -16,7 +16,7 @@ from fairlane.model.manifest import FORMAT
 from fairlane.report import write_report
 from fairlane.results.folder import RunFolder
 from fairlane.results.reading import read_run
-from fairlane.runner.status import read_status
+from fairlane.runner.control.status import read_status
 
 HERE = Path(__file__).parent
 # With the SHA-256 of the manifest and the trials, as release 0.1.0 wrote them.

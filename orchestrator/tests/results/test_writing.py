@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fairlane.common.errors import HostError, InputError
 from fairlane.model.cpus import format_cpus, parse_cpus
-from fairlane.model.errors import HostError, InputError
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Event
 from fairlane.results.location import current_location

@@ -6,16 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fairlane.common.errors import InputError
+from fairlane.common.sizes import GIB
 from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import read_topology
-from fairlane.model.errors import InputError
 from fairlane.model.manifest import Invocation, Manifest, host_resources
-from fairlane.model.study import GIB, Subject
-from fairlane.runner import create
-from fairlane.runner.budget import Budget
-from fairlane.runner.capacity import rate_groups, with_capacity
-from fairlane.runner.dry_run import describe_proposal
-from fairlane.runner.estimate import whole_run_s
+from fairlane.model.study import Subject
+from fairlane.runner.planning import create
+from fairlane.runner.planning.budget import Budget
+from fairlane.runner.planning.capacity import rate_groups, with_capacity
+from fairlane.runner.planning.dry_run import describe_proposal
+from fairlane.runner.planning.estimate import whole_run_s
 from fairlane.study import HostSize, load_study
 from generated import HOST
 from kernel_files import smt_host, write_files

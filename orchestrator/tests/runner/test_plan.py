@@ -4,10 +4,11 @@ from itertools import groupby
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairlane.model.study import Broker, Client, Entry, Scenario, Study, Workload
+from fairlane.model.study import Broker, Client, Entry, Scenario, Study
 from fairlane.model.trial import Trial
-from fairlane.runner.estimate import Estimator
-from fairlane.runner.plan import History, broker_starts, plan_blocks, plan_preflight
+from fairlane.model.workload import Workload
+from fairlane.runner.planning.estimate import Estimator
+from fairlane.runner.planning.plan import History, broker_starts, plan_blocks, plan_preflight
 from studies import ONE_CORE_EACH
 
 

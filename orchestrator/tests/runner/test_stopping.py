@@ -11,7 +11,7 @@ import pytest
 
 from fairlane.results.reading import read_manifest
 from fairlane.results.writing import write_whole
-from fairlane.runner import control
+from fairlane.runner.control import detaching
 from generated import generate_run
 from runs import fairlane
 
@@ -138,13 +138,13 @@ def test_stop_does_not_claim_a_run_that_finished(folder):
     signal.sigwait([signal.SIGTERM])
     Journal(folder).write("finished")"""
     with running(folder, work):
-        assert not control.stop(folder, print)
+        assert not detaching.stop(folder, print)
 
 
 def test_stop_kills_a_run_that_hangs(folder, monkeypatch):
-    monkeypatch.setattr(control, "_STOP_TIMEOUT_S", 2)
+    monkeypatch.setattr(detaching, "_STOP_TIMEOUT_S", 2)
     said = []
     with running(folder, "with interrupts.held(): print('ready'); time.sleep(600)") as process:
-        assert control.stop(folder, said.append)
+        assert detaching.stop(folder, said.append)
         assert process.wait() == -signal.SIGKILL
     assert "is killed" in said[0]

@@ -7,7 +7,7 @@ import pytest
 
 import needs
 from fairlane.clients.library import Library, OptionSpec
-from fairlane.model.errors import HostError, InputError
+from fairlane.common.errors import HostError, InputError
 from fairlane.model.manifest import BuildRecord
 from fairlane.runtimes import progress
 from fairlane.runtimes.base import Toolchain

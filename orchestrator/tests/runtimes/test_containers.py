@@ -11,14 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import needs
-from fairlane.model.errors import HostError
+from fairlane.common.errors import HostError
 from fairlane.runtimes.base import Toolchain
+from fairlane.runtimes.cache import scratch_dir
 from fairlane.runtimes.containers import runtime as docker_runtime
-from fairlane.runtimes.containers.container import launch_with_sdk
+from fairlane.runtimes.containers.container import Demultiplexer, launch_with_sdk
 from fairlane.runtimes.containers.engine import Engine
-from fairlane.runtimes.containers.frames import Demultiplexer
 from fairlane.runtimes.containers.images import ensure_image
-from fairlane.runtimes.scratch import scratch_dir
 from runtime_programs import PYTHON, SMALL_TMPFS, eventually, python, serving, shell, sleepers
 
 pytestmark = pytest.mark.containers

@@ -5,10 +5,10 @@ import signal
 
 import pytest
 
-from fairlane.model.errors import HostError, InputError
+from fairlane.common.errors import HostError, InputError
 from fairlane.runtimes import open_runtime, streams
 from fairlane.runtimes.base import Storage, Toolchain
-from fairlane.runtimes.scratch import scratch_dir
+from fairlane.runtimes.cache import scratch_dir
 from runtime_programs import (
     ONE_CPU,
     PYTHON,

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from fairlane.model.errors import HostError
+from fairlane.common.errors import HostError
 from fairlane.runtimes.builds import Recipe, ensure_build
 from runtime_programs import PYTHON
 

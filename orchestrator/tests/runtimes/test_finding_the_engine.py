@@ -13,7 +13,7 @@ from socketserver import ThreadingUnixStreamServer
 
 import pytest
 
-from fairlane.model.errors import HostError
+from fairlane.common.errors import HostError
 from fairlane.runner.doctor import examine
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.containers import engine, images

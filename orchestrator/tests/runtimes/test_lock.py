@@ -4,8 +4,8 @@ import tomllib
 
 import pytest
 
-from fairlane.model.errors import HostError
-from fairlane.model.paths import bundled
+from fairlane.common.errors import HostError
+from fairlane.common.paths import bundled
 from fairlane.runtimes.containers.orchestrator_image import check_hashes
 
 

@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 
-from fairlane.model.errors import HostError
+from fairlane.common.errors import HostError
 from fairlane.runtimes.toolchains import node
 from runtime_programs import serving
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import container_engine
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.orchestrator_container import run_in_container, shared_folders
 from runtime_programs import eventually

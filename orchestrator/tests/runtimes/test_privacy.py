@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairlane.model.redaction import Redactor, redact
+from fairlane.common.redaction import Redactor, redact
 from fairlane.runtimes.base import Storage
 from fairlane.runtimes.builds import Recipe, ensure_build
-from fairlane.runtimes.scratch import scratch_dir
+from fairlane.runtimes.cache import scratch_dir
 from fairlane.trials.pool import Pool
 from runtime_programs import PYTHON, eventually, python, read_output, shell, start_orchestrator, text_of
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import needs
-from fairlane.model.errors import HostError
+from fairlane.common.errors import HostError
 from fairlane.runtimes.base import Toolchain
 from fairlane.runtimes.builds import Recipe, ensure_build
 from fairlane.runtimes.toolchains import find_toolchain, jdk, maven

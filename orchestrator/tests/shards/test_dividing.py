@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairlane.model.errors import HostError, InputError
+from fairlane.common.errors import HostError, InputError
 from fairlane.model.manifest import Invocation
 from fairlane.model.study import Broker, Claim, Client, Study, Subject
-from fairlane.runner.create import propose_shard
-from fairlane.runner.plan import plan_blocks
-from fairlane.runner.shards import broker_starts_of, divide, parse_fit, parse_shard
+from fairlane.runner.planning.create import propose_shard
+from fairlane.runner.planning.plan import plan_blocks
+from fairlane.runner.planning.shards import broker_starts_of, divide, parse_fit, parse_shard
 from generated import scenario_of
 from studies import ONE_CORE_EACH
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from fairlane.model.errors import InputError
-from fairlane.model.paths import PACKAGE, bundled
+from fairlane.common.errors import InputError
+from fairlane.common.paths import PACKAGE, bundled
 from fairlane.remote.product import product_files
 from fairlane.runner.kubernetes import image, libraries
 from fairlane.runtimes.secret_files import may_hold_secret

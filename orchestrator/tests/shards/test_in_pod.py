@@ -10,14 +10,14 @@ from types import SimpleNamespace
 
 import pytest
 
+from fairlane.common.errors import HostError, InputError
 from fairlane.host.topology import Core, Topology
-from fairlane.model.errors import HostError, InputError
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.results.starting import start_folder
 from fairlane.runner.kubernetes.deployment import AT_WORK, Deployment, Target
 from fairlane.runner.kubernetes.in_pod import claims, memory, shard
-from fairlane.runner.shards import divide
+from fairlane.runner.planning.shards import divide
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.base import Program
 from generated import CPUS

@@ -4,7 +4,7 @@ import pytest
 
 import fairlane
 from fairlane.analysis import Analysis
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 from fairlane.model.manifest import BuildRecord, Host
 from fairlane.model.trial import CpuSetUsage
 from fairlane.report import write_report
@@ -14,8 +14,8 @@ from fairlane.results.merging import merge
 from fairlane.results.reading import read_run
 from fairlane.results.starting import start_folder
 from fairlane.results.writing import write_lines
-from fairlane.runner.plan import History, blocks_of
-from fairlane.runner.shards import divide
+from fairlane.runner.planning.plan import History, blocks_of
+from fairlane.runner.planning.shards import divide
 from generated import CPUS, HOST
 from handmade import analysis_of, around, trial_of
 from runs import fairlane as command

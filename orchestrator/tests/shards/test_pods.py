@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from fairlane.cli.app import app
-from fairlane.model.errors import FairlaneError, HostError
+from fairlane.common.errors import FairlaneError, HostError
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.results.reading import read_run
@@ -14,7 +14,7 @@ from fairlane.results.starting import start_folder
 from fairlane.results.writing import write_lines, write_whole
 from fairlane.runner.kubernetes import cleaning, pods, waiting
 from fairlane.runner.kubernetes.deployment import AT_WORK, Deployment, Target
-from fairlane.runner.shards import divide
+from fairlane.runner.planning.shards import divide
 from generated import CPUS
 from made_up_cluster import MadeUpCluster
 from shards.test_merging import WHOLE, shard

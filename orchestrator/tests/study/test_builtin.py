@@ -5,9 +5,9 @@ import pytest
 
 from fairlane.cli.studies import init, studies
 from fairlane.clients import in_java_terms, load_library
-from fairlane.model.errors import InputError
-from fairlane.model.paths import bundled
-from fairlane.model.study import GIB
+from fairlane.common.errors import InputError
+from fairlane.common.paths import bundled
+from fairlane.common.sizes import GIB
 from fairlane.study import HostSize, builtin_studies, load_study
 from fairlane.study.syntax.keys import READERS
 from study_files import load

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from fairlane.model.study import GIB
-from fairlane.runner.shards import divide
+from fairlane.common.sizes import GIB
+from fairlane.runner.planning.shards import divide
 from studies import ONE_CORE_EACH
 from study_files import load, one_scenario, refusal
 

@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from fairlane.model.study import GIB, MIB, Keys, Prefill, Study, Warmup
+from fairlane.common.sizes import GIB, MIB
+from fairlane.model.study import Study
+from fairlane.model.workload import Keys, Prefill, Warmup
 from fairlane.study import HostSize
 from study_files import entries, load, one_scenario
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from fairlane.common.errors import InputError
 from fairlane.importing import import_files
-from fairlane.model.errors import InputError
 from study_files import load
 
 INPUTS = Path(__file__).parent / "inputs"

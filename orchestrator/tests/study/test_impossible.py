@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from fairlane.model.study import GIB
+from fairlane.common.sizes import GIB
 from fairlane.study import HostSize
 from study_files import load, one_scenario, refusal
 

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from fairlane.clients import builtin_libraries, in_java_terms, load_library
 from fairlane.clients.java_terms import JAVA_SETTINGS, as_number
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 from fairlane.model.manifest import Invocation
-from fairlane.model.study import Workload
-from fairlane.runner.create import propose
-from fairlane.runner.dry_run import describe_proposal
+from fairlane.model.workload import Workload
+from fairlane.runner.planning.create import propose
+from fairlane.runner.planning.dry_run import describe_proposal
 from study_files import entries, load, one_scenario
 
 EIGHT = "[java, librdkafka, rust-rdkafka, confluent-kafka, kafka-python, aiokafka, franz-go, sarama]"

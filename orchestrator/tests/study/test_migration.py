@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from fairlane.cli.app import app
 from fairlane.clients import builtin_libraries, load_library
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 from fairlane.study.migration import translate_file
 from study_files import entries, load, one_scenario
 

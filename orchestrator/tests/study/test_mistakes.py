@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 from fairlane.study import builtin_studies, load_study
 from fairlane.study.syntax.keys import READERS, SECTIONS
 from study_files import load, one_scenario, refusal

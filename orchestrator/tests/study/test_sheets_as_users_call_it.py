@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from fairlane.clients import builtin_libraries, load_library
 from fairlane.clients.java_terms import JAVA_SETTINGS
+from fairlane.common.errors import InputError
 from fairlane.connection.go_durations import milliseconds
-from fairlane.model.errors import InputError
 from fairlane.report.sheets import sheet_lines
 from fairlane.study.migration import translate_file
 from study_files import entries, load, one_scenario

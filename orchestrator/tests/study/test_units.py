@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairlane.model.errors import BadValueError
+from fairlane.common.errors import BadValueError
 from fairlane.study.syntax.units import parse_count, parse_rate, parse_seconds, parse_share, parse_size
 
 

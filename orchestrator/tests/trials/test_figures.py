@@ -6,8 +6,9 @@ import pytest
 from confluent_kafka import Producer
 
 import needs
+from fairlane.common.sizes import MIB
 from fairlane.kafka.partitioner import partition_of
-from fairlane.model.study import MIB, Workload
+from fairlane.model.workload import Workload
 from fairlane.runner.progress import describe
 from fairlane.trials.topics import fresh_topics
 from studies import CONSUME, LATENCY, PRODUCE

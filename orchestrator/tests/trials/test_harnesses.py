@@ -3,8 +3,8 @@
 import pytest
 
 import needs
+from fairlane.common.errors import InputError
 from fairlane.model.cpus import format_cpus
-from fairlane.model.errors import InputError
 from fairlane.model.trial import ENDED_THREADS
 from studies import BRIEF, CONSUME, LATENCY, PRODUCE, write_study
 

@@ -4,18 +4,18 @@ from types import SimpleNamespace
 
 import pytest
 
+from fairlane.common.clock import ns
+from fairlane.host.samples import CpuTimes, HostSample, ProcessSample, ThreadSample
 from fairlane.kafka.cluster import broker_thread_role
-from fairlane.model.clock import ns
 from fairlane.model.cpus import CpuLayout
-from fairlane.model.samples import CpuTimes, HostSample, ProcessSample, ThreadSample
-from fairlane.model.study import Workload
-from fairlane.trials.errors import InvalidError
+from fairlane.model.workload import Workload
 from fairlane.trials.measure.flags import Noise, flags_of, without_shared_noise
 from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.measure.traffic import TrafficWatch
 from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.measure.warmup import why_cold
+from fairlane.trials.outcome import InvalidError
 from fairlane.trials.verify.checks import check_fetched
 from fairlane.trials.verify.invariants import check_invariants
 from fairlane.trials.workers.thread_history import ThreadHistory

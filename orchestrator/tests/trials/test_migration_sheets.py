@@ -6,9 +6,9 @@ import needs
 from fairlane.clients import builtin_libraries, in_java_terms, load_library
 from fairlane.clients.harness_values import harness_values
 from fairlane.clients.java_terms import IN_FLIGHT, IN_FLIGHT_PER_PARTITION
-from fairlane.conformance.stand import Stand, Subject
+from fairlane.common.errors import Place
+from fairlane.conformance.checker import Stand, Subject
 from fairlane.connection.settings import Pair, Setting, SettingsFile
-from fairlane.model.errors import Place
 from fairlane.study.expand.users_terms import in_maps_terms
 from fairlane.study.migration import translate_file
 from fairlane.study.syntax.keys import SIDES

@@ -5,7 +5,7 @@ from math import floor
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairlane.model.clock import ns
+from fairlane.common.clock import ns
 from fairlane.trials.measure.pace import catch_up_s, due_in_window, kept_up
 
 RATES = st.floats(0.5, 1e6)

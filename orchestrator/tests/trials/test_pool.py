@@ -4,8 +4,9 @@ from collections import Counter
 
 import pytest
 
-from fairlane.model.errors import InputError
-from fairlane.model.study import MIB, Keys, Payload
+from fairlane.common.errors import InputError
+from fairlane.common.sizes import MIB
+from fairlane.model.workload import Keys, Payload
 from fairlane.trials.pool import make_pool, splitmix64
 
 

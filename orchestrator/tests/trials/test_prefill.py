@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairlane.model.study import Keys, Workload
+from fairlane.model.workload import Keys, Workload
 from fairlane.protocol.messages import Passed
-from fairlane.trials.errors import InvalidError
+from fairlane.trials.outcome import InvalidError
 from fairlane.trials.pool import Pool
 from fairlane.trials.prefill import FilledTopics
 

@@ -15,7 +15,7 @@ import needs
 from fairlane.host.kernel import allowed_cpus
 from fairlane.kafka.launch import free_ports
 from fairlane.kafka.link import RELAY_RECIPE, Link, relay_program
-from fairlane.model.study import Network
+from fairlane.model.workload import Network
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.builds import ensure_build
 from shared_broker import new_run_id

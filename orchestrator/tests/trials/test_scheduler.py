@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairlane.model.clock import ns
+from fairlane.common.clock import ns
 from fairlane.trials.scheduler import Scheduler
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairlane.model.clock import SECOND
+from fairlane.common.clock import SECOND
 from fairlane.model.trial import CpuSetUsage, Step, deciding_steps
 from fairlane.trials.kinds import ramp
 from fairlane.trials.kinds.search import (
@@ -15,7 +15,7 @@ from fairlane.trials.kinds.search import (
     why_not_converged,
 )
 from fairlane.trials.kinds.steps import Evidence, judge
-from fairlane.trials.workers import samples
+from fairlane.trials.workers.worker import MOST_POINTS, add_sample
 
 BUSY, IDLE = (CpuSetUsage(busy=share, softirq=0, steal=0, foreign=0) for share in (0.99, 0.3))
 TAKEN = CpuSetUsage(busy=0.99, softirq=0, steal=0, foreign=0.95)
@@ -101,8 +101,8 @@ def test_the_side_that_held_a_step_back(evidence, side):
 def test_hours_of_ticks_stay_bounded_and_keep_their_spike_and_edges():
     points, edge_ns = [], 777 * SECOND
     for tick in range(200_000):
-        samples.add_sample(points, (tick * SECOND // 10, 900 if tick == 12_345 else 1), [edge_ns])
-    assert len(points) <= samples.MOST_POINTS
+        add_sample(points, (tick * SECOND // 10, 900 if tick == 12_345 else 1), [edge_ns])
+    assert len(points) <= MOST_POINTS
     assert points == sorted(points)
     assert (1_234_500_000_000, 900) in points
     assert sum(abs(at_ns - edge_ns) < SECOND for at_ns, _ in points) == 19

@@ -7,12 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairlane.model.clock import ns
+from fairlane.common.clock import ns
 from fairlane.protocol.messages import Done, Tallied, WindowRecords
-from fairlane.trials.measure.steadiness import longest_stall_s, shortest_turn_s
+from fairlane.trials.measure.pace import longest_stall_s, shortest_turn_s
 from fairlane.trials.measure.tallies import Tallies
-from fairlane.trials.measure.timeline import Timeline
-from fairlane.trials.measure.turn import Span
+from fairlane.trials.measure.turn import Span, Timeline
 
 
 def test_a_timeline_leaves_out_the_pauses_and_what_was_counted_in_them():

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fairlane.common.clock import ns
+from fairlane.host.samples import CpuTimes, HostSample, ProcessSample, ThreadSample
 from fairlane.kafka.cluster import broker_thread_role
-from fairlane.model.clock import ns
 from fairlane.model.cpus import CpuLayout
-from fairlane.model.samples import CpuTimes, HostSample, ProcessSample, ThreadSample
 from fairlane.model.trial import ENDED_THREADS
 from fairlane.protocol.histograms import percentiles_ms
 from fairlane.trials.measure.curve import Curve

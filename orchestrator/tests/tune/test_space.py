@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fairlane.clients import builtin_libraries, load_library
-from fairlane.model.errors import InputError
+from fairlane.common.errors import InputError
 from study_files import load, one_scenario, refusal
 
 HARNESSES = [name for name in builtin_libraries() if load_library(name).hashed]

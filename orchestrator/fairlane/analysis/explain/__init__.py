@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from fairlane.analysis import Analysis, headline_metric
-from fairlane.analysis.broker_cost import broker_costs
-from fairlane.analysis.comparisons import CLIENT
+from fairlane.analysis.bottlenecks.broker_cost import broker_costs
 from fairlane.analysis.explain.contrasts import contrasts
 from fairlane.analysis.explain.differences import are_one_program, differing_settings
 from fairlane.analysis.explain.gaps import Gap, gaps_in
 from fairlane.analysis.explain.suspects import suspects
-from fairlane.analysis.fairness import unequal_guarantees
+from fairlane.analysis.verdicts.comparisons import CLIENT
+from fairlane.analysis.verdicts.fairness import unequal_guarantees
 from fairlane.model.explanation import Finding, GapKey
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import Scenario

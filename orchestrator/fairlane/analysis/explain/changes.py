@@ -7,7 +7,8 @@ from fairlane.analysis.candidates import Edit, edit_lines, edited_entry, with_it
 from fairlane.analysis.explain.gaps import Side
 from fairlane.clients.promises import changes_promise
 from fairlane.model.explanation import LimitKind
-from fairlane.model.study import Commit, Entry, Role
+from fairlane.model.study import Entry
+from fairlane.model.workload import Commit, Role
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairlane.analysis.cells import Cell, cell_of, judged_metrics
-from fairlane.analysis.comparisons import Comparison, compare_cells
 from fairlane.analysis.explain.gaps import Gap
 from fairlane.analysis.explain.reach import LEAST_SHARE
 from fairlane.analysis.numbers import number, ratio_text
-from fairlane.analysis.rule import Evidence
-from fairlane.analysis.statistics import Estimate, share_of, t_quantile
+from fairlane.analysis.verdicts.comparisons import Comparison, compare_cells
+from fairlane.analysis.verdicts.rule import Evidence
+from fairlane.analysis.verdicts.statistics import Estimate, share_of, t_quantile
 from fairlane.model.explanation import Standing
 from fairlane.model.metrics import METRICS
 from fairlane.model.trial import Trial

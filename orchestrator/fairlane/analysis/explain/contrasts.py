@@ -4,9 +4,9 @@ import math
 from collections import defaultdict
 from statistics import median
 
+from fairlane.analysis.bottlenecks.waiting import stall_share
 from fairlane.analysis.explain.gaps import Gap, Side
 from fairlane.analysis.numbers import number
-from fairlane.analysis.waiting import stall_share
 from fairlane.model.metrics import CPU, MEMORY
 from fairlane.model.trial import Trial
 

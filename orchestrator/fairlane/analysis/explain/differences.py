@@ -12,7 +12,7 @@ from fairlane.clients import Library
 from fairlane.clients.harness_values import harness_values_of
 from fairlane.clients.java_terms import JAVA_SETTINGS, as_number
 from fairlane.clients.translation import Translation, in_own_terms
-from fairlane.model.study import ROLES_OF_KIND, Role
+from fairlane.model.workload import ROLES_OF_KIND, Role
 
 _BUILT_IN = "builtin.features"  # librdkafka reports it among its settings, but it only tells of the build
 

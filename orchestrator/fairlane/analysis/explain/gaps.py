@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fairlane.analysis import Analysis
+from fairlane.analysis.bottlenecks.limit import symptoms_of
 from fairlane.analysis.cells import Cell
-from fairlane.analysis.choice import clear_gaps
-from fairlane.analysis.comparisons import Comparison
-from fairlane.analysis.limits import symptoms_of
 from fairlane.analysis.numbers import number
-from fairlane.analysis.statistics import deviation_of_pairs
+from fairlane.analysis.verdicts.choice import clear_gaps
+from fairlane.analysis.verdicts.comparisons import Comparison
+from fairlane.analysis.verdicts.statistics import deviation_of_pairs
 from fairlane.analysis.wording import amount, sentence, why_medians_differ
 from fairlane.clients import Library, library_here
 from fairlane.clients.units import time_units
 from fairlane.model.explanation import Finding, GapKey, LimitKind, Standing, Topic, gap_key
 from fairlane.model.metrics import COSTS, METRICS
-from fairlane.model.study import Client, Entry, Role, Scenario
+from fairlane.model.study import Client, Entry, Scenario
+from fairlane.model.workload import Role
 
 _LEAST_NOISE = 0.05  # a few rounds can agree by luck
 _AMOUNTS = (*COSTS, "peak_rss_mb", "wire_bytes_per_msg")

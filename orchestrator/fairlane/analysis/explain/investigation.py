@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fairlane.analysis.candidates import Lab, OutOfTimeError
-from fairlane.analysis.comparisons import compare_cells
 from fairlane.analysis.explain.changes import Change, changed_entry, named, paste_lines, settings_of
 from fairlane.analysis.explain.confirmation import cells_of_arms, judge, rounds_needed
 from fairlane.analysis.explain.differences import are_kin, are_one_program, differing_settings
-from fairlane.analysis.explain.first_looks import Look, first_look
 from fairlane.analysis.explain.gaps import Gap
 from fairlane.analysis.explain.halving import WORTH_PURSUING, smallest_set
 from fairlane.analysis.explain.mechanisms import unmoved
+from fairlane.analysis.explain.screening import Look, first_look
 from fairlane.analysis.explain.suspects import Suspect, suspects
-from fairlane.analysis.fairness import unequal_guarantees
+from fairlane.analysis.verdicts.comparisons import compare_cells
+from fairlane.analysis.verdicts.fairness import unequal_guarantees
 from fairlane.analysis.wording import counted
 from fairlane.model.explanation import Finding, Stage, Standing, Topic
 from fairlane.model.trial import Trial

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from fairlane.analysis.application import FULL_BATCH
+from fairlane.analysis.bottlenecks.application import FULL_BATCH
 from fairlane.analysis.explain.changes import Change
 from fairlane.analysis.explain.gaps import Side
 from fairlane.analysis.numbers import number

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from statistics import median
 
+from fairlane.analysis.bottlenecks.waiting import linger_ms, queued_ms, stall_share
 from fairlane.analysis.explain.gaps import Gap, Side
-from fairlane.analysis.waiting import linger_ms, queued_ms, stall_share
 from fairlane.model.explanation import LimitKind
 from fairlane.model.metrics import LATENCIES
 from fairlane.model.trial import Trial

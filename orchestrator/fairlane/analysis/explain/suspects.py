@@ -12,7 +12,7 @@ from fairlane.clients import Library
 from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.translation import in_own_terms
 from fairlane.model.explanation import Finding, LimitKind
-from fairlane.model.study import ROLES_OF_KIND
+from fairlane.model.workload import ROLES_OF_KIND
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 from fairlane.analysis import Analysis
 from fairlane.analysis.cells import Cell, headline_metric
-from fairlane.analysis.choice import Standing, standings
-from fairlane.analysis.comparisons import CLIENT, Comparison, Pair, compare_together
-from fairlane.analysis.conditions import fell_behind
-from fairlane.analysis.statistics import Verdict
+from fairlane.analysis.verdicts.choice import Standing, standings
+from fairlane.analysis.verdicts.comparisons import CLIENT, Comparison, Pair, compare_together
+from fairlane.analysis.verdicts.conditions import fell_behind
+from fairlane.analysis.verdicts.statistics import Verdict
 from fairlane.model.tuning import Finalist
 
 

@@ -8,7 +8,7 @@ import optuna
 
 from fairlane.analysis.tune.scores import Score
 from fairlane.clients.java_terms import as_number, is_same
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 
 Setting = tuple[Role, str]
 Values = Mapping[Setting, str]

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from fairlane.analysis.cells import headline_metric
-from fairlane.analysis.conditions import RATE_NOT_REACHED
+from fairlane.analysis.verdicts.conditions import RATE_NOT_REACHED
 from fairlane.model.metrics import LATENCIES, METRICS
 from fairlane.model.trial import Trial
 

@@ -6,19 +6,20 @@ from itertools import islice
 
 import optuna
 
+from fairlane.analysis.bottlenecks.limit import ReadSeries, symptoms_of
 from fairlane.analysis.candidates import Edit, Lab, edited_entry
 from fairlane.analysis.cells import cell_of
-from fairlane.analysis.fairness import unequal_guarantees
-from fairlane.analysis.limits import ReadSeries, symptoms_of
 from fairlane.analysis.tune.proposals import Proposer, Setting, Values, nearest
 from fairlane.analysis.tune.scores import FAILED, Score, mean_score, score_of
 from fairlane.analysis.tune.trimming import trimmed
+from fairlane.analysis.verdicts.fairness import unequal_guarantees
 from fairlane.clients import Library
 from fairlane.clients.java_terms import CODEC, is_same
 from fairlane.clients.reading_back import by_main_name
-from fairlane.model.study import Entry, Role, Scenario
+from fairlane.model.study import Entry, Scenario
 from fairlane.model.trial import Trial
 from fairlane.model.tuning import Finalist
+from fairlane.model.workload import Role
 
 # The settings that differ from the client's own, in the order of the space.
 Candidate = tuple[tuple[Setting, str], ...]

@@ -3,7 +3,7 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from fairlane.analysis.gate import Gate
+from fairlane.analysis.verdicts.gate import Gate
 from fairlane.report import gates
 from fairlane.report.export.tables import printable
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fairlane.analysis.claims import ClaimResult
 from fairlane.analysis.numbers import bound_text
+from fairlane.analysis.verdicts.claims import ClaimResult
 
 _MARGIN = 8  # percent, at either end
 _LABEL_ROOM = 11

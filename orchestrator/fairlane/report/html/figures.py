@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from fairlane.analysis import Comparison
-from fairlane.analysis.comparisons import CASE
+from fairlane.analysis.verdicts.comparisons import CASE
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import Scenario
 from fairlane.model.trial import PERCENTILES, ThreadRole, Trial

@@ -10,10 +10,9 @@ from markupsafe import Markup
 
 from fairlane.analysis.numbers import number
 from fairlane.model.cpus import format_cpus
-from fairlane.model.flags import FLAGS
 from fairlane.model.metrics import AUDIT_COUNTS
-from fairlane.model.study import ROLES_OF_KIND
-from fairlane.model.trial import ThreadRole
+from fairlane.model.trial import FLAGS, ThreadRole
+from fairlane.model.workload import ROLES_OF_KIND
 from fairlane.report import hosts, templating
 from fairlane.report.audits import audits_of
 from fairlane.report.html import columns, figures

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fairlane.analysis import trend
+from fairlane.analysis.across_runs import trend
 from fairlane.model.trial import Series
 from fairlane.report import phrases, trends
 from fairlane.report.findings import Cell, Section

@@ -16,8 +16,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fairlane.model.errors import HostError
-from fairlane.model.paths import cache_dir
+from fairlane.common.errors import HostError
+from fairlane.common.paths import cache_dir
 from fairlane.report.files import write_atomically
 
 

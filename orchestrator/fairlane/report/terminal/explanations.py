@@ -5,7 +5,7 @@ from itertools import groupby
 
 from fairlane.analysis import Analysis
 from fairlane.analysis.explain import Explanation
-from fairlane.analysis.statistics import LEAST_ROUNDS
+from fairlane.analysis.verdicts.statistics import LEAST_ROUNDS
 from fairlane.model.explanation import Finding
 from fairlane.report.causes import Why, causes_in
 from fairlane.report.export.tables import printable

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from fairlane.analysis.gate import Gate
+from fairlane.analysis.verdicts.gate import Gate
 from fairlane.report import gates
 from fairlane.report.terminal.plain import flag_legend, prose, write_sections
 

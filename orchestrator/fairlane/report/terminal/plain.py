@@ -9,7 +9,7 @@ from typing import TextIO
 
 from rich.cells import cell_len
 
-from fairlane.model.flags import FLAGS
+from fairlane.model.trial import FLAGS
 from fairlane.report.export.tables import printable
 
 _INDENT = "  "

@@ -14,8 +14,7 @@ from fairlane.report.summary import Summary
 from fairlane.report.terminal.plain import columns, flag_legend, prose, write_lines, write_sections
 from fairlane.report.validity import Validity
 from fairlane.results.folder import find_run
-from fairlane.results.privacy import is_private
-from fairlane.results.reading import StoredRun, read_run
+from fairlane.results.reading import StoredRun, is_private, read_run
 
 
 def open_analysis(run: str | None) -> Analysis:

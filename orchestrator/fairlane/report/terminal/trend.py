@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 
-from fairlane.analysis.trend import Series
+from fairlane.analysis.across_runs.trend import Series
 from fairlane.report import trends
 from fairlane.report.export.tables import printable
 from fairlane.report.terminal.plain import columns, prose, write_lines, write_sections

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from fairlane.analysis import Comparison
-from fairlane.analysis.two_runs import RunComparison
+from fairlane.analysis.across_runs.two_runs import RunComparison
 from fairlane.analysis.wording import why_medians_differ
 from fairlane.report import phrases
 from fairlane.report.terminal.plain import columns, flag_legend, prose, write_sections

@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from fairlane.model.errors import FairlaneError, InputError
+from fairlane.common.errors import FairlaneError, InputError
 from fairlane.results.folder import RunFolder, list_runs
 from fairlane.results.journal import Journal
 from fairlane.results.writing import writing_to
 from fairlane.runner.kubernetes.pods import CLEANED, Pods
 from fairlane.runtimes.base import Say
-from fairlane.runtimes.scratch import cache_folder
+from fairlane.runtimes.cache import cache_folder
 
 
 def remember(folder: RunFolder, name: str) -> None:

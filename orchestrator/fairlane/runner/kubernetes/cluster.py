@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from fairlane.model.errors import HostError
+from fairlane.common.errors import HostError
 from fairlane.runner.kubernetes.objects import Object
 
 try:

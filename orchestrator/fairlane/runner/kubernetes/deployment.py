@@ -5,10 +5,10 @@ from pathlib import Path, PurePath
 
 from pydantic import ValidationError
 
+from fairlane.common.errors import InputError
+from fairlane.common.paths import POD_INPUTS
 from fairlane.model.base import Frozen
-from fairlane.model.errors import InputError
 from fairlane.model.manifest import Manifest, Shard
-from fairlane.model.paths import POD_INPUTS
 from fairlane.model.study import Study
 from fairlane.results.folder import RunFolder
 

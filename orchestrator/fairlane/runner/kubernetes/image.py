@@ -13,21 +13,21 @@ from typing import Annotated
 import typer
 
 from fairlane.clients import load_library
-from fairlane.model.errors import FairlaneError
-from fairlane.model.languages import LANGUAGES
+from fairlane.clients.languages import LANGUAGES
+from fairlane.common.errors import FairlaneError
 from fairlane.model.study import Study
 from fairlane.runner.kubernetes.deployment import HOME, USER, places_in_pods, relocated
 from fairlane.runner.kubernetes.libraries import HASHES, Libraries, libraries_of
 from fairlane.runtimes.base import Say, Toolchain
 from fairlane.runtimes.build_errors import build_error
 from fairlane.runtimes.builds import library_recipe
+from fairlane.runtimes.cache import cache_folder, remove_scratch, scratch_dir
 from fairlane.runtimes.containers.container import Spec, bind
 from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.containers.images import arguments_of, ensure_image
 from fairlane.runtimes.containers.orchestrator_image import copy_package, orchestrator_image
 from fairlane.runtimes.containers.steps import run_step
 from fairlane.runtimes.progress import showing_progress
-from fairlane.runtimes.scratch import cache_folder, remove_scratch, scratch_dir
 from fairlane.runtimes.secret_files import may_hold_secret
 from fairlane.runtimes.sources import source_files, source_sha256
 from fairlane.study import load_study

@@ -8,18 +8,18 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from fairlane.common.errors import BadValueError, InputError
 from fairlane.host.topology import Core, Topology
-from fairlane.model.errors import BadValueError, InputError
 from fairlane.model.manifest import HostFacts, Invocation
 from fairlane.results.folder import RunFolder
 from fairlane.results.starting import start_folder
 from fairlane.results.writing import write_whole
-from fairlane.runner.create import Proposal, propose_for, unused_folder
-from fairlane.runner.dry_run import describe_proposal
 from fairlane.runner.kubernetes import objects
 from fairlane.runner.kubernetes.cleaning import remember
 from fairlane.runner.kubernetes.deployment import Deployment, Target
 from fairlane.runner.kubernetes.libraries import libraries_of
+from fairlane.runner.planning.create import Proposal, propose_for, unused_folder
+from fairlane.runner.planning.dry_run import describe_proposal
 from fairlane.runtimes.base import Say
 from fairlane.study.syntax.units import format_size, parse_size
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairlane.clients import load_library
+from fairlane.common.errors import BadValueError, InputError
 from fairlane.connection.reading import read_settings_file
-from fairlane.model.errors import BadValueError, InputError
 from fairlane.model.study import Study
 from fairlane.runner.kubernetes.deployment import HOME, own_libraries
 from fairlane.runtimes.secret_files import may_hold_secret

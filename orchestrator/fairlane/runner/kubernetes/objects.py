@@ -10,9 +10,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from fairlane.common.errors import Exit, InputError
+from fairlane.common.paths import POD_INPUTS
 from fairlane.kafka.external import read_connection
-from fairlane.model.errors import Exit, InputError
-from fairlane.model.paths import POD_INPUTS
 from fairlane.runner.kubernetes.deployment import (
     JOB_ID,
     PLAN,

@@ -2,15 +2,15 @@
 
 import time
 
-from fairlane.model.errors import Exit, FairlaneError, HostError, InputError
+from fairlane.common.errors import Exit, FairlaneError, HostError, InputError
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.results.reading import read_run
-from fairlane.runner.kubernetes import objects, trouble, volume, waiting
+from fairlane.runner.control.leftovers import remove_from_existing_clusters
+from fairlane.runner.kubernetes import objects, pod_status, volume, waiting
 from fairlane.runner.kubernetes.deployment import RESULTS, read_deployment
 from fairlane.runner.kubernetes.objects import ROLE_LABEL, RUN_LABEL, Object
-from fairlane.runner.leftovers import remove_from_existing_clusters
-from fairlane.runner.plan import History, blocks_of
+from fairlane.runner.planning.plan import History, blocks_of
 from fairlane.runner.progress import Progress
 from fairlane.runner.rounds import refresh_report
 from fairlane.runtimes.base import Say
@@ -72,7 +72,7 @@ class Pods:
             self._say_that_they_go_on()
             raise
         if failed:
-            kind = FairlaneError if trouble.exit_code_of(failed) == Exit.TRIAL_FAILED else HostError
+            kind = FairlaneError if pod_status.exit_code_of(failed) == Exit.TRIAL_FAILED else HostError
             raise self._not_started(kind(self._describe(failed)), has_run=True)
         if not self._has_live_job():
             self.refresh()
@@ -104,7 +104,7 @@ class Pods:
         """Fetches what is new, and gives a line for each shard that still has a pod."""
         is_over = not self._is_running()
         pods = sorted(self._pods(), key=lambda pod: pod["metadata"]["creationTimestamp"])
-        newest = dict(sorted({trouble.shard_of(pod): pod for pod in pods}.items()))
+        newest = dict(sorted({pod_status.shard_of(pod): pod for pod in pods}.items()))
         self._fetch(is_final=is_over)
         if is_over:
             self._note_end(newest)
@@ -156,11 +156,11 @@ class Pods:
 
     def _has_live_job(self) -> bool:
         job = self._cluster.get("Job", self._name)
-        return bool(job and not any(trouble.has_condition(job, each) for each in ("Complete", "Failed")))
+        return bool(job and not any(pod_status.has_condition(job, each) for each in ("Complete", "Failed")))
 
     def _is_running(self) -> bool:
         """Pods outlive a Job that has failed or was deleted."""
-        return self._has_live_job() or not all(map(trouble.has_ended, self._pods()))
+        return self._has_live_job() or not all(map(pod_status.has_ended, self._pods()))
 
     def _fetch(self, *, is_final: bool) -> None:
         """The pods tell nothing of what the volume holds: they go with their nodes."""
@@ -211,7 +211,9 @@ class Pods:
                 number = int(run.folder.path.name)
                 causes[number] = f"Shard {number} stopped: {self._with_paths_here(events[-1].detail)}"
         causes |= {
-            number: self._describe(pod) for number, pod in pods.items() if trouble.phase_of(pod) == "Failed"
+            number: self._describe(pod)
+            for number, pod in pods.items()
+            if pod_status.phase_of(pod) == "Failed"
         }
         return (
             "\n".join(causes[each] for each in sorted(causes))
@@ -223,10 +225,10 @@ class Pods:
             raise HostError(self._journal.read()[-1].detail or "The run was stopped.")
 
     def _describe(self, pod: Object) -> str:
-        return f"Shard {trouble.shard_of(pod)} {self._state_of(pod)}"
+        return f"Shard {pod_status.shard_of(pod)} {self._state_of(pod)}"
 
     def _state_of(self, pod: Object) -> str:
-        return self._with_paths_here(trouble.state_of(pod))
+        return self._with_paths_here(pod_status.state_of(pod))
 
     def _with_paths_here(self, text: str) -> str:
         return text.replace(f" {RESULTS}/", f" {self._volume.copy}/")

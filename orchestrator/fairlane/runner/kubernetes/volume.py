@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
-from fairlane.model.errors import HostError
+from fairlane.common.errors import HostError
 from fairlane.results.folder import RunFolder
 from fairlane.results.merging import merged_manifest, one_of_each, write_merged
 from fairlane.results.reading import StoredRun, read_run
 from fairlane.results.writing import writing_to
-from fairlane.runner.kubernetes import objects, trouble, waiting
+from fairlane.runner.kubernetes import objects, pod_status, waiting
 from fairlane.runner.kubernetes.deployment import Deployment, places_in_pods, relocated
-from fairlane.runner.kubernetes.parcels import Copy
+from fairlane.runner.kubernetes.transfer import Copy
 from fairlane.runner.progress import printable
 from fairlane.runtimes.base import Say
-from fairlane.runtimes.locks import cache_lock
+from fairlane.runtimes.cache import cache_lock
 
 if TYPE_CHECKING:
     from fairlane.runner.kubernetes.cluster import Cluster
@@ -35,7 +35,7 @@ class Volume:
         """A claim that is still pending was never written to."""
         claim = self._cluster.get(KIND, self._deployment.name)
         return bool(
-            claim and trouble.phase_of(claim) != "Pending" and "deletionTimestamp" not in claim["metadata"]
+            claim and pod_status.phase_of(claim) != "Pending" and "deletionTimestamp" not in claim["metadata"]
         )
 
     def fetch(self, *, is_final: bool) -> None:
@@ -60,10 +60,10 @@ class Volume:
         name = cluster.create(objects.reader(self._deployment, request))["metadata"]["name"]
         try:
             waiting.until_one_starts(cluster, lambda: [pod] if (pod := cluster.get("Pod", name)) else [])
-            while (pod := cluster.get("Pod", name)) and trouble.phase_of(pod) == "Running":
+            while (pod := cluster.get("Pod", name)) and pod_status.phase_of(pod) == "Running":
                 time.sleep(waiting.ASK_EVERY_S / 2)
-            if not pod or trouble.phase_of(pod) != "Succeeded":
-                state = trouble.state_of(pod) if pod else "was deleted"
+            if not pod or pod_status.phase_of(pod) != "Succeeded":
+                state = pod_status.state_of(pod) if pod else "was deleted"
                 raise HostError(f"The pod that reads the results {state}. Try again.")
             return cluster.log(name)
         finally:

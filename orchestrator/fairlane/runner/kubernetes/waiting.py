@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from fairlane.model.errors import HostError
-from fairlane.runner.kubernetes import trouble
+from fairlane.common.errors import HostError
+from fairlane.runner.kubernetes import pod_status
 from fairlane.runner.kubernetes.deployment import AT_WORK
 from fairlane.runner.kubernetes.objects import Object
 from fairlane.runner.progress import printable
@@ -34,18 +34,18 @@ def _patience_s() -> float:
 
 def until_one_starts(cluster: "Cluster", look: Look, job: str | None = None) -> None:
     began = untroubled_at = time.monotonic()
-    while set(map(trouble.phase_of, pods := look())) <= {"Pending"}:
-        now, cause = time.monotonic(), next(filter(None, map(trouble.cannot_start, pods)), None)
+    while set(map(pod_status.phase_of, pods := look())) <= {"Pending"}:
+        now, cause = time.monotonic(), next(filter(None, map(pod_status.cannot_start, pods)), None)
         is_late = now > began + _patience_s()
         if not cause:
             untroubled_at = now
-        elif is_late or now > untroubled_at + _SETBACK_S or any(map(trouble.is_hopeless, pods)):
+        elif is_late or now > untroubled_at + _SETBACK_S or any(map(pod_status.is_hopeless, pods)):
             raise NoPodStartedError(printable(cause))
         if is_late:
             names = filter(None, (job, *(pod["metadata"]["name"] for pod in pods[:1])))
             selectors = (f"type=Warning,involvedObject.name={name}" for name in names)
             warnings = [event for each in selectors for event in cluster.list("Event", field_selector=each)]
-            raise NoPodStartedError(printable(trouble.why_waiting(pods, warnings)))
+            raise NoPodStartedError(printable(pod_status.why_waiting(pods, warnings)))
         time.sleep(ASK_EVERY_S)
 
 
@@ -56,13 +56,13 @@ def until_at_work(cluster: "Cluster", look: Look, has_ended: Callable[[], bool],
     while True:
         is_last_look, is_starting = has_ended(), False
         for pod in look():
-            name, phase = pod["metadata"]["name"], trouble.phase_of(pod)
-            if name in at_work or phase == "Pending" or trouble.has_condition(pod, "DisruptionTarget"):
+            name, phase = pod["metadata"]["name"], pod_status.phase_of(pod)
+            if name in at_work or phase == "Pending" or pod_status.has_condition(pod, "DisruptionTarget"):
                 continue
-            has_log = phase != "Failed" or trouble.exit_code_of(pod) is not None
+            has_log = phase != "Failed" or pod_status.exit_code_of(pod) is not None
             lines = cluster.log(name).decode(errors="replace").split("\n")[:-1] if has_log else []
             for line in lines[shown[name] : lines.index(AT_WORK) if AT_WORK in lines else None]:
-                say(f"shard {trouble.shard_of(pod)}: {printable(line)}")
+                say(f"shard {pod_status.shard_of(pod)}: {printable(line)}")
             shown[name] = len(lines)
             if AT_WORK in lines or phase == "Succeeded":
                 at_work.add(name)

@@ -7,7 +7,7 @@ from math import ceil
 from fairlane.analysis.candidates import edited_entry, edits_in
 from fairlane.analysis.tune.search import Search, Subject
 from fairlane.clients import Library
-from fairlane.model.clock import format_duration
+from fairlane.common.clock import format_duration
 from fairlane.model.manifest import Manifest
 from fairlane.model.study import Entry, Scenario, Study
 from fairlane.model.tuning import LEAST_PROOF_ROUNDS, Finalist
@@ -17,7 +17,7 @@ from fairlane.results.reading import read_run, read_series
 from fairlane.results.writing import write_whole
 from fairlane.runner.lab import FollowUpLab
 from fairlane.runner.setup import Setup
-from fairlane.runner.tuning.timetable import Timetable, as_searched, plan_of, spent_s, tunable
+from fairlane.runner.tuning.schedule import Timetable, as_searched, plan_of, spent_s, tunable
 
 _SECOND_LOOK_FROM = 9  # candidates; a shorter search keeps time for only one look at each setting
 

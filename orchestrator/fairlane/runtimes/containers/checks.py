@@ -4,9 +4,9 @@ import os
 import time
 from pathlib import Path
 
+from fairlane.common.errors import HostError
 from fairlane.host.kernel import read_text
 from fairlane.model.cpus import format_cpus
-from fairlane.model.errors import HostError
 from fairlane.runtimes.containers.container import Container
 from fairlane.runtimes.containers.engine import Engine
 

@@ -3,6 +3,7 @@
 import re
 import select
 import socket
+import struct
 import sys
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,11 +14,10 @@ from typing import Any
 
 from docker.types import LogConfig, Mount
 
-from fairlane.model.errors import HostError
-from fairlane.model.paths import cache_dir
+from fairlane.common.errors import HostError
+from fairlane.common.paths import cache_dir
 from fairlane.runtimes.containers.engine import RUN_LABEL, Engine
-from fairlane.runtimes.containers.frames import Demultiplexer
-from fairlane.runtimes.endings import KILLED_FOR_MEMORY, Endings
+from fairlane.runtimes.exit_reasons import KILLED_FOR_MEMORY, Endings
 from fairlane.runtimes.guardian import Guardian
 from fairlane.runtimes.streams import CHUNK, write_all
 
@@ -69,6 +69,29 @@ def launch_with_testcontainers(engine: Engine, settings: dict[str, Any]) -> None
         container.start()
     finally:
         container.get_docker_client().client.close()
+
+
+_HEADER = struct.Struct(">BxxxI")  # which stream, and the length of what follows
+_STANDARD_OUTPUT = 1
+
+
+class Demultiplexer:
+    """Takes the stream in pieces of any size. The SDK's own reader blocks until a frame is whole."""
+
+    def __init__(self) -> None:
+        self._pending = bytearray()
+
+    def feed(self, data: bytes) -> tuple[bytes, bytes]:
+        self._pending += data
+        output, errors = bytearray(), bytearray()
+        while len(self._pending) >= _HEADER.size:
+            stream, length = _HEADER.unpack_from(self._pending)
+            end = _HEADER.size + length
+            if len(self._pending) < end:
+                break
+            (output if stream == _STANDARD_OUTPUT else errors).extend(self._pending[_HEADER.size : end])
+            del self._pending[:end]
+        return bytes(output), bytes(errors)
 
 
 class Container:

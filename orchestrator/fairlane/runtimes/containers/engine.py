@@ -13,8 +13,8 @@ from docker.context import ContextAPI
 from docker.context.config import get_current_context_name
 from docker.errors import APIError, DockerException, NotFound
 
-from fairlane.model.errors import HostError
-from fairlane.model.paths import cache_dir
+from fairlane.common.errors import HostError
+from fairlane.common.paths import cache_dir
 from fairlane.runtimes.progress import printable
 
 RUN_LABEL = "fairlane.run"

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import psutil
 
+from fairlane.common.errors import HostError
 from fairlane.host.proc import ProcessSampler
-from fairlane.model.errors import HostError
-from fairlane.model.samples import ProcessSample
+from fairlane.host.samples import ProcessSample
 from fairlane.runtimes.base import Program, Storage
 from fairlane.runtimes.containers.container import Container
-from fairlane.runtimes.endings import KILLED
+from fairlane.runtimes.exit_reasons import KILLED
 from fairlane.runtimes.logs import LAST_WORDS_S, Log
 from fairlane.runtimes.storage import bytes_free, bytes_used
 

@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fairlane.model.errors import HostError
+from fairlane.common.errors import HostError
 from fairlane.runtimes.containers.trust import java_trust_store, trusted_certificates
 
 MOUNT = "/run/fairlane-host"

@@ -16,15 +16,14 @@ from docker.credentials.errors import StoreError
 from docker.errors import APIError, DockerException, NotFound
 from docker.utils.config import find_config_file
 
-from fairlane.model.errors import HostError
-from fairlane.model.paths import bundled
+from fairlane.common.errors import HostError
+from fairlane.common.paths import bundled
 from fairlane.runtimes.base import Say, Toolchain
 from fairlane.runtimes.build_errors import build_error
+from fairlane.runtimes.cache import cache_folder, cache_lock
 from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.containers.host_settings import apt_mirror, apt_proxies, ca_certificates
-from fairlane.runtimes.locks import cache_lock
 from fairlane.runtimes.progress import printable, showing_progress
-from fairlane.runtimes.scratch import cache_folder
 from fairlane.runtimes.toolchains import check_toolchain
 
 DEFAULT_BASE_IMAGE = "debian:trixie-slim"

@@ -5,16 +5,16 @@ import re
 from importlib import metadata
 from pathlib import Path
 
-from fairlane.model.errors import HostError
-from fairlane.model.paths import PACKAGE, bundled
+from fairlane.common.errors import HostError
+from fairlane.common.paths import PACKAGE, bundled
 from fairlane.runtimes.base import Say, Toolchain
 from fairlane.runtimes.build_errors import build_error
+from fairlane.runtimes.cache import cache_folder, scratch_dir
 from fairlane.runtimes.containers.container import Spec
 from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.containers.images import ensure_image, toolchain_image
 from fairlane.runtimes.containers.steps import run_step
 from fairlane.runtimes.progress import showing_progress
-from fairlane.runtimes.scratch import cache_folder, scratch_dir
 from fairlane.runtimes.sources import copy_source
 
 # As constraints, the lock adds none of the developers' tools. pip cannot take hashes that way.

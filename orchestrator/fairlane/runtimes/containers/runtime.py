@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from fairlane.clients.languages import LANGUAGES
+from fairlane.common.errors import HostError
 from fairlane.host.kernel import allowed_cpus
-from fairlane.host.open_files import MOST_OPEN_FILES
+from fairlane.host.own_process import MOST_OPEN_FILES
 from fairlane.model.cpus import format_cpus
-from fairlane.model.errors import HostError
-from fairlane.model.languages import LANGUAGES
 from fairlane.runtimes.base import Program, Say, Storage, Toolchain, ToolchainInfo
+from fairlane.runtimes.cache import remove_scratch, scratch_dir
 from fairlane.runtimes.containers.checks import check_container, check_engine
 from fairlane.runtimes.containers.container import (
     Container,
@@ -26,7 +27,6 @@ from fairlane.runtimes.containers.handles import STORAGE_MOUNT, Service, Worker
 from fairlane.runtimes.containers.images import toolchain_image
 from fairlane.runtimes.containers.steps import run_step
 from fairlane.runtimes.progress import printable
-from fairlane.runtimes.scratch import remove_scratch, scratch_dir
 from fairlane.runtimes.storage import check_memory_for, make_storage_folder, remove_storage_folders
 from fairlane.runtimes.toolchains.found import read_versions
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from fairlane.model.paths import cache_dir
+from fairlane.common.paths import cache_dir
+from fairlane.runtimes.cache import cache_folder, scratch_dir
 from fairlane.runtimes.containers.container import Container, Spec, bind
 from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.containers.host_settings import MOUNT, WITH_SETTINGS, staged_settings
-from fairlane.runtimes.scratch import cache_folder, scratch_dir
 
 # Builds share most of these: the broker's jars with each client's, and Go's compiler.
 _KEPT_DOWNLOADS = {"maven": ".m2/repository", "go": "go"}

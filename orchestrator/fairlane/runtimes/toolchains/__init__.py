@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import Protocol, cast
 
-from fairlane.model.errors import InputError
-from fairlane.model.languages import LANGUAGES, Language
+from fairlane.clients.languages import LANGUAGES, Language
+from fairlane.common.errors import InputError
 from fairlane.runtimes.base import Say, Toolchain
 from fairlane.runtimes.toolchains.found import HostToolchain, Tool
 

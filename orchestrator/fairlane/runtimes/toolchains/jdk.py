@@ -11,12 +11,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from fairlane.model.languages import Language
-from fairlane.model.paths import cache_dir
+from fairlane.clients.languages import Language
+from fairlane.common.paths import cache_dir
 from fairlane.runtimes.base import Say
-from fairlane.runtimes.locks import cache_lock
+from fairlane.runtimes.cache import cache_folder, cache_lock
 from fairlane.runtimes.progress import printable
-from fairlane.runtimes.scratch import cache_folder
 from fairlane.runtimes.toolchains.archives import WrongChecksumError, download, unpack_verified
 from fairlane.runtimes.toolchains.found import FETCHED, HostToolchain, Tool
 from fairlane.runtimes.toolchains.missing import missing

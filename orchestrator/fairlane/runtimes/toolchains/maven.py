@@ -9,11 +9,10 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 from xml.etree import ElementTree
 
-from fairlane.model.errors import HostError
+from fairlane.common.errors import HostError
 from fairlane.runtimes.base import Say
-from fairlane.runtimes.locks import cache_lock
+from fairlane.runtimes.cache import cache_folder, cache_lock
 from fairlane.runtimes.progress import printable
-from fairlane.runtimes.scratch import cache_folder
 from fairlane.runtimes.toolchains.archives import WrongChecksumError, unpack_verified
 from fairlane.runtimes.toolchains.missing import missing
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from fairlane.common.errors import HostError
 from fairlane.host.kernel import ROOT, read_table
-from fairlane.model.errors import HostError
 
 _APT = {
     "jdk": "openjdk-{jdk}-jdk-headless",

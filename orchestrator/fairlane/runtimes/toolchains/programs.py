@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from fairlane.model.languages import Language
+from fairlane.clients.languages import Language
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.toolchains.found import HostToolchain, Tool, output_of, path_with, read_versions
 from fairlane.runtimes.toolchains.missing import missing

@@ -9,9 +9,9 @@ import uuid
 from importlib.util import find_spec
 from pathlib import Path
 
-from fairlane.model.languages import Language
+from fairlane.clients.languages import Language
 from fairlane.runtimes.base import Say
-from fairlane.runtimes.scratch import cache_folder
+from fairlane.runtimes.cache import cache_folder
 from fairlane.runtimes.toolchains.found import HostToolchain, Tool
 from fairlane.runtimes.toolchains.missing import missing
 

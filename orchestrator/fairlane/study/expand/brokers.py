@@ -5,7 +5,8 @@ from pathlib import Path
 
 from fairlane.connection.cluster_file import read_cluster_file
 from fairlane.connection.settings import describe_unused
-from fairlane.model.study import Broker, External, Network, Scenario, Workload
+from fairlane.model.study import Broker, External, Scenario
+from fairlane.model.workload import Network, Workload
 from fairlane.study.context import Context
 from fairlane.study.expand.host_fit import fitted, per_core
 from fairlane.study.expand.variants import Variant

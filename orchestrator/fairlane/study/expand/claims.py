@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.model.errors import BadValueError
+from fairlane.common.errors import BadValueError
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import Claim, Subject
 from fairlane.study.expand.client_list import ClientList

@@ -8,9 +8,10 @@ from typing import get_args
 
 from fairlane.clients import Library, builtin_libraries, load_library, split_version
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.model.errors import BadValueError, InputError, Place
+from fairlane.common.errors import BadValueError, InputError, Place
 from fairlane.model.sheet import Sheet
-from fairlane.model.study import ROLES_OF_KIND, Client, Kind
+from fairlane.model.study import Client
+from fairlane.model.workload import ROLES_OF_KIND, Kind
 from fairlane.study import limits
 from fairlane.study.context import EVERY_SCENARIO, Context, NamedPath
 from fairlane.study.expand.services import Service, read_service, sheets_of, without_what_it_lacks

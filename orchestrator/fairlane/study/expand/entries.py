@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fairlane.clients import Library, in_java_terms
+from fairlane.clients.client_settings import Party
 from fairlane.clients.java_terms import JAVA_SETTINGS, as_number, contradictions, java_would_use
 from fairlane.clients.library import POLL_TIMEOUT, Feature
-from fairlane.clients.party import Party
 from fairlane.clients.translation import Request, Translation, asked_in_java_terms, honours, translate
-from fairlane.model.study import Broker, Commit, Entry, Option, Role, Workload
+from fairlane.model.study import Broker, Entry, Option
+from fairlane.model.workload import Commit, Role, Workload
 from fairlane.study.context import Context
 from fairlane.study.expand.client_list import ClientSpec
 from fairlane.study.expand.variants import Variant

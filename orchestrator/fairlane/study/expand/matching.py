@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from fairlane.clients.agreement import Agreement, agree_on_everything, agree_on_guarantees, can_take_part
 from fairlane.clients.translation import Request
-from fairlane.model.study import ROLES_OF_KIND, Entry, Role, Scenario
+from fairlane.model.study import Entry, Scenario
+from fairlane.model.workload import ROLES_OF_KIND, Role
 from fairlane.study.context import Context
 from fairlane.study.expand.entries import EntryReader
 

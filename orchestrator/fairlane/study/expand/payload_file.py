@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from fairlane.model.errors import BadValueError
+from fairlane.common.errors import BadValueError
 from fairlane.model.payload_file import key_of, payload_lines
-from fairlane.model.study import Keys, Payload
+from fairlane.model.workload import Keys, Payload
 from fairlane.study import limits
 from fairlane.study.syntax.units import format_size
 

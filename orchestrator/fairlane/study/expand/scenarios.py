@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.model.study import ROLES_OF_KIND, Broker, Scenario, Workload
+from fairlane.model.study import Broker, Scenario
+from fairlane.model.workload import ROLES_OF_KIND, Workload
 from fairlane.study import limits
 from fairlane.study.context import Context
 from fairlane.study.expand.brokers import read_broker

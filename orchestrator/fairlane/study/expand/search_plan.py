@@ -7,8 +7,9 @@ from fairlane.clients.java_terms import CODEC, IDEMPOTENCE, IN_FLIGHT, as_number
 from fairlane.clients.promises import changes_promise, why_never_tuned
 from fairlane.clients.reading_back import by_main_name
 from fairlane.clients.translation import in_own_terms
-from fairlane.model.study import Entry, Role, Scenario, SearchPlan
+from fairlane.model.study import Entry, Scenario, SearchPlan
 from fairlane.model.tuning import WIDEST_BLOCK
+from fairlane.model.workload import Role
 from fairlane.study.context import Context
 from fairlane.study.expand.entries import EntryReader
 from fairlane.study.expand.matching import Readers

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from fairlane.clients import builtin_libraries
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.model.errors import InputError, Place
+from fairlane.common.errors import InputError, Place
 from fairlane.model.study import Scenario
 from fairlane.study.expand.client_list import ClientList
 from fairlane.study.expand.scenarios import Scenarios

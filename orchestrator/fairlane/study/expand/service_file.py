@@ -7,9 +7,9 @@ from fairlane.clients import Library, builtin_libraries, load_library
 from fairlane.clients.java_terms import CODEC, JAVA_SETTINGS, as_number
 from fairlane.clients.reading_back import read_back
 from fairlane.clients.refusals import client_refusal
+from fairlane.common.errors import BadValueError
 from fairlane.connection.settings import Setting, SettingsFile, Unused
-from fairlane.model.errors import BadValueError
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 from fairlane.study.syntax.keys import READERS, SIDES
 from fairlane.study.syntax.tree import Pair, Scalar
 

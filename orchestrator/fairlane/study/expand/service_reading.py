@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from fairlane.clients import Library, builtin_libraries, load_library
+from fairlane.common.errors import BadValueError, Place
 from fairlane.connection.names import is_client_setting, resembles_client_setting
 from fairlane.connection.quarkus import refuse_quarkus_tuning
 from fairlane.connection.reading import read_settings_file
 from fairlane.connection.settings import HOW_TO_GIVE, SettingsFile, Unused, describe_unused
-from fairlane.model.errors import BadValueError, Place
 from fairlane.study.expand.service_file import UNKNOWN, uses_in
 from fairlane.study.expand.users_terms import in_maps_terms
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from fairlane.clients import builtin_libraries, load_library
 from fairlane.clients.agreement import GUARANTEES
 from fairlane.clients.translation import why_not_honoured
+from fairlane.common.errors import Place
 from fairlane.connection.settings import SettingsFile, describe_unused
-from fairlane.model.errors import Place
 from fairlane.model.sheet import Sheet
 from fairlane.study.context import EVERY_SCENARIO, Context
 from fairlane.study.expand.service_file import names_known, settings_in

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from fairlane.clients.library import Library
-from fairlane.model.study import MIB, TURN_S, Entry, Scenario
+from fairlane.common.sizes import MIB
+from fairlane.model.study import Entry, Scenario
+from fairlane.model.workload import TURN_S
 from fairlane.study import limits
 from fairlane.study.context import Context
 from fairlane.study.expand.matching import Readers

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from fairlane.clients import Library
 from fairlane.clients.usage import Block, UsersName
+from fairlane.common.errors import Place
 from fairlane.connection.go_durations import milliseconds
 from fairlane.connection.settings import Setting, SettingsFile, implied
-from fairlane.model.errors import Place
 
 
 def in_maps_terms(file: SettingsFile, libraries: Sequence[Library]) -> SettingsFile:

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any, TypeVar
 
-from fairlane.model.errors import BadValueError, Place
+from fairlane.common.errors import BadValueError, Place
 from fairlane.study.syntax import values
 from fairlane.study.syntax.headers import NAMED_HEADER
 from fairlane.study.syntax.layers import Key, Layer, LayerReader, Value, is_under, stack

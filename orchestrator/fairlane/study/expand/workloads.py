@@ -3,9 +3,21 @@
 from math import ceil
 from pathlib import Path
 
-from fairlane.model.service import Drain, Headers, Work
-from fairlane.model.sizes import SizeSpread
-from fairlane.model.study import MIB, STAMP_BYTES, Broker, Keys, Kind, Payload, Prefill, Warmup, Workload
+from fairlane.common.sizes import MIB
+from fairlane.model.study import Broker
+from fairlane.model.workload import (
+    STAMP_BYTES,
+    Drain,
+    Headers,
+    Keys,
+    Kind,
+    Payload,
+    Prefill,
+    SizeSpread,
+    Warmup,
+    Work,
+    Workload,
+)
 from fairlane.study import limits
 from fairlane.study.context import Context
 from fairlane.study.expand.brokers import check_cluster_takes, read_network

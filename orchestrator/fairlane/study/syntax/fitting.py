@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from fairlane.clients.spelling import quoted
-from fairlane.model.errors import BadValueError
-from fairlane.model.study import MIB
+from fairlane.common.errors import BadValueError
+from fairlane.common.sizes import MIB
 from fairlane.study.syntax import units, values
 from fairlane.study.syntax.tree import Node, Pairs, Scalar
 from fairlane.study.syntax.values import Reader

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.model.errors import BadValueError
+from fairlane.common.errors import BadValueError
 from fairlane.model.metrics import AUDIT_COUNTS, JUDGED, METRICS, Metric
 from fairlane.study.syntax import units, values
 from fairlane.study.syntax.mistakes import Mistakes

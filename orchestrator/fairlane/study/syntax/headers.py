@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 
-from fairlane.model.errors import BadValueError
+from fairlane.common.errors import BadValueError
 from fairlane.protocol.messages import STAMP_HEADER
 from fairlane.study import limits
 from fairlane.study.syntax import values

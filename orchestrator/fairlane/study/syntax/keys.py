@@ -9,10 +9,11 @@ from typing import get_args
 from fairlane.clients.java_terms import JAVA_SETTINGS, JavaSetting, as_text
 from fairlane.clients.refusals import broker_refusal, client_refusal, native_refusal
 from fairlane.clients.spelling import quoted
-from fairlane.model.errors import BadValueError
+from fairlane.common.errors import BadValueError
+from fairlane.common.redaction import holds_token
+from fairlane.common.sizes import MIB
 from fairlane.model.metrics import JUDGED, LATENCIES, METRICS
-from fairlane.model.redaction import holds_token
-from fairlane.model.study import MIB, Commit, Kind, Role, Warmup
+from fairlane.model.workload import Commit, Kind, Role, Warmup
 from fairlane.study import limits
 from fairlane.study.syntax import fault_keys, headers, service_keys, tune_keys, units, values
 from fairlane.study.syntax.fitting import NEEDS, divisible, fitted_size, scaled

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.model.errors import BadValueError, Place
+from fairlane.common.errors import BadValueError, Place
 from fairlane.study.syntax import keys, values
 from fairlane.study.syntax.mistakes import Mistakes
 from fairlane.study.syntax.tree import Node, Pair, Pairs, Scalar, is_null

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from fairlane.model.errors import BadValueError, InputError, Place
-from fairlane.model.redaction import without_credentials
+from fairlane.common.errors import BadValueError, InputError, Place
+from fairlane.common.redaction import without_credentials
 
 _LONGEST_KEY = 120
 

@@ -5,8 +5,8 @@ import re
 from fairlane.clients import OptionSpec
 from fairlane.clients.refusals import holds_secret
 from fairlane.clients.settings_map import is_from
-from fairlane.model.errors import BadValueError
-from fairlane.model.redaction import holds_credentials
+from fairlane.common.errors import BadValueError
+from fairlane.common.redaction import holds_credentials
 from fairlane.model.study import Option
 from fairlane.study.syntax import values
 from fairlane.study.syntax.tree import Node, Scalar

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.model.errors import BadValueError, Place
-from fairlane.model.redaction import holds_token, without_credentials
+from fairlane.common.errors import BadValueError, Place
+from fairlane.common.redaction import holds_token, without_credentials
 from fairlane.study.syntax.headers import NAMED_HEADER, stand_in
 from fairlane.study.syntax.keys import READERS, SECTIONS
 from fairlane.study.syntax.mistakes import Mistakes

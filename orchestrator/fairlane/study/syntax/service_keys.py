@@ -2,10 +2,9 @@
 
 import re
 
-from fairlane.model.clock import SECOND
-from fairlane.model.errors import BadValueError
-from fairlane.model.service import Work
-from fairlane.model.sizes import SMALLEST, SizeSpread
+from fairlane.common.clock import SECOND
+from fairlane.common.errors import BadValueError
+from fairlane.model.workload import SMALLEST, SizeSpread, Work
 from fairlane.study import limits
 from fairlane.study.syntax import units, values
 from fairlane.study.syntax.tree import Node, Pairs

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
-from fairlane.model.errors import BadValueError, Place
+from fairlane.common.errors import BadValueError, Place
 from fairlane.study import limits
 from fairlane.study.syntax.mistakes import Mistakes
 

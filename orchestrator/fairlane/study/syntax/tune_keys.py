@@ -4,8 +4,8 @@ from fairlane.clients.java_terms import JAVA_SETTINGS
 from fairlane.clients.promises import NEVER_TUNED, NEVER_TUNED_REASON
 from fairlane.clients.spelling import suggest
 from fairlane.clients.tuning_space import points_between
-from fairlane.model.errors import BadValueError
-from fairlane.model.study import Role
+from fairlane.common.errors import BadValueError
+from fairlane.model.workload import Role
 from fairlane.study.syntax import values
 from fairlane.study.syntax.fitting import PerInstance
 from fairlane.study.syntax.tree import Items, Node, Pairs

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from fairlane.clients.spelling import quoted
-from fairlane.model.errors import BadValueError, InputError
+from fairlane.common.errors import BadValueError, InputError
 from fairlane.model.metrics import Metric
 
 _QUANTITY = re.compile(

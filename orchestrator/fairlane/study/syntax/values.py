@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from fairlane.clients.library_file import SAFE_WORD
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.model.errors import BadValueError
+from fairlane.common.errors import BadValueError
+from fairlane.common.redaction import holds_credentials, holds_token
 from fairlane.model.metrics import Metric
-from fairlane.model.redaction import holds_credentials, holds_token
 from fairlane.study import limits
 from fairlane.study.syntax import units
 from fairlane.study.syntax.mistakes import Mistakes

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from math import ceil
 
-from fairlane.model.study import GIB, MIB, Scenario, Workload
+from fairlane.common.sizes import GIB, MIB
+from fairlane.model.study import Scenario
+from fairlane.model.workload import Workload
 from fairlane.study.context import Context
 from fairlane.study.expand.variants import Variant
 from fairlane.study.syntax.units import format_size

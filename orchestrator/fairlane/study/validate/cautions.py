@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from fairlane.clients import in_java_terms, load_library
 from fairlane.clients.compression import sample_needed
 from fairlane.clients.java_terms import java_would_use
+from fairlane.common.sizes import MIB
 from fairlane.model.metrics import METRICS, THROUGHPUTS
-from fairlane.model.study import MIB, Client, Scenario
+from fairlane.model.study import Client, Scenario
 from fairlane.study.context import EVERY_SCENARIO, Context
 from fairlane.study.syntax.tree import Node
 from fairlane.study.syntax.units import example_of, format_size

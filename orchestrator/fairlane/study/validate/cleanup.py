@@ -3,7 +3,8 @@
 from math import ceil
 
 from fairlane.clients.java_terms import as_number
-from fairlane.model.study import MIB, Scenario
+from fairlane.common.sizes import MIB
+from fairlane.model.study import Scenario
 from fairlane.study import limits
 from fairlane.study.context import Context
 from fairlane.study.expand.variants import Variant

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from fairlane.clients.java_terms import CODEC
-from fairlane.model.clock import format_duration
-from fairlane.model.numbers import format_figure
+from fairlane.common.clock import format_duration
+from fairlane.common.text import format_figure
 from fairlane.model.study import Scenario
 from fairlane.study.context import Context
 from fairlane.study.limits import LONGEST_CATCH_UP_S

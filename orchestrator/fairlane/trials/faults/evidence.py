@@ -7,12 +7,12 @@ from collections import defaultdict
 
 import numpy as np
 
+from fairlane.common.clock import SECOND, ns
 from fairlane.kafka.reference import read_to_end
-from fairlane.model.clock import SECOND, ns
-from fairlane.model.study import STAMP_BYTES
+from fairlane.model.workload import STAMP_BYTES
 from fairlane.protocol.messages import STAMP_HEADER, Offsets
-from fairlane.trials.errors import InvalidError
 from fairlane.trials.faults.audit import Audit, Numbers
+from fairlane.trials.outcome import InvalidError
 from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 

@@ -6,19 +6,18 @@ from dataclasses import replace
 from functools import lru_cache
 from math import ceil
 
+from fairlane.common.clock import SECOND, ns, seconds_since
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.outage import is_whole
-from fairlane.model.clock import SECOND, ns, seconds_since
 from fairlane.model.faults import CALM_S, LONGEST_OUTAGE_S
-from fairlane.model.study import Role
 from fairlane.model.trial import PERCENTILES, Series
+from fairlane.model.workload import Role
 from fairlane.protocol.histograms import percentiles_ms
 from fairlane.protocol.messages import Follow, Histogram, Join, Measure, Produce
 from fairlane.results.writing import write_whole
 from fairlane.study.limits import LONGEST_CATCH_UP_S
 from fairlane.trials.bounds import link_s
 from fairlane.trials.context import TrialContext
-from fairlane.trials.errors import InvalidError, TrialError
 from fairlane.trials.faults.arrivals import Arrivals
 from fairlane.trials.faults.audit import UnsentRecordError
 from fairlane.trials.faults.evidence import Evidence, check_reported, send_errors
@@ -29,7 +28,7 @@ from fairlane.trials.measure.figures import latencies_of
 from fairlane.trials.measure.flags import of_evictions, of_host
 from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.measure.warmup import WarmupGauge
-from fairlane.trials.outcome import Outcome, Results
+from fairlane.trials.outcome import InvalidError, Outcome, Results, TrialError
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.consumer_groups import create_groups
 from fairlane.trials.workers.group import WorkerGroup

@@ -4,15 +4,15 @@ import time
 from collections.abc import Sequence
 from math import inf
 
-from fairlane.model.clock import ns, seconds_since
+from fairlane.common.clock import ns, seconds_since
 from fairlane.protocol.messages import Produce
-from fairlane.trials.errors import InvalidError
 from fairlane.trials.kinds.base import Kind
 from fairlane.trials.kinds.flow import NOTICE_S, Flow
 from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.measure.traffic import TrafficWatch
 from fairlane.trials.measure.turn import Turn
 from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S
+from fairlane.trials.outcome import InvalidError
 
 _NEVER_S = 365 * 24 * 3600
 _STORED_CHECK_S = 0.01

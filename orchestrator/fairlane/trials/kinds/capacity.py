@@ -3,9 +3,9 @@
 import time
 from collections.abc import Sequence
 
+from fairlane.common.clock import SECOND, ns
+from fairlane.common.text import format_figure
 from fairlane.kafka.metrics import produce_figures
-from fairlane.model.clock import SECOND, ns
-from fairlane.model.numbers import format_figure
 from fairlane.model.trial import Step
 from fairlane.protocol.messages import Histogram, Measure, Produce
 from fairlane.trials.kinds.base import Kind

@@ -4,9 +4,9 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from fairlane.model.clock import SECOND, ns
-from fairlane.model.service import Work
-from fairlane.model.study import Entry, Workload
+from fairlane.common.clock import SECOND, ns
+from fairlane.model.study import Entry
+from fairlane.model.workload import Work, Workload
 from fairlane.protocol.messages import Pass, Passed, Produce, Rest, Rested
 from fairlane.trials.context import TrialContext
 from fairlane.trials.guard import run_guarded

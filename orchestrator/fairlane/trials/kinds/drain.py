@@ -3,9 +3,9 @@
 import time
 from collections.abc import Sequence
 
-from fairlane.model.clock import SECOND, ns
-from fairlane.model.numbers import format_figure, format_times
-from fairlane.model.study import MIB
+from fairlane.common.clock import SECOND, ns
+from fairlane.common.sizes import MIB
+from fairlane.common.text import format_figure, format_times
 from fairlane.protocol.messages import Offsets
 from fairlane.study.limits import LONGEST_CATCH_UP_S, LONGEST_DRAIN_S
 from fairlane.trials.bounds import link_s, wire_size

@@ -6,14 +6,14 @@ from math import inf
 
 from fairlane.clients.java_terms import as_number
 from fairlane.clients.library import Feature
+from fairlane.common.clock import SECOND, ns, seconds_since
+from fairlane.common.sizes import GIB
 from fairlane.kafka.admin import skew_of, total_of
 from fairlane.kafka.metrics import load_figures, produce_figures
-from fairlane.model.clock import SECOND, ns, seconds_since
-from fairlane.model.study import GIB, ROLES_OF_KIND
+from fairlane.model.workload import ROLES_OF_KIND
 from fairlane.protocol.messages import Done, Histogram, Measure, Offsets, Produce, Tallied, Tally
 from fairlane.study.limits import LONGEST_CATCH_UP_S
 from fairlane.trials.bounds import link_s
-from fairlane.trials.errors import DisturbedError, InvalidError
 from fairlane.trials.kinds import ramp
 from fairlane.trials.kinds.follower import Follower
 from fairlane.trials.measure.curve import Counted, Curve
@@ -22,6 +22,7 @@ from fairlane.trials.measure.tallies import Tallies
 from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.usage import Snapshot
 from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S, WarmupGauge
+from fairlane.trials.outcome import DisturbedError, InvalidError
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.consumer_groups import check_commits, join_groups
 from fairlane.trials.workers.group import WorkerGroup

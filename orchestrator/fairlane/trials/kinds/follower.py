@@ -2,8 +2,8 @@
 
 import time
 
+from fairlane.common.clock import ns, seconds_since
 from fairlane.kafka.admin import total_of
-from fairlane.model.clock import ns, seconds_since
 from fairlane.protocol.messages import Follow, Offsets
 from fairlane.study.limits import LONGEST_CATCH_UP_S
 from fairlane.trials.bounds import link_s

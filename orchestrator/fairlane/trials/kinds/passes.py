@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate
 
+from fairlane.common.clock import SECOND, ns, seconds_since
 from fairlane.kafka.admin import skew_of, total_of
 from fairlane.kafka.metrics import MetricsError, load_figures, read_stored_bytes
-from fairlane.model.clock import SECOND, ns, seconds_since
 from fairlane.protocol.messages import Offsets, Pass, Passed, Rest, Rested
 from fairlane.trials.bounds import MOST_WALL_FACTOR, longest_count_s
-from fairlane.trials.errors import InvalidError
 from fairlane.trials.kinds.base import Kind
 from fairlane.trials.measure.curve import Counted, Curve
 from fairlane.trials.measure.measurement import Measurement
-from fairlane.trials.measure.steadiness import longest_stall_s
+from fairlane.trials.measure.pace import longest_stall_s
 from fairlane.trials.measure.traffic import TrafficWatch
 from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S, WarmupGauge
+from fairlane.trials.outcome import InvalidError
 from fairlane.trials.prefill import FilledTopics
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.consumer_groups import check_commits, join_groups

@@ -6,8 +6,8 @@ rate at which the broker's CPUs are full and its latency is only queueing.
 
 import time
 
+from fairlane.common.clock import SECOND, ns
 from fairlane.kafka.metrics import produce_figures
-from fairlane.model.clock import SECOND, ns
 from fairlane.model.trial import Step
 from fairlane.trials.bounds import link_s
 from fairlane.trials.context import TrialContext

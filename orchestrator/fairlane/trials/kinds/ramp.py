@@ -1,6 +1,6 @@
 """A pace that follows what producers get through, so that their buffers never fill. Pure."""
 
-from fairlane.model.study import MIB
+from fairlane.common.sizes import MIB
 
 STEP_S = 0.2
 _FIRST_RATE = 1000.0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import inf, sqrt
 from typing import NamedTuple
 
-from fairlane.model.numbers import format_figure
+from fairlane.common.text import format_figure
 from fairlane.model.trial import Step, deciding_steps
 
 MOST_STEPS = 12  # repeats aside

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from fairlane.common.text import format_figure
 from fairlane.model.metrics import METRICS, SATURATED
-from fairlane.model.numbers import format_figure
 from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ProcessName, Step, ThreadUsage
 
 _SHORTFALL = 0.01

@@ -5,14 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
 
-from fairlane.model.clock import SECOND, ns
-from fairlane.model.numbers import format_figure
+from fairlane.common.clock import SECOND, ns
+from fairlane.common.text import format_figure
 from fairlane.trials.kinds.base import Kind
 from fairlane.trials.kinds.flow import NOTICE_S, Flow
 from fairlane.trials.measure.curve import Curve
 from fairlane.trials.measure.measurement import Measurement
-from fairlane.trials.measure.pace import RATE_TOLERANCE, catch_up_s, due_in_window, kept_up
-from fairlane.trials.measure.steadiness import longest_stall_s, shortest_turn_s
+from fairlane.trials.measure.pace import (
+    RATE_TOLERANCE,
+    catch_up_s,
+    due_in_window,
+    kept_up,
+    longest_stall_s,
+    shortest_turn_s,
+)
 from fairlane.trials.measure.traffic import TrafficWatch
 from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.usage import Snapshot

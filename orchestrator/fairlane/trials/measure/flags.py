@@ -5,8 +5,8 @@ from math import log
 from statistics import median
 from typing import NamedTuple
 
-from fairlane.model.clock import SECOND
-from fairlane.model.numbers import format_figure, format_times
+from fairlane.common.clock import SECOND
+from fairlane.common.text import format_figure, format_times
 from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.measure.usage import Usage
 from fairlane.trials.scheduler import QUIET_CORES

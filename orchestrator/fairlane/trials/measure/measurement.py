@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from fairlane.model.metrics import LATENCIES
 from fairlane.protocol.messages import Histogram
 from fairlane.trials.measure.curve import Counted
-from fairlane.trials.measure.timeline import Timeline
 from fairlane.trials.measure.traffic import FiguresOf, TrafficWatch
-from fairlane.trials.measure.turn import Span, Turn
+from fairlane.trials.measure.turn import Span, Timeline, Turn
 from fairlane.trials.measure.usage import Usage
 from fairlane.trials.measure.warmup import why_cold
 

@@ -6,7 +6,7 @@ from operator import add
 from typing import Self
 
 from fairlane.kafka.metrics import TRAFFIC_FIGURES, MetricsError, Traffic, read_traffic
-from fairlane.model.study import Role
+from fairlane.model.workload import Role
 from fairlane.trials.context import TrialContext
 from fairlane.trials.measure.usage import timed_if_long
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import Self, cast
 
-from fairlane.model.clock import SECOND
+from fairlane.common.clock import SECOND
+from fairlane.host.samples import HostSample, ProcessSample, ThreadSample
 from fairlane.model.cpus import CpuLayout
-from fairlane.model.samples import HostSample, ProcessSample, ThreadSample
 from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ProcessName, ThreadRole, ThreadUsage
 from fairlane.trials.workers.thread_history import JitUse, ThreadHistory
 

@@ -4,7 +4,7 @@ import time
 from functools import partial
 from typing import Self
 
-from fairlane.model.clock import SECOND, ns, seconds_since
+from fairlane.common.clock import SECOND, ns, seconds_since
 from fairlane.trials.measure.usage import Usage, is_broker
 from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.thread_history import (

@@ -2,8 +2,8 @@
 
 import time
 
-from fairlane.model.clock import ns, seconds_since
-from fairlane.model.study import Warmup
+from fairlane.common.clock import ns, seconds_since
+from fairlane.model.workload import Warmup
 from fairlane.study.limits import LONGEST_AUTO_WARMUP_S
 
 

@@ -3,16 +3,17 @@
 import time
 from collections import Counter
 
+from fairlane.common.sizes import MIB
+from fairlane.host.samples import ProcessSample
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.reference import read_last
 from fairlane.model.cpus import format_cpus
-from fairlane.model.samples import ProcessSample
-from fairlane.model.study import MIB, STAMP_BYTES
+from fairlane.model.workload import STAMP_BYTES
 from fairlane.protocol import messages
 from fairlane.protocol.histograms import total
 from fairlane.protocol.messages import Done, Offsets, Pass, Passed, WindowRecords
 from fairlane.trials.context import TrialContext
-from fairlane.trials.errors import InvalidError, TrialError
+from fairlane.trials.outcome import InvalidError, TrialError
 from fairlane.trials.pool import fingerprint
 from fairlane.trials.workers.worker import Worker
 

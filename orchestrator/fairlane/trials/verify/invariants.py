@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from math import isfinite
 
-from fairlane.model.clock import SECOND
+from fairlane.common.clock import SECOND
 from fairlane.model.cpus import format_cpus
-from fairlane.model.study import Workload
+from fairlane.model.workload import Workload
 from fairlane.protocol.histograms import percentiles_ms
-from fairlane.trials.errors import InvalidError
 from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.measure.pace import RATE_TOLERANCE
+from fairlane.trials.outcome import InvalidError
 
 # With acks=0 the broker can store fewer records than were reported as sent.
 _MAY_BE_NEGATIVE = ("excess_records",)

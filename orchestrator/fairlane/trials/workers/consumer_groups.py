@@ -2,12 +2,12 @@
 
 import time
 
+from fairlane.common.clock import ns, seconds_since
 from fairlane.kafka.errors import RefusedError
-from fairlane.model.clock import ns, seconds_since
 from fairlane.protocol.messages import Join
 from fairlane.trials.bounds import LONGEST_JOIN_S
 from fairlane.trials.context import TrialContext
-from fairlane.trials.errors import InvalidError, TrialError
+from fairlane.trials.outcome import InvalidError, TrialError
 from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
 

@@ -11,26 +11,25 @@ import psutil
 from fairlane.clients import in_java_terms, thread_role
 from fairlane.clients.java_terms import as_number
 from fairlane.clients.library import POLL_TIMEOUT
+from fairlane.common.clock import SECOND, format_duration, ns, seconds_since
 from fairlane.host.proc import sample_host
+from fairlane.host.samples import ProcessSample
 from fairlane.kafka.cluster import broker_thread_role
-from fairlane.model.clock import SECOND, format_duration, ns, seconds_since
-from fairlane.model.samples import ProcessSample
-from fairlane.model.study import Role
 from fairlane.model.trial import Step
+from fairlane.model.workload import Role
 from fairlane.protocol.messages import Done, Message, Passed, Rested, Stop, Tallied
 from fairlane.results.writing import writing_to
 from fairlane.runtimes.base import Program
 from fairlane.study.limits import LONGEST_CATCH_UP_S
 from fairlane.trials.bounds import LONGEST_FLUSH_S, longest_hello_s, longest_trial_s
 from fairlane.trials.context import TrialContext
-from fairlane.trials.errors import DisturbedError, TrialError
 from fairlane.trials.measure.usage import Snapshot, Usage
+from fairlane.trials.outcome import DisturbedError, TrialError
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.backlog import BacklogWatch, Ending
 from fairlane.trials.workers.pauses import PauseWatch
-from fairlane.trials.workers.samples import add_sample
 from fairlane.trials.workers.thread_history import ThreadHistory
-from fairlane.trials.workers.worker import Placement, Worker
+from fairlane.trials.workers.worker import Placement, Worker, add_sample
 
 Answer = TypeVar("Answer", Passed, Rested, Tallied)
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from fairlane.model.clock import SECOND
-from fairlane.model.samples import ProcessSample, ThreadSample
+from fairlane.common.clock import SECOND
+from fairlane.host.samples import ProcessSample, ThreadSample
 from fairlane.model.trial import ThreadRole
 
 CLIENT_JIT_AT_REST = 0.02

@@ -4,16 +4,19 @@ import time
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
-from fairlane.model.clock import SECOND
-from fairlane.model.samples import ProcessSample
-from fairlane.model.study import MIB, Role
+from fairlane.common.clock import SECOND
+from fairlane.common.sizes import MIB
+from fairlane.host.samples import ProcessSample
 from fairlane.model.trial import ProcessName
+from fairlane.model.workload import Role
 from fairlane.protocol.histograms import percentiles_ms
 from fairlane.protocol.messages import (
     Counts,
@@ -34,12 +37,33 @@ from fairlane.protocol.messages import (
 )
 from fairlane.results.reading import first_problem
 from fairlane.runtimes.base import WorkerHandle
-from fairlane.trials.errors import DisturbedError, TrialError
-from fairlane.trials.workers.samples import add_sample
+from fairlane.trials.outcome import DisturbedError, TrialError
 
 _SILENCE_S = 5
 _LONGEST_LINE = 16 * MIB
 _QUOTED = 200
+
+
+Timed = TypeVar("Timed", bound=tuple[Any, ...])  # a time in nanoseconds, then a value
+
+MOST_POINTS = 10_000
+_RECENT = 2_000
+_STRETCHES = 4_000
+
+
+def add_sample(points: list[Timed], point: Timed, exact_at_ns: Sequence[int] = ()) -> None:
+    """Of older points, each stretch keeps its highest: a spike stays, and so does a count's last reading."""
+    points.append(point)
+    if len(points) <= MOST_POINTS:
+        return
+    old = points[:-_RECENT]
+    step_ns = (old[-1][0] - old[0][0]) // _STRETCHES + 1
+
+    def stretch(each: Timed) -> int:
+        at_ns: int = each[0]
+        return -at_ns if any(abs(at_ns - edge) < SECOND for edge in exact_at_ns) else at_ns // step_ns
+
+    points[:-_RECENT] = [max(group, key=lambda each: each[1]) for _, group in groupby(old, stretch)]
 
 
 class Point(NamedTuple):

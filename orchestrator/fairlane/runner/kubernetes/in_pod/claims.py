@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from fairlane.common.errors import InputError
 from fairlane.host.topology import Topology
-from fairlane.model.errors import InputError
 from fairlane.results.writing import writing_to
 
 _LOOK_S = 0.5

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 import psutil
 
 from fairlane.host.facts import available_memory
-from fairlane.runtimes.endings import note_memory_kill
+from fairlane.runtimes.exit_reasons import note_memory_kill
 from fairlane.runtimes.labels import PROGRAM_LABEL, kill_labelled
 
 _RESERVE_BYTES = 256 * 2**20

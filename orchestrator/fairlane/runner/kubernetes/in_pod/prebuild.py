@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from fairlane.model.errors import FairlaneError
+from fairlane.common.errors import FairlaneError
 from fairlane.model.study import Study
 from fairlane.runtimes import open_runtime
 from fairlane.trials.run_context import build_all

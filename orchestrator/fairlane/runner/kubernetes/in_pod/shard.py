@@ -7,22 +7,22 @@ import sys
 import traceback
 from importlib.metadata import version
 
+from fairlane.common.errors import Exit, FairlaneError, InputError
+from fairlane.common.paths import cache_dir
 from fairlane.host.facts import host_id, read_host_facts
 from fairlane.host.layout import plan_cpus
 from fairlane.host.proc import pin_self
 from fairlane.host.topology import read_topology
-from fairlane.model.errors import Exit, FairlaneError, InputError
 from fairlane.model.manifest import Host
-from fairlane.model.paths import cache_dir
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.results.reading import read_manifest
 from fairlane.results.writing import writing_to
-from fairlane.runner.create import Proposal, create_run
 from fairlane.runner.kubernetes.deployment import AT_WORK, JOB_ID, PLAN, RESULTS, Deployment
 from fairlane.runner.kubernetes.in_pod import claims
 from fairlane.runner.kubernetes.in_pod.memory import guarding_memory
 from fairlane.runner.kubernetes.libraries import check_image
+from fairlane.runner.planning.create import Proposal, create_run
 from fairlane.runner.session import note_host, work_on
 from fairlane.runtimes.inventory import find_damage, write_inventory
 

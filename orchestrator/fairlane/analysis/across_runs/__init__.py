@@ -1,0 +1,1 @@
+"""Two runs side by side, and a study's runs over time."""

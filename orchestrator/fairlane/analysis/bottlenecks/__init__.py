@@ -1,0 +1,1 @@
+"""What held a client back, and what it cost the broker."""

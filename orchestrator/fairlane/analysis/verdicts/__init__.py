@@ -1,0 +1,1 @@
+"""What the trials of one run prove: intervals, conditions, comparisons, claims and the gate."""

@@ -1,0 +1,223 @@
+"""What a scenario asks of its clients."""
+
+from functools import cache
+from statistics import NormalDist, fmean
+from typing import Literal
+
+from fairlane.common.clock import SECOND
+from fairlane.common.sizes import GIB
+from fairlane.model.base import Frozen
+from fairlane.model.faults import CALM_S, Fault
+from fairlane.model.metrics import LATENCIES
+
+Kind = Literal["produce", "consume", "latency", "capacity", "drain"]
+Role = Literal["produce", "consume"]
+Commit = Literal["none", "auto", "sync", "async"]
+ROLES_OF_KIND: dict[Kind, tuple[Role, ...]] = {
+    "produce": ("produce",),
+    "consume": ("consume",),
+    "latency": ("produce", "consume"),
+    "capacity": ("produce", "consume"),
+    "drain": ("produce", "consume"),
+}
+STAMP_BYTES = 16
+TURN_S = 1.0  # of a client that needs no longer
+MOST_TURNS = 20  # in a window; more would cancel little more noise
+
+
+SMALLEST = 16  # bytes: room for a stamp
+_QUANTILES = 1000
+
+
+class SizeSpread(Frozen):
+    p50: int
+    p99: int
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """At evenly spaced quantiles, in rising order."""
+        return _sizes(self.p50, self.p99)
+
+
+@cache
+def _sizes(p50: int, p99: int) -> tuple[int, ...]:
+    score = NormalDist().inv_cdf
+    steps = (score((index + 0.5) / _QUANTILES) / score(0.99) for index in range(_QUANTILES))
+    return tuple(max(SMALLEST, round(p50 * (p99 / p50) ** step)) for step in steps)
+
+
+class Warmup(Frozen):
+    """Automatic unless a time or a count fixes it."""
+
+    seconds: float | None = None
+    messages: int | None = None
+
+    @property
+    def is_auto(self) -> bool:
+        return self.seconds is None and self.messages is None
+
+
+class Payload(Frozen):
+    source: Literal["random", "text", "file"] = "random"
+    size: int = 1024  # of the longest value
+    spread: SizeSpread | None = None  # of generated values
+    file: str | None = None  # absolute; each non-empty line, less its line ending, is one value
+    file_sha256: str | None = None
+    file_lines: int = 0
+    file_distinct_bytes: int = 0  # a line that repeats counts once
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """Each is equally common. A file's longest line stands for all of it."""
+        return self.spread.sizes if self.spread else (self.size,)
+
+    @property
+    def mean_size(self) -> float:
+        return fmean(self.sizes)
+
+
+class Keys(Frozen):
+    count: int
+    distribution: Literal["uniform", "zipf", "sample"] = "uniform"
+    field: str | None = None  # of each line of a JSON sample
+
+
+class Prefill(Frozen):
+    """How the reference producer writes a consume scenario's topics, or a drain's backlog."""
+
+    size: int = GIB  # of keys, values and headers before compression, over all topics
+    batch_size: int = 16384
+    codec: str = "none"
+
+
+class Network(Frozen):
+    """Between the clients and fairlane's own brokers."""
+
+    rtt_ms: int = 0
+    jitter_ms: int = 0
+    bandwidth: int | None = None  # bytes a second, for each connection and direction
+
+
+_HEADER_FRAMING = 3  # about what the two lengths take
+
+
+class Work(Frozen):
+    """What a consumer does with each record: one of the two."""
+
+    cpu_ns: int = 0
+    sleep_ns: int = 0
+
+    @property
+    def seconds(self) -> float:
+        return (self.cpu_ns + self.sleep_ns) / SECOND
+
+
+class Headers(Frozen):
+    fixed: tuple[
+        tuple[str, str], ...
+    ] = ()  # names, with stand-ins for their values; the same on every record
+    count: int = 0  # further ones, whose values differ from record to record
+    size: int = 0  # of each of those values
+
+    @property
+    def names(self) -> list[str]:
+        return [*dict(self.fixed), *(f"h{number + 1}" for number in range(self.count))]
+
+    @property
+    def bytes(self) -> int:
+        """What they add to a record."""
+        names = sum(len(name) + _HEADER_FRAMING for name in self.names)
+        return names + sum(len(value.encode()) for _, value in self.fixed) + self.count * self.size
+
+
+class Drain(Frozen):
+    backlog: int  # records, over all topics
+    rate: float  # of the producer meanwhile
+
+
+class Workload(Frozen):
+    kind: Kind
+    payload: Payload = Payload()
+    keys: Keys | None = None
+    topics: int = 1
+    partitions: int = 6  # in each topic
+    topic_settings: dict[str, str] = {}
+    instances: int = 1
+    partitioner: Literal["library", "round-robin", "murmur2"] = "library"
+    rate: float | None = None  # messages a second, over all instances
+    wanted_rate: float | None = None  # of a rate that follows the host: the most that it can be
+    capacity_share: float | None = None  # the rate is at most this much of the capacity that the run measures
+    stamp: Literal["prefix", "header"] = "prefix"
+    warmup: Warmup = Warmup()
+    duration_s: float = 10.0
+    prefill: Prefill = Prefill()
+    match: bool = False  # `match: true`: every setting is Java's
+    match_guarantees: bool = False  # `match: guarantees`. With neither, each library keeps its own
+    replication: int | None = 1  # None: an existing cluster's default
+    groups: int = 0  # on each topic; with none, a consumer assigns its own partitions
+    consumers: int = 1  # in each group
+    commit: Commit = "none"
+    messages: int | None = None  # an unpaced window is this many records, whatever time they take
+    goal: str | None = None  # the metric that decides between clients, in place of the kind's own
+    limit: dict[str, float] = {}  # a metric to the worst value that a client may have
+    hold_s: float = 30.0
+    interleave: bool = False  # a block's clients take turns
+    network: Network | None = None  # None: loopback
+    headers: Headers = Headers()
+    work: Work = Work()
+    outstanding: int = 0  # the most unacknowledged records of an instance; 0 leaves that to the library
+    drain: Drain | None = None  # its rate is not `rate`, since the consumer, which is measured, is unpaced
+    faults: tuple[Fault, ...] = ()  # in the order of their times
+
+    def usual_load_s(self, nodes: int) -> float:
+        """The load outlasts the window until the faults are over."""
+        return max([self.duration_s, *(each.usual_end_s(nodes) + CALM_S for each in self.faults)])
+
+    @property
+    def record_stamp(self) -> Literal["none", "prefix", "header"]:
+        return self.stamp if self.kind in ("latency", "capacity") else "none"
+
+    @property
+    def is_about_reading(self) -> bool:
+        """An unpaced consumer reads what the reference producer wrote."""
+        return self.kind in ("consume", "drain")
+
+    @property
+    def readers(self) -> int:
+        """How many consumers share one copy of the records."""
+        if self.groups:
+            return self.topics * min(self.consumers, self.partitions)
+        return self.instances if self.kind == "consume" else 1
+
+    @property
+    def round_trip_s(self) -> float:
+        """The longest that the network adds."""
+        return (self.network.rtt_ms + self.network.jitter_ms) / 1000 if self.network else 0.0
+
+    @property
+    def is_followed(self) -> bool:
+        """A consumer reads the records as they are produced."""
+        return len(ROLES_OF_KIND[self.kind]) > 1
+
+    @property
+    def is_paced(self) -> bool:
+        return self.rate is not None or self.kind == "capacity"
+
+    @property
+    def is_rate_lowered(self) -> bool:
+        return (self.rate or 0) < (self.wanted_rate or 0)
+
+    @property
+    def search_limit(self) -> dict[str, float]:
+        """The limits that a capacity search keeps to. Any others are judged after the run."""
+        is_search = self.kind == "capacity"
+        return {name: bound for name, bound in self.limit.items() if is_search and name in LATENCIES}
+
+    @property
+    def keys_choose_partitions(self) -> bool:
+        return self.keys is not None and self.partitioner != "round-robin"
+
+    @property
+    def fan_out(self) -> int:
+        """How often each record is received."""
+        return max(1, self.groups)

@@ -1,0 +1,1 @@
+"""From a command line to a run's folder: its order, length, budget and shards."""

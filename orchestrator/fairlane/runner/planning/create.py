@@ -1,0 +1,220 @@
+"""From a command line to a run folder with its manifest."""
+
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+
+from fairlane.common.clock import timestamp
+from fairlane.common.errors import HostError, InputError
+from fairlane.host.cpu_lock import hold_cpus
+from fairlane.host.facts import read_host_facts
+from fairlane.host.health import frequency_findings
+from fairlane.host.layout import plan_cpus
+from fairlane.host.topology import Topology, read_topology
+from fairlane.kafka.external import check_may_create, connect
+from fairlane.model.cpus import CpuLayout, format_cpus
+from fairlane.model.manifest import HostFacts, Invocation, Manifest, Shard, host_resources
+from fairlane.model.study import Study
+from fairlane.model.tuning import Tuning
+from fairlane.results.folder import RESULTS_DIR, RunFolder
+from fairlane.results.starting import check_unused, start_folder
+from fairlane.runner.control.leftovers import registered
+from fairlane.runner.planning.budget import Budget
+from fairlane.runner.planning.estimate import whole_run_s
+from fairlane.runner.planning.shards import describe_fit, divide, longest_shard_s, parse_fit
+from fairlane.runner.tuning.schedule import for_tuning
+from fairlane.runtimes import open_runtime
+from fairlane.runtimes.base import Say
+from fairlane.study import HostSize, load_study
+from fairlane.study.syntax.overrides import as_stored
+from fairlane.study.syntax.units import parse_budget
+from fairlane.trials.run_context import build_all
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A run that could be made here. Making one starts nothing."""
+
+    invocation: Invocation
+    study: Study
+    cpus: CpuLayout
+    host: HostFacts
+    seed: int
+    runtime: str
+    tuning: Tuning | None = None
+    shards: tuple[Shard, ...] = ()
+    shard: Shard | None = None  # the one that runs here
+
+    @property
+    def fitted_cpus(self) -> CpuLayout:
+        return _as_fitted(self.cpus, self.invocation)
+
+    def manifest(self, run_id: str, **more: object) -> Manifest:
+        known = {
+            name: getattr(self, name)
+            for name in ("invocation", "study", "seed", "runtime", "host", "cpus", "tuning", "shard")
+        }
+        made = {"run_id": run_id, "fairlane_version": version("fairlane"), "created_at": timestamp()}
+        return Manifest.model_validate(known | made | more)
+
+
+def propose(invocation: Invocation, seed: int | None, runtime: str) -> Proposal:
+    return _on_this_host(propose_for(read_topology(), read_host_facts(), invocation, seed, runtime))
+
+
+def propose_shard(
+    invocation: Invocation, seed: int | None, runtime: str, number: int, count: int
+) -> Proposal:
+    if seed is None:
+        raise InputError(
+            "--shard needs --seed, with the same number for every shard, so that they share one plan."
+        )
+    whole = _on_this_host(propose_for(read_topology(), read_host_facts(), invocation, seed, runtime, count))
+    return replace(whole, shard=whole.shards[number - 1])
+
+
+def propose_for(
+    topology: Topology,
+    host: HostFacts,
+    invocation: Invocation,
+    seed: int | None,
+    runtime: str,
+    shards: int = 0,
+) -> Proposal:
+    def fit_to(cpus: CpuLayout) -> str | None:
+        return invocation.fit_to or (describe_fit(cpus, host.memory_bytes) if shards else None)
+
+    def study_for(cpus: CpuLayout) -> Study:
+        typed = fit_to(cpus)
+        return load_study(
+            invocation.study,
+            overrides=invocation.overrides,
+            clients=invocation.clients,
+            only=invocation.only,
+            rounds=invocation.rounds,
+            host=parse_fit(typed)
+            if typed
+            else HostSize(cpus.client_cores, cpus.broker_cores, host.memory_bytes),
+            is_tuning=invocation.command == "tune",
+        )
+
+    cpus = plan_cpus(topology, None)
+    study = study_for(cpus)
+    if study.cpus:
+        # A study fits itself to its CPU sets, and may be the one that names them.
+        cpus = plan_cpus(topology, study.cpus)
+        study = study_for(cpus)
+    seed = secrets.randbelow(10**9) if seed is None else seed
+    invocation = invocation.model_copy(
+        update={"fit_to": fit_to(cpus), "overrides": tuple(map(as_stored, invocation.overrides))}
+    )
+    fitted_cpus, tuning = _as_fitted(cpus, invocation), None
+    memory = {"memory": parse_fit(invocation.fit_to).memory_bytes} if invocation.fit_to else {}
+    if invocation.budget is not None and invocation.command == "tune":
+        tuning = Tuning(budget_s=parse_budget(invocation.budget))
+        study = for_tuning(study, invocation.budget, tuning.budget_s, cpus)
+    elif invocation.budget is not None:
+        study = Budget(
+            invocation.budget,
+            parse_budget(invocation.budget),
+            estimate=partial(
+                partial(longest_shard_s, count=shards) if shards else whole_run_s, cpus=fitted_cpus, seed=seed
+            ),
+            resources=host_resources(host, fitted_cpus) | memory,
+            has_fixed_rounds=invocation.rounds is not None,
+        ).fit(study)
+    divided = divide(study, seed, shards, fitted_cpus) if shards else ()
+    study = study.with_notes(*_shared_cpus(study, cpus), *_uneven_speed(topology, host, cpus))
+    return Proposal(invocation, study, cpus, host, seed, runtime, tuning, tuple(divided))
+
+
+def _as_fitted(cpus: CpuLayout, invocation: Invocation) -> CpuLayout:
+    """For estimates, which every shard must make alike."""
+    if not invocation.fit_to:
+        return cpus
+    size = parse_fit(invocation.fit_to)
+    return cpus.model_copy(update={"client_cores": size.client_cores, "broker_cores": size.broker_cores})
+
+
+def _on_this_host(proposal: Proposal) -> Proposal:
+    if typed := proposal.invocation.fit_to:
+        size, cpus, memory = parse_fit(typed), proposal.cpus, proposal.host.memory_bytes
+        if (
+            size.client_cores > cpus.client_cores
+            or size.broker_cores > cpus.broker_cores
+            or size.memory_bytes > memory
+        ):
+            raise HostError(
+                f"--fit-to {typed} is more than this host has, which is {describe_fit(cpus, memory)}. "
+                "Give every shard that of the smallest host."
+            )
+    return proposal
+
+
+def _shared_cpus(study: Study, cpus: CpuLayout) -> Iterator[str]:
+    """Facts of the host, which hold for every client alike."""
+    if cpus.client & (cpus.broker | cpus.orchestrator):
+        yield "This host has too few CPUs to keep the client apart from the broker."
+    if cpus.producer & cpus.consumer and any(each.workload.is_followed for each in study.scenarios):
+        yield "This host has too few CPUs to keep a latency trial's producer apart from its consumer."
+    if (nodes := max(each.broker.nodes for each in study.scenarios)) > cpus.broker_cores:
+        yield f"This host has too few cores to give each of {nodes} broker nodes its own."
+
+
+def _uneven_speed(topology: Topology, host: HostFacts, cpus: CpuLayout) -> Iterator[str]:
+    for name, own in (("client", cpus.client), ("broker", cpus.broker)):
+        if slow := topology.slow_among(own):
+            yield f"The {name}'s cores are of two types: CPUs {format_cpus(slow)} are slower."
+    governor, _ = frequency_findings(host)
+    if governor.level == "warning":
+        yield f"This host's CPU governor is {governor.text}. `fairlane doctor` has the fix."
+
+
+def all_cpus(layout: CpuLayout) -> frozenset[int]:
+    return layout.broker | layout.orchestrator | layout.client
+
+
+def create_run(proposal: Proposal, out: Path | None, say: Say) -> RunFolder:
+    """Builds all that the run needs. The folder appears only once that has worked."""
+    folder, run_id = unused_folder(proposal, out), secrets.token_hex(6)
+    _check_existing_clusters(proposal.study, run_id)
+    with ExitStack() as stack:
+        # Before the builds, which would disturb a run that is measuring on these CPUs.
+        stack.enter_context(hold_cpus(all_cpus(proposal.cpus), folder.path))
+        runtime = open_runtime(proposal.runtime, run_id, say)
+        stack.enter_context(registered(runtime, run_id))
+        builds = build_all(proposal.study, runtime, say)
+        start_folder(folder, proposal.manifest(run_id, engine=runtime.engine(), builds=builds.records()))
+    return folder
+
+
+def unused_folder(proposal: Proposal, out: Path | None) -> RunFolder:
+    shard = f"-shard-{proposal.shard.number}-of-{proposal.shard.count}" if proposal.shard else ""
+    folder = RunFolder(out or _new_folder(proposal.study.name, shard))
+    check_unused(folder)
+    return folder
+
+
+def _check_existing_clusters(study: Study, run_id: str) -> None:
+    """Before the builds, which can take minutes."""
+    uses = {
+        repr((each.broker, each.workload.replication)): each
+        for each in study.scenarios
+        if each.broker.external
+    }
+    for scenario in uses.values():
+        check_may_create(connect(scenario.broker), run_id, scenario.workload.replication)
+
+
+def _new_folder(study_name: str, ending: str) -> Path:
+    slug = re.sub(r"[^\w.]+", "-", study_name).strip("-.")[:50] or "study"
+    stem = f"{datetime.now():%Y-%m-%dT%H%M}-{slug}{ending}"
+    candidates = (RESULTS_DIR / (stem if number == 1 else f"{stem}-{number}") for number in count(1))
+    return next(path for path in candidates if not path.exists())
