@@ -14,7 +14,7 @@ class MadeUpCluster:
 
     def __init__(self, volume):
         self.volume, self.objects, self.logs, self._numbers = volume, {}, {}, count()
-        self.spoil = lambda parcel: parcel
+        self.spoil = lambda chunk: chunk
         self.steps = []  # one happens at each look at the shards' pods, once there is a Job
         self.on_job = lambda: self.pod(0, "Running", f"{AT_WORK}\n")
         self.looks_until_gone = 0

@@ -48,7 +48,9 @@ def status(
     if ending := found.merge_advice or found.stopped_by:
         lines.append(ending)
     if not found.merge_advice and {found.state, found.follow_ups} & {"stopped", "died"}:
-        lines.append(f"`fairlane resume` goes on with it{', on the host where it began' * (not pods)}.")
+        lines.append(
+            f"`fairlane resume` goes on with it{', on the host where it began' if not pods else ''}."
+        )
     print(printable("\n".join(lines)))
 
 

@@ -10,7 +10,7 @@ from fairlane.cli.shared import RunArgument, collector_paused, move_into_contain
 from fairlane.common.errors import InputError
 
 if TYPE_CHECKING:
-    from fairlane.model.explanation import Inquiry
+    from fairlane.model.explanation import VerifyRequest
     from fairlane.results.folder import RunFolder
 
 _USUAL_BUDGET = "20m"
@@ -29,13 +29,13 @@ def explain(
     as_json: Annotated[bool, typer.Option("--json", help="As a JSON list of findings.")] = False,
 ) -> None:
     """Say what limited each client, and why one is behind another."""
-    from fairlane.model.explanation import Inquiry
+    from fairlane.model.explanation import VerifyRequest
     from fairlane.results.folder import find_run
     from fairlane.study.syntax.units import parse_budget
 
     if verify:
         move_into_container_without_proc()
-        inquiry = Inquiry(only=tuple(only or ()), budget_s=parse_budget(budget or _USUAL_BUDGET))
+        inquiry = VerifyRequest(only=tuple(only or ()), budget_s=parse_budget(budget or _USUAL_BUDGET))
         follow_up(find_run(run), inquiry, detach=detach, as_json=as_json)
     elif detach or budget:
         raise InputError(f"{'--detach' if detach else '--budget'} is for follow-up trials. Add --verify.")
@@ -43,7 +43,7 @@ def explain(
         _print(find_run(run), only or (), as_json)
 
 
-def follow_up(folder: "RunFolder", inquiry: "Inquiry", *, detach: bool, as_json: bool) -> None:
+def follow_up(folder: "RunFolder", inquiry: "VerifyRequest", *, detach: bool, as_json: bool) -> None:
     from fairlane.analysis import Analysis
     from fairlane.cli.watching import watching
     from fairlane.results.reading import read_run

@@ -261,7 +261,7 @@ def _detach(folder: "RunFolder") -> None:
         raise typer.Exit(code)
     status = read_status(folder)
     if status.pid:
-        trials = f"{status.total - status.done} trials and " * (status.search_trials is None)
+        trials = f"{status.total - status.done} trials and " if status.search_trials is None else ""
         say(
             f"Detached as process {status.pid}, with {trials}about "
             f"{format_duration(status.seconds_left)} to go. You can log out.\n"

@@ -26,7 +26,7 @@ _WITHOUT_FEATURE = {
 
 
 @dataclass(frozen=True)
-class Party:
+class ClientSettings:
     name: str
     library: Library  # with the map of this version
     version: str
@@ -43,10 +43,10 @@ class Party:
     def asked(self) -> dict[str, str]:
         return asked_in_java_terms(self.library, self.request)
 
-    def is_same_release(self, other: "Party") -> bool:
+    def is_same_release(self, other: "ClientSettings") -> bool:
         return (self.library, self.version) == (other.library, other.version)
 
-    def given(self, name: str, value: str) -> "Party":
+    def given(self, name: str, value: str) -> "ClientSettings":
         """Unchanged if the study names the setting, or the library cannot honour the value."""
         if name in self.named or not honours(self.library, self.version, self.request.role, name, value):
             return self
@@ -85,7 +85,7 @@ class Party:
         return BatchesInFlight.of(self.library, self._terms)
 
     @cached_property
-    def _tried(self) -> dict[tuple[str, str], "Party"]:
+    def _tried(self) -> dict[tuple[str, str], "ClientSettings"]:
         """Kept, since translating is most of the time that a large study takes to read."""
         return {}
 

@@ -8,7 +8,7 @@ from typing import Literal, Self
 from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.settings_map import SettingsMap, is_from
 from fairlane.clients.tuning_space import TuningSpace
-from fairlane.clients.usage import Usage
+from fairlane.clients.usage import LibraryUsage
 from fairlane.model.study import Option
 from fairlane.model.trial import ThreadRole
 from fairlane.model.workload import Role
@@ -54,7 +54,7 @@ class Library:
     harness_values: dict[Role, dict[str, str | None]] = field(default_factory=dict)  # in force unless set
     hypotheses: tuple[Hypothesis, ...] = ()
     tuning: TuningSpace = field(default_factory=TuningSpace)
-    usage: Usage = field(default_factory=Usage)
+    usage: LibraryUsage = field(default_factory=LibraryUsage)
     oldest_version: str | None = None
     settings_version: str | None = None  # "version", or the option that chooses among the map's `before`
 

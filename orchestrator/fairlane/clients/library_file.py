@@ -16,7 +16,7 @@ from fairlane.clients.settings_map import Changes, SettingsMap
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.clients.threads import SHARED_THREADS
 from fairlane.clients.tuning_space import TuningSpace
-from fairlane.clients.usage import Usage
+from fairlane.clients.usage import LibraryUsage
 from fairlane.model.study import Option
 from fairlane.model.trial import ThreadRole
 from fairlane.model.workload import Role
@@ -94,7 +94,7 @@ class LibraryFile(Strict):
     """`java`, `librdkafka`, or a list of its own, for `fairlane explain`."""
     tuning: TuningSpace = TuningSpace()
     """`java`, `librdkafka`, or a space of its own, for `fairlane tune`."""
-    usage: Usage = Usage()
+    usage: LibraryUsage = LibraryUsage()
     """What the library can do, and how its users write its settings, for `fairlane translate`."""
 
     @model_validator(mode="before")

@@ -15,7 +15,7 @@ from fairlane.clients.library_file import LibraryFile, OptionFile
 from fairlane.clients.settings_map import Changes, Need, Partitioner, RoleMap, Rule, SettingsMap
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.clients.tuning_space import Range, TuningSpace
-from fairlane.clients.usage import Block, Usage, UsersName
+from fairlane.clients.usage import ApiSection, LibraryUsage, UsersName
 from fairlane.common.errors import InputError
 from fairlane.common.paths import bundled
 
@@ -107,7 +107,7 @@ def _model_at(where: list[str]) -> type[Strict]:
     if where[0] == "tuning":
         return Range if len(where) > 2 else TuningSpace
     if where[0] == "usage":
-        return UsersName if where[-3:-2] == ["names"] else Block if len(where) > 2 else Usage
+        return UsersName if where[-3:-2] == ["names"] else ApiSection if len(where) > 2 else LibraryUsage
     if where[:2] == ["settings", "partitioner"]:
         return Partitioner
     if where[:2] == ["settings", "before"] and len(where) > 3:

@@ -21,4 +21,4 @@ def suggest(name: str, known: Iterable[str]) -> str:
         return f"did you mean {nearest[0]!r}?"
     if not choices:
         return "there are none to choose from"
-    return f"choose from {', '.join(choices[:_MOST_LISTED])}{', ...' * (len(choices) > _MOST_LISTED)}"
+    return f"choose from {', '.join(choices[:_MOST_LISTED])}{', ...' if len(choices) > _MOST_LISTED else ''}"

@@ -56,7 +56,7 @@ class UsersName(Strict):
         return as_text(math.ceil(number / self.share_if_small) if is_small else number + self.less)
 
 
-class Block(Strict):
+class ApiSection(Strict):
     """A section of the settings that switches the library to a second API, with other names and defaults."""
 
     key: str
@@ -69,7 +69,7 @@ class Block(Strict):
     """By role, the defaults that it changes."""
 
 
-class Usage(Strict):
+class LibraryUsage(Strict):
     """For reading a service's file, and for migration sheets."""
 
     abilities: dict[Ability, str] | None = None
@@ -83,7 +83,7 @@ class Usage(Strict):
     """A regular expression that is found in the name of each setting that is a Go duration."""
     zero_is_default: bool = False
     """A setting of 0 stands for its default."""
-    block: Block | None = None
+    block: ApiSection | None = None
     """A second API."""
 
     @field_validator("go_durations")

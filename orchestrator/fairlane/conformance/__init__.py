@@ -19,7 +19,7 @@ from fairlane.conformance import (
     tuning,
     work,
 )
-from fairlane.conformance.checker import Result, Stand, Subject
+from fairlane.conformance.checker import CheckedLibrary, Checker, Result
 from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import read_topology
@@ -33,11 +33,11 @@ from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import scratch_dir
 from fairlane.trials.run_context import RunContext, build_all
 
-__all__ = ["Result", "Stand", "Subject", "check_library", "run_checks"]
+__all__ = ["CheckedLibrary", "Checker", "Result", "check_library", "run_checks"]
 
 
-def run_checks(stand: Stand) -> Iterator[Result]:
-    first = protocol.check_greeting(stand)
+def run_checks(checker: Checker) -> Iterator[Result]:
+    first = protocol.check_greeting(checker)
     yield first
     if first.outcome != "failed":  # or every other check would wait to fail in the same way
         for part in (
@@ -52,12 +52,12 @@ def run_checks(stand: Stand) -> Iterator[Result]:
             transactions,
             tuning,
         ):
-            yield from part.run(stand)
+            yield from part.run(checker)
 
 
 def check_library(ref: str, runtime_name: str, say: Say) -> Iterator[Result]:
     """The logs are kept when a check fails."""
-    subject, run_id, cpus = Subject.find(ref), secrets.token_hex(6), plan_cpus(read_topology(), None)
+    subject, run_id, cpus = CheckedLibrary.find(ref), secrets.token_hex(6), plan_cpus(read_topology(), None)
     folder, has_failed = RunFolder(Path(mkdtemp(prefix="fairlane-check-"))), False
     with ExitStack() as stack:
         stack.callback(lambda: None if has_failed else shutil.rmtree(folder.path, ignore_errors=True))
@@ -75,7 +75,7 @@ def check_library(ref: str, runtime_name: str, say: Say) -> Iterator[Result]:
         has_failed = True  # a broker that does not start points to its log
         cluster, has_failed = start_cluster(site, spec, builds.brokers[spec.version]), False
         stack.callback(cluster.stop)
-        for result in run_checks(Stand(subject, run_context, cluster)):
+        for result in run_checks(Checker(subject, run_context, cluster)):
             has_failed |= result.outcome == "failed"
             yield result
     if has_failed:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairlane.conformance.checker import Result, Stand
+from fairlane.conformance.checker import Checker, Result
 from fairlane.model.metrics import AUDIT_COUNTS, METRICS
 from fairlane.trials.faults.trial import FaultTrial
 from fairlane.trials.outcome import InvalidError
@@ -18,9 +18,11 @@ _SCENARIO = {
 }
 
 
-def run(stand: Stand) -> Iterator[Result]:
-    if {"audit", "groups"} <= set(stand.subject.library.features) and stand.every_role["kind"] == "latency":
-        yield stand.check("audit", {**stand.every_role, **_SCENARIO}, _audit)
+def run(checker: Checker) -> Iterator[Result]:
+    if {"audit", "groups"} <= set(checker.subject.library.features) and checker.every_role[
+        "kind"
+    ] == "latency":
+        yield checker.check("audit", {**checker.every_role, **_SCENARIO}, _audit)
 
 
 def _audit(group: WorkerGroup) -> str:

@@ -7,7 +7,7 @@ from fairlane.clients.in_flight import BatchesInFlight
 from fairlane.clients.java_terms import IDEMPOTENCE, IN_FLIGHT
 from fairlane.clients.settings_map import Rule
 from fairlane.conformance.broker_view import stored_batches
-from fairlane.conformance.checker import Result, Stand
+from fairlane.conformance.checker import Checker, Result
 from fairlane.conformance.effects import PLAIN
 from fairlane.conformance.observed import Probe, observe
 from fairlane.trials.trial import Preflight
@@ -22,25 +22,25 @@ _SMALL_BATCH = 4096
 _MATCHED_REQUEST = 1048576
 
 
-def run(stand: Stand) -> Iterator[Result]:
-    if "produce" in stand.roles:
+def run(checker: Checker) -> Iterator[Result]:
+    if "produce" in checker.roles:
         for message_size, batch_size in _SIZES:
-            yield check_records_a_batch(stand, message_size, batch_size)
-        yield check_bytes_in_flight(stand)
+            yield check_records_a_batch(checker, message_size, batch_size)
+        yield check_bytes_in_flight(checker)
 
 
-def check_records_a_batch(stand: Stand, message_size: int, batch_size: int) -> Result:
+def check_records_a_batch(checker: Checker, message_size: int, batch_size: int) -> Result:
     check = f"records in a batch of {batch_size:,} bytes"
     # With this linger, nothing but its size ends a batch, also on a slow host.
     wanted = {"compression.type": "none", "batch.size": str(batch_size), "linger.ms": "2000"}
-    if stand.subject.honoured("produce", wanted) != wanted:
+    if checker.subject.honoured("produce", wanted) != wanted:
         return Result(check, "skipped", "its settings map cannot honour batch.size and linger.ms")
-    is_shared = (stand.subject.library.settings.rule("produce", "batch.size") or Rule()).shared
+    is_shared = (checker.subject.library.settings.rule("produce", "batch.size") or Rule()).shared
     fitting = (min(batch_size, _MATCHED_REQUEST // _PARTITIONS) if is_shared else batch_size) // (
         message_size + _RECORD_FRAMING
     )
     scenario = {"kind": "produce", "message_size": message_size, "producer": wanted, **_SPREAD}
-    with stand.context(scenario | {"warmup": {"messages": 3 * _PARTITIONS * fitting}}) as context:
+    with checker.context(scenario | {"warmup": {"messages": 3 * _PARTITIONS * fitting}}) as context:
         outcome = Preflight(context, None).run_alone()
         if outcome.status != "ok":
             return Result(check, "failed", outcome.reason)
@@ -54,11 +54,11 @@ def check_records_a_batch(stand: Stand, message_size: int, batch_size: int) -> R
     return Result(check, "passed", text)
 
 
-def check_bytes_in_flight(stand: Stand) -> Result:
+def check_bytes_in_flight(checker: Checker) -> Result:
     """Over all of its connections. `match` names the difference between two libraries by this claim."""
     check = "bytes in flight"
     given = PLAIN | {"batch.size": str(_SMALL_BATCH), IDEMPOTENCE: "false", IN_FLIGHT: "3"}
-    with observe(stand, Probe("produce", _SPREAD | {"rate": 1000}, {}, given, stalls=True)) as seen:
+    with observe(checker, Probe("produce", _SPREAD | {"rate": 1000}, {}, given, stalls=True)) as seen:
         if seen.outcome.status != "ok":
             return Result(check, "failed", seen.outcome.reason)
         claim = BatchesInFlight.of(seen.context.harness.library, seen.reported)

@@ -49,7 +49,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Subject:
+class CheckedLibrary:
     ref: str
     library: Library
     version: str
@@ -85,8 +85,8 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Stand:
-    subject: Subject
+class Checker:
+    subject: CheckedLibrary
     run_context: RunContext
     cluster: Cluster
 

@@ -74,9 +74,9 @@ def _gzip_level(seen: Seen, value: str) -> Verdict | None:
         return level in levels, f"zlib makes the stored bytes at level {' or '.join(map(str, levels))}"
     # Another compressor than zlib can only be held against itself, with a level named by its number.
     named = level if seen.given.get(GZIP_LEVEL) != str(level) else _ZLIB_DEFAULT
-    if not seen.stand.subject.honoured("produce", {GZIP_LEVEL: str(named)}):
+    if not seen.checker.subject.honoured("produce", {GZIP_LEVEL: str(named)}):
         return None
-    with observe(seen.stand, replace(seen.probe, helping=seen.given | {GZIP_LEVEL: str(named)})) as other:
+    with observe(seen.checker, replace(seen.probe, helping=seen.given | {GZIP_LEVEL: str(named)})) as other:
         if other.outcome.status != "ok":
             return False, other.outcome.reason
         change = _against_zlib(bodies) / _against_zlib(_gzip_bodies(other)) - 1

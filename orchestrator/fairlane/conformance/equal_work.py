@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fairlane.common.clock import ns
 from fairlane.common.sizes import MIB
 from fairlane.conformance.broker_view import RequestLog
-from fairlane.conformance.checker import Keys, Result, Stand
+from fairlane.conformance.checker import Checker, Keys, Result
 from fairlane.conformance.work import fill
 from fairlane.kafka.admin import total_of
 from fairlane.protocol.messages import Pass, Passed, Produce, Rest, Rested
@@ -25,42 +25,42 @@ _ENOUGH_STORED = 20
 _MOST_UNCOUNTED = 8
 
 
-def run(stand: Stand) -> Iterator[Result]:
-    subject = stand.subject
-    if "consume" in stand.roles:
+def run(checker: Checker) -> Iterator[Result]:
+    subject = checker.subject
+    if "consume" in checker.roles:
         settings = subject.honoured("consume", {"fetch.max.wait.ms": "50", "max.poll.records": str(_POLL)})
         scenario = {"kind": "consume", "partitions": 3, "prefill": "1MiB", "consumer": settings}
-        yield stand.check("assignment", scenario, lambda group: _Passes(stand, group).check_assignment())
+        yield checker.check("assignment", scenario, lambda group: _Passes(checker, group).check_assignment())
         if "turns" in subject.library.features:
-            yield stand.check(
-                "pass with starts", scenario, lambda group: _Passes(stand, group).check_starts()
+            yield checker.check(
+                "pass with starts", scenario, lambda group: _Passes(checker, group).check_starts()
             )
         for mode in ("sync", "async") if "groups" in subject.library.features else ():
-            yield _check_commits(stand, mode, scenario)
-    if "produce" in stand.roles:
-        yield _check_large_records(stand)
+            yield _check_commits(checker, mode, scenario)
+    if "produce" in checker.roles:
+        yield _check_large_records(checker)
 
 
-def _check_commits(stand: Stand, mode: str, scenario: Keys) -> Result:
+def _check_commits(checker: Checker, mode: str, scenario: Keys) -> Result:
     name = f"{mode} commits"
     if "max.poll.records" not in scenario["consumer"]:
         return Result(name, "skipped", "its settings map cannot honour max.poll.records")
-    return stand.check(
-        name, {**scenario, "commit": mode}, lambda group: _Passes(stand, group).check_commits()
+    return checker.check(
+        name, {**scenario, "commit": mode}, lambda group: _Passes(checker, group).check_commits()
     )
 
 
 class _Passes:
     """Watches a second pass: a library may set itself up in the first, or work properly only then."""
 
-    def __init__(self, stand: Stand, group: WorkerGroup) -> None:
+    def __init__(self, checker: Checker, group: WorkerGroup) -> None:
         fill(group.context)
         (consumer,) = group.start("consume")
         self._group, self._consumer, self._ends = group, consumer, group.context.end_offsets()
         if join_groups(group, consumer):
             self._rest()
         self._read()
-        self._log = RequestLog(stand.broker_log)
+        self._log = RequestLog(checker.broker_log)
         self._records = self._read()
 
     def check_assignment(self) -> str:
@@ -108,14 +108,14 @@ class _Passes:
         return sum(1 for _ in self._log.requests(kind))
 
 
-def _check_large_records(stand: Stand) -> Result:
+def _check_large_records(checker: Checker) -> Result:
     one_at_a_time = {"max.in.flight.requests.per.connection": "1"}
-    if not stand.subject.honoured("produce", one_at_a_time):
+    if not checker.subject.honoured("produce", one_at_a_time):
         return Result("large records", "skipped", "its settings map cannot keep to one request in flight")
     room = {"batch.size": str(16 * MIB), "max.request.size": str(17 * MIB)}
     wanted = one_at_a_time | room | {"enable.idempotence": "false"}
-    scenario = {"kind": "produce", **_LARGE, "producer": stand.subject.honoured("produce", wanted)}
-    return stand.check("large records", scenario, _watch_reports)
+    scenario = {"kind": "produce", **_LARGE, "producer": checker.subject.honoured("produce", wanted)}
+    return checker.check("large records", scenario, _watch_reports)
 
 
 def _watch_reports(group: WorkerGroup) -> str:

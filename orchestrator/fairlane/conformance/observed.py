@@ -11,8 +11,8 @@ from typing import Any
 from fairlane.clients import in_java_terms
 from fairlane.clients.java_terms import IN_FLIGHT_PER_PARTITION, MOST_IN_FLIGHT, as_number
 from fairlane.conformance.broker_view import Batch, RequestLog, stored_batches
-from fairlane.conformance.checker import Keys, Stand
-from fairlane.conformance.relay import Relay, Traffic
+from fairlane.conformance.checker import Checker, Keys
+from fairlane.conformance.relay import Relay, SeenRequests
 from fairlane.conformance.work import fill
 from fairlane.model.workload import Role
 from fairlane.study.syntax.keys import SIDES
@@ -36,13 +36,13 @@ class Probe:
 
 @dataclass
 class Seen:
-    stand: Stand
+    checker: Checker
     probe: Probe
     context: TrialContext
     given: dict[str, str]
     outcome: Outcome
     log: RequestLog
-    traffic: Traffic
+    traffic: SeenRequests
 
     @property
     def reported(self) -> dict[str, str]:
@@ -66,20 +66,20 @@ class Seen:
 
 
 @contextmanager
-def observe(stand: Stand, probe: Probe) -> Iterator[Seen]:
+def observe(checker: Checker, probe: Probe) -> Iterator[Seen]:
     """Its topic lasts until the block ends."""
-    role, given = probe.role, stand.subject.honoured(probe.role, probe.helping | probe.checked)
+    role, given = probe.role, checker.subject.honoured(probe.role, probe.helping | probe.checked)
     scenario = {"kind": role, "payload": "text", "match": False, SIDES[role]: given, **probe.scenario}
     if probe.stalls:
         scenario["warmup"] = "1.5s"  # the stall is over before the window
-    with stand.context(scenario) as context:
-        filled, log = fill(context), RequestLog(stand.broker_log)
+    with checker.context(scenario) as context:
+        filled, log = fill(context), RequestLog(checker.broker_log)
         library, own = context.harness.library, context.entry.settings[role]
         promised = as_number(in_java_terms(library, role, own).get(IN_FLIGHT_PER_PARTITION, "")) or 1
         stall_for = int(min(promised, MOST_IN_FLIGHT)) if probe.stalls else 0
         with Relay(context.cluster.connection.bootstrap, stall_for) as relay:
             outcome = Preflight(through(relay, context), filled).run_alone()
-        yield Seen(stand, probe, context, given, outcome, log, relay.traffic)
+        yield Seen(checker, probe, context, given, outcome, log, relay.traffic)
 
 
 def through(relay: Relay, context: TrialContext) -> TrialContext:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fairlane.common.clock import ns
-from fairlane.conformance.checker import Result, Stand
+from fairlane.conformance.checker import Checker, Result
 from fairlane.model.workload import ROLES_OF_KIND, Role
 from fairlane.protocol.messages import Follow, Job, Produce
 from fairlane.study.syntax.keys import SIDES
@@ -30,17 +30,17 @@ class _LaterContext(TrialContext):
         return _LaterJob(**dict(super().job(role)))
 
 
-def check_greeting(stand: Stand) -> Result:
-    return stand.check("hello, ticks and stop", stand.every_role, _greet_and_stop)
+def check_greeting(checker: Checker) -> Result:
+    return checker.check("hello, ticks and stop", checker.every_role, _greet_and_stop)
 
 
-def run(stand: Stand) -> Iterator[Result]:
-    yield stand.check("end of input", stand.every_role, _end_input)
-    role = stand.roles[0]
-    with stand.context({"kind": role}) as context:
+def run(checker: Checker) -> Iterator[Result]:
+    yield checker.check("end of input", checker.every_role, _end_input)
+    role = checker.roles[0]
+    with checker.context({"kind": role}) as context:
         outcome = run_guarded(_LaterContext(**vars(context)), _only_start)
     yield _judge_refusal("unknown job field", outcome, "field_of_a_later_release")
-    with stand.context({"kind": role, "native": {SIDES[role]: {"no.such.setting": 1}}}) as context:
+    with checker.context({"kind": role, "native": {SIDES[role]: {"no.such.setting": 1}}}) as context:
         outcome = run_guarded(context, _only_start)
     yield _judge_refusal("unknown setting", outcome, "no.such.setting")
 

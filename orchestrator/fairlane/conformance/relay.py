@@ -22,7 +22,7 @@ _BACKLOG_S, _STALL_S, _LONGEST_STALL_S = 0.3, 0.8, 4.0
 
 
 @dataclass
-class Traffic:
+class SeenRequests:
     largest: dict[int, int] = field(default_factory=dict)  # bytes, for each kind of request that was sent
     buffers: dict[int, Buffers | None] = field(default_factory=dict)  # of the first socket that carried it
     # At the end of the stall:
@@ -49,7 +49,7 @@ class Relay(ThreadingTCPServer):
         super().__init__((host, 0), _Connection)
         self.broker, self.stall_for, self.hidden = (host, int(port)), stall_for, hidden
         self.bootstrap = f"{host}:{self.server_address[1]}"
-        self.traffic = Traffic()
+        self.traffic = SeenRequests()
         self.awaited: list[deque[_Request]] = []  # for each connection
         self._stall_lock, self._produce_answers = threading.Lock(), 0
 

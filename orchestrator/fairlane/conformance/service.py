@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from fairlane.conformance.checker import Keys, Result, Stand
+from fairlane.conformance.checker import Checker, Keys, Result
 from fairlane.conformance.work import fill
 from fairlane.trials.context import TrialContext
 from fairlane.trials.outcome import Results
@@ -13,31 +13,31 @@ _SLACK = 1.25  # a short window's edges
 _Objection = Callable[[TrialContext, Results], str | None]
 
 
-def run(stand: Stand) -> Iterator[Result]:
-    features, produces = stand.subject.library.features, "produce" in stand.roles
+def run(checker: Checker) -> Iterator[Result]:
+    features, produces = checker.subject.library.features, "produce" in checker.roles
     # Decoding a large fetch would outweigh the few records that a short window works on.
     small = {"fetch.max.wait.ms": "50", "fetch.max.bytes": "65536"}
-    quick_fetch = {"consumer": stand.subject.honoured("consume", small)}
+    quick_fetch = {"consumer": checker.subject.honoured("consume", small)}
     if "headers" in features:
-        scenario = {**stand.every_role, "headers": {"count": 2, "size": 30, "tenant": "café"}}
-        yield _check(stand, "headers", scenario, "they are hashed, and stored with each record")
+        scenario = {**checker.every_role, "headers": {"count": 2, "size": 30, "tenant": "café"}}
+        yield _check(checker, "headers", scenario, "they are hashed, and stored with each record")
     if "topics" in features and produces:
         scenario = {"kind": "produce", "topics": 3, "partitions": 2}
-        yield _check(stand, "topics", scenario, "one producer feeds them evenly", _on_topics)
+        yield _check(checker, "topics", scenario, "one producer feeds them evenly", _on_topics)
     for most in (1, 4) if "outstanding" in features and produces else ():
-        no_long_linger = stand.subject.honoured("produce", {"linger.ms": "5"})
+        no_long_linger = checker.subject.honoured("produce", {"linger.ms": "5"})
         scenario = {"kind": "produce", "partitions": 1, "outstanding": most, "producer": no_long_linger}
-        yield _check(stand, f"outstanding={most}", scenario, "no batch is larger", _on_batches)
-    if "work" in features and "consume" in stand.roles:
+        yield _check(checker, f"outstanding={most}", scenario, "no batch is larger", _on_batches)
+    if "work" in features and "consume" in checker.roles:
         for name, work in (("work", f"{_WORK_MS}ms"), ("sleep", {"sleep": f"{_WORK_MS}ms"})):
             scenario = {"kind": "consume", "work": work, "warmup": "0.1s", **quick_fetch}
-            yield _check(stand, name, scenario, f"each record takes its {_WORK_MS} ms", _on_work)
+            yield _check(checker, name, scenario, f"each record takes its {_WORK_MS} ms", _on_work)
 
 
 def _check(
-    stand: Stand, name: str, scenario: Keys, shown: str, objection: _Objection | None = None
+    checker: Checker, name: str, scenario: Keys, shown: str, objection: _Objection | None = None
 ) -> Result:
-    with stand.context(scenario) as context:
+    with checker.context(scenario) as context:
         outcome = ClientTrial(context, fill(context)).run_alone()
         if outcome.status == "ok" and objection and (text := objection(context, outcome.results)):
             return Result(name, "failed", text)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairlane.clients.java_terms import BATCH_COUNTS, IN_FLIGHT, IN_FLIGHT_PER_PARTITION
-from fairlane.conformance.checker import Result, Stand
+from fairlane.conformance.checker import Checker, Result
 from fairlane.conformance.effects import EFFECTS, GZIP_LEVEL, PLAIN
 from fairlane.conformance.observed import Probe, Seen, observe, through
 from fairlane.conformance.relay import CONSUMER_GROUP_HEARTBEAT, JOIN_GROUP, Relay
@@ -84,18 +84,18 @@ PROBES = (
 )
 
 
-def run(stand: Stand) -> Iterator[Result]:
+def run(checker: Checker) -> Iterator[Result]:
     for probe in PROBES:
-        if probe.role in stand.roles:
-            yield from check_probe(stand, probe)
-    if "consume" in stand.roles and "groups" in stand.subject.library.features:
-        yield from check_probe(stand, _GROUP)
-        if stand.subject.honoured("consume", _NEW_GROUP):
-            yield _check_fallback(stand)
+        if probe.role in checker.roles:
+            yield from check_probe(checker, probe)
+    if "consume" in checker.roles and "groups" in checker.subject.library.features:
+        yield from check_probe(checker, _GROUP)
+        if checker.subject.honoured("consume", _NEW_GROUP):
+            yield _check_fallback(checker)
 
 
-def check_probe(stand: Stand, probe: Probe) -> Iterator[Result]:
-    subject, scenario, checked = stand.subject, dict(probe.scenario), probe.checked
+def check_probe(checker: Checker, probe: Probe) -> Iterator[Result]:
+    subject, scenario, checked = checker.subject, dict(probe.scenario), probe.checked
     honoured = subject.honoured(probe.role, checked)
     if checked and (partitioner := scenario.pop("partitioner", None)):
         checked = checked | {"partitioner": partitioner}
@@ -105,7 +105,7 @@ def check_probe(stand: Stand, probe: Probe) -> Iterator[Result]:
         yield Result(f"{name}={checked[name]}", "skipped", "its settings map cannot honour this")
     if not honoured and not probe.reported:
         return
-    with observe(stand, replace(probe, scenario=scenario)) as seen:
+    with observe(checker, replace(probe, scenario=scenario)) as seen:
         if seen.outcome.status != "ok":
             for check in [f"{name}={value}" for name, value in honoured.items()] or probe.reported:
                 yield Result(check, "failed", seen.outcome.reason)
@@ -142,7 +142,7 @@ def _is_true(seen: Seen, name: str) -> Iterator[Result]:
             yield Result(check, "failed", f"it is not in force: {text}; {fix}")
 
 
-def _check_fallback(stand: Stand) -> Result:
+def _check_fallback(checker: Checker) -> Result:
     """A library may fail, or never join. It must not join by the classic protocol."""
     check = "group.protocol=consumer on an old broker"
 
@@ -152,7 +152,7 @@ def _check_fallback(stand: Stand) -> Result:
         group.wait(lambda: consumer.counts.assigned, _JOIN_S)
 
     with (
-        stand.context({"kind": "consume", "groups": 1, "consumer": _NEW_GROUP}) as context,
+        checker.context({"kind": "consume", "groups": 1, "consumer": _NEW_GROUP}) as context,
         Relay(context.cluster.connection.bootstrap, hidden=CONSUMER_GROUP_HEARTBEAT) as relay,
     ):
         outcome = run_guarded(through(relay, context), join)

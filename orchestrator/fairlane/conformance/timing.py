@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from fairlane.common.clock import SECOND, ns
-from fairlane.conformance.checker import Result, Stand
+from fairlane.conformance.checker import Checker, Result
 from fairlane.protocol.histograms import total
 from fairlane.protocol.messages import Histogram, Measure, Produce
 from fairlane.runtimes.base import Handle
@@ -26,13 +26,13 @@ _LONGEST_FREEZE_S = 6  # a node that is silent for 9 s loses its session
 _STILL_TICKS = 4
 
 
-def run(stand: Stand) -> Iterator[Result]:
-    if "produce" in stand.roles:
-        small_queue = stand.subject.honoured("produce", {"buffer.memory": "2097152"})
-        yield stand.check("full queue", {"kind": "produce", "producer": small_queue}, _fill_queue)
-        yield stand.check("pacing", {**stand.every_role, "rate": _RATE}, _stop_producer)
-        if "turns" in stand.subject.library.features:
-            yield stand.check("tally", {**stand.every_role, "rate": _RATE}, _measure_twice)
+def run(checker: Checker) -> Iterator[Result]:
+    if "produce" in checker.roles:
+        small_queue = checker.subject.honoured("produce", {"buffer.memory": "2097152"})
+        yield checker.check("full queue", {"kind": "produce", "producer": small_queue}, _fill_queue)
+        yield checker.check("pacing", {**checker.every_role, "rate": _RATE}, _stop_producer)
+        if "turns" in checker.subject.library.features:
+            yield checker.check("tally", {**checker.every_role, "rate": _RATE}, _measure_twice)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from functools import partial
 
 from confluent_kafka import KafkaException, Producer
 
-from fairlane.conformance.checker import Result, Stand
+from fairlane.conformance.checker import Checker, Result
 from fairlane.kafka.admin import quiet_connection
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.protocol.messages import Follow
@@ -21,20 +21,20 @@ _TRANSACTIONS = ((100, True), (1000, False), (100, True), (1000, False), (100, T
 _PATIENCE_S = 30
 
 
-def run(stand: Stand) -> Iterator[Result]:
-    for codec in ("none", "gzip") if "consume" in stand.roles else ():
+def run(checker: Checker) -> Iterator[Result]:
+    for codec in ("none", "gzip") if "consume" in checker.roles else ():
         check = "aborted transactions" if codec == "none" else f"aborted transactions, {codec}"
-        if not stand.subject.honoured("consume", _READ_COMMITTED):
+        if not checker.subject.honoured("consume", _READ_COMMITTED):
             yield Result(check, "skipped", "its settings map cannot honour isolation.level=read_committed")
             continue
-        settings = _READ_COMMITTED | stand.subject.honoured("consume", {"fetch.max.wait.ms": "50"})
+        settings = _READ_COMMITTED | checker.subject.honoured("consume", {"fetch.max.wait.ms": "50"})
         scenario = {
             "kind": "consume",
             "partitions": 1,
             "consumer": settings,
             "prefill.compression.type": codec,
         }
-        yield stand.check(check, scenario, partial(_read_committed, codec))
+        yield checker.check(check, scenario, partial(_read_committed, codec))
 
 
 def _read_committed(codec: str, group: WorkerGroup) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 
 from fairlane.clients.java_terms import IDEMPOTENCE, is_same
 from fairlane.clients.reading_back import by_main_name
-from fairlane.conformance.checker import Result, Stand
+from fairlane.conformance.checker import Checker, Result
 from fairlane.model.workload import Role
 from fairlane.study.syntax.keys import SIDES
 from fairlane.trials.outcome import InvalidError
@@ -14,18 +14,18 @@ from fairlane.trials.workers.group import WorkerGroup
 _Settings = dict[Role, dict[str, str]]
 
 
-def run(stand: Stand) -> Iterator[Result]:
-    library = stand.subject.library.at(stand.subject.version)
-    ranges = {role: found for role in stand.roles if (found := library.tuning.of(role))}
+def run(checker: Checker) -> Iterator[Result]:
+    library = checker.subject.library.at(checker.subject.version)
+    ranges = {role: found for role in checker.roles if (found := library.tuning.of(role))}
     if not ranges:
         yield Result("tuning space", "skipped", "library.yaml has none, so `fairlane tune` can try nothing")
         return
     for name, end in (("first", 0), ("last", -1)):
         settings = {role: {own: values[end] for own, values in ranges[role].items()} for role in ranges}
-        scenario = {**stand.every_role, "native": {SIDES[role]: settings[role] for role in settings}}
+        scenario = {**checker.every_role, "native": {SIDES[role]: settings[role] for role in settings}}
         if "produce" in settings:  # idempotence bounds the requests in flight, and `tune` keeps to that
-            scenario["producer"] = stand.subject.honoured("produce", {IDEMPOTENCE: "false"})
-        yield stand.check(f"tuning space, {name} values", scenario, partial(_start_with, settings))
+            scenario["producer"] = checker.subject.honoured("produce", {IDEMPOTENCE: "false"})
+        yield checker.check(f"tuning space, {name} values", scenario, partial(_start_with, settings))
 
 
 def _start_with(settings: _Settings, group: WorkerGroup) -> str:

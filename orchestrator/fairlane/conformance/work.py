@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairlane.conformance.checker import Keys, Result, Stand
+from fairlane.conformance.checker import Checker, Keys, Result
 from fairlane.trials.context import TrialContext
 from fairlane.trials.kinds.ceiling import run_ceiling
 from fairlane.trials.outcome import Outcome
@@ -13,25 +13,25 @@ _SPREAD = {"instances": 2, "topics": 2, "partitions": 3, "keys": 1000}
 _BURST = 2001
 
 
-def run(stand: Stand) -> Iterator[Result]:
-    library = stand.subject.library
-    quick_fetch = {"consumer": stand.subject.honoured("consume", {"fetch.max.wait.ms": "50"})}
-    if "produce" in stand.roles:
-        yield _trial(stand, "produce", {"kind": "produce", **_SPREAD}, "all that it acknowledged is stored")
-    if "consume" in stand.roles:
+def run(checker: Checker) -> Iterator[Result]:
+    library = checker.subject.library
+    quick_fetch = {"consumer": checker.subject.honoured("consume", {"fetch.max.wait.ms": "50"})}
+    if "produce" in checker.roles:
+        yield _trial(checker, "produce", {"kind": "produce", **_SPREAD}, "all that it acknowledged is stored")
+    if "consume" in checker.roles:
         scenario = {"kind": "consume", **_SPREAD, **quick_fetch}
-        yield _trial(stand, "consume", scenario, "each pass holds every record once, in order")
-    if stand.every_role["kind"] == "latency":
-        scenario = {**stand.every_role, "stamp": "header", **quick_fetch}
-        yield _trial(stand, "header stamps", scenario | _SPREAD, "every record arrives and is timed")
+        yield _trial(checker, "consume", scenario, "each pass holds every record once, in order")
+    if checker.every_role["kind"] == "latency":
+        scenario = {**checker.every_role, "stamp": "header", **quick_fetch}
+        yield _trial(checker, "header stamps", scenario | _SPREAD, "every record arrives and is timed")
         if "groups" in library.features:
             groups = {"groups": 2, "consumers": 2, "commit": "sync"}
-            yield _trial(stand, "groups", scenario | groups, "each group gets every record, and commits")
+            yield _trial(checker, "groups", scenario | groups, "each group gets every record, and commits")
     if "bursts" in library.features:
         scenario = {"kind": "produce", "instances": 2, "messages": _BURST}
-        yield _trial(stand, "bursts", scenario, f"it sends exactly {_BURST:,} records")
-    for role in stand.roles if library.null_client else ():
-        with stand.context({"kind": role}) as context:
+        yield _trial(checker, "bursts", scenario, f"it sends exactly {_BURST:,} records")
+    for role in checker.roles if library.null_client else ():
+        with checker.context({"kind": role}) as context:
             outcome = run_ceiling(context)
             if outcome.status == "ok" and (context.stored() or not outcome.results.figures["msgs_per_s"]):
                 outcome = Outcome("failed", "it must count records, and send none to the broker")
@@ -46,6 +46,6 @@ def fill(context: TrialContext) -> FilledTopics | None:
     return filled
 
 
-def _trial(stand: Stand, check: str, scenario: Keys, shown: str) -> Result:
-    with stand.context(scenario) as context:
+def _trial(checker: Checker, check: str, scenario: Keys, shown: str) -> Result:
+    with checker.context(scenario) as context:
         return Result.of(check, ClientTrial(context, fill(context)).run_alone(), shown)

@@ -43,8 +43,8 @@ _STORE_SCHEME = re.compile(r"^(file:(//)?|classpath:/?)")
 def read_cluster_file(path: Path) -> tuple[Connection, list[Unused]]:
     """The connection, and the keys that have no part in it. Raises BadValueError."""
     file = _read(path)
-    common = _Reader(path, file, None)
-    roles = [_Reader(path, file, role) for role in _roles_with_a_connection(file.settings)]
+    common = _ClusterFileReader(path, file, None)
+    roles = [_ClusterFileReader(path, file, role) for role in _roles_with_a_connection(file.settings)]
     if common.is_whole(roles):
         chosen, connection = [common], common.connection()
     else:
@@ -104,7 +104,7 @@ def _options_in(text: str) -> dict[str, str]:
     }
 
 
-class _Reader:
+class _ClusterFileReader:
     """The connection of one role, or the one that the file gives for all."""
 
     def __init__(self, path: Path, file: SettingsFile, role: Role | None) -> None:
@@ -112,7 +112,7 @@ class _Reader:
         self._settings = [each for each in file.settings if each.role in (None, role)]
         self.used: set[Setting] = set()
 
-    def is_whole(self, roles: list["_Reader"]) -> bool:
+    def is_whole(self, roles: list["_ClusterFileReader"]) -> bool:
         """True if the roles differ from it in no more than their logins."""
         has_login = self._has_login() or not any(each._has_login() for each in roles)
         return has_login and all(each._transport() == self._transport() for each in roles)

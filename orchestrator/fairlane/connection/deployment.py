@@ -11,7 +11,7 @@ from fairlane.common.errors import BadValueError
 from fairlane.connection.env_file import env_document, expanded
 from fairlane.connection.files import read_text_file
 from fairlane.connection.formats import Document, checked_pair
-from fairlane.connection.settings import Pair
+from fairlane.connection.settings import RawSetting
 
 _COMPOSE_MARKER = re.compile(r"services\.[\w.-]+?\.(image|build|environment|env_file)\b")
 _SERVICE_KEY = re.compile(r"services\.([\w.-]+?)\.(environment|env_file|extends)\b\.?(.*)")
@@ -27,7 +27,7 @@ class Part:
 
     title: str
     variables: Document = field(default_factory=list)
-    file: Pair | None = None  # its key is the file's name
+    file: RawSetting | None = None  # its key is the file's name
     also_read: list[Path] = field(default_factory=list)
     why_incomplete: BadValueError | None = None  # more of its variables are where fairlane cannot see them
 
@@ -118,7 +118,7 @@ class _ComposeService:
         self._environment: Document = []
         self._env_files: Document = []
 
-    def add(self, section: str, pair: Pair) -> None:
+    def add(self, section: str, pair: RawSetting) -> None:
         if section == "extends":
             text = f"{self._part.title} extends another; give the output of `docker compose config`"
             self._part.why_incomplete = BadValueError(text, pair.place)
@@ -148,7 +148,7 @@ class _ComposeService:
             return {}
         return {pair.key: pair.text for pair in self._read(path) if pair.problem is None}
 
-    def _env_file(self, named: Pair) -> Document:
+    def _env_file(self, named: RawSetting) -> Document:
         path = self._folder / named.text
         is_optional = _text_of(self._env_files, named.key.replace(".path", ".required")) == "false"
         return [] if is_optional and not path.is_file() else self._read(path)

@@ -11,7 +11,7 @@ from dotenv.parser import parse_stream
 
 from fairlane.common.errors import BadValueError, Place
 from fairlane.connection.formats import Document, checked_lines, checked_pair
-from fairlane.connection.settings import Pair
+from fairlane.connection.settings import RawSetting
 
 _FILE_NAME = re.compile(r"\.env(rc|\..*)?|.*\.(env|sh)", re.IGNORECASE)
 _OTHER_SYNTAX = (".properties", ".yml", ".yaml", ".json")
@@ -54,7 +54,7 @@ def env_document(text: str, source: str) -> Document:
     return list({pair.key: pair for pair in pairs}.values())
 
 
-def expanded(pair: Pair, variables: Mapping[str, str]) -> Pair:
+def expanded(pair: RawSetting, variables: Mapping[str, str]) -> RawSetting:
     """A reference with no value becomes the pair's problem, since only a key that is used must resolve."""
     length = len(pair.text)
 

@@ -10,9 +10,9 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from fairlane.clients.refusals import holds_secret
 from fairlane.common.errors import BadValueError, Place
-from fairlane.connection.settings import Pair
+from fairlane.connection.settings import RawSetting
 
-Document = list[Pair]
+Document = list[RawSetting]
 
 MOST_KEYS = 20_000
 _MOST_LINES = 100_000
@@ -99,7 +99,7 @@ def _joined(lines: list[str]) -> Iterator[str]:
             parts = []
 
 
-def checked_pair(place: Place, key: str, text: str, earlier: Document) -> Pair:
+def checked_pair(place: Place, key: str, text: str, earlier: Document) -> RawSetting:
     key, text = key.strip(), text.strip()
     follows_secret = bool(earlier) and (earlier[-1].may_be_secret or holds_secret(earlier[-1].key))
     is_name = len(key) <= _LONGEST_KEY and (
@@ -109,7 +109,7 @@ def checked_pair(place: Place, key: str, text: str, earlier: Document) -> Pair:
             and not (follows_secret and key.isalnum())
         )
     )
-    return Pair(place, key, text, may_be_secret=not is_name)
+    return RawSetting(place, key, text, may_be_secret=not is_name)
 
 
 class _Flattener:
@@ -117,11 +117,13 @@ class _Flattener:
         self._source = source
         self._visits = 0  # aliases can multiply a short file
 
-    def pairs(self, key: str, node: nodes.Node, depth: int) -> Iterator[Pair]:
+    def pairs(self, key: str, node: nodes.Node, depth: int) -> Iterator[RawSetting]:
         place = self._visit(node, depth)
         if isinstance(node, nodes.ScalarNode):
             text = "" if node.tag == "tag:yaml.org,2002:null" else node.value.strip()
-            yield Pair(place, key, text, may_be_secret=len(key) > _LONGEST_KEY or not _KEY.fullmatch(key))
+            yield RawSetting(
+                place, key, text, may_be_secret=len(key) > _LONGEST_KEY or not _KEY.fullmatch(key)
+            )
         elif isinstance(node, nodes.SequenceNode):
             for index, item in enumerate(node.value):
                 yield from self.pairs(f"{key}[{index}]", item, depth + 1)

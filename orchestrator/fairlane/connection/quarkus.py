@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fairlane.clients.refusals import client_refusal
 from fairlane.common.errors import BadValueError
-from fairlane.connection.settings import Pair, SettingsFile
+from fairlane.connection.settings import RawSetting, SettingsFile
 
 _PROFILE = re.compile(r"%[\w,-]+\.")
 _CHANNEL = re.compile(r"mp[._]messaging[._]|quarkus[._]kafka[._-]streams[._]", re.IGNORECASE)
@@ -28,7 +28,7 @@ def refuse_quarkus_connection(file: SettingsFile) -> None:
             raise _refusal(pair, "its profiles and its channels")
 
 
-def _keys_with_rules(file: SettingsFile) -> Iterator[Pair]:
+def _keys_with_rules(file: SettingsFile) -> Iterator[RawSetting]:
     """Those of a channel, those that a profile gives to Kafka, and those that Kafka's values refer to."""
     pairs = [each.pair for each in file.settings]
     of_kafka = [pair for pair in pairs if _PROFILE.sub("", pair.key).startswith("kafka.")]
@@ -41,7 +41,7 @@ def _keys_with_rules(file: SettingsFile) -> Iterator[Pair]:
             yield pair
 
 
-def _refusal(pair: Pair, rules: str) -> BadValueError:
+def _refusal(pair: RawSetting, rules: str) -> BadValueError:
     return BadValueError(
         f"{pair.label}: this seems to be a Quarkus file, whose meaning depends on {rules}. "
         f"fairlane does not apply those rules; {_FIX}",

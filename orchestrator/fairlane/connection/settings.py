@@ -15,7 +15,7 @@ ROLE_OF_SIDE: dict[str, Role] = {"producer": "produce", "consumer": "consume"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Pair:
+class RawSetting:
     """One key of a file, as it stands there."""
 
     place: Place
@@ -31,7 +31,7 @@ class Pair:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Setting:
-    pair: Pair
+    pair: RawSetting
     name: str  # the client's own, without a framework's prefix
     role: Role | None  # None for both
     resolve: Callable[[str], str] = str  # placeholders and units; only what is used needs to resolve
@@ -55,7 +55,7 @@ class Setting:
 
 @dataclass(frozen=True, repr=False)
 class Unused:
-    pair: Pair
+    pair: RawSetting
     reason: str
 
 
@@ -71,7 +71,9 @@ class SettingsFile:
 
 
 def implied(place: Place, role: Role, defaults: dict[str, str]) -> list[Setting]:
-    return [Setting(Pair(place, name, text), name, role, is_implied=True) for name, text in defaults.items()]
+    return [
+        Setting(RawSetting(place, name, text), name, role, is_implied=True) for name, text in defaults.items()
+    ]
 
 
 def by_reason(unused: Iterable[Unused]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fairlane.common.errors import BadValueError
 from fairlane.connection.formats import Document
-from fairlane.connection.settings import ROLE_OF_SIDE, Pair, Setting, SettingsFile, Unused
+from fairlane.connection.settings import ROLE_OF_SIDE, RawSetting, Setting, SettingsFile, Unused
 from fairlane.connection.spring_environment import (
     Environment,
     applies,
@@ -145,7 +145,7 @@ def _bind(
     document: Document, environment: Environment, unused: list[Unused]
 ) -> Iterator[tuple[int, Setting]]:
     """With its rank: a role's keys beat the common ones, and in each, `properties` beats Spring's own."""
-    spellings: dict[tuple[int, str, str | None], Pair] = {}
+    spellings: dict[tuple[int, str, str | None], RawSetting] = {}
     for pair in document:
         found = _setting(pair, environment)
         if isinstance(found, str):
@@ -158,7 +158,7 @@ def _bind(
         yield found
 
 
-def _setting(pair: Pair, environment: Environment) -> tuple[int, Setting] | str:
+def _setting(pair: RawSetting, environment: Environment) -> tuple[int, Setting] | str:
     """Or why the key is none."""
     parts = elements(pair.key)
     if list(map(relaxed, parts[:2])) != ["spring", "kafka"] or len(parts) < 3:

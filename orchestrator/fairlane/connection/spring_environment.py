@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from fairlane.common.errors import BadValueError
 from fairlane.connection.formats import Document
-from fairlane.connection.settings import Pair
+from fairlane.connection.settings import RawSetting
 
 _ELEMENT = re.compile(r"\[([^\]]*)\]|([^.\[\]]+)")
 _TOKEN = re.compile(r"(\$\$\{|\\\$\{|\$\{|\{|\})")
@@ -100,12 +100,12 @@ def _parts(text: str) -> Iterator[tuple[str, bool]]:
         yield "${" + "".join(inside), False
 
 
-def profile_conditions(document: Document) -> list[Pair]:
+def profile_conditions(document: Document) -> list[RawSetting]:
     return [pair for pair in document if re.sub(r"\.\d+$", "", relaxed_key(pair.key)) in _PROFILE_CONDITIONS]
 
 
-def applies(conditions: list[Pair], profiles: list[str]) -> bool:
-    def holds(term: str, pair: Pair) -> bool:
+def applies(conditions: list[RawSetting], profiles: list[str]) -> bool:
+    def holds(term: str, pair: RawSetting) -> bool:
         if not re.fullmatch(r"!?[\w.@+-]+", term):
             raise BadValueError(f"{pair.label}: brackets are not read here; name the profiles", pair.place)
         return (term.removeprefix("!") in profiles) != term.startswith("!")

@@ -8,7 +8,7 @@ from pathlib import Path
 from fairlane.common.errors import BadValueError
 from fairlane.connection.files import read_text_file
 from fairlane.connection.formats import properties_documents
-from fairlane.connection.settings import Pair
+from fairlane.connection.settings import RawSetting
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^${}:]*)(?::([^}]{0,1000}))?\}")
 _PROVIDERS = {"env": "EnvVarConfigProvider", "file": "FileConfigProvider"} | dict.fromkeys(
@@ -18,7 +18,7 @@ _ESCAPE = "write $${ for a plain ${"
 
 
 class Variables:
-    def __init__(self, pairs: Iterable[Pair], folder: Path, *, only_providers: bool = False) -> None:
+    def __init__(self, pairs: Iterable[RawSetting], folder: Path, *, only_providers: bool = False) -> None:
         """A connector's file uses the providers that its worker declares, so the usual names are known."""
         texts = {pair.key: pair.text for pair in pairs}
         declared = (name.strip() for name in texts.get("config.providers", "").split(","))

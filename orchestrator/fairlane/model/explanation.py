@@ -69,7 +69,7 @@ class Verified(Frozen):
     findings: tuple[Finding, ...] = ()
 
 
-class Inquiry(Frozen):
+class VerifyRequest(Frozen):
     """What `explain --verify` was asked, kept for a detached or resumed one."""
 
     only: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from fairlane.clients.hypotheses import Bounds, Hypothesis
 from fairlane.clients.library_file import LibraryFile, OptionFile
 from fairlane.clients.settings_map import Changes, Need, Partitioner, RoleMap, Rule, SettingsMap
 from fairlane.clients.tuning_space import Range, TuningSpace
-from fairlane.clients.usage import Block, Usage, UsersName
+from fairlane.clients.usage import ApiSection, LibraryUsage, UsersName
 from fairlane.protocol.messages import Counts, Instance, Order, Reply, WindowRecords
 from fairlane.reference.schemas import Schema
 
@@ -35,9 +35,9 @@ _LIBRARY_PARTS: dict[type[BaseModel], str] = {
     Bounds: "The bounds",
     TuningSpace: "A tuning space",
     Range: "A range",
-    Usage: "A library's usage",
+    LibraryUsage: "A library's usage",
     UsersName: "A name that users write",
-    Block: "A block",
+    ApiSection: "A block",
 }
 _PROTOCOL_PARTS: dict[type[BaseModel], str] = {
     Instance: "An instance",
@@ -67,7 +67,11 @@ def _section(model: type[BaseModel]) -> Iterator[str]:
     kind = fields.pop("type", {}).get("const")
     has_counts = issubclass(model, Counts) and model is not Counts
     yield f"### {f'`{kind}`' if kind else _TITLES[model.__name__]}\n"
-    yield _one_line(schema["description"]) + " It holds [the counts](#the-counts)." * has_counts + "\n"
+    yield (
+        _one_line(schema["description"])
+        + (" It holds [the counts](#the-counts)." if has_counts else "")
+        + "\n"
+    )
     if rows := [name for name in fields if not (has_counts and name in Counts.model_fields)]:
         yield "| Key | Type | Default | Meaning |\n|---|---|---|---|"
         yield from (_row(name, fields[name], schema.get("required", ())) for name in rows)

@@ -58,7 +58,7 @@ def _section(prefix: str, paths: list[str], more: _Schema | None = None) -> _Sch
     open_names = [
         name.removeprefix(prefix) for name in keys.OPEN_SECTIONS if not prefix or is_under(name, section)
     ]
-    open_names += ["per_client"] * ("per_client" in (more or {}))
+    open_names += ["per_client"] if "per_client" in (more or {}) else []
     patterns: _Schema = {f"^{re.escape(name)}\\.": {} for name in open_names}
     return _closed(properties | fitted | (more or {})) | ({"patternProperties": patterns} if patterns else {})
 

@@ -31,7 +31,7 @@ def study_files(study: str, overrides: Sequence[str], checkout: Path, say: Say) 
     # The other host reports the mistakes: it may have a variable or a file that this one lacks.
     with suppress(InputError):
         load_study(str(path), overrides=overrides, named=named)
-    beside_study: list[Path] = [path] * is_file
+    beside_study: list[Path] = [path] if is_file else []
     files: dict[Path, Path] = {}
     for each in dict.fromkeys(named):
         for file in _files_of(each, say):

@@ -192,7 +192,7 @@ def _under_limit(analysis: Analysis, section: Section) -> Answer:
     }
     openings = {"regression": "Outside the limit", "undecided": "Not decided for"}
     others = "".join(
-        f" {opening}{':' * (outcome == 'regression')} {phrases.listed(by_outcome[outcome])}."
+        f" {opening}{':' if outcome == 'regression' else ''} {phrases.listed(by_outcome[outcome])}."
         for outcome, opening in openings.items()
         if by_outcome[outcome]
     )

@@ -69,7 +69,7 @@ class ClientAudit:
         totals = self.totals
         return [
             form.format(format_times(totals[name]) if name == "evictions" else f"{totals[name]:,}")
-            + " despite its promise" * (name in self.promised)
+            + (" despite its promise" if name in self.promised else "")
             for name, form in _VERBS.items()
             if totals[name]
         ]
@@ -96,10 +96,10 @@ def audit_text(audits: list[ClientAudit]) -> tuple[str, str]:
     if not harmed:
         return "Every record arrived once and in order.", "every record arrived once"
     named = "; ".join(f"{each.cell.client} {phrases.listed(each.findings)}" for each in harmed[:_MOST_NAMED])
-    more = f"; the table has {len(harmed) - _MOST_NAMED} more" * (len(harmed) > _MOST_NAMED)
+    more = f"; the table has {len(harmed) - _MOST_NAMED} more" if len(harmed) > _MOST_NAMED else ""
     unharmed = phrases.listed(each.cell.client for each in audits if not each.findings)
     clean = f" With {unharmed}, every record arrived once."
-    others = f", and {len(harmed) - 1} more had findings" * (len(harmed) > 1)
+    others = f", and {len(harmed) - 1} more had findings" if len(harmed) > 1 else ""
     return (
         f"Records, over all rounds: {named}{more}.{clean * (len(harmed) < len(audits))}",
         f"{harmed[0].cell.client} {harmed[0].findings[0]}{others}",

@@ -29,7 +29,7 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class Cell:
+class ClientFigures:
     """One client in one scenario, over all rounds."""
 
     entry: Entry
@@ -78,7 +78,7 @@ class Section:
     scenario: Scenario
     anchor: str  # made from its place, since a name can hold anything
     headline: str
-    cells: list[Cell]
+    cells: list[ClientFigures]
     comparisons: list[Comparison]  # for every metric
     detectable: float | None
     unequal: list[str]  # the guarantees in which its clients differ
@@ -104,7 +104,8 @@ class Section:
     @property
     def doubts(self) -> list[str]:
         """What a verdict does not allow for."""
-        return ["guarantees differ"] * bool(self.unequal) + ["measured cold"] * self.is_cold_by_choice
+        holds = {"guarantees differ": self.unequal, "measured cold": self.is_cold_by_choice}
+        return [label for label, is_so in holds.items() if is_so]
 
     def reasons(self, *, of_headline: bool) -> dict[str, list[str]]:
         """Why verdicts between its clients are not what their ratios suggest, each with its figures."""
@@ -118,7 +119,7 @@ class Section:
                 grouped[row.reason][label if row.withheld else f"{label} of {row.client}"] = None
         return {reason: list(labels) for reason, labels in grouped.items()}
 
-    def cells_by_limit(self) -> dict[str, list[Cell]]:
+    def cells_by_limit(self) -> dict[str, list[ClientFigures]]:
         grouped = defaultdict(list)
         for cell in self.cells:
             if cell.limit:
@@ -168,12 +169,12 @@ class Findings:
             )
         return sections
 
-    def _cell(self, scenario: Scenario, entry: Entry, headline: str) -> Cell:
+    def _cell(self, scenario: Scenario, entry: Entry, headline: str) -> ClientFigures:
         key = scenario.id, entry.client
         trials = self._trials[key]
         flags = dict.fromkeys(flag for trial in trials for flag in self.flags[trial.order])
         limit = self.analysis.limit(*key) if any(trial.status == "ok" for trial in trials) else None
-        return Cell(
+        return ClientFigures(
             entry, self.colours[entry.client], headline, trials, self._spreads[key], list(flags), limit
         )
 

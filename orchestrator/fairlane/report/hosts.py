@@ -29,12 +29,14 @@ def hosts_note(manifest: Manifest) -> tuple[str, str] | None:
     sentences = []
     if len(manifest.hosts) > 1:
         kinds = len({(each.facts.cpu_model, each.facts.cores) for each in manifest.hosts.values()})
-        sentences += [f"They are of {kinds} kinds."] * (kinds > 1)
+        sentences += [f"They are of {kinds} kinds."] if kinds > 1 else []
         sentences += ["Each ratio compares trials of one host; a median, min or max spans them."]
     if any(host.has_own_cpus is False for host in manifest.hosts.values()):
         sentences += ["Pods shared their CPUs, under a quota."]
     count = len(manifest.hosts)
-    return (f"Measured on {count} host{'s' * (count > 1)}.", " ".join(sentences)) if sentences else None
+    return (
+        (f"Measured on {count} host{'s' if count > 1 else ''}.", " ".join(sentences)) if sentences else None
+    )
 
 
 def described(manifest: Manifest) -> dict[str, str]:

@@ -171,7 +171,7 @@ def application(scenario: Scenario) -> Iterator[str]:
     for most, names in clients.items():
         if most:
             what = "synchronous sends" if most == 1 else f"at most {most:,} unacknowledged records"
-            yield what + f" by {listed(names)}" * (len(clients) > 1)
+            yield what + (f" by {listed(names)}" if len(clients) > 1 else "")
 
 
 def _keys(keys: Keys) -> str:

@@ -12,7 +12,7 @@ from fairlane.report.phrases import cluster, listed, pairs, size
 
 
 def host(manifest: Manifest) -> str:
-    smallest = f"{len(manifest.hosts)} hosts, the smallest with " * (len(manifest.hosts) > 1)
+    smallest = f"{len(manifest.hosts)} hosts, the smallest with " if len(manifest.hosts) > 1 else ""
     return smallest + describe_host(manifest.host)
 
 

@@ -9,7 +9,7 @@ from fairlane.clients.harness_values import HarnessValues, harness_values_of
 from fairlane.model.study import Option, Unmatched
 from fairlane.model.trial import WorkerRecord
 from fairlane.model.workload import ROLES_OF_KIND, Role
-from fairlane.report.findings import Cell, Findings, Section
+from fairlane.report.findings import ClientFigures, Findings, Section
 from fairlane.report.phrases import listed, pairs
 
 
@@ -24,7 +24,7 @@ class SettingRow:
 @dataclass(frozen=True)
 class SideBySide:
     role: Role
-    cells: list[Cell]
+    cells: list[ClientFigures]
     rows: list[SettingRow]  # differences first
 
 
@@ -50,7 +50,7 @@ class Settings:
         self._findings = findings
         self._usual = self._commonest()
 
-    def _of_harness(self, cell: Cell, role: Role) -> HarnessValues:
+    def _of_harness(self, cell: ClientFigures, role: Role) -> HarnessValues:
         return harness_values_of(self._findings.study.client(cell.entry.of(role).client), cell.entry, role)
 
     @property
@@ -64,7 +64,7 @@ class Settings:
                     shown[key][name] = chosen.label(name, value)
         return shown
 
-    def _workers(self) -> Iterator[tuple[Cell, Role, WorkerRecord]]:
+    def _workers(self) -> Iterator[tuple[ClientFigures, Role, WorkerRecord]]:
         for section in self._findings.sections.values():
             for cell in section.cells:
                 yield from ((cell, role, worker) for role, worker in workers_of(cell).items())
@@ -80,7 +80,7 @@ class Settings:
             if values
         }
 
-    def departures(self, cell: Cell, role: Role) -> dict[str, str]:
+    def departures(self, cell: ClientFigures, role: Role) -> dict[str, str]:
         worker = workers_of(cell).get(role)
         if worker is None or not worker.effective:
             return {}
@@ -157,11 +157,11 @@ class Settings:
         return "No scenario has the settings of two clients to compare."
 
 
-def workers_of(cell: Cell) -> dict[Role, WorkerRecord]:
+def workers_of(cell: ClientFigures) -> dict[Role, WorkerRecord]:
     return {worker.role: worker for worker in cell.middle.workers} if cell.middle else {}
 
 
-def options_of(cell: Cell) -> str:
+def options_of(cell: ClientFigures) -> str:
     return pairs({name: _as_typed(value) for name, value in cell.entry.options.items() if value != []})
 
 

@@ -10,7 +10,7 @@ from fairlane.analysis.wording import WORDS, counted
 from fairlane.report import phrases
 from fairlane.report.answers import Answer, answers_of
 from fairlane.report.audits import audits_of, gravest_finding
-from fairlane.report.findings import Cell, Findings
+from fairlane.report.findings import ClientFigures, Findings
 from fairlane.report.settings import Settings
 from fairlane.report.validity import Validity
 
@@ -104,7 +104,7 @@ class Summary:
         return f"{typical} in the median scenario ({least} to {most})."
 
 
-def _limit_name(cell: Cell) -> str:
+def _limit_name(cell: ClientFigures) -> str:
     return _LIMITS.get(cell.limit.kind if cell.limit else "", _NO_LIMIT)
 
 
@@ -122,9 +122,9 @@ def _wins(answers: list[Answer]) -> str:
         clauses = (
             f"on {phrases.listed(names)} in {_places(ids)}" for ids, names in list(topics.items())[:most]
         )
-        more = ", among other things" * (len(topics) > most)
+        more = ", among other things" if len(topics) > most else ""
         parts.append(f"{winner} wins {', and '.join(clauses)}{more}")
-    parts += ["others win elsewhere"] * (len(places) > _MOST_WINNERS)
+    parts += ["others win elsewhere"] if len(places) > _MOST_WINNERS else []
     return f"{'; '.join(parts)}." if parts else ""
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from fairlane.analysis.across_runs.change_points import LEAST_POINTS
 from fairlane.analysis.across_runs.lapses import Lapse, State
-from fairlane.analysis.across_runs.trend import Point, Series, Step, Trend
+from fairlane.analysis.across_runs.trend import LevelShift, Trend, TrendPoint, TrendSeries
 from fairlane.analysis.numbers import number
 from fairlane.analysis.wording import WORDS, change, counted
 from fairlane.model.metrics import METRICS
 from fairlane.report import phrases
-from fairlane.results.history import History, Night
+from fairlane.results.history import DatedRun, History
 
 _WHAT_HAPPENED: dict[State, str] = {"failed": "failed", "skipped": "was skipped", "behind": "fell behind"}
 _MOST_NAMED = 3  # scenarios in a sentence
@@ -19,11 +19,11 @@ _MOST_NAMED = 3  # scenarios in a sentence
 
 @dataclass(frozen=True)
 class Move:
-    series: Series
-    step: Step
+    series: TrendSeries
+    step: LevelShift
 
     @property
-    def night(self) -> Night:
+    def night(self) -> DatedRun:
         return self.series.points[self.step.place].night
 
     @property
@@ -67,9 +67,9 @@ class TrendView:
     def __init__(self, history: History, trend: Trend) -> None:
         self.history, self.series, self.lapses = history, trend.series, trend.lapses
 
-    def by_night(self) -> dict[Night, list[Move]]:
+    def by_night(self) -> dict[DatedRun, list[Move]]:
         """The newest first. A baseline's step shows in every ratio to it, and is told once."""
-        moves: defaultdict[Night, dict[object, Move]] = defaultdict(dict)
+        moves: defaultdict[DatedRun, dict[object, Move]] = defaultdict(dict)
         for move in (Move(series, step) for series in self.series for step in series.steps):
             subject = move.series.scenario, move.series.metric, move.mover or move.series.client
             moves[move.night].setdefault(subject, move)
@@ -81,7 +81,7 @@ class TrendView:
         return [_still_out(group) for group in _alike([each for each in self.lapses if not each.is_over])]
 
     def working_again(self) -> list[str]:
-        over: defaultdict[str, set[Night]] = defaultdict(set)
+        over: defaultdict[str, set[DatedRun]] = defaultdict(set)
         for run in (run for lapse in self.lapses if lapse.is_over for run in lapse.runs):
             over[run.client].add(run.night)
         return [
@@ -119,16 +119,16 @@ class TrendView:
         }
 
 
-def date(night: Night) -> str:
+def date(night: DatedRun) -> str:
     return night.started.date().isoformat()
 
 
-def title(series: Series) -> str:
+def title(series: TrendSeries) -> str:
     over = f" over {series.baseline}" if series.baseline else ""
     return f"{series.scenario}: {WORDS[series.metric].topic} of {series.client}{over}"
 
 
-def level(series: Series, value: float) -> str:
+def level(series: TrendSeries, value: float) -> str:
     return number(value, "x" if series.baseline else METRICS[series.metric].unit)
 
 
@@ -165,11 +165,11 @@ def _lapse_as_json(lapse: Lapse) -> dict[str, object]:
     return told | _night_as_json(lapse.runs[0].night) | {"runs": len(lapse.runs), "over": lapse.is_over}
 
 
-def _night_as_json(night: Night) -> dict[str, object]:
+def _night_as_json(night: DatedRun) -> dict[str, object]:
     return {"run": night.name, "created_at": night.started.isoformat().replace("+00:00", "Z")}
 
 
-def _point_as_json(point: Point) -> dict[str, object]:
+def _point_as_json(point: TrendPoint) -> dict[str, object]:
     low, high = point.estimate.interval or (None, None)
     return _night_as_json(point.night) | {
         "value": point.estimate.value,
@@ -179,7 +179,7 @@ def _point_as_json(point: Point) -> dict[str, object]:
     }
 
 
-def _series_as_json(series: Series) -> dict[str, object]:
+def _series_as_json(series: TrendSeries) -> dict[str, object]:
     steps = [
         _night_as_json(move.night)
         | {

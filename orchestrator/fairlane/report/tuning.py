@@ -7,7 +7,7 @@ from fairlane.analysis import Analysis, wording
 from fairlane.analysis.candidates import OWNERS, edit_lines, edits_in, with_its_unit
 from fairlane.analysis.cells import Cell, headline_metric
 from fairlane.analysis.tune.proof import Proof, proofs_of
-from fairlane.analysis.verdicts.comparisons import CLIENT, Pair, compare_together
+from fairlane.analysis.verdicts.comparisons import CLIENT, CellPair, compare_together
 from fairlane.clients import library_here
 from fairlane.clients.units import time_units
 from fairlane.model.study import Scenario, Study
@@ -166,9 +166,9 @@ class TuningView:
         for each in self.clients:
             if (cell := self._analysis.cells[each.scenario, self._best_name(each)]).measured:
                 best.setdefault(each.scenario, []).append(cell)
-        pairs = [Pair(cell, first, CLIENT) for first, *others in best.values() for cell in others]
+        pairs = [CellPair(cell, first, CLIENT) for first, *others in best.values() for cell in others]
         return [
-            f"In {row.scenario}: " * (len(best) > 1) + wording.answer(self._analysis, row)
+            (f"In {row.scenario}: " if len(best) > 1 else "") + wording.answer(self._analysis, row)
             for row in compare_together([] if self._run.is_partial else pairs)
             if row.metric == headline_metric(best[row.scenario][0].workload)
         ]

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from fairlane.model.explanation import Finding, FollowUpTrial, GapKey, Inquiry, Verified
+from fairlane.model.explanation import Finding, FollowUpTrial, GapKey, Verified, VerifyRequest
 from fairlane.results.folder import RunFolder
 from fairlane.results.reading import read_lines
 from fairlane.results.writing import repair_last_line, write_whole, writing_to
@@ -43,10 +43,10 @@ class FollowUps:
         kept = [each for each in self.findings() if each.gap_key != gap]
         write_whole(self._findings, Verified(findings=(*kept, *new)), indent=1)
 
-    def inquiry(self) -> Inquiry | None:
-        return _read(self._inquiry, Inquiry)
+    def inquiry(self) -> VerifyRequest | None:
+        return _read(self._inquiry, VerifyRequest)
 
-    def save_inquiry(self, inquiry: Inquiry) -> None:
+    def save_inquiry(self, inquiry: VerifyRequest) -> None:
         write_whole(self._inquiry, inquiry)
 
     @property

@@ -13,7 +13,7 @@ from fairlane.results.reading import read_run
 
 
 @dataclass(frozen=True)
-class Night:
+class DatedRun:
     folder: RunFolder
     name: str  # its path below the folder that was searched
     started: datetime
@@ -23,7 +23,7 @@ class Night:
     is_partial: bool
     merged_trials: frozenset[tuple[int, str]] = field(repr=False)  # each one's place and start
 
-    def repeats(self, other: "Night") -> bool:
+    def repeats(self, other: "DatedRun") -> bool:
         """Each merge of the same shards has an id of its own, and starts when the first of them did."""
         if self.merged_trials & other.merged_trials:
             return self.started == other.started or self.is_partial or other.is_partial
@@ -33,7 +33,7 @@ class Night:
 @dataclass(frozen=True)
 class History:
     study: str
-    nights: list[Night]
+    nights: list[DatedRun]
     skipped: dict[str, str]  # by folder, the reason
 
 
@@ -55,7 +55,7 @@ def read_history(root: Path, study: str | None = None) -> History:
         reasons = "".join(f"\nSkipped {name}: {reason}" for name, reason in skipped.items())
         raise InputError(f"{root} holds no run{f' of {study}' if study else ''}. {there}{reasons}")
     study = study or studies.most_common(1)[0][0]
-    kept: list[Night] = []
+    kept: list[DatedRun] = []
     for night in sorted(nights, key=lambda night: -night.trials):  # of two copies, the fuller counts
         if night.study != study:
             skipped[night.name] = f"It is a run of another study, {night.study}; `--study` picks that one."
@@ -76,7 +76,7 @@ def _candidates(parent: Path) -> Iterator[RunFolder]:
             yield RunFolder(path)
 
 
-def _night(folder: RunFolder, name: str) -> Night:
+def _night(folder: RunFolder, name: str) -> DatedRun:
     if not os.access(folder.path, os.X_OK):
         raise InputError("You have no permission to read it.")
     if not folder.manifest.exists():
@@ -97,7 +97,7 @@ def _night(folder: RunFolder, name: str) -> Night:
     except ValueError as error:
         raise InputError(f"manifest.json is damaged (created_at: {error}).") from error
     merged = run.trials if manifest.shard or manifest.shards else ()
-    return Night(
+    return DatedRun(
         folder,
         name,
         started,

@@ -11,7 +11,7 @@ from fairlane.kafka.launch import BrokerSite, start_cluster
 from fairlane.model.study import Broker
 from fairlane.runner.planning.estimate import Estimator
 from fairlane.runtimes.base import Say
-from fairlane.trials.block import Setback
+from fairlane.trials.block import HostFault
 from fairlane.trials.broker_warmup import warm_broker
 from fairlane.trials.run_context import RunContext
 
@@ -56,20 +56,22 @@ class BrokerKeeper:
             self._cluster.stop()
             self._cluster = None
 
-    def recover_from(self, setback: Setback) -> None:
-        if not setback.lost_broker:
+    def recover_from(self, fault: HostFault) -> None:
+        if not fault.lost_broker:
             return
         was_external = self.running is not None and self.running.external is not None
         self.stop()
         if was_external:
             raise HostError(
-                f"The cluster stopped answering: {setback.reason}. The run's load may be the cause, so no "
+                f"The cluster stopped answering: {fault.reason}. The run's load may be the cause, so no "
                 "more is sent. Check the cluster, then use `fairlane resume`."
             )
 
     def _start(self, spec: Broker, estimator: Estimator) -> Cluster:
         began_ns = time.monotonic_ns()
-        self._say(f"Starting and warming Kafka {spec.version}{f', {spec.nodes} nodes' * (spec.nodes > 1)}.")
+        self._say(
+            f"Starting and warming Kafka {spec.version}{f', {spec.nodes} nodes' if spec.nodes > 1 else ''}."
+        )
         self._run_context.journal.write("broker", name=spec.version)
         builds = self._run_context.builds
         self._cluster = start_cluster(self._site, spec, builds.brokers[spec.version], builds.relay)

@@ -17,7 +17,7 @@ from fairlane.host.facts import read_host_facts
 from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import read_topology
 from fairlane.model.cpus import CpuLayout
-from fairlane.model.explanation import Finding, Inquiry
+from fairlane.model.explanation import Finding, VerifyRequest
 from fairlane.model.manifest import Manifest
 from fairlane.model.study import Scenario, Study
 from fairlane.results.folder import RunFolder
@@ -52,7 +52,7 @@ def _asked(analysis: Analysis, scenario: Scenario) -> list[Gap]:
     return [gap for gap in gaps if not (gap.is_side_cost and gap.row.client in settled)]
 
 
-def verify(folder: RunFolder, inquiry: Inquiry, watcher: Watcher | None) -> None:
+def verify(folder: RunFolder, inquiry: VerifyRequest, watcher: Watcher | None) -> None:
     progress, interrupts, journal = Progress(folder, watcher), Interrupts(), Journal(folder)
     follow_ups = FollowUps(folder)
     with interrupts.caught(), hold_run(folder):
@@ -97,7 +97,7 @@ def _cpus_here(manifest: Manifest) -> CpuLayout:
 
 
 def _open_lab(
-    setup: Setup, run: StoredRun, gaps: Sequence[Gap], inquiry: Inquiry
+    setup: Setup, run: StoredRun, gaps: Sequence[Gap], inquiry: VerifyRequest
 ) -> tuple[FollowUpLab, bool]:
     """Returns the lab, and whether the host or the builds changed, so that gaps must be measured again."""
     manifest, host, run_context = run.manifest, read_host_facts(), setup.run_context

@@ -119,11 +119,11 @@ class FollowUpLab:
             )
         turn = repeat % len(entries)
         slots = tuple(Slot(entry, next(self._numbers)) for entry in (*entries[turn:], *entries[:turn]))
-        if setback := self._run_block(Block(scenario, slots, number=slots[0].order, round=repeat), False):
+        if fault := self._run_block(Block(scenario, slots, number=slots[0].order, round=repeat), False):
             self._sitting.close()
             self._run_block = None
-            self._brokers.recover_from(setback)
-            self._progress.say(f"The experiment runs again, because {setback.reason}.")
+            self._brokers.recover_from(fault)
+            self._progress.say(f"The experiment runs again, because {fault.reason}.")
 
 
 def _changes(entry: Entry, scenario: Scenario) -> list[str]:
@@ -135,4 +135,4 @@ def _changes(entry: Entry, scenario: Scenario) -> list[str]:
         for name, value in settings.items()
         if own.settings[role].get(name) != value
     ]
-    return changes or ["other settings"] * (entry != own)
+    return changes or (["other settings"] if entry != own else [])

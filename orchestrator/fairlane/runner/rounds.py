@@ -13,10 +13,10 @@ from fairlane.results.folder import RunFolder
 from fairlane.results.writing import append_line, write_whole
 from fairlane.runner.planning.capacity import RateGroup, probe_block, rate_groups, with_capacity
 from fairlane.runner.planning.estimate import Estimator
-from fairlane.runner.planning.plan import History, blocks_of, plan_preflight
+from fairlane.runner.planning.plan import BlockHistory, blocks_of, plan_preflight
 from fairlane.runner.progress import Progress, describe
 from fairlane.runner.setup import Setup
-from fairlane.trials.block import Block, BlockRunner, Setback, Slot
+from fairlane.trials.block import Block, BlockRunner, HostFault, Slot
 
 _BLOCK_TRIES = 3
 _HOPELESS_BLOCKS = 3
@@ -24,7 +24,7 @@ _REPORT_TIMEOUT_S = 600
 
 
 class Rounds:
-    def __init__(self, setup: Setup, manifest: Manifest, history: History) -> None:
+    def __init__(self, setup: Setup, manifest: Manifest, history: BlockHistory) -> None:
         self._run_context = run_context = setup.run_context
         self._manifest = manifest
         self._history = history
@@ -62,11 +62,11 @@ class Rounds:
         hopeless = 0
         while self._pending:
             block = self._pending[0]
-            setback = self._attempt(block)
-            hopeless = hopeless + 1 if setback else 0
-            if setback and hopeless == _HOPELESS_BLOCKS:
+            fault = self._attempt(block)
+            hopeless = hopeless + 1 if fault else 0
+            if fault and hopeless == _HOPELESS_BLOCKS:
                 raise HostError(
-                    f"Every attempt at {hopeless} blocks in a row failed, the last because {setback.reason}. "
+                    f"Every attempt at {hopeless} blocks in a row failed, the last because {fault.reason}. "
                     f"See {self._run_context.folder.logs / 'broker.log'}, "
                     "fix the cause, then use `fairlane resume`."
                 )
@@ -82,9 +82,9 @@ class Rounds:
         capacity = None
         for scenario, entry in group.probes:
             self._probed_rate = None
-            if setback := self._attempt(probe_block(scenario, entry, capacity or group.enough)):
+            if fault := self._attempt(probe_block(scenario, entry, capacity or group.enough)):
                 raise HostError(
-                    f"The capacity could not be measured, because {setback.reason}. "
+                    f"The capacity could not be measured, because {fault.reason}. "
                     "Fix the cause, then use `fairlane resume`."
                 )
             capacity = self._probed_rate or capacity
@@ -95,8 +95,8 @@ class Rounds:
         self._manifest = fitted
         self._pending = self._history.unfinished(blocks_of(fitted))
 
-    def _attempt(self, planned: Block) -> Setback | None:
-        """Gives the last setback, if every try had one. A resume then tries the block again."""
+    def _attempt(self, planned: Block) -> HostFault | None:
+        """Gives the last fault, if every try had one. A resume then tries the block again."""
         journal = self._run_context.journal
         for tries_left in reversed(range(_BLOCK_TRIES)):
             self._show("starting the broker")
@@ -105,20 +105,20 @@ class Rounds:
             where = {"name": block.scenario.id, "block": block.number, "attempt": block.attempt}
             journal.write("block", **where)
             self._block_began_ns = began_ns = time.monotonic_ns()
-            setback = self._runner.run(cluster, block, is_last_try=not tries_left)
+            fault = self._runner.run(cluster, block, is_last_try=not tries_left)
             self._block_began_ns = None
-            if not setback:
+            if not fault:
                 if block.purpose == "measure":
                     journal.write("block-ended", **where, elapsed_s=seconds_since(began_ns))
                     self._estimator.saw_block(block.scenario.id, seconds_since(began_ns))
                 return None
-            self._brokers.recover_from(setback)
-            what = "The broker was lost" if setback.lost_broker else "The host disturbed a trial"
+            self._brokers.recover_from(fault)
+            what = "The broker was lost" if fault.lost_broker else "The host disturbed a trial"
             then = (
                 ", so the block runs again." if tries_left else " again. `fairlane resume` retries the block."
             )
             self._progress.say(what + then)
-        return setback
+        return fault
 
     def beginning(self, block: Block, slot: Slot) -> None:
         stage = f"round {block.round}" if block.round else block.purpose

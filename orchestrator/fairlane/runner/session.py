@@ -21,7 +21,7 @@ from fairlane.results.reading import read_manifest, read_run
 from fairlane.results.writing import repair_last_line, write_whole, writing_to
 from fairlane.runner.host_faults import explaining_host_faults
 from fairlane.runner.planning.create import all_cpus
-from fairlane.runner.planning.plan import PREFLIGHT_FROM_S, History
+from fairlane.runner.planning.plan import PREFLIGHT_FROM_S, BlockHistory
 from fairlane.runner.progress import Progress, Watcher
 from fairlane.runner.rounds import Rounds, refresh_report
 from fairlane.runner.setup import Setup, set_up
@@ -87,7 +87,7 @@ def _write_answers(folder: RunFolder, manifest: Manifest, progress: Progress) ->
             write_tuned_files(read_run(folder))
 
 
-def _recover(folder: RunFolder, progress: Progress) -> History:
+def _recover(folder: RunFolder, progress: Progress) -> BlockHistory:
     with writing_to(folder.logs):
         folder.make_logs()
     repair_last_line(folder.journal, Event)
@@ -99,10 +99,10 @@ def _recover(folder: RunFolder, progress: Progress) -> History:
         raise InputError(f"{folder.path}: {mismatch}. Restore {folder.manifest.name}, or run anew.")
     for problem in run.problems:
         progress.say(problem)
-    return History(run.records)
+    return BlockHistory(run.records)
 
 
-def _work(setup: Setup, manifest: Manifest, history: History, *, is_detached: bool) -> None:
+def _work(setup: Setup, manifest: Manifest, history: BlockHistory, *, is_detached: bool) -> None:
     _check_same_inputs(manifest, setup.run_context.builds.records())
     rounds, journal = Rounds(setup, manifest, history), setup.run_context.journal
     is_new = not any(event.event == "ready" for event in journal.read())

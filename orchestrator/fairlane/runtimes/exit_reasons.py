@@ -9,7 +9,7 @@ KILLED_FOR_MEMORY = "was killed for memory"
 _own_memory_kills = 0
 
 
-class Endings:
+class ExitReasons:
     """Made as the program starts.
 
     The kernel tells no parent that it killed for memory, and Podman 4 does not pass that on either. So a

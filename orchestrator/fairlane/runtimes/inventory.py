@@ -71,4 +71,6 @@ def _fingerprint(path: Path) -> str:
     if not stat.S_ISREG(mode):
         return f"link to {path.readlink()}" if stat.S_ISLNK(mode) else "no file"
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() + " executable" * bool(mode & stat.S_IXUSR)
+        return hashlib.file_digest(file, "sha256").hexdigest() + (
+            " executable" if mode & stat.S_IXUSR else ""
+        )

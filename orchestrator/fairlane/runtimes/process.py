@@ -16,7 +16,7 @@ from fairlane.host.proc import ProcessSampler, pinned_thread
 from fairlane.host.samples import ProcessSample
 from fairlane.runtimes.base import Program, Say, Storage, Toolchain, ToolchainInfo
 from fairlane.runtimes.cache import remove_scratch, scratch_dir
-from fairlane.runtimes.exit_reasons import KILLED, Endings
+from fairlane.runtimes.exit_reasons import KILLED, ExitReasons
 from fairlane.runtimes.guardian import Guardian
 from fairlane.runtimes.labels import PROGRAM_LABEL, RUN_LABEL, kill_labelled
 from fairlane.runtimes.logs import Log, LogPipe
@@ -48,7 +48,7 @@ class _Process:
         self._id = uuid.uuid4().hex
         self._folder = folder
         self._killed = False
-        self._endings = Endings()
+        self._endings = ExitReasons()
         self._ending: str | None = None
         self._log_pipe: LogPipe | None = None
         self._guardian = Guardian(_END_GROUP_AND_FOLDER, str(folder or ""), env={"PATH": os.defpath})

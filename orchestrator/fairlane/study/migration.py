@@ -9,7 +9,7 @@ from typing import get_args
 
 from fairlane.clients import Library, in_java_terms, load_library, split_version
 from fairlane.clients.agreement import GUARANTEES
-from fairlane.clients.client_settings import Party
+from fairlane.clients.client_settings import ClientSettings
 from fairlane.clients.harness_values import without_harness
 from fairlane.clients.java_terms import IDEMPOTENCE, JAVA_SETTINGS, contradictions
 from fairlane.clients.settings_map import Changes, RoleMap
@@ -153,18 +153,18 @@ class _Move:
             self._carry_partitioner(old_uses)
 
     def sheet(self) -> RoleSheet:
-        party, lost = self._carried()
+        client, lost = self._carried()
         cautions = (
-            *party.translation.warnings,
-            *_problems(party),
+            *client.translation.warnings,
+            *_problems(client),
             *_own_cautions(self._role, self._source, self._target),
             *_own_cautions(self._role, self._target, self._source),
         )
         return RoleSheet(
             role=self._role,
-            settings=self._target.library.usage.as_users_write(party.translation.settings),
+            settings=self._target.library.usage.as_users_write(client.translation.settings),
             no_equivalent={use.setting.pair.label: reason for use, reason in lost},
-            shifts=tuple(self._shifts(party)),
+            shifts=tuple(self._shifts(client)),
             cautions=cautions,
         )
 
@@ -176,12 +176,14 @@ class _Move:
         if chosen and same is not None and not any(use.setting is chosen.setting for use in self._uses):
             self.chosen_partitioner, self._native = chosen, same
 
-    def _party(self, release: Release, uses: Sequence[Use], also: dict[str, str]) -> Party:
+    def _party(self, release: Release, uses: Sequence[Use], also: dict[str, str]) -> ClientSettings:
         java = {use.meaning: _checked(use) for use in uses if not use.is_native}
         native = also | {use.setting.name: _checked(use) for use in uses if use.is_native}
-        return Party(str(release), release.library, release.version, Request(self._role, java, native))
+        return ClientSettings(
+            str(release), release.library, release.version, Request(self._role, java, native)
+        )
 
-    def _carried(self) -> tuple[Party, list[tuple[Use, str]]]:
+    def _carried(self) -> tuple[ClientSettings, list[tuple[Use, str]]]:
         """The new client with all of the file that it accepts together, and why each other key is not."""
         lost = [(use, reason) for use in self._uses if (reason := self._why_lacking(use))]
         kept = [use for use in self._uses if not self._why_lacking(use)]
@@ -196,15 +198,15 @@ class _Move:
                 break
         return self._settled(kept), lost
 
-    def _settled(self, uses: Sequence[Use]) -> Party:
+    def _settled(self, uses: Sequence[Use]) -> ClientSettings:
         """A service without idempotence can have settings that the new library's default would refuse."""
-        party = self._party(self._target, uses, self._native)
-        was_off = self._before.get(IDEMPOTENCE) == "false" and IDEMPOTENCE not in party.asked
-        if was_off and party.in_force(IDEMPOTENCE) == "true":
-            without = party.given(IDEMPOTENCE, "false")
-            if without.clashes < party.clashes:
+        client = self._party(self._target, uses, self._native)
+        was_off = self._before.get(IDEMPOTENCE) == "false" and IDEMPOTENCE not in client.asked
+        if was_off and client.in_force(IDEMPOTENCE) == "true":
+            without = client.given(IDEMPOTENCE, "false")
+            if without.clashes < client.clashes:
                 return without
-        return party
+        return client
 
     def _why_lacking(self, use: Use) -> str | None:
         library, version = self._target.library, self._target.version
@@ -214,33 +216,33 @@ class _Move:
             return "it has no such setting; your code takes as many records as it wants"
         return why_not_honoured(library, version, self._role, use.meaning, _checked(use))
 
-    def _shifts(self, party: Party) -> Iterator[Shift]:
+    def _shifts(self, client: ClientSettings) -> Iterator[Shift]:
         """Each `keep` holds together with those before it."""
-        after, first = _in_force(party), (_PARTITIONER, *GUARANTEES[self._role])
+        after, first = _in_force(client), (_PARTITIONER, *GUARANTEES[self._role])
         fixed = {name for name, setting in JAVA_SETTINGS[self._role].items() if len(setting.choices) == 1}
         for name in dict.fromkeys((*first, *JAVA_SETTINGS[self._role], *after)):
             old, new = (_in_words(name, terms.get(name)) for terms in (self._before, after))
             if old is None or new is None or old == new or name in fixed:
                 continue
-            earlier = party.translation.settings
-            party = self._keeping(party, name, self._before[name])
+            earlier = client.translation.settings
+            client = self._keeping(client, name, self._before[name])
             keep = {
-                own: value for own, value in party.translation.settings.items() if earlier.get(own) != value
+                own: value for own, value in client.translation.settings.items() if earlier.get(own) != value
             }
-            is_kept = _in_words(name, _in_force(party).get(name)) == old
+            is_kept = _in_words(name, _in_force(client).get(name)) == old
             lines = self._target.library.usage.as_users_write(keep) if is_kept else None
             yield Shift(setting=name, before=old, after=new, keep=lines)
 
-    def _keeping(self, party: Party, name: str, value: str) -> Party:
+    def _keeping(self, client: ClientSettings, name: str, value: str) -> ClientSettings:
         if name == _PARTITIONER:
-            native = {**party.request.native, **(_same_hash(self._target, value) or {})}
-            return replace(party, request=replace(party.request, native=native))
+            native = {**client.request.native, **(_same_hash(self._target, value) or {})}
+            return replace(client, request=replace(client.request, native=native))
         if name not in JAVA_SETTINGS[self._role]:
-            return party
+            return client
         for spelling in (value, *(number for number, word in _IN_WORDS.items() if word == value)):
-            if party.can_take(name, spelling):
-                return party.given(name, spelling)
-        return party
+            if client.can_take(name, spelling):
+                return client.given(name, spelling)
+        return client
 
 
 def _checked(use: Use) -> str:
@@ -259,23 +261,23 @@ def _is_valid(use: Use) -> bool:
     return False
 
 
-def _problems(party: Party) -> list[str]:
+def _problems(client: ClientSettings) -> list[str]:
     """Why the library would refuse these settings."""
-    follows_java = party.library.settings.java_names
-    found = contradictions(party.request.role, party.asked) if follows_java else ()
-    return [*party.translation.obstacles, *(each.text for each in found)]
+    follows_java = client.library.settings.java_names
+    found = contradictions(client.request.role, client.asked) if follows_java else ()
+    return [*client.translation.obstacles, *(each.text for each in found)]
 
 
-def _in_force(party: Party) -> Mapping[str, str]:
-    library, role = party.library, party.request.role
+def _in_force(client: ClientSettings) -> Mapping[str, str]:
+    library, role = client.library, client.request.role
     usual = {
         name: setting.default
         for name, setting in JAVA_SETTINGS[role].items()
         if library.settings.java_names
         and name not in library.settings.of(role).defaults
-        and honours(library, party.version, role, name, setting.default)
+        and honours(library, client.version, role, name, setting.default)
     }
-    return in_java_terms(library, role, usual | party.translation.settings)
+    return in_java_terms(library, role, usual | client.translation.settings)
 
 
 def _in_words(name: str, value: str | None) -> str | None:

@@ -15,7 +15,7 @@ _OVERRUN_S = 10
 
 
 @dataclass(frozen=True)
-class Traffic:
+class CappedTraffic:
     workload: Workload
     external: External
     mean_size: float  # of a value and its headers

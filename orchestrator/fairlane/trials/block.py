@@ -20,7 +20,7 @@ from fairlane.trials.kinds.ceiling import ceiling_key, run_ceiling
 from fairlane.trials.kinds.probe import run_probe
 from fairlane.trials.measure.flags import without_shared_noise
 from fairlane.trials.measure.warmup_limit import WarmupLimit
-from fairlane.trials.outcome import Evidence, Outcome
+from fairlane.trials.outcome import Outcome, WorkerFacts
 from fairlane.trials.pool import make_pool
 from fairlane.trials.prefill import FilledTopics
 from fairlane.trials.run_context import RunContext
@@ -47,14 +47,14 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Setback:
+class HostFault:
     """A fault of the host, for which a block has to run again."""
 
     reason: str
     lost_broker: bool
 
 
-RunBlock = Callable[[Block, bool], Setback | None]
+RunBlock = Callable[[Block, bool], HostFault | None]
 
 
 class Recorder(Protocol):
@@ -107,8 +107,8 @@ class BlockRunner:
         self._ceilings: dict[str, float | None] = {}
         self._spare_numbers = count(len(list(run_context.folder.logs.iterdir())) + 1)
 
-    def run(self, cluster: Cluster, block: Block, *, is_last_try: bool) -> Setback | None:
-        """A setback ends the attempt. On the last try, the trials that are left are recorded as failed."""
+    def run(self, cluster: Cluster, block: Block, *, is_last_try: bool) -> HostFault | None:
+        """A fault ends the attempt. On the last try, the trials that are left are recorded as failed."""
         with self.on_one_fill(cluster, block.scenario.workload) as run_block:
             return run_block(block, is_last_try)
 
@@ -126,27 +126,27 @@ class BlockRunner:
         of_block: ExitStack,
         block: Block,
         is_last_try: bool,
-    ) -> Setback | None:
-        setback: Setback | None = None
+    ) -> HostFault | None:
+        fault: HostFault | None = None
         in_turns = block.scenario.workload.interleave
         for slots in [block.slots] if in_turns else [(slot,) for slot in block.slots]:
             drafts = [_Draft(block, slot, Outcome("skipped", slot.entry.skip or "")) for slot in slots]
             running = [draft for draft in drafts if not draft.slot.entry.skip]
             with ExitStack() as topics:
-                if setback:
-                    _end_all(running, Outcome.disturbed_by_host(setback.reason))
+                if fault:
+                    _end_all(running, Outcome.disturbed_by_host(fault.reason))
                 elif running:
                     self._run_together(cluster, running, fill, topics)
                 for draft in drafts:
-                    if draft.outcome.voids_attempt and not setback:
-                        setback = Setback(draft.outcome.reason, draft.outcome.lost_broker)
-                        if setback.lost_broker:  # its topics go with it
+                    if draft.outcome.voids_attempt and not fault:
+                        fault = HostFault(draft.outcome.reason, draft.outcome.lost_broker)
+                        if fault.lost_broker:  # its topics go with it
                             topics.pop_all()
                             of_block.pop_all()
                     self._recorder.record(draft.as_record(block.purpose))
-                    if setback and not is_last_try:
-                        return setback
-        return setback
+                    if fault and not is_last_try:
+                        return fault
+        return fault
 
     def _run_together(
         self, cluster: Cluster, drafts: Sequence[_Draft], fill: Callable[[], FilledTopics], stack: ExitStack
@@ -207,7 +207,7 @@ class BlockRunner:
             Scheduler(trials).run()
         voided = next((trial.guard.outcome for trial in trials if trial.voids_block), None)
         for draft, trial in zip(drafts, trials, strict=True):
-            outcome = trial.guard.outcome or replace(voided or Outcome(), evidence=Evidence())
+            outcome = trial.guard.outcome or replace(voided or Outcome(), evidence=WorkerFacts())
             others = [other.noise for other in trials if other is not trial and other.noise]
             flags = without_shared_noise(outcome.results.flags, trial.noise, others)
             draft.outcome = replace(outcome, results=replace(outcome.results, flags=flags))

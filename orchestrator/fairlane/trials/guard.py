@@ -15,7 +15,7 @@ from fairlane.model.trial import WorkerRecord
 from fairlane.model.workload import ROLES_OF_KIND
 from fairlane.trials.context import TrialContext
 from fairlane.trials.measure.usage import is_broker
-from fairlane.trials.outcome import DisturbedError, Evidence, InvalidError, Outcome, Results, TrialError
+from fairlane.trials.outcome import DisturbedError, InvalidError, Outcome, Results, TrialError, WorkerFacts
 from fairlane.trials.workers.group import WorkerGroup
 
 
@@ -96,7 +96,7 @@ def _after_evictions(count: int, error: TrialError) -> str:
     return f"{cause}, and {error}"
 
 
-def _evidence(group: WorkerGroup) -> Evidence:
+def _evidence(group: WorkerGroup) -> WorkerFacts:
     seen, library = group.cpus_seen, group.context.harness.library
     workers = tuple(
         WorkerRecord(
@@ -115,7 +115,7 @@ def _evidence(group: WorkerGroup) -> Evidence:
         if worker.hello
     )
     hello = group.workers[0].hello if group.workers else None
-    return Evidence(
+    return WorkerFacts(
         files=group.context.stem,
         workers=workers,
         steps=tuple(group.steps),

@@ -42,7 +42,7 @@ class Results:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class WorkerFacts:
     """What is known of the workers, however the trial ended. Each field is a field of `Trial`."""
 
     files: str | None = None
@@ -62,7 +62,7 @@ class Outcome:
     voids_attempt: bool = False
     lost_broker: bool = False
     results: Results = field(default_factory=Results)
-    evidence: Evidence = field(default_factory=Evidence)
+    evidence: WorkerFacts = field(default_factory=WorkerFacts)
 
     @classmethod
     def disturbed_by_host(cls, reason: str, *, lost_broker: bool = False) -> Self:

@@ -24,7 +24,7 @@ class Clock(Protocol):
     def sleep(self, seconds: float, /) -> None: ...
 
 
-class Client(Protocol):
+class Schedulable(Protocol):
     """One client's trial, as the scheduler sees it."""
 
     @property
@@ -86,11 +86,11 @@ class _Waiting(NamedTuple):
 
 
 class Scheduler:
-    def __init__(self, clients: Sequence[Client], clock: Clock = time) -> None:
+    def __init__(self, clients: Sequence[Schedulable], clock: Clock = time) -> None:
         self._clients = clients
         self._clock = clock
-        self._waiting: list[Client] = []
-        self._spoilt_s: defaultdict[Client, float] = defaultdict(float)  # by the client that waited
+        self._waiting: list[Schedulable] = []
+        self._spoilt_s: defaultdict[Schedulable, float] = defaultdict(float)  # by the client that waited
 
     def run(self) -> None:
         """Returns when every trial is over, or when one has voided the block."""
@@ -105,21 +105,21 @@ class Scheduler:
         for client in list(self._waiting):
             self._work(client, lambda each: each.finish())
 
-    def _work(self, client: Client, step: Callable[[Client], None]) -> None:
+    def _work(self, client: Schedulable, step: Callable[[Schedulable], None]) -> None:
         if any(each.voids_block for each in self._clients):
             self._waiting.clear()
         elif not client.is_over:
             client.work(partial(step, client), partial(self._buffer_others, client))
         self._waiting = [each for each in self._waiting if not each.is_over]
 
-    def _buffer_others(self, client: Client) -> None:
+    def _buffer_others(self, client: Schedulable) -> None:
         for other in self._others(client):
             other.buffer_output()
 
-    def _others(self, client: Client) -> list[Client]:
+    def _others(self, client: Schedulable) -> list[Schedulable]:
         return [other for other in self._waiting if other is not client]
 
-    def _admit(self, client: Client) -> None:
+    def _admit(self, client: Schedulable) -> None:
         """A client that cannot wait for the others is measured at once, in one window."""
         client.start()
         client.warm()
@@ -132,20 +132,20 @@ class Scheduler:
             client.note_busy_when_idle(cores)
         self._complete(client)
 
-    def _complete(self, client: Client) -> None:
+    def _complete(self, client: Schedulable) -> None:
         while client.left_s:
             waiting = self._measure(client, client.left_s)
             if not self._judge(client, waiting):
                 client.warm()
         client.finish()
 
-    def _is_busy_when_idle(self, client: Client) -> bool:
+    def _is_busy_when_idle(self, client: Schedulable) -> bool:
         return self._spoilt_s[client] >= _MOST_SPOILT_S
 
-    def _next_turn(self, behind: Sequence[Client]) -> tuple[Client, float]:
+    def _next_turn(self, behind: Sequence[Schedulable]) -> tuple[Schedulable, float]:
         """Next is the turn whose middle comes first, so that no client is earlier than another on average."""
 
-        def middle_s(client: Client) -> float:
+        def middle_s(client: Schedulable) -> float:
             return client.measured_s + self._usual_turn_s(client) / 2
 
         client, *later = sorted(behind, key=middle_s)
@@ -153,14 +153,14 @@ class Scheduler:
         seconds = max(usual_s, (middle_s(later[0]) if later else inf) - client.measured_s)
         return client, client.left_s if client.left_s - seconds < usual_s / 3 else seconds
 
-    def _usual_turn_s(self, client: Client) -> float:
+    def _usual_turn_s(self, client: Schedulable) -> float:
         whole_s = client.measured_s + client.left_s
         seconds = min(whole_s, max(TURN_S, whole_s / MOST_TURNS))
         if not client.measured_s:  # staggered, so that two clients go A, BB, AA, ... BB, A
             seconds *= (self._waiting.index(client) + 1) / len(self._waiting)
         return min(client.left_s, max(seconds, client.shortest_turn_s, _LEAST_TURN_S))
 
-    def _take_turn(self, client: Client, seconds: float) -> None:
+    def _take_turn(self, client: Schedulable, seconds: float) -> None:
         waiting = self._measure(client, seconds)
         if client.pause():
             self._idle_cores(client, _LOOK_S)  # or else the next turn shows it
@@ -169,7 +169,7 @@ class Scheduler:
             client.keep(waiting.cores)
             client.finish()
 
-    def _measure(self, client: Client, seconds: float) -> _Waiting:
+    def _measure(self, client: Schedulable, seconds: float) -> _Waiting:
         """A waiting client that goes on spoiling turns loses its own, so that the others keep theirs."""
         others = self._others(client)
         used = self._cores_during(others, partial(client.measure, seconds))
@@ -187,14 +187,14 @@ class Scheduler:
         can_repeat = inf in used or not self._is_busy_when_idle(client)
         return _Waiting(max((cores for cores in used if cores < inf), default=0.0), has_spoilt and can_repeat)
 
-    def _judge(self, client: Client, waiting: _Waiting) -> bool:
+    def _judge(self, client: Schedulable, waiting: _Waiting) -> bool:
         """False if the turn is discarded. Its own figures never decide that."""
         if client.discard() if waiting.has_spoilt else client.discard_if_cold():
             return False
         client.keep(waiting.cores)
         return True
 
-    def _idle_cores(self, client: Client, look_s: float) -> float:
+    def _idle_cores(self, client: Schedulable, look_s: float) -> float:
         """Waits for it to fall quiet, and gives what it used last."""
         deadline_ns = self._clock.monotonic_ns() + ns(_LONGEST_SETTLING_S)
         while True:
@@ -202,7 +202,7 @@ class Scheduler:
             if cores <= QUIET_CORES or self._clock.monotonic_ns() >= deadline_ns:
                 return cores
 
-    def _cores_during(self, clients: Sequence[Client], action: Callable[[], None]) -> list[float]:
+    def _cores_during(self, clients: Sequence[Schedulable], action: Callable[[], None]) -> list[float]:
         """Infinite for a client whose worker has ended: that takes CPU time which nobody can see."""
         began_ns, before = self._clock.monotonic_ns(), [client.cpu_ns() for client in clients]
         action()

@@ -18,7 +18,7 @@ from fairlane.kafka.external import run_prefix
 from fairlane.kafka.topics import topic_settings
 from fairlane.model.workload import Workload
 from fairlane.study.syntax.units import format_size
-from fairlane.study.traffic import Traffic
+from fairlane.study.traffic import CappedTraffic
 from fairlane.trials.pool import make_pool
 from fairlane.trials.run_context import RunContext
 
@@ -57,7 +57,7 @@ def within_cap(
         yield
         return
     journal, booking = run_context.journal, secrets.token_hex(6)
-    traffic = Traffic(workload, external, _mean_size(workload), cluster.admin.replicas(topics[0]))
+    traffic = CappedTraffic(workload, external, _mean_size(workload), cluster.admin.replicas(topics[0]))
     most, moved = ceil(traffic.prefill or traffic.trial), journal.moved_bytes()
     if moved + most > (cap := external.max_total_bytes * run_context.cap_share):
         whose = "this shard's share of " if run_context.cap_share < 1 else ""

@@ -18,7 +18,7 @@ from fairlane.trials.kinds.drain import CatchUp
 from fairlane.trials.kinds.passes import Passes
 from fairlane.trials.kinds.stream import Stream
 from fairlane.trials.measure.figures import distributions_of, figures_of, series_of
-from fairlane.trials.measure.flags import Noise, flags_of, noise_of
+from fairlane.trials.measure.flags import Disturbance, disturbance_of, flags_of
 from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.measure.traffic import NOT_OUR_CLUSTER
 from fairlane.trials.measure.turn import Turn
@@ -43,7 +43,7 @@ class ClientTrial:
         on_work: Callable[[], None] = lambda: None,
     ) -> None:
         self.guard = Guard(context)
-        self.noise: Noise | None = None
+        self.noise: Disturbance | None = None
         self.elapsed_s = 0.0  # without the time in which it waited
         self.phases_s: defaultdict[str, float] = defaultdict(float)
         self._context = context
@@ -187,7 +187,7 @@ class ClientTrial:
         if not context.cluster.nodes:
             measurement.unavailable["broker_cores"] = NOT_OUR_CLUSTER
         write_whole(context.run_context.folder.series(context.stem), series_of(measurement, group))
-        self.noise = noise_of(measurement) if len(self._turns) > 1 else None
+        self.noise = disturbance_of(measurement) if len(self._turns) > 1 else None
         return Results(
             figures=figures,
             unavailable=measurement.unavailable,

@@ -42,7 +42,7 @@ LACKED = {
 
 
 @pytest.fixture(scope="module")
-def stand_for(tmp_path_factory):
+def checker_for(tmp_path_factory):
     needs.program("javac")
     run_id, study = new_run_id(), write_study(tmp_path_factory.mktemp("kit"), ["confluent-kafka"], [PRODUCE])
     with shared_broker(open_runtime("process", run_id, print), run_id, study, logs_requests=True) as broker:
@@ -53,9 +53,9 @@ def stand_for(tmp_path_factory):
     "name",
     [pytest.param(name, marks=() if name == CHECKED_IN_CI else pytest.mark.lengthy) for name in HARNESSES],
 )
-def test_a_built_in_library_passes_every_check(stand_for, name):
+def test_a_built_in_library_passes_every_check(checker_for, name):
     needs.compiler_of(name)
-    results = list(run_checks(stand_for(name)))
+    results = list(run_checks(checker_for(name)))
     assert [result for result in results if result.outcome == "failed"] == []
     assert {each.check for each in results if each.outcome == "skipped"} == LACKED.get(name, set())
     assert {
@@ -84,9 +84,9 @@ def test_a_built_in_library_passes_every_check(stand_for, name):
 @pytest.mark.parametrize(
     "name", [name for name in HARNESSES if name not in (CHECKED_IN_CI, needs.SLOW_TO_BUILD)]
 )
-def test_the_other_libraries_take_their_tuning_space_and_an_audit(stand_for, name):
+def test_the_other_libraries_take_their_tuning_space_and_an_audit(checker_for, name):
     needs.compiler_of(name)
-    results = [each for part in (tuning, audit) for each in part.run(stand_for(name))]
+    results = [each for part in (tuning, audit) for each in part.run(checker_for(name))]
     assert [(each.outcome, each.text) for each in results if each.outcome != "passed"] == []
 
 
@@ -98,12 +98,12 @@ def test_the_other_libraries_take_their_tuning_space_and_an_audit(stand_for, nam
         ("ignores-batch.size", {"batch.size": [1, 10]}, "it was given batch.size=1, and `effective`"),
     ],
 )
-def test_a_tuning_space_that_does_not_reach_the_library_is_named(stand_for, tmp_path, fault, space, told):
+def test_a_tuning_space_that_does_not_reach_the_library_is_named(checker_for, tmp_path, fault, space, told):
     described = Path(faulty_client(tmp_path, fault)["library"]) / "library.yaml"
     keys = json.loads(described.read_text()) | {"tuning": {"produce": space}}
     keys["options"]["fault"]["default"] = fault
     described.write_text(json.dumps(keys))
-    first = next(tuning.run(stand_for(str(described.parent))))
+    first = next(tuning.run(checker_for(str(described.parent))))
     assert (first.outcome, told in first.text) == ("failed", True), first.text
 
 
@@ -122,21 +122,21 @@ def test_a_tuning_space_that_does_not_reach_the_library_is_named(stand_for, tmp_
     ],
     ids=lambda value: value.split()[0] if isinstance(value, str) else "",
 )
-def test_a_planted_fault_fails_its_own_check_first(stand_for, tmp_path, fault, part, check, told):
+def test_a_planted_fault_fails_its_own_check_first(checker_for, tmp_path, fault, part, check, told):
     library = faulty_client(tmp_path, fault, "turns")["library"]
     file = tmp_path / "faulty" / "library.yaml"
     file.write_text(file.read_text().replace('"none"', json.dumps(fault)))
-    failure = next(result for result in part.run(stand_for(library)) if result.outcome == "failed")
+    failure = next(result for result in part.run(checker_for(library)) if result.outcome == "failed")
     assert failure.check == check
     assert told in failure.text
 
 
-def test_a_map_that_claims_more_batches_in_flight_than_the_library_sends_fails(stand_for, tmp_path):
+def test_a_map_that_claims_more_batches_in_flight_than_the_library_sends_fails(checker_for, tmp_path):
     file = Path(faulty_client(tmp_path, "none")["library"]) / "library.yaml"
     true_map = (PACKAGE / "clients" / "shared" / "settings" / "librdkafka.yaml").read_text()
     false_map = YAML(typ="safe").load(true_map.replace(", one_batch_per_request: true", ""))
     file.write_text(json.dumps(json.loads(file.read_text()) | {"settings": false_map}))
-    result = batches.check_bytes_in_flight(stand_for(str(file.parent)))
+    result = batches.check_bytes_in_flight(checker_for(str(file.parent)))
     assert (result.outcome, "its map allows 18 batches of 4,096" in result.text) == ("failed", True), result
 
 
@@ -149,10 +149,10 @@ def test_a_map_that_claims_more_batches_in_flight_than_the_library_sends_fails(s
         ("work", "ignores-job-work_ns", "work", "spend the job's time on each"),
     ],
 )
-def test_a_feature_that_is_only_listed_fails_its_check(stand_for, tmp_path, feature, fault, check, told):
+def test_a_feature_that_is_only_listed_fails_its_check(checker_for, tmp_path, feature, fault, check, told):
     file = Path(faulty_client(tmp_path, fault, feature)["library"]) / "library.yaml"
     file.write_text(file.read_text().replace('"none"', json.dumps(fault)))
-    first = next(service.run(stand_for(str(file.parent))))
+    first = next(service.run(checker_for(str(file.parent))))
     assert (first.check, first.outcome) == (check, "failed")
     assert told in first.text
 
@@ -167,13 +167,13 @@ def test_a_feature_that_is_only_listed_fails_its_check(stand_for, tmp_path, feat
     ],
     ids=lambda value: value.split()[0],
 )
-def test_unequal_work_fails_its_own_check_first(stand_for, tmp_path, fault, check, told):
+def test_unequal_work_fails_its_own_check_first(checker_for, tmp_path, fault, check, told):
     file = Path(faulty_client(tmp_path, fault)["library"]) / "library.yaml"
     description = json.loads(file.read_text())
     description["run"][1:] = [str(Path(__file__).with_name("unequal_harness.py")), fault]
     del description["options"]["fault"]
     file.write_text(json.dumps(description))
-    results = equal_work.run(stand_for(str(file.parent)))
+    results = equal_work.run(checker_for(str(file.parent)))
     failure = next(result for result in results if result.outcome == "failed")
     assert failure.check == check
     assert told in failure.text
@@ -186,12 +186,12 @@ def test_unequal_work_fails_its_own_check_first(stand_for, tmp_path, fault, chec
         ("franz-go", {}, 500),  # its own polls have no limit
     ],
 )
-def test_a_whole_trial_commits_once_a_poll(stand_for, name, keys, poll):
+def test_a_whole_trial_commits_once_a_poll(checker_for, name, keys, poll):
     needs.compiler_of(name)
-    stand, seen = stand_for(name), {}
+    checker, seen = checker_for(name), {}
 
     def count(group):
-        log = RequestLog(stand.broker_log)
+        log = RequestLog(checker.broker_log)
         passes = Passes(group, work.fill(group.context))
         passes.start()
         passes.warm(is_first=True)
@@ -201,7 +201,7 @@ def test_a_whole_trial_commits_once_a_poll(stand_for, name, keys, poll):
         return ""
 
     scenario = {"kind": "consume", "commit": "sync", "partitions": 1, "message_size": 100}
-    result = stand.check(name, scenario | keys | {"messages": poll * 100}, count)
+    result = checker.check(name, scenario | keys | {"messages": poll * 100}, count)
     assert result.outcome == "passed", result.text
     assert seen["records"] / seen["commits"] == pytest.approx(poll, rel=0.1)
 
@@ -213,10 +213,10 @@ def test_the_starter_passes_from_the_command_line_and_is_never_overwritten(tmp_p
     assert "0 failed, 0 skipped" in fairlane("clients", "check", "./my harness", cwd=tmp_path).stdout
 
 
-def test_a_harness_that_breaks_the_protocol_ends_the_kit_with_its_line(stand_for, tmp_path):
+def test_a_harness_that_breaks_the_protocol_ends_the_kit_with_its_line(checker_for, tmp_path):
     description = {"name": "x", "default_version": 1, "toolchain": "python", "build": []}
     (tmp_path / "library.yaml").write_text(
         json.dumps(description | {"run": ["sh", "-c", "echo Ready!; sleep 9"]})
     )
-    (result,) = run_checks(stand_for(str(tmp_path)))
+    (result,) = run_checks(checker_for(str(tmp_path)))
     assert "is not JSON: 'Ready!'" in result.text

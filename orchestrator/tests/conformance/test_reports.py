@@ -28,9 +28,9 @@ def broker(tmp_path_factory):
 
 def results_of(broker, client, reported):
     """Of the first trial that checks this setting."""
-    stand = Stand(Subject.find(client), broker.run_context, broker.cluster)
+    checker = Stand(Subject.find(client), broker.run_context, broker.cluster)
     probe = next(probe for probe in settings.PROBES if reported in probe.reported)
-    return list(settings.check_probe(stand, probe))
+    return list(settings.check_probe(checker, probe))
 
 
 def test_the_buffers_of_the_other_ends_socket_are_read():

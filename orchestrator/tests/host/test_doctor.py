@@ -109,5 +109,5 @@ def test_a_cache_that_cannot_be_made_rules_every_run_out(tmp_path, capsys):
 
 def test_without_proc_it_all_depends_on_an_engine(tmp_path, monkeypatch):
     assert examining.examine(tmp_path).runtimes == []
-    monkeypatch.setattr(examining, "_engine", lambda: health.Finding("engine", "ok", "Docker"))
+    monkeypatch.setattr(examining, "_engine", lambda: health.Diagnosis("engine", "ok", "Docker"))
     assert examining.examine(tmp_path).runtimes == ["docker"]

@@ -8,7 +8,7 @@ from fairlane.model.study import Broker, Client, Entry, Scenario, Study
 from fairlane.model.trial import Trial
 from fairlane.model.workload import Workload
 from fairlane.runner.planning.estimate import Estimator
-from fairlane.runner.planning.plan import History, broker_starts, plan_blocks, plan_preflight
+from fairlane.runner.planning.plan import BlockHistory, broker_starts, plan_blocks, plan_preflight
 from studies import ONE_CORE_EACH
 
 
@@ -82,10 +82,10 @@ def test_the_order_differs_between_rounds_and_seeds():
 def test_a_run_that_dies_again_and_again_ends_with_exactly_its_plan(study, lives):
     blocks, records = plan_blocks(study, 0), []
     for life in [*lives, 10**6]:
-        history = History(records)
+        history = BlockHistory(records)
         pending = [history.next_attempt(block) for block in blocks if not history.is_finished(block)]
         records += [trial_of(block, slot) for block in pending for slot in block.slots][:life]
-    history = History(records)
+    history = BlockHistory(records)
     assert all(map(history.is_finished, blocks))
     assert history.done == sum(len(block.slots) for block in blocks)
     for block in blocks:
@@ -98,15 +98,15 @@ def test_a_run_that_dies_again_and_again_ends_with_exactly_its_plan(study, lives
 def test_a_lost_broker_in_the_last_trial_leaves_the_block_unfinished():
     block = plan_blocks(study_of(), 0)[0]
     first, last = block.slots
-    history = History([trial_of(block, first), trial_of(block, last, "failed", voids_attempt=True)])
+    history = BlockHistory([trial_of(block, first), trial_of(block, last, "failed", voids_attempt=True)])
     assert not history.is_finished(block)
     assert history.next_attempt(block).attempt == 2
 
 
 def test_a_block_knows_whether_its_scenario_has_run_before():
     first, second, *_ = plan_blocks(study_of(scenarios=1), 0)
-    assert not History([trial_of(first, first.slots[0], "failed")]).next_attempt(second).has_run_before
-    assert History([trial_of(first, first.slots[0])]).next_attempt(second).has_run_before
+    assert not BlockHistory([trial_of(first, first.slots[0], "failed")]).next_attempt(second).has_run_before
+    assert BlockHistory([trial_of(first, first.slots[0])]).next_attempt(second).has_run_before
 
 
 def test_only_three_like_failures_running_set_a_client_aside():
@@ -119,7 +119,7 @@ def test_only_three_like_failures_running_set_a_client_aside():
             )
             for block, reason in zip(blocks, reasons, strict=False)
         ]
-        return History(trials).next_attempt(blocks[-1]).slots[0].entry.skip is not None
+        return BlockHistory(trials).next_attempt(blocks[-1]).slots[0].entry.skip is not None
 
     assert is_set_aside("lost 1,000", "lost 23", "lost 4")
     assert not is_set_aside("lost 1", "lost 2")

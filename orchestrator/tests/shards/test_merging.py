@@ -14,7 +14,7 @@ from fairlane.results.merging import merge
 from fairlane.results.reading import read_run
 from fairlane.results.starting import start_folder
 from fairlane.results.writing import write_lines
-from fairlane.runner.planning.plan import History, blocks_of
+from fairlane.runner.planning.plan import BlockHistory, blocks_of
 from fairlane.runner.planning.shards import divide
 from generated import CPUS, HOST
 from handmade import analysis_of, around, trial_of
@@ -128,7 +128,7 @@ def test_a_damaged_line_is_refused_with_a_fix_that_works(three, tmp_path):
         merge([*three[:2], read_run(folder)], tmp_path / "run", print, partial=True)
     folder.trials.write_text("".join([first, *rest]))
     mended = read_run(folder)
-    assert len(History(mended.records).unfinished(blocks_of(mended.manifest))) == 1
+    assert len(BlockHistory(mended.records).unfinished(blocks_of(mended.manifest))) == 1
     merge([*three[:2], mended], tmp_path / "run", print, partial=True)
 
 

@@ -55,7 +55,7 @@ class Night(MadeUpCluster):
 @pytest.fixture
 def night(tmp_path, monkeypatch):
     night = Night(tmp_path)
-    monkeypatch.setattr("fairlane.runner.kubernetes.cluster.Cluster", lambda *_: night)
+    monkeypatch.setattr("fairlane.runner.kubernetes.cluster.KubernetesApi", lambda *_: night)
     monkeypatch.setattr(waiting, "ASK_EVERY_S", 0.001)
     monkeypatch.setattr(pods, "refresh_report", lambda *_: None)
     monkeypatch.setenv("FAIRLANE_CACHE", str(tmp_path / "cache"))
@@ -84,12 +84,12 @@ def test_a_job_whose_pods_are_gone_gives_all_its_results(night, gone):
 @pytest.mark.parametrize("words", [("clean",), ("clean", "night")])
 def test_clean_fetches_first_and_keeps_all_until_the_copy_is_whole(night, words):
     night.complete()
-    night.spoil = lambda parcel: parcel[:-40]
+    night.spoil = lambda chunk: chunk[:-40]
     assert "Nothing was removed" in command(*words, expect=3)
     assert "All results" not in command("status", expect=3)
     assert night.kinds() == ALL
 
-    night.spoil = lambda parcel: parcel
+    night.spoil = lambda chunk: chunk
     assert "Removed Secret" in command(*words)
     assert (night.kinds(), len(read_run(night.folder).trials)) == (set(), 24)
     assert "Nothing was left behind" in command(*words)

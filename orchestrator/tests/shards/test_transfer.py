@@ -21,7 +21,7 @@ def files_in(folder):
 class Volume:
     def __init__(self, folder):
         self.there, self.here, self.chunks = folder / "volume", folder / "here", []
-        self.spoil = lambda parcel: parcel
+        self.spoil = lambda chunk: chunk
         self.write("1/manifest.json", b"{}")
 
     def write(self, name, content):
@@ -30,9 +30,9 @@ class Volume:
 
     def fetch(self, is_final=True):
         def ask(request):
-            parcel = reader.pack(self.there, json.loads(zlib.decompress(base64.b64decode(request))))
-            self.chunks.append(parcel)
-            return self.spoil(parcel.encode())
+            chunk = reader.pack(self.there, json.loads(zlib.decompress(base64.b64decode(request))))
+            self.chunks.append(chunk)
+            return self.spoil(chunk.encode())
 
         self.chunks.clear()
         return transfer.Copy(self.here, ask).update(is_final=is_final)
@@ -43,7 +43,7 @@ def volume(tmp_path):
     return Volume(tmp_path)
 
 
-def test_every_file_arrives_in_parcels_that_fit_a_pods_log(volume):
+def test_every_file_arrives_in_chunks_that_fit_a_pods_log(volume):
     volume.write("1/logs/broker.log", random.Random(1).randbytes(11_000_000))
     volume.write("1/logs/0001-produce/profile.jfr", b"\0profile")
     volume.write("2/logs/empty.log", b"")
@@ -75,14 +75,14 @@ def test_a_copy_of_the_right_size_and_other_content_is_fetched_again(volume):
 
 def test_a_file_that_changes_under_the_last_fetch_is_an_error(volume):
     volume.write("1/logs/run.log", b"one")
-    volume.spoil = lambda parcel: volume.write("1/logs/run.log", b"two") or parcel
+    volume.spoil = lambda chunk: volume.write("1/logs/run.log", b"two") or chunk
     with pytest.raises(HostError, match=r"run\.log differs from the file on the volume"):
         volume.fetch()
 
 
 @pytest.mark.parametrize("cut", [slice(0), slice(-8), slice(40, None)])
-def test_a_parcel_that_is_cut_gives_nothing(volume, cut):
-    volume.spoil = lambda parcel: parcel[cut] if len(volume.chunks) == 2 else parcel
+def test_a_chunk_that_is_cut_gives_nothing(volume, cut):
+    volume.spoil = lambda chunk: chunk[cut] if len(volume.chunks) == 2 else chunk
     with pytest.raises(HostError, match="cut short"):
         volume.fetch()
     assert not volume.here.exists()

@@ -9,7 +9,7 @@ from fairlane.host.samples import CpuTimes, HostSample, ProcessSample, ThreadSam
 from fairlane.kafka.cluster import broker_thread_role
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.workload import Workload
-from fairlane.trials.measure.flags import Noise, flags_of, without_shared_noise
+from fairlane.trials.measure.flags import Disturbance, flags_of, without_shared_noise
 from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.measure.traffic import TrafficWatch
 from fairlane.trials.measure.turn import Span, Turn
@@ -112,11 +112,11 @@ def test_flags(measured, figures, flags):
 @pytest.mark.parametrize(
     ("own", "others", "left"),
     [
-        (Noise(0.3, 0.1), [Noise(0.25, 0.08)], set()),
-        (Noise(0.3, 0.1), [Noise(0.0, 0.0)], {"drifting", "noisy-host"}),
-        (Noise(0.3, 0.5), [Noise(0.3, 0.5)], {"noisy-host"}),
-        (Noise(0.3, None), [Noise(0.3, 0.1)], {"noisy-host"}),
-        (Noise(0.3, 0.1), [], {"drifting", "noisy-host"}),
+        (Disturbance(0.3, 0.1), [Disturbance(0.25, 0.08)], set()),
+        (Disturbance(0.3, 0.1), [Disturbance(0.0, 0.0)], {"drifting", "noisy-host"}),
+        (Disturbance(0.3, 0.5), [Disturbance(0.3, 0.5)], {"noisy-host"}),
+        (Disturbance(0.3, None), [Disturbance(0.3, 0.1)], {"noisy-host"}),
+        (Disturbance(0.3, 0.1), [], {"drifting", "noisy-host"}),
     ],
 )
 def test_noise_that_the_others_shared_is_no_flag(own, others, left):

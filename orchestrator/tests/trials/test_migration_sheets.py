@@ -7,8 +7,8 @@ from fairlane.clients import builtin_libraries, in_java_terms, load_library
 from fairlane.clients.harness_values import harness_values
 from fairlane.clients.java_terms import IN_FLIGHT, IN_FLIGHT_PER_PARTITION
 from fairlane.common.errors import Place
-from fairlane.conformance.checker import Stand, Subject
-from fairlane.connection.settings import Pair, Setting, SettingsFile
+from fairlane.conformance.checker import CheckedLibrary, Checker
+from fairlane.connection.settings import RawSetting, Setting, SettingsFile
 from fairlane.study.expand.users_terms import in_maps_terms
 from fairlane.study.migration import translate_file
 from fairlane.study.syntax.keys import SIDES
@@ -34,19 +34,19 @@ max.poll.records=100
 def greet(broker, library, role, settings):
     """The worker's record, once the real library has been opened with just these settings."""
     needs.compiler_of(library.partition("@")[0])
-    stand = Stand(Subject.find(library), broker.run_context, broker.cluster)
+    checker = Checker(CheckedLibrary.find(library), broker.run_context, broker.cluster)
 
     def start(group):
         group.start(role)
 
-    with stand.context({"kind": role, "match": False, "native": {SIDES[role]: settings}}) as context:
+    with checker.context({"kind": role, "match": False, "native": {SIDES[role]: settings}}) as context:
         outcome = run_guarded(context, start)
     assert outcome.status == "ok", (outcome.reason, settings)
     return outcome.evidence.workers[0]
 
 
 def as_the_harness_takes(library, lines):
-    settings = [Setting(Pair(Place("sheet"), name, value), name, None) for name, value in lines]
+    settings = [Setting(RawSetting(Place("sheet"), name, value), name, None) for name, value in lines]
     file = in_maps_terms(SettingsFile("plain", settings), [load_library(library)])
     return {each.name: each.value for each in file.settings}
 

@@ -14,7 +14,7 @@ from fairlane.trials.kinds.search import (
     next_probe_rate,
     why_not_converged,
 )
-from fairlane.trials.kinds.steps import Evidence, judge
+from fairlane.trials.kinds.steps import StepReadings, judge
 from fairlane.trials.workers.worker import MOST_POINTS, add_sample
 
 BUSY, IDLE = (CpuSetUsage(busy=share, softirq=0, steal=0, foreign=0) for share in (0.99, 0.3))
@@ -69,7 +69,7 @@ def step(producer=lambda s: 5, consumer=lambda s: 5, client=IDLE, broker=IDLE, *
     lags = [[(n / 10, lag(n / 10)) for n in range(100)] for lag in (producer, consumer)]
     latencies = {"ack_p50_ms": 1, "ack_p99_ms": 3, "e2e_p99_ms": 4} | latencies
     return judge(
-        Evidence(1000, False, *lags, 2, latencies, (), {"client": client, "broker": broker}, {}),
+        StepReadings(1000, False, *lags, 2, latencies, (), {"client": client, "broker": broker}, {}),
         {"e2e_p99_ms": 50},
     )
 
@@ -135,5 +135,7 @@ def test_a_ramp_reaches_what_the_broker_takes_and_never_fills_a_heap(capacity, s
 def test_a_backlog_that_retention_deleted_is_not_the_consumers_fault():
     steady, growing = ([(n / 10, pace * n) for n in range(100)] for pace in (0, 50))
     cpus = {"client": IDLE, "broker": IDLE}
-    judged = judge(Evidence(1000, True, steady, growing, 2, {}, (), cpus, {}, setback="retention"), {})
+    judged = judge(
+        StepReadings(1000, True, steady, growing, 2, {}, (), cpus, {}, missed_because="retention"), {}
+    )
     assert (judged.limited_by, "storage_size" in judged.evidence) == ("broker", True)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairlane.analysis.candidates import OutOfTimeError
-from fairlane.analysis.tune.search import Search, Subject
+from fairlane.analysis.tune.search import Search, TunedClient
 from fairlane.analysis.tune.trimming import trimmed
 from fairlane.clients import in_java_terms, load_library
 from fairlane.model.trial import WorkerRecord
@@ -60,7 +60,7 @@ class InventedLab:
 
 def subject_of(keys, client="rust-rdkafka"):
     scenario = load(one_scenario(keys, f"[{client}]"), is_tuning=True).scenarios[0]
-    return Subject(scenario, scenario.entries[0], load_library(client))
+    return TunedClient(scenario, scenario.entries[0], load_library(client))
 
 
 def searched(subject, respond, steps, seed=0, **noise):

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from fairlane.analysis import Analysis
 from fairlane.analysis.cells import Cell, headline_metric
 from fairlane.analysis.verdicts.conditions import fell_behind
-from fairlane.results.history import Night
+from fairlane.results.history import DatedRun
 
 State = Literal["ok", "failed", "skipped", "behind"]
 
@@ -16,7 +16,7 @@ State = Literal["ok", "failed", "skipped", "behind"]
 class Health(NamedTuple):
     """Of one client in one scenario of one run."""
 
-    night: Night
+    night: DatedRun
     scenario: str
     client: str
     state: State
@@ -34,7 +34,7 @@ class Lapse:
         return self.runs[-1]
 
 
-def health_in(analysis: Analysis, night: Night) -> Iterator[Health]:
+def health_in(analysis: Analysis, night: DatedRun) -> Iterator[Health]:
     """A client that did not run, or that only the host kept from running, tells nothing."""
     unfit = {
         (trial.scenario, trial.client): trial.reason or ""

@@ -12,13 +12,13 @@ from typing import Literal, NamedTuple
 from fairlane.analysis import Analysis
 from fairlane.analysis.across_runs.change_points import change_points, levels
 from fairlane.analysis.across_runs.lapses import Health, Lapse, health_in, lapses_of
-from fairlane.analysis.across_runs.two_runs import Change, cell_changes, matching_cells, run_changes
+from fairlane.analysis.across_runs.two_runs import RunDifference, cell_changes, matching_cells, run_changes
 from fairlane.analysis.cells import headline_metric, judged_metrics
 from fairlane.analysis.verdicts.rule import Evidence
 from fairlane.analysis.verdicts.statistics import Estimate, pooled_ratio
 from fairlane.model.metrics import METRICS, THROUGHPUTS
 from fairlane.results.folder import RunFolder
-from fairlane.results.history import History, Night
+from fairlane.results.history import DatedRun, History
 from fairlane.results.reading import read_run
 
 CellKey = tuple[str, str]  # scenario and client
@@ -29,8 +29,8 @@ _STILL, _SURELY_STILL = 0.25, 0.5
 
 
 @dataclass(frozen=True)
-class Point:
-    night: Night
+class TrendPoint:
+    night: DatedRun
     clients: tuple[str, ...]  # the client and any baseline, as that run names them
     estimate: Estimate
     own: tuple[float, ...]  # each one's own figure
@@ -38,12 +38,12 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Step:
+class LevelShift:
     place: int  # of the first point at the new level
     before: float
     after: float
     nights: int  # at the new level
-    changes: list[Change]  # from the point before
+    changes: list[RunDifference]  # from the point before
     own: list[tuple[float, float]]  # the client's own figure before and after, and any baseline's
     mover: Mover | None  # None if that cannot be told
     is_better: bool  # of the baseline if it moved, and else of the client
@@ -54,12 +54,12 @@ class Step:
 
 
 @dataclass
-class Series:
+class TrendSeries:
     scenario: str
     metric: str
     is_asked: bool  # the headline figure, or one with a limit
-    points: list[Point] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+    points: list[TrendPoint] = field(default_factory=list)
+    steps: list[LevelShift] = field(default_factory=list)
 
     @property
     def client(self) -> str:
@@ -79,13 +79,13 @@ class Series:
 
 
 class Trend(NamedTuple):
-    series: list[Series]
+    series: list[TrendSeries]
     lapses: list[Lapse]
 
 
 def trend_of(history: History) -> Trend:
     health: defaultdict[CellKey, list[Health]] = defaultdict(list)
-    found: dict[tuple[object, ...], Series] = {}
+    found: dict[tuple[object, ...], TrendSeries] = {}
     first_names: dict[CellKey, str] = {}  # so that a series goes on from java@3.9.1 to java@4.3.1
     previous: Analysis | None = None
     for night in history.nights:  # one at a time, since a year of runs does not fit in memory
@@ -105,9 +105,11 @@ def trend_of(history: History) -> Trend:
             )
             study, workload = analysis.run.manifest.study, cell.workload
             asked = {headline_metric(workload), *workload.limit, *study.gate, *study.absolute_gate}
-            series = found.setdefault(key, Series(cell.scenario, evidence.metric, evidence.metric in asked))
+            series = found.setdefault(
+                key, TrendSeries(cell.scenario, evidence.metric, evidence.metric in asked)
+            )
             flags = sorted({flag for side in evidence.sides for flag in side.flags})
-            series.points.append(Point(night, names, estimate, _own_figures(evidence), flags))
+            series.points.append(TrendPoint(night, names, estimate, _own_figures(evidence), flags))
         previous = analysis
     read = lru_cache(maxsize=4)(_analysis)
     for series in found.values():
@@ -147,7 +149,7 @@ def _own_figures(evidence: Evidence) -> tuple[float, ...]:
     )
 
 
-def _steps(series: Series, read: Callable[[RunFolder], Analysis]) -> Iterator[Step]:
+def _steps(series: TrendSeries, read: Callable[[RunFolder], Analysis]) -> Iterator[LevelShift]:
     metric, points = METRICS[series.metric], series.points
     logs = [math.log(point.estimate.value) for point in points]
     cuts = change_points(logs, math.log1p(metric.margin))
@@ -161,10 +163,12 @@ def _steps(series: Series, read: Callable[[RunFolder], Analysis]) -> Iterator[St
         mover = _mover([pooled_ratio(new, old) for old, new in sides], after / before, changes)
         own = [(geometric_mean(old), geometric_mean(new)) for old, new in sides]
         has_risen = after < before if mover == "baseline" else after > before
-        yield Step(cut, before, after, end - cut, changes, own, mover, has_risen == (metric.good == "high"))
+        yield LevelShift(
+            cut, before, after, end - cut, changes, own, mover, has_risen == (metric.good == "high")
+        )
 
 
-def _mover(shifts: Sequence[Estimate], step: float, changes: Sequence[Change]) -> Mover | None:
+def _mover(shifts: Sequence[Estimate], step: float, changes: Sequence[RunDifference]) -> Mover | None:
     """A ratio's step is one side's doing only if the other's own figure stood still, on an equal host."""
     if len(shifts) == 1:
         return "client"
@@ -182,11 +186,13 @@ def _is_still(shift: Estimate, step: float) -> bool:
     )
 
 
-def _is_another_host(changes: Sequence[Change]) -> bool:
+def _is_another_host(changes: Sequence[RunDifference]) -> bool:
     return any(change.topic in ("host", "CPU sets") for change in changes)
 
 
-def _changes(scenario: str, pair: Sequence[Point], read: Callable[[RunFolder], Analysis]) -> list[Change]:
+def _changes(
+    scenario: str, pair: Sequence[TrendPoint], read: Callable[[RunFolder], Analysis]
+) -> list[RunDifference]:
     old, new = (read(point.night.folder) for point in pair)
     changes = list(run_changes(old.run.manifest, new.run.manifest))
     for was, now in zip(pair[0].clients, pair[1].clients, strict=True):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fairlane.analysis import Analysis
 from fairlane.analysis.cells import Cell
 from fairlane.analysis.settings import changed_settings
-from fairlane.analysis.verdicts.comparisons import Comparison, Pair, compare_together
+from fairlane.analysis.verdicts.comparisons import CellPair, Comparison, compare_together
 from fairlane.common.errors import InputError
 from fairlane.model.manifest import Manifest
 
@@ -15,7 +15,7 @@ UNSET = "not set"
 _RUN = "run"
 
 
-class Change(NamedTuple):
+class RunDifference(NamedTuple):
     topic: str  # host, CPU sets, versions, workloads or settings
     what: str
     old: str
@@ -25,7 +25,7 @@ class Change(NamedTuple):
 @dataclass(frozen=True)
 class RunComparison:
     comparisons: list[Comparison]  # the old run is the baseline
-    changes: dict[Change, list[str]]  # each with its scenarios; none when it holds for the whole run
+    changes: dict[RunDifference, list[str]]  # each with its scenarios; none when it holds for the whole run
     only_old: list[str]  # "client scenario"
     only_new: list[str]
 
@@ -37,10 +37,10 @@ def compare_runs(old: Analysis, new: Analysis) -> RunComparison:
             f"{old.run.folder.path} and {new.run.folder.path} have no client and scenario in common. "
             "Compare two runs of one study."
         )
-    changes: dict[Change, list[str]] = {
+    changes: dict[RunDifference, list[str]] = {
         change: [] for change in run_changes(old.run.manifest, new.run.manifest)
     }
-    comparisons = compare_together((Pair(after, before, _RUN) for before, after in pairs), paired=False)
+    comparisons = compare_together((CellPair(after, before, _RUN) for before, after in pairs), paired=False)
     for before, after in pairs:
         for change in cell_changes(old, before, new, after):
             places = changes.setdefault(change, [])
@@ -78,14 +78,14 @@ def _left_over(analysis: Analysis, matched: list[Cell]) -> list[str]:
     return [f"{client} {scenario}" for scenario, client in analysis.cells if (scenario, client) not in keys]
 
 
-def run_changes(old: Manifest, new: Manifest) -> Iterator[Change]:
+def run_changes(old: Manifest, new: Manifest) -> Iterator[RunDifference]:
     hosts = [run.host.model_dump() | {"runtime": run.runtime, "engine": run.engine} for run in (old, new)]
     yield from _differing("host", hosts[0], hosts[1])
     yield from _differing("CPU sets", old.cpus.model_dump(), new.cpus.model_dump())
     yield from _differing("versions", {"fairlane": old.fairlane_version}, {"fairlane": new.fairlane_version})
 
 
-def cell_changes(old: Analysis, before: Cell, new: Analysis, after: Cell) -> Iterator[Change]:
+def cell_changes(old: Analysis, before: Cell, new: Analysis, after: Cell) -> Iterator[RunDifference]:
     was, now = _facts(old, before), _facts(new, after)
     for topic, owner in was:
         prefix = f"{after.client if owner == 'client' else owner} ".lstrip()
@@ -93,11 +93,13 @@ def cell_changes(old: Analysis, before: Cell, new: Analysis, after: Cell) -> Ite
     # What the workers loaded, where the builds do not say it already.
     for key in sorted((before.versions.keys() & after.versions.keys()) - was["versions", "client"].keys()):
         if before.versions[key] != after.versions[key]:
-            yield Change("versions", f"{after.client} {key}", before.versions[key], after.versions[key])
+            yield RunDifference(
+                "versions", f"{after.client} {key}", before.versions[key], after.versions[key]
+            )
     given = was["settings", "client"].keys() | now["settings", "client"].keys()
     for change in changed_settings(before, after):
         if (name := f"{change.role}r {change.setting}") not in given:
-            yield Change("settings", f"{after.client} {name} (effective)", change.old, change.new)
+            yield RunDifference("settings", f"{after.client} {name} (effective)", change.old, change.new)
 
 
 def _facts(analysis: Analysis, cell: Cell) -> dict[tuple[str, str], Mapping[str, object]]:
@@ -143,11 +145,11 @@ def _built(manifest: Manifest, name: str, version: str) -> dict[str, str]:
 
 def _differing(
     topic: str, old: Mapping[str, object], new: Mapping[str, object], prefix: str = ""
-) -> Iterator[Change]:
+) -> Iterator[RunDifference]:
     before, after = _flat(old), _flat(new)
     for key in before | after:
         if before.get(key) != after.get(key):
-            yield Change(topic, prefix + key, before.get(key, UNSET), after.get(key, UNSET))
+            yield RunDifference(topic, prefix + key, before.get(key, UNSET), after.get(key, UNSET))
 
 
 def _flat(values: Mapping[str, object], prefix: str = "") -> dict[str, str]:

@@ -10,7 +10,7 @@ from fairlane.analysis.explain.differences import are_kin, are_one_program, diff
 from fairlane.analysis.explain.gaps import Gap
 from fairlane.analysis.explain.halving import WORTH_PURSUING, smallest_set
 from fairlane.analysis.explain.mechanisms import unmoved
-from fairlane.analysis.explain.screening import Look, first_look
+from fairlane.analysis.explain.screening import ScreeningResult, screen
 from fairlane.analysis.explain.suspects import Suspect, suspects
 from fairlane.analysis.verdicts.comparisons import compare_cells
 from fairlane.analysis.verdicts.fairness import unequal_guarantees
@@ -68,7 +68,7 @@ class _Investigation:
                 yield from self._test(suspect)
 
     def _test(self, suspect: Suspect) -> Iterator[Finding]:
-        looks: dict[Change, Look] = {}
+        looks: dict[Change, ScreeningResult] = {}
         for attempt in suspect.attempts:
             looks[attempt] = self._look("screen", (attempt,))
             if _promise(looks[attempt]) >= _ALL_BUT_CLOSED:
@@ -118,11 +118,11 @@ class _Investigation:
             text = f"Their guarantees are not the cause: making them equal {_seen(look)}."
             yield gap.finding("guarantees", "refuted", text, gap_closed=look.share)
 
-    def _look(self, stage: Stage, changes: Sequence[Change]) -> Look:
-        return first_look(self._gap, self._lab, stage, changes)
+    def _look(self, stage: Stage, changes: Sequence[Change]) -> ScreeningResult:
+        return screen(self._gap, self._lab, stage, changes)
 
     def _confirm(
-        self, topic: Topic, changes: Sequence[Change], look: Look, opening: str, **more: int
+        self, topic: Topic, changes: Sequence[Change], look: ScreeningResult, opening: str, **more: int
     ) -> Iterator[Finding]:
         gap, settings, share = self._gap, settings_of(changes), look.share or WORTH_PURSUING
         if settings in self._tested:
@@ -180,11 +180,11 @@ class _Investigation:
         )
 
 
-def _promise(look: Look) -> float:
+def _promise(look: ScreeningResult) -> float:
     return 0.0 if look.unmoved else look.share or 0.0
 
 
-def _seen(look: Look) -> str:
+def _seen(look: ScreeningResult) -> str:
     if look.share is None:
         return "could not be measured"
     seen = f"closed {look.share:.0%} of the gap in {counted(look.trials, 'trial')}"

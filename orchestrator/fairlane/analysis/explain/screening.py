@@ -23,7 +23,7 @@ _TO_MOVE_ON, _TO_REFUTE = 1.25, 2.0
 
 
 @dataclass(frozen=True)
-class Look:
+class ScreeningResult:
     share: float | None  # of the gap; None if it could not be measured
     trials: int = 0
     is_refuted: bool = False
@@ -31,21 +31,21 @@ class Look:
     doubt: str | None = None  # a condition that could explain the share
 
 
-def first_look(gap: Gap, lab: Lab, stage: Stage, changes: Sequence[Change]) -> Look:
+def screen(gap: Gap, lab: Lab, stage: Stage, changes: Sequence[Change]) -> ScreeningResult:
     """Repeats its trial only while the result could be on either side of half the gap."""
     # The host's speed drifts, so the client as it was is measured anew. The gap's size carries over.
     anchors = [lab.run("screen", each + 1, [gap.behind.entry])[0] for each in range(_ANCHOR_TRIALS)]
     if not (before := _scores(gap, anchors)):
-        return Look(None)
-    look, trials = Look(None), list[Trial]()
+        return ScreeningResult(None)
+    look, trials = ScreeningResult(None), list[Trial]()
     while len(trials) < _MOST_TRIALS:
         trials += lab.run(stage, len(trials) + 1, [changed_entry(gap.behind, changes)])
         if trials[-1].blame == "client":
-            return Look(None)
+            return ScreeningResult(None)
         if after := _scores(gap, trials):
             share = (fmean(after) - fmean(before)) / gap.size
             errors = (share - 0.5) / (gap.noise / math.sqrt(2 * len(after)) / gap.size)
-            look = Look(share, len(after), is_refuted=errors <= -_TO_REFUTE)
+            look = ScreeningResult(share, len(after), is_refuted=errors <= -_TO_REFUTE)
             if abs(errors) >= _TO_MOVE_ON:
                 break
     if look.share is None:

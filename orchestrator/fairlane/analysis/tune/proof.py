@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from fairlane.analysis import Analysis
 from fairlane.analysis.cells import Cell, headline_metric
 from fairlane.analysis.verdicts.choice import Standing, standings
-from fairlane.analysis.verdicts.comparisons import CLIENT, Comparison, Pair, compare_together
+from fairlane.analysis.verdicts.comparisons import CLIENT, CellPair, Comparison, compare_together
 from fairlane.analysis.verdicts.conditions import fell_behind
 from fairlane.analysis.verdicts.statistics import Verdict
 from fairlane.model.tuning import Finalist
@@ -27,7 +27,7 @@ def proofs_of(analysis: Analysis) -> list[Proof]:
     if not (tuning := analysis.run.manifest.tuning):
         return []
     pairs = {
-        (each.scenario, each.client): Pair(
+        (each.scenario, each.client): CellPair(
             analysis.cells[each.scenario, tuning.tuned_names[each.client]],
             analysis.cells[each.scenario, each.client],
             CLIENT,
@@ -60,7 +60,7 @@ def proofs_of(analysis: Analysis) -> list[Proof]:
     return proofs
 
 
-def _under_limits(analysis: Analysis, proof: Proof, pair: Pair) -> Proof:
+def _under_limits(analysis: Analysis, proof: Proof, pair: CellPair) -> Proof:
     """Keeping the rate and the limits comes before the goal."""
     if pair.cell.fault or pair.baseline.fault:
         return proof

@@ -30,7 +30,7 @@ _REPEATS_FROM = 9  # candidates; with fewer, a new one tells more than a second 
 
 
 @dataclass(frozen=True)
-class Subject:
+class TunedClient:
     scenario: Scenario
     entry: Entry
     library: Library
@@ -46,7 +46,7 @@ class Subject:
 
 
 class Search:
-    def __init__(self, subject: Subject, lab: Lab, series: ReadSeries, seed: int) -> None:
+    def __init__(self, subject: TunedClient, lab: Lab, series: ReadSeries, seed: int) -> None:
         """Runs the client as it is, which shows its settings in force and what holds it back."""
         self.subject = subject
         self._lab, self._series, self._space = lab, series, subject.space

@@ -66,7 +66,7 @@ class Comparison(NamedTuple):
         )
 
 
-class Pair(NamedTuple):
+class CellPair(NamedTuple):
     cell: Cell
     baseline: Cell
     varies: str
@@ -79,7 +79,7 @@ def compare_study(study: Study, cells: Cells) -> list[Comparison]:
     )
 
 
-def compare_together(pairs: Iterable[Pair], *, paired: bool = True) -> list[Comparison]:
+def compare_together(pairs: Iterable[CellPair], *, paired: bool = True) -> list[Comparison]:
     """Every metric of every pair. Chance gives a winner among all their headlines in at most 5% of runs."""
     rows: list[Comparison] = []
     headlines: list[int] = []
@@ -172,14 +172,14 @@ def _held_to(bar: float, row: Comparison, contrast: Contrast, planned: int) -> C
     return row
 
 
-def _pairs(scenario: Scenario, references: dict[str, Scenario], cells: Cells) -> Iterator[Pair]:
+def _pairs(scenario: Scenario, references: dict[str, Scenario], cells: Cells) -> Iterator[CellPair]:
     own = [cells[scenario.id, entry.client] for entry in scenario.entries]
     for cell in own[1:]:
-        yield Pair(cell, own[0], CLIENT)
+        yield CellPair(cell, own[0], CLIENT)
     for varies, reference in references.items():
         for cell in own:
             if baseline := cells.get((reference.id, cell.client)):
-                yield Pair(cell, baseline, varies)
+                yield CellPair(cell, baseline, varies)
 
 
 def _references(scenarios: Sequence[Scenario]) -> dict[str, dict[str, Scenario]]:

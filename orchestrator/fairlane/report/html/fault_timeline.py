@@ -12,7 +12,7 @@ _MOST_TICKS = 8
 
 
 @dataclass(frozen=True)
-class Mark:
+class FaultMark:
     at: float
     width: float
     text: str
@@ -23,8 +23,8 @@ class Lane:
     client: str
     round: int
     outline: str  # of the deliveries, as the points of a polygon
-    faults: list[Mark]
-    missing: list[Mark]
+    faults: list[FaultMark]
+    missing: list[FaultMark]
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,11 @@ def _lane(trial: Trial, series: Series, length_s: float) -> Lane:
         trial.round,
         " ".join(["0,100", *steps, f"{percent(series.window_end_s - start_s)},100"]),
         [
-            Mark(percent(each.at_s), percent(each.over_s - each.at_s), f"{each.do}: {each.target}")
+            FaultMark(percent(each.at_s), percent(each.over_s - each.at_s), f"{each.do}: {each.target}")
             for each in trial.faults
         ],
         [
-            Mark(max(0, percent(at_s - bin_s - start_s)), percent(bin_s), f"{count:,.0f} never arrived")
+            FaultMark(max(0, percent(at_s - bin_s - start_s)), percent(bin_s), f"{count:,.0f} never arrived")
             for at_s, count in series.missing
         ],
     )

@@ -10,7 +10,7 @@ from fairlane.model.metrics import METRICS
 from fairlane.model.study import Scenario
 from fairlane.model.trial import PERCENTILES, ThreadRole, Trial
 from fairlane.report import phrases
-from fairlane.report.findings import Cell, Findings, Section, across_clients, is_number
+from fairlane.report.findings import ClientFigures, Findings, Section, across_clients, is_number
 from fairlane.report.html.threads import usage_of
 
 Row = dict[str, Any]
@@ -108,7 +108,7 @@ def rounds(section: Section, metric: str) -> Chart | None:
     return Chart(f"rounds-{scale}", {"data": {"rows": rows, "medians": medians}, "x": _axis(metric, scale)})
 
 
-def _median_row(cell: Cell, metric: str, name: str) -> Row:
+def _median_row(cell: ClientFigures, metric: str, name: str) -> Row:
     spread = cell.spreads[metric]
     return {
         "c": cell.colour,
@@ -193,7 +193,7 @@ def _supported_points(trial: Trial, name: str) -> list[tuple[int, float]]:
     return [(one_in, short(ms)) for one_in, ms in points if one_in <= messages and is_number(ms) and ms > 0]
 
 
-def trial_row(cell: Cell, trial: Trial) -> Row:
+def trial_row(cell: ClientFigures, trial: Trial) -> Row:
     return {"c": cell.colour, "round": trial.round, "middle": trial is cell.middle, "tip": trial_tip(trial)}
 
 

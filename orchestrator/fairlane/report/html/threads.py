@@ -27,7 +27,7 @@ class ThreadRow:
 
 
 @dataclass(frozen=True)
-class ProcessUsage:
+class ProcessThreads:
     name: str  # a process, or one of several nodes: "broker 2"
     cpus: str | None  # as read from /proc
     cores_by_role: dict[str, float]
@@ -38,7 +38,7 @@ class ProcessUsage:
         return sum(self.cores_by_role.values())
 
 
-def usage_of(trial: Trial) -> list[ProcessUsage]:
+def usage_of(trial: Trial) -> list[ProcessThreads]:
     usages = []
     owners = {thread.owner: thread.process for thread in trial.threads}
     for owner in sorted(owners, key=lambda name: (get_args(ProcessName).index(owners[name]), name)):
@@ -46,7 +46,7 @@ def usage_of(trial: Trial) -> list[ProcessUsage]:
         by_role: dict[str, float] = defaultdict(float)
         for thread in threads:
             by_role[thread.role] += thread.cores
-        usages.append(ProcessUsage(owner, _cpus(trial, owners[owner]), by_role, _rows(threads)))
+        usages.append(ProcessThreads(owner, _cpus(trial, owners[owner]), by_role, _rows(threads)))
     return usages
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fairlane.analysis.across_runs import trend
 from fairlane.model.trial import Series
 from fairlane.report import phrases, trends
-from fairlane.report.findings import Cell, Section
+from fairlane.report.findings import ClientFigures, Section
 from fairlane.report.html.figures import Chart, Row, short, trial_row
 from fairlane.results.reading import StoredRun
 
@@ -41,7 +41,7 @@ def timelines(run: StoredRun, section: Section) -> dict[str, Chart]:
     }
 
 
-def trend_chart(series: trend.Series) -> Chart:
+def trend_chart(series: trend.TrendSeries) -> Chart:
     times = [round(point.night.started.timestamp() * 1000) for point in series.points]
     rows = [
         {
@@ -71,7 +71,7 @@ def _shifted(points: Sequence[tuple[float, float]], series: Series) -> Points:
     return kept
 
 
-def _line(points: Points, series: Series, cell: Cell, section: Section) -> Row:
+def _line(points: Points, series: Series, cell: ClientFigures, section: Section) -> Row:
     points = thin(points)
     times = np.rint(points[:, 0] * 100).astype(int).tolist()
     # Each client's shape marks its line at a place of its own.

@@ -9,7 +9,7 @@ from fairlane.report import gates, phrases
 from fairlane.report.answers import Answer, in_use
 from fairlane.report.export.tables import printable
 from fairlane.report.files import make_stdout_private
-from fairlane.report.findings import Cell, Findings, Section
+from fairlane.report.findings import ClientFigures, Findings, Section
 from fairlane.report.summary import Summary
 from fairlane.report.terminal.plain import columns, flag_legend, prose, write_lines, write_sections
 from fairlane.report.validity import Validity
@@ -86,7 +86,7 @@ def _scenario(analysis: Analysis, answers: list[Answer]) -> Iterator[str]:
         yield from prose(f"{flag}: {', '.join(names)}", 1)
 
 
-def _row(section: Section, cell: Cell) -> Sequence[str]:
+def _row(section: Section, cell: ClientFigures) -> Sequence[str]:
     metric = section.headline
     if not (spread := cell.spreads.get(metric)):
         return cell.client, cell.absence, "", "", ""
@@ -104,7 +104,7 @@ def mishaps(validity: Validity) -> Iterator[str]:
         yield "What went wrong"
     for trials in groups:
         first, rounds = trials[0], phrases.some([str(trial.round) for trial in trials])
-        where = f"{first.client} in {first.scenario}, round{'s' * (len(trials) > 1)} {rounds}"
+        where = f"{first.client} in {first.scenario}, round{'s' if len(trials) > 1 else ''} {rounds}"
         yield from prose(f"{first.status}: {where}: {first.reason or 'no reason was stored'}", 1)
     for rerun in reruns:
         yield from prose(rerun, 1)

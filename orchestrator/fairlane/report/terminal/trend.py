@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Iterator
 
-from fairlane.analysis.across_runs.trend import Series
+from fairlane.analysis.across_runs.trend import TrendSeries
 from fairlane.report import trends
 from fairlane.report.export.tables import printable
 from fairlane.report.terminal.plain import columns, prose, write_lines, write_sections
 from fairlane.report.trends import Move, TrendView
-from fairlane.results.history import History, Night
+from fairlane.results.history import DatedRun, History
 
 
 def print_skipped(history: History) -> None:
@@ -36,12 +36,12 @@ def print_trend(view: TrendView) -> None:
     write_sections([*map(prose, opening), *nights, columns(table, right=(1, 2, 3)) if table[1:] else []])
 
 
-def _remarks(series: Series) -> str:
+def _remarks(series: TrendSeries) -> str:
     """With the latest run's flags."""
-    return ", ".join(["moved"] * bool(series.steps) + series.points[-1].flags)
+    return ", ".join((["moved"] if series.steps else []) + series.points[-1].flags)
 
 
-def _night(night: Night, moves: list[Move]) -> Iterator[str]:
+def _night(night: DatedRun, moves: list[Move]) -> Iterator[str]:
     yield from prose(f"{trends.date(night)}, {night.name}")
     for text in (*(move.text for move in moves), *trends.what_changed(moves)):
         yield from prose(text, 1)

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from fairlane.common.errors import Exit, HostError
 from fairlane.host.logout import survive_logout
-from fairlane.model.explanation import Inquiry
+from fairlane.model.explanation import VerifyRequest
 from fairlane.results.folder import RunFolder
 from fairlane.results.follow_ups import FollowUps
 from fairlane.results.journal import Journal
@@ -24,7 +24,7 @@ _STOP_TIMEOUT_S = 120
 _POLL_S = 0.1
 
 
-def detach(folder: RunFolder, say: Say, inquiry: Inquiry | None = None) -> int:
+def detach(folder: RunFolder, say: Say, inquiry: VerifyRequest | None = None) -> int:
     """Returns when the run is past its preflight, with 0, or else with the exit code that it ended with.
 
     With an inquiry it is the run's follow-up trials that go on in the background.

@@ -11,7 +11,7 @@ from fairlane.results.merging import how_to_finish
 from fairlane.results.reading import read_run
 from fairlane.runner.planning.capacity import rate_groups
 from fairlane.runner.planning.estimate import Estimator
-from fairlane.runner.planning.plan import History, blocks_of
+from fairlane.runner.planning.plan import BlockHistory, blocks_of
 from fairlane.runner.tuning.schedule import spent_s
 
 State = Literal["running", "finished", "stopped", "died"]
@@ -52,7 +52,7 @@ def read_status(folder: RunFolder) -> Status:
     # The lock first: a run that ends just now has written its last event by the time that it lets go.
     pid = running_pid(folder)
     run, events = read_run(folder), Journal(folder).read()
-    manifest, history = run.manifest, History(run.records)
+    manifest, history = run.manifest, BlockHistory(run.records)
     pending = history.unfinished(blocks_of(manifest))
     last = next(
         (event for event in reversed(events) if event.event in ("started", "stopped", "finished")), None

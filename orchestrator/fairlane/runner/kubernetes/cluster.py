@@ -36,7 +36,7 @@ _RIGHTS = {
 }
 
 
-class Cluster:
+class KubernetesApi:
     def __init__(self, context: str | None, namespace: str | None) -> None:
         logging.getLogger("urllib3").setLevel(logging.ERROR)  # it warns of each retry
         try:
@@ -75,7 +75,7 @@ class Cluster:
                 review = client.AuthorizationV1Api(self._api).create_self_subject_access_review(
                     {"spec": {"resourceAttributes": asked}}, _request_timeout=_TIMEOUTS_S
                 )
-            lacking += [] if review.status.allowed else [f"{verb} {resource}{f'/{part}' * bool(part)}"]
+            lacking += [] if review.status.allowed else [f"{verb} {resource}{f'/{part}' if part else ''}"]
         if lacking:
             raise HostError(
                 f"In the namespace {self.namespace} of {self.context} you may not {', '.join(lacking)}. "

@@ -75,7 +75,10 @@ def fill_stage(stage: Path, libraries: Libraries, say: Say) -> None:
 
 def _with_toolchains(engine: Engine, study: Study, run_id: str, say: Say) -> str:
     """Each language's image is built on the one before."""
-    needed = {Toolchain("python"), *[Toolchain("go")] * any(each.broker.link for each in study.scenarios)}
+    needed = {
+        Toolchain("python"),
+        *([Toolchain("go")] if any(each.broker.link for each in study.scenarios) else []),
+    }
     for entry in (entry for each in study.scenarios for entry in each.running):
         for side in (entry, entry.of("consume")):
             client = study.client(side.client)

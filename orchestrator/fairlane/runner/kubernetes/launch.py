@@ -55,9 +55,9 @@ def launch(
         )
         YAML().dump_all([*parts, objects.job(deployment)], sys.stdout)
         return None
-    from fairlane.runner.kubernetes.cluster import Cluster
+    from fairlane.runner.kubernetes.cluster import KubernetesApi
 
-    folder, cluster = unused_folder(proposal, out), Cluster(target.context, target.namespace)
+    folder, cluster = unused_folder(proposal, out), KubernetesApi(target.context, target.namespace)
     engine = f"Kubernetes {cluster.version()}"
     cluster.check_rights()
     # Later commands must find this cluster, whichever context is current by then.

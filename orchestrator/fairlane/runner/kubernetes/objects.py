@@ -132,7 +132,7 @@ def _pull_policy(image: str) -> str:
 
 
 def reader(deployment: Deployment, request: str) -> Object:
-    """Prints a parcel of the volume's content. A pod that has ended gives out nothing but its log."""
+    """Prints a chunk of the volume's content. A pod that has ended gives out nothing but its log."""
     size, program = (
         {"cpu": "250m", "memory": "256Mi"},
         ["-c", inspect.getsource(reader_program), str(RESULTS)],

@@ -10,7 +10,7 @@ from fairlane.runner.control.leftovers import remove_from_existing_clusters
 from fairlane.runner.kubernetes import objects, pod_status, volume, waiting
 from fairlane.runner.kubernetes.deployment import RESULTS, read_deployment
 from fairlane.runner.kubernetes.objects import ROLE_LABEL, RUN_LABEL, Object
-from fairlane.runner.planning.plan import History, blocks_of
+from fairlane.runner.planning.plan import BlockHistory, blocks_of
 from fairlane.runner.progress import Progress
 from fairlane.runner.rounds import refresh_report
 from fairlane.runtimes.base import Say
@@ -26,7 +26,7 @@ def is_collected(folder: RunFolder) -> bool:
     if _last_event(folder) != "finished":
         return False
     run = read_run(folder)
-    return not History(run.records).unfinished(blocks_of(run.manifest))
+    return not BlockHistory(run.records).unfinished(blocks_of(run.manifest))
 
 
 def _last_event(folder: RunFolder) -> str | None:
@@ -36,12 +36,12 @@ def _last_event(folder: RunFolder) -> str | None:
 
 class Pods:
     def __init__(self, folder: RunFolder, say: Say) -> None:
-        from fairlane.runner.kubernetes.cluster import Cluster
+        from fairlane.runner.kubernetes.cluster import KubernetesApi
 
         self._folder, self._say, self._journal = folder, say, Journal(folder)
         self._deployment = deployment = read_deployment(folder)
         self._name = deployment.name
-        self._cluster = Cluster(deployment.target.context, deployment.target.namespace)
+        self._cluster = KubernetesApi(deployment.target.context, deployment.target.namespace)
         self._volume = volume.Volume(self._cluster, deployment, folder, say)
 
     def start(self) -> None:

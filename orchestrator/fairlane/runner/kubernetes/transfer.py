@@ -1,4 +1,4 @@
-"""Copies a volume in parcels that fit into a pod's log, and checks the copy. `in_pod.reader` packs them."""
+"""Copies a volume in chunks that fit into a pod's log, and checks the copy. `in_pod.reader` packs them."""
 
 import base64
 import gzip
@@ -29,7 +29,7 @@ class Listed(NamedTuple):
 @dataclass(frozen=True)
 class Copy:
     folder: Path
-    ask: Callable[[str], bytes]  # gives the parcel for a request
+    ask: Callable[[str], bytes]  # gives the chunk for a request
 
     def update(self, *, is_final: bool) -> list[str]:
         """Gives the files that it fetched. Once nothing writes to the volume, the copy `is_final`, and
@@ -50,7 +50,7 @@ class Copy:
     def _listing(self, *, with_hashes: bool) -> Iterator[Listed]:
         after = ""
         while True:
-            answer, _ = self._parcel({"after": after, "most_files": _MOST_LISTED, "with_hashes": with_hashes})
+            answer, _ = self._chunk({"after": after, "most_files": _MOST_LISTED, "with_hashes": with_hashes})
             page = [Listed(*each) for each in answer]
             for each in page:
                 if PurePath(each.name).is_absolute() or ".." in PurePath(each.name).parts:
@@ -73,7 +73,7 @@ class Copy:
 
     def _fetch(self, names: Sequence[str]) -> int:
         """Gives how many of them arrived to their end."""
-        done, pieces = self._parcel({"wanted": list(map(self._held, names)), "most_bytes": _MOST_BYTES})
+        done, pieces = self._chunk({"wanted": list(map(self._held, names)), "most_bytes": _MOST_BYTES})
         for name, offset, content in (piece for piece in pieces if piece[0] in names):
             self.folder.mkdir(mode=0o700, exist_ok=True)  # it holds logs
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -84,10 +84,10 @@ class Copy:
                 os.fsync(file.fileno())  # the original may be deleted next
         return int(done)
 
-    def _parcel(self, request: Mapping[str, object]) -> tuple[Any, list[tuple[str, int, bytes]]]:
-        parcel = self.ask(base64.b64encode(zlib.compress(json.dumps(request).encode())).decode())
+    def _chunk(self, request: Mapping[str, object]) -> tuple[Any, list[tuple[str, int, bytes]]]:
+        chunk = self.ask(base64.b64encode(zlib.compress(json.dumps(request).encode())).decode())
         try:
-            with tarfile.open(fileobj=io.BytesIO(gzip.decompress(base64.b64decode(parcel)))) as tar:
+            with tarfile.open(fileobj=io.BytesIO(gzip.decompress(base64.b64decode(chunk)))) as tar:
                 files = ((each, tar.extractfile(each)) for each in tar)
                 pieces = [
                     (each.name, int(each.pax_headers["offset"]), file.read()) for each, file in files if file
@@ -95,5 +95,5 @@ class Copy:
             return json.loads({name: content for name, _, content in pieces}[ANSWER]), pieces
         except (OSError, EOFError, KeyError, ValueError, zlib.error, tarfile.TarError) as error:
             raise HostError(
-                f"A parcel of results came cut short ({error}). They are safe on the volume; try again."
+                f"A chunk of results came cut short ({error}). They are safe on the volume; try again."
             ) from error

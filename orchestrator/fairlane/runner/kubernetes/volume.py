@@ -18,13 +18,13 @@ from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import cache_lock
 
 if TYPE_CHECKING:
-    from fairlane.runner.kubernetes.cluster import Cluster
+    from fairlane.runner.kubernetes.cluster import KubernetesApi
 
 KIND = "PersistentVolumeClaim"
 
 
 class Volume:
-    def __init__(self, cluster: "Cluster", deployment: Deployment, folder: RunFolder, say: Say) -> None:
+    def __init__(self, cluster: "KubernetesApi", deployment: Deployment, folder: RunFolder, say: Say) -> None:
         self._cluster, self._deployment, self._folder, self._say = cluster, deployment, folder, say
         self.copy = folder.path / "shards"
 

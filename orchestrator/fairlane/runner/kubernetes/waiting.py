@@ -14,14 +14,14 @@ from fairlane.runner.progress import printable
 from fairlane.runtimes.base import Say
 
 if TYPE_CHECKING:
-    from fairlane.runner.kubernetes.cluster import Cluster
+    from fairlane.runner.kubernetes.cluster import KubernetesApi
 
 ASK_EVERY_S = 1.0
 _PATIENCE_S = 600.0  # for a new node, and its pull of the image
-_SETBACK_S = 120.0  # a kubelet tries a failed pull again after 10, 30 and 70 s
+_RETRYING_S = 120.0  # a kubelet tries a failed pull again after 10, 30 and 70 s
 _ENDING_S = 120.0
 
-Look = Callable[[], list[Object]]
+ListPods = Callable[[], list[Object]]
 
 
 class NoPodStartedError(HostError):
@@ -32,14 +32,14 @@ def _patience_s() -> float:
     return float(os.environ.get("FAIRLANE_POD_PATIENCE_S") or _PATIENCE_S)
 
 
-def until_one_starts(cluster: "Cluster", look: Look, job: str | None = None) -> None:
+def until_one_starts(cluster: "KubernetesApi", list_pods: ListPods, job: str | None = None) -> None:
     began = untroubled_at = time.monotonic()
-    while set(map(pod_status.phase_of, pods := look())) <= {"Pending"}:
+    while set(map(pod_status.phase_of, pods := list_pods())) <= {"Pending"}:
         now, cause = time.monotonic(), next(filter(None, map(pod_status.cannot_start, pods)), None)
         is_late = now > began + _patience_s()
         if not cause:
             untroubled_at = now
-        elif is_late or now > untroubled_at + _SETBACK_S or any(map(pod_status.is_hopeless, pods)):
+        elif is_late or now > untroubled_at + _RETRYING_S or any(map(pod_status.is_hopeless, pods)):
             raise NoPodStartedError(printable(cause))
         if is_late:
             names = filter(None, (job, *(pod["metadata"]["name"] for pod in pods[:1])))
@@ -49,13 +49,15 @@ def until_one_starts(cluster: "Cluster", look: Look, job: str | None = None) -> 
         time.sleep(ASK_EVERY_S)
 
 
-def until_at_work(cluster: "Cluster", look: Look, has_ended: Callable[[], bool], say: Say) -> Object | None:
+def until_at_work(
+    cluster: "KubernetesApi", list_pods: ListPods, has_ended: Callable[[], bool], say: Say
+) -> Object | None:
     """Shows the pods' logs until all that run are past their preflight. Gives a pod that failed before."""
     at_work: set[str] = set()
     shown: Counter[str] = Counter()
     while True:
         is_last_look, is_starting = has_ended(), False
-        for pod in look():
+        for pod in list_pods():
             name, phase = pod["metadata"]["name"], pod_status.phase_of(pod)
             if name in at_work or phase == "Pending" or pod_status.has_condition(pod, "DisruptionTarget"):
                 continue
@@ -75,9 +77,9 @@ def until_at_work(cluster: "Cluster", look: Look, has_ended: Callable[[], bool],
         time.sleep(2 * ASK_EVERY_S)
 
 
-def until_gone(look: Look, job: str) -> None:
+def until_gone(list_pods: ListPods, job: str) -> None:
     deadline = time.monotonic() + _patience_s() + _ENDING_S
-    while look():
+    while list_pods():
         if time.monotonic() > deadline:
             raise HostError(f"The pods of {job} do not end. `kubectl get pods -o wide` shows their nodes.")
         time.sleep(ASK_EVERY_S)

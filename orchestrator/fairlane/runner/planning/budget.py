@@ -101,7 +101,7 @@ class Budget:
         )
         yield (
             f"--budget {self.typed} gives {fitted.rounds} rounds"
-            + f", and windows of {shortened}" * bool(shortened)
+            + (f", and windows of {shortened}" if shortened else "")
             + "."
         )
         if whole := [scenario.id for scenario in study.scenarios if scenario.id not in kept]:

@@ -36,7 +36,7 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
         yield ""
     counts = {"scenario": len(study.scenarios)}
     counts |= {} if proposal.tuning else {"round": study.rounds, "trial": trials}
-    sizes = ", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+    sizes = ", ".join(f"{count} {noun}{'s' if count != 1 else ''}" for noun, count in counts.items())
     yield f"Study {study.name}: {sizes}"
     yield "Clients: " + ", ".join(f"{each.name} ({each.library} {each.version})" for each in study.clients)
     yield (
@@ -59,11 +59,11 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
     if not proposal.tuning:
         yield f"Results: about {max(1, round(trials * _RESULT_BYTES_A_TRIAL / 1e6))} MB"
     seconds = proposal.tuning.budget_s if proposal.tuning else whole_run_s(study, cpus, proposal.seed)
-    where = " on one host" * bool(proposal.shards)
+    where = " on one host" if proposal.shards else ""
     yield f"Time: about {format_duration(seconds)}{where}, downloads and builds aside"
     for shard in proposal.shards:
         own_s = shard_s(study, proposal.seed, shard, proposal.fitted_cpus)
-        here = ", which runs here" * (shard == proposal.shard)
+        here = ", which runs here" if shard == proposal.shard else ""
         yield f"Shard {shard.title}{here}: {shard.trials} trials, about {format_duration(own_s)}"
     if proposal.invocation.fit_to:
         yield f"Fitted as by --fit-to {proposal.invocation.fit_to}"
@@ -105,18 +105,25 @@ def _scenario_lines(study: Study, scenario: Scenario) -> Iterator[str]:
         f"or {100 * workload.capacity_share:g}% of capacity if that is less"
         if workload.capacity_share
         else "",
-        f"{workload.groups} x {workload.consumers} consumers a topic, commit {workload.commit}"
-        * bool(workload.groups),
+        (
+            f"{workload.groups} x {workload.consumers} consumers a topic, commit {workload.commit}"
+            if workload.groups
+            else ""
+        ),
         f"goal {workload.goal}" if workload.goal else "",
         *(f"{name} {METRICS[name].bound_words} {bound:,.10g}" for name, bound in workload.limit.items()),
         *application(scenario),
         *(fault.text for fault in workload.faults),
         f"{workload.messages:,} messages" if workload.messages else "",
         "" if workload.messages or workload.drain else f"{workload.duration_s:g} s",
-        f"Kafka {scenario.broker.version}, {scenario.broker.nodes} nodes" * (scenario.broker.nodes > 1),
+        (
+            f"Kafka {scenario.broker.version}, {scenario.broker.nodes} nodes"
+            if scenario.broker.nodes > 1
+            else ""
+        ),
         network(workload.network) if workload.network else "",
-        "TLS" * scenario.broker.tls,
-        "a login" * scenario.broker.login,
+        ("TLS" if scenario.broker.tls else ""),
+        ("a login" if scenario.broker.login else ""),
     ]
     yield f"{scenario.id}: {', '.join(filter(None, facts))}"
     if len(scenario.entries) > 1:

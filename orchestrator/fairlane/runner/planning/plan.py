@@ -108,7 +108,7 @@ def plan_preflight(study: Study) -> list[Block]:
     return sorted(blocks, key=lambda block: repr(block.scenario.broker))
 
 
-class History:
+class BlockHistory:
     """What the trials on record mean for the blocks to come."""
 
     def __init__(self, trials: Iterable[Trial] = ()) -> None:

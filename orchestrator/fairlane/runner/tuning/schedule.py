@@ -31,7 +31,7 @@ def for_tuning(study: Study, budget: str, budget_s: float, cpus: CpuLayout) -> S
         raise InputError(
             "No client of this study has a setting to tune. Name some under `tune`, or choose other clients."
         )
-    if (least_s := Timetable(study, Estimator(study, cpus), budget_s).least_s()) > budget_s:
+    if (least_s := TuningSchedule(study, Estimator(study, cpus), budget_s).least_s()) > budget_s:
         raise InputError(
             f"--budget {budget} is too short: the shortest search and {LEAST_PROOF_ROUNDS} rounds of "
             f"proof need about {format_duration(least_s)} here. Give --budget {ceil(least_s / 60)}m or more, "
@@ -67,7 +67,7 @@ def as_searched(scenario: Scenario) -> Scenario:
 
 
 @dataclass(frozen=True)
-class Timetable:
+class TuningSchedule:
     study: Study
     estimator: Estimator
     budget_s: float

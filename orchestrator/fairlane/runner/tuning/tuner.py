@@ -5,7 +5,7 @@ from functools import partial
 from math import ceil
 
 from fairlane.analysis.candidates import edited_entry, edits_in
-from fairlane.analysis.tune.search import Search, Subject
+from fairlane.analysis.tune.search import Search, TunedClient
 from fairlane.clients import Library
 from fairlane.common.clock import format_duration
 from fairlane.model.manifest import Manifest
@@ -17,7 +17,7 @@ from fairlane.results.reading import read_run, read_series
 from fairlane.results.writing import write_whole
 from fairlane.runner.lab import FollowUpLab
 from fairlane.runner.setup import Setup
-from fairlane.runner.tuning.schedule import Timetable, as_searched, plan_of, spent_s, tunable
+from fairlane.runner.tuning.schedule import TuningSchedule, as_searched, plan_of, spent_s, tunable
 
 _SECOND_LOOK_FROM = 9  # candidates; a shorter search keeps time for only one look at each setting
 
@@ -32,7 +32,7 @@ class Tuner:
         self._series = partial(read_series, follow_ups.folder)
         left_s = self._tuning.budget_s - spent_s([*run.records, *follow_ups.trials()], Journal(folder).read())
         self._lab = FollowUpLab(setup, run, follow_ups, left_s)
-        self._timetable = Timetable(
+        self._schedule = TuningSchedule(
             manifest.study, self._lab.estimator, self._tuning.budget_s, self._lab.trials
         )
         self._leaders = {
@@ -55,7 +55,9 @@ class Tuner:
         scenario, lab = pending[0], self._lab
         lab.has_room = lambda _seconds, _trials: True  # a step that has begun is finished for every client
         searches = [
-            Search(Subject(scenario, entry, self._library_of(entry)), lab, self._series, self._manifest.seed)
+            Search(
+                TunedClient(scenario, entry, self._library_of(entry)), lab, self._series, self._manifest.seed
+            )
             for entry in tunable(scenario)
         ]
         running, number = [each for each in searches if each.can_run], 1
@@ -74,8 +76,8 @@ class Tuner:
         return [self._trim(pending, searches[place:]) for place in range(len(searches))]
 
     def _has_step(self, pending: Sequence[Scenario], searches: Sequence[Search]) -> bool:
-        scenario, timetable = pending[0], self._timetable
-        needed_s = timetable.step_s(scenario) + sum(map(self._trim_s, searches))
+        scenario, schedule = pending[0], self._schedule
+        needed_s = schedule.step_s(scenario) + sum(map(self._trim_s, searches))
         return needed_s <= self._left_s(pending) and all(
             self._has_trials(each, plan_of(scenario).width + _trim_trials(each)) for each in searches
         )
@@ -101,15 +103,15 @@ class Tuner:
         return finalist
 
     def _left_s(self, pending: Sequence[Scenario]) -> float:
-        return self._timetable.search_left_s(pending, self._lab.left_s(), self._leaders)
+        return self._schedule.search_left_s(pending, self._lab.left_s(), self._leaders)
 
     def _has_trials(self, search: Search, trials: int) -> bool:
-        left = self._timetable.trials_left(search.subject.scenario, search.subject.entry.client)
+        left = self._schedule.trials_left(search.subject.scenario, search.subject.entry.client)
         return trials <= left - 2 * LEAST_PROOF_ROUNDS
 
     def _trim_s(self, search: Search) -> float:
         subject = search.subject
-        return _trim_trials(search) * self._timetable.trial_s(
+        return _trim_trials(search) * self._schedule.trial_s(
             subject.scenario, subject.entry_with(search.best)
         )
 
@@ -127,7 +129,7 @@ class Tuner:
         proved = {(each.scenario, each.client): self._entry_of(each) for each in finalists if each.settings}
         names = {client: _tuned_name(client, study) for _, client in proved}
         rounds = (
-            self._timetable.proof_rounds(self._lab.left_s(), self._leaders) if proved else LEAST_PROOF_ROUNDS
+            self._schedule.proof_rounds(self._lab.left_s(), self._leaders) if proved else LEAST_PROOF_ROUNDS
         )
         study = _with_finalists(study, proved, names).model_copy(update={"rounds": rounds})
         self._manifest = self._manifest.model_copy(update={"study": study})

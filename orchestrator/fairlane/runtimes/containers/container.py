@@ -17,7 +17,7 @@ from docker.types import LogConfig, Mount
 from fairlane.common.errors import HostError
 from fairlane.common.paths import cache_dir
 from fairlane.runtimes.containers.engine import RUN_LABEL, Engine
-from fairlane.runtimes.exit_reasons import KILLED_FOR_MEMORY, Endings
+from fairlane.runtimes.exit_reasons import KILLED_FOR_MEMORY, ExitReasons
 from fairlane.runtimes.guardian import Guardian
 from fairlane.runtimes.streams import CHUNK, write_all
 
@@ -101,7 +101,7 @@ class Container:
         self.name = f"fairlane-{re.sub(r'[^A-Za-z0-9]+', '-', spec.title)[:40]}-{uuid.uuid4().hex[:12]}"
         self._engine = engine
         self._frames = Demultiplexer()
-        self._endings = Endings()
+        self._endings = ExitReasons()
         self._attachment: Any = None
         removal = [sys.executable, engine.socket_path, self.name, spec.grace_s, *spec.folders]
         self._guardian = Guardian(_REMOVE, *map(str, removal))

@@ -75,7 +75,7 @@ class _Handle(ABC):
         """Gets what the container wrote last into its log, and closes that."""
 
 
-class Worker(_Handle):
+class ContainerWorker(_Handle):
     def __init__(self, container: Container, program: Program) -> None:
         super().__init__(container, program)
         self._unread = b""
@@ -117,7 +117,7 @@ class Worker(_Handle):
         self._log.close()
 
 
-class Service(_Handle):
+class ContainerService(_Handle):
     def __init__(self, container: Container, program: Program, storage: Storage, folder: Path | None) -> None:
         """`folder` is None for a tmpfs, which only the container has mounted."""
         super().__init__(container, program)

@@ -23,7 +23,7 @@ from fairlane.runtimes.containers.container import (
     launch_with_testcontainers,
 )
 from fairlane.runtimes.containers.engine import Engine
-from fairlane.runtimes.containers.handles import STORAGE_MOUNT, Service, Worker
+from fairlane.runtimes.containers.handles import STORAGE_MOUNT, ContainerService, ContainerWorker
 from fairlane.runtimes.containers.images import toolchain_image
 from fairlane.runtimes.containers.steps import run_step
 from fairlane.runtimes.progress import printable
@@ -58,11 +58,13 @@ class DockerRuntime:
             self._engine, Spec(self._run_id, "build", self._image(toolchain), command, cwd, env), log
         )
 
-    def start_worker(self, program: Program) -> Worker:
+    def start_worker(self, program: Program) -> ContainerWorker:
         spec = self._spec(program)
-        return self._start(spec, program.cpus, launch_with_sdk, lambda started: Worker(started, program))
+        return self._start(
+            spec, program.cpus, launch_with_sdk, lambda started: ContainerWorker(started, program)
+        )
 
-    def start_service(self, program: Program, storage: Storage) -> Service:
+    def start_service(self, program: Program, storage: Storage) -> ContainerService:
         program = replace(program, env={**program.env, "FAIRLANE_STORAGE": STORAGE_MOUNT})
         spec = self._spec(program)
         if storage.medium == "tmpfs":
@@ -102,9 +104,9 @@ class DockerRuntime:
         command = ("/bin/sh", "-c", start, program.name, *program.command)
         return Spec(self._run_id, program.name, image, command, scratch, program.env)
 
-    def _start_service(self, spec: Spec, program: Program, storage: Storage) -> Service:
-        def as_service(started: Container) -> Service:
-            return Service(started, program, storage, next(iter(spec.folders), None))
+    def _start_service(self, spec: Spec, program: Program, storage: Storage) -> ContainerService:
+        def as_service(started: Container) -> ContainerService:
+            return ContainerService(started, program, storage, next(iter(spec.folders), None))
 
         quiet = replace(spec, command=("/bin/sh", "-c", 'exec "$@" </dev/null', program.name, *spec.command))
         return self._start(quiet, program.cpus, launch_with_testcontainers, as_service)

@@ -39,6 +39,6 @@ def install_advice(*tools: str, jdk: int = 21, root: Path = ROOT) -> str:
     elsewhere = dict.fromkeys(("cargo", "rustc"), _RUSTUP) | {"node": _NODE_DOWNLOAD}
     elsewhere |= {"go": _GO_DOWNLOAD} if (system, release.get("VERSION_ID")) in _OLD_GO else {}
     packages = " ".join(names[tool].format(jdk=jdk) for tool in tools if tool not in elsewhere)
-    lines = [f"Install it: sudo {manager} install {packages}"] * bool(packages)
+    lines = [f"Install it: sudo {manager} install {packages}"] if packages else []
     lines += dict.fromkeys(elsewhere[tool] for tool in tools if tool in elsewhere)
     return "\n".join([*lines, "Or use --runtime docker, which needs only a container engine."])

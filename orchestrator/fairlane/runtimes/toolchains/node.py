@@ -25,7 +25,7 @@ _WANTED = f"Node.js {OLDEST[0]}.{OLDEST[1]} or later"
 
 
 @dataclass(frozen=True)
-class Node:
+class NodeInstallation:
     folder: Path
     version: str
 
@@ -45,14 +45,14 @@ def inspect(language: Language) -> list[Tool]:
     return [Tool(language.title, node.version if node else None, f"{_WANTED} is {FETCHED}", ("node",))]
 
 
-def _installed() -> Node | None:
+def _installed() -> NodeInstallation | None:
     for program in _candidates():
         # A version manager puts a script on PATH, and only Node.js knows where it leads.
         question = "process.versions.node + ' ' + process.execPath"
         if found := re.fullmatch(r"((\d+)\.(\d+)\S*) (.+)\n", output_of([str(program), "-p", question])):
             folder = Path(found[4]).parent
             if (int(found[2]), int(found[3])) >= OLDEST and (folder / "npm").exists():
-                return Node(folder, found[1])
+                return NodeInstallation(folder, found[1])
     return None
 
 
@@ -63,7 +63,7 @@ def _candidates() -> Iterator[Path]:
         yield from sorted(folder.expanduser().glob("*/bin/node"), reverse=True)
 
 
-def _fetch(say: Say) -> Node:
+def _fetch(say: Say) -> NodeInstallation:
     home, problem = cache_folder("toolchains", "node") / "official", f"No {_WANTED} was found, with its npm"
     with cache_lock("node", "Node.js", say):
         if not _installed():

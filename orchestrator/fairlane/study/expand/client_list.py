@@ -14,7 +14,7 @@ from fairlane.model.study import Client
 from fairlane.model.workload import ROLES_OF_KIND, Kind
 from fairlane.study import limits
 from fairlane.study.context import EVERY_SCENARIO, Context, NamedPath
-from fairlane.study.expand.services import Service, read_service, sheets_of, without_what_it_lacks
+from fairlane.study.expand.services import ServiceSettings, read_service, sheets_of, without_what_it_lacks
 from fairlane.study.migration import Release
 from fairlane.study.syntax import values
 from fairlane.study.syntax.keys import CLIENT_SECTIONS
@@ -31,7 +31,7 @@ class ClientSpec:
     kinds: tuple[str, ...] = tuple(ROLES_OF_KIND)
     layers: tuple[Layer, ...] = ()  # its ancestors', then its own
     lineage: tuple[str, ...] = ()  # the names whose per_client entries it takes, its own last
-    service: Service | None = None  # its `properties`
+    service: ServiceSettings | None = None  # its `properties`
 
     @property
     def from_file(self) -> Layer:
@@ -51,7 +51,7 @@ def read_clients(node: Node | None, added: Sequence[str], context: Context) -> C
     for name in added:
         if name not in declared and name.partition("@")[0] in builtin_libraries():
             declared[name] = Pair(Place("--clients"), name, Pairs(Place("--clients")))
-    resolver = _Resolver(declared, context)
+    resolver = _ClientResolver(declared, context)
     specs = tuple(spec for name in declared if (spec := resolver.resolve(name)))
     readers = Counter(spec.service.path.resolve() for spec in specs if spec.service)
     specs = tuple(
@@ -95,7 +95,7 @@ def _declared(node: Node, context: Context) -> dict[str, Pair]:
     return declared
 
 
-class _Resolver:
+class _ClientResolver:
     def __init__(self, declared: dict[str, Pair], context: Context) -> None:
         self._declared, self._context = declared, context
         self._resolved: dict[str, ClientSpec | None] = {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fairlane.clients import Library, in_java_terms
-from fairlane.clients.client_settings import Party
+from fairlane.clients.client_settings import ClientSettings
 from fairlane.clients.java_terms import JAVA_SETTINGS, as_number, contradictions, java_would_use
 from fairlane.clients.library import POLL_TIMEOUT, Feature
 from fairlane.clients.translation import Request, Translation, asked_in_java_terms, honours, translate
@@ -79,7 +79,7 @@ class EntryReader:
             record_size=largest_record(workload),
         )
 
-    def party(self, role: Role) -> Party:
+    def client_settings(self, role: Role) -> ClientSettings:
         side = SIDES[role]
         by_target = {
             target: value
@@ -93,7 +93,7 @@ class EntryReader:
             for target in self._targets(f"{side}.{name}") & by_target.keys()
         }
         by_file = frozenset(name for name, value in named.items() if value in self.spec.from_file.values())
-        return Party(
+        return ClientSettings(
             self.name, self.library, self.spec.client.version, self.request(role), frozenset(named), by_file
         )
 

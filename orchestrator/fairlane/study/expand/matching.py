@@ -24,14 +24,14 @@ def with_entries(
         running = [by_name[name] for name in chosen if name in by_name and _can_run(by_name[name])]
         for role in roles:
             readers = {each[role].name: each[role] for each in running}
-            parties = [reader.party(role) for reader in readers.values()]
+            settings = [reader.client_settings(role) for reader in readers.values()]
             if workload.match:
-                agreements.append(agree_on_everything(role, parties, workload.partitions * workload.topics))
+                agreements.append(agree_on_everything(role, settings, workload.partitions * workload.topics))
             else:
-                agreements.append(agree_on_guarantees(role, parties))
+                agreements.append(agree_on_guarantees(role, settings))
     for note in (note for agreement in agreements for note in agreement.notes):
         context.note(scenario.id, f"In {scenario.name} {note}.")
-    requests = {(party.name, each.role): party.request for each in agreements for party in each.parties}
+    requests = {(client.name, each.role): client.request for each in agreements for client in each.clients}
     return scenario.model_copy(
         update={
             "entries": tuple(_entry(each, requests, unmet) for each in clients),
@@ -43,7 +43,7 @@ def with_entries(
 
 def _can_run(readers: Readers) -> bool:
     return all(
-        not reader.obstacles((role,)) and can_take_part(reader.party(role))
+        not reader.obstacles((role,)) and can_take_part(reader.client_settings(role))
         for role, reader in readers.items()
     )
 

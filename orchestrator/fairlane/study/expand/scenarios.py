@@ -52,7 +52,7 @@ def read_scenarios(root: Pairs, clients: ClientList, chosen: Sequence[str], cont
                 first = context.variants[variant.id].outline.place
                 mistakes.add(outline.place, "name", f"{quoted(variant.id)} is already at {first}; rename one")
             context.variants[variant.id] = variant
-            scenarios[variant.id] = _Resolver(variant, clients, chosen, context).scenario(planned)
+            scenarios[variant.id] = _ScenarioResolver(variant, clients, chosen, context).scenario(planned)
         check_variants_differ(planned, context)
     return scenarios
 
@@ -102,7 +102,7 @@ def _check_count(outlines: list[Outline], clients: ClientList, context: Context)
 
 
 @dataclass(frozen=True)
-class _Resolver:
+class _ScenarioResolver:
     variant: Variant
     clients: ClientList
     chosen: Sequence[str]

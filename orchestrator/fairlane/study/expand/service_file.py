@@ -62,7 +62,7 @@ def uses_in(
     file: SettingsFile, library: Library, wanted: Sequence[Role] = ROLES, source: Library | None = None
 ) -> tuple[list[Use], list[Unused]]:
     """`source` is the library that the file was written for, if that is known."""
-    reader = _Reader(file, library, source)
+    reader = _ServiceFileReader(file, library, source)
     winners: dict[tuple[Role, str], Use] = {}
     reasons: dict[Setting, str] = {}
     for setting in file.settings:
@@ -133,7 +133,7 @@ def _spellings(file: SettingsFile, own: _Spelling, source: Library | None) -> li
     return [own if source.settings == own.library.settings else _Spelling(source), *known]
 
 
-class _Reader:
+class _ServiceFileReader:
     def __init__(self, file: SettingsFile, library: Library, source: Library | None) -> None:
         self._own = _Spelling(library)
         self._spellings = _spellings(file, self._own, source)

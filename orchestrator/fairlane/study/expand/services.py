@@ -20,14 +20,14 @@ from fairlane.study.syntax.layers import Layer, LayerReader, is_under
 
 
 @dataclass(frozen=True)
-class Service:
+class ServiceSettings:
     path: Path
     release: Release  # that is given the file
     layer: Layer
     file: SettingsFile
 
 
-def read_service(path: Path, release: Release, context: Context) -> Service | None:
+def read_service(path: Path, release: Release, context: Context) -> ServiceSettings | None:
     """None if the file has mistakes, which are recorded."""
     file = read_service_file(path, release.library)
     pairs, unused = settings_in(file, release.library)
@@ -39,11 +39,11 @@ def read_service(path: Path, release: Release, context: Context) -> Service | No
     layer = LayerReader(context.mistakes, ()).read_client(pairs, ())
     if any(value.is_bad for value in layer.values()):
         return None
-    return Service(path, release, layer, file)
+    return ServiceSettings(path, release, layer, file)
 
 
 def sheets_of(
-    services: Mapping[str, Service], releases: Sequence[Release], context: Context
+    services: Mapping[str, ServiceSettings], releases: Sequence[Release], context: Context
 ) -> dict[str, Sheet]:
     """By client. `releases` are those of all the study's clients, in its order."""
     sheets = {}
@@ -77,7 +77,7 @@ def _written_for(file: SettingsFile, clients: Sequence[Release]) -> Release | No
     return Release(found.at(found.default_version), found.default_version) if found else None
 
 
-def without_what_it_lacks(service: Service, client: str, context: Context) -> Service:
+def without_what_it_lacks(service: ServiceSettings, client: str, context: Context) -> ServiceSettings:
     """For a file that several clients share. One that lacks a guarantee of the file's is still skipped."""
     library, version, lacking = service.release.library, service.release.version, {}
     for role, side in SIDES.items():

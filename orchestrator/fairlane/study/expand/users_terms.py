@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fairlane.clients import Library
-from fairlane.clients.usage import Block, UsersName
+from fairlane.clients.usage import ApiSection, UsersName
 from fairlane.common.errors import Place
 from fairlane.connection.go_durations import milliseconds
 from fairlane.connection.settings import Setting, SettingsFile, implied
@@ -45,7 +45,7 @@ def _rewritten(setting: Setting, library: Library, is_structured: bool) -> Setti
     return replace(setting, name=name, resolve=resolve)
 
 
-def _with_block_read(file: SettingsFile, block: Block) -> SettingsFile:
+def _with_block_read(file: SettingsFile, block: ApiSection) -> SettingsFile:
     """From weakest to strongest: the block's defaults, its keys, and the keys outside it."""
     place, inside, outside = Place(file.settings[0].pair.place.source), [], []
     for each in file.settings:

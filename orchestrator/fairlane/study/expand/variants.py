@@ -20,7 +20,7 @@ _OWN_KEYS = ("name", "cases", "sweep")
 
 
 @dataclass(frozen=True)
-class Choice:
+class Alternative:
     """A case, or one value of a sweep."""
 
     label: str
@@ -34,8 +34,8 @@ class Outline:
     place: Place
     name: str
     layer: Layer
-    cases: list[Choice]
-    sweeps: dict[str, list[Choice]]
+    cases: list[Alternative]
+    sweeps: dict[str, list[Alternative]]
 
     @property
     def variant_count(self) -> int:
@@ -45,8 +45,8 @@ class Outline:
 @dataclass(frozen=True)
 class Variant:
     outline: Outline
-    case: Choice | None
-    swept: dict[str, Choice]
+    case: Alternative | None
+    swept: dict[str, Alternative]
     defaults: Layer
     mistakes: Mistakes
 
@@ -107,23 +107,23 @@ def read_outline(node: Pairs, reader: LayerReader, mistakes: Mistakes) -> Outlin
 
 
 def expand(outline: Outline, defaults: Layer, mistakes: Mistakes) -> Iterator[Variant]:
-    cases: list[Choice | None] = [*outline.cases] or [None]
+    cases: list[Alternative | None] = [*outline.cases] or [None]
     for case in cases:
         for choices in product(*outline.sweeps.values()):
             yield Variant(outline, case, dict(zip(outline.sweeps, choices, strict=True)), defaults, mistakes)
 
 
-def _cases(node: Node, reader: LayerReader, mistakes: Mistakes) -> list[Choice]:
+def _cases(node: Node, reader: LayerReader, mistakes: Mistakes) -> list[Alternative]:
     cases = []
     for pair in values.pairs(node, "{eager: {producer.linger.ms: 0}}"):
         with mistakes.at(pair.place, f"cases.{pair.key}"):
             name = values.name(Scalar(pair.place, pair.key))
-            cases.append(Choice(name, reader.read(values.pairs(pair.value, "{producer.linger.ms: 0}"))))
+            cases.append(Alternative(name, reader.read(values.pairs(pair.value, "{producer.linger.ms: 0}"))))
     return cases
 
 
-def _sweeps(node: Node, reader: LayerReader, mistakes: Mistakes) -> dict[str, list[Choice]]:
-    sweeps: dict[str, list[Choice]] = {}
+def _sweeps(node: Node, reader: LayerReader, mistakes: Mistakes) -> dict[str, list[Alternative]]:
+    sweeps: dict[str, list[Alternative]] = {}
     swept: dict[Key, Place] = {}
     for pair in _dotted(values.pairs(node, "{partitions: [1, 6]}")):
         with mistakes.at(pair.place, f"sweep.{pair.key}"):
@@ -144,15 +144,15 @@ def _dotted(node: Pairs, prefix: str = "") -> Iterator[Pair]:
             yield Pair(pair.place, prefix + pair.key, pair.value)
 
 
-def _choices(pair: Pair, reader: LayerReader) -> list[Choice]:
+def _choices(pair: Pair, reader: LayerReader) -> list[Alternative]:
     if not isinstance(pair.value, Items) or not pair.value.items:
         raise BadValueError("a sweep takes a list of values, like [1, 6, 12]")
-    choices: dict[str, Choice] = {}
+    choices: dict[str, Alternative] = {}
     for item in pair.value.items:
         label = values.text(Scalar(item.place, _label(pair.key, item)))
         if label in choices:
             raise BadValueError(f"{label!r} is listed twice; remove one", item.place)
-        choices[label] = Choice(label, reader.read([Pair(item.place, pair.key, item)]))
+        choices[label] = Alternative(label, reader.read([Pair(item.place, pair.key, item)]))
     return list(choices.values())
 
 

@@ -9,7 +9,7 @@ from fairlane.model.workload import Workload
 from fairlane.study.context import Context
 from fairlane.study.expand.variants import Variant
 from fairlane.study.syntax.units import format_size
-from fairlane.study.traffic import USUAL_REPLICAS, Traffic
+from fairlane.study.traffic import USUAL_REPLICAS, CappedTraffic
 
 
 def with_caps(scenarios: Sequence[Scenario], rounds: int, context: Context) -> Sequence[Scenario]:
@@ -20,7 +20,7 @@ def with_caps(scenarios: Sequence[Scenario], rounds: int, context: Context) -> S
         workload, trials = scenario.workload, len(scenario.running)
         if (external := scenario.broker.external) and trials:
             replicas = workload.replication or USUAL_REPLICAS
-            traffic = Traffic(workload, external, context.mean_size(workload), replicas)
+            traffic = CappedTraffic(workload, external, context.mean_size(workload), replicas)
             _check_scenario(context.variants[scenario.id], traffic)
             a_round[scenario.id] = traffic.prefill + trials * traffic.trial
             preflight += trials * traffic.preflight
@@ -53,7 +53,7 @@ def _capped(scenario: Scenario, cap: int, round_bytes: float, most_rounds: int) 
     )
 
 
-def _check_scenario(variant: Variant, traffic: Traffic) -> None:
+def _check_scenario(variant: Variant, traffic: CappedTraffic) -> None:
     workload, external = traffic.workload, traffic.external
     if (per_s := traffic.per_s) > external.max_bytes_per_s:
         variant.blame(

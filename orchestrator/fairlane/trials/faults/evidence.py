@@ -49,7 +49,7 @@ def check_reported(worker: Worker, outcome: str, counted: int) -> None:
         )
 
 
-class Evidence:
+class AuditInputs:
     def __init__(self, group: WorkerGroup, origin_ns: int, records: int) -> None:
         self.audit = Audit(group.context.workload.instances, records)
         self._group, self._origin_ns = group, origin_ns

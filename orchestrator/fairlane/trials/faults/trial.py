@@ -20,7 +20,7 @@ from fairlane.trials.bounds import link_s
 from fairlane.trials.context import TrialContext
 from fairlane.trials.faults.arrivals import Arrivals
 from fairlane.trials.faults.audit import UnsentRecordError
-from fairlane.trials.faults.evidence import Evidence, check_reported, send_errors
+from fairlane.trials.faults.evidence import AuditInputs, check_reported, send_errors
 from fairlane.trials.faults.script import FaultScript
 from fairlane.trials.guard import run_guarded
 from fairlane.trials.kinds.flow import NOTICE_S
@@ -148,7 +148,7 @@ class FaultTrial:
             settled < self._rate * (seconds_since(self._origin_ns) - _BEHIND_S - self._group.holdback_s) - 1
         )
 
-    def _audit(self) -> Evidence:
+    def _audit(self) -> AuditInputs:
         self._group.phase = "auditing"
         # A producer that makes no progress is given its time, since that is a finding too.
         done = self._group.stop(self._producer, _DRAIN_S, patience_s=_DRAIN_S + 10)
@@ -156,7 +156,7 @@ class FaultTrial:
         check_reported(self._producer, "acknowledged", done.acknowledged)
         check_reported(self._producer, "failed", done.failed)
         due = ceil(self._rate * seconds_since(self._origin_ns)) + self._workload.instances
-        evidence = Evidence(self._group, self._origin_ns, due)
+        evidence = AuditInputs(self._group, self._origin_ns, due)
         evidence.take_reports()
         ends = evidence.read_topics()
         self._is_still_reading = self._await_deliveries(evidence)
@@ -168,7 +168,7 @@ class FaultTrial:
             self._group.verified.append("read-back")
         return evidence
 
-    def _await_deliveries(self, evidence: Evidence) -> bool:
+    def _await_deliveries(self, evidence: AuditInputs) -> bool:
         """True if the consumers were still reading when the wait ended, so that they are only behind."""
 
         def received() -> int:
@@ -184,7 +184,7 @@ class FaultTrial:
         # A member that is put out of its group again and again reads on, and gets no further.
         return ending == "behind" or (ending == "stalled" and bool(self._group.evictions))
 
-    def _results(self, evidence: Evidence, usage: Usage, load_s: float) -> Results:
+    def _results(self, evidence: AuditInputs, usage: Usage, load_s: float) -> Results:
         done, events, window_s = self._producer.done, self._script.events, self._workload.duration_s
         assert done
         start_s = (self._start_ns - self._origin_ns) / SECOND

@@ -11,7 +11,7 @@ from fairlane.protocol.messages import Histogram, Measure, Produce
 from fairlane.trials.kinds.base import Kind
 from fairlane.trials.kinds.flow import NOTICE_S, Flow
 from fairlane.trials.kinds.search import Order, highest_held, lowest_failed, next_order, why_not_converged
-from fairlane.trials.kinds.steps import Evidence, Setback, judge
+from fairlane.trials.kinds.steps import MissedBecause, StepReadings, judge
 from fairlane.trials.measure.curve import Curve
 from fairlane.trials.measure.figures import latencies_of
 from fairlane.trials.measure.measurement import Measurement
@@ -115,12 +115,12 @@ class CapacitySearch(Kind):
         usage.add(before, flow.edge(end_ns))
         halted_ns = flow.set_pace(0)
         traffic.end()
-        setback = self._drain(halted_ns, is_tallied=order.is_hold)
+        missed_because = self._drain(halted_ns, is_tallied=order.is_hold)
 
         histograms = self._producer.gathered() | self._consumer.gathered()
         if flow.unacknowledged:
             histograms.pop("ack", None)
-        evidence = Evidence(
+        evidence = StepReadings(
             order.rate,
             order.is_hold,
             *self._lags(order.rate, go_ns, start_ns, end_ns),
@@ -130,21 +130,21 @@ class CapacitySearch(Kind):
             cpu_sets=usage.cpu_sets(),
             traffic=traffic.figures(produce_figures),
             was_cut=was_cut,
-            setback=setback,
+            missed_because=missed_because,
         )
         turn = Turn([flow.span(start_ns, end_ns)], usage, traffic, is_last=True)
         return judge(evidence, workload.search_limit), turn, histograms
 
-    def _drain(self, halted_ns: int, *, is_tallied: bool) -> Setback | None:
+    def _drain(self, halted_ns: int, *, is_tallied: bool) -> MissedBecause | None:
         """Gives why the consumer did not get all of the step's records, if it did not."""
         flow, follower = self._flow, self._follower
         ends = flow.drain_producer(halted_ns)
         has_arrived = (
             flow.require_arrivals(ends) if is_tallied else follower.await_arrivals(ends) == "cleared"
         )
-        setback: Setback | None = None
+        missed_because: MissedBecause | None = None
         if not has_arrived:
-            setback = (
+            missed_because = (
                 "eviction" if follower.was_evicted else "retention" if follower.was_outrun else "backlog"
             )
             follower.move_to(ends)
@@ -152,7 +152,7 @@ class CapacitySearch(Kind):
         self._group.wait(
             lambda: all(worker.histograms_at_ns > drained_ns for worker in self._group.workers), 2
         )
-        return setback
+        return missed_because
 
     def _lags(
         self, rate: float, go_ns: int, start_ns: int, end_ns: int

@@ -12,11 +12,11 @@ _SHORTFALL = 0.01
 _END_SHARE = 0.2
 _RETENTION = "the broker keeps too little for a backlog at this rate; raise `storage_size`"
 
-Setback = Literal["eviction", "retention", "backlog"]
+MissedBecause = Literal["eviction", "retention", "backlog"]
 
 
 @dataclass(frozen=True)
-class Evidence:
+class StepReadings:
     rate: float
     is_hold: bool
     # Seconds, and the records that were due but not acknowledged; or acknowledged but not received.
@@ -28,7 +28,7 @@ class Evidence:
     cpu_sets: Mapping[str, CpuSetUsage]
     traffic: Mapping[str, float]
     was_cut: bool = False  # its backlog grew too large to go on
-    setback: Setback | None = None  # why some of its records never reached the consumer
+    missed_because: MissedBecause | None = None  # why some of its records never reached the consumer
 
 
 def growth(lag: Sequence[tuple[float, float]], granularity: float = 0) -> float:
@@ -41,17 +41,17 @@ def growth(lag: Sequence[tuple[float, float]], granularity: float = 0) -> float:
     return gained / (last[0][0] - first[0][0]) if gained > granularity else 0.0
 
 
-def judge(evidence: Evidence, limit: Mapping[str, float]) -> Step:
+def judge(evidence: StepReadings, limit: Mapping[str, float]) -> Step:
     rate = evidence.rate
     achieved = max(0.0, rate - growth(evidence.producer_lag, evidence.granularity))
     lagging = growth(evidence.consumer_lag, evidence.granularity)
     step = Step(rate=rate, achieved=achieved, is_hold=evidence.is_hold, figures=dict(evidence.latencies))
     over = [name for name, bound in limit.items() if evidence.latencies.get(name, bound + 1) > bound]
     side: ProcessName
-    if evidence.setback == "retention":  # what it deleted would pass for the consumer's lag
+    if evidence.missed_because == "retention":  # what it deleted would pass for the consumer's lag
         failure = "retention deleted records that the consumer had yet to read"
         return step.model_copy(update={"failure": failure, "limited_by": "broker", "evidence": _RETENTION})
-    if evidence.setback == "eviction":
+    if evidence.missed_because == "eviction":
         side, failure = "consumer", "the consumer was put out of its group"
     elif achieved < (1 - _SHORTFALL) * rate:
         side, failure = "producer", f"only {format_figure(achieved)} messages a second were acknowledged"
@@ -59,7 +59,7 @@ def judge(evidence: Evidence, limit: Mapping[str, float]) -> Step:
         side, failure = "consumer", f"the consumer fell behind by {format_figure(lagging)} messages a second"
     elif over:
         side, failure = _slow_side(over[0], evidence.latencies), _excess(over[0], evidence.latencies, limit)
-    elif evidence.was_cut or evidence.setback:
+    elif evidence.was_cut or evidence.missed_because:
         is_producers = evidence.producer_lag[-1][1] > evidence.consumer_lag[-1][1]
         side, failure = "producer" if is_producers else "consumer", "a stall left a backlog of seconds"
     else:
@@ -82,7 +82,7 @@ def _slow_side(name: str, latencies: Mapping[str, float]) -> ProcessName:
     return "consumer" if is_after else "producer"
 
 
-def _blame(side: ProcessName, evidence: Evidence) -> tuple[ProcessName | None, str]:
+def _blame(side: ProcessName, evidence: StepReadings) -> tuple[ProcessName | None, str]:
     """`side` is where the records waited. That may be for the broker."""
     own, broker = (
         saturation(process, evidence.threads, evidence.cpu_sets, evidence.traffic)

@@ -24,7 +24,7 @@ _SWAPPED_PAGES = 256
 Raised = Iterator[tuple[str, str]]
 
 
-class Noise(NamedTuple):
+class Disturbance(NamedTuple):
     """What clients that took turns may have had in common."""
 
     drift: float  # the log of the last third's rate over the first's
@@ -56,12 +56,14 @@ def of_evictions(figures: Mapping[str, float]) -> Raised:
         yield "evicted", f"a consumer was put out of its group {format_times(evictions)}"
 
 
-def noise_of(measurement: Measurement) -> Noise:
+def disturbance_of(measurement: Measurement) -> Disturbance:
     lost = max(cpus.lost for cpus in measurement.usage.cpu_sets().values())
-    return Noise(_drift(measurement), None if any(_of_disturbances(measurement)) else lost)
+    return Disturbance(_drift(measurement), None if any(_of_disturbances(measurement)) else lost)
 
 
-def without_shared_noise(flags: dict[str, str], own: Noise | None, others: Sequence[Noise]) -> dict[str, str]:
+def without_shared_noise(
+    flags: dict[str, str], own: Disturbance | None, others: Sequence[Disturbance]
+) -> dict[str, str]:
     """What the other clients met in the same turns does not move a ratio, and the interval holds the rest."""
     if not own or not others:
         return flags
@@ -117,7 +119,7 @@ def _of_limits(usage: Usage) -> Raised:
 def _of_lost_time(usage: Usage) -> Raised:
     least_share = max(_NOISE_SHARE, _NOISE_LEAST_S * SECOND / usage.host_ns)
     for name, cpu_set in usage.cpu_sets().items():
-        whose = f"the {name}'s {'busy ' * (cpu_set.cpus > 1)}CPUs"
+        whose = f"the {name}'s {'busy ' if cpu_set.cpus > 1 else ''}CPUs"
         if (stolen := cpu_set.of_work(cpu_set.steal)) > least_share:
             yield "noisy-host", f"the hypervisor stole {stolen:.0%} of {whose}"
         if (used := cpu_set.of_work(cpu_set.foreign)) > least_share:

@@ -80,7 +80,7 @@ def check_read_back(context: TrialContext, ends: Offsets, not_before: Offsets) -
     if strangers := sum(count for mark, count in found.items() if mark not in known):
         raise InvalidError(
             f"{strangers:,} of {len(records):,} records read back are not payloads of the pool"
-            + ", with its headers" * bool(pool.headers)
+            + (", with its headers" if pool.headers else "")
         )
     # One payload sent again and again is in the pool too, and would compress to nothing.
     if (

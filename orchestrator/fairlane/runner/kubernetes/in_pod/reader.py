@@ -1,4 +1,4 @@
-"""Prints a parcel of the volume's content: `reader VOLUME`, with the request in FAIRLANE_REQUEST.
+"""Prints a chunk of the volume's content: `reader VOLUME`, with the request in FAIRLANE_REQUEST.
 
 A pod gets this file as its command, so it imports only the standard library. Results can then be fetched
 with any image that has Python, also after an upgrade of fairlane or another push of the tag.
