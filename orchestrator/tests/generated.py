@@ -9,10 +9,11 @@ from pathlib import Path
 
 from fairlane.common.sizes import GIB
 from fairlane.model.cpus import CpuLayout
+from fairlane.model.kinds import KINDS, kind_of
 from fairlane.model.manifest import BuildRecord, HostFacts, Invocation, Manifest
 from fairlane.model.study import Claim, Client, Entry, Scenario, Study
 from fairlane.model.trial import PERCENTILES, CpuSetUsage, Series, ThreadUsage, Trial, WorkerRecord
-from fairlane.model.workload import ROLES_OF_KIND, Workload
+from fairlane.model.workload import Workload
 from fairlane.results.folder import RunFolder
 
 # Name, kind and sweeps. Together they make nine scenarios; a larger run repeats them under new names.
@@ -120,7 +121,7 @@ def scenario_of(name, clients, kind="produce", swept=None, case=None, **workload
     swept = swept or {}
     rate = float(swept.get("rate", "10k").replace("k", "e3")) if kind == "latency" else None
     settings = {key.removeprefix("producer."): value for key, value in swept.items() if key != "rate"}
-    by_role = {role: settings if role == "produce" else {} for role in ROLES_OF_KIND[kind]}
+    by_role = {role: settings if role == "produce" else {} for role in KINDS[kind].roles}
     return Scenario(
         id="/".join([name, *([case] if case else []), *swept.values()]),
         name=name,
@@ -219,7 +220,7 @@ def _measured(trial, client, speed, noise, chance) -> Trial:
 
     workload = trial.workload
     rate = workload.rate or about(300_000 * speed)
-    roles = ROLES_OF_KIND[workload.kind]
+    roles = kind_of(workload).roles
     threads = _threads(client, roles, 0.3 if workload.rate else 0.96, chance)
     figures = {
         "warmup_s": WARMUP_S,

@@ -33,7 +33,8 @@ class SharedBroker:
     def run_again(self):
         self.records = []
         for block in plan_blocks(self._study, seed=1):
-            self._runner.run(self.cluster, block, is_last_try=True)
+            with self._runner:
+                self._runner.run(self.cluster, block, is_last_try=True)
         return [trial for trial in self.records if trial.purpose == "measure"]
 
     def beginning(self, block, slot):

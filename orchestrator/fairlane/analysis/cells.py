@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from fairlane.clients.java_terms import as_number
-from fairlane.model.metrics import JUDGED, METRICS
+from fairlane.model.kinds import kind_of
+from fairlane.model.metrics import JUDGED, METRICS, metrics_of
 from fairlane.model.study import Broker
 from fairlane.model.trial import Trial
 from fairlane.model.workload import Role, Workload
@@ -100,7 +101,7 @@ class Cell:
         lacking = next((trial for trial in self.trials if metric in trial.unavailable), None)
         if lacking and metric == "max_rate":
             return f"no rate held for {self.client} in round {lacking.round} of {self.scenario}"
-        if lacking and metric in ("drain_s", "recovery_ms"):
+        if lacking and metric in metrics_of("duration", "outage"):
             where = f"in round {lacking.round} of {self.scenario}"
             return f"{self.client} has no {METRICS[metric].label} {where}: {lacking.unavailable[metric]}"
         if metric in self.figures and metric not in self.judged:
@@ -143,23 +144,12 @@ def figures_of(trial: Trial) -> dict[str, float]:
 
 
 def headline_metric(workload: Workload) -> str:
-    """The figure that a scenario is about. At a fixed rate, throughput says nothing."""
-    if workload.goal:
-        return workload.goal
-    if workload.kind == "capacity":
-        return "max_rate"
-    if workload.faults:
-        return "recovery_ms"
-    if workload.drain:
-        return "drain_s"
-    if workload.kind == "latency":
-        return "e2e_p99_ms"
-    return "ack_p99_ms" if workload.kind == "produce" and workload.rate else "msgs_per_s"
+    return workload.goal or kind_of(workload).headline
 
 
 def judged_metrics(cells: Iterable[Cell], workload: Workload) -> list[str]:
     """The metrics with a direction that any of the cells has, and always the headline."""
-    if workload.kind == "capacity":  # each client's other figures are from a rate of its own
+    if kind_of(workload).searches_rate:
         return list(dict.fromkeys(["max_rate", headline_metric(workload)]))
     present = {headline_metric(workload)}.union(*(cell.figures for cell in cells))
     return [name for name in JUDGED if name in present]

@@ -10,7 +10,7 @@ from fairlane.analysis.bottlenecks.limit import ReadSeries, limit_of
 from fairlane.analysis.cells import Cell, figures_of
 from fairlane.analysis.verdicts.claims import ClaimResult
 from fairlane.analysis.verdicts.comparisons import Comparison
-from fairlane.model.metrics import AUDIT_COUNTS, LATENCIES, METRICS
+from fairlane.model.metrics import LATENCIES, METRICS
 from fairlane.model.trial import Trial
 
 _TRIAL_FIELDS = (
@@ -25,7 +25,7 @@ _THREAD_FIELDS = (
     *("wait_s", "voluntary_switches", "involuntary_switches", "node"),
 )
 _STEP_FIELDS = ("rate", "achieved", "is_hold", "passed", "failure", "limited_by", "evidence")
-_COUNTS = ("messages", "excess_records", "search_steps", "cold_windows", *AUDIT_COUNTS)
+_COUNTS = tuple(name for name, metric in METRICS.items() if metric.is_whole)
 _TYPES = {
     **dict.fromkeys((*METRICS, "median", "min", "max", "user_s", "system_s", "cores", "wait_s"), "float64"),
     **dict.fromkeys(("ratio", "low", "high", "value", "baseline_value", "measured"), "float64"),

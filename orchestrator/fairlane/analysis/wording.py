@@ -2,47 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from fairlane.analysis import Analysis
 from fairlane.analysis.numbers import number
 from fairlane.analysis.verdicts.comparisons import CASE, CLIENT, Comparison
 from fairlane.analysis.verdicts.fairness import unequal_guarantees
-from fairlane.model.metrics import CPU, METRICS
+from fairlane.model.metrics import CPU, METRICS, Words
 
 _NOTICEABLE = math.log(1.02)  # between a ratio and that of the medians; rounding alone gives up to 1%
-
-
-class Words(NamedTuple):
-    topic: str  # no clear gap in ...
-    verb: str
-    less: str
-    more: str
-    noun: str  # follows `less` or `more`
-    best: str  # the ... client
-
-
-def _latency(name: str) -> Words:
-    return Words(name, "has", "lower", "higher", name, "quickest")
-
-
-WORDS = {
-    "msgs_per_s": Words("throughput", "is", "slower", "faster", "", "fastest"),
-    "mb_per_s": Words("bytes a second", "moves", "fewer", "more", "bytes a second", "fastest"),
-    "max_rate": Words("capacity", "has", "lower", "higher", "capacity", "fastest"),
-    "ack_p50_ms": _latency("median ack latency"),
-    "ack_p99_ms": _latency("p99 ack latency"),
-    "e2e_p50_ms": _latency("median latency"),
-    "e2e_p99_ms": _latency("p99 latency"),
-    "e2e_p999_ms": _latency("p99.9 latency"),
-    "cpu_s_per_million": Words("CPU", "uses", "less", "more", "CPU", "cheapest"),
-    "rss_mb": Words("memory", "uses", "less", "more", "memory", "smallest"),
-    "peak_rss_mb": Words("peak memory", "needs", "less", "more", "memory at its peak", "smallest"),
-    "drain_s": Words("time to catch up", "needs", "less", "more", "time to catch up", "quickest"),
-    "stall_ms": Words("longest stall", "has", "shorter", "longer", "stalls", "steadiest"),
-    "recovery_ms": Words("time to recover", "needs", "less", "more", "time to recover", "quickest"),
-    "wire_bytes_per_msg": Words("wire bytes", "needs", "fewer", "more", "wire bytes", "leanest"),
-}
 
 
 def answer(analysis: Analysis, row: Comparison) -> str:
@@ -51,7 +18,7 @@ def answer(analysis: Analysis, row: Comparison) -> str:
 
 
 def sentence(row: Comparison, ours: str, theirs: str) -> str:
-    words, metric = WORDS[row.metric], METRICS[row.metric]
+    words, metric = METRICS[row.metric].words, METRICS[row.metric]
     if row.has_winner:
         return f"{ours} {words.verb} {margin(row, than=theirs)}."
     if row.verdict == "same":
@@ -73,7 +40,7 @@ def sentence(row: Comparison, ours: str, theirs: str) -> str:
 def margin(row: Comparison, *, than: str = "", noun: bool = True, interval: bool = True) -> str:
     """Of a comparison with a winner: "30% slower (22% to 37%)", or "3.6x less CPU (3.1x to 4.2x)"."""
     ratio, low, high = (each or 1 for each in (row.ratio, row.low, row.high))
-    words, as_factor = WORDS[row.metric], _is_factor(ratio)
+    words, as_factor = METRICS[row.metric].words, _is_factor(ratio)
     ends = (low, high) if ratio > 1 else (high, low)
     digits = 2 if _size(low, as_factor) != _size(high, as_factor) else 3
     near, far = (_size(end, as_factor, digits) for end in ends)
@@ -92,7 +59,7 @@ def amount(value: float | None, metric: str) -> str:
 
 def change(ratio: float, metric: str) -> str:
     """Such as "15% slower", or "2.1x more CPU"."""
-    return _joined(_gap(ratio, WORDS[metric]), WORDS[metric].noun)
+    return _joined(_gap(ratio, METRICS[metric].words), METRICS[metric].words.noun)
 
 
 def caveats(analysis: Analysis, row: Comparison) -> list[str]:

@@ -9,6 +9,7 @@ import typer
 
 from fairlane.cli.shared import RuntimeOption, move_into_container_without_proc, runtime_of, say
 from fairlane.common.errors import Exit
+from fairlane.common.text import printable
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -49,7 +50,6 @@ def check(
     """Check on a real broker that a library's harness can be trusted. Exits 1 if a check fails."""
     move_into_container_without_proc()
     from fairlane.conformance import check_library
-    from fairlane.runner.progress import printable
     from fairlane.runner.signals import Interrupts
 
     tally: Counter[str] = Counter()

@@ -10,6 +10,7 @@ import typer
 
 from fairlane.cli.shared import RunArgument, is_in_pods, move_into_container_without_proc, pods_of, say
 from fairlane.common.errors import Exit, FairlaneError, InputError
+from fairlane.common.text import printable, printable_lines
 
 _LISTED_FAILURES = 10
 
@@ -22,7 +23,6 @@ def status(
     from fairlane.common.clock import format_duration
     from fairlane.results.folder import find_run
     from fairlane.runner.control.status import read_status
-    from fairlane.runner.progress import printable
 
     folder = find_run(run)
     states = pods.refresh() if (pods := pods_of(folder)) else []
@@ -51,7 +51,7 @@ def status(
         lines.append(
             f"`fairlane resume` goes on with it{', on the host where it began' if not pods else ''}."
         )
-    print(printable("\n".join(lines)))
+    print(*map(printable_lines, lines), sep="\n")
 
 
 def logs(
@@ -92,7 +92,6 @@ def ls() -> None:
     """List the runs under results/, oldest first."""
     from fairlane.results.folder import RESULTS_DIR, list_runs
     from fairlane.runner.control.status import read_status
-    from fairlane.runner.progress import printable
 
     folders = list_runs()
     if not folders:

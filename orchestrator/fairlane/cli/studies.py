@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from fairlane.cli.shared import say
+from fairlane.common.text import printable
 
 
 def studies(
@@ -81,7 +82,6 @@ def translate(
     ],
 ) -> None:
     """Print a service's settings in another library's names, and what the move would change."""
-    from fairlane.report.export.tables import printable
     from fairlane.report.sheets import sheet_lines
     from fairlane.study.migration import translate_file
 

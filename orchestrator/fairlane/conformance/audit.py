@@ -26,7 +26,11 @@ def run(checker: Checker) -> Iterator[Result]:
 
 
 def _audit(group: WorkerGroup) -> str:
-    figures, context = FaultTrial(group, calm_s=0.5).measure().figures, group.context
+    trial, context = FaultTrial(group), group.context
+    trial.calm_s = 0.5
+    trial.start()
+    trial.warm(is_first=True)
+    figures = trial.finish([trial.measure(trial.window_s, trial.window_s)]).figures
     for name in AUDIT_COUNTS:
         if figures[name] and name != "redelivered":  # a commit can come too late for a rebalance
             raise InvalidError(

@@ -7,7 +7,7 @@ from fairlane.common.clock import ns
 from fairlane.common.sizes import MIB
 from fairlane.conformance.broker_view import RequestLog
 from fairlane.conformance.checker import Checker, Keys, Result
-from fairlane.conformance.work import fill
+from fairlane.conformance.work import with_prefill
 from fairlane.kafka.admin import total_of
 from fairlane.protocol.messages import Pass, Passed, Produce, Rest, Rested
 from fairlane.trials.outcome import InvalidError
@@ -54,7 +54,7 @@ class _Passes:
     """Watches a second pass: a library may set itself up in the first, or work properly only then."""
 
     def __init__(self, checker: Checker, group: WorkerGroup) -> None:
-        fill(group.context)
+        with_prefill(group.context)
         (consumer,) = group.start("consume")
         self._group, self._consumer, self._ends = group, consumer, group.context.end_offsets()
         if join_groups(group, consumer):

@@ -13,7 +13,7 @@ from fairlane.clients.java_terms import IN_FLIGHT_PER_PARTITION, MOST_IN_FLIGHT,
 from fairlane.conformance.broker_view import Batch, RequestLog, stored_batches
 from fairlane.conformance.checker import Checker, Keys
 from fairlane.conformance.relay import Relay, SeenRequests
-from fairlane.conformance.work import fill
+from fairlane.conformance.work import with_prefill
 from fairlane.model.workload import Role
 from fairlane.study.syntax.keys import SIDES
 from fairlane.trials.context import TrialContext
@@ -72,13 +72,13 @@ def observe(checker: Checker, probe: Probe) -> Iterator[Seen]:
     scenario = {"kind": role, "payload": "text", "match": False, SIDES[role]: given, **probe.scenario}
     if probe.stalls:
         scenario["warmup"] = "1.5s"  # the stall is over before the window
-    with checker.context(scenario) as context:
-        filled, log = fill(context), RequestLog(checker.broker_log)
+    with checker.context(scenario) as empty:
+        context, log = with_prefill(empty), RequestLog(checker.broker_log)
         library, own = context.harness.library, context.entry.settings[role]
         promised = as_number(in_java_terms(library, role, own).get(IN_FLIGHT_PER_PARTITION, "")) or 1
         stall_for = int(min(promised, MOST_IN_FLIGHT)) if probe.stalls else 0
         with Relay(context.cluster.connection.bootstrap, stall_for) as relay:
-            outcome = Preflight(through(relay, context), filled).run_alone()
+            outcome = Preflight(through(relay, context)).run_alone()
         yield Seen(checker, probe, context, given, outcome, log, relay.traffic)
 
 

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fairlane.common.clock import ns
+from fairlane.common.clock import ns, wait_until
 from fairlane.conformance.checker import Checker, Result
-from fairlane.model.workload import ROLES_OF_KIND, Role
+from fairlane.model.workload import Role
 from fairlane.protocol.messages import Follow, Job, Produce
 from fairlane.study.syntax.keys import SIDES
 from fairlane.trials.context import TrialContext
@@ -46,7 +46,7 @@ def run(checker: Checker) -> Iterator[Result]:
 
 
 def _start(group: WorkerGroup) -> list[Worker]:
-    return group.start(*ROLES_OF_KIND[group.context.workload.kind])
+    return group.start(*group.context.kind.roles)
 
 
 def _only_start(group: WorkerGroup) -> None:
@@ -83,15 +83,15 @@ def _end_input(group: WorkerGroup) -> str:
 
 
 def _await_exit(worker: Worker, since: str) -> None:
-    deadline = time.monotonic() + _EXIT_S
-    while not worker.handle.ending():
-        if time.monotonic() > deadline:
-            raise TrialError(
-                f"the {worker.name} still ran {_EXIT_S} s after {since}; "
-                "exit at once, without closing its clients"
-            )
+    def has_ended() -> str | None:
         worker.handle.read()
-        time.sleep(0.02)
+        return worker.handle.ending()
+
+    if not wait_until(has_ended, _EXIT_S, 0.02):
+        raise TrialError(
+            f"the {worker.name} still ran {_EXIT_S} s after {since}; "
+            "exit at once, without closing its clients"
+        )
 
 
 def _judge_refusal(check: str, outcome: Outcome, name: str) -> Result:

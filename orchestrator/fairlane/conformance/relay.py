@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 from typing import NamedTuple, Self
 
+from fairlane.common.clock import wait_until
 from fairlane.conformance.sockets import Buffers, buffers_of_peer
 
 # Kafka's numbers for its kinds of request.
@@ -71,9 +72,7 @@ class Relay(ThreadingTCPServer):
                 self._stall()
 
     def _stall(self) -> None:
-        deadline = time.monotonic() + _LONGEST_STALL_S
-        while sum(map(len, self._awaited_sizes())) < self.stall_for and time.monotonic() < deadline:
-            time.sleep(0.01)
+        wait_until(lambda: sum(map(len, self._awaited_sizes())) >= self.stall_for, _LONGEST_STALL_S, 0.01)
         time.sleep(_STALL_S)
         sizes = self._awaited_sizes()
         self.traffic.in_flight, self.traffic.bytes_in_flight = max(map(len, sizes)), sum(map(sum, sizes))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from fairlane.conformance.checker import Checker, Keys, Result
-from fairlane.conformance.work import fill
+from fairlane.conformance.work import with_prefill
 from fairlane.trials.context import TrialContext
 from fairlane.trials.outcome import Results
 from fairlane.trials.trial import ClientTrial
@@ -38,7 +38,7 @@ def _check(
     checker: Checker, name: str, scenario: Keys, shown: str, objection: _Objection | None = None
 ) -> Result:
     with checker.context(scenario) as context:
-        outcome = ClientTrial(context, fill(context)).run_alone()
+        outcome = ClientTrial(with_prefill(context)).run_alone()
         if outcome.status == "ok" and objection and (text := objection(context, outcome.results)):
             return Result(name, "failed", text)
         return Result.of(name, outcome, shown)

@@ -85,7 +85,7 @@ def _stop_producer(group: WorkerGroup) -> str:
     end_ns = start_ns + ns(_WINDOW_S)
     for worker in group.workers:
         worker.send(Measure(start_ns=start_ns, end_ns=end_ns))
-    group.wait_until(start_ns + ns(0.2))
+    group.listen_until(start_ns + ns(0.2))
     with _frozen(producer.handle):
         frozen_ns = time.monotonic_ns()
         time.sleep(_STOP_S)

@@ -1,6 +1,7 @@
 """Whole trials, which hold a harness's counts against the broker's as every run does."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fairlane.conformance.checker import Checker, Keys, Result
 from fairlane.trials.context import TrialContext
@@ -38,14 +39,14 @@ def run(checker: Checker) -> Iterator[Result]:
         yield Result.of(f"null client, {role}", outcome, "it runs without a broker")
 
 
-def fill(context: TrialContext) -> FilledTopics | None:
-    if context.workload.kind != "consume":
-        return None
+def with_prefill(context: TrialContext) -> TrialContext:
+    if not context.kind.is_prefilled:
+        return context
     filled = FilledTopics(context.topics, context.workload, context.pool)
     filled.write(context.cluster, context.run_context.cpus.client)
-    return filled
+    return replace(context, filled=filled)
 
 
 def _trial(checker: Checker, check: str, scenario: Keys, shown: str) -> Result:
     with checker.context(scenario) as context:
-        return Result.of(check, ClientTrial(context, fill(context)).run_alone(), shown)
+        return Result.of(check, ClientTrial(with_prefill(context)).run_alone(), shown)

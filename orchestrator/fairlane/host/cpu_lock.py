@@ -1,6 +1,5 @@
 """One run at a time on a CPU, across all of a host's users."""
 
-import fcntl
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -8,6 +7,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from fairlane.common.errors import HostError
+from fairlane.common.files import take_lock
+from fairlane.common.text import printable
 from fairlane.model.cpus import format_cpus
 
 # Not $TMPDIR, which differs between users, and nothing that logind clears at a logout.
@@ -25,10 +26,8 @@ def hold_cpus(cpus: Iterable[int], run_folder: Path) -> Iterator[None]:
             descriptor = _open_lock(cpu)
             _held.add(descriptor)
             stack.callback(_release, descriptor)
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise HostError(_refusal(cpu, wanted, descriptor)) from None
+            if not take_lock(descriptor):
+                raise HostError(_refusal(cpu, wanted, descriptor))
             with suppress(OSError):  # on a full disk the lock still holds, without a name
                 os.ftruncate(descriptor, 0)
                 os.write(descriptor, holder)
@@ -72,7 +71,7 @@ def _refusal(cpu: int, wanted: list[int], descriptor: int) -> str:
     try:
         holder = json.loads(os.read(descriptor, 65536))
         # Any user can write the file, so it must not reach a terminal as it is.
-        folder = "".join(char if char.isprintable() else "?" for char in str(holder["folder"]))
+        folder = printable(str(holder["folder"]))
         other = f"the run in {folder} (pid {int(holder['pid'])})"
     except (ValueError, KeyError, TypeError):
         other = "another run"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from fairlane.clients import load_library
 from fairlane.clients.refusals import client_refusal
 from fairlane.common.errors import BadValueError, Place
+from fairlane.common.text import printable
 from fairlane.connection.settings import SettingsFile, Unused, by_reason
 from fairlane.importing.scaling import Keys, scale_down
 from fairlane.model.workload import Role
@@ -31,7 +32,7 @@ class Draft:
 
     def leave_out(self, source: str, what: str, why: str) -> None:
         line = f"{source}: {what}: {why}"
-        self.left_out.append("".join(char if char.isprintable() else "?" for char in line))
+        self.left_out.append(printable(line, shows_invisible=True))
 
     def put(self, keys: Keys, path: str, value: object, source: str, what: str) -> None:
         """Only if a study would take it."""

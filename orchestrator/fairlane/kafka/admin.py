@@ -1,10 +1,9 @@
 """Topics, offsets and groups."""
 
-import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from confluent_kafka import (
     ConsumerGroupState,
@@ -23,9 +22,11 @@ from confluent_kafka.cimpl import NewTopic
 
 from fairlane.clients import Connection, load_library
 from fairlane.clients.connection import address_settings
+from fairlane.common.clock import wait_until
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.protocol.messages import Offsets
 
+_Answer = TypeVar("_Answer")
 _TIMEOUT_S = 15
 _EARLIEST, _LATEST = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
 _REFUSALS = (
@@ -84,17 +85,17 @@ class Admin:
 
     def await_end_offsets(self, topics: Sequence[str], partitions: int) -> Offsets:
         """For topics whose leaders are new."""
-        deadline = time.monotonic() + _TIMEOUT_S + len(topics) * partitions / 50
-        while True:
+
+        def ask() -> Offsets:
             try:
                 # Asking for offsets never refreshes metadata that says "no such topic", so refresh it here.
                 for name in topics:
                     self._client.list_topics(name, timeout=_TIMEOUT_S)
                 return self.end_offsets(topics, partitions)
             except (KafkaException, BrokerLostError) as error:
-                if time.monotonic() > deadline:
-                    raise BrokerLostError(f"a topic's leaders gave no answer: {error}") from error
-                time.sleep(0.02)
+                raise BrokerLostError(f"a topic's leaders gave no answer: {error}") from error
+
+        return _retried(ask, _TIMEOUT_S + len(topics) * partitions / 50)
 
     def replicas(self, topic: str) -> int:
         try:
@@ -138,20 +139,16 @@ class Admin:
     def create_group(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
         """Commits the offsets at which its members will start."""
         starts = [TopicPartition(topic, index, offset, _OWN_COMMIT) for index, offset in offsets.items()]
-        deadline = time.monotonic() + 2 * _TIMEOUT_S
-        while True:
+
+        def commit() -> None:
             asked = self._client.alter_consumer_group_offsets(
                 [ConsumerGroupTopicPartitions(group, starts)], request_timeout=_TIMEOUT_S
             )
-            try:
-                (answer,) = self._from_coordinators(asked.values())
-                if cause := next((each.error for each in answer.topic_partitions if each.error), None):
-                    raise _error_for(cause)
-                return
-            except BrokerLostError:  # a cluster's first group waits for its coordinator's election
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.05)
+            (answer,) = self._from_coordinators(asked.values())
+            if cause := next((each.error for each in answer.topic_partitions if each.error), None):
+                raise _error_for(cause)
+
+        _retried(commit, 2 * _TIMEOUT_S)  # a cluster's first group waits for its coordinator's election
 
     def has_commits(self, group: str) -> bool:
         asked = self._client.list_consumer_group_offsets(
@@ -212,3 +209,20 @@ def _error_for(cause: KafkaError) -> Exception:
     if cause.code() in _REFUSALS:
         return RefusedError(f"the broker refused ({cause.name()}): {cause.str()}")
     return BrokerLostError(f"the broker gave no usable answer: {cause.str()}")
+
+
+def _retried(ask: Callable[[], _Answer], timeout_s: float) -> _Answer:
+    """Raises the last error if the broker gives no answer in that time."""
+    answers: list[_Answer] = []
+    errors: list[BrokerLostError] = []
+
+    def has_answered() -> object:
+        try:
+            answers.append(ask())
+        except BrokerLostError as error:
+            errors.append(error)
+        return answers
+
+    if not wait_until(has_answered, timeout_s, 0.02):
+        raise errors[-1]
+    return answers[0]

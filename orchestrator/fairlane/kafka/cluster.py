@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fairlane.clients import JVM_THREADS, Connection
+from fairlane.common.clock import wait_until
 from fairlane.common.sizes import MIB
 from fairlane.host.samples import ProcessSample
 from fairlane.kafka.admin import Admin
@@ -96,28 +97,24 @@ class Cluster:
 
     def settle(self) -> None:
         """Waits until deleted topics are gone and the broker is idle, so that no trial pays for the last."""
-        deadline = time.monotonic() + 40  # Kafka 3.7 deletes nothing in its first 30 s
-        while self.storage_used() > self._stored_at_rest:
-            if time.monotonic() > deadline:
-                raise BrokerLostError("the broker did not free a deleted topic's storage")
+
+        def is_freed() -> bool:
             self.check_running()
-            time.sleep(0.03)
+            return self.storage_used() <= self._stored_at_rest
+
+        if not wait_until(is_freed, 40, 0.03):  # Kafka 3.7 deletes nothing in its first 30 s
+            raise BrokerLostError("the broker did not free a deleted topic's storage")
         self.wait_idle()
 
     def wait_idle(self) -> None:
-        self.clear_link()
-        deadline = time.monotonic() + 3
-        before = self.samples().values()
-        while self.nodes and time.monotonic() < deadline:
+        def cores() -> float:
+            before = self.samples().values()
             time.sleep(0.05)
-            after = self.samples().values()
-            pairs = zip(before, after, strict=True)
-            if (
-                sum((now.cpu_ns - then.cpu_ns) / (now.at_ns - then.at_ns) for then, now in pairs)
-                < _REST_CORES
-            ):
-                return
-            before = after
+            pairs = zip(before, self.samples().values(), strict=True)
+            return sum((now.cpu_ns - then.cpu_ns) / (now.at_ns - then.at_ns) for then, now in pairs)
+
+        self.clear_link()
+        wait_until(lambda: not self.nodes or cores() < _REST_CORES, 3, every_s=0)
 
     def stop(self) -> None:
         if self.link:

@@ -3,13 +3,13 @@
 import json
 import re
 import secrets
-import time
 from pathlib import Path
 
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient
 
 from fairlane.clients import Connection
+from fairlane.common.clock import wait_until
 from fairlane.common.errors import BadValueError, HostError, InputError
 from fairlane.common.paths import POD_INPUTS
 from fairlane.connection.cluster_file import read_cluster_file
@@ -74,11 +74,9 @@ def _why_no_answer(connection: Connection) -> str | None:
     except KafkaException as error:
         return f"the connection cannot be set up: {error.args[0].str()}"
     answer = client.describe_cluster(request_timeout=_PATIENCE_S)
-    deadline = time.monotonic() + _PATIENCE_S + 1
-    while not answer.done() and time.monotonic() < deadline:
-        client.poll(0.05)
-        if refusal := next(filter(None, map(_refusal, errors)), None):
-            return refusal
+    wait_until(lambda: answer.done() or any(map(_refusal, errors)), _PATIENCE_S + 1, sleep=client.poll)
+    if refusal := next(filter(None, map(_refusal, errors)), None):
+        return refusal
     if answer.done() and answer.exception() is None:
         return None
     told = [each.str() for each in errors if each.code() != KafkaError._ALL_BROKERS_DOWN]

@@ -2,7 +2,6 @@
 
 import secrets
 import socket
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ import javaproperties
 from fairlane.clients import Connection, load_library
 from fairlane.clients.connection import address_settings
 from fairlane.clients.spelling import quoted, suggest
+from fairlane.common.clock import wait_until
 from fairlane.common.errors import HostError, InputError
 from fairlane.common.sizes import MIB
 from fairlane.kafka.certificates import Authority
@@ -190,14 +190,14 @@ def node_settings(
 
 
 def _await_answer(cluster: Cluster, cluster_id: str) -> None:
-    timeout_s = _START_TIMEOUT_S * len(cluster.nodes)
-    deadline = time.monotonic() + timeout_s
-    # The id proves that the brokers on these ports are ours, before any load goes to them.
-    while cluster.admin.describe(timeout_s=0.5) != (cluster_id, len(cluster.nodes)):
+    def is_ours() -> bool:
+        """The id proves that the brokers on these ports are ours, before any load goes to them."""
         cluster.check_running()
-        if time.monotonic() > deadline:
-            raise BrokerLostError(f"it answered no request within {timeout_s} s")
-        time.sleep(0.1)
+        return cluster.admin.describe(timeout_s=0.5) == (cluster_id, len(cluster.nodes))
+
+    timeout_s = _START_TIMEOUT_S * len(cluster.nodes)
+    if not wait_until(is_ours, timeout_s, 0.1):
+        raise BrokerLostError(f"it answered no request within {timeout_s} s")
     cluster.mark_storage()
 
 

@@ -1,6 +1,7 @@
 """Topic settings that keep any window within the broker's storage."""
 
 from fairlane.common.sizes import GIB, MIB
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import Broker
 from fairlane.model.workload import Workload
 
@@ -22,7 +23,7 @@ def topic_settings(workload: Workload, broker: Broker, clients: int = 1) -> dict
         settings["max.message.bytes"] = _MAX_BATCH_BYTES
     if workload.faults:  # the audit needs every record
         settings["retention.bytes"] = -1
-    elif workload.kind != "consume":
+    elif not kind_of(workload).is_prefilled:
         # A partition holds up to retention plus a segment, plus what arrives between two retention checks.
         share = broker.room_for(workload, clients)
         settings["retention.bytes"] = share // 4

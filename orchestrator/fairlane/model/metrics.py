@@ -1,16 +1,41 @@
-"""Every figure that a trial can carry."""
+"""Every figure that a trial can carry. Their order is that of the tables' columns, so a new one goes last."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, NamedTuple
+
+# Decides which conditions can distort a figure: a full broker distorts a rate, but no amount of memory.
+Nature = Literal[
+    "throughput", "capacity", "latency", "duration", "outage", "cpu", "memory", "bytes", "audit", "other"
+]
+
+
+class Words(NamedTuple):
+    topic: str  # no clear gap in ...
+    verb: str
+    less: str
+    more: str
+    noun: str  # follows `less` or `more`
+    best: str  # the ... client
 
 
 @dataclass(frozen=True)
 class Metric:
     name: str
     label: str
-    unit: str
+    unit: str = ""
     good: Literal["high", "low"] | None = None  # None: it describes a trial and gets no verdict
+    nature: Nature = "other"
+    own_words: Words | None = None
+    _: KW_ONLY
     margin: float = 0.03
+    is_whole: bool = False  # its column holds integers
+    traffic_column: int = 0  # its place in the report's table of the broker's traffic, from 1
+    percentile: tuple[str, float] | None = None  # of which histogram
+
+    @property
+    def words(self) -> Words:
+        """For sentences that compare it."""
+        return self.own_words or Words(self.label, "has", "lower", "higher", self.label, "best")
 
     @property
     def bound_words(self) -> str:
@@ -18,100 +43,111 @@ class Metric:
         return "at least" if self.good == "high" else "at most"
 
 
-SATURATED = 0.9  # of a core, a CPU set or a pool of threads
 _TAIL_MARGIN = 0.10
 
-METRICS: dict[str, Metric] = {
-    metric.name: metric
-    for metric in (
-        Metric("warmup_s", "warm-up", "s"),
-        Metric("window_s", "window", "s"),
-        Metric("messages", "messages", ""),
-        Metric("msgs_per_s", "throughput", "msg/s", "high"),
-        Metric("mb_per_s", "key and value bytes", "MB/s", "high"),
-        Metric("ack_p50_ms", "median acknowledgement latency", "ms", "low"),
-        Metric("ack_p99_ms", "p99 acknowledgement latency", "ms", "low", _TAIL_MARGIN),
-        Metric("e2e_p50_ms", "median end-to-end latency", "ms", "low"),
-        Metric("e2e_p99_ms", "p99 end-to-end latency", "ms", "low", _TAIL_MARGIN),
-        Metric("e2e_p999_ms", "p99.9 end-to-end latency", "ms", "low", _TAIL_MARGIN),
-        Metric("saturated_ack_p99_ms", "p99 acknowledgement latency with a full queue", "ms"),
-        Metric("max_rate", "highest sustained rate", "msg/s", "high"),
-        Metric("cpu_s_per_million", "client CPU a million messages", "s", "low"),
-        Metric("producer_cores", "producer CPU", "cores"),
-        Metric("consumer_cores", "consumer CPU", "cores"),
-        Metric("broker_cores", "broker CPU", "cores"),
-        Metric("rss_mb", "resident memory", "MB", "low"),
-        Metric("gc_share", "share of the window in GC pauses", ""),
-        Metric("batches_per_request", "batches a request", ""),
-        Metric("records_per_batch", "records a batch", ""),
-        Metric("wire_bytes_per_msg", "wire bytes a message", "B", "low"),
-        Metric("requests_per_s", "requests a second", "/s"),
-        Metric("handler_idle_share", "idle share of the broker's request handlers", ""),
-        Metric("network_idle_share", "idle share of the broker's busiest network thread", ""),
-        Metric("send_delay_p99_ms", "p99 delay behind the send schedule", "ms"),
-        Metric("startup_ms", "start-up time", "ms"),
-        Metric("excess_records", "records stored beyond those acknowledged", ""),
-        Metric("ceiling_share", "share of the harness's own ceiling", ""),
-        Metric("orchestrator_cores", "orchestrator CPU", "cores"),
-        Metric("orchestrator_rss_mb", "orchestrator memory", "MB"),
-        Metric("join_ms", "time to join the groups", "ms"),
-        Metric("join_share", "share of joining in joining and reading", ""),
-        Metric("partition_skew", "records in the fullest partition, over the mean", ""),
-        Metric("predicted_records_per_batch", "records a batch, predicted from linger and rate", ""),
-        Metric("batch_fit", "records a batch, over the prediction", ""),
-        Metric("busiest_node_cores", "the busiest node's CPU", "cores"),
-        Metric("search_steps", "steps of the search", ""),
-        Metric("cold_windows", "cold windows discarded", ""),
-        Metric("turns", "turns in the window", ""),
-        Metric("waiting_cores", "CPU of the busiest client that waited meanwhile", "cores"),
-        Metric("rtt_ms", "round trip of the idle network", "ms"),
-        Metric("relay_cores", "CPU of the network's relay", "cores"),
-        Metric("drain_s", "time to catch up", "s", "low"),
-        Metric("peak_rss_mb", "the consumer's peak memory", "MB", "low"),
-        Metric("records_per_poll", "records a poll", ""),
-        Metric("evictions", "evictions from the group", ""),
-        Metric("lost", "lost records", ""),
-        Metric("duplicated", "duplicated records", ""),
-        Metric("reordered", "reordered records", ""),
-        Metric("failed_sends", "failed sends", ""),
-        Metric("unknown_sends", "sends of unknown outcome", ""),
-        Metric("skipped_records", "skipped records", ""),
-        Metric("unread_records", "records that a consumer had yet to reach", ""),
-        Metric("redelivered", "redelivered records", ""),
-        Metric("stall_ms", "longest stall", "ms", "low", _TAIL_MARGIN),
-        Metric("recovery_ms", "time to recover", "ms", "low", _TAIL_MARGIN),
-    )
-}
 
-JUDGED = tuple(name for name, metric in METRICS.items() if metric.good)
-THROUGHPUTS = ("msgs_per_s", "mb_per_s")
-CPU, MEMORY = COSTS = ("cpu_s_per_million", "rss_mb")
+def _latency(name: str, label: str, topic: str, histogram: str, percent: float) -> Metric:
+    words = Words(topic, "has", "lower", "higher", topic, "quickest")
+    margin = _TAIL_MARGIN if percent > 50 else Metric.margin
+    return Metric(name, label, "ms", "low", "latency", words, margin=margin, percentile=(histogram, percent))
 
-# Of a trial with faults. The counts are mostly 0, so they have no ratio, and a gate takes the worst round.
-AUDIT_COUNTS = (
-    *("lost", "duplicated", "reordered", "failed_sends", "unknown_sends"),
-    *("skipped_records", "redelivered"),
+
+def _audit_count(name: str, label: str) -> Metric:
+    """Mostly 0, so it has no ratio, and a gate takes the worst round."""
+    return Metric(name, label, nature="audit", is_whole=True)
+
+
+def _less(topic: str, verb: str, best: str, noun: str = "") -> Words:
+    return Words(topic, verb, "less", "more", noun or topic, best)
+
+
+_SPEED = Words("throughput", "is", "slower", "faster", "", "fastest")
+_BYTES = Words("bytes a second", "moves", "fewer", "more", "bytes a second", "fastest")
+_CAPACITY = Words("capacity", "has", "lower", "higher", "capacity", "fastest")
+_CPU, _MEMORY = _less("CPU", "uses", "cheapest"), _less("memory", "uses", "smallest")
+_PEAK = _less("peak memory", "needs", "smallest", "memory at its peak")
+_WIRE = Words("wire bytes", "needs", "fewer", "more", "wire bytes", "leanest")
+_CATCH_UP = _less("time to catch up", "needs", "quickest")
+_STALL = Words("longest stall", "has", "shorter", "longer", "stalls", "steadiest")
+_RECOVERY = _less("time to recover", "needs", "quickest")
+
+_ALL = (
+    Metric("warmup_s", "warm-up", "s"),
+    Metric("window_s", "window", "s"),
+    Metric("messages", "messages", is_whole=True),
+    Metric("msgs_per_s", "throughput", "msg/s", "high", "throughput", _SPEED),
+    Metric("mb_per_s", "key and value bytes", "MB/s", "high", "throughput", _BYTES),
+    _latency("ack_p50_ms", "median acknowledgement latency", "median ack latency", "ack", 50),
+    _latency("ack_p99_ms", "p99 acknowledgement latency", "p99 ack latency", "ack", 99),
+    _latency("e2e_p50_ms", "median end-to-end latency", "median latency", "e2e", 50),
+    _latency("e2e_p99_ms", "p99 end-to-end latency", "p99 latency", "e2e", 99),
+    _latency("e2e_p999_ms", "p99.9 end-to-end latency", "p99.9 latency", "e2e", 99.9),
+    Metric("saturated_ack_p99_ms", "p99 acknowledgement latency with a full queue", "ms"),
+    Metric("max_rate", "highest sustained rate", "msg/s", "high", "capacity", _CAPACITY),
+    Metric("cpu_s_per_million", "client CPU a million messages", "s", "low", "cpu", _CPU),
+    Metric("producer_cores", "producer CPU", "cores", nature="cpu"),
+    Metric("consumer_cores", "consumer CPU", "cores", nature="cpu"),
+    Metric("broker_cores", "broker CPU", "cores", traffic_column=9),
+    Metric("rss_mb", "resident memory", "MB", "low", "memory", _MEMORY),
+    Metric("gc_share", "share of the window in GC pauses"),
+    Metric("batches_per_request", "batches a request", traffic_column=2),
+    Metric("records_per_batch", "records a batch", traffic_column=3),
+    Metric("wire_bytes_per_msg", "wire bytes a message", "B", "low", "bytes", _WIRE, traffic_column=7),
+    Metric("requests_per_s", "requests a second", "/s", traffic_column=1),
+    Metric("handler_idle_share", "idle share of the broker's request handlers", traffic_column=11),
+    Metric("network_idle_share", "idle share of the broker's busiest network thread", traffic_column=12),
+    Metric(
+        "send_delay_p99_ms",
+        "p99 delay behind the send schedule",
+        "ms",
+        None,
+        "latency",
+        percentile=("delay", 99),
+    ),
+    Metric("startup_ms", "start-up time", "ms"),
+    Metric("excess_records", "records stored beyond those acknowledged", is_whole=True),
+    Metric("ceiling_share", "share of the harness's own ceiling"),
+    Metric("orchestrator_cores", "orchestrator CPU", "cores"),
+    Metric("orchestrator_rss_mb", "orchestrator memory", "MB"),
+    Metric("join_ms", "time to join the groups", "ms"),
+    Metric("join_share", "share of joining in joining and reading"),
+    Metric("partition_skew", "records in the fullest partition, over the mean", traffic_column=8),
+    Metric(
+        "predicted_records_per_batch", "records a batch, predicted from linger and rate", traffic_column=4
+    ),
+    Metric("batch_fit", "records a batch, over the prediction", traffic_column=5),
+    Metric("busiest_node_cores", "the busiest node's CPU", "cores", traffic_column=10),
+    Metric("search_steps", "steps of the search", is_whole=True),
+    Metric("cold_windows", "cold windows discarded", is_whole=True),
+    Metric("turns", "turns in the window"),
+    Metric("waiting_cores", "CPU of the busiest client that waited meanwhile", "cores"),
+    Metric("rtt_ms", "round trip of the idle network", "ms", traffic_column=13),
+    Metric("relay_cores", "CPU of the network's relay", "cores", traffic_column=14),
+    Metric("drain_s", "time to catch up", "s", "low", "duration", _CATCH_UP),
+    Metric("peak_rss_mb", "the consumer's peak memory", "MB", "low", "memory", _PEAK),
+    Metric("records_per_poll", "records a poll", traffic_column=6),
+    Metric("evictions", "evictions from the group"),
+    _audit_count("lost", "lost records"),
+    _audit_count("duplicated", "duplicated records"),
+    _audit_count("reordered", "reordered records"),
+    _audit_count("failed_sends", "failed sends"),
+    _audit_count("unknown_sends", "sends of unknown outcome"),
+    _audit_count("skipped_records", "skipped records"),
+    Metric("unread_records", "records that a consumer had yet to reach"),
+    _audit_count("redelivered", "redelivered records"),
+    Metric("stall_ms", "longest stall", "ms", "low", "outage", _STALL, margin=_TAIL_MARGIN),
+    Metric("recovery_ms", "time to recover", "ms", "low", "outage", _RECOVERY, margin=_TAIL_MARGIN),
 )
-AUDIT = (*AUDIT_COUNTS, "stall_ms", "recovery_ms")
-
-# The latencies of a paced trial: each with the histogram that it comes from, and its percentile.
-LATENCIES = {
-    "ack_p50_ms": ("ack", 50.0),
-    "ack_p99_ms": ("ack", 99.0),
-    "e2e_p50_ms": ("e2e", 50.0),
-    "e2e_p99_ms": ("e2e", 99.0),
-    "e2e_p999_ms": ("e2e", 99.9),
-    "send_delay_p99_ms": ("delay", 99.0),
-}
-_KINDS_THAT_MEASURE = {"max_rate": ("capacity",), "drain_s": ("drain",), "peak_rss_mb": ("consume", "drain")}
 
 
-def is_measured(metric: str, kind: str, *, is_paced: bool, has_faults: bool) -> bool:
-    """Whether such a scenario can tell clients apart by it. At a fixed rate, throughput cannot."""
-    if has_faults or metric in AUDIT:
-        return has_faults and metric in (*AUDIT, *LATENCIES)
-    if metric in _KINDS_THAT_MEASURE:
-        return kind in _KINDS_THAT_MEASURE[metric]
-    if metric.startswith("e2e_"):
-        return kind in ("latency", "capacity")
-    return not is_paced if metric in THROUGHPUTS else is_paced or metric not in LATENCIES
+def metrics_of(*natures: Nature) -> tuple[str, ...]:
+    return tuple(metric.name for metric in _ALL if metric.nature in natures)
+
+
+METRICS = {metric.name: metric for metric in _ALL}
+JUDGED = tuple(metric.name for metric in _ALL if metric.good)
+LATENCIES = {metric.name: metric.percentile for metric in _ALL if metric.percentile}
+THROUGHPUTS = metrics_of("throughput")
+AUDIT_COUNTS = metrics_of("audit")
+AUDIT = metrics_of("audit", "outage")
+CPU, MEMORY = COSTS = ("cpu_s_per_million", "rss_mb")  # shown and judged beside every headline

@@ -7,25 +7,15 @@ from typing import Literal
 from fairlane.common.clock import SECOND
 from fairlane.common.sizes import GIB
 from fairlane.model.base import Frozen
-from fairlane.model.faults import CALM_S, Fault
-from fairlane.model.metrics import LATENCIES
+from fairlane.model.faults import Fault
 
-Kind = Literal["produce", "consume", "latency", "capacity", "drain"]
+KindName = Literal["produce", "consume", "latency", "capacity", "drain"]
 Role = Literal["produce", "consume"]
 Commit = Literal["none", "auto", "sync", "async"]
-ROLES_OF_KIND: dict[Kind, tuple[Role, ...]] = {
-    "produce": ("produce",),
-    "consume": ("consume",),
-    "latency": ("produce", "consume"),
-    "capacity": ("produce", "consume"),
-    "drain": ("produce", "consume"),
-}
 STAMP_BYTES = 16
-TURN_S = 1.0  # of a client that needs no longer
-MOST_TURNS = 20  # in a window; more would cancel little more noise
+_BATCH_FRAMING = 70
 
 
-SMALLEST = 16  # bytes: room for a stamp
 _QUANTILES = 1000
 
 
@@ -43,7 +33,7 @@ class SizeSpread(Frozen):
 def _sizes(p50: int, p99: int) -> tuple[int, ...]:
     score = NormalDist().inv_cdf
     steps = (score((index + 0.5) / _QUANTILES) / score(0.99) for index in range(_QUANTILES))
-    return tuple(max(SMALLEST, round(p50 * (p99 / p50) ** step)) for step in steps)
+    return tuple(max(STAMP_BYTES, round(p50 * (p99 / p50) ** step)) for step in steps)
 
 
 class Warmup(Frozen):
@@ -130,13 +120,13 @@ class Headers(Frozen):
         return names + sum(len(value.encode()) for _, value in self.fixed) + self.count * self.size
 
 
-class Drain(Frozen):
+class Backlog(Frozen):
     backlog: int  # records, over all topics
     rate: float  # of the producer meanwhile
 
 
 class Workload(Frozen):
-    kind: Kind
+    kind: KindName
     payload: Payload = Payload()
     keys: Keys | None = None
     topics: int = 1
@@ -166,28 +156,8 @@ class Workload(Frozen):
     headers: Headers = Headers()
     work: Work = Work()
     outstanding: int = 0  # the most unacknowledged records of an instance; 0 leaves that to the library
-    drain: Drain | None = None  # its rate is not `rate`, since the consumer, which is measured, is unpaced
+    drain: Backlog | None = None  # its rate is not `rate`, since the consumer, which is measured, is unpaced
     faults: tuple[Fault, ...] = ()  # in the order of their times
-
-    def usual_load_s(self, nodes: int) -> float:
-        """The load outlasts the window until the faults are over."""
-        return max([self.duration_s, *(each.usual_end_s(nodes) + CALM_S for each in self.faults)])
-
-    @property
-    def record_stamp(self) -> Literal["none", "prefix", "header"]:
-        return self.stamp if self.kind in ("latency", "capacity") else "none"
-
-    @property
-    def is_about_reading(self) -> bool:
-        """An unpaced consumer reads what the reference producer wrote."""
-        return self.kind in ("consume", "drain")
-
-    @property
-    def readers(self) -> int:
-        """How many consumers share one copy of the records."""
-        if self.groups:
-            return self.topics * min(self.consumers, self.partitions)
-        return self.instances if self.kind == "consume" else 1
 
     @property
     def round_trip_s(self) -> float:
@@ -195,23 +165,27 @@ class Workload(Frozen):
         return (self.network.rtt_ms + self.network.jitter_ms) / 1000 if self.network else 0.0
 
     @property
-    def is_followed(self) -> bool:
-        """A consumer reads the records as they are produced."""
-        return len(ROLES_OF_KIND[self.kind]) > 1
-
-    @property
-    def is_paced(self) -> bool:
-        return self.rate is not None or self.kind == "capacity"
-
-    @property
     def is_rate_lowered(self) -> bool:
         return (self.rate or 0) < (self.wanted_rate or 0)
 
     @property
-    def search_limit(self) -> dict[str, float]:
-        """The limits that a capacity search keeps to. Any others are judged after the run."""
-        is_search = self.kind == "capacity"
-        return {name: bound for name, bound in self.limit.items() if is_search and name in LATENCIES}
+    def producer_rate(self) -> float:
+        """0 if no producer is paced."""
+        return self.drain.rate if self.drain else self.rate or 0
+
+    @property
+    def backlog(self) -> int:
+        return self.drain.backlog if self.drain else 0
+
+    @property
+    def wire_size(self) -> float:
+        """Of a record that travels in a batch of its own."""
+        return self.payload.mean_size + self.headers.bytes + _BATCH_FRAMING
+
+    def link_s(self, records: float) -> float:
+        """How long the link's bandwidth needs for so many records, uncompressed."""
+        bandwidth = self.network.bandwidth if self.network else None
+        return records * self.wire_size / bandwidth if bandwidth else 0.0
 
     @property
     def keys_choose_partitions(self) -> bool:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from fairlane.analysis import Analysis, Comparison, wording
 from fairlane.analysis.cells import Cell
 from fairlane.analysis.verdicts.choice import clear_gaps, lead_of, ranked
-from fairlane.analysis.wording import WORDS
 from fairlane.model.metrics import CPU, METRICS
 from fairlane.report import phrases
 from fairlane.report.audits import audit_text, audits_of
@@ -97,7 +96,11 @@ def _between_clients(analysis: Analysis, section: Section, metric: str) -> Answe
     first = next(iter(rows.values()))
     if len(rows) == 1 or all(row.verdict == "none" for row in rows.values()):
         return _of_row(analysis, section, first)
-    cells, baseline, topic = analysis.cells_in(section.scenario), first.baseline_client, WORDS[metric].topic
+    cells, baseline, topic = (
+        analysis.cells_in(section.scenario),
+        first.baseline_client,
+        METRICS[metric].words.topic,
+    )
     ahead, behind = (
         ranked(
             [cell for cell in cells if cell.client in rows and rows[cell.client].verdict == verdict], metric
@@ -139,7 +142,7 @@ def _with_rivals(answer: Answer, close: list[Cell]) -> Answer:
 
 
 def _of_row(analysis: Analysis, section: Section, row: Comparison) -> Answer:
-    words, text = WORDS[row.metric], wording.sentence(row, *wording.sides(analysis, row))
+    words, text = METRICS[row.metric].words, wording.sentence(row, *wording.sides(analysis, row))
     if not row.has_winner:
         verdict = {"same": "level in", "inconclusive": "no clear gap in", "none": "no verdict on"}[
             row.verdict
@@ -162,7 +165,7 @@ def _of_row(analysis: Analysis, section: Section, row: Comparison) -> Answer:
 
 def _stated(analysis: Analysis, section: Section) -> Answer:
     """With nothing to compare, the figures themselves."""
-    metric, topic = section.headline, WORDS[section.headline].topic
+    metric, topic = section.headline, METRICS[section.headline].words.topic
     texts, briefs = [], []
     for cell, figures in zip(section.cells, analysis.cells_in(section.scenario), strict=True):
         if spread := cell.spreads.get(metric):
@@ -183,7 +186,7 @@ def _stated(analysis: Analysis, section: Section) -> Answer:
 def _under_limit(analysis: Analysis, section: Section) -> Answer:
     metric, words, limits = (
         section.headline,
-        WORDS[section.headline],
+        METRICS[section.headline].words,
         phrases.limits(section.scenario.workload),
     )
     by_outcome = {

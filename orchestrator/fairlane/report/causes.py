@@ -7,9 +7,8 @@ from fairlane.analysis.candidates import setting_lines
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.explain.gaps import Gap, gaps_in
 from fairlane.analysis.explain.reach import can_account
-from fairlane.analysis.wording import WORDS
 from fairlane.model.explanation import Finding
-from fairlane.model.metrics import CPU
+from fairlane.model.metrics import CPU, METRICS
 from fairlane.model.study import Scenario
 
 
@@ -48,7 +47,7 @@ def _why(analysis: Analysis, gap: Gap, findings: list[Finding]) -> Why:
         or [each for each in findings if each.topic == "figures" and gap.metric == CPU]
     )
     return Why(
-        f"Why {gap.behind.name} is behind {gap.ahead.name} in {WORDS[gap.metric].topic}",
+        f"Why {gap.behind.name} is behind {gap.ahead.name} in {METRICS[gap.metric].words.topic}",
         gap.headline(),
         [_cause(gap, each) for each in leading] or [_without_a_cause(analysis, gap)],
         [_without(each, gap.headline()) for each in findings if each not in leading],

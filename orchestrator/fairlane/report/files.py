@@ -5,10 +5,10 @@ import stat
 import sys
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from fairlane.common.errors import InputError
+from fairlane.common.files import replacing
 from fairlane.results.reading import NOT_OWNER
 
 _DATA_SUFFIXES = (".json", ".jsonl")
@@ -27,25 +27,18 @@ def check_destination(flag: str, out: Path, suffixes: Collection[str], advice: s
 
 def write_output(out: Path, parts: Iterable[str], *, private: bool) -> None:
     try:
-        write_atomically(out, parts, private=private)
+        write_text_file(out, parts, private=private)
     except OSError as error:
         in_the_way = isinstance(error, FileExistsError | NotADirectoryError)
         cause = "a part of its path is a file, not a folder" if in_the_way else error.strerror
         raise InputError(f"Cannot write {out}: {cause}. Choose another file.") from error
 
 
-def write_atomically(path: Path, parts: Iterable[str], *, private: bool = False) -> None:
-    """The file is a new one, so it keeps neither the mode nor the readers of one that it replaces."""
-    opener = partial(os.open, mode=0o600 if private else 0o666)
+def write_text_file(path: Path, parts: Iterable[str], *, private: bool = False) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".fairlane-{os.urandom(8).hex()}.tmp")
-    try:
+    with replacing(path, private=private) as file:
         # A path that is not UTF-8 reaches Python as lone surrogates, which must not cost the report.
-        with open(draft, "x", encoding="utf-8", errors="replace", newline="\n", opener=opener) as file:
-            file.writelines(parts)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        file.writelines(part.encode(errors="replace") for part in parts)
 
 
 def make_stdout_private() -> None:

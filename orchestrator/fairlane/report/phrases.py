@@ -3,10 +3,13 @@
 import glob
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 from fairlane.analysis import Comparison
 from fairlane.analysis.numbers import bound_text, number, ratio_text
-from fairlane.analysis.wording import WORDS, counted, margin
+from fairlane.analysis.wording import counted, margin
+from fairlane.common.sizes import format_size
+from fairlane.model.kinds import kind_of
 from fairlane.model.manifest import Manifest
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import Broker, Scenario
@@ -58,7 +61,7 @@ def cores(cpu_s_per_million: float, rate: float) -> str:
 def limits(workload: Workload) -> str:
     """Such as "p99 latency within 50 ms"."""
     return listed(
-        f"{WORDS[name].topic if name in WORDS else METRICS[name].label} "
+        f"{METRICS[name].words.topic} "
         f"{'of' if METRICS[name].good == 'high' else 'within'} {bound_text(bound, METRICS[name].unit)}"
         for name, bound in workload.limit.items()
     )
@@ -92,11 +95,7 @@ def pairs(values: Mapping[str, object], between: str = "=") -> str:
     return ", ".join(f"{name}{between}{value}" for name, value in values.items())
 
 
-def size(amount: float) -> str:
-    for unit, step in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
-        if amount >= step:
-            return f"{amount // step:.0f} {unit}" if amount % step == 0 else number(amount / step, unit)
-    return f"{amount:.0f} B"
+size = partial(format_size, spaced=True)
 
 
 def conditions(scenario: Scenario, unequal: Iterable[str] = (), of_harness: Sequence[str] = ()) -> list[str]:
@@ -118,12 +117,12 @@ def conditions(scenario: Scenario, unequal: Iterable[str] = (), of_harness: Sequ
         *(fault.text for fault in workload.faults),
         (consumer := next((entry.consumer for entry in scenario.entries if entry.consumer), None))
         and f"consumed by {consumer.client}",
-        _prefill(workload) if workload.is_about_reading else f"{workload.partitioner} partitioner",
+        _prefill(workload) if kind_of(workload).measures_consumer else f"{workload.partitioner} partitioner",
         _matching(scenario, unequal),
         of_harness and f"chosen by a harness, not its library: {', '.join(of_harness)}",
         any(scenario.agreed.values())
         and f"agreed: {'; '.join(map(pairs, filter(None, scenario.agreed.values())))}",
-        f"{_window(workload)} after {_warmup(workload.warmup)}",
+        f"{kind_of(workload).window_words} after {_warmup(workload.warmup)}",
         len(scenario.entries) > 1 and f"clients measured {scenario.how_measured}",
         workload.topic_settings and f"topic: {pairs(workload.topic_settings)}",
         cluster(broker),
@@ -190,14 +189,6 @@ def _groups(scenario: Scenario) -> str:
     return f"{groups} of {members} on each topic, {commits}"
 
 
-def _window(workload: Workload) -> str:
-    if workload.kind == "capacity":
-        return f"steps of {workload.duration_s:g} s and a hold of {workload.hold_s:g} s,"
-    if workload.drain:
-        return "until it has caught up,"
-    return counted(workload.messages, "message") if workload.messages else f"{workload.duration_s:g} s window"
-
-
 def _payload(workload: Workload) -> str:
     payload = workload.payload
     if payload.source == "file":
@@ -210,7 +201,7 @@ def _payload(workload: Workload) -> str:
 def _prefill(workload: Workload) -> str:
     prefill = workload.prefill
     codec = "uncompressed" if prefill.codec == "none" else prefill.codec
-    amount = "the backlog" if workload.drain else size(prefill.size)
+    amount = size(prefill.size) if kind_of(workload).is_prefilled else "the backlog"
     return f"{amount} in {codec} batches of {size(prefill.batch_size)}"
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from fairlane.analysis.verdicts.fairness import Difference
 from fairlane.clients.harness_values import HarnessValues, harness_values_of
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import Option, Unmatched
 from fairlane.model.trial import WorkerRecord
-from fairlane.model.workload import ROLES_OF_KIND, Role
+from fairlane.model.workload import Role
 from fairlane.report.findings import ClientFigures, Findings, Section
 from fairlane.report.phrases import listed, pairs
 
@@ -98,7 +99,7 @@ class Settings:
     def side_by_side(self, section: Section) -> list[SideBySide]:
         differences = self._findings.analysis.fairness(section.scenario.id)
         tables = []
-        for role in ROLES_OF_KIND[section.scenario.workload.kind]:
+        for role in kind_of(section.scenario.workload).roles:
             guarantees = {item.setting for item in differences if item.role == role and item.is_guarantee}
             cells = [cell for cell in section.cells if role in workers_of(cell)]
             common = [workers_of(cell)[role].common for cell in cells]

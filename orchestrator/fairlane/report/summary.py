@@ -6,7 +6,8 @@ from statistics import median
 from fairlane.analysis.numbers import number, ratio_text
 from fairlane.analysis.verdicts.claims import ClaimResult
 from fairlane.analysis.verdicts.gate import gate_of
-from fairlane.analysis.wording import WORDS, counted
+from fairlane.analysis.wording import counted
+from fairlane.model.metrics import METRICS
 from fairlane.report import phrases
 from fairlane.report.answers import Answer, answers_of
 from fairlane.report.audits import audits_of, gravest_finding
@@ -113,7 +114,7 @@ def _wins(answers: list[Answer]) -> str:
     places: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for answer in sorted(answers, key=lambda answer: not answer.is_headline):
         if answer.winner:
-            places[answer.winner][WORDS[answer.metric].topic].append(answer.section.scenario.id)
+            places[answer.winner][METRICS[answer.metric].words.topic].append(answer.section.scenario.id)
     parts, most = [], max(1, _MOST_CLAUSES // max(1, len(places)))
     for winner in sorted(places, key=lambda name: -sum(map(len, places[name].values())))[:_MOST_WINNERS]:
         topics = defaultdict(list)

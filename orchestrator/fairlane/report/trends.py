@@ -8,7 +8,7 @@ from fairlane.analysis.across_runs.change_points import LEAST_POINTS
 from fairlane.analysis.across_runs.lapses import Lapse, State
 from fairlane.analysis.across_runs.trend import LevelShift, Trend, TrendPoint, TrendSeries
 from fairlane.analysis.numbers import number
-from fairlane.analysis.wording import WORDS, change, counted
+from fairlane.analysis.wording import change, counted
 from fairlane.model.metrics import METRICS
 from fairlane.report import phrases
 from fairlane.results.history import DatedRun, History
@@ -42,7 +42,7 @@ class Move:
 
     @property
     def _what_moved(self) -> str:
-        series, step, words = self.series, self.step, WORDS[self.series.metric]
+        series, step, words = self.series, self.step, METRICS[self.series.metric].words
         if step.mover == "baseline":
             before, after = step.own[1]
             moved = f"{words.verb} {change(after / before, series.metric)} than before"
@@ -125,7 +125,7 @@ def date(night: DatedRun) -> str:
 
 def title(series: TrendSeries) -> str:
     over = f" over {series.baseline}" if series.baseline else ""
-    return f"{series.scenario}: {WORDS[series.metric].topic} of {series.client}{over}"
+    return f"{series.scenario}: {METRICS[series.metric].words.topic} of {series.client}{over}"
 
 
 def level(series: TrendSeries, value: float) -> str:

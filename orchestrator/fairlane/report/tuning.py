@@ -10,11 +10,12 @@ from fairlane.analysis.tune.proof import Proof, proofs_of
 from fairlane.analysis.verdicts.comparisons import CLIENT, CellPair, compare_together
 from fairlane.clients import library_here
 from fairlane.clients.units import time_units
+from fairlane.model.metrics import METRICS
 from fairlane.model.study import Scenario, Study
 from fairlane.model.workload import Role
 from fairlane.report import phrases
 from fairlane.report.export.tables import json_text
-from fairlane.report.files import write_atomically
+from fairlane.report.files import write_text_file
 from fairlane.results.reading import StoredRun
 from fairlane.study.writing import study_text
 
@@ -68,7 +69,7 @@ class TunedClient:
         """Follows the client's name."""
         row = self.proof.row
         if row and row.verdict == "better":
-            return f"{wording.WORDS[row.metric].verb} {wording.margin(row, than='before')}"
+            return f"{METRICS[row.metric].words.verb} {wording.margin(row, than='before')}"
         return "keeps up and stays within its limits"
 
     @property
@@ -128,7 +129,7 @@ class TunedClient:
 
     @property
     def _costs(self) -> str:
-        costs = [f"it {wording.WORDS[each.metric].verb} {wording.margin(each)}" for each in self.proof.worse]
+        costs = [f"it {METRICS[each.metric].words.verb} {wording.margin(each)}" for each in self.proof.worse]
         return f"The cost: {'; '.join(costs)}." if costs else "No other figure got clearly worse."
 
 
@@ -213,8 +214,8 @@ class TuningView:
 
 def write_tuned_files(run: StoredRun) -> None:
     view = TuningView(Analysis(run))
-    write_atomically(run.folder.tuned_rows, [view.as_json()])
-    write_atomically(run.folder.tuned_study, [study_text(view.tuned_study())])
+    write_text_file(run.folder.tuned_rows, [view.as_json()])
+    write_text_file(run.folder.tuned_study, [study_text(view.tuned_study())])
 
 
 def _flat(settings: dict[Role, dict[str, str]]) -> dict[str, str]:

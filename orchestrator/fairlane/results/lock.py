@@ -1,13 +1,13 @@
 """One orchestrator a run folder. The kernel frees the lock when its holder dies, however it dies."""
 
-import fcntl
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
 
+from fairlane.common.clock import wait_until
 from fairlane.common.errors import InputError
+from fairlane.common.files import take_lock
 from fairlane.results.folder import RunFolder
 from fairlane.results.location import tracking
 from fairlane.results.writing import writing_to
@@ -21,11 +21,7 @@ def hold_run(folder: RunFolder) -> Iterator[None]:
         descriptor = os.open(folder.lock, os.O_RDWR | os.O_CREAT, 0o644)
     with os.fdopen(descriptor, "r+b", buffering=0) as file:
         # `status` holds the lock for an instant to test it.
-        for _ in range(20):
-            if _try_lock(file, fcntl.LOCK_EX):
-                break
-            time.sleep(0.05)
-        else:
+        if not wait_until(lambda: take_lock(file), 1):
             raise InputError(
                 f"{folder.path} is running already, as process {running_pid(folder)}. "
                 "`fairlane status` shows its progress, and `fairlane stop` ends it."
@@ -43,16 +39,8 @@ def running_pid(folder: RunFolder) -> int | None:
     except OSError:
         return None
     with file:
-        if _try_lock(file, fcntl.LOCK_SH):
+        if take_lock(file, shared=True):
             return None
         time.sleep(0.02)  # a new holder writes its pid just after it locks
         content = file.read().strip()
     return int(content) if content.isdigit() else None
-
-
-def _try_lock(file: IO[bytes], mode: int) -> bool:
-    try:
-        fcntl.flock(file, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

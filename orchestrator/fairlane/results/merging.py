@@ -5,15 +5,14 @@ import shlex
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from fairlane.common.errors import HostError, InputError
+from fairlane.common.errors import InputError
 from fairlane.model.manifest import Manifest, Shard, host_resources
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.results.reading import StoredRun, is_private
-from fairlane.results.starting import check_unused, start_folder
+from fairlane.results.starting import check_unused, start_folder, whole_folder
 from fairlane.results.writing import write_lines, write_whole
 
 
@@ -26,23 +25,18 @@ def merge(runs: Sequence[StoredRun], out: Path, say: Callable[[str], None], *, p
     lacks = list(_lacks(shards))
     if lacks and not partial:
         raise InputError(f"Cannot merge: {'; '.join(lacks)}. With --partial, the run holds what there is.")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=out.parent, prefix=".merging-") as drafts:
-            draft, manifest = RunFolder(Path(drafts) / "run"), merged_manifest(shards, secrets.token_hex(6))
-            start_folder(draft, manifest)
-            if any(is_private(run.folder) for run in shards):
-                draft.path.chmod(0o700)
-            write_merged(shards, manifest, draft)
-            for run in shards:
-                if run.folder.logs.is_dir():
-                    shutil.copytree(run.folder.logs, draft.logs / f"shard-{_shard_of(run).number}")
-            if moved := sum(Journal(run.folder).moved_bytes() for run in runs):
-                Journal(draft).write("load", name="shards", moved_bytes=moved)
-            Journal(draft).write("stopped" if lacks else "finished", detail="; ".join(lacks) or None)
-            draft.path.rename(out)
-    except OSError as error:
-        raise HostError(f"Cannot write {out}: {error.strerror or error}. Name another folder.") from error
+    with whole_folder(out) as draft:
+        manifest = merged_manifest(shards, secrets.token_hex(6))
+        start_folder(draft, manifest)
+        if any(is_private(run.folder) for run in shards):
+            draft.path.chmod(0o700)
+        write_merged(shards, manifest, draft)
+        for run in shards:
+            if run.folder.logs.is_dir():
+                shutil.copytree(run.folder.logs, draft.logs / f"shard-{_shard_of(run).number}")
+        if moved := sum(Journal(run.folder).moved_bytes() for run in runs):
+            Journal(draft).write("load", name="shards", moved_bytes=moved)
+        Journal(draft).write("stopped" if lacks else "finished", detail="; ".join(lacks) or None)
     if lacks:
         say(f"The run is partial: {'; '.join(lacks)}. Then merge again, with a new folder as --out.")
 

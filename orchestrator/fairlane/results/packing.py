@@ -3,15 +3,15 @@
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from fairlane.common.errors import HostError, InputError
+from fairlane.common.errors import InputError
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 from fairlane.results.follow_ups import FollowUps
 from fairlane.results.journal import Journal
 from fairlane.results.lock import running_pid
 from fairlane.results.reading import is_private, read_run
+from fairlane.results.starting import whole_folder
 
 _IDLE_CORES = 0.001  # of a broker's hundred threads, most use less
 _RESOURCE_EVENTS = ("topic", "group", "worker")
@@ -26,23 +26,17 @@ def pack(source: RunFolder, target: Path) -> None:
         raise InputError(f"{source.path} is damaged, which a copy would hide: {run.problems[0]}")
     if target.exists():
         raise InputError(f"{target} exists. Name a new folder.")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=target.parent, prefix=".packing-") as drafts:
-            draft = RunFolder(Path(drafts) / "run")
-            _write_trials(source, draft, run.records)
-            if is_private(source):
-                draft.path.chmod(0o700)
-            shutil.copyfile(source.manifest, draft.manifest)
-            events = (each for each in Journal(source).read() if each.event not in _RESOURCE_EVENTS)
-            _write_lines(draft.journal, (each.model_dump_json(exclude_none=True) for each in events))
-            for follow_ups in (FollowUps(source), FollowUps(source, "tune")):
-                _copy_follow_ups(follow_ups, FollowUps(draft, follow_ups.command).folder)
-            for path in filter(Path.exists, (source.tuned_study, source.tuned_rows)):
-                shutil.copyfile(path, draft.path / path.name)
-            draft.path.rename(target)
-    except OSError as error:
-        raise HostError(f"Cannot write {target}: {error.strerror}. Name another folder.") from error
+    with whole_folder(target) as draft:
+        _write_trials(source, draft, run.records)
+        if is_private(source):
+            draft.path.chmod(0o700)
+        shutil.copyfile(source.manifest, draft.manifest)
+        events = (each for each in Journal(source).read() if each.event not in _RESOURCE_EVENTS)
+        _write_lines(draft.journal, (each.model_dump_json(exclude_none=True) for each in events))
+        for follow_ups in (FollowUps(source), FollowUps(source, "tune")):
+            _copy_follow_ups(follow_ups, FollowUps(draft, follow_ups.command).folder)
+        for path in filter(Path.exists, (source.tuned_study, source.tuned_rows)):
+            shutil.copyfile(path, draft.path / path.name)
 
 
 def _copy_follow_ups(source: FollowUps, target: RunFolder) -> None:

@@ -1,5 +1,10 @@
 """Makes a run's folder."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 from fairlane.common.errors import HostError, InputError
 from fairlane.model.manifest import Manifest
 from fairlane.results.folder import RunFolder
@@ -29,3 +34,15 @@ def start_folder(folder: RunFolder, manifest: Manifest) -> None:
             f"Cannot make {folder.path}: {error.strerror}. Name another folder with --out."
         ) from error
     write_whole(folder.manifest, manifest, indent=1)
+
+
+@contextmanager
+def whole_folder(out: Path) -> Iterator[RunFolder]:
+    """Gives a draft to fill, which becomes `out` only once it is complete."""
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=out.parent, prefix=".draft-") as drafts:
+            yield (draft := RunFolder(Path(drafts) / "run"))
+            draft.path.rename(out)
+    except OSError as error:
+        raise HostError(f"Cannot write {out}: {error.strerror or error}. Name another folder.") from error

@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from fairlane.common.errors import HostError
+from fairlane.common.files import replacing
 from fairlane.results.location import check_in_place
 
 _FIXES = {
@@ -40,18 +41,10 @@ def write_lines(path: Path, records: Iterable[BaseModel]) -> None:
 
 
 def _replace(path: Path, lines: Iterable[str]) -> None:
-    """The file appears complete or not at all."""
-    draft = path.with_name(f".{path.name}.part")
     with writing_to(path):
         path.parent.mkdir(exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                file.writelines(line.encode() + b"\n" for line in lines)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(path) as file:
+            file.writelines(line.encode() + b"\n" for line in lines)
         _sync_folder(path.parent)
 
 

@@ -7,6 +7,7 @@ from fairlane.clients import Library, builtin_libraries, load_library
 from fairlane.clients.harness_values import harness_values
 from fairlane.clients.java_terms import CODEC, IDEMPOTENCE, JAVA_SETTINGS
 from fairlane.clients.translation import honours
+from fairlane.model.kinds import KINDS
 from fairlane.model.workload import Role
 from fairlane.runner.doctor import toolchain_findings
 
@@ -54,7 +55,7 @@ def _supports(library: Library) -> Iterator[str]:
     version, security = library.default_version, library.settings.security
     yield from library.roles
     if library.hashed and len(library.roles) > 1:
-        yield from ("latency", "capacity", "drain")
+        yield from (name for name, kind in KINDS.items() if len(kind.roles) > 1)
     yield from library.features
     if "groups" in library.features and honours(library, version, "consume", "group.protocol", "consumer"):
         yield "new group protocol"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fairlane.common.errors import HostError
 from fairlane.common.paths import cache_dir
-from fairlane.common.sizes import GIB
+from fairlane.common.sizes import GIB, format_size
 from fairlane.host.facts import available_memory, read_host_facts
 from fairlane.host.health import Diagnosis, Level, kernel_findings
 from fairlane.host.kernel import ROOT
@@ -88,7 +88,9 @@ def _engine() -> Diagnosis:
 def _memory(available: int) -> Diagnosis:
     broker = Broker()
     needed = broker.storage_size + broker.heap + _OTHER_MEMORY
-    text = f"{_gib(available)} available; the default heap and storage budget need {_gib(needed)}"
+    text = (
+        f"{format_size(available)} available; the default heap and storage budget need {format_size(needed)}"
+    )
     if available >= needed:
         return Diagnosis("memory", "ok", text)
     if available < _LEAST_MEMORY:
@@ -104,7 +106,7 @@ def _tmpfs() -> Diagnosis:
     if not folder.is_dir() or file_system_of(folder) != "tmpfs":
         return Diagnosis("tmpfs", "warning", f"{folder} is not a folder on a tmpfs", f"To run, {others}.")
     free = shutil.disk_usage(folder).free
-    text = f"{_gib(free)} free in {folder}; the default storage budget is {_gib(budget)}"
+    text = f"{format_size(free)} free in {folder}; the default storage budget is {format_size(budget)}"
     if free < budget:
         return Diagnosis("tmpfs", "warning", text, f"Lower broker.storage_size, {others}.")
     return Diagnosis("tmpfs", "ok", text)
@@ -117,7 +119,7 @@ def _cache() -> Diagnosis:
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         return Diagnosis("cache", "problem", f"builds go to {folder}, which cannot be written", fix)
     free = shutil.disk_usage(nearest).free
-    text = f"{_gib(free)} free for builds in {folder}"
+    text = f"{format_size(free)} free for builds in {folder}"
     return (
         Diagnosis("cache", "ok", text) if free >= _BUILDS_SIZE else Diagnosis("cache", "warning", text, fix)
     )
@@ -131,7 +133,3 @@ def _on_tool(tool: Tool) -> Diagnosis:
     if tool.found:
         return Diagnosis(tool.title, "ok", tool.found)
     return Diagnosis(tool.title, "warning", tool.lack, install_advice(*tool.packages))
-
-
-def _gib(count: int) -> str:
-    return f"{count / GIB:.1f} GiB"

@@ -18,6 +18,7 @@ from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import read_topology
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.explanation import Finding, VerifyRequest
+from fairlane.model.kinds import kind_of
 from fairlane.model.manifest import Manifest
 from fairlane.model.study import Scenario, Study
 from fairlane.results.folder import RunFolder
@@ -27,11 +28,11 @@ from fairlane.results.location import current_location
 from fairlane.results.lock import hold_run
 from fairlane.results.reading import StoredRun, read_run
 from fairlane.results.writing import repair_last_line
+from fairlane.runner.backend import REAL, Backend
 from fairlane.runner.host_faults import explaining_host_faults
 from fairlane.runner.lab import FollowUpLab
 from fairlane.runner.planning.create import all_cpus
 from fairlane.runner.progress import Progress, Watcher
-from fairlane.runner.rounds import refresh_report
 from fairlane.runner.setup import Setup, set_up
 from fairlane.runner.signals import Interrupts
 from fairlane.study.expand.selection import scenarios_named
@@ -48,11 +49,15 @@ def gaps_to_verify(analysis: Analysis, only: Sequence[str]) -> list[Gap]:
 def _asked(analysis: Analysis, scenario: Scenario) -> list[Gap]:
     """At full speed the question is speed, so a cost is tested only where two clients differ in no more."""
     gaps = list(gaps_in(analysis, scenario))
-    settled = {gap.row.client for gap in gaps if not gap.is_side_cost and not scenario.workload.is_paced}
+    settled = {
+        gap.row.client for gap in gaps if not gap.is_side_cost and not kind_of(scenario.workload).is_paced
+    }
     return [gap for gap in gaps if not (gap.is_side_cost and gap.row.client in settled)]
 
 
-def verify(folder: RunFolder, inquiry: VerifyRequest, watcher: Watcher | None) -> None:
+def verify(
+    folder: RunFolder, inquiry: VerifyRequest, watcher: Watcher | None, backend: Backend = REAL
+) -> None:
     progress, interrupts, journal = Progress(folder, watcher), Interrupts(), Journal(folder)
     follow_ups = FollowUps(folder)
     with interrupts.caught(), hold_run(folder):
@@ -66,7 +71,7 @@ def verify(folder: RunFolder, inquiry: VerifyRequest, watcher: Watcher | None) -
             study, untested = _with_every_option(run.manifest.study, gaps), None
             here = run.manifest.model_copy(update={"study": study, "cpus": cpus})
             try:
-                with set_up(folder, here, progress, interrupts) as setup:
+                with set_up(folder, here, progress, interrupts, backend) as setup:
                     lab, is_elsewhere = _open_lab(setup, run, gaps, inquiry)
                     journal.write("explain-ready")
                     untested = sum(not _work_on(gap, lab, is_elsewhere, follow_ups) for gap in gaps)
@@ -78,7 +83,7 @@ def verify(folder: RunFolder, inquiry: VerifyRequest, watcher: Watcher | None) -
                                 "explain-finished" if untested == 0 else "explain-stopped"
                             )
                 if location:
-                    refresh_report(location, progress)
+                    backend.write_report(location, progress.say)
                 progress.say(_ending(untested, len(gaps)))
 
 

@@ -2,29 +2,29 @@
 
 import hashlib
 import json
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from statistics import median
 
 from fairlane.analysis.candidates import OutOfTimeError
-from fairlane.common.clock import format_duration, seconds_since
+from fairlane.common.clock import format_duration
 from fairlane.common.errors import HostError
+from fairlane.kafka.cluster import Cluster
 from fairlane.model.explanation import FollowUpTrial, Stage
 from fairlane.model.study import Entry, Scenario
 from fairlane.model.trial import Trial
 from fairlane.results.follow_ups import FollowUps
 from fairlane.results.reading import StoredRun
 from fairlane.results.writing import append_line
+from fairlane.runner.brokers import TRIES
 from fairlane.runner.planning.estimate import Estimator
 from fairlane.runner.progress import describe
 from fairlane.runner.setup import Setup
-from fairlane.trials.block import Block, BlockRunner, RunBlock, Slot
-
-_TRIES = 3
+from fairlane.trials.block import Block, HostFault, Slot
 
 
 class FollowUpLab:
@@ -35,24 +35,23 @@ class FollowUpLab:
         # It keeps the run's own journal and label, so that `clean` finds what a killed follow-up left.
         self._run_context = run_context = replace(setup.run_context, folder=follow_ups.folder)
         self._brokers, self._progress, self._interrupts = setup.brokers, setup.progress, setup.interrupts
-        self._site, self._budget_s, self._began_ns = site, budget_s, time.monotonic_ns()
+        self._now_s = setup.backend.now_s
+        self._site, self._budget_s, self._began_s = site, budget_s, self._now_s()
         self.estimator = Estimator(run.manifest.study, run_context.cpus, run_context.journal.read())
         # From an experiment's seconds and trials, whether it may begin.
         self.has_room: Callable[[float, int], bool] = lambda needed_s, _: needed_s <= self.left_s()
-        self._runner = BlockRunner(run_context, self)
+        self._runner = setup.backend.block_runner(run_context, self)
         self._elapsed_s: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
         self._blocks: defaultdict[str, dict[int, list[Trial]]] = defaultdict(dict)
         self.trials = follow_ups.trials()
         for trial in (*run.trials, *self.trials):
             self._remember(trial)
         self._numbers = count(max((trial.order for trial in self.trials), default=0) + 1)
-        self._sitting = ExitStack()
-        self._run_block: RunBlock | None = None
 
     @contextmanager
     def working_on(self, scenario: Scenario) -> Iterator[None]:
-        self._scenario, self._run_block = scenario, None
-        with self._sitting:
+        self._scenario = scenario
+        with self._runner:
             yield
 
     def run(self, stage: Stage, repeat: int, entries: Sequence[Entry]) -> Sequence[Trial]:
@@ -60,19 +59,19 @@ class FollowUpLab:
         what = [self._site, self._scenario.id, repeat, [entry.model_dump() for entry in entries]]
         key = hashlib.sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()[:16]
         self._stage, self._key = stage, key
-        for _ in range(_TRIES):
-            if found := self._on_record(entries):
-                return found
-            self._attempt(repeat, entries)
         if found := self._on_record(entries):
             return found
-        raise HostError(
-            f"The host disturbed an experiment {_TRIES} times in a row. "
-            f"See the logs in {self._run_context.folder.logs}."
-        )
+        self._check_room(entries)
+        attempt = partial(self._try_block, repeat, entries)
+        if self._brokers.run_with_retries(self._scenario.broker, self.estimator, attempt):
+            logs = self._run_context.folder.logs
+            raise HostError(
+                f"The host disturbed an experiment {TRIES} times in a row. See the logs in {logs}."
+            )
+        return self._on_record(entries)
 
     def beginning(self, block: Block, slot: Slot) -> None:
-        spent_s = round(seconds_since(self._began_ns))
+        spent_s = round(self._now_s() - self._began_s)
         doing = f"{self._stage}: {block.scenario.id}, {slot.entry.client}"
         self._progress.show(doing, spent_s, round(self._budget_s), self.left_s())
 
@@ -89,7 +88,7 @@ class FollowUpLab:
             self._progress.say(f"{self._stage} {trial.round}, {told} ({left} of the budget left)")
 
     def left_s(self) -> float:
-        return max(0.0, self._budget_s - seconds_since(self._began_ns))
+        return max(0.0, self._began_s + self._budget_s - self._now_s())
 
     def _remember(self, trial: Trial) -> None:
         if trial.status == "ok" and trial.purpose == "measure":
@@ -105,25 +104,22 @@ class FollowUpLab:
                 return [left.pop([trial.entry for trial in left].index(entry)) for entry in entries]
         return []
 
-    def _attempt(self, repeat: int, entries: Sequence[Entry]) -> None:
+    def _check_room(self, entries: Sequence[Entry]) -> None:
         scenario = self._scenario
         needed_s = sum(median(self._elapsed_s[scenario.id, entry.client] or [0]) for entry in entries)
         if self._brokers.running != scenario.broker:
             needed_s += self.estimator.broker_start_s(scenario.broker)
         if not self.has_room(needed_s, len(entries)):
             raise OutOfTimeError
-        if self._run_block is None:
-            cluster = self._brokers.ready(scenario.broker, self.estimator)
-            self._run_block = self._sitting.enter_context(
-                self._runner.on_one_fill(cluster, scenario.workload)
-            )
+
+    def _try_block(
+        self, repeat: int, entries: Sequence[Entry], cluster: Cluster, is_last_try: bool
+    ) -> HostFault | None:
+        self._check_room(entries)  # a retry needs its own
         turn = repeat % len(entries)
         slots = tuple(Slot(entry, next(self._numbers)) for entry in (*entries[turn:], *entries[:turn]))
-        if fault := self._run_block(Block(scenario, slots, number=slots[0].order, round=repeat), False):
-            self._sitting.close()
-            self._run_block = None
-            self._brokers.recover_from(fault)
-            self._progress.say(f"The experiment runs again, because {fault.reason}.")
+        block = Block(self._scenario, slots, number=slots[0].order, round=repeat)
+        return self._runner.run(cluster, block, is_last_try=is_last_try)
 
 
 def _changes(entry: Entry, scenario: Scenario) -> list[str]:

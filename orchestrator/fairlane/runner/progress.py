@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Protocol
 
 from fairlane.common.clock import seconds_since
-from fairlane.common.text import format_figure
+from fairlane.common.text import format_figure, printable_lines
 from fairlane.model.metrics import AUDIT_COUNTS, METRICS
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
@@ -36,7 +36,7 @@ class Progress:
         self._doing, self._said_ns = "", time.monotonic_ns()
 
     def say(self, text: str) -> None:
-        line, self._said_ns = printable(text), time.monotonic_ns()
+        line, self._said_ns = printable_lines(text), time.monotonic_ns()
         # Neither a full disk nor a closed terminal may end a run by way of its log.
         with suppress(OSError), self._log.open("a", encoding="utf-8") as log:
             log.write(f"{datetime.now():%H:%M:%S} {line}\n")
@@ -53,11 +53,6 @@ class Progress:
     def meanwhile(self, state: str) -> None:
         if seconds_since(self._said_ns) >= _LONGEST_SILENCE_S:
             self.say(f"  {self._doing}: {state}")
-
-
-def printable(text: str) -> str:
-    """Names and harness output are other people's text, and may hold a terminal's control codes."""
-    return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)
 
 
 def describe(trial: Trial) -> str:

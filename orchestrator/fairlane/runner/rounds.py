@@ -1,26 +1,22 @@
 """Works through a run's plan, from wherever its records end."""
 
-import subprocess
-import sys
-import time
+from functools import partial
 
-from fairlane.common.clock import format_duration, seconds_since
+from fairlane.common.clock import format_duration
 from fairlane.common.errors import HostError
 from fairlane.host.facts import host_id
+from fairlane.kafka.cluster import Cluster
 from fairlane.model.manifest import Manifest
 from fairlane.model.trial import Trial
-from fairlane.results.folder import RunFolder
 from fairlane.results.writing import append_line, write_whole
 from fairlane.runner.planning.capacity import RateGroup, probe_block, rate_groups, with_capacity
 from fairlane.runner.planning.estimate import Estimator
 from fairlane.runner.planning.plan import BlockHistory, blocks_of, plan_preflight
-from fairlane.runner.progress import Progress, describe
+from fairlane.runner.progress import describe
 from fairlane.runner.setup import Setup
-from fairlane.trials.block import Block, BlockRunner, HostFault, Slot
+from fairlane.trials.block import Block, HostFault, Slot
 
-_BLOCK_TRIES = 3
 _HOPELESS_BLOCKS = 3
-_REPORT_TIMEOUT_S = 600
 
 
 class Rounds:
@@ -30,16 +26,16 @@ class Rounds:
         self._history = history
         self._brokers, self._progress, self._interrupts = setup.brokers, setup.progress, setup.interrupts
         self._estimator = Estimator(manifest.study, manifest.cpus, run_context.journal.read())
-        self._runner = BlockRunner(run_context, self)
+        self._backend, self._runner = setup.backend, setup.backend.block_runner(run_context, self)
         self._pending = history.unfinished(blocks_of(manifest))
         self._host = host_id(manifest.seed) if manifest.shard else None
-        self._block_began_ns: int | None = None
+        self._block_began_s: float | None = None
         self._preflight_failures: list[Trial] = []
         self._probed_rate: float | None = None
 
     def seconds_left(self) -> float:
         running = self._brokers.running
-        spent_s = seconds_since(self._block_began_ns) if self._block_began_ns else 0.0
+        spent_s = 0.0 if self._block_began_s is None else self._backend.now_s() - self._block_began_s
         this_block_s = self._estimator.seconds(self._pending[:1], running)
         rounds_s = self._estimator.seconds(self._pending, running) - min(spent_s, this_block_s)
         return rounds_s + self._estimator.probes_s(self._unmeasured())
@@ -50,7 +46,7 @@ class Rounds:
         self._progress.say(f"Preflight: {sum(len(block.slots) for block in blocks)} short trials.")
         for block in blocks:
             self._show("preflight")
-            self._attempt(block)
+            self._run_block(block)
         return self._preflight_failures
 
     def fit_rates(self) -> Manifest:
@@ -62,7 +58,7 @@ class Rounds:
         hopeless = 0
         while self._pending:
             block = self._pending[0]
-            fault = self._attempt(block)
+            fault = self._run_block(block)
             hopeless = hopeless + 1 if fault else 0
             if fault and hopeless == _HOPELESS_BLOCKS:
                 raise HostError(
@@ -72,7 +68,7 @@ class Rounds:
                 )
             del self._pending[0]
             if self._pending and self._pending[0].round != block.round and not self._manifest.shard:
-                refresh_report(self._run_context.folder, self._progress)
+                self._backend.write_report(self._run_context.folder, self._progress.say)
 
     def _unmeasured(self) -> list[RateGroup]:
         return rate_groups(self._manifest.own_study, self._manifest.capacities)
@@ -82,7 +78,7 @@ class Rounds:
         capacity = None
         for scenario, entry in group.probes:
             self._probed_rate = None
-            if fault := self._attempt(probe_block(scenario, entry, capacity or group.enough)):
+            if fault := self._run_block(probe_block(scenario, entry, capacity or group.enough)):
                 raise HostError(
                     f"The capacity could not be measured, because {fault.reason}. "
                     "Fix the cause, then use `fairlane resume`."
@@ -95,29 +91,23 @@ class Rounds:
         self._manifest = fitted
         self._pending = self._history.unfinished(blocks_of(fitted))
 
-    def _attempt(self, planned: Block) -> HostFault | None:
+    def _run_block(self, planned: Block) -> HostFault | None:
         """Gives the last fault, if every try had one. A resume then tries the block again."""
-        journal = self._run_context.journal
-        for tries_left in reversed(range(_BLOCK_TRIES)):
-            self._show("starting the broker")
-            cluster = self._brokers.ready(planned.scenario.broker, self._estimator)
-            block = self._history.next_attempt(planned) if planned.purpose == "measure" else planned
-            where = {"name": block.scenario.id, "block": block.number, "attempt": block.attempt}
-            journal.write("block", **where)
-            self._block_began_ns = began_ns = time.monotonic_ns()
-            fault = self._runner.run(cluster, block, is_last_try=not tries_left)
-            self._block_began_ns = None
-            if not fault:
-                if block.purpose == "measure":
-                    journal.write("block-ended", **where, elapsed_s=seconds_since(began_ns))
-                    self._estimator.saw_block(block.scenario.id, seconds_since(began_ns))
-                return None
-            self._brokers.recover_from(fault)
-            what = "The broker was lost" if fault.lost_broker else "The host disturbed a trial"
-            then = (
-                ", so the block runs again." if tries_left else " again. `fairlane resume` retries the block."
-            )
-            self._progress.say(what + then)
+        self._show("starting the broker")
+        with self._runner:
+            attempt = partial(self._try_block, planned)
+            return self._brokers.run_with_retries(planned.scenario.broker, self._estimator, attempt)
+
+    def _try_block(self, planned: Block, cluster: Cluster, is_last_try: bool) -> HostFault | None:
+        block = self._history.next_attempt(planned) if planned.purpose == "measure" else planned
+        where = {"name": block.scenario.id, "block": block.number, "attempt": block.attempt}
+        self._run_context.journal.write("block", **where)
+        self._block_began_s = self._backend.now_s()
+        fault = self._runner.run(cluster, block, is_last_try=is_last_try)
+        elapsed_s, self._block_began_s = self._backend.now_s() - self._block_began_s, None
+        if not fault and block.purpose == "measure":
+            self._run_context.journal.write("block-ended", **where, elapsed_s=elapsed_s)
+            self._estimator.saw_block(block.scenario.id, elapsed_s)
         return fault
 
     def beginning(self, block: Block, slot: Slot) -> None:
@@ -143,24 +133,3 @@ class Rounds:
 
     def _show(self, doing: str) -> None:
         self._progress.show(doing, self._history.done, self._manifest.planned_trials, self.seconds_left())
-
-
-def refresh_report(folder: RunFolder, progress: Progress) -> None:
-    """In a process of its own, so that pandas never swells the orchestrator and its faults end no run."""
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "fairlane",
-        "report",
-        f"--out={folder.report}",
-        "--",
-        str(folder.path),
-    ]
-    try:
-        subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=_REPORT_TIMEOUT_S
-        )
-    except (OSError, subprocess.SubprocessError) as error:
-        output = (getattr(error, "stderr", None) or str(error).encode()).decode(errors="replace")
-        progress.say(f"Could not write {folder.report}: {output.strip().splitlines()[-1]}")

@@ -19,17 +19,20 @@ from fairlane.results.lock import hold_run
 from fairlane.results.merging import how_to_finish
 from fairlane.results.reading import read_manifest, read_run
 from fairlane.results.writing import repair_last_line, write_whole, writing_to
+from fairlane.runner.backend import REAL, Backend
 from fairlane.runner.host_faults import explaining_host_faults
 from fairlane.runner.planning.create import all_cpus
 from fairlane.runner.planning.plan import PREFLIGHT_FROM_S, BlockHistory
 from fairlane.runner.progress import Progress, Watcher
-from fairlane.runner.rounds import Rounds, refresh_report
+from fairlane.runner.rounds import Rounds
 from fairlane.runner.setup import Setup, set_up
 from fairlane.runner.signals import Interrupts
 from fairlane.trials.pool import read_samples
 
 
-def work_on(folder: RunFolder, watcher: Watcher | None, *, is_unattended: bool = False) -> None:
+def work_on(
+    folder: RunFolder, watcher: Watcher | None, *, is_unattended: bool = False, backend: Backend = REAL
+) -> None:
     """A run with no watcher is unattended too: a failed preflight ends it while its user is still there."""
     manifest = read_manifest(folder)
     progress, interrupts, journal = Progress(folder, watcher), Interrupts(), Journal(folder)
@@ -37,7 +40,7 @@ def work_on(folder: RunFolder, watcher: Watcher | None, *, is_unattended: bool =
         history = _recover(folder, progress)
         if history.done == manifest.planned_trials:
             progress.say("Every trial of this run is on record already.")
-            _write_answers(folder, manifest, progress)
+            _write_answers(folder, manifest, progress, backend)
             journal.write("finished")
             return
         if manifest.shards:
@@ -47,14 +50,17 @@ def work_on(folder: RunFolder, watcher: Watcher | None, *, is_unattended: bool =
             manifest = note_host(folder, manifest, Host(facts=read_host_facts(), cpus=manifest.cpus))
         journal.write("started", pid=os.getpid())
         try:
-            with explaining_host_faults(folder), set_up(folder, manifest, progress, interrupts) as setup:
+            with (
+                explaining_host_faults(folder),
+                set_up(folder, manifest, progress, interrupts, backend) as setup,
+            ):
                 _work(setup, manifest, history, is_detached=is_unattended or watcher is None)
             check_in_place(folder.path)
-            _write_answers(folder, manifest, progress)
+            _write_answers(folder, manifest, progress, backend)
         except (KeyboardInterrupt, FairlaneError) as error:
             if location := current_location(folder):
                 if history.done:
-                    refresh_report(location, progress)
+                    backend.write_report(location, progress.say)
                 with suppress(HostError):  # the disk may be why it stopped
                     Journal(location).write("stopped", detail=str(error) or None)
             if isinstance(error, KeyboardInterrupt):
@@ -77,8 +83,8 @@ def exit_code_of(trials: tuple[Trial, ...]) -> Exit:
     return Exit.TRIAL_FAILED if any(trial.status in ("failed", "invalid") for trial in trials) else Exit.OK
 
 
-def _write_answers(folder: RunFolder, manifest: Manifest, progress: Progress) -> None:
-    refresh_report(folder, progress)
+def _write_answers(folder: RunFolder, manifest: Manifest, progress: Progress, backend: Backend) -> None:
+    backend.write_report(folder, progress.say)
     if manifest.tuning:
         # Imported here, as below, so that pandas and Optuna do not swell the orchestrator of a plain run.
         from fairlane.report.tuning import write_tuned_files

@@ -11,6 +11,7 @@ from fairlane.model.manifest import Manifest
 from fairlane.model.study import Study
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
+from fairlane.runner.backend import Backend
 from fairlane.runner.brokers import BrokerKeeper
 from fairlane.runner.control.leftovers import registered, remove_from_existing_clusters
 from fairlane.runner.host_faults import explaining_cache_faults
@@ -18,7 +19,7 @@ from fairlane.runner.progress import Progress
 from fairlane.runner.signals import Interrupts
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.cache import scratch_dir
-from fairlane.trials.run_context import RunContext, build_all
+from fairlane.trials.run_context import RunContext
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,16 @@ class Setup:
     brokers: BrokerKeeper
     progress: Progress
     interrupts: Interrupts
+    backend: Backend
 
     def with_builds(self, study: Study) -> Self:
-        builds = build_all(study, self.run_context.runtime, self.progress.say)
+        builds = self.backend.build(study, self.run_context.runtime, self.progress.say)
         return replace(self, run_context=replace(self.run_context, builds=builds))
 
 
 @contextmanager
 def set_up(
-    folder: RunFolder, manifest: Manifest, progress: Progress, interrupts: Interrupts
+    folder: RunFolder, manifest: Manifest, progress: Progress, interrupts: Interrupts, backend: Backend
 ) -> Iterator[Setup]:
     """Removes what an earlier attempt left and, however it ends, what this one makes."""
     cleanup, run_id, say = ExitStack(), manifest.run_id, progress.say
@@ -45,7 +47,7 @@ def set_up(
         for leftover in runtime.remove_leftovers() + remove_from_existing_clusters(folder, manifest, say):
             say(f"Removed what the last attempt left: {leftover}.")
         cleanup.callback(remove_from_existing_clusters, folder, manifest, say)
-        builds = build_all(manifest.study, runtime, say)
+        builds = backend.build(manifest.study, runtime, say)
         cleanup.callback(pin_self, frozenset(os.sched_getaffinity(0)))
         pin_self(manifest.cpus.orchestrator)
         run_context = RunContext(
@@ -59,10 +61,10 @@ def set_up(
             cap_share=manifest.shard.cap_share if manifest.shard else 1.0,
             meanwhile=progress.meanwhile,
         )
-        brokers = BrokerKeeper(run_context, say)
+        brokers = BrokerKeeper(run_context, backend, say)
         cleanup.callback(brokers.stop)
         with explaining_cache_faults(builds, run_context.scratch):
-            yield Setup(run_context, brokers, progress, interrupts)
+            yield Setup(run_context, brokers, progress, interrupts, backend)
     finally:
         with interrupts.held():
             cleanup.close()

@@ -1,6 +1,5 @@
 """Folders and locks in the cache, and a run's folder for the files that it shares with its programs."""
 
-import fcntl
 import re
 import shutil
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fairlane.common.errors import HostError, InputError
+from fairlane.common.files import take_lock
 from fairlane.common.paths import cache_dir
 from fairlane.runtimes.base import Say
 
@@ -54,13 +54,11 @@ def remove_scratch(run_id: str) -> list[str]:
 def cache_lock(name: str, title: str, say: Say) -> Iterator[None]:
     path = cache_folder("making") / f"{name}.lock"
     try:
-        lock = path.open("a")
+        lock = path.open("ab")
     except OSError as error:
         raise unwritable_cache(path, error) from error
     with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not take_lock(lock):
             say(f"Waiting for another fairlane to finish with {title}")
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            take_lock(lock, wait=True)
         yield

@@ -1,10 +1,11 @@
 """Finds processes by a variable in their environment, which their descendants inherit."""
 
 import os
-import time
 from contextlib import suppress
 
 import psutil
+
+from fairlane.common.clock import wait_until
 
 RUN_LABEL = "FAIRLANE_RUN_ID"
 PROGRAM_LABEL = "FAIRLANE_PROGRAM_ID"
@@ -14,14 +15,18 @@ _PATIENCE_S = 20.0
 def kill_labelled(label: str, value: str) -> list[str]:
     """Kills until none is left, since one may start another meanwhile. SIGKILL ends stopped ones too."""
     killed: dict[psutil.Process, str] = {}
-    deadline = time.monotonic() + _PATIENCE_S
-    while (found := _labelled(label, value)) and time.monotonic() < deadline:
-        for process in found:
+
+    def is_none_left() -> bool:
+        if any(map(_is_alive, killed)):
+            return False
+        for process in (found := _labelled(label, value)):
             with suppress(psutil.Error):
-                killed.setdefault(process, f"process {process.pid} ({process.name()})")
+                name = process.name()
                 process.kill()
-        while any(map(_is_alive, found)) and time.monotonic() < deadline:
-            time.sleep(0.005)
+                killed.setdefault(process, f"process {process.pid} ({name})")
+        return not found
+
+    wait_until(is_none_left, _PATIENCE_S, 0.005)
     return list(killed.values())
 
 

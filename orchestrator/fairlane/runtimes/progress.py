@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from fairlane.common.text import printable
 from fairlane.runtimes.base import Say
 
 EVERY_S = 10.0
 _TAIL_BYTES = 256 * 1024
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 
 
-def printable(text: str) -> str:
+def quoted_line(text: str) -> str:
     """One line that is safe on a terminal, without the login of a mirror or proxy."""
-    return _URL_LOGIN.sub("***@", _CONTROL.sub(" ", _COLOUR.sub("", text))).strip()
+    return _URL_LOGIN.sub("***@", printable(_COLOUR.sub("", text))).strip()
 
 
 def last_lines(log: Path) -> list[str]:
@@ -28,7 +28,7 @@ def last_lines(log: Path) -> list[str]:
             text = file.read().decode(errors="replace")
     except FileNotFoundError:
         return []
-    return [line for line in map(printable, text.splitlines()) if line]
+    return [line for line in map(quoted_line, text.splitlines()) if line]
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import psutil
 
 from fairlane.common.errors import HostError
 from fairlane.common.paths import cache_dir
+from fairlane.common.sizes import format_size
 from fairlane.host.facts import available_memory
 from fairlane.runtimes.base import Storage
 from fairlane.runtimes.cache import cache_folder
@@ -37,7 +38,8 @@ def make_storage_folder(run_id: str, storage: Storage) -> Path:
         fix = "or set FAIRLANE_CACHE to a folder on a larger disk"
     if (free := shutil.disk_usage(root).free) < storage.size:
         raise HostError(
-            f"Storage needs {_size(storage.size)}, but {root} has {_size(free)} free. {_SMALLER}, {fix}."
+            f"Storage needs {format_size(storage.size)}, but {root} has {format_size(free)} free. "
+            f"{_SMALLER}, {fix}."
         )
     try:
         return Path(tempfile.mkdtemp(prefix=_prefix(run_id), dir=root))
@@ -49,13 +51,9 @@ def check_memory_for(storage: Storage) -> None:
     """A tmpfs may promise more than the host's memory can hold."""
     if (available := available_memory()) < storage.size:
         raise HostError(
-            f"Storage on tmpfs needs {_size(storage.size)} of memory, but {_size(available)} is available. "
-            f"{_SMALLER}, or set broker.storage to disk."
+            f"Storage on tmpfs needs {format_size(storage.size)} of memory, but {format_size(available)} "
+            f"is available. {_SMALLER}, or set broker.storage to disk."
         )
-
-
-def _size(count: int) -> str:
-    return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{count / 2**20:.0f} MiB"
 
 
 def file_system_of(folder: Path) -> str:

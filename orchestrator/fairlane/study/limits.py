@@ -15,7 +15,6 @@ ROUND_TRIP_MS = 500
 WORK_S = 0.5  # 500 such records stay within max.poll.interval.ms
 HEADERS = 100
 HEADER_BYTES = 8 * 1024
-LONGEST_DRAIN_S = 600
 NODES = 9
 MESSAGE_BYTES = 16 * MIB
 PAYLOAD_FILE_BYTES = 64 * MIB
@@ -28,4 +27,3 @@ LONGEST_S = 24 * 3600
 RATE = 1e9
 # On an existing cluster, cold windows included. One further window may follow it.
 LONGEST_AUTO_WARMUP_S = 180
-LONGEST_CATCH_UP_S = 60.0  # for a producer or a consumer that is behind when its load ends

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from fairlane.common.sizes import MIB
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import External
 from fairlane.model.workload import Workload
 from fairlane.study import limits
@@ -24,7 +25,7 @@ class CappedTraffic:
     @property
     def per_s(self) -> float:
         """Between the clients and the cluster."""
-        return self._rate * self._record * (1 + self._reads)
+        return self.workload.producer_rate * self._record * (1 + self._reads)
 
     def of_records(self, count: float) -> float:
         """Each lands on every replica's disk, and is read by whoever follows the topic."""
@@ -32,7 +33,7 @@ class CappedTraffic:
 
     @property
     def prefill(self) -> float:
-        is_filled = self.workload.kind == "consume"
+        is_filled = kind_of(self.workload).is_prefilled
         return self.of_records(self.workload.prefill.size / self.mean_size) if is_filled else 0
 
     @property
@@ -40,36 +41,23 @@ class CappedTraffic:
         """The most, if it is paced. Any other is taken at the capped rate, so a mistyped time shows."""
         workload, warmup = self.workload, self.workload.warmup
         count = (warmup.messages or 0) + (workload.messages or 0)
-        seconds = (warmup.seconds or 0) + self._window_s
-        if workload.kind == "consume":
+        seconds = (warmup.seconds or 0) + kind_of(workload).load_s(nodes=1)
+        if kind_of(workload).is_prefilled:
             return count * self._record + seconds * self.external.max_bytes_per_s
-        if not self._rate:
+        if not self.workload.producer_rate:
             return self.of_records(count + seconds * self._capped_rate)
         if warmup.is_auto:
             seconds += limits.LONGEST_AUTO_WARMUP_S + workload.duration_s
-        if workload.drain:  # the backlog is also read while it is written
-            count += ceil(workload.drain.backlog * (1 + self._reads / (self.replicas + self._reads)))
-        return self.of_records(count + (seconds + _OVERRUN_S) * self._rate)
+        # A backlog is also read while it is written.
+        count += ceil(workload.backlog * (1 + self._reads / (self.replicas + self._reads)))
+        return self.of_records(count + (seconds + _OVERRUN_S) * self.workload.producer_rate)
 
     @property
     def preflight(self) -> float:
         """Of one client."""
-        if self.workload.kind == "consume":
+        if kind_of(self.workload).is_prefilled:
             return self.of_records(MIB / self.mean_size)
-        return self.of_records(_OVERRUN_S * self._rate or self._capped_rate)
-
-    @property
-    def _window_s(self) -> float:
-        workload = self.workload
-        if workload.kind == "capacity":
-            return workload.duration_s + workload.hold_s
-        if workload.drain:
-            return limits.LONGEST_DRAIN_S
-        return 0 if workload.messages else workload.usual_load_s(nodes=1)
-
-    @property
-    def _rate(self) -> float:
-        return self.workload.drain.rate if self.workload.drain else self.workload.rate or 0
+        return self.of_records(_OVERRUN_S * self.workload.producer_rate or self._capped_rate)
 
     @property
     def _capped_rate(self) -> float:
@@ -81,4 +69,4 @@ class CappedTraffic:
 
     @property
     def _reads(self) -> int:
-        return self.workload.fan_out if self.workload.is_followed else 0
+        return self.workload.fan_out if kind_of(self.workload).is_followed else 0

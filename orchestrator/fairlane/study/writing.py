@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 from fairlane.clients import load_library
 from fairlane.common.sizes import GIB, MIB
 from fairlane.model.cpus import format_cpus
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import Broker, Entry, Scenario, Study
 from fairlane.model.workload import Warmup, Workload
 from fairlane.study import limits
@@ -98,11 +99,11 @@ def _client(study: Study, entry: Entry, workload: Workload) -> Iterator[tuple[st
 
 
 def _workload(workload: Workload) -> Keys:
-    kind, payload, keys, network = workload.kind, workload.payload, workload.keys, workload.network
+    kind, payload, keys, network = kind_of(workload), workload.payload, workload.keys, workload.network
     usual_stamp = "header" if payload.file else "prefix"
     plain = {"topics", "partitions", "instances", "partitioner", "consumers", "commit", "goal", "outstanding"}
     written: Keys = {
-        "kind": kind,
+        "kind": workload.kind,
         "payload": {"file": payload.file} if payload.file else payload.source,
         "message_size": None
         if payload.file
@@ -115,13 +116,15 @@ def _workload(workload: Workload) -> Keys:
         "groups": workload.groups,
         "interleave": workload.interleave,
         "topic": {name: unquoted(value) for name, value in workload.topic_settings.items()},
-        "rate": _number(workload.drain.rate if workload.drain else workload.rate or 0),
-        "backlog": workload.drain and workload.drain.backlog,
-        "stamp": workload.record_stamp if workload.record_stamp not in ("none", usual_stamp) else None,
+        "rate": _number(workload.producer_rate),
+        "backlog": workload.backlog,
+        "stamp": kind.record_stamp if kind.record_stamp not in ("none", usual_stamp) else None,
         "warmup": _warmup(workload.warmup),
         "messages": workload.messages,
-        "duration": None if workload.messages or workload.drain else _seconds(workload.duration_s),
-        "hold": _seconds(workload.hold_s) if kind == "capacity" else None,
+        "duration": _seconds(workload.duration_s)
+        if kind.takes("duration") and not workload.messages
+        else None,
+        "hold": _seconds(workload.hold_s) if kind.takes("hold") else None,
         "limit": {name: _number(bound) for name, bound in workload.limit.items()},
         "faults": [
             {"at": _seconds(each.at_s), "do": each.do}
@@ -134,9 +137,9 @@ def _workload(workload: Workload) -> Keys:
     if network:
         times = {"rtt": f"{network.rtt_ms}ms", "jitter": f"{network.jitter_ms}ms"}
         written["network"] = _given(times | {"bandwidth": network.bandwidth})
-    if workload.is_about_reading:
+    if kind.measures_consumer:
         prefill = workload.prefill
-        size = _size(prefill.size) if kind == "consume" and not workload.messages else None
+        size = _size(prefill.size) if kind.is_prefilled and not workload.messages else None
         written["prefill"] = _given(
             {"size": size, "batch.size": prefill.batch_size, "compression.type": prefill.codec}
         )

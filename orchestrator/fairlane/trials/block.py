@@ -1,23 +1,24 @@
 """Runs one block: a scenario's trials, in turns or one after another, each on topics as fresh as the last."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from itertools import count
-from typing import Protocol
+from typing import Any, Protocol
 
 from fairlane.common.clock import seconds_since, timestamp
 from fairlane.host.own_process import release_freed_memory
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import Entry, Scenario
 from fairlane.model.trial import Purpose, Trial
 from fairlane.model.workload import Workload
 from fairlane.trials.context import TrialContext
 from fairlane.trials.kinds.ceiling import ceiling_key, run_ceiling
-from fairlane.trials.kinds.probe import run_probe
+from fairlane.trials.kinds.probe import Probe
 from fairlane.trials.measure.flags import without_shared_noise
 from fairlane.trials.measure.warmup_limit import WarmupLimit
 from fairlane.trials.outcome import Outcome, WorkerFacts
@@ -26,7 +27,7 @@ from fairlane.trials.prefill import FilledTopics
 from fairlane.trials.run_context import RunContext
 from fairlane.trials.scheduler import Scheduler
 from fairlane.trials.topics import fresh_topics
-from fairlane.trials.trial import ClientTrial, Preflight
+from fairlane.trials.trial import PROCEDURES, ClientTrial, Preflight
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,6 @@ class HostFault:
     lost_broker: bool
 
 
-RunBlock = Callable[[Block, bool], HostFault | None]
-
-
 class Recorder(Protocol):
     def beginning(self, block: Block, slot: Slot) -> None:
         """Its client is about to work."""
@@ -66,7 +64,7 @@ class Recorder(Protocol):
 
 
 @dataclass
-class _Draft:
+class Draft:
     """A trial that is yet to be recorded."""
 
     block: Block
@@ -101,81 +99,66 @@ class _Draft:
 
 
 class BlockRunner:
+    """The blocks that run within one `with` have one workload, and read the same prefill."""
+
     def __init__(self, run_context: RunContext, recorder: Recorder) -> None:
         self._run_context = run_context
         self._recorder = recorder
         self._ceilings: dict[str, float | None] = {}
         self._spare_numbers = count(len(list(run_context.folder.logs.iterdir())) + 1)
+        self._filled: FilledTopics | None = None
+        self._filled_topics = ExitStack()
+
+    def __enter__(self) -> None:
+        self._filled = None
+
+    def __exit__(self, *error: Any) -> None:
+        self._filled_topics.__exit__(*error)
 
     def run(self, cluster: Cluster, block: Block, *, is_last_try: bool) -> HostFault | None:
         """A fault ends the attempt. On the last try, the trials that are left are recorded as failed."""
-        with self.on_one_fill(cluster, block.scenario.workload) as run_block:
-            return run_block(block, is_last_try)
-
-    @contextmanager
-    def on_one_fill(self, cluster: Cluster, workload: Workload) -> Iterator[RunBlock]:
-        """For several blocks of one workload, whose consumers then read the same topics."""
-        with ExitStack() as of_block:
-            fill = cache(lambda: self._fill(cluster, workload, of_block))
-            yield partial(self._run, cluster, fill, of_block)
-
-    def _run(
-        self,
-        cluster: Cluster,
-        fill: Callable[[], FilledTopics],
-        of_block: ExitStack,
-        block: Block,
-        is_last_try: bool,
-    ) -> HostFault | None:
         fault: HostFault | None = None
         in_turns = block.scenario.workload.interleave
         for slots in [block.slots] if in_turns else [(slot,) for slot in block.slots]:
-            drafts = [_Draft(block, slot, Outcome("skipped", slot.entry.skip or "")) for slot in slots]
+            drafts = [Draft(block, slot, Outcome("skipped", slot.entry.skip or "")) for slot in slots]
             running = [draft for draft in drafts if not draft.slot.entry.skip]
             with ExitStack() as topics:
                 if fault:
                     _end_all(running, Outcome.disturbed_by_host(fault.reason))
                 elif running:
-                    self._run_together(cluster, running, fill, topics)
+                    self.run_together(cluster, running, topics)
                 for draft in drafts:
                     if draft.outcome.voids_attempt and not fault:
                         fault = HostFault(draft.outcome.reason, draft.outcome.lost_broker)
                         if fault.lost_broker:  # its topics go with it
                             topics.pop_all()
-                            of_block.pop_all()
+                            self._filled_topics.pop_all()
+                            self._filled = None
                     self._recorder.record(draft.as_record(block.purpose))
                     if fault and not is_last_try:
                         return fault
         return fault
 
-    def _run_together(
-        self, cluster: Cluster, drafts: Sequence[_Draft], fill: Callable[[], FilledTopics], stack: ExitStack
-    ) -> None:
+    def run_together(self, cluster: Cluster, drafts: Sequence[Draft], stack: ExitStack) -> None:
+        """Gives each draft its outcome and its times. Their topics last as long as the stack."""
         block, began_ns = drafts[0].block, time.monotonic_ns()
         workload = block.scenario.workload
         self._recorder.beginning(block, drafts[0].slot)
         try:
-            filled = fill() if workload.kind == "consume" else None
+            if kind_of(workload).is_prefilled and not self._filled:
+                self._filled = self._fill(cluster, workload)
             limits = [WarmupLimit(workload.warmup) for _ in drafts]
             while True:
-                if filled:
+                if self._filled:
                     cluster.wait_idle()
-                    topics = [tuple(filled.ends)] * len(drafts)
+                    topics = [tuple(self._filled.ends)] * len(drafts)
                 else:
                     made = stack.enter_context(
                         fresh_topics(self._run_context, cluster, workload, len(drafts))
                     )
                     topics = [made[index :: len(drafts)] for index in range(len(drafts))]
                 contexts = list(map(partial(self._context, cluster), drafts, topics, limits))
-                if block.purpose == "capacity":
-                    drafts[0].outcome = run_probe(contexts[0])
-                elif workload.faults:
-                    # Imported here, so that numpy does not swell the orchestrator of a plain run.
-                    from fairlane.trials.faults.trial import run_with_faults
-
-                    drafts[0].outcome = run_with_faults(contexts[0])
-                else:
-                    self._schedule(drafts, contexts, filled)
+                self._schedule(drafts, contexts)
                 # Workers that cannot discard a cold window make way for new ones.
                 is_cold = len(drafts) == 1 and "cold" in drafts[0].outcome.results.flags
                 if not (is_cold and limits[0].discard_workers()):
@@ -185,24 +168,18 @@ class BlockRunner:
             self._run_context.builds.check_intact()
             _end_all(drafts, Outcome.disturbed_by_host(str(error), lost_broker=True))
         except RefusedError as error:
-            # What the broker once took is no mistake in the study, so the round is not given up.
+            # If the broker accepted this before, retry the block.
             _end_all(drafts, Outcome("failed", str(error), "host", voids_attempt=block.has_run_before))
         shared_s = seconds_since(began_ns) - sum(draft.elapsed_s for draft in drafts)
         for draft in drafts:
             draft.elapsed_s += shared_s / len(drafts)
 
-    def _schedule(
-        self, drafts: Sequence[_Draft], contexts: Sequence[TrialContext], filled: FilledTopics | None
-    ) -> None:
+    def _schedule(self, drafts: Sequence[Draft], contexts: Sequence[TrialContext]) -> None:
         release_freed_memory()
         with ExitStack() as workers:
             trials: list[ClientTrial] = []
             for draft, context in zip(drafts, contexts, strict=True):
-                on_work = partial(self._recorder.beginning, draft.block, draft.slot)
-                if draft.block.purpose == "preflight":
-                    trials.append(Preflight(context, filled, None, on_work))
-                else:
-                    trials.append(ClientTrial(context, filled, self._ceiling(context, draft), on_work))
+                trials.append(self._trial(draft, context))
                 workers.callback(trials[-1].guard.close)
             Scheduler(trials).run()
         voided = next((trial.guard.outcome for trial in trials if trial.voids_block), None)
@@ -213,17 +190,27 @@ class BlockRunner:
             draft.outcome = replace(outcome, results=replace(outcome.results, flags=flags))
             draft.elapsed_s, draft.phases_s = trial.elapsed_s, dict(trial.phases_s)
 
+    def _trial(self, draft: Draft, context: TrialContext) -> ClientTrial:
+        purpose, on_work = draft.block.purpose, partial(self._recorder.beginning, draft.block, draft.slot)
+        if purpose == "preflight":
+            return Preflight(context, on_work=on_work)
+        procedure = Probe if purpose == "capacity" else PROCEDURES[type(context.kind)]
+        ceiling = self._ceiling(context, draft) if procedure.has_ceiling else None
+        return ClientTrial(context, procedure, ceiling, on_work)
+
     def _context(
-        self, cluster: Cluster, draft: _Draft, topics: tuple[str, ...], limit: WarmupLimit
+        self, cluster: Cluster, draft: Draft, topics: tuple[str, ...], limit: WarmupLimit
     ) -> TrialContext:
         block, slot, workload = draft.block, draft.slot, draft.block.scenario.workload
         stem = f"{slot.order:05d}-{block.attempt}" + (f".{limit.cold_windows}" if limit.cold_windows else "")
         if block.purpose != "measure":
             stem = f"{block.purpose}-{next(self._spare_numbers)}"
         pool = make_pool(workload.payload, workload.keys, workload.headers)
-        return TrialContext(self._run_context, cluster, workload, slot.entry, pool, topics, stem, limit)
+        return TrialContext(
+            self._run_context, cluster, workload, slot.entry, pool, topics, stem, limit, self._filled
+        )
 
-    def _fill(self, cluster: Cluster, workload: Workload, of_block: ExitStack) -> FilledTopics:
+    def _fill(self, cluster: Cluster, workload: Workload) -> FilledTopics:
         with ExitStack() as stack:
             topics = stack.enter_context(fresh_topics(self._run_context, cluster, workload))
             pool = make_pool(workload.payload, workload.keys, workload.headers)
@@ -234,13 +221,13 @@ class BlockRunner:
                 cluster.check_answering()
                 stack.close()
                 raise
-            of_block.push(stack.pop_all())
+            self._filled_topics.push(stack.pop_all())
         return filled
 
-    def _ceiling(self, context: TrialContext, of: _Draft) -> float | None:
+    def _ceiling(self, context: TrialContext, of: Draft) -> float | None:
         key = ceiling_key(context.workload, context.entry)
         if context.harness.library.null_client and key not in self._ceilings:
-            draft, began_ns = _Draft(of.block, of.slot), time.monotonic_ns()
+            draft, began_ns = Draft(of.block, of.slot), time.monotonic_ns()
             outcome = run_ceiling(replace(context, stem=f"ceiling-{context.stem}"))
             draft.outcome = replace(
                 outcome, voids_attempt=False, evidence=replace(outcome.evidence, workers=())
@@ -252,6 +239,6 @@ class BlockRunner:
         return self._ceilings.get(key)
 
 
-def _end_all(drafts: Sequence[_Draft], outcome: Outcome) -> None:
+def _end_all(drafts: Sequence[Draft], outcome: Outcome) -> None:
     for draft in drafts:
         draft.outcome = outcome

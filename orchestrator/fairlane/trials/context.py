@@ -6,11 +6,13 @@ from pathlib import Path
 from fairlane.clients import connection_settings
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.cluster import Cluster
+from fairlane.model.kinds import Kind, kind_of
 from fairlane.model.study import Entry
-from fairlane.model.workload import ROLES_OF_KIND, Commit, Role, Warmup, Workload
+from fairlane.model.workload import Commit, Role, Warmup, Workload
 from fairlane.protocol.messages import Instance, Job, Offsets
 from fairlane.trials.measure.warmup_limit import WarmupLimit
 from fairlane.trials.pool import Pool
+from fairlane.trials.prefill import FilledTopics
 from fairlane.trials.run_context import Harness, RunContext
 
 
@@ -24,6 +26,11 @@ class TrialContext:
     topics: tuple[str, ...]
     stem: str  # names its logs and series
     warmup_limit: WarmupLimit = field(default_factory=lambda: WarmupLimit(Warmup()))
+    filled: FilledTopics | None = None  # where its kind is prefilled
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.workload)
 
     @property
     def harness(self) -> Harness:
@@ -34,7 +41,7 @@ class TrialContext:
 
     @property
     def has_jit(self) -> bool:
-        return any(self.harness_of(role).library.jit for role in ROLES_OF_KIND[self.workload.kind])
+        return any(self.harness_of(role).library.jit for role in self.kind.roles)
 
     @property
     def commit(self) -> Commit:
@@ -60,7 +67,7 @@ class TrialContext:
 
     def cpus(self, role: Role) -> frozenset[int]:
         layout = self.run_context.cpus
-        if not self.workload.is_followed:
+        if not self.kind.is_followed:
             return layout.client
         return layout.producer if role == "produce" else layout.consumer
 
@@ -92,7 +99,7 @@ class TrialContext:
             if role == "produce"
             else self._consumers(),
             partitioner="round-robin" if workload.partitioner == "round-robin" else "library",
-            stamp=workload.record_stamp,
+            stamp=self.kind.record_stamp,
             commit=self.commit if in_groups and self.commit in ("sync", "async") else None,
             scratch=str(self.artifacts),
             null_client=null_client,
@@ -124,7 +131,7 @@ class TrialContext:
         ]
 
     def _consumers(self) -> list[Instance]:
-        count = self.workload.instances if self.workload.kind == "consume" else 1
+        count = self.workload.instances if self.kind.is_prefilled else 1
         everything = [(topic, index) for topic in self.topics for index in range(self.workload.partitions)]
         instances = []
         for index in range(count):

@@ -12,7 +12,6 @@ from fairlane.common.text import format_times
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.model.cpus import format_cpus
 from fairlane.model.trial import WorkerRecord
-from fairlane.model.workload import ROLES_OF_KIND
 from fairlane.trials.context import TrialContext
 from fairlane.trials.measure.usage import is_broker
 from fairlane.trials.outcome import DisturbedError, InvalidError, Outcome, Results, TrialError, WorkerFacts
@@ -70,7 +69,7 @@ class Guard:
         """A damaged cache stops the run. It must neither count against a client nor change a figure."""
         context = self._context
         if outcome.status == "ok":
-            for role in ROLES_OF_KIND[context.workload.kind]:
+            for role in context.kind.roles:
                 context.harness_of(role).build.check_intact()
         else:
             context.run_context.builds.check_intact()

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairlane.common.errors import InputError
+from fairlane.common.files import replacing
 from fairlane.common.sizes import MIB
 from fairlane.model.payload_file import key_of, payload_lines
 from fairlane.model.workload import Headers, Keys, Payload
@@ -74,11 +75,9 @@ class Pool:
         """For its owner alone. Written anew if it has changed, which would pass for a harness's fault."""
         path = folder / f"{self.sha256[:16]}.pool"
         if not path.exists() or path.stat().st_mtime_ns != self._saved_at_ns.get(path):
-            draft = path.with_suffix(".part")
-            draft.touch(0o600)
-            with draft.open("wb") as file:
+            with replacing(path, private=True) as file:
                 file.writelines(self.framed())
-            self._saved_at_ns[path] = draft.replace(path).stat().st_mtime_ns
+            self._saved_at_ns[path] = path.stat().st_mtime_ns
         return path
 
     def fingerprints(self, skip: int) -> set[int]:

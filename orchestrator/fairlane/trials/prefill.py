@@ -38,7 +38,7 @@ class FilledTopics:
             self._turns = [of_key[key] for key in pool.keys]
 
         everywhere = len(topics) * partitions
-        asked = workload.drain.backlog if workload.drain else workload.messages
+        asked = workload.backlog or workload.messages
         total = asked or everywhere * ceil(
             workload.prefill.size / max(1.0, pool.mean_size + workload.headers.bytes) / everywhere
         )

@@ -8,7 +8,7 @@ from math import inf
 from typing import NamedTuple, Protocol
 
 from fairlane.common.clock import ns
-from fairlane.model.workload import MOST_TURNS, TURN_S
+from fairlane.model.kinds import MOST_TURNS, TURN_S
 
 QUIET_CORES = 0.02  # the most that a waiting client may use, for each of its workers
 _LEAST_TURN_S = 0.2

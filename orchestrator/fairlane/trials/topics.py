@@ -11,13 +11,13 @@ from math import ceil
 from statistics import fmean
 
 from fairlane.common.errors import HostError, InputError
+from fairlane.common.sizes import format_size
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.kafka.external import run_prefix
 from fairlane.kafka.topics import topic_settings
 from fairlane.model.workload import Workload
-from fairlane.study.syntax.units import format_size
 from fairlane.study.traffic import CappedTraffic
 from fairlane.trials.pool import make_pool
 from fairlane.trials.run_context import RunContext

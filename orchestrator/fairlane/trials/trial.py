@@ -8,10 +8,12 @@ from dataclasses import replace
 
 from fairlane.common.clock import seconds_since
 from fairlane.host.facts import available_memory
+from fairlane.model import kinds
 from fairlane.results.writing import write_whole
 from fairlane.trials.context import TrialContext
+from fairlane.trials.faults.trial import FaultTrial
 from fairlane.trials.guard import Guard
-from fairlane.trials.kinds.base import Kind
+from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.burst import Burst
 from fairlane.trials.kinds.capacity import CapacitySearch
 from fairlane.trials.kinds.drain import CatchUp
@@ -25,20 +27,28 @@ from fairlane.trials.measure.turn import Turn
 from fairlane.trials.measure.usage import Usage
 from fairlane.trials.measure.warmup import why_cold
 from fairlane.trials.outcome import DisturbedError, EmptyWindowError, Outcome, Results
-from fairlane.trials.prefill import FilledTopics
 from fairlane.trials.scheduler import Scheduler
 from fairlane.trials.verify.invariants import check_invariants
-from fairlane.trials.workers.group import WorkerGroup
 
 _NEGLIGIBLE_S = 0.01
 _MEMORY_MARGIN = 1.5
+
+PROCEDURES: dict[type[kinds.Kind], type[Procedure]] = {
+    kinds.Produce: Stream,
+    kinds.Burst: Burst,
+    kinds.Consume: Passes,
+    kinds.Latency: Stream,
+    kinds.Faults: FaultTrial,
+    kinds.Capacity: CapacitySearch,
+    kinds.Drain: CatchUp,
+}
 
 
 class ClientTrial:
     def __init__(
         self,
         context: TrialContext,
-        filled: FilledTopics | None,
+        procedure: type[Procedure] | None = None,
         ceiling: float | None = None,
         on_work: Callable[[], None] = lambda: None,
     ) -> None:
@@ -48,7 +58,7 @@ class ClientTrial:
         self.phases_s: defaultdict[str, float] = defaultdict(float)
         self._context = context
         self._group = self.guard.group
-        self._kind = _kind_of(self._group, filled)
+        self._procedure = (procedure or PROCEDURES[type(context.kind)])(self._group)
         self._ceiling = ceiling
         self._on_work = on_work
         self._turns: list[Turn] = []
@@ -78,12 +88,12 @@ class ClientTrial:
 
     @property
     def left_s(self) -> float:
-        left_s = self._kind.window_s - self.measured_s
+        left_s = self._procedure.window_s - self.measured_s
         return 0.0 if self._turns and (self._turns[-1].is_last or left_s < _NEGLIGIBLE_S) else left_s
 
     @property
     def shortest_turn_s(self) -> float:
-        return self._kind.shortest_turn_s
+        return self._procedure.shortest_turn_s
 
     def work(self, step: Callable[[], None], while_listening: Callable[[], None]) -> None:
         began_ns = time.monotonic_ns()
@@ -98,32 +108,32 @@ class ClientTrial:
 
     def start(self) -> None:
         self._of_link = self._group.shape_link()
-        self._kind.start()
+        self._procedure.start()
 
     def warm(self) -> None:
         is_first, self._group.phase = "warmup" not in self.phases_s, "warming up"
         with self._timed("warmup"):
-            self._kind.warm(is_first=is_first)
+            self._procedure.warm(is_first=is_first)
 
     def measure(self, seconds: float) -> None:
         began_ns, self._group.phase = time.monotonic_ns(), "measuring"
-        self._latest = self._kind.measure(seconds, self.left_s)
+        self._latest = self._procedure.measure(seconds, self.left_s)
         self._latest_took_s = seconds_since(began_ns)
 
     def pause(self) -> bool:
         self._group.phase = "draining"
         with self._timed("drain"):
-            return self._kind.pause()
+            return self._procedure.pause()
 
     def discard_if_cold(self) -> bool:
         """With the turns before it, since the whole must pass the same test as an unbroken window."""
         usage = Usage.total([turn.usage for turn in (*self._turns, self._latest)])
-        is_cold = self._kind.can_discard and bool(why_cold(usage))
+        is_cold = self._procedure.can_discard and bool(why_cold(usage))
         return is_cold and self._context.warmup_limit.discard_window() and self.discard()
 
     def discard(self) -> bool:
         with self._timed("drain"):
-            if not (self._kind.can_discard and self._kind.discard_turn()):
+            if not (self._procedure.can_discard and self._procedure.discard_turn()):
                 return False
         self.phases_s["warmup"] += self._latest_took_s
         return True
@@ -136,7 +146,9 @@ class ClientTrial:
         )
 
     def finish(self) -> None:
-        self.guard.end(Outcome(results=self._results(self._measurement())))
+        found = self._measurement()
+        results = self._results(found) if isinstance(found, Measurement) else found
+        self.guard.end(Outcome(results=replace(results, figures=self._of_link | results.figures)))
 
     def note_busy_when_idle(self, cores: float) -> None:
         self._flags["busy-when-idle"] = f"it used {cores:.0%} of a core with nothing to do"
@@ -162,21 +174,25 @@ class ClientTrial:
         yield
         self.phases_s[phase] += seconds_since(began_ns)
 
-    def _measurement(self) -> Measurement:
+    def _measurement(self) -> Measurement | Results:
         self._group.phase = "draining"
         with self._timed("drain"):
-            measurement = self._kind.finish(self._turns)
-        if not measurement.messages and "rate-not-reached" not in measurement.flags:
+            measurement = self._procedure.finish(self._turns)
+        if (
+            isinstance(measurement, Measurement)
+            and not measurement.messages
+            and "rate-not-reached" not in measurement.flags
+        ):
             raise EmptyWindowError("no message got through in the window")
         return measurement
 
     def _results(self, measurement: Measurement) -> Results:
         context, group, usage = self._context, self._group, measurement.usage
         # A paced record's wait is measured truly through a pause. A rate is just wrong.
-        if not context.workload.is_paced and any(worker.was_stopped for worker in usage.workers):
+        if not context.kind.is_paced and any(worker.was_stopped for worker in usage.workers):
             raise DisturbedError("the worker was stopped by a signal during the window")
         group.verified.append("pinning")
-        figures = {"warmup_s": self.phases_s["warmup"]} | self._of_link | figures_of(measurement, group)
+        figures = {"warmup_s": self.phases_s["warmup"]} | figures_of(measurement, group)
         check_invariants(measurement, figures, context.workload, sum(self.phases_s.values()))
         if self._ceiling and figures["msgs_per_s"] <= self._ceiling:
             figures["ceiling_share"] = figures["msgs_per_s"] / self._ceiling
@@ -205,14 +221,3 @@ class Preflight(ClientTrial):
         with suppress(EmptyWindowError):
             self._measurement()
         self.guard.end(Outcome())
-
-
-def _kind_of(group: WorkerGroup, filled: FilledTopics | None) -> Kind:
-    workload = group.context.workload
-    if filled:
-        return Passes(group, filled)
-    if workload.kind == "capacity":
-        return CapacitySearch(group)
-    if workload.drain:
-        return CatchUp(group)
-    return Burst(group) if workload.messages else Stream(group)

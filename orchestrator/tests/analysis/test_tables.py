@@ -13,14 +13,8 @@ from markdown_it import MarkdownIt
 
 import fairlane
 from fairlane.cli.results import Table
-from fairlane.report.export.tables import (
-    markdown_table,
-    markdown_text,
-    printable,
-    to_csv,
-    to_json,
-    to_markdown,
-)
+from fairlane.common.text import printable
+from fairlane.report.export.tables import markdown_table, markdown_text, to_csv, to_json, to_markdown
 from generated import generate_run
 from handmade import CRASH, analysis_of
 

@@ -57,7 +57,7 @@ def night(tmp_path, monkeypatch):
     night = Night(tmp_path)
     monkeypatch.setattr("fairlane.runner.kubernetes.cluster.KubernetesApi", lambda *_: night)
     monkeypatch.setattr(waiting, "ASK_EVERY_S", 0.001)
-    monkeypatch.setattr(pods, "refresh_report", lambda *_: None)
+    monkeypatch.setattr(pods.REAL, "write_report", lambda *_: None)
     monkeypatch.setenv("FAIRLANE_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
     return night

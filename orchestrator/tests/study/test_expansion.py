@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from fairlane.common.sizes import GIB, MIB
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import Study
 from fairlane.model.workload import Keys, Prefill, Warmup
 from fairlane.study import HostSize
@@ -289,7 +290,7 @@ def test_a_goal_and_a_limit_in_defaults_go_where_they_can_be_measured():
     assert [workload.limit for workload in workloads] == [{"rss_mb": 1000}] * 2 + [
         {"e2e_p99_ms": 50, "rss_mb": 1000}
     ] * 2
-    assert [workload.search_limit for workload in workloads] == [{}, {}, {}, {"e2e_p99_ms": 50}]
+    assert [kind_of(workload).search_limit for workload in workloads] == [{}, {}, {}, {"e2e_p99_ms": 50}]
 
 
 def test_a_throughput_gate_on_paced_scenarios_alone_is_noted_before_the_run():

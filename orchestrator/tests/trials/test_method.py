@@ -12,10 +12,10 @@ import urllib.request
 import pytest
 from confluent_kafka import Producer
 
-from fairlane.analysis.verdicts.conditions import fills_broker
 from fairlane.common.sizes import MIB
 from fairlane.host.proc import pinned_thread
 from fairlane.kafka.reference import read_last
+from fairlane.model.saturation import fills_broker
 from fairlane.model.workload import Workload
 from fairlane.protocol.messages import Measure
 from fairlane.trials.topics import fresh_topics

@@ -5,15 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairlane.common.clock import SECOND
+from fairlane.model.kinds import MOST_STEPS
 from fairlane.model.trial import CpuSetUsage, Step, deciding_steps
 from fairlane.trials.kinds import ramp
-from fairlane.trials.kinds.search import (
-    MOST_STEPS,
-    highest_held,
-    next_order,
-    next_probe_rate,
-    why_not_converged,
-)
+from fairlane.trials.kinds.search import highest_held, next_order, next_probe_rate, why_not_converged
 from fairlane.trials.kinds.steps import StepReadings, judge
 from fairlane.trials.workers.worker import MOST_POINTS, add_sample
 

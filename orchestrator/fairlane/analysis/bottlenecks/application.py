@@ -5,6 +5,7 @@ from typing import Self
 
 from fairlane.analysis.bottlenecks.waiting import linger_ms
 from fairlane.clients.java_terms import as_number
+from fairlane.model.kinds import kind_of
 from fairlane.model.trial import PERCENTILES, Trial
 
 FULL_BATCH = 0.75  # of batch.size, on average
@@ -22,7 +23,7 @@ class Cycle:
     @classmethod
     def of(cls, trial: Trial) -> Self | None:
         most, figures = trial.entry.outstanding_in(trial.workload), trial.figures
-        if not most or trial.workload.is_about_reading or not figures.get("msgs_per_s"):
+        if not most or kind_of(trial.workload).measures_consumer or not figures.get("msgs_per_s"):
             return None
         records = most * trial.workload.instances
         whole_ms, round_trip_ms = 1000 * records / figures["msgs_per_s"], figures.get("rtt_ms", 0)
@@ -48,7 +49,7 @@ def _fills_batches(trial: Trial) -> bool:
 def work_share(trial: Trial) -> float:
     """Of the consumers' time. CPU work can take no more than their CPUs have."""
     workload, cpus = trial.workload, trial.cpu_sets.get("client")
-    at_once = workload.readers * workload.fan_out
+    at_once = kind_of(workload).readers * workload.fan_out
     if workload.work.cpu_ns and cpus:
         at_once = min(at_once, cpus.cpus)
     return trial.figures.get("msgs_per_s", 0) * workload.fan_out * workload.work.seconds / at_once

@@ -1,10 +1,10 @@
 """What held a figure back, from evidence that holds for any library."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
-from typing import Literal
+from typing import Literal, cast
 
 from fairlane.analysis.bottlenecks.application import Cycle, outstanding_share, work_share
 from fairlane.analysis.bottlenecks.network import bandwidth_share, fills_relay, requests_in_flight
@@ -18,8 +18,10 @@ from fairlane.analysis.bottlenecks.waiting import (
 from fairlane.analysis.cells import figures_of
 from fairlane.analysis.numbers import number
 from fairlane.model.explanation import LimitKind
-from fairlane.model.metrics import SATURATED
-from fairlane.model.trial import ENDED_THREADS, Series, Trial
+from fairlane.model.kinds import kind_of
+from fairlane.model.metrics import CPU
+from fairlane.model.saturation import PARTS, SATURATED, bottlenecks_in
+from fairlane.model.trial import Series, Trial
 
 ReadSeries = Callable[[Trial], Series | None]
 
@@ -46,9 +48,9 @@ def limit_of(trials: Sequence[Trial], series: ReadSeries = lambda _: None) -> Li
     good = [trial for trial in trials if trial.status == "ok"]
     if not good:
         return Limit("unknown", "No trial succeeded.")
-    if good[0].workload.faults:
+    if not kind_of(good[0].workload).measures(CPU, has_rate=True):
         return Limit("unknown", "CPU time is not measured under faults, so no limit is named.")
-    if good[0].workload.kind == "capacity":
+    if kind_of(good[0].workload).searches_rate:
         return _host(good) or _of_search(good)
     host = _host(good)
     if kept_up := _asked_rate(good):
@@ -59,8 +61,8 @@ def limit_of(trials: Sequence[Trial], series: ReadSeries = lambda _: None) -> Li
     # A rate that is near a ceiling which arithmetic gives would be no higher on idle CPUs.
     if ceiling := _full_link(good) or _waits(good, _APPLICATIONS_PART) or _work(good):
         return ceiling
-    client = _harness(good) or _gc(good) or _thread(good, "client") or _cpu_set(good, "client")
-    broker = _thread(good, "broker") or _cpu_set(good, "broker") or _broker_pools(good)
+    client = _harness(good) or _gc(good) or next(_saturated(good, "client"), None)
+    broker = next(_saturated(good, "broker"), None)
     stalls = _stalls(good, series)
     if not client and not broker:
         client = _outstanding(good, has_stalls=stalls is not None)
@@ -94,9 +96,9 @@ def symptoms_of(trials: Sequence[Trial], series: ReadSeries) -> set[LimitKind]:
     good = [trial for trial in trials if trial.status == "ok"]
     found = [limit_of(good, series)]
     if good:
-        signs = (_asked_rate, _gc, _serial_requests, _broker_pools)
+        signs = (_asked_rate, _gc, _serial_requests)
         found += filter(None, [sign(good) for sign in signs])
-        found += filter(None, [sign(good, side) for sign in (_thread, _cpu_set) for side in _SIDES])
+        found += (limit for side in _SIDES for limit in _saturated(good, side))
     return {limit.kind for limit in found}
 
 
@@ -111,7 +113,7 @@ def _queueing(trials: Sequence[Trial]) -> Limit | None:
     if not (kept_up := _asked_rate(trials)) or not (waited := _mostly(list(map(queued_ms, trials)))):
         return None
     text = f"At p99 its records queued for {number(waited, 'ms')} beyond linger, to be acknowledged."
-    broker = _thread(trials, "broker") or _cpu_set(trials, "broker")
+    broker = next(_saturated(trials, "broker"), None)
     return Limit("queueing", " ".join([kept_up.text, text, *([broker.text] if broker else [])]))
 
 
@@ -238,37 +240,17 @@ def _gc(trials: Sequence[Trial]) -> Limit | None:
     )
 
 
-def _thread(trials: Sequence[Trial], side: Literal["client", "broker"]) -> Limit | None:
-    saturated = [_saturated_threads(trial, side) for trial in trials]
-    for key, _ in Counter(key for threads in saturated for key in threads).most_common():
-        if cores := _mostly_at_least([threads.get(key, 0) for threads in saturated], SATURATED):
-            process, name, role = key
-            text = f"The {process}'s {role} thread {name} was saturated, at {cores:.0%} of a core."
-            return Limit("client-thread" if side == "client" else "broker-thread", text)
-    return None
-
-
-def _saturated_threads(trial: Trial, side: str) -> dict[tuple[str, str, str], float]:
-    # Work does not queue behind a compiler or a concurrent collector, and ended threads are a sum of many.
-    busy = [
-        thread
-        for thread in trial.threads
-        if thread.cores >= SATURATED
-        and (thread.process == "broker") == (side == "broker")
-        and thread.role not in ("jit", "gc")
-        and thread.thread != ENDED_THREADS
-    ]
-    return {(thread.owner, thread.thread, thread.role): thread.cores for thread in busy}
-
-
-def _cpu_set(trials: Sequence[Trial], side: Literal["client", "broker"]) -> Limit | None:
-    usages = [trial.cpu_sets.get(side) for trial in trials]
-    busy = _mostly_at_least([usage.busy if usage else 0 for usage in usages], SATURATED)
-    if busy is None or _lost_share(trials, side):
-        return None
-    return Limit(
-        "client-cpu" if side == "client" else "broker-cpu", f"The {side}'s CPUs were {busy:.0%} busy."
-    )
+def _saturated(trials: Sequence[Trial], side: Literal["client", "broker"]) -> Iterator[Limit]:
+    by_round = [bottlenecks_in(trial, side) for trial in trials]
+    for each in sorted(
+        {key: None for found in by_round for key in found}, key=lambda key: PARTS.index(key.part)
+    ):
+        if share := _mostly([found.get(each, 0) for found in by_round]):
+            text = each.text(share)
+            yield Limit(
+                cast(LimitKind, f"{side}-{'cpu' if each.part == 'cpu' else 'thread'}"),
+                f"{text[0].upper()}{text[1:]}.",
+            )
 
 
 def _host(trials: Sequence[Trial]) -> Limit | None:
@@ -285,21 +267,6 @@ def _lost_share(trials: Sequence[Trial], side: Literal["client", "broker"]) -> f
         lost = usage.lost if usage else 0
         losses.append(lost if usage and (usage.busy >= SATURATED or lost >= _TAKEN_OVER) else 0)
     return _mostly_at_least(losses, _CROWDED)
-
-
-def _broker_pools(trials: Sequence[Trial]) -> Limit | None:
-    if _lost_share(trials, "broker"):
-        return None  # a thread that waits for a CPU counts as busy
-    pools = {
-        "network_idle_share": "busiest network thread was",
-        "handler_idle_share": "request handlers were",
-    }
-    for metric, pool in pools.items():
-        if busy := _mostly_at_least([1 - figures_of(trial).get(metric, 1) for trial in trials], SATURATED):
-            return Limit("broker-thread", f"The broker's {pool} {busy:.0%} busy.")
-    if _in_most(["broker-bound" in trial.flags for trial in trials]):
-        return Limit("broker-cpu", "The broker had no time to spare.")
-    return None
 
 
 def _mostly_at_least(values: Sequence[float], threshold: float) -> float | None:

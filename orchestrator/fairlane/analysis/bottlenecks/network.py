@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from fairlane.clients.java_terms import as_number
 from fairlane.common.sizes import MIB
-from fairlane.model.metrics import SATURATED
+from fairlane.model.kinds import kind_of
+from fairlane.model.saturation import SATURATED
 from fairlane.model.study import Broker
 from fairlane.model.trial import Trial
 from fairlane.model.workload import Role
@@ -59,7 +60,7 @@ def buffer_overruns(trial: Trial, broker: Broker) -> Iterator[tuple[str, float]]
 
 
 def _measured_role(trial: Trial) -> Role:
-    return "consume" if trial.workload.is_about_reading else "produce"
+    return "consume" if kind_of(trial.workload).measures_consumer else "produce"
 
 
 def _bytes_per_s(trial: Trial) -> float:
@@ -72,5 +73,5 @@ def _connections(trial: Trial, role: Role) -> int:
     """That share the records, as if these were spread evenly over the nodes."""
     workload = trial.workload
     nodes = len({thread.node for thread in trial.threads if thread.process == "broker"}) or 1
-    clients = workload.readers if role == "consume" else workload.instances
+    clients = kind_of(workload).readers if role == "consume" else workload.instances
     return clients * min(nodes, workload.partitions)

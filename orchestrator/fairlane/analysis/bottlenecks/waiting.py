@@ -4,6 +4,7 @@ from itertools import groupby
 from statistics import quantiles
 
 from fairlane.clients.java_terms import IN_FLIGHT, IN_FLIGHT_PER_PARTITION, as_number
+from fairlane.model.kinds import kind_of
 from fairlane.model.trial import Series, Trial
 
 _IDLE_RATE = 0.05  # of the rate while it moves
@@ -63,7 +64,7 @@ def queued_ms(trial: Trial) -> float:
 
 def requests_allowed(trial: Trial) -> float:
     """The lowest cap on a connection's requests in flight. A consumer has one fetch at a time."""
-    if trial.workload.is_about_reading or not trial.workers:
+    if kind_of(trial.workload).measures_consumer or not trial.workers:
         return 1
     caps = (as_number(trial.workers[0].common.get(name, "")) for name in (IN_FLIGHT, IN_FLIGHT_PER_PARTITION))
     return min(filter(None, caps), default=1)
@@ -79,7 +80,7 @@ def connection_share(trial: Trial, *, with_waits: bool = False) -> float:
         each for each in trial.threads if each.process == "broker" and each.thread.startswith("data-plane")
     ]
     workload, nodes = trial.workload, len({each.node for each in serving}) or 1
-    if workload.kind != "produce" or (workload.replication or 1) > 1:  # other connections share these threads
+    if "consume" in kind_of(workload).roles or (workload.replication or 1) > 1:  # others share these threads
         return 0.0
     window_s = trial.figures.get("window_s", 0) if with_waits else 0
     waiting = sum(each.wait_s for each in serving) / window_s if window_s else 0

@@ -12,7 +12,8 @@ from fairlane.clients import Library
 from fairlane.clients.harness_values import harness_values_of
 from fairlane.clients.java_terms import JAVA_SETTINGS, as_number
 from fairlane.clients.translation import Translation, in_own_terms
-from fairlane.model.workload import ROLES_OF_KIND, Role
+from fairlane.model.kinds import kind_of
+from fairlane.model.workload import Role
 
 _BUILT_IN = "builtin.features"  # librdkafka reports it among its settings, but it only tells of the build
 
@@ -22,7 +23,7 @@ def differing_settings(gap: Gap) -> list[Change]:
     for role in _roles(gap):
         is_kin = _share_names(gap, role)
         found = _by_own_names(gap, role) if is_kin else chain(_by_java_names(gap, role), _resets(gap, role))
-        owner = "the consumer's " if role == "consume" and gap.scenario.workload.is_followed else ""
+        owner = "the consumer's " if role == "consume" and kind_of(gap.scenario.workload).is_followed else ""
         changes += (replace(change, label=owner + change.label) for change in found)
     return _with_commit(gap, [*changes, *_options(gap, changes), *_outstanding(gap)])
 
@@ -60,7 +61,7 @@ def are_one_program(gap: Gap) -> bool:
 
 
 def _roles(gap: Gap) -> tuple[Role, ...]:
-    return ROLES_OF_KIND[gap.scenario.workload.kind]
+    return kind_of(gap.scenario.workload).roles
 
 
 def _is_same_release(gap: Gap, role: Role) -> bool:

@@ -16,12 +16,11 @@ from fairlane.analysis.wording import amount, sentence, why_medians_differ
 from fairlane.clients import Library, library_here
 from fairlane.clients.units import time_units
 from fairlane.model.explanation import Finding, GapKey, LimitKind, Standing, Topic, gap_key
-from fairlane.model.metrics import COSTS, METRICS
+from fairlane.model.metrics import COSTS, METRICS, metrics_of
 from fairlane.model.study import Client, Entry, Scenario
 from fairlane.model.workload import Role
 
 _LEAST_NOISE = 0.05  # a few rounds can agree by luck
-_AMOUNTS = (*COSTS, "peak_rss_mb", "wire_bytes_per_msg")
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ class Gap:
 
     @property
     def is_about_speed(self) -> bool:
-        return self.metric not in _AMOUNTS
+        return self.metric not in metrics_of("cpu", "memory", "bytes")
 
     @property
     def is_side_cost(self) -> bool:

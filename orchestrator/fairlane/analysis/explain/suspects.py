@@ -12,7 +12,7 @@ from fairlane.clients import Library
 from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.translation import in_own_terms
 from fairlane.model.explanation import Finding, LimitKind
-from fairlane.model.workload import ROLES_OF_KIND
+from fairlane.model.kinds import kind_of
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def suspects(gap: Gap) -> list[Suspect]:
 
 def _of_library(gap: Gap) -> Iterator[tuple[str, tuple[Change, ...]]]:
     symptoms = {kind for kind in gap.behind.symptoms if can_account(gap, kind)}
-    for role in ROLES_OF_KIND[gap.scenario.workload.kind]:
+    for role in kind_of(gap.scenario.workload).roles:
         if not (library := gap.behind.library(role)):
             continue
         for hypothesis in (each for each in library.hypotheses if each.role == role):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fairlane.analysis.cells import headline_metric
 from fairlane.analysis.verdicts.conditions import RATE_NOT_REACHED
+from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import LATENCIES, METRICS
 from fairlane.model.trial import Trial
 
@@ -38,7 +39,9 @@ def score_of(trial: Trial) -> Score:
     if workload.rate and RATE_NOT_REACHED in trial.flags:
         reached = min(1.0, trial.figures.get("msgs_per_s", 0) / workload.rate)
         return Score(FAILED.goal, (2 - reached) * _OVERLOADED)
-    limits = {name: bound for name, bound in workload.limit.items() if name not in workload.search_limit}
+    limits = {
+        name: bound for name, bound in workload.limit.items() if name not in kind_of(workload).search_limit
+    }
     if not all(trial.figures.get(name, 0) > 0 for name in (metric, *limits)):
         return FAILED
     excesses = (

@@ -10,6 +10,7 @@ from fairlane.analysis.verdicts.checks import Check, Outcome, check
 from fairlane.analysis.verdicts.comparisons import CLIENT, Comparison, compare_cells
 from fairlane.analysis.verdicts.conditions import fell_behind
 from fairlane.analysis.verdicts.rule import Evidence
+from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import COSTS, CPU, METRICS
 from fairlane.model.study import Scenario
 
@@ -49,14 +50,18 @@ def clear_gaps(analysis: Analysis, scenario: Scenario, client: str) -> Iterator[
         yield speed
     for cost in filter(None, map(clear, () if workload.goal else COSTS)):
         # At full speed, the faster client's lower CPU a message is the same gap again.
-        if not (speed and cost.metric == CPU and not workload.is_paced and cost.verdict == speed.verdict):
+        if not (
+            speed and cost.metric == CPU and not kind_of(workload).is_paced and cost.verdict == speed.verdict
+        ):
             yield cost
 
 
 def standings(analysis: Analysis, scenario: Scenario) -> dict[str, Standing]:
     """By client. Empty without a limit, or if a capacity search has kept to it already."""
     workload, rounds = scenario.workload, analysis.run.manifest.study.rounds
-    limits = {name: limit for name, limit in workload.limit.items() if name not in workload.search_limit}
+    limits = {
+        name: limit for name, limit in workload.limit.items() if name not in kind_of(workload).search_limit
+    }
     return {
         cell.client: _standing(cell, [check(Evidence(name, cell), limits[name], rounds) for name in limits])
         for cell in analysis.cells_in(scenario)

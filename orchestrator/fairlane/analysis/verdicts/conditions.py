@@ -9,26 +9,24 @@ from fairlane.analysis.bottlenecks.network import buffer_overruns, fills_relay
 from fairlane.analysis.cells import Cell
 from fairlane.clients.java_terms import NAGLE
 from fairlane.common.sizes import MIB
-from fairlane.model.metrics import LATENCIES, METRICS, SATURATED, THROUGHPUTS
+from fairlane.model.kinds import kind_of
+from fairlane.model.metrics import CPU, LATENCIES, METRICS, THROUGHPUTS, metrics_of
+from fairlane.model.saturation import fills_broker
 from fairlane.model.trial import Trial
-from fairlane.model.workload import ROLES_OF_KIND
 
 Direction = Literal["high", "low"]
 
 BROKER_BOUND, RATE_NOT_REACHED, PACED = "broker-bound", "rate-not-reached", "paced"
 UNKNOWN = math.inf
 
-_SPEEDS = (*THROUGHPUTS, "max_rate", "drain_s", *LATENCIES)
-_WAITS = ("drain_s", *LATENCIES)  # a small loss of speed can multiply these
-_CPU_COSTS = ("cpu_s_per_million", "producer_cores", "consumer_cores")
+_SPEEDS = metrics_of("throughput", "capacity", "duration", "latency")
+_WAITS = metrics_of("duration", "latency")  # a small loss of speed can multiply these
+_CPU_COSTS = metrics_of("cpu")
 _LEAST_LOSS = 0.05  # of a CPU set; a noisy-host flag with less has another cause, such as swap
 _LOSS_THAT_MAKES_A_TAIL = 0.1
 _MOST_LOSS = 0.9  # the scheduler leaves a runnable client its turn, however busy the CPU
 _MOSTLY = 0.5
 _SMALL_PART_OF_A_TAIL = 0.1
-_IDLE_SHARES = ("network_idle_share", "handler_idle_share")
-# A broker's thread adds up its idle time only when it wakes, at least every 0.3 s.
-_SHORTEST_IDLE_SHARE_S = 1.0
 _BLURRED = math.log(1.25)  # a host that takes most of the time from both sides can hide a gap of this size
 # The least that a generated payload pool holds.
 _POOL_BYTES, _POOL_VALUES = 16 * MIB, 7
@@ -82,22 +80,6 @@ def overloads_of(cell: Cell, metric: str) -> list[Condition]:
     """The rounds in which a fixed rate was too much, for the broker or for the client."""
     found = (_broker_bound(cell, metric), fell_behind(cell, metric))
     return [condition for condition in found if condition and condition.reach]
-
-
-def fills_broker(trial: Trial) -> bool:
-    """The broker had no time to spare, and this trial's load, not the host's, took most of it."""
-    if (cpus := trial.cpu_sets.get("broker")) and cpus.busy >= SATURATED:
-        return cpus.own >= _MOSTLY
-    step = trial.limiting_step
-    return _fills_broker_threads(trial) or (step is not None and step.limited_by == "broker")
-
-
-def _fills_broker_threads(trial: Trial) -> bool:
-    cpus, figures = trial.cpu_sets.get("broker"), trial.figures
-    # A thread that waits for a CPU which other programs hold is not idle either.
-    if cpus and cpus.busy - cpus.own < 1 - SATURATED and figures.get("window_s", 0) >= _SHORTEST_IDLE_SHARE_S:
-        return min(figures.get(name, 1) for name in _IDLE_SHARES) <= 1 - SATURATED
-    return BROKER_BOUND in trial.flags  # as runs of 0.1.0 hold it
 
 
 def _cold(cell: Cell, metric: str) -> Iterator[Condition]:
@@ -155,7 +137,7 @@ def _did_less_work(cell: Cell, metric: str) -> Iterator[Condition]:
 
 
 def _harness_bound(cell: Cell, metric: str, other: Cell | None) -> Iterator[Condition]:
-    if cell.workload.rate or metric not in (*THROUGHPUTS, "max_rate", "drain_s", "cpu_s_per_million"):
+    if cell.workload.rate or metric not in (*metrics_of("throughput", "capacity", "duration"), CPU):
         return
     theirs = _by_round(other, lambda trial: trial.figures.get("ceiling_share", 0))
     reach = {}
@@ -191,7 +173,7 @@ def _noisy_host(cell: Cell, metric: str, other: Cell | None) -> Iterator[Conditi
 
 def _throttled(cell: Cell, metric: str) -> Iterator[Condition]:
     """A quota stops every thread at once, and hits a client with more threads harder. It never cancels."""
-    if metric in (*_SPEEDS, "stall_ms", "recovery_ms"):
+    if metric in (*_SPEEDS, *metrics_of("outage")):
         reach = {trial.round: _cost_of_stops(trial, metric) for trial in cell.measured if _throttled_s(trial)}
         cause = f"a CPU quota throttled {cell.client} {_when(cell, reach)}"
         yield Condition(
@@ -208,7 +190,7 @@ def _cost_of_stops(trial: Trial, metric: str) -> float:
     stopped_s, window_s = _throttled_s(trial), trial.phases_s.get("window")
     if not window_s or (share := stopped_s / window_s) >= _LEAST_LOSS:
         return UNKNOWN
-    if metric in (*THROUGHPUTS, "drain_s"):
+    if metric in metrics_of("throughput", "duration"):
         return _cost(share, 0)
     # They barely move a percentile if they hold up few of the messages beyond it. A capacity has its p99.
     percentile = LATENCIES[metric][1] if metric in LATENCIES else 99 if metric == "max_rate" else 100
@@ -231,7 +213,7 @@ def _not_converged(cell: Cell, metric: str) -> Iterator[Condition]:
 
 
 def _memory_of_fairlane(cell: Cell, metric: str) -> Iterator[Condition]:
-    if metric not in ("rss_mb", "peak_rss_mb"):
+    if metric not in metrics_of("memory"):
         return
     cause = f"the memory of {cell.client} is mostly a heap that fairlane fixes and pre-touches"
     advice = "to learn what it needs, sweep -Xmx in `jvm_flags` and compare throughput"
@@ -240,7 +222,7 @@ def _memory_of_fairlane(cell: Cell, metric: str) -> Iterator[Condition]:
         each = max(
             _POOL_BYTES, _POOL_VALUES * cell.workload.payload.mean_size, sum(cell.workload.payload.sizes)
         )
-        pools_mb = each * (len(ROLES_OF_KIND[cell.workload.kind]) if metric == "rss_mb" else 1) / 1e6
+        pools_mb = each * (len(kind_of(cell.workload).roles) if metric == "rss_mb" else 1) / 1e6
         reach = _unknown_where(cell, lambda trial: _MOSTLY < pools_mb / (trial.figures.get(metric) or 1) <= 1)
         cause = f"the memory of {cell.client} is mostly fairlane's pool of payloads"
         yield Condition("payload-pool", cause, "use more `instances`", "low", reach)

@@ -10,7 +10,8 @@ from fairlane.analysis.verdicts.conditions import fell_behind
 from fairlane.analysis.verdicts.rule import Evidence
 from fairlane.analysis.verdicts.statistics import edge
 from fairlane.common.errors import Exit, InputError
-from fairlane.model.metrics import AUDIT_COUNTS, JUDGED, METRICS, THROUGHPUTS, is_measured
+from fairlane.model.kinds import kind_of
+from fairlane.model.metrics import AUDIT_COUNTS, JUDGED, METRICS, THROUGHPUTS
 from fairlane.model.workload import Workload
 
 
@@ -125,10 +126,8 @@ def _scenarios_measuring(analysis: Analysis, metric: str) -> list[list[Cell]]:
 
 def _measures(metric: str, workload: Workload, cells: list[Cell]) -> bool:
     """Asks the workload too: a scenario whose trials all failed has no figure, and must not slip through."""
-    if workload.kind == "capacity":
+    if kind_of(workload).searches_rate:
         return metric == "max_rate"
     if any(metric in trial.figures or metric in trial.unavailable for cell in cells for trial in cell.trials):
         return True
-    return metric in THROUGHPUTS or is_measured(
-        metric, workload.kind, is_paced=workload.is_paced, has_faults=bool(workload.faults)
-    )
+    return metric in THROUGHPUTS or kind_of(workload).measures(metric, has_rate=bool(workload.rate))

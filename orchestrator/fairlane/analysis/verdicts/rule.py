@@ -19,7 +19,6 @@ from fairlane.analysis.verdicts.conditions import (
     Direction,
     conditions_of,
     fell_behind,
-    fills_broker,
     overloads_of,
 )
 from fairlane.analysis.verdicts.statistics import (
@@ -33,7 +32,9 @@ from fairlane.analysis.verdicts.statistics import (
 )
 from fairlane.clients.compression import sample_needed
 from fairlane.common.sizes import MIB
-from fairlane.model.metrics import AUDIT, LATENCIES, METRICS, THROUGHPUTS
+from fairlane.model.kinds import kind_of
+from fairlane.model.metrics import AUDIT, METRICS, THROUGHPUTS, metrics_of
+from fairlane.model.saturation import fills_broker
 
 ByRound = dict[int, float]
 
@@ -87,7 +88,7 @@ class Evidence:
         if flattered := [found for side in self.sides if (found := _small_sample(side, self.metric))]:
             return _joined(flattered)
         behind = [found for side in self.sides if (found := fell_behind(side, self.metric))]
-        if self.metric in (*LATENCIES, "stall_ms", "recovery_ms"):
+        if self.metric in metrics_of("latency", "outage"):
             # The rounds that a client survived would flatter it, and the others measure a backlog.
             return _joined(behind) if behind else None
         paced = [each for side in self._conditions for each in side if each.name == PACED]
@@ -99,7 +100,7 @@ class Evidence:
         topics = [
             (side.workload.model_dump(include=_SHAPE_OF_LOG, exclude={"payload": {"file"}}), side.broker)
             for side in self.sides
-            if self.metric == "wire_bytes_per_msg" and side.workload.kind == "consume"
+            if self.metric == "wire_bytes_per_msg" and kind_of(side.workload).is_prefilled
         ]
         return len(topics) == 2 and topics[0] == topics[1]
 

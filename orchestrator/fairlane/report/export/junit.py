@@ -4,8 +4,8 @@ import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from fairlane.analysis.verdicts.gate import Gate
+from fairlane.common.text import printable
 from fairlane.report import gates
-from fairlane.report.export.tables import printable
 
 # An undecided check fails the gate too, so it must not read as skipped.
 _TAGS = {"regression": "failure", "undecided": "error"}

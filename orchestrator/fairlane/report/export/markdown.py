@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from jinja2 import Template
 
+from fairlane.common.text import printable
 from fairlane.report import templating
-from fairlane.report.export.tables import markdown_text, printable
+from fairlane.report.export.tables import markdown_text
 from fairlane.report.phrases import rerun_command
 from fairlane.report.trends import TrendView
 from fairlane.results.reading import StoredRun

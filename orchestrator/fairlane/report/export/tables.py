@@ -9,19 +9,13 @@ from collections.abc import Callable, Iterable, Sequence
 
 import pandas as pd
 
-# Control codes, which a terminal would obey, and the marks that reorder or break a line.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from fairlane.common.text import printable
+
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 # An underscore inside a word, as in msgs_per_s, starts no emphasis.
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)](?: |$))")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-
-
-def printable(text: str) -> str:
-    """On one line, with each control code spelled out."""
-    spaced = re.sub(r"[\t\r\n]+", " ", text)
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), spaced)
 
 
 def markdown_text(text: str) -> str:

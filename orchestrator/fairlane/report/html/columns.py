@@ -3,36 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from fairlane.model.metrics import CPU, MEMORY, METRICS
+from fairlane.model.kinds import kind_of
+from fairlane.model.metrics import CPU, METRICS
 from fairlane.report.findings import Section
 
-_TRAFFIC = (
-    "requests_per_s",
-    "batches_per_request",
-    "records_per_batch",
-    "predicted_records_per_batch",
-    "batch_fit",
-    "records_per_poll",
-    "wire_bytes_per_msg",
-    "partition_skew",
-    "broker_cores",
-    "busiest_node_cores",
-    "handler_idle_share",
-    "network_idle_share",
-    "rtt_ms",
-    "relay_cores",
+_TRAFFIC = sorted(
+    (name for name, metric in METRICS.items() if metric.traffic_column),
+    key=lambda name: METRICS[name].traffic_column,
 )
-_PACED = ("e2e_p50_ms", "ack_p50_ms", "msgs_per_s")
 
 
 def beside_headline(section: Section) -> list[str]:
-    workload = section.scenario.workload
-    usual = ("e2e_p99_ms",) if workload.kind == "capacity" else _PACED if workload.rate else ("mb_per_s",)
-    usual = ("msgs_per_s",) if workload.drain else ("stall_ms",) if workload.faults else usual
-    first = _present(section, (*workload.limit, *usual))[: max(1, len(workload.limit))]
-    others = dict.fromkeys(
-        first + _present(section, (CPU, "peak_rss_mb" if workload.drain else MEMORY, "join_ms"))
-    )
+    limits, kind = section.scenario.workload.limit, kind_of(section.scenario.workload)
+    first = _present(section, (*limits, *kind.beside_headline))[: max(1, len(limits))]
+    others = dict.fromkeys(first + _present(section, (CPU, kind.memory_metric, "join_ms")))
     return [metric for metric in others if metric != section.headline]
 
 

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from fairlane.analysis import Comparison
 from fairlane.analysis.verdicts.comparisons import CASE
+from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import Scenario
 from fairlane.model.trial import PERCENTILES, ThreadRole, Trial
@@ -148,7 +149,7 @@ def cost(section: Section) -> Chart | None:
 def percentiles(section: Section) -> Chart | None:
     """Only at a fixed rate: unpaced latency measures the size of a queue."""
     workload = section.scenario.workload
-    name, label = ("e2e", "end to end") if workload.is_followed else ("ack", "to acknowledgement")
+    name, label = ("e2e", "end to end") if kind_of(workload).is_followed else ("ack", "to acknowledgement")
     rows = []
     for cell in section.cells if workload.rate else ():
         for trial in cell.measured:
@@ -162,7 +163,7 @@ def percentiles(section: Section) -> Chart | None:
 
 def search(section: Section) -> Chart | None:
     """Every step of each round, in the order of their rates."""
-    metric, bound = next(iter(section.scenario.workload.search_limit.items()), ("e2e_p99_ms", None))
+    metric, bound = next(iter(kind_of(section.scenario.workload).search_limit.items()), ("e2e_p99_ms", None))
     rows = [
         trial_row(cell, trial)
         | {

@@ -10,9 +10,9 @@ from markupsafe import Markup
 
 from fairlane.analysis.numbers import number
 from fairlane.model.cpus import format_cpus
+from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import AUDIT_COUNTS
 from fairlane.model.trial import FLAGS, ThreadRole
-from fairlane.model.workload import ROLES_OF_KIND
 from fairlane.report import hosts, templating
 from fairlane.report.audits import audits_of
 from fairlane.report.html import columns, figures
@@ -31,7 +31,7 @@ from fairlane.results.reading import StoredRun
 _HELPERS = {
     "AUDIT_COUNTS": AUDIT_COUNTS,
     "FLAGS": FLAGS,
-    "ROLES_OF_KIND": ROLES_OF_KIND,
+    "kind_of": kind_of,
     "audits_of": audits_of,
     "by_reason": by_reason,
     "claim_chart": claim_chart,

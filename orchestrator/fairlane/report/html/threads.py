@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import get_args
 
-from fairlane.model.metrics import SATURATED
+from fairlane.model.saturation import SATURATED
 from fairlane.model.trial import ENDED_THREADS, ProcessName, ThreadUsage, Trial
 
 _NAMED_ROWS = 6

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairlane.analysis.across_runs import trend
+from fairlane.model.kinds import kind_of
 from fairlane.model.trial import Series
 from fairlane.report import phrases, trends
 from fairlane.report.findings import ClientFigures, Section
@@ -29,10 +30,10 @@ def timelines(run: StoredRun, section: Section) -> dict[str, Chart]:
             if len(rate := _shifted(series.rate, series)):
                 rates.append(trial_row(cell, trial) | _line(rate, series, cell, section))
             # An unpaced latency measures a queue, and so may the warm-up's in a paced trial.
-            tail = _shifted(series.p99_ms if workload.is_paced else (), series)
+            tail = _shifted(series.p99_ms if kind_of(workload).is_paced else (), series)
             if len(tail := tail[(tail[:, 0] > 0) & (tail[:, 1] > 0)]):
                 tails.append(trial_row(cell, trial) | _line(tail, series, cell, section))
-    measured = "end to end" if workload.is_followed else "to acknowledgement"
+    measured = "end to end" if kind_of(workload).is_followed else "to acknowledgement"
     charts = {"rate": (rates, "throughput (msg/s)"), "p99": (tails, f"p99 {measured} (ms), log scale")}
     return {
         kind: Chart(kind, {"data": {"rows": rows}, "x": _TIME_AXIS, "y": title})

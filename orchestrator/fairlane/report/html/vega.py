@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from fairlane.common.errors import HostError
 from fairlane.common.paths import cache_dir
-from fairlane.report.files import write_atomically
+from fairlane.report.files import write_text_file
 
 
 class ChartKit(NamedTuple):
@@ -62,7 +62,7 @@ def _collect(maker: subprocess.Popen[str], path: Path) -> ChartKit:
             "renders them on another host, and `fairlane report --out summary.md` needs no charts."
         )
     with suppress(OSError):  # a cache that cannot be written costs only time
-        write_atomically(path, [output])
+        write_text_file(path, [output])
     return ChartKit(**json.loads(output))
 
 

@@ -6,9 +6,9 @@ from itertools import groupby
 from fairlane.analysis import Analysis
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.verdicts.statistics import LEAST_ROUNDS
+from fairlane.common.text import printable
 from fairlane.model.explanation import Finding
 from fairlane.report.causes import Why, causes_in
-from fairlane.report.export.tables import printable
 from fairlane.report.terminal.plain import prose, write_sections
 
 

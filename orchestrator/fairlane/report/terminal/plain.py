@@ -9,8 +9,8 @@ from typing import TextIO
 
 from rich.cells import cell_len
 
+from fairlane.common.text import printable
 from fairlane.model.trial import FLAGS
-from fairlane.report.export.tables import printable
 
 _INDENT = "  "
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from fairlane.analysis import Analysis, wording
+from fairlane.common.text import printable
 from fairlane.report import gates, phrases
 from fairlane.report.answers import Answer, in_use
-from fairlane.report.export.tables import printable
 from fairlane.report.files import make_stdout_private
 from fairlane.report.findings import ClientFigures, Findings, Section
 from fairlane.report.summary import Summary

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 
 from fairlane.analysis.across_runs.trend import TrendSeries
+from fairlane.common.text import printable
 from fairlane.report import trends
-from fairlane.report.export.tables import printable
 from fairlane.report.terminal.plain import columns, prose, write_lines, write_sections
 from fairlane.report.trends import Move, TrendView
 from fairlane.results.history import DatedRun, History

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fairlane.report.export.tables import printable
+from fairlane.common.text import printable
 from fairlane.report.findings import Findings
 from fairlane.report.terminal.plain import prose, write_sections
 from fairlane.report.terminal.summary import mishaps

@@ -8,9 +8,9 @@ from datetime import datetime
 from pathlib import Path
 
 from fairlane.common.errors import Exit, FairlaneError
+from fairlane.common.text import printable_lines
 from fairlane.results.folder import RunFolder
 from fairlane.results.follow_ups import FollowUps
-from fairlane.runner.progress import printable
 from fairlane.runner.session import work_on
 
 
@@ -27,7 +27,9 @@ def main(folder: RunFolder, *, explains: bool) -> int:
     except FairlaneError as error:
         # Standard error is the run's log, wherever its folder is by now.
         with suppress(OSError):
-            os.write(sys.stderr.fileno(), f"{datetime.now():%H:%M:%S} {printable(str(error))}\n".encode())
+            os.write(
+                sys.stderr.fileno(), f"{datetime.now():%H:%M:%S} {printable_lines(str(error))}\n".encode()
+            )
         return error.exit_code
     except KeyboardInterrupt:
         return Exit.INTERRUPTED

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from fairlane.common.clock import wait_until
 from fairlane.common.errors import Exit, HostError
 from fairlane.host.logout import survive_logout
 from fairlane.model.explanation import VerifyRequest
@@ -102,9 +103,4 @@ def _ends_on(folder: RunFolder, pid: int, number: signal.Signals) -> bool:
         raise HostError(
             f"{folder.path} runs as another user's process {pid}. Stop it as that user."
         ) from error
-    deadline = time.monotonic() + _STOP_TIMEOUT_S
-    while running_pid(folder) == pid:
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(_POLL_S)
-    return True
+    return wait_until(lambda: running_pid(folder) != pid, _STOP_TIMEOUT_S, _POLL_S)

@@ -1,12 +1,12 @@
 """Finds what killed runs left behind, wherever their folders are."""
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fairlane.common.errors import FairlaneError
+from fairlane.common.files import take_lock
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.kafka.external import connect, run_prefix
 from fairlane.model.manifest import Manifest
@@ -30,7 +30,7 @@ def registered(runtime: Runtime, run_id: str, folder: RunFolder | None = None) -
         if folder:  # whose journal tells what is on an existing cluster
             marker.write_bytes(bytes(folder.path.absolute()))
     with file:
-        fcntl.flock(file, fcntl.LOCK_SH)
+        take_lock(file, shared=True, wait=True)
         try:
             yield
         finally:
@@ -87,10 +87,8 @@ def remove_from_existing_clusters(folder: RunFolder, manifest: Manifest, say: Sa
 
 def _clean(run_id: str, runtime: str, say: Say, folder: RunFolder | None = None) -> list[str]:
     marker = cache_folder("active") / f"{checked_run_id(run_id)}.{runtime}"
-    with marker.open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+    with marker.open("ab") as file:
+        if not take_lock(file):
             return []  # alive, perhaps in the folder that this one is a copy of
         removed = open_runtime(runtime, run_id, say).remove_leftovers()
         folder = folder or RunFolder(Path(os.fsdecode(marker.read_bytes())))

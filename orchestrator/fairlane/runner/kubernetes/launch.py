@@ -9,6 +9,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from fairlane.common.errors import BadValueError, InputError
+from fairlane.common.sizes import format_size
 from fairlane.host.topology import Core, Topology
 from fairlane.model.manifest import HostFacts, Invocation
 from fairlane.results.folder import RunFolder
@@ -21,7 +22,7 @@ from fairlane.runner.kubernetes.libraries import libraries_of
 from fairlane.runner.planning.create import Proposal, propose_for, unused_folder
 from fairlane.runner.planning.dry_run import describe_proposal
 from fairlane.runtimes.base import Say
-from fairlane.study.syntax.units import format_size, parse_size
+from fairlane.study.syntax.units import parse_size
 
 _BESIDE_THE_BROKER = 2**30  # the rest of its JVM, a client and the orchestrator, at the least
 _KEY, _VALUE = r"[\w./-]+", r"[\w.-]*"

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from fairlane.common.text import printable_lines
 from fairlane.runner.kubernetes.objects import Object
-from fairlane.runner.progress import printable
 
 _HOPELESS = ("InvalidImageName", "ErrImageNeverPull")
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", *_HOPELESS)
@@ -77,9 +77,9 @@ def why_waiting(pods: Sequence[Object], warnings: Sequence[Object]) -> str:
 def state_of(pod: Object) -> str:
     phase = phase_of(pod)
     if phase == "Failed":
-        return f"failed: {printable(_last_words(pod))}"
+        return f"failed: {printable_lines(_last_words(pod))}"
     waiting = cannot_start(pod) or "waits for a node"
-    return {"Pending": printable(waiting), "Succeeded": "finished"}.get(phase, phase.lower())
+    return {"Pending": printable_lines(waiting), "Succeeded": "finished"}.get(phase, phase.lower())
 
 
 def _last_words(pod: Object) -> str:

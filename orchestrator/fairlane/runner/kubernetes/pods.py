@@ -6,13 +6,13 @@ from fairlane.common.errors import Exit, FairlaneError, HostError, InputError
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.results.reading import read_run
+from fairlane.runner.backend import REAL
 from fairlane.runner.control.leftovers import remove_from_existing_clusters
 from fairlane.runner.kubernetes import objects, pod_status, volume, waiting
 from fairlane.runner.kubernetes.deployment import RESULTS, read_deployment
 from fairlane.runner.kubernetes.objects import ROLE_LABEL, RUN_LABEL, Object
 from fairlane.runner.planning.plan import BlockHistory, blocks_of
 from fairlane.runner.progress import Progress
-from fairlane.runner.rounds import refresh_report
 from fairlane.runtimes.base import Say
 
 CLEANED = "cleaned"
@@ -196,7 +196,7 @@ class Pods:
         if finished == self._deployment.target.parallel:
             if last != "finished":
                 self._journal.write("finished")
-                refresh_report(self._folder, Progress(self._folder, None))
+                REAL.write_report(self._folder, Progress(self._folder, None).say)
                 self._say(f"All results are here. `fairlane clean {self._folder.path}` frees the cluster.")
         elif last in ("started", "finished") and not is_collected(self._folder):
             self._journal.write("stopped", detail=self._why_unfinished(pods))

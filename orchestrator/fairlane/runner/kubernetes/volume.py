@@ -6,6 +6,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from fairlane.common.errors import HostError
+from fairlane.common.text import printable_lines
 from fairlane.results.folder import RunFolder
 from fairlane.results.merging import merged_manifest, one_of_each, write_merged
 from fairlane.results.reading import StoredRun, read_run
@@ -13,7 +14,6 @@ from fairlane.results.writing import writing_to
 from fairlane.runner.kubernetes import objects, pod_status, waiting
 from fairlane.runner.kubernetes.deployment import Deployment, places_in_pods, relocated
 from fairlane.runner.kubernetes.transfer import Copy
-from fairlane.runner.progress import printable
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import cache_lock
 
@@ -91,5 +91,5 @@ class Volume:
         self._folder.make_logs()
         with self._folder.run_log.open("a", encoding="utf-8") as joined:
             for path in sorted(self.copy.glob("*/logs/run.log")):
-                new = printable(path.read_bytes()[before.get(path, 0) :].decode(errors="replace"))
+                new = printable_lines(path.read_bytes()[before.get(path, 0) :].decode(errors="replace"))
                 joined.writelines(f"shard {path.parent.parent.name}: {line}\n" for line in new.splitlines())

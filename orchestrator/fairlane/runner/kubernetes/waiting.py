@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from fairlane.common.clock import wait_until
 from fairlane.common.errors import HostError
+from fairlane.common.text import printable_lines
 from fairlane.runner.kubernetes import pod_status
 from fairlane.runner.kubernetes.deployment import AT_WORK
 from fairlane.runner.kubernetes.objects import Object
-from fairlane.runner.progress import printable
 from fairlane.runtimes.base import Say
 
 if TYPE_CHECKING:
@@ -40,12 +41,12 @@ def until_one_starts(cluster: "KubernetesApi", list_pods: ListPods, job: str | N
         if not cause:
             untroubled_at = now
         elif is_late or now > untroubled_at + _RETRYING_S or any(map(pod_status.is_hopeless, pods)):
-            raise NoPodStartedError(printable(cause))
+            raise NoPodStartedError(printable_lines(cause))
         if is_late:
             names = filter(None, (job, *(pod["metadata"]["name"] for pod in pods[:1])))
             selectors = (f"type=Warning,involvedObject.name={name}" for name in names)
             warnings = [event for each in selectors for event in cluster.list("Event", field_selector=each)]
-            raise NoPodStartedError(printable(pod_status.why_waiting(pods, warnings)))
+            raise NoPodStartedError(printable_lines(pod_status.why_waiting(pods, warnings)))
         time.sleep(ASK_EVERY_S)
 
 
@@ -64,7 +65,7 @@ def until_at_work(
             has_log = phase != "Failed" or pod_status.exit_code_of(pod) is not None
             lines = cluster.log(name).decode(errors="replace").split("\n")[:-1] if has_log else []
             for line in lines[shown[name] : lines.index(AT_WORK) if AT_WORK in lines else None]:
-                say(f"shard {pod_status.shard_of(pod)}: {printable(line)}")
+                say(f"shard {pod_status.shard_of(pod)}: {printable_lines(line)}")
             shown[name] = len(lines)
             if AT_WORK in lines or phase == "Succeeded":
                 at_work.add(name)
@@ -78,8 +79,5 @@ def until_at_work(
 
 
 def until_gone(list_pods: ListPods, job: str) -> None:
-    deadline = time.monotonic() + _patience_s() + _ENDING_S
-    while list_pods():
-        if time.monotonic() > deadline:
-            raise HostError(f"The pods of {job} do not end. `kubectl get pods -o wide` shows their nodes.")
-        time.sleep(ASK_EVERY_S)
+    if not wait_until(lambda: not list_pods(), _patience_s() + _ENDING_S, ASK_EVERY_S):
+        raise HostError(f"The pods of {job} do not end. `kubectl get pods -o wide` shows their nodes.")

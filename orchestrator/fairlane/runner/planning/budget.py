@@ -7,6 +7,7 @@ from statistics import median
 
 from fairlane.common.clock import format_duration
 from fairlane.common.errors import InputError
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import Scenario, Study, Subject
 from fairlane.study import limits
 
@@ -145,7 +146,7 @@ def _cut(study: Study, chosen: Collection[Subject], shape: _Shape) -> Study:
 
 def _window_s(scenario: Scenario, share: float) -> float:
     workload = scenario.workload
-    if workload.messages or workload.drain or workload.faults or share == 1:
+    if share == 1 or not kind_of(workload).is_timed:
         return workload.duration_s
     one_message_s = 1 / workload.rate if workload.rate else 0
     return min(

@@ -20,11 +20,13 @@ from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import Topology, read_topology
 from fairlane.kafka.external import check_may_create, connect
 from fairlane.model.cpus import CpuLayout, format_cpus
+from fairlane.model.kinds import kind_of
 from fairlane.model.manifest import HostFacts, Invocation, Manifest, Shard, host_resources
 from fairlane.model.study import Study
 from fairlane.model.tuning import Tuning
 from fairlane.results.folder import RESULTS_DIR, RunFolder
 from fairlane.results.starting import check_unused, start_folder
+from fairlane.runner.backend import REAL, Backend
 from fairlane.runner.control.leftovers import registered
 from fairlane.runner.planning.budget import Budget
 from fairlane.runner.planning.estimate import whole_run_s
@@ -35,7 +37,6 @@ from fairlane.runtimes.base import Say
 from fairlane.study import HostSize, load_study
 from fairlane.study.syntax.overrides import as_stored
 from fairlane.study.syntax.units import parse_budget
-from fairlane.trials.run_context import build_all
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,7 @@ def _shared_cpus(study: Study, cpus: CpuLayout) -> Iterator[str]:
     """Facts of the host, which hold for every client alike."""
     if cpus.client & (cpus.broker | cpus.orchestrator):
         yield "This host has too few CPUs to keep the client apart from the broker."
-    if cpus.producer & cpus.consumer and any(each.workload.is_followed for each in study.scenarios):
+    if cpus.producer & cpus.consumer and any(kind_of(each.workload).is_followed for each in study.scenarios):
         yield "This host has too few CPUs to keep a latency trial's producer apart from its consumer."
     if (nodes := max(each.broker.nodes for each in study.scenarios)) > cpus.broker_cores:
         yield f"This host has too few cores to give each of {nodes} broker nodes its own."
@@ -181,7 +182,7 @@ def all_cpus(layout: CpuLayout) -> frozenset[int]:
     return layout.broker | layout.orchestrator | layout.client
 
 
-def create_run(proposal: Proposal, out: Path | None, say: Say) -> RunFolder:
+def create_run(proposal: Proposal, out: Path | None, say: Say, backend: Backend = REAL) -> RunFolder:
     """Builds all that the run needs. The folder appears only once that has worked."""
     folder, run_id = unused_folder(proposal, out), secrets.token_hex(6)
     _check_existing_clusters(proposal.study, run_id)
@@ -190,7 +191,7 @@ def create_run(proposal: Proposal, out: Path | None, say: Say) -> RunFolder:
         stack.enter_context(hold_cpus(all_cpus(proposal.cpus), folder.path))
         runtime = open_runtime(proposal.runtime, run_id, say)
         stack.enter_context(registered(runtime, run_id))
-        builds = build_all(proposal.study, runtime, say)
+        builds = backend.build(proposal.study, runtime, say)
         start_folder(folder, proposal.manifest(run_id, engine=runtime.engine(), builds=builds.records()))
     return folder
 

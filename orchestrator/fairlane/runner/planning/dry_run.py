@@ -9,8 +9,9 @@ from fairlane.clients import in_java_terms, load_library
 from fairlane.clients.harness_values import harness_values_of
 from fairlane.clients.java_terms import as_number, java_would_use
 from fairlane.common.clock import format_duration
-from fairlane.common.sizes import GIB
+from fairlane.common.sizes import GIB, format_size
 from fairlane.model.cpus import format_cpus
+from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import METRICS
 from fairlane.model.payload_file import payload_lines
 from fairlane.model.study import Entry, External, Scenario, Study
@@ -20,7 +21,6 @@ from fairlane.runner.planning.create import Proposal
 from fairlane.runner.planning.estimate import whole_run_s
 from fairlane.runner.planning.shards import shard_s
 from fairlane.study.syntax.keys import SIDES
-from fairlane.study.syntax.units import format_size
 from fairlane.trials.bounds import longest_trial_s
 
 _RESULT_BYTES_A_TRIAL = 30_000
@@ -115,7 +115,7 @@ def _scenario_lines(study: Study, scenario: Scenario) -> Iterator[str]:
         *application(scenario),
         *(fault.text for fault in workload.faults),
         f"{workload.messages:,} messages" if workload.messages else "",
-        "" if workload.messages or workload.drain else f"{workload.duration_s:g} s",
+        f"{workload.duration_s:g} s" if kind_of(workload).takes("duration") and not workload.messages else "",
         (
             f"Kafka {scenario.broker.version}, {scenario.broker.nodes} nodes"
             if scenario.broker.nodes > 1

@@ -2,20 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from math import ceil, inf
 from statistics import fmean
 
 from fairlane.clients import library_here
 from fairlane.model.cpus import CpuLayout
+from fairlane.model.kinds import (
+    USUAL_MESSAGES_PER_S,
+    kind_of,
+)
 from fairlane.model.study import Broker, Scenario, Study
-from fairlane.model.workload import MOST_TURNS, ROLES_OF_KIND, TURN_S, Workload
+from fairlane.model.workload import Workload
 from fairlane.results.journal import Event
 from fairlane.runner.planning.capacity import RateGroup, rate_groups
 from fairlane.runner.planning.plan import PREFLIGHT_FROM_S, broker_starts
-from fairlane.study.limits import LONGEST_DRAIN_S
 from fairlane.trials.block import Block
 from fairlane.trials.broker_warmup import LONGEST_BROKER_WARMUP_S
-from fairlane.trials.kinds.stream import UNPACED_TURN_S
 
 # Typical times on a cloud VM. A JIT that has no core to itself takes longer.
 _BROKER_START_S = 10.0
@@ -27,19 +28,10 @@ _GROUP_WARMUP_S = 12.0  # heartbeats and commits are more code to compile, in th
 _PLAIN_WARMUP_S = 2.5
 _JVM_START_S = 4.5
 _TRIAL_START_S = 1.2
-_RESTS_FACTOR = 1.65  # between a consumer's passes
 _PREFILL_RECORDS_PER_S = 550_000
 _PREFILL_BYTES_PER_S = 130e6
-_MESSAGES_PER_S = 100_000
-_SEARCH_STEPS = 12
-_BETWEEN_STEPS_S = 2.5
 _FIRST_PROBE_S, _LATER_PROBE_S = 25.0, 10.0  # without the warm-up
 _JOIN_S = 4.0
-_AUDIT_S = 3.0
-_USUAL_FAULT_NODES = 3
-_BACKLOG_COST_S = 3.0
-_PACED_TURN_COST_S = 0.6
-_UNPACED_TURN_COST_S = 2.2
 _CHECK_S = 0.8  # a preflight trial's work, or a ceiling's
 REPORT_S = 4.0
 
@@ -97,7 +89,7 @@ class Estimator:
         return sum(trials_s) + prefill_s(workload) * bool(trials_s)
 
     def trial_s(self, workload: Workload, client: str) -> float:
-        return self._ready_s(workload, client) + _window_s(workload)
+        return self._ready_s(workload, client) + kind_of(workload).usual_window_s
 
     def broker_start_s(self, broker: Broker) -> float:
         if broker.external:
@@ -136,7 +128,7 @@ class Estimator:
         return sum(map(self.broker_start_s, brokers[1:]))
 
     def _jvms(self, workload: Workload, client: str) -> int:
-        return len(ROLES_OF_KIND[workload.kind]) * self._is_on_jvm[client]
+        return len(kind_of(workload).roles) * self._is_on_jvm[client]
 
     def _start_s(self, workload: Workload, client: str) -> float:
         return _TRIAL_START_S + self._jvms(workload, client) * _JVM_START_S + _JOIN_S * bool(workload.groups)
@@ -147,7 +139,7 @@ class Estimator:
         if warmup.seconds is not None:
             warmup_s = warmup.seconds
         elif warmup.messages is not None:
-            warmup_s = warmup.messages / (workload.rate or _MESSAGES_PER_S)
+            warmup_s = warmup.messages / (workload.rate or USUAL_MESSAGES_PER_S)
         elif jvms:
             warmup_s = _JIT_WARMUP_S + _CROWDED_JVM_WARMUP_S * (
                 jvms if self._cpus.client_cores <= jvms else 0.5
@@ -159,29 +151,11 @@ class Estimator:
 
 
 def _is_counted(workload: Workload) -> bool:
-    return bool(workload.messages or workload.warmup.messages or workload.drain)
-
-
-def _window_s(workload: Workload) -> float:
-    if workload.kind == "capacity":
-        return _SEARCH_STEPS * (workload.duration_s + _BETWEEN_STEPS_S) + workload.hold_s
-    if workload.faults:
-        return workload.usual_load_s(_USUAL_FAULT_NODES) + _AUDIT_S
-    work_s = workload.work.seconds
-    reached = min(_MESSAGES_PER_S, workload.readers / work_s) if work_s else _MESSAGES_PER_S
-    if drain := workload.drain:
-        needed_s = drain.backlog / (reached - drain.rate) if reached > drain.rate else inf
-        return _BACKLOG_COST_S + (needed_s if needed_s <= LONGEST_DRAIN_S else workload.duration_s)
-    window_s = workload.messages / reached if workload.messages else workload.duration_s
-    if workload.kind == "consume":
-        return window_s * _RESTS_FACTOR
-    turn_s, cost_s = (TURN_S, _PACED_TURN_COST_S) if workload.rate else (UNPACED_TURN_S, _UNPACED_TURN_COST_S)
-    turns = min(ceil(window_s / turn_s), MOST_TURNS) if workload.interleave else 1
-    return window_s + turns * cost_s
+    return bool(workload.messages or workload.warmup.messages or workload.backlog)
 
 
 def prefill_s(workload: Workload) -> float:
-    if workload.kind != "consume":
+    if not kind_of(workload).is_prefilled:
         return 0.0
     size = workload.prefill.size
     return max(

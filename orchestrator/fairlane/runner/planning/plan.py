@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import count, groupby
 
 from fairlane.common.sizes import MIB
+from fairlane.model.kinds import PREFLIGHT_RATE, kind_of
 from fairlane.model.manifest import Manifest
 from fairlane.model.study import Broker, Scenario, Study
 from fairlane.model.trial import Trial
@@ -17,7 +18,6 @@ from fairlane.trials.block import Block, Slot
 FAILURES_BEFORE_SETTING_ASIDE = 3
 # In a shorter run that someone watches, the first round is preflight enough.
 PREFLIGHT_FROM_S = 15 * 60
-_PREFLIGHT_RATE = 100.0
 
 
 def plan_blocks(study: Study, seed: int) -> list[Block]:
@@ -95,14 +95,10 @@ def plan_preflight(study: Study) -> list[Block]:
             prefill=small,
             messages=None,
             interleave=False,
-            faults=(),
+            **kind_of(workload).preflight_changes,
         )
-        if workload.kind == "capacity":
-            brief = brief.with_workload(kind="latency", rate=_PREFLIGHT_RATE)
-        if workload.drain:
-            brief = brief.with_workload(drain=workload.drain.model_copy(update={"backlog": 1}))
         if workload.capacity_share:
-            brief = brief.with_workload(rate=_PREFLIGHT_RATE)
+            brief = brief.with_workload(rate=PREFLIGHT_RATE)
         if slots:
             blocks.append(Block(brief, tuple(slots), purpose="preflight"))
     return sorted(blocks, key=lambda block: repr(block.scenario.broker))

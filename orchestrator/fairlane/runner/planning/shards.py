@@ -10,6 +10,7 @@ from itertools import chain
 from pathlib import PurePath
 
 from fairlane.common.errors import BadValueError, InputError
+from fairlane.common.sizes import format_size
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.manifest import Shard
 from fairlane.model.study import Broker, Scenario, Study
@@ -17,7 +18,7 @@ from fairlane.runner.planning.capacity import rate_groups
 from fairlane.runner.planning.estimate import Estimator
 from fairlane.runner.planning.plan import plan_blocks
 from fairlane.study import HostSize
-from fairlane.study.syntax.units import format_size, parse_size
+from fairlane.study.syntax.units import parse_size
 from fairlane.trials.block import Block
 
 MOST_SHARDS = 1000
@@ -47,7 +48,7 @@ def parse_fit(typed: str) -> HostSize:
 def describe_fit(cpus: CpuLayout, memory_bytes: int) -> str:
     """As --fit-to takes it."""
     memory = format_size(max(_MEMORY_STEP, memory_bytes // _MEMORY_STEP * _MEMORY_STEP))
-    return f"{cpus.client_cores},{cpus.broker_cores},{memory.replace(' ', '')}"
+    return f"{cpus.client_cores},{cpus.broker_cores},{memory}"
 
 
 @dataclass

@@ -9,6 +9,7 @@ from fairlane.common.clock import format_duration
 from fairlane.common.errors import InputError
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.explanation import FollowUpTrial
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import Entry, Scenario, SearchPlan, Study
 from fairlane.model.trial import Trial
 from fairlane.model.tuning import LEAST_PROOF_ROUNDS
@@ -61,7 +62,7 @@ def as_searched(scenario: Scenario) -> Scenario:
     """A candidate only has to be ranked, so its window is short. The proof has the study's own."""
     workload = scenario.workload
     seconds = max(_SEARCH_WINDOW_S, _SEARCH_RECORDS / (workload.rate or inf))
-    is_timed = workload.kind != "capacity" and not workload.messages and not workload.faults
+    is_timed = kind_of(workload).is_timed and not kind_of(workload).searches_rate
     seconds = min(seconds, workload.duration_s) if is_timed else workload.duration_s
     return scenario.with_workload(duration_s=seconds, interleave=plan_of(scenario).in_turns)
 
@@ -152,6 +153,6 @@ class TuningSchedule:
     def _prefill_s(self, scenario: Scenario) -> float:
         """The first trial of a search waited for it, and the later ones read the same topics."""
         overheads = [each.phases_s.get("overhead", 0) for each in self._of(scenario)]
-        if scenario.workload.kind != "consume" or len(overheads) < 3:
+        if not kind_of(scenario.workload).is_prefilled or len(overheads) < 3:
             return prefill_s(scenario.workload)
         return max(0.0, overheads[0] - median(overheads[1:]))

@@ -1,9 +1,9 @@
 """Refuses a container that fairlane could not measure as planned."""
 
 import os
-import time
 from pathlib import Path
 
+from fairlane.common.clock import wait_until
 from fairlane.common.errors import HostError
 from fairlane.host.kernel import read_text
 from fairlane.model.cpus import format_cpus
@@ -28,11 +28,9 @@ def check_host_network(engine: Engine) -> None:
 
 def check_container(engine: Engine, container: Container, cpus: frozenset[int]) -> None:
     # An engine calls a container started just before its command replaces the engine's own starter.
-    deadline = time.monotonic() + _EXEC_PATIENCE_S
-    while container.name not in (read_text(Path(f"/proc/{container.pid}/cmdline")) or ""):
-        if time.monotonic() > deadline:
-            raise _elsewhere(engine, "starts containers that this host's /proc does not show")
-        time.sleep(0.01)
+    command = Path(f"/proc/{container.pid}/cmdline")
+    if not wait_until(lambda: container.name in (read_text(command) or ""), _EXEC_PATIENCE_S, 0.01):
+        raise _elsewhere(engine, "starts containers that this host's /proc does not show")
     if (actual := os.sched_getaffinity(container.pid)) != cpus:
         raise HostError(
             f"{engine.title} accepted the cpuset {format_cpus(cpus)}, but the container may run on "

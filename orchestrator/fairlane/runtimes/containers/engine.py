@@ -15,7 +15,7 @@ from docker.errors import APIError, DockerException, NotFound
 
 from fairlane.common.errors import HostError
 from fairlane.common.paths import cache_dir
-from fairlane.runtimes.progress import printable
+from fairlane.runtimes.progress import quoted_line
 
 RUN_LABEL = "fairlane.run"
 DEFAULT_SOCKET = Path("/var/run/docker.sock")
@@ -49,7 +49,7 @@ class Engine:
         try:
             yield
         except (DockerException, OSError) as error:
-            cause = printable(str(error.explanation if isinstance(error, APIError) else error))[:600]
+            cause = quoted_line(str(error.explanation if isinstance(error, APIError) else error))[:600]
             if "cpuset" in cause.lower() or "CPUs are not available" in cause:
                 cause += f"\n{self.cpuset_advice()}"
             raise HostError(f"The container engine at {self.url} could not {to_do}: {cause}") from error
@@ -140,7 +140,7 @@ def find_socket() -> Path:
         return next(filter(os.path.exists, [DEFAULT_SOCKET, *others]), DEFAULT_SOCKET)
     if not address.startswith("unix://"):
         raise HostError(
-            f"The container engine is set to {printable(address)}, which may be another host. "
+            f"The container engine is set to {quoted_line(address)}, which may be another host. "
             "fairlane reads its containers' threads from this host's /proc, so it needs a local socket: "
             "run it on the engine's host, or set DOCKER_HOST=unix:///var/run/docker.sock."
         )

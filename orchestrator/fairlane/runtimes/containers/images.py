@@ -23,7 +23,7 @@ from fairlane.runtimes.build_errors import build_error
 from fairlane.runtimes.cache import cache_folder, cache_lock
 from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.containers.host_settings import apt_mirror, apt_proxies, ca_certificates
-from fairlane.runtimes.progress import printable, showing_progress
+from fairlane.runtimes.progress import quoted_line, showing_progress
 from fairlane.runtimes.toolchains import check_toolchain
 
 DEFAULT_BASE_IMAGE = "debian:trixie-slim"
@@ -81,7 +81,7 @@ def _check_registry_logins() -> None:
     except (StoreError, DockerException, ValueError, LookupError, AttributeError) as error:
         raise HostError(
             f"{find_config_file()!s}: credsStore or credHelpers names a program that gives no logins: "
-            f"{printable(str(error))[:300]}\nRepair the program or remove that key. "
+            f"{quoted_line(str(error))[:300]}\nRepair the program or remove that key. "
             "For a public base image, DOCKER_CONFIG can also name a folder whose config.json is {}."
         ) from error
 
@@ -131,6 +131,6 @@ def _build(engine: Engine, tag: str, context: IO[bytes], arguments: Mapping[str,
             )
             for event in events:
                 text = event.get("stream") or event.get("status") or event.get("error") or ""
-                lines.writelines(f"{printable(line)}\n" for line in text.splitlines())
+                lines.writelines(f"{quoted_line(line)}\n" for line in text.splitlines())
         except APIError as error:
-            lines.write(f"error: {printable(str(error.explanation))}\n")
+            lines.write(f"error: {quoted_line(str(error.explanation))}\n")

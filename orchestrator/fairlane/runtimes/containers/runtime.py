@@ -26,7 +26,7 @@ from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.containers.handles import STORAGE_MOUNT, ContainerService, ContainerWorker
 from fairlane.runtimes.containers.images import toolchain_image
 from fairlane.runtimes.containers.steps import run_step
-from fairlane.runtimes.progress import printable
+from fairlane.runtimes.progress import quoted_line
 from fairlane.runtimes.storage import check_memory_for, make_storage_folder, remove_storage_folders
 from fairlane.runtimes.toolchains.found import read_versions
 
@@ -138,7 +138,7 @@ class DockerRuntime:
                 errors="replace"
             )
             if container.exit_code() != 0:
-                raise HostError(f"The {language} image {image[:19]} does not work: {printable(text)[:400]}")
+                raise HostError(f"The {language} image {image[:19]} does not work: {quoted_line(text)[:400]}")
         finally:
             container.remove()
         return read_versions(text)

@@ -15,7 +15,7 @@ from fairlane.clients.languages import Language
 from fairlane.common.paths import cache_dir
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import cache_folder, cache_lock
-from fairlane.runtimes.progress import printable
+from fairlane.runtimes.progress import quoted_line
 from fairlane.runtimes.toolchains.archives import WrongChecksumError, download, unpack_verified
 from fairlane.runtimes.toolchains.found import FETCHED, HostToolchain, Tool
 from fairlane.runtimes.toolchains.missing import missing
@@ -136,9 +136,9 @@ def _install_temurin(major: int, home: Path) -> str | None:
         link, checksum = package["link"], package["checksum"]
         unpack_verified(download(link), "sha256", checksum, home)
     except WrongChecksumError:
-        return f"{printable(link)} has the wrong checksum"
+        return f"{quoted_line(link)} has the wrong checksum"
     except (LookupError, TypeError):
         return f"Adoptium lists no Temurin {major} for {machine} with a checksum"
     except (OSError, ValueError, tarfile.TarError) as error:
-        return printable(str(error))[:200]
+        return quoted_line(str(error))[:200]
     return None

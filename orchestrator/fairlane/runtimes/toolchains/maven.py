@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from fairlane.common.errors import HostError
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import cache_folder, cache_lock
-from fairlane.runtimes.progress import printable
+from fairlane.runtimes.progress import quoted_line
 from fairlane.runtimes.toolchains.archives import WrongChecksumError, unpack_verified
 from fairlane.runtimes.toolchains.missing import missing
 
@@ -102,8 +102,8 @@ def _fetch(repository: Repository, home: Path) -> None:
         response.raise_for_status()
         unpack_verified(response.content, "sha512", SHA512, home)
     except OSError as error:
-        cause = printable(str(error))[:300]
+        cause = quoted_line(str(error))[:300]
         raise missing(f"Maven is not installed, and fetching it failed: {cause}", "maven") from error
     except WrongChecksumError:
-        problem = f"Maven is not installed, and {printable(url)} has the wrong checksum"
+        problem = f"Maven is not installed, and {quoted_line(url)} has the wrong checksum"
         raise missing(problem, "maven") from None

@@ -12,7 +12,7 @@ from fairlane.clients.languages import Language
 from fairlane.common.paths import cache_dir
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import cache_folder, cache_lock
-from fairlane.runtimes.progress import printable
+from fairlane.runtimes.progress import quoted_line
 from fairlane.runtimes.toolchains.archives import WrongChecksumError, download, unpack_verified
 from fairlane.runtimes.toolchains.found import FETCHED, HostToolchain, Tool, output_of
 from fairlane.runtimes.toolchains.missing import missing
@@ -88,5 +88,5 @@ def _install(home: Path) -> str | None:
     except WrongChecksumError:
         return "its archive has the wrong checksum"
     except (OSError, ValueError, tarfile.TarError) as error:
-        return printable(str(error))[:200]
+        return quoted_line(str(error))[:200]
     return None

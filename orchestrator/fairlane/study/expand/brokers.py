@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fairlane.connection.cluster_file import read_cluster_file
 from fairlane.connection.settings import describe_unused
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import Broker, External, Scenario
 from fairlane.model.workload import Network, Workload
 from fairlane.study.context import Context
@@ -86,8 +87,8 @@ def _described(variant: Variant, path: Path, context: Context) -> External:
 
 
 def check_cluster_takes(variant: Variant, workload: Workload, broker: Broker) -> None:
-    if not broker.may_run_unpaced and workload.rate is None and workload.kind != "latency":
-        alternative = "give it a rate" if workload.kind == "produce" else "use kind: latency"
+    if not broker.may_run_unpaced and workload.rate is None and not kind_of(workload).needs_rate:
+        alternative = "give it a rate" if kind_of(workload).roles == ("produce",) else "use kind: latency"
         variant.blame(
             ("kind",),
             f"this {workload.kind} scenario would load an existing cluster as hard as it can; "

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import get_args
 
 from fairlane.clients import Library, builtin_libraries, load_library, split_version
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.common.errors import BadValueError, InputError, Place
+from fairlane.model.kinds import KINDS
 from fairlane.model.sheet import Sheet
 from fairlane.model.study import Client
-from fairlane.model.workload import ROLES_OF_KIND, Kind
 from fairlane.study import limits
 from fairlane.study.context import EVERY_SCENARIO, Context, NamedPath
 from fairlane.study.expand.services import ServiceSettings, read_service, sheets_of, without_what_it_lacks
@@ -28,7 +27,7 @@ CLIENT_KEYS = ("library", "version", "extends", "kinds", "properties")
 class ClientSpec:
     client: Client
     library: Library
-    kinds: tuple[str, ...] = tuple(ROLES_OF_KIND)
+    kinds: tuple[str, ...] = tuple(KINDS)
     layers: tuple[Layer, ...] = ()  # its ancestors', then its own
     lineage: tuple[str, ...] = ()  # the names whose per_client entries it takes, its own last
     service: ServiceSettings | None = None  # its `properties`
@@ -117,7 +116,7 @@ class _ClientResolver:
         layer = LayerReader(mistakes, ()).read_client(node, CLIENT_KEYS)
         own = Pairs(node.place, {each.key: each for each in node if each.key in CLIENT_KEYS})
         fields = values.Fields(own, (*CLIENT_KEYS, *CLIENT_SECTIONS), mistakes, f"clients.{name}.")
-        kinds = fields.read("kinds", values.list_of(values.choice(*get_args(Kind))))
+        kinds = fields.read("kinds", values.list_of(values.choice(*KINDS)))
         version = fields.read("version", values.version)
         parent = fields.read("extends", self._parent)
         if node.get("library"):

@@ -7,8 +7,10 @@ from functools import cached_property
 from fairlane.clients import Library, in_java_terms
 from fairlane.clients.client_settings import ClientSettings
 from fairlane.clients.java_terms import JAVA_SETTINGS, as_number, contradictions, java_would_use
-from fairlane.clients.library import POLL_TIMEOUT, Feature
+from fairlane.clients.library import POLL_TIMEOUT
 from fairlane.clients.translation import Request, Translation, asked_in_java_terms, honours, translate
+from fairlane.common.sizes import format_size
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import Broker, Entry, Option
 from fairlane.model.workload import Commit, Role, Workload
 from fairlane.study.context import Context
@@ -20,7 +22,6 @@ from fairlane.study.syntax.keys import CLIENT_SECTIONS, SECTIONS, SIDES
 from fairlane.study.syntax.layers import Key, Layer, Value, is_under, stack
 from fairlane.study.syntax.options import read_option
 from fairlane.study.syntax.overrides import PLACE as SET_FLAG
-from fairlane.study.syntax.units import format_size
 
 _OWN_SPELLINGS = ("native.", "options.")
 _WAY_OF_USE: dict[Role, str] = {"produce": "outstanding", "consume": "commit"}
@@ -68,7 +69,7 @@ class EntryReader:
 
     def request(self, role: Role) -> Request:
         side, workload = SIDES[role], self.workload
-        instances = 1 if workload.is_followed and role == "consume" else workload.instances
+        instances = 1 if kind_of(workload).is_followed and role == "consume" else workload.instances
         java = {name: _text(value, instances) for name, value in self.section(side).items()}
         return Request(
             role,
@@ -115,7 +116,7 @@ class EntryReader:
             options |= translation.options
             obstacles += translation.obstacles
         options |= dict(self._options())
-        if not self.workload.is_followed:
+        if not kind_of(self.workload).is_followed:
             options.pop(POLL_TIMEOUT, None)
         has_own_cap = "produce" in requests and self._outstanding != self.workload.outstanding
         return Entry(
@@ -140,17 +141,16 @@ class EntryReader:
             yield "join a group"
         elif "consume" in roles and self._commit == "auto" and "auto" not in library.settings.consume.commit:
             yield "commit by itself"
-        codecs, is_prefilled = library.settings.reads_only, workload.kind == "consume" or workload.drain
-        if "consume" in roles and is_prefilled and codecs and workload.prefill.codec not in codecs:
+        codecs, kind = library.settings.reads_only, kind_of(workload)
+        if "consume" in roles and kind.measures_consumer and codecs and workload.prefill.codec not in codecs:
             yield f"read {workload.prefill.codec}"
         produces = "produce" in roles
-        needs: dict[Feature, tuple[object, str]] = {
-            "bursts": (workload.kind == "produce" and workload.messages, "send a fixed number of messages"),
+        needs: dict[str, tuple[object, str]] = {
+            **{feature: (True, what) for feature, what in kind.features.items()},
             "headers": (workload.headers.names, "carry headers"),
             "topics": (produces and workload.topics > workload.instances, "write to several topics at once"),
             "outstanding": (produces and self._outstanding, "limit its unacknowledged records"),
             "work": ("consume" in roles and workload.work.seconds, "work on each record"),
-            "audit": (workload.faults, "report each record's outcome"),
         }
         for feature, (is_needed, what) in needs.items():
             if is_needed and feature not in library.features:

@@ -1,9 +1,9 @@
 """A scenario's values that follow the host, worked out. Each change is noted."""
 
+from fairlane.common.sizes import format_size
 from fairlane.study.context import Context
 from fairlane.study.expand.variants import Variant
 from fairlane.study.syntax.fitting import Fitted, Scaled
-from fairlane.study.syntax.units import format_size
 
 
 def fitted(variant: Variant, path: str, default: int, context: Context, storage: int | None = None) -> int:

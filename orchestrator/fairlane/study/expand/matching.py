@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from fairlane.clients.agreement import Agreement, agree_on_everything, agree_on_guarantees, can_take_part
 from fairlane.clients.translation import Request
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import Entry, Scenario
-from fairlane.model.workload import ROLES_OF_KIND, Role
+from fairlane.model.workload import Role
 from fairlane.study.context import Context
 from fairlane.study.expand.entries import EntryReader
 
@@ -17,7 +18,7 @@ def with_entries(
     scenario: Scenario, clients: Sequence[Readers], chosen: Sequence[str], unmet: str | None, context: Context
 ) -> Scenario:
     """Only the clients that will run have a say: those that are `chosen` and not skipped."""
-    workload, roles = scenario.workload, ROLES_OF_KIND[scenario.workload.kind]
+    workload, roles = scenario.workload, kind_of(scenario.workload).roles
     agreements: list[Agreement] = []
     if (workload.match or workload.match_guarantees) and not unmet:
         by_name = {each[roles[0]].name: each for each in clients}

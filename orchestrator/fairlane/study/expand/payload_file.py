@@ -10,10 +10,10 @@ from pathlib import Path
 from statistics import fmean
 
 from fairlane.common.errors import BadValueError
+from fairlane.common.sizes import format_size
 from fairlane.model.payload_file import key_of, payload_lines
 from fairlane.model.workload import Keys, Payload
 from fairlane.study import limits
-from fairlane.study.syntax.units import format_size
 
 _PACKED = {
     "gzip": b"\x1f\x8b\x08",

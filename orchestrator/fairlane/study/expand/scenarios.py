@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairlane.clients.spelling import quoted, suggest
+from fairlane.model.kinds import KINDS, kind_of
 from fairlane.model.study import Broker, Scenario
-from fairlane.model.workload import ROLES_OF_KIND, Workload
+from fairlane.model.workload import Workload
 from fairlane.study import limits
 from fairlane.study.context import Context
 from fairlane.study.expand.brokers import read_broker
@@ -112,7 +113,8 @@ class _ScenarioResolver:
         """`planned` gains each client that will run it."""
         variant, context = self.variant, self.context
         if (kind := variant.get("kind", None)) is None:
-            variant.blame(("kind",), "is missing; add `kind: produce`, consume, latency, capacity or drain")
+            first, *others, last = KINDS
+            variant.blame(("kind",), f"is missing; add `kind: {first}`, {', '.join(others)} or {last}")
             return None
         broker = read_broker(variant, context)
         workload = read_workload(variant, kind, broker, context)
@@ -163,10 +165,10 @@ class _ScenarioResolver:
             spec.client.name: EntryReader(spec, self.variant, workload, broker, self.context)
             for spec in self.clients.specs
         }
-        other = self._consumer_client() if workload.kind in ("latency", "capacity") else None
+        other = self._consumer_client() if kind_of(workload).takes("consumer_client") else None
         consuming: Readers = {"consume": readers[other.client.name]} if other else {}
         return [
-            {**dict.fromkeys(ROLES_OF_KIND[workload.kind], readers[spec.client.name]), **consuming}
+            {**dict.fromkeys(kind_of(workload).roles, readers[spec.client.name]), **consuming}
             for spec in self._taking_part(workload.kind)
         ]
 

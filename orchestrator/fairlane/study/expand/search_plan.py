@@ -7,6 +7,7 @@ from fairlane.clients.java_terms import CODEC, IDEMPOTENCE, IN_FLIGHT, as_number
 from fairlane.clients.promises import changes_promise, why_never_tuned
 from fairlane.clients.reading_back import by_main_name
 from fairlane.clients.translation import in_own_terms
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import Entry, Scenario, SearchPlan
 from fairlane.model.tuning import WIDEST_BLOCK
 from fairlane.model.workload import Role
@@ -46,10 +47,10 @@ def search_plan(
 def _space(entry: Entry, readers: Readers) -> Iterator[tuple[Role, _Ranges]]:
     for role, reader in readers.items():
         # Neither a drain's producer nor another client's consumer is the client that is measured.
-        if entry.of(role) is not entry or (role == "produce" and reader.workload.drain):
+        if entry.of(role) is not entry or not kind_of(reader.workload).takes(f"tune.{SIDES[role]}"):
             continue
         asked = dict(_asked(reader, role))
-        usual = reader.library.tuning.of(role, follows=reader.workload.is_followed)
+        usual = reader.library.tuning.of(role, follows=kind_of(reader.workload).is_followed)
         ranges = {reader.library.settings.main_name(name): values for name, values in usual.items()}
         ranges |= dict.fromkeys(_held(reader, role, entry, ranges.keys() - asked.keys()), ()) | asked
         usable = {name: _usable(reader, role, entry, name, values) for name, values in ranges.items()}

@@ -6,8 +6,8 @@ from itertools import chain
 
 from fairlane.clients.library import Library
 from fairlane.common.sizes import MIB
+from fairlane.model.kinds import TURN_S, kind_of
 from fairlane.model.study import Entry, Scenario
-from fairlane.model.workload import TURN_S
 from fairlane.study import limits
 from fairlane.study.context import Context
 from fairlane.study.expand.matching import Readers
@@ -67,14 +67,8 @@ def why_no_turns(
 
 
 def _obstacles(scenario: Scenario, workers: Sequence[_Worker]) -> Iterator[str]:
-    if scenario.workload.kind == "capacity":
-        yield "each searches for a rate of its own"
-    if scenario.workload.drain:
-        yield "each drains a backlog of its own"
-    if scenario.workload.faults:
-        yield "a fault would hit all of them"
-    if scenario.workload.messages:
-        yield "a window of `messages` is timed from the first to the last"
+    if reason := kind_of(scenario.workload).why_no_turns:
+        yield reason
     if scenario.broker.external:
         yield "an existing cluster's caps and quotas allow for one client at a time"
     for entry, library in workers:
@@ -91,13 +85,13 @@ def _would_change(scenario: Scenario, clients: int, variant: Variant, context: C
     if workload.rate and workload.duration_s > _LONGEST_PACED_S:
         yield "a long window's tail latency depends on unbroken load"
     cores = context.host.client_cores if context.host else clients
-    if workload.is_followed and clients > _MOST_FOLLOWERS_A_CORE * cores:
+    if kind_of(workload).is_followed and clients > _MOST_FOLLOWERS_A_CORE * cores:
         yield "so many waiting consumers' polls would show in the latency"
     if workload.warmup.seconds == 0:
         yield "without a warm-up the window starts with the first record"
-    if workload.kind == "consume" and workload.groups:
+    if kind_of(workload).is_prefilled and workload.groups:
         yield "a group's member that waits does not poll, and could lose its partitions"
-    if workload.kind != "consume" and broker.storage == "disk":
+    if not kind_of(workload).is_prefilled and broker.storage == "disk":
         yield "one client's records would be written to disk in another's turn"
     if "compact" in (policy := cleanup_policy(variant, scenario)) or "delete" not in policy:
         yield "one client's topic would be compacted in another's turn"
@@ -109,9 +103,11 @@ def _would_not_fit(
     scenario: Scenario, clients: int, workers: Sequence[_Worker], context: Context
 ) -> Iterator[str]:
     workload, broker = scenario.workload, scenario.broker
-    if workload.kind != "consume":
+    if not kind_of(workload).is_prefilled:
         partitions, room = workload.topics * workload.partitions, broker.room_for(workload, clients)
-        backlog = (workload.rate or 0) * workload.payload.mean_size * _BACKLOG_S * workload.is_followed
+        backlog = (
+            (workload.rate or 0) * workload.payload.mean_size * _BACKLOG_S * kind_of(workload).is_followed
+        )
         has_own_retention = bool({"retention.bytes", "segment.bytes"} & workload.topic_settings.keys())
         if has_own_retention or clients * partitions > limits.PARTITIONS:
             yield "their topics might not fit into the broker's storage together"

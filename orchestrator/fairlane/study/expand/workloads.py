@@ -3,14 +3,15 @@
 from math import ceil
 from pathlib import Path
 
-from fairlane.common.sizes import MIB
+from fairlane.common.sizes import MIB, format_size
+from fairlane.model.kinds import KINDS, Kind, kind_of
 from fairlane.model.study import Broker
 from fairlane.model.workload import (
     STAMP_BYTES,
-    Drain,
+    Backlog,
     Headers,
     Keys,
-    Kind,
+    KindName,
     Payload,
     Prefill,
     SizeSpread,
@@ -27,7 +28,6 @@ from fairlane.study.expand.variants import Variant
 from fairlane.study.syntax.fitting import PerInstance, Scaled
 from fairlane.study.syntax.keys import ONE_EACH, PayloadFile
 from fairlane.study.syntax.layers import Key
-from fairlane.study.syntax.units import format_size
 from fairlane.study.validate.relevance import why_unmeasured
 
 RECORD_EXTRA = 160  # a batch's header, and a record's framing, key and stamp
@@ -39,19 +39,23 @@ POOL_ENTRY_EXTRA = 24  # an entry's key and its two lengths
 
 
 def read_workload(
-    variant: Variant, kind: Kind, broker: Broker, context: Context, *, has_committer: bool = False
+    variant: Variant, name: KindName, broker: Broker, context: Context, *, has_committer: bool = False
 ) -> Workload:
     """`has_committer`: one of its clients has a `commit` of its own."""
-    sized = _payload(variant, context)
+    kind, sized = KINDS[name], _payload(variant, context)
     match = variant.get("match", "guarantees")
     instances = int(per_core(variant, "instances", _WORKLOAD.instances, context))
     one_each = variant.get("topics", None) == ONE_EACH
-    rate = per_core(variant, "rate", 0, context) or None if kind in ("produce", "latency") else None
+    rate = (
+        per_core(variant, "rate", 0, context) or None
+        if kind.takes("rate") and not kind.measures_consumer
+        else None
+    )
     scaled_rate = asked if rate and isinstance(asked := variant.get("rate", None), Scaled) else None
-    messages = _messages(variant) if kind not in ("capacity", "drain") else None
-    groups = _groups(variant, has_committer) if kind != "produce" else 0
+    messages = _messages(variant) if kind.takes("messages") else None
+    groups = _groups(variant, has_committer) if kind.takes("groups") else 0
     workload = Workload(
-        kind=kind,
+        kind=name,
         payload=sized.payload,
         keys=_keys(variant, sized.payload, context),
         topics=instances if one_each else int(per_core(variant, "topics", _WORKLOAD.topics, context)),
@@ -82,15 +86,15 @@ def read_workload(
         hold_s=variant.get("hold", _WORKLOAD.hold_s),
         network=read_network(variant, broker),
         headers=_headers(variant),
-        work=variant.get("work", Work()) if kind != "produce" else Work(),
-        outstanding=variant.get("outstanding", 0) if kind != "consume" else 0,
-        drain=_drain(variant, context) if kind == "drain" else None,
-        faults=variant.get("faults", ()) if kind == "latency" else (),
+        work=variant.get("work", Work()) if kind.takes("work") else Work(),
+        outstanding=variant.get("outstanding", 0) if kind.takes("outstanding") else 0,
+        drain=_drain(variant, context) if kind.takes("backlog") else None,
+        faults=variant.get("faults", ()) if kind.takes("faults") else (),
     )
-    if kind == "consume" and messages:
+    if kind.is_prefilled and messages:
         prefill = workload.prefill.model_copy(update={"size": ceil(messages * context.mean_size(workload))})
         workload = workload.model_copy(update={"prefill": prefill})
-    elif kind == "consume" and variant.get("prefill.size", None) is None and context.host:
+    elif kind.is_prefilled and variant.get("prefill.size", None) is None and context.host:
         size = _usual_prefill(workload, broker, sized, context.host.cores)
         workload = workload.model_copy(update={"prefill": workload.prefill.model_copy(update={"size": size})})
     _check_spread(variant, workload)
@@ -98,10 +102,10 @@ def read_workload(
     _check_pool(variant, workload, sized)
     _check_broker_takes_message(variant, workload)
     check_cluster_takes(variant, workload, broker)
-    if kind == "latency":
+    if kind.needs_rate:
         _check_rate(variant, workload)
     _check_stamp(variant, workload, sized)
-    if kind == "consume":
+    if kind.is_prefilled:
         _check_prefill(variant, workload, broker, sized)
     if workload.duration_s > limits.LONGEST_S:
         variant.blame(("messages",), "would take over 24 hours at this rate; lower it")
@@ -199,23 +203,23 @@ def _headers(variant: Variant) -> Headers:
     return Headers(fixed=tuple(fixed.items()), count=count, size=size if count else 0)
 
 
-def _drain(variant: Variant, context: Context) -> Drain:
+def _drain(variant: Variant, context: Context) -> Backlog:
     for path, example in (("backlog", "100k"), ("rate", "1k")):
         if not variant.value(path):
             variant.blame((path,), f"a drain scenario needs a {path}; add one, like `{path}: {example}`")
     if isinstance(asked := variant.get("rate", None), Scaled) and asked.capacity_share:
         variant.blame(("rate",), "a drain takes no share of capacity; give a fixed rate")
-    return Drain(backlog=variant.get("backlog", 1), rate=per_core(variant, "rate", 1, context))
+    return Backlog(backlog=variant.get("backlog", 1), rate=per_core(variant, "rate", 1, context))
 
 
-def _prefill(variant: Variant, kind: Kind, instances: int, broker: Broker, context: Context) -> Prefill:
+def _prefill(variant: Variant, kind: type[Kind], instances: int, broker: Broker, context: Context) -> Prefill:
     usual = _WORKLOAD.prefill
-    if kind not in ("consume", "drain"):
+    if not kind.measures_consumer:
         return usual
     batch_size = variant.get("prefill.batch.size", variant.get("producer.batch.size", usual.batch_size))
     return Prefill(
         size=fitted(variant, "prefill.size", usual.size, context, broker.storage_size)
-        if kind == "consume"
+        if kind.is_prefilled
         else usual.size,
         batch_size=max(1, batch_size.each(instances) if isinstance(batch_size, PerInstance) else batch_size),
         codec=variant.get("prefill.compression.type", variant.get("producer.compression.type", usual.codec)),
@@ -248,7 +252,7 @@ def _check_spread(variant: Variant, workload: Workload) -> None:
             ("partitions", "topics"),
             f"{total:,} partitions over all topics pass the limit of {limits.PARTITIONS:,}; use fewer",
         )
-    if workload.kind == "consume" and workload.instances > total:
+    if kind_of(workload).is_prefilled and workload.instances > total:
         variant.blame(
             ("instances", "partitions", "topics"),
             f"{workload.instances} consumers cannot split {total} partitions; add partitions, or use fewer",
@@ -259,9 +263,9 @@ def _check_groups(variant: Variant, workload: Workload) -> None:
     if (members := workload.groups * workload.topics * workload.consumers) > limits.INSTANCES:
         text = f"{members:,} consumers in all groups pass the limit of {limits.INSTANCES:,}; use fewer"
         variant.blame(("consumers", "groups"), text)
-    if workload.kind == "consume" and workload.groups > 1:
+    if kind_of(workload).is_prefilled and workload.groups > 1:
         variant.blame(("groups",), "a consume scenario has one group; for fan-out use latency or capacity")
-    if workload.kind == "consume" and workload.groups and workload.instances > 1:
+    if kind_of(workload).is_prefilled and workload.groups and workload.instances > 1:
         variant.blame(("instances",), "a group's size is `consumers`; use that instead")
 
 
@@ -294,13 +298,13 @@ def _check_broker_takes_message(variant: Variant, workload: Workload) -> None:
 
 def _check_rate(variant: Variant, workload: Workload) -> None:
     if workload.rate is None:
-        variant.blame(("rate",), "a latency scenario needs a rate; add one, like `rate: 10k`")
+        variant.blame(("rate",), f"a {workload.kind} scenario needs a rate; add one, like `rate: 10k`")
     elif round(workload.rate * workload.duration_s, 6) < 1:
         variant.blame(("rate", "duration"), "no message would fall in the window; raise rate or duration")
 
 
 def _check_stamp(variant: Variant, workload: Workload, sized: SizedPayload) -> None:
-    if workload.record_stamp == "prefix" and sized.shortest < STAMP_BYTES:
+    if kind_of(workload).record_stamp == "prefix" and sized.shortest < STAMP_BYTES:
         variant.blame(
             ("stamp", "message_size", "payload"),
             f"the stamp needs values of {STAMP_BYTES} bytes or more; use larger ones, or `stamp: header`",

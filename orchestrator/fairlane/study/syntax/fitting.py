@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from fairlane.clients.spelling import quoted
 from fairlane.common.errors import BadValueError
-from fairlane.common.sizes import MIB
+from fairlane.common.sizes import MIB, format_size
 from fairlane.study.syntax import units, values
 from fairlane.study.syntax.tree import Node, Pairs, Scalar
 from fairlane.study.syntax.values import Reader
@@ -140,7 +140,7 @@ def unmet_needs(needs: Mapping[str, int], host: HostSize | None) -> str | None:
         return None
     has = {"client_cores": host.client_cores, "broker_cores": host.broker_cores, "memory": host.memory_bytes}
     unmet = [
-        f"{units.format_size(least)} of memory, and this host has {units.format_size(has[name])}"
+        f"{format_size(least)} of memory, and this host has {format_size(has[name])}"
         if name == "memory"
         else f"{least} {name.replace('_', ' ')}, and this host has {has[name]}"
         for name, least in needs.items()

@@ -11,9 +11,10 @@ from fairlane.clients.refusals import broker_refusal, client_refusal, native_ref
 from fairlane.clients.spelling import quoted
 from fairlane.common.errors import BadValueError
 from fairlane.common.redaction import holds_token
-from fairlane.common.sizes import MIB
+from fairlane.common.sizes import MIB, format_size
+from fairlane.model.kinds import KINDS
 from fairlane.model.metrics import JUDGED, LATENCIES, METRICS
-from fairlane.model.workload import Commit, Kind, Role, Warmup
+from fairlane.model.workload import Commit, Role, Warmup
 from fairlane.study import limits
 from fairlane.study.syntax import fault_keys, headers, service_keys, tune_keys, units, values
 from fairlane.study.syntax.fitting import NEEDS, divisible, fitted_size, scaled
@@ -139,7 +140,7 @@ def _tuned_native_setting(name: str, node: Node) -> tuple[str, ...]:
 
 
 READERS: dict[str, Reader[object]] = {
-    "kind": values.choice(*get_args(Kind)),
+    "kind": values.choice(*KINDS),
     "description": values.prose,
     "clients": values.list_of(values.name),
     "payload": _payload,
@@ -181,7 +182,7 @@ READERS: dict[str, Reader[object]] = {
     "broker.tls": values.switch,
     "broker.external.properties": values.text,
     "broker.external.allow_unpaced": values.switch,
-    "broker.external.max_bytes_per_s": values.bounded(units.parse_size_per_s, 1, 2**60, units.format_size),
+    "broker.external.max_bytes_per_s": values.bounded(units.parse_size_per_s, 1, 2**60, format_size),
     "broker.external.max_total_bytes": values.size(1, 2**60),
     "broker.external.max_partitions": values.count(1, limits.PARTITIONS),
     "broker.external.max_instances": values.count(1, 2 * limits.INSTANCES),

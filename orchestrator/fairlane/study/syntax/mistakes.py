@@ -5,13 +5,16 @@ from contextlib import contextmanager
 
 from fairlane.common.errors import BadValueError, InputError, Place
 from fairlane.common.redaction import without_credentials
+from fairlane.common.text import printable
 
 _LONGEST_KEY = 120
 
 
 class StudyError(InputError):
     def __init__(self, mistakes: Sequence[tuple[Place, str]]) -> None:
-        super().__init__("\n".join(_printable(f"{place}: {text}") for place, text in mistakes))
+        super().__init__(
+            "\n".join(printable(f"{place}: {text}", shows_invisible=True) for place, text in mistakes)
+        )
         self.mistakes = mistakes
 
 
@@ -36,7 +39,3 @@ class Mistakes:
 
     def error(self) -> StudyError:
         return StudyError(sorted(self._found, key=lambda mistake: mistake[0]))
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

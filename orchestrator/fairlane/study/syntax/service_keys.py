@@ -4,7 +4,8 @@ import re
 
 from fairlane.common.clock import SECOND
 from fairlane.common.errors import BadValueError
-from fairlane.model.workload import SMALLEST, SizeSpread, Work
+from fairlane.common.sizes import format_size
+from fairlane.model.workload import STAMP_BYTES, SizeSpread, Work
 from fairlane.study import limits
 from fairlane.study.syntax import units, values
 from fairlane.study.syntax.tree import Node, Pairs
@@ -15,15 +16,15 @@ def _message_size(node: Node) -> int | SizeSpread:
     if not isinstance(node, Pairs):
         return values.size(1, limits.MESSAGE_BYTES)(node)
     typed = values.exact_fields(node, ("p50", "p99"), "{p50: 400, p99: 20KiB}")
-    p50, p99 = map(values.size(SMALLEST, limits.MESSAGE_BYTES), typed)
+    p50, p99 = map(values.size(STAMP_BYTES, limits.MESSAGE_BYTES), typed)
     if p99 < p50:
         raise BadValueError("p99 is below p50; swap them")
     spread = SizeSpread(p50=p50, p99=p99)
     if max(spread.sizes) > limits.MESSAGE_BYTES or sum(spread.sizes) > limits.POOL_BYTES:
         raise BadValueError(
-            f"{len(spread.sizes):,} such messages take {units.format_size(sum(spread.sizes))}, the largest "
-            f"{units.format_size(max(spread.sizes))}, and the limits are "
-            f"{units.format_size(limits.POOL_BYTES)} and {units.format_size(limits.MESSAGE_BYTES)}; lower p99"
+            f"{len(spread.sizes):,} such messages take {format_size(sum(spread.sizes))}, the largest "
+            f"{format_size(max(spread.sizes))}, and the limits are "
+            f"{format_size(limits.POOL_BYTES)} and {format_size(limits.MESSAGE_BYTES)}; lower p99"
         )
     return spread
 

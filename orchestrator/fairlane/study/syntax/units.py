@@ -117,10 +117,3 @@ def parse_share(text: str) -> float:
     if share >= 1 and "%" not in text:
         raise BadValueError(f"{quoted(text)} could be a share or a percentage; write it like 15%")
     return float(share)
-
-
-def format_size(size: float) -> str:
-    for unit in ("TiB", "GiB", "MiB", "KiB"):
-        if size >= (scale := _SIZES[unit.lower()]):
-            return f"{size / scale:.4g}{unit}"
-    return f"{size:.0f} bytes"

@@ -10,6 +10,7 @@ from fairlane.clients.library_file import SAFE_WORD
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.common.errors import BadValueError
 from fairlane.common.redaction import holds_credentials, holds_token
+from fairlane.common.sizes import format_size
 from fairlane.model.metrics import Metric
 from fairlane.study import limits
 from fairlane.study.syntax import units
@@ -123,7 +124,7 @@ def count(least: int, most: int) -> Reader[int]:
 
 
 def size(least: int, most: int = 2**50) -> Reader[int]:
-    return bounded(units.parse_size, least, most, units.format_size)
+    return bounded(units.parse_size, least, most, format_size)
 
 
 def seconds(least: float) -> Reader[float]:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from math import ceil
 
-from fairlane.common.sizes import GIB, MIB
+from fairlane.common.sizes import GIB, MIB, format_size
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import Scenario
 from fairlane.model.workload import Workload
 from fairlane.study.context import Context
 from fairlane.study.expand.variants import Variant
-from fairlane.study.syntax.units import format_size
 from fairlane.study.traffic import USUAL_REPLICAS, CappedTraffic
 
 
@@ -78,6 +78,6 @@ def _check_scenario(variant: Variant, traffic: CappedTraffic) -> None:
 
 def _instances(workload: Workload) -> int:
     members = workload.groups * workload.topics * workload.consumers
-    if workload.kind == "consume":
+    if kind_of(workload).is_prefilled:
         return members or workload.instances
-    return workload.instances + (members or 1) * workload.is_followed
+    return workload.instances + (members or 1) * kind_of(workload).is_followed

@@ -5,12 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 from fairlane.clients import in_java_terms, load_library
 from fairlane.clients.compression import sample_needed
 from fairlane.clients.java_terms import java_would_use
-from fairlane.common.sizes import MIB
+from fairlane.common.sizes import MIB, format_size
+from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import METRICS, THROUGHPUTS
 from fairlane.model.study import Client, Scenario
 from fairlane.study.context import EVERY_SCENARIO, Context
 from fairlane.study.syntax.tree import Node
-from fairlane.study.syntax.units import example_of, format_size
+from fairlane.study.syntax.units import example_of
 from fairlane.study.validate.cleanup import cleanup_policy
 from fairlane.study.validate.pace import check_pace
 
@@ -87,7 +88,7 @@ def _on_empty_partitions(scenario: Scenario) -> str | None:
     if workload.keys and workload.keys_choose_partitions:
         filled = min(filled, workload.topics * workload.keys.count)
     filled = min(filled, workload.messages or filled)
-    if workload.kind != "consume" or filled == partitions:
+    if not kind_of(workload).is_prefilled or filled == partitions:
         return None
     return (
         f"In {scenario.name} records reach at most {filled} of {partitions} partitions; the rest stay empty."
@@ -109,7 +110,7 @@ def _on_sample(scenario: Scenario, producers: dict[str, dict[str, str]]) -> str 
 
 def _on_room(scenario: Scenario, context: Context) -> str | None:
     broker, workload = scenario.broker, scenario.workload
-    if broker.external or workload.kind == "consume":
+    if broker.external or kind_of(workload).is_prefilled:
         return None
     if "delete" not in cleanup_policy(context.variants[scenario.id], scenario):
         return f"In {scenario.name} the topic can fill the broker's storage; add `delete` to cleanup.policy."

@@ -4,6 +4,7 @@ from math import ceil
 
 from fairlane.clients.java_terms import as_number
 from fairlane.common.sizes import MIB
+from fairlane.model.kinds import LONGEST_DRAIN_S, kind_of
 from fairlane.model.study import Scenario
 from fairlane.study import limits
 from fairlane.study.context import Context
@@ -34,16 +35,16 @@ def check_cleanup(variant: Variant, scenario: Scenario, context: Context) -> Non
             _POLICY, "a compacted topic refuses records with no key; add `keys: 1000`, or remove it"
         )
         return
-    if workload.kind == "produce":
+    if "consume" not in kind_of(workload).roles:
         return
 
     def is_below(paths: tuple[str, ...], least: float, unset: str = "-1") -> bool:
         number = as_number(_setting(variant, scenario, paths) or unset)
         return number is not None and 0 <= number < least
 
-    is_prefill = workload.kind == "consume"
+    is_prefill = kind_of(workload).is_prefilled
     records = "the prefill before every client has read it" if is_prefill else "records before they are read"
-    unread_s = limits.LONGEST_DRAIN_S if workload.drain else _BACKLOG_S
+    unread_s = LONGEST_DRAIN_S if workload.drain else _BACKLOG_S
     kept_ms = round(1000 * (_block_s(scenario) if is_prefill else unread_s))
     if "compact" in policy and is_below(_COMPACTION_LAG, kept_ms, unset="0"):
         fix = f"set topic.min.compaction.lag.ms to {kept_ms} or more, or do not compact"
@@ -80,7 +81,7 @@ def _kept_bytes(scenario: Scenario, context: Context) -> int:
     workload, broker = scenario.workload, scenario.broker
     mean = context.mean_size(workload)
     stored = (mean + RECORD_FRAMING) * busiest_share(workload) / workload.topics
-    if workload.kind == "consume":
+    if kind_of(workload).is_prefilled:
         return round(workload.prefill.size / mean * stored)
     if drain := workload.drain:
         return round((drain.backlog + drain.rate * _BACKLOG_S) * stored)

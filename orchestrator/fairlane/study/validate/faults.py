@@ -5,6 +5,7 @@ from math import ceil
 
 from fairlane.common.sizes import GIB
 from fairlane.model.faults import LONGEST_OUTAGE_S
+from fairlane.model.kinds import kind_of
 from fairlane.model.study import Scenario
 from fairlane.model.workload import Workload
 from fairlane.study import limits
@@ -82,7 +83,7 @@ def _check_size(variant: Variant, scenario: Scenario, context: Context) -> None:
     workload, broker = scenario.workload, scenario.broker
     warmup = workload.warmup
     warmup_s = limits.LONGEST_AUTO_WARMUP_S / 3 if warmup.is_auto else warmup.seconds or 0
-    seconds = warmup_s + workload.usual_load_s(broker.nodes) + LONGEST_OUTAGE_S / 2
+    seconds = warmup_s + kind_of(workload).load_s(broker.nodes) + LONGEST_OUTAGE_S / 2
     records = (workload.rate or 0) * seconds + (warmup.messages or 0)
     replicas = ceil(workload.partitions * (workload.replication or 1) / broker.nodes)
     share = min(1, replicas * busiest_share(workload))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from fairlane.clients.java_terms import CODEC
 from fairlane.common.clock import format_duration
 from fairlane.common.text import format_figure
+from fairlane.model.kinds import LONGEST_CATCH_UP_S, kind_of
 from fairlane.model.study import Scenario
 from fairlane.study.context import Context
-from fairlane.study.limits import LONGEST_CATCH_UP_S
 
 Producers = Mapping[str, Mapping[str, str]]  # each client's settings, in Java's terms
 
@@ -45,7 +45,9 @@ def check_pace(scenario: Scenario, producers: Producers, context: Context) -> No
 def _ceilings(scenario: Scenario, producers: Producers) -> Iterator[_Ceiling]:
     workload, network = scenario.workload, scenario.workload.network
     if work_s := workload.work.seconds:
-        yield _Ceiling(workload.readers / work_s, "work", "the consumers' `work` allows", "add `consumers`")
+        yield _Ceiling(
+            kind_of(workload).readers / work_s, "work", "the consumers' `work` allows", "add `consumers`"
+        )
     compresses = any(terms.get(CODEC, "none") != "none" for terms in producers.values())
     size = workload.payload.mean_size + workload.headers.bytes
     if network and network.bandwidth and size and (workload.payload.source == "random" or not compresses):

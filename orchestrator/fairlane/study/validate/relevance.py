@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from fairlane.clients.spelling import suggest
-from fairlane.model.metrics import AUDIT, LATENCIES, is_measured
+from fairlane.model.kinds import KINDS, Faults, Kind
+from fairlane.model.metrics import AUDIT, LATENCIES
+from fairlane.model.workload import KindName
 from fairlane.study.context import Context
 from fairlane.study.expand.client_list import ClientSpec
 from fairlane.study.expand.variants import Variant
@@ -11,25 +13,6 @@ from fairlane.study.syntax.keys import PayloadFile
 from fairlane.study.syntax.layers import Key, Layer, is_under
 from fairlane.study.syntax.overrides import PLACE as SET_FLAG
 
-_UNUSED_BY_KIND = {
-    "produce": (
-        *("consumer", "native.consumer", "prefill", "stamp", "hold"),
-        *("groups", "consumers", "commit", "consumer_client"),
-        *("work", "backlog", "options.api", "options.poll_timeout"),
-        *("tune.consumer", "tune.native.consumer"),
-    ),
-    "consume": (
-        *("rate", "stamp", "native.producer", "hold", "consumer_client"),
-        *("outstanding", "backlog", "options.poll_timeout"),
-        *("tune.producer", "tune.native.producer"),
-    ),
-    "latency": ("prefill", "hold", "backlog"),
-    "capacity": ("prefill", "rate", "messages", "backlog"),
-    "drain": (
-        *("prefill.size", "duration", "messages", "stamp", "hold", "consumer_client"),
-        *("tune.producer", "tune.native.producer"),
-    ),
-}
 _PREFILL_TAKES = ("producer.batch.size", "producer.compression.type")
 # fairlane gives its topics these settings, and a topic's setting beats the broker's.
 _TOPIC_OVERRIDES = {
@@ -59,25 +42,36 @@ def check_keys_apply(variants: Sequence[Variant], context: Context) -> None:
 def why_unmeasured(path: str, variant: Variant) -> str | None:
     """Why `goal`, or a key under `limit`, names a figure that this scenario cannot judge."""
     metric = variant.get("goal", "") if path == "goal" else path.removeprefix("limit.")
-    kind = variant.get("kind", "")
-    has_rate = kind == "produce" and bool(variant.get("rate", None))
-    if path == "goal" and kind == "capacity" and metric in LATENCIES:
-        return "a capacity search ends at each client's own rate, so a latency can only be its `limit`"
-    is_paced, has_faults = has_rate or kind in ("latency", "capacity"), bool(variant.get("faults", ()))
-    if not kind or is_measured(metric, kind, is_paced=is_paced, has_faults=has_faults and kind == "latency"):
+    if not (kind := _kind_in(variant)):
         return None
-    if kind == "latency" and (has_faults or metric in AUDIT):
+    if path == "goal" and kind.searches_rate and metric in LATENCIES:
+        return "a capacity search ends at each client's own rate, so a latency can only be its `limit`"
+    may_be_paced = kind.takes("rate") and not (kind.needs_rate or kind.measures_consumer)
+    has_rate = may_be_paced and bool(variant.get("rate", None))
+    has_faults = kind.takes("faults") and bool(variant.get("faults", ()))
+    if (Faults if has_faults else kind).measures(metric, has_rate=has_rate):
+        return None
+    if has_faults or (kind.takes("faults") and metric in AUDIT):
         return f"a scenario {'with' if has_faults else 'without'} `faults` does not measure {metric}"
-    pace = "" if kind != "produce" else " with a `rate`" if has_rate else " without a `rate`"
-    return f"a {kind} scenario{pace} does not measure {metric}"
+    pace = "" if not may_be_paced else " with a `rate`" if has_rate else " without a `rate`"
+    return f"a {variant.get('kind', '')} scenario{pace} does not measure {metric}"
+
+
+def _kind_in(variant: Variant) -> type[Kind] | None:
+    name: KindName | None = variant.get("kind", None)
+    return KINDS[name] if name else None
+
+
+def _is_prefilled(variant: Variant) -> bool:
+    return (kind := _kind_in(variant)) is not None and kind.is_prefilled
 
 
 def _why_unused(key: Key, variant: Variant) -> str | None:
-    kind = variant.get("kind", "")
-    if any(key.path == part or is_under(key.path, part) for part in _UNUSED_BY_KIND.get(kind, ())):
-        return f"does nothing in a {kind} scenario"
-    if key.path == "faults" and kind not in ("", "latency") and len(variant.get("faults", ())):
-        return "needs `kind: latency`, whose consumer the audit follows"
+    if (kind := _kind_in(variant)) and not kind.takes(key.path):
+        if key.path != "faults":
+            return f"does nothing in a {variant.get('kind', '')} scenario"
+        if variant.get("faults", ()):
+            return "needs `kind: latency`, whose consumer the audit follows"
     if key.path == "goal" or is_under(key.path, "limit"):
         return why_unmeasured(key.path, variant)
     if key.path == "message_size" and isinstance(variant.get("payload", None), PayloadFile):
@@ -95,7 +89,7 @@ def _why_unused(key: Key, variant: Variant) -> str | None:
 
 
 def _is_lost_on_prefill(key: Key, variant: Variant) -> bool:
-    if variant.get("kind", "") != "consume" or not is_under(key.path, "producer"):
+    if not _is_prefilled(variant) or not is_under(key.path, "producer"):
         return False
     replaced = variant.value(key.path.replace("producer", "prefill", 1)) is not None
     return key.client is not None or key.path not in _PREFILL_TAKES or replaced
@@ -121,7 +115,7 @@ def _note_surprises(variant: Variant, context: Context) -> None:
 
 
 def _note_overridden(variant: Variant, context: Context) -> None:
-    name, is_prefill = variant.outline.name, variant.get("kind", "") == "consume"
+    name, is_prefill = variant.outline.name, _is_prefilled(variant)
     overrides = _TOPIC_OVERRIDES | ({} if is_prefill else _ROLLING_TOPIC_OVERRIDES)
     for setting in sorted(variant.section("broker.settings").keys() & overrides):
         context.note(

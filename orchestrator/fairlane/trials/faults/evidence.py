@@ -88,11 +88,11 @@ class AuditInputs:
             quiet_s = _QUIET_AFTER_A_LOSS_S if self.audit.lost() else _QUIET_S
             if time.monotonic_ns() - moved_ns > ns(quiet_s):
                 return read
-            self._group.wait_until(time.monotonic_ns() + ns(_QUIET_S))
+            self._group.listen_for(_QUIET_S)
 
     def _read_on(self, positions: Offsets) -> None:
         context = self._group.context
-        is_in_header = context.workload.record_stamp == "header"
+        is_in_header = context.kind.record_stamp == "header"
         for messages in read_to_end(context.cluster.connection, positions):
             stamps: defaultdict[tuple[str, int], list[bytes]] = defaultdict(list)
             for message in messages:
@@ -107,7 +107,7 @@ class AuditInputs:
                 self.audit.store(
                     partition, fields["instance"].astype(np.int64), fields["sequence"].astype(np.int64)
                 )
-            self._group.wait_until(time.monotonic_ns() + ns(0.001))
+            self._group.listen_for(0.001)
 
 
 def _records_in(ranges: "array[int]") -> int:

@@ -37,7 +37,7 @@ class FaultScript:
             self._hit_members([each for each in faults if not each.hits_broker]),
         ]
         while running := [steps for steps in running if next(steps, False) is None]:
-            self._group.wait_until(time.monotonic_ns() + ns(_TURN_S))
+            self._group.listen_for(_TURN_S)
         self.events.sort(key=lambda event: event.at_s)
 
     def repair(self) -> None:

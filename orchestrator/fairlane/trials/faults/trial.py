@@ -1,37 +1,36 @@
 """One unbroken paced load, the faults in it, and the audit after it. What the audit finds fails no trial."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from math import ceil
 
-from fairlane.common.clock import SECOND, ns, seconds_since
+from fairlane.common.clock import SECOND, ns, seconds_since, wait_until
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.outage import is_whole
 from fairlane.model.faults import CALM_S, LONGEST_OUTAGE_S
+from fairlane.model.kinds import LONGEST_CATCH_UP_S
 from fairlane.model.trial import PERCENTILES, Series
 from fairlane.model.workload import Role
 from fairlane.protocol.histograms import percentiles_ms
 from fairlane.protocol.messages import Follow, Histogram, Join, Measure, Produce
 from fairlane.results.writing import write_whole
-from fairlane.study.limits import LONGEST_CATCH_UP_S
-from fairlane.trials.bounds import link_s
-from fairlane.trials.context import TrialContext
 from fairlane.trials.faults.arrivals import Arrivals
 from fairlane.trials.faults.audit import UnsentRecordError
 from fairlane.trials.faults.evidence import AuditInputs, check_reported, send_errors
 from fairlane.trials.faults.script import FaultScript
-from fairlane.trials.guard import run_guarded
+from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.flow import NOTICE_S
 from fairlane.trials.measure.figures import latencies_of
 from fairlane.trials.measure.flags import of_evictions, of_host
-from fairlane.trials.measure.usage import Snapshot, Usage
+from fairlane.trials.measure.traffic import TrafficWatch
+from fairlane.trials.measure.turn import Span, Turn
+from fairlane.trials.measure.usage import Usage
 from fairlane.trials.measure.warmup import WarmupGauge
-from fairlane.trials.outcome import InvalidError, Outcome, Results, TrialError
+from fairlane.trials.outcome import InvalidError, Results, TrialError
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.consumer_groups import create_groups
-from fairlane.trials.workers.group import WorkerGroup
 
 _ASK_EVERY_S = 0.25
 _BEHIND_S = 1.0  # of records
@@ -41,45 +40,62 @@ _DELIVERY_PATIENCE_S = 15.0
 _LAST_RECORDS_S = 0.5  # the producer may not have got to these before it was stopped
 
 
-def run_with_faults(context: TrialContext) -> Outcome:
-    return run_guarded(context, lambda group: FaultTrial(group).measure())
+class FaultTrial(Procedure):
+    has_ceiling = False
+    calm_s = CALM_S
 
-
-class FaultTrial:
-    def __init__(self, group: WorkerGroup, calm_s: float = CALM_S) -> None:
-        self._group, self._context, self._workload = group, group.context, group.context.workload
-        self._calm_s, self._rate = calm_s, self._workload.rate or 1
-        self._of_link = group.shape_link()
-        joined = self._workload.consumers
+    def start(self) -> None:
+        self._rate, joined = self._workload.producer_rate, self._workload.consumers
         spares = sum(fault.do == "add-consumer" for fault in self._workload.faults)
         members: list[Role] = ["consume"] * (joined + spares)
-        self._producer, *self._consumers = group.start("produce", *members)
-        self._script = FaultScript(group, self._consumers[:joined], self._consumers[joined:])
-
-    def measure(self) -> Results:
+        self._producer, *self._consumers = self._group.start("produce", *members)
+        self._script = FaultScript(self._group, self._consumers[:joined], self._consumers[joined:])
         self._connect_consumers()
+
+    def warm(self, *, is_first: bool) -> None:
         # One pace for the whole trial, so that a record's number tells when it was due.
-        self._origin_ns = time.monotonic_ns()
-        self._producer.send(Produce(at_ns=self._origin_ns, rate=self._rate))
-        before = self._warm()
-        self._group.phase = "under its faults"
+        producer, self._origin_ns = self._producer, time.monotonic_ns()
+        producer.send(Produce(at_ns=self._origin_ns, rate=self._rate))
+        with WarmupGauge(self._group) as gauge:
+
+            def is_over() -> bool:
+                is_flowing = any(each.messages for each in self._consumers)
+                return bool(producer.counts.failed) or (is_flowing and gauge.is_over(producer.messages))
+
+            limit_s = LONGEST_OUTAGE_S + (self._workload.warmup.seconds or 0)
+            limit_s += (self._workload.warmup.messages or 1) / self._rate
+            if not self._group.wait(is_over, limit_s):
+                raise TrialError("no record got through in the warm-up")
+        if producer.counts.failed:  # with no fault yet, that is no finding
+            checks.check_sends(self._group.stop(producer, drain_s=1))
+
+    def measure(self, seconds: float, left_s: float) -> Turn:
+        group, before = self._group, self._group.snapshot()
+        group.phase = "under its faults"
         self._start_ns = time.monotonic_ns() + ns(NOTICE_S)
         end_ns = self._start_ns + ns(self._workload.duration_s)
-        for worker in self._group.workers:
+        for worker in group.workers:
             worker.send(Measure(start_ns=self._start_ns, end_ns=end_ns))
         try:
             self._script.run(self._start_ns)
         except TrialError:
-            self._group.close()
+            group.close()
             self._script.repair()
             raise
         self._await_recovery()
-        self._group.wait_until(max(end_ns, time.monotonic_ns() + ns(self._calm_s)) + ns(_LAST_RECORDS_S))
-        usage, after = self._group.new_usage(), self._group.snapshot()
+        end_ns = max(end_ns, time.monotonic_ns() + ns(self.calm_s))
+        group.listen_until(end_ns + ns(_LAST_RECORDS_S))
+        usage, after = group.new_usage(), group.snapshot()
         usage.add(before, replace(after, processes=self._script.last_samples | dict(after.processes)))
-        load_s = seconds_since(self._origin_ns) - _LAST_RECORDS_S
+        load = Span(self._start_ns, end_ns, messages=0)  # only the audit can count them
+        return Turn([load], usage, TrafficWatch(self._context, "produce"), is_last=True)
+
+    def finish(self, turns: Sequence[Turn]) -> Results:
+        (turn,) = turns
+        load_s = (turn.spans[0].end_ns - self._origin_ns) / SECOND
         try:
-            return self._results(self._audit(), usage, load_s)
+            inputs, is_behind = self._audit()
+            return self._results(inputs, turn.usage, load_s, is_behind=is_behind)
         except UnsentRecordError:
             raise InvalidError("a stamp, or a range in `audit`, names a record that was never due") from None
 
@@ -96,23 +112,6 @@ class FaultTrial:
         if not self._await_groups():
             raise self._consumers[0].fault(f"did not settle in its groups within {LONGEST_OUTAGE_S:.0f} s")
 
-    def _warm(self) -> Snapshot:
-        self._group.phase = "warming up"
-        producer = self._producer
-        with WarmupGauge(self._group) as gauge:
-
-            def is_over() -> bool:
-                is_flowing = any(each.messages for each in self._consumers)
-                return bool(producer.counts.failed) or (is_flowing and gauge.is_over(producer.messages))
-
-            limit_s = LONGEST_OUTAGE_S + (self._workload.warmup.seconds or 0)
-            limit_s += (self._workload.warmup.messages or 1) / self._rate
-            if not self._group.wait(is_over, limit_s):
-                raise TrialError("no record got through in the warm-up")
-        if producer.counts.failed:  # with no fault yet, that is no finding
-            checks.check_sends(self._group.stop(producer, drain_s=1))
-        return self._group.snapshot()
-
     def _await_recovery(self) -> None:
         group = self._group
         group.phase = "waiting for the consumers to recover"
@@ -125,19 +124,13 @@ class FaultTrial:
         self._poll_for(lambda: is_storm() or not self._is_behind(), LONGEST_CATCH_UP_S)
 
     def _poll_for(self, condition: Callable[[], bool], timeout_s: float) -> bool:
-        """For a condition that costs something to ask."""
-        deadline_ns = time.monotonic_ns() + ns(timeout_s)
-        while not condition():
-            if time.monotonic_ns() > deadline_ns:
-                return False
-            self._group.wait_until(time.monotonic_ns() + ns(_ASK_EVERY_S))
-        return True
+        return wait_until(condition, timeout_s, _ASK_EVERY_S, self._group.listen_for)
 
     def _await_groups(self, unless: Callable[[], bool] = lambda: False) -> bool:
         if not (groups := list(self._context.groups)):
             return True
         admin, members = self._context.cluster.admin, len(self._script.members)
-        self._group.wait_until(time.monotonic_ns() + ns(2 * _ASK_EVERY_S))  # for a new member to be seen
+        self._group.listen_for(2 * _ASK_EVERY_S)  # for a new member to be seen
         return self._poll_for(
             lambda: unless() or admin.are_stable(groups, members, self._workload.partitions), LONGEST_OUTAGE_S
         )
@@ -148,7 +141,8 @@ class FaultTrial:
             settled < self._rate * (seconds_since(self._origin_ns) - _BEHIND_S - self._group.holdback_s) - 1
         )
 
-    def _audit(self) -> AuditInputs:
+    def _audit(self) -> tuple[AuditInputs, bool]:
+        """Also whether the consumers were still reading when the wait ended."""
         self._group.phase = "auditing"
         # A producer that makes no progress is given its time, since that is a finding too.
         done = self._group.stop(self._producer, _DRAIN_S, patience_s=_DRAIN_S + 10)
@@ -159,17 +153,17 @@ class FaultTrial:
         evidence = AuditInputs(self._group, self._origin_ns, due)
         evidence.take_reports()
         ends = evidence.read_topics()
-        self._is_still_reading = self._await_deliveries(evidence)
+        is_behind = self._await_deliveries(evidence)
         for consumer in self._consumers:
             check_reported(consumer, "received", (consumer.done or self._group.stop(consumer, 1)).received)
         evidence.take_reports()
         self._group.verified += ["pinning", "counts", "audit"]
         if checks.check_read_back(self._context, ends, {}):
             self._group.verified.append("read-back")
-        return evidence
+        return evidence, is_behind
 
     def _await_deliveries(self, evidence: AuditInputs) -> bool:
-        """True if the consumers were still reading when the wait ended, so that they are only behind."""
+        """True if they are only behind, and have skipped nothing."""
 
         def received() -> int:
             return sum(each.messages for each in self._consumers)
@@ -179,12 +173,12 @@ class FaultTrial:
             evidence.take_reports()
             return evidence.audit.undelivered()
 
-        patience_s = _DELIVERY_PATIENCE_S + link_s(self._workload, undelivered(received()))
+        patience_s = _DELIVERY_PATIENCE_S + self._workload.link_s(undelivered(received()))
         ending = self._group.await_backlog("consumer", lambda: undelivered(received()), patience_s)
         # A member that is put out of its group again and again reads on, and gets no further.
         return ending == "behind" or (ending == "stalled" and bool(self._group.evictions))
 
-    def _results(self, evidence: AuditInputs, usage: Usage, load_s: float) -> Results:
+    def _results(self, evidence: AuditInputs, usage: Usage, load_s: float, *, is_behind: bool) -> Results:
         done, events, window_s = self._producer.done, self._script.events, self._workload.duration_s
         assert done
         start_s = (self._start_ns - self._origin_ns) / SECOND
@@ -198,8 +192,7 @@ class FaultTrial:
             "messages": messages,
             "msgs_per_s": messages / window_s,
             **latencies_of(histograms),
-            **evidence.audit.counts(is_behind=self._is_still_reading),
-            **self._of_link,
+            **evidence.audit.counts(is_behind=is_behind),
             "failed_sends": failed,
             "unknown_sends": max(0, done.attempted - done.acknowledged - failed),
             "stall_ms": 1000 * arrivals.stall_s(start_s),

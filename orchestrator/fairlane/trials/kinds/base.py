@@ -1,4 +1,4 @@
-"""What a kind of trial offers to the scheduler."""
+"""How a kind of trial is carried out: the calls that the scheduler makes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -6,10 +6,13 @@ from math import inf
 
 from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.measure.turn import Turn
+from fairlane.trials.outcome import Results
 from fairlane.trials.workers.group import WorkerGroup
 
 
-class Kind(ABC):
+class Procedure(ABC):
+    has_ceiling = True  # its rate is held against the harness's own
+
     def __init__(self, group: WorkerGroup) -> None:
         self._group = group
         self._context = group.context
@@ -42,5 +45,5 @@ class Kind(ABC):
         raise NotImplementedError
 
     @abstractmethod
-    def finish(self, turns: Sequence[Turn]) -> Measurement:
-        """Stops the workers, and verifies their work."""
+    def finish(self, turns: Sequence[Turn]) -> Measurement | Results:
+        """Stops the workers, and verifies their work. Results stand in place of a window's usual figures."""

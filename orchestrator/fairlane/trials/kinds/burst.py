@@ -6,7 +6,7 @@ from math import inf
 
 from fairlane.common.clock import ns, seconds_since
 from fairlane.protocol.messages import Produce
-from fairlane.trials.kinds.base import Kind
+from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.flow import NOTICE_S, Flow
 from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.measure.traffic import TrafficWatch
@@ -19,7 +19,7 @@ _STORED_CHECK_S = 0.01
 _STORED_PATIENCE_S = 10
 
 
-class Burst(Kind):
+class Burst(Procedure):
     def start(self) -> None:
         self._flow = Flow(self._group)
         self._count = self._workload.messages or 0
@@ -72,7 +72,7 @@ class Burst(Kind):
         """With acks=0 only the broker knows when the burst is over."""
         stored, moved_ns = 0, time.monotonic_ns()
         while stored < total:
-            self._group.wait_until(time.monotonic_ns() + ns(_STORED_CHECK_S))
+            self._group.listen_for(_STORED_CHECK_S)
             earlier, stored = stored, self._context.stored()
             if stored > earlier:
                 moved_ns = time.monotonic_ns()

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from fairlane.common.clock import SECOND, ns
 from fairlane.common.text import format_figure
 from fairlane.kafka.metrics import produce_figures
+from fairlane.model.kinds import kind_of
 from fairlane.model.trial import Step
 from fairlane.protocol.messages import Histogram, Measure, Produce
-from fairlane.trials.kinds.base import Kind
+from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.flow import NOTICE_S, Flow
 from fairlane.trials.kinds.search import Order, highest_held, lowest_failed, next_order, why_not_converged
 from fairlane.trials.kinds.steps import MissedBecause, StepReadings, judge
@@ -27,7 +28,7 @@ _HOPELESS_BACKLOG_S = 2.0
 _PACED_WARMUP_S = 15.0
 
 
-class CapacitySearch(Kind):
+class CapacitySearch(Procedure):
     """The whole search is one turn, whose window is the last step."""
 
     def start(self) -> None:
@@ -43,11 +44,11 @@ class CapacitySearch(Kind):
         flow.warm_quickly()
         start_ns = time.monotonic_ns()
         end_ns = start_ns + ns(min(_PILOT_S, self._workload.duration_s))
-        self._group.wait_until(end_ns)
+        self._group.listen_until(end_ns)
         flow.pause()
         self._unpaced_rate = Curve(flow.counted(self._producer)).rate(start_ns, end_ns) * SECOND
         if work_s := self._workload.work.seconds:  # or halving would use up the steps before it got there
-            self._unpaced_rate = min(self._unpaced_rate, 2 * self._workload.readers / work_s)
+            self._unpaced_rate = min(self._unpaced_rate, 2 * self._context.kind.readers / work_s)
         if self._unpaced_rate and self._workload.warmup.is_auto and self._context.has_jit:
             # Pacing is other code, which a JIT must not meet first in a step.
             flow.warm_at(self._unpaced_rate / 4, _PACED_WARMUP_S)
@@ -97,7 +98,7 @@ class CapacitySearch(Kind):
                 worker.send(Measure(start_ns=start_ns, end_ns=end_ns))
         received_before = self._consumer.messages
         self._producer.send(Produce(at_ns=go_ns, rate=order.rate))
-        group.wait_until(go_ns)
+        group.listen_until(go_ns)
         traffic.begin()
         before = flow.edge(start_ns)
 
@@ -106,7 +107,7 @@ class CapacitySearch(Kind):
             patience_s = (
                 _HOPELESS_BACKLOG_S
                 + group.linger_s
-                + 2 * max(workload.search_limit.values(), default=0) / 1000
+                + 2 * max(kind_of(workload).search_limit.values(), default=0) / 1000
             )
             return (self._consumer.counts.at_ns - go_ns) / SECOND - received_s > patience_s
 
@@ -133,7 +134,7 @@ class CapacitySearch(Kind):
             missed_because=missed_because,
         )
         turn = Turn([flow.span(start_ns, end_ns)], usage, traffic, is_last=True)
-        return judge(evidence, workload.search_limit), turn, histograms
+        return judge(evidence, kind_of(workload).search_limit), turn, histograms
 
     def _drain(self, halted_ns: int, *, is_tallied: bool) -> MissedBecause | None:
         """Gives why the consumer did not get all of the step's records, if it did not."""

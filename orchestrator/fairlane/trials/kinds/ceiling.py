@@ -41,7 +41,7 @@ def run_ceiling(context: TrialContext) -> Outcome:
 def _best_rate(group: WorkerGroup) -> float:
     """The best of a few short stretches: the first are spent warming up."""
     context = group.context
-    (worker,) = group.start("consume" if context.workload.is_about_reading else "produce", null_client=True)
+    (worker,) = group.start("consume" if context.kind.measures_consumer else "produce", null_client=True)
     rates = []
     if worker.role == "produce":
         worker.send(Produce(at_ns=time.monotonic_ns(), rate=None))

@@ -1,15 +1,13 @@
 """A drain trial: a consumer starts behind a producer that keeps its rate, and has to catch up."""
 
-import time
 from collections.abc import Sequence
 
 from fairlane.common.clock import SECOND, ns
 from fairlane.common.sizes import MIB
 from fairlane.common.text import format_figure, format_times
+from fairlane.model.kinds import LONGEST_CATCH_UP_S, LONGEST_DRAIN_S
 from fairlane.protocol.messages import Offsets
-from fairlane.study.limits import LONGEST_CATCH_UP_S, LONGEST_DRAIN_S
-from fairlane.trials.bounds import link_s, wire_size
-from fairlane.trials.kinds.base import Kind
+from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.flow import Flow
 from fairlane.trials.measure.curve import Curve
 from fairlane.trials.measure.measurement import Measurement
@@ -23,10 +21,9 @@ _FETCH_BACKOFF_S = 0.6  # with the move before it, librdkafka's second after a f
 _LEAST_SENT_SHARE = 0.97
 
 
-class CatchUp(Kind):
+class CatchUp(Procedure):
     def start(self) -> None:
-        assert self._workload.drain
-        self._backlog, self._rate = self._workload.drain.backlog, self._workload.drain.rate
+        self._backlog, self._rate = self._workload.backlog, self._workload.producer_rate
         self._flow = flow = Flow(self._group)
         assert flow.consumer
         assert flow.follower
@@ -77,14 +74,14 @@ class CatchUp(Kind):
         backlog = FilledTopics(context.topics, self._workload, context.pool)
         starts = backlog.write(context.cluster, context.run_context.cpus.client)
         flow.skip_backlog(self._backlog)
-        self._group.wait_until(time.monotonic_ns() + ns(_FETCH_BACKOFF_S))
+        self._group.listen_for(_FETCH_BACKOFF_S)
         return starts
 
     def _await_catching_up(self) -> bool:
         """Gives up once the lag shrinks too slowly to be gone in the longest time."""
         workload, follower, lag = self._workload, self._follower, float(self._backlog)
-        fetched = min(lag, workload.topics * workload.partitions * MIB / wire_size(workload))  # at once
-        patience_s = _PATIENCE_S + self._group.holdback_s + min(link_s(workload, fetched), LONGEST_CATCH_UP_S)
+        fetched = min(lag, workload.topics * workload.partitions * MIB / workload.wire_size)  # at once
+        patience_s = _PATIENCE_S + self._group.holdback_s + min(workload.link_s(fetched), LONGEST_CATCH_UP_S)
         while not self._group.wait(lambda: self._lag() <= 0 and not follower.was_evicted, patience_s):
             self._flow.fail_early()
             earlier, lag = lag, self._lag()

@@ -10,10 +10,8 @@ from fairlane.common.clock import SECOND, ns, seconds_since
 from fairlane.common.sizes import GIB
 from fairlane.kafka.admin import skew_of, total_of
 from fairlane.kafka.metrics import load_figures, produce_figures
-from fairlane.model.workload import ROLES_OF_KIND
+from fairlane.model.kinds import LONGEST_CATCH_UP_S
 from fairlane.protocol.messages import Done, Histogram, Measure, Offsets, Produce, Tallied, Tally
-from fairlane.study.limits import LONGEST_CATCH_UP_S
-from fairlane.trials.bounds import link_s
 from fairlane.trials.kinds import ramp
 from fairlane.trials.kinds.follower import Follower
 from fairlane.trials.measure.curve import Counted, Curve
@@ -45,7 +43,7 @@ class Flow:
         self._group = group
         self._context = group.context
         self._workload = group.context.workload
-        self.producer, *consumers = group.start(*ROLES_OF_KIND[self._workload.kind])
+        self.producer, *consumers = group.start(*self._context.kind.roles)
         self.consumer = consumers[0] if consumers else None
         self.unacknowledged = group.settings_of(self.producer).get("acks") == "0"
         self.follower = Follower(group, self.producer, self.consumer) if self.consumer else None
@@ -105,7 +103,7 @@ class Flow:
             self.warm_at(None, longest_s)
             return
         producer, size = self.producer, self._context.pool.mean_size
-        most_backlog = ramp.most_backlog(size, link_s(self._workload, 1))
+        most_backlog = ramp.most_backlog(size, self._workload.link_s(1))
         rate, before = ramp.first_rate(most_backlog), producer.messages
         self.set_pace(rate)
 
@@ -171,7 +169,7 @@ class Flow:
     def _await_reports(self) -> bool:
         producer = self.producer
         self._group.await_ticks_after(self.set_pace(0) + ns(NOTICE_S))
-        patience_s = _REPORT_PATIENCE_S + link_s(self._workload, producer.backlog)
+        patience_s = _REPORT_PATIENCE_S + self._workload.link_s(producer.backlog)
         ending = self._group.await_backlog(producer.name, lambda: producer.backlog, patience_s)
         if ending == "stalled":
             raise producer.fault(f"did not drain its queue, which holds {producer.backlog:,} records")
@@ -212,7 +210,7 @@ class Flow:
         return ending == "cleared"
 
     def edge(self, at_ns: int) -> Snapshot:
-        self._group.wait_until(at_ns)
+        self._group.listen_until(at_ns)
         snapshot = self._group.snapshot()
         if (late_s := seconds_since(at_ns)) > _LATEST_SAMPLE_S:
             raise DisturbedError(
@@ -309,7 +307,7 @@ class Flow:
             self.span(self.origin_ns, self.warm_until_ns),
             self.counted(self.consumer or self.producer),
         )
-        traffic_figures = load_figures if self._workload.is_about_reading else produce_figures
+        traffic_figures = load_figures if self._context.kind.measures_consumer else produce_figures
         measurement = Measurement([warmup], turns, counted, traffic_figures)
         measurement.histograms = histograms
         measurement.figures |= self._figures
@@ -325,7 +323,7 @@ class Flow:
         patience_s = _REPLICATION_PATIENCE_S if self._workload.replication != 1 else 0.3 * self.unacknowledged
         sent = self.producer.messages + self._backlog_written
         while total_of(ends) < sent and seconds_since(moved_ns) < patience_s:
-            self._group.wait_until(time.monotonic_ns() + ns(0.1))
+            self._group.listen_for(0.1)
             earlier, ends = ends, self._context.end_offsets()
             moved_ns = moved_ns if ends == earlier else time.monotonic_ns()
         return ends

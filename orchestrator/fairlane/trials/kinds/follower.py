@@ -4,9 +4,8 @@ import time
 
 from fairlane.common.clock import ns, seconds_since
 from fairlane.kafka.admin import total_of
+from fairlane.model.kinds import LONGEST_CATCH_UP_S
 from fairlane.protocol.messages import Follow, Offsets
-from fairlane.study.limits import LONGEST_CATCH_UP_S
-from fairlane.trials.bounds import link_s
 from fairlane.trials.measure.curve import Curve
 from fairlane.trials.workers.backlog import Ending
 from fairlane.trials.workers.group import WorkerGroup
@@ -53,7 +52,7 @@ class Follower:
         consumer = self._consumer
         # The next records can be as late as the last ones were, and a thin link hands them over in bulk.
         late_s = consumer.p99_ms[-1][1] / 1000 if consumer.p99_ms else 0
-        patience_s = _ARRIVAL_PATIENCE_S + late_s + link_s(self._workload, self.missing(ends))
+        patience_s = _ARRIVAL_PATIENCE_S + late_s + self._workload.link_s(self.missing(ends))
         ending = self._group.await_backlog(
             consumer.name, lambda: 0 if self.was_evicted else self.missing(ends), patience_s
         )

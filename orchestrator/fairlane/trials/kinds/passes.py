@@ -8,9 +8,9 @@ from itertools import accumulate
 from fairlane.common.clock import SECOND, ns, seconds_since
 from fairlane.kafka.admin import skew_of, total_of
 from fairlane.kafka.metrics import MetricsError, load_figures, read_stored_bytes
+from fairlane.model.kinds import MOST_WALL_FACTOR
 from fairlane.protocol.messages import Offsets, Pass, Passed, Rest, Rested
-from fairlane.trials.bounds import MOST_WALL_FACTOR, longest_count_s
-from fairlane.trials.kinds.base import Kind
+from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.measure.curve import Counted, Curve
 from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.measure.pace import longest_stall_s
@@ -18,7 +18,6 @@ from fairlane.trials.measure.traffic import TrafficWatch
 from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S, WarmupGauge
 from fairlane.trials.outcome import InvalidError
-from fairlane.trials.prefill import FilledTopics
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.consumer_groups import check_commits, join_groups
 from fairlane.trials.workers.group import WorkerGroup
@@ -36,10 +35,11 @@ _RAMP_S = 0.3  # in which a consumer that goes on in mid-pass fills its prefetch
 _SHOWS_STALLS_S = 2.0  # a shorter part of a pass may end before the first stall
 
 
-class Passes(Kind):
-    def __init__(self, group: WorkerGroup, filled: FilledTopics) -> None:
+class Passes(Procedure):
+    def __init__(self, group: WorkerGroup) -> None:
         super().__init__(group)
-        self._filled = filled
+        assert group.context.filled
+        self._filled = filled = group.context.filled
         self._total = total_of(filled.ends)
         self._passes: list[Passed] = []
         self._position = 0  # the records of the pass under way that earlier turns have read
@@ -88,7 +88,7 @@ class Passes(Kind):
     def measure(self, seconds: float, left_s: float) -> Turn:
         is_single = self._workload.messages is not None
         if is_single:
-            seconds = left_s = longest_count_s(self._workload, self._total)
+            seconds = left_s = self._context.kind.longest_count_s(self._total)
         # A turn that is half over ends with its pass, so that the rest falls into another client's turn.
         enough_s = seconds - _SHORTEST_PASS_S if seconds >= left_s else seconds / 2
         turn = Turn([], self._group.new_usage(), TrafficWatch(self._context, "consume"))

@@ -5,9 +5,9 @@ from math import inf, sqrt
 from typing import NamedTuple
 
 from fairlane.common.text import format_figure
+from fairlane.model.kinds import MOST_STEPS
 from fairlane.model.trial import Step, deciding_steps
 
-MOST_STEPS = 12  # repeats aside
 PRECISION = 1.05
 _HOLDS_KEPT = 2  # of the steps, however far the search has come
 _ROUNDING = 1 + 1e-9

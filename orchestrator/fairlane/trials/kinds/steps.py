@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fairlane.common.text import format_figure
-from fairlane.model.metrics import METRICS, SATURATED
-from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ProcessName, Step, ThreadUsage
+from fairlane.model.metrics import METRICS
+from fairlane.model.saturation import bottlenecks
+from fairlane.model.trial import CpuSetUsage, ProcessName, Step, ThreadUsage
 
 _SHORTFALL = 0.01
 _END_SHARE = 0.2
@@ -111,14 +112,5 @@ def saturation(
     cpu_sets: Mapping[str, CpuSetUsage],
     traffic: Mapping[str, float],
 ) -> str | None:
-    for thread in threads:
-        is_at_work = thread.role not in ("jit", "gc") and thread.thread != ENDED_THREADS
-        if thread.process == process and is_at_work and thread.cores >= SATURATED:
-            return f"the {thread.owner}'s thread {thread.thread} used {thread.cores:.0%} of a core"
-    side = "broker" if process == "broker" else "client"
-    if (cpus := cpu_sets.get(side)) and cpus.own >= SATURATED:
-        return f"the {side}'s CPUs were {cpus.own:.0%} busy"
-    idle = min(traffic.get(name, 1.0) for name in ("handler_idle_share", "network_idle_share"))
-    if process == "broker" and idle <= 1 - SATURATED:
-        return f"a pool of the broker's threads was {1 - idle:.0%} busy"
-    return None
+    found = bottlenecks(process, threads, cpu_sets, traffic)
+    return next((each.text(share) for each, share in found.items()), None)

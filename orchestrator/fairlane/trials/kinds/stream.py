@@ -7,7 +7,8 @@ from math import inf
 
 from fairlane.common.clock import SECOND, ns
 from fairlane.common.text import format_figure
-from fairlane.trials.kinds.base import Kind
+from fairlane.model.kinds import UNPACED_TURN_S
+from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.flow import NOTICE_S, Flow
 from fairlane.trials.measure.curve import Curve
 from fairlane.trials.measure.measurement import Measurement
@@ -29,11 +30,10 @@ _LOOK_BACK_S = 2.0  # over which a client's steady state is learnt
 _LEAST_RAMP_S = 0.1  # and then the window's notice
 # After a pause, Java's and librdkafka's unpaced rates both stayed about a tenth low for a second.
 _UNPACED_RAMP_S = 1.1
-UNPACED_TURN_S = 2.0  # so that most of the time is still measured
 _FILLED_SHARE = 0.9
 
 
-class Stream(Kind):
+class Stream(Procedure):
     def start(self) -> None:
         self._flow = flow = Flow(self._group)
         self._stored_at: list[tuple[int, int]] = []
@@ -96,7 +96,7 @@ class Stream(Kind):
         if self._unsent.intersection(starts_ns):
             reason = "records due in the window were never sent, so any figure would be too low"
             untimed = dict.fromkeys(("ack", "delay", "e2e"), reason)
-        measurement.drop_histograms(untimed, is_paced=self._workload.is_paced)
+        measurement.drop_histograms(untimed, is_paced=self._context.kind.is_paced)
         if rate := self._workload.rate:
             self._judge_pace(measurement, rate, starts_ns, is_whole=not untimed)
         return measurement
@@ -126,9 +126,9 @@ class Stream(Kind):
         began_ns = flow.set_pace(rate)
         wait_s = max(self._wait_s, group.linger_s)
         if rate:
-            group.wait_until(began_ns + ns(_LEAST_RAMP_S + 2 * wait_s))
+            group.listen_until(began_ns + ns(_LEAST_RAMP_S + 2 * wait_s))
             return
-        group.wait_until(began_ns + ns(_UNPACED_RAMP_S))
+        group.listen_until(began_ns + ns(_UNPACED_RAMP_S))
         filled = _FILLED_SHARE * self._least_backlog
         group.wait(lambda: flow.producer.backlog >= filled, 3 * wait_s)
 

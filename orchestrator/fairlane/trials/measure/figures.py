@@ -48,7 +48,7 @@ def figures_of(measurement: Measurement, group: WorkerGroup) -> dict[str, float]
         figures["broker_cores"] = sum(node.cores for node in usage.nodes)
     if group.context.workload.network:
         figures["relay_cores"] = usage.relay_cpu_ns / usage.host_ns
-    if group.context.workload.is_about_reading:
+    if group.context.kind.measures_consumer:
         figures["peak_rss_mb"] = usage.processes["consumer"].peak_rss_bytes / _MEGA
     if per_poll := _records_per_poll(measurement, group.workers[-1]):
         figures["records_per_poll"] = per_poll
@@ -59,7 +59,7 @@ def figures_of(measurement: Measurement, group: WorkerGroup) -> dict[str, float]
     if (hello := group.workers[0].hello) and hello.startup_ms is not None:
         figures["startup_ms"] = hello.startup_ms
     latencies = latencies_of(measurement.histograms)
-    if group.context.workload.is_paced:
+    if group.context.kind.is_paced:
         figures |= latencies
     elif "ack_p99_ms" in latencies:
         figures["saturated_ack_p99_ms"] = latencies["ack_p99_ms"]

@@ -8,6 +8,7 @@ from fairlane.host.samples import ProcessSample
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.reference import read_last
 from fairlane.model.cpus import format_cpus
+from fairlane.model.kinds import kind_of
 from fairlane.model.workload import STAMP_BYTES
 from fairlane.protocol import messages
 from fairlane.protocol.histograms import total
@@ -71,7 +72,7 @@ def check_read_back(context: TrialContext, ends: Offsets, not_before: Offsets) -
     wanted = min(_READ_BACK_RECORDS, _READ_BACK_BYTES // max(1, workload.payload.size))
     each = max(1, wanted // (workload.topics * workload.partitions))
     records = read_last(context.cluster.connection, ends, each, not_before)
-    skip = STAMP_BYTES if workload.record_stamp == "prefix" else 0
+    skip = STAMP_BYTES if kind_of(workload).record_stamp == "prefix" else 0
     known = pool.fingerprints(skip)
     found = Counter(
         fingerprint(record.key, record.value, skip, *map(record.headers.get, pool.headers))

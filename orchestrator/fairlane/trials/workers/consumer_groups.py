@@ -24,7 +24,7 @@ def join_groups(group: WorkerGroup, consumer: Worker) -> dict[str, float]:
     began_ns = time.monotonic_ns()
     consumer.send(Join())
     while seconds_since(began_ns) < LONGEST_JOIN_S:
-        group.wait_until(time.monotonic_ns() + ns(_ASK_EVERY_S))
+        group.listen_for(_ASK_EVERY_S)
         if context.cluster.admin.are_stable(groups, workload.consumers, workload.partitions):
             join_s = seconds_since(began_ns)
             # The members learn it a moment later.

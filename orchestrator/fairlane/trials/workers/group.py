@@ -15,12 +15,12 @@ from fairlane.common.clock import SECOND, format_duration, ns, seconds_since
 from fairlane.host.proc import sample_host
 from fairlane.host.samples import ProcessSample
 from fairlane.kafka.cluster import broker_thread_role
+from fairlane.model.kinds import LONGEST_CATCH_UP_S
 from fairlane.model.trial import Step
 from fairlane.model.workload import Role
 from fairlane.protocol.messages import Done, Message, Passed, Rested, Stop, Tallied
 from fairlane.results.writing import writing_to
 from fairlane.runtimes.base import Program
-from fairlane.study.limits import LONGEST_CATCH_UP_S
 from fairlane.trials.bounds import LONGEST_FLUSH_S, longest_hello_s, longest_trial_s
 from fairlane.trials.context import TrialContext
 from fairlane.trials.measure.usage import Snapshot, Usage
@@ -177,7 +177,10 @@ class WorkerGroup:
             self._listen(deadline_ns)
         return True
 
-    def wait_until(self, at_ns: int) -> None:
+    def listen_for(self, seconds: float) -> None:
+        self.listen_until(time.monotonic_ns() + ns(seconds))
+
+    def listen_until(self, at_ns: int) -> None:
         while time.monotonic_ns() < at_ns:
             self._listen(at_ns)
 

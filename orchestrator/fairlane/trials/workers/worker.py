@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
-from fairlane.common.clock import SECOND
+from fairlane.common.clock import SECOND, wait_until
 from fairlane.common.sizes import MIB
 from fairlane.host.samples import ProcessSample
 from fairlane.model.trial import ProcessName
@@ -248,13 +248,13 @@ class Worker:
 
     def _gone(self) -> TrialError:
         """Raises the worker's own `error` if its last output holds one, since that tells the most."""
-        deadline = time.monotonic() + 2
-        while time.monotonic() < deadline:
+
+        def has_ended() -> object:
             data = self.handle.read()
             self._take(data or b"")
-            if data is None and self.handle.ending():
-                break
-            time.sleep(0.02)
+            return data is None and self.handle.ending()
+
+        wait_until(has_ended, 2, 0.02)
         ending = self.handle.ending() or "closed its input or output"
         return self.fault(f"{ending} before it was done{self._last_words()}")
 

@@ -3,7 +3,6 @@
 The kernel frees a lock when its pod dies, however it dies.
 """
 
-import fcntl
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from fairlane.common.errors import InputError
+from fairlane.common.files import take_lock
 from fairlane.host.topology import Topology
 from fairlane.results.writing import writing_to
 
@@ -64,12 +64,9 @@ def _first_free(locks: Sequence[Path], what: str) -> Iterator[Path]:
                 path.parent.mkdir(exist_ok=True)
                 file = path.open("ab")
             with file:
-                try:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    continue
-                yield path
-                return
+                if take_lock(file):
+                    yield path
+                    return
         if not has_said:
             print(f"Waiting for another pod to finish with {what}.", flush=True)
             has_said = True

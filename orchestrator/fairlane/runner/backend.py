@@ -1,0 +1,56 @@
+"""All that a run starts or waits for. Tests pass in a fake, and the rest of the runner works for real."""
+
+import subprocess
+import sys
+import time
+
+from fairlane.kafka.cluster import Cluster
+from fairlane.kafka.external import connect
+from fairlane.kafka.launch import BrokerSite, start_cluster
+from fairlane.model.study import Broker, Study
+from fairlane.results.folder import RunFolder
+from fairlane.runtimes.base import Runtime, Say
+from fairlane.trials.block import BlockRunner, Recorder
+from fairlane.trials.broker_warmup import warm_broker
+from fairlane.trials.run_context import Builds, RunContext, build_all
+
+_REPORT_TIMEOUT_S = 600
+
+
+class Backend:
+    def now_s(self) -> float:
+        return time.monotonic()
+
+    def build(self, study: Study, runtime: Runtime, say: Say) -> Builds:
+        return build_all(study, runtime, say)
+
+    def open_cluster(self, run_context: RunContext, spec: Broker) -> Cluster:
+        if spec.external:
+            return connect(spec)
+        log, builds = run_context.folder.logs / "broker.log", run_context.builds
+        site = BrokerSite(run_context.runtime, run_context.cpus.broker, run_context.scratch, log)
+        return start_cluster(site, spec, builds.brokers[spec.version], builds.relay)
+
+    def warm(self, run_context: RunContext, cluster: Cluster) -> bool:
+        return warm_broker(run_context, cluster)
+
+    def block_runner(self, run_context: RunContext, recorder: Recorder) -> BlockRunner:
+        return BlockRunner(run_context, recorder)
+
+    def write_report(self, folder: RunFolder, say: Say) -> None:
+        """In a process of its own, so that pandas never swells the orchestrator and its faults end no run."""
+        command = [sys.executable, "-P", "-m", "fairlane", "report", f"--out={folder.report}"]
+        try:
+            subprocess.run(
+                [*command, "--", str(folder.path)],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=True,
+                timeout=_REPORT_TIMEOUT_S,
+            )
+        except (OSError, subprocess.SubprocessError) as error:
+            output = (getattr(error, "stderr", None) or str(error).encode()).decode(errors="replace")
+            say(f"Could not write {folder.report}: {output.strip().splitlines()[-1]}")
+
+
+REAL = Backend()
