@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from fairlane.analysis import Analysis
 
 __all__ = ["__version__", "load"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def load(run: str | Path | None = None) -> "Analysis":

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fairlane.analysis import Analysis
 from fairlane.analysis.tune.proof import proofs_of
-from fairlane.model.tuning import Finalist, Tuning
+from fairlane.model.manifest import Finalist, Tuning
 from generated import scenario_of
 from handmade import analysis_of
 

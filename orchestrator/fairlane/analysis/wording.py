@@ -92,10 +92,6 @@ def why_medians_differ(rows: Iterable[Comparison], *, paired: bool = True) -> st
     return f"Dividing the medians gives another ratio: each is one middle round, and the ratio shown {basis}."
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def sides(analysis: Analysis, row: Comparison) -> tuple[str, str]:
     if row.varies == CLIENT:
         return row.client, row.baseline_client

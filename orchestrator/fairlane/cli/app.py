@@ -1,7 +1,10 @@
 """The table of commands."""
 
+from typing import Annotated
+
 import typer
 
+from fairlane import __version__
 from fairlane.cli import clients, control, doctor, explain, judging, results, run, studies
 
 app = typer.Typer(
@@ -13,6 +16,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"fairlane {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
 
 for command in (
     run.run,

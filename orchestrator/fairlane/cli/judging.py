@@ -5,13 +5,11 @@ from typing import Annotated
 
 import typer
 
-from fairlane.cli.shared import say
+from fairlane.cli.shared import RunArgument, say
 
 
 def gate(
-    run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="A run folder. Default: the newest under results/.")
-    ] = None,
+    run: RunArgument = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write it as JUnit XML.")] = None,
 ) -> None:
@@ -21,7 +19,7 @@ def gate(
     from fairlane.report.export.junit import junit_xml
     from fairlane.report.export.tables import json_text
     from fairlane.report.files import check_destination, write_output
-    from fairlane.report.terminal.gate import print_gate
+    from fairlane.report.terminal.judging import print_gate
     from fairlane.report.terminal.plain import write_text
     from fairlane.report.terminal.summary import open_analysis
     from fairlane.results.reading import is_private
@@ -45,8 +43,8 @@ def compare(
 ) -> None:
     """Set two runs side by side, with what differs between them."""
     from fairlane.analysis.across_runs.two_runs import compare_runs
+    from fairlane.report.terminal.judging import print_comparison
     from fairlane.report.terminal.summary import open_analysis
-    from fairlane.report.terminal.two_runs import print_comparison
 
     print_comparison(compare_runs(open_analysis(old), open_analysis(new)))
 
@@ -68,8 +66,8 @@ def trend(
     from fairlane.report import write_trend
     from fairlane.report.export.tables import json_text
     from fairlane.report.files import make_stdout_private
+    from fairlane.report.terminal.judging import print_skipped, print_trend
     from fairlane.report.terminal.plain import write_text
-    from fairlane.report.terminal.trend import print_skipped, print_trend
     from fairlane.report.trends import TrendView
     from fairlane.results.history import read_history
     from fairlane.results.reading import is_private

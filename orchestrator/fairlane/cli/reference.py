@@ -4,10 +4,9 @@ from typer.main import get_command
 
 from fairlane.cli.app import app
 from fairlane.common.paths import bundled
-from fairlane.reference.commands import commands_page
-from fairlane.reference.metrics import metrics_page
 from fairlane.reference.page import fields_page
 from fairlane.reference.schemas import SCHEMAS, schema_text
+from fairlane.reference.tables import commands_page, metrics_page
 
 
 def reference_files() -> dict[str, str]:

@@ -11,9 +11,7 @@ from fairlane.common.errors import HostError
 
 
 def report(
-    run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="A run folder. Default: the newest under results/.")
-    ] = None,
+    run: RunArgument = None,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -58,9 +56,7 @@ class Format(StrEnum):
 
 
 def export(
-    run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="A run folder. Default: the newest under results/.")
-    ] = None,
+    run: RunArgument = None,
     table: Annotated[Table, typer.Option(help="The table to print.")] = Table.trials,
     output_format: Annotated[
         Format, typer.Option("--format", help="The format to print it in.")

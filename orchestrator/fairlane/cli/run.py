@@ -239,8 +239,7 @@ def carry_out(folder: "RunFolder", *, detach: bool, as_json: bool = False) -> No
         say(f"Results go to {folder.path}")
         with watching() as watcher:
             work_on(folder, watcher)
-    from fairlane.report.terminal.summary import print_summary
-    from fairlane.report.terminal.tuning import print_tuning
+    from fairlane.report.terminal.summary import print_summary, print_tuning
 
     stored = read_run(folder)
     if as_json:

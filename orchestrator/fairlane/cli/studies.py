@@ -16,7 +16,7 @@ def studies(
     name: Annotated[str | None, typer.Argument(help="A built-in study to print.", metavar="[NAME]")] = None,
 ) -> None:
     """List the built-in studies, or print one to copy and change."""
-    from fairlane.study.builtin import builtin_study, descriptions
+    from fairlane.study.loading import builtin_study, descriptions
 
     if name is not None:
         typer.echo(builtin_study(name).read_text(encoding="utf-8"), nl=False)
@@ -31,8 +31,8 @@ def init(
     ] = None,
 ) -> None:
     """Write a commented study.yaml to start from. Never overwrites a file."""
-    from fairlane.clients.starting import write_starter_library
-    from fairlane.study.builtin import write_starter
+    from fairlane.clients.reading import write_starter_library
+    from fairlane.study.loading import write_starter
 
     if harness is not None:
         write_starter_library(harness)

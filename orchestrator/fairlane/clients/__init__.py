@@ -2,9 +2,9 @@
 
 from fairlane.clients.connection import Connection, connection_settings
 from fairlane.clients.library import Library, OptionSpec
+from fairlane.clients.library_file import JVM_THREADS, thread_role
 from fairlane.clients.reading import builtin_libraries, library_here, load_library, split_version
 from fairlane.clients.reading_back import in_java_terms
-from fairlane.clients.threads import JVM_THREADS, thread_role
 
 __all__ = [
     "JVM_THREADS",

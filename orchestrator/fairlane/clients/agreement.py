@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from fairlane.clients.client_settings import ClientSettings
-from fairlane.clients.in_flight import BATCHES_IN_FLIGHT
+from fairlane.clients.client_settings import BATCHES_IN_FLIGHT, ClientSettings
 from fairlane.clients.java_terms import (
     BATCHING,
     CODEC,

@@ -4,17 +4,16 @@ import re
 from functools import cache
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, TypeAdapter, field_validator, model_validator
 
 from fairlane.clients.data_files import SHARED, Strict, Text, read_yaml
 from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.java_terms import CODEC, JAVA_SETTINGS
 from fairlane.clients.languages import LANGUAGES
-from fairlane.clients.library import Feature, ThreadPatterns
+from fairlane.clients.library import Feature, Library, ThreadPatterns
 from fairlane.clients.promises import why_never_tuned
 from fairlane.clients.settings_map import Changes, SettingsMap
 from fairlane.clients.spelling import quoted, suggest
-from fairlane.clients.threads import SHARED_THREADS
 from fairlane.clients.tuning_space import TuningSpace
 from fairlane.clients.usage import LibraryUsage
 from fairlane.model.study import Option
@@ -44,6 +43,20 @@ class OptionFile(Strict):
     """The only words that it takes."""
     oldest: Text | None = Field(default=None, pattern=SAFE_WORD)
     """Makes it a version, of at least this."""
+
+
+SHARED_THREADS: dict[str, ThreadPatterns] = {
+    name: tuple(patterns.items())
+    for name, patterns in TypeAdapter(dict[str, dict[str, ThreadRole]])
+    .validate_python(read_yaml(SHARED / "threads.yaml"))
+    .items()
+}
+JVM_THREADS = SHARED_THREADS["jvm"]
+
+
+def thread_role(library: Library, thread_name: str) -> ThreadRole:
+    patterns = (*library.threads, *SHARED_THREADS["harness"])
+    return next((role for pattern, role in patterns if re.match(pattern, thread_name)), "application")
 
 
 class LibraryFile(Strict):

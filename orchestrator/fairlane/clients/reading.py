@@ -1,5 +1,6 @@
 """Finds a library and reads its library.yaml."""
 
+import shutil
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -121,3 +122,20 @@ def _library(file: LibraryFile, source: Path) -> Library:
     options = {name: OptionSpec(**dict(option)) for name, option in file.options.items()}
     resolved: dict[str, Any] = {"title": file.title or file.name, "source": source, "options": options}
     return Library(**dict(file) | resolved)
+
+
+_STARTER = Path(__file__).parent / "starter"
+
+
+def write_starter_library(folder: Path) -> None:
+    files = sorted(path for path in _STARTER.iterdir() if path.is_file())
+    try:
+        if taken := [folder / file.name for file in files if (folder / file.name).exists()]:
+            raise InputError(f"{taken[0]} already exists; give --harness another folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in files:
+            shutil.copyfile(file, folder / file.name)
+    except OSError as error:
+        raise InputError(
+            f"cannot write into {folder}: {error.strerror}; give --harness another folder"
+        ) from None

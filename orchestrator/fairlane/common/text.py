@@ -26,3 +26,7 @@ def format_figure(value: float) -> str:
 
 def format_times(count: int) -> str:
     return "once" if count == 1 else f"{count:,} times"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -62,7 +62,7 @@ def check_library(ref: str, runtime_name: str, say: Say) -> Iterator[Result]:
     with ExitStack() as stack:
         stack.callback(lambda: None if has_failed else shutil.rmtree(folder.path, ignore_errors=True))
         folder.logs.mkdir()
-        stack.enter_context(hold_cpus(all_cpus(cpus), folder.path))
+        stack.enter_context(hold_cpus(cpus.in_use, folder.path))
         runtime = open_runtime(runtime_name, run_id, say)
         stack.enter_context(registered(runtime, run_id))
         study = subject.study({"kind": subject.library.roles[0]}, folder.path)

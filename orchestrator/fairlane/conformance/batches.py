@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import fmean, median
 
-from fairlane.clients.in_flight import BatchesInFlight
+from fairlane.clients.client_settings import BatchesInFlight
 from fairlane.clients.java_terms import IDEMPOTENCE, IN_FLIGHT
 from fairlane.clients.settings_map import Rule
 from fairlane.conformance.broker_view import stored_batches

@@ -15,7 +15,6 @@ from fairlane.connection.names import is_client_setting
 from fairlane.connection.plain import is_librdkafkas, read_plain
 from fairlane.connection.quarkus import depends_on_quarkus
 from fairlane.connection.settings import HOW_TO_GIVE, SettingsFile, Syntax
-from fairlane.connection.source_code import refuse_blocks, refuse_source_file
 from fairlane.connection.spring import is_springs, read_spring
 from fairlane.connection.streams import is_streams, read_streams
 from fairlane.connection.variables import Variables
@@ -104,3 +103,32 @@ def _read_part(part: Part, path: Path) -> SettingsFile | None:
 
 def _is_a_clients(file: SettingsFile) -> bool:
     return any(is_client_setting(each.name) for each in file.settings) or depends_on_quarkus(file)
+
+
+_SUFFIXES = {
+    "Python source code": ".py",
+    "JavaScript source code": ".js .mjs .cjs .jsx",
+    "TypeScript source code": ".ts .mts .cts .tsx",
+    "Java source code": ".java",
+    "Go source code": ".go",
+    "Rust source code": ".rs",
+    "source code": ".c .cc .cpp .h .cs .kt .kts .scala .groovy .clj .rb .php .ex .exs .tf",
+    "XML": ".xml",
+}
+# A line of closing brackets, unless it continues the line above.
+_END_OF_BLOCK = re.compile(r"(?<!\\\n)(?<!\\ \n)^[ \t]*[})\]][})\];, \t]*$", re.MULTILINE)
+
+
+def refuse_source_file(suffix: str, source: str) -> None:
+    for what, suffixes in _SUFFIXES.items():
+        if suffix in suffixes.split():
+            raise _refusal(what, source)
+
+
+def refuse_blocks(text: str, source: str) -> None:
+    if _END_OF_BLOCK.search(text):
+        raise _refusal("source code, or a format with blocks such as HOCON", source)
+
+
+def _refusal(what: str, source: str) -> BadValueError:
+    return BadValueError(f"no setting was read. This seems to be {what}; {HOW_TO_GIVE}", Place(source))

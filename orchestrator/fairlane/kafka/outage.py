@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fairlane.kafka.cluster import Cluster, Node
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.metrics import MetricsError, is_in_sync, read_duties
-from fairlane.model.faults import FaultKind
+from fairlane.model.workload import FaultKind
 
 
 @dataclass(frozen=True)

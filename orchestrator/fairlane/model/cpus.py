@@ -55,3 +55,7 @@ class CpuLayout(Frozen):
     consumer: CpuSet
     broker_cores: int
     client_cores: int
+
+    @property
+    def in_use(self) -> frozenset[int]:
+        return self.broker | self.orchestrator | self.client

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from math import ceil, inf
 from typing import ClassVar, Literal
 
-from fairlane.model.faults import CALM_S, LONGEST_OUTAGE_S
+from fairlane.common.text import counted
 from fairlane.model.metrics import AUDIT, LATENCIES, MEMORY, THROUGHPUTS
-from fairlane.model.workload import KindName, Role, Workload
+from fairlane.model.workload import CALM_S, LONGEST_OUTAGE_S, KindName, Role, Workload
 
 TURN_S = 1.0  # of a client that needs no longer
 UNPACED_TURN_S = 2.0  # so that most of the time is still measured
@@ -123,9 +123,8 @@ class Kind:
     @property
     def window_words(self) -> str:
         """They go before "after 5 s of warm-up"."""
-        if count := self.workload.messages:
-            return f"{count:,} message{'' if count == 1 else 's'}"
-        return f"{self.workload.duration_s:g} s window"
+        count = self.workload.messages
+        return counted(count, "message") if count else f"{self.workload.duration_s:g} s window"
 
     @property
     def preflight_changes(self) -> dict[str, object]:

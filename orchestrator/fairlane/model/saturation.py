@@ -68,6 +68,10 @@ def bottlenecks_in(trial: Trial, side: Side) -> dict[Bottleneck, float]:
     return bottlenecks(side, trial.threads, trial.cpu_sets, trial.figures, is_flagged=is_flagged)
 
 
+def first_of(found: Mapping[Bottleneck, float]) -> str | None:
+    return next((each.text(share) for each, share in found.items()), None)
+
+
 def fills_broker(trial: Trial) -> bool:
     step = trial.limiting_step
     return bool(bottlenecks_in(trial, "broker")) or (step is not None and step.limited_by == "broker")

@@ -7,7 +7,6 @@ from typing import Literal
 from fairlane.common.sizes import GIB, MIB
 from fairlane.model.base import Frozen
 from fairlane.model.cpus import CpuRequest
-from fairlane.model.sheet import Sheet
 from fairlane.model.workload import (
     Commit,
     Role,
@@ -75,6 +74,35 @@ class Broker(Frozen):
         """
         replicas = workload.topics * ceil(workload.partitions * (workload.replication or 1) / self.nodes)
         return 2 * self.storage_size // (clients + 1) // self.nodes // replicas
+
+
+class Shift(Frozen):
+    """A setting whose value in force is another after the move."""
+
+    setting: str  # by Java's name
+    before: str
+    after: str
+    # The settings that give `before` again. Empty if an earlier shift's do, and None if there are none.
+    keep: dict[str, str] | None = None
+    only: str = ""  # under which of a library's APIs, such as "with a kafkaJS block"
+
+
+class RoleSheet(Frozen):
+    role: Literal["produce", "consume"]
+    settings: dict[str, str] = {}  # in the new library's names
+    no_equivalent: dict[str, str] = {}  # a key of the file, with the reason
+    shifts: tuple[Shift, ...] = ()
+    cautions: tuple[str, ...] = ()
+
+
+class Sheet(Frozen):
+    file: str  # its name
+    source: str  # a library and its version
+    target: str
+    roles: tuple[RoleSheet, ...]
+    notes: tuple[str, ...] = ()
+    abilities: dict[str, tuple[str, str]] = {}  # whether the source has each, and the target
+    left_out: dict[str, str] = {}  # a reason, with the keys that neither role has for it
 
 
 class Client(Frozen):
@@ -159,6 +187,11 @@ class Scenario(Frozen):
             if {client, other} <= each.values.keys() and each.values[client] != each.values[other]
         )
         return list(dict.fromkeys(found))
+
+
+def broker_setups(scenarios: Iterable[Scenario]) -> list[Broker]:
+    """Each once, in the order in which they first appear."""
+    return list({repr(each.broker): each.broker for each in scenarios}.values())
 
 
 class Subject(Frozen):

@@ -5,9 +5,8 @@ from itertools import zip_longest
 from typing import Literal
 
 from fairlane.model.base import Frozen
-from fairlane.model.faults import FaultEvent
 from fairlane.model.study import Entry
-from fairlane.model.workload import Role, Workload
+from fairlane.model.workload import FaultEvent, Role, Workload
 
 Status = Literal["ok", "failed", "invalid", "skipped"]
 Purpose = Literal["measure", "preflight", "ceiling", "capacity"]

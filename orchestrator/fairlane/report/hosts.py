@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import median
 
+from fairlane.common.text import counted
 from fairlane.model.manifest import Manifest
 from fairlane.report import provenance
 from fairlane.report.findings import Section
@@ -34,9 +35,7 @@ def hosts_note(manifest: Manifest) -> tuple[str, str] | None:
     if any(host.has_own_cpus is False for host in manifest.hosts.values()):
         sentences += ["Pods shared their CPUs, under a quota."]
     count = len(manifest.hosts)
-    return (
-        (f"Measured on {count} host{'s' if count > 1 else ''}.", " ".join(sentences)) if sentences else None
-    )
+    return (f"Measured on {counted(count, 'host')}.", " ".join(sentences)) if sentences else None
 
 
 def described(manifest: Manifest) -> dict[str, str]:

@@ -7,8 +7,9 @@ from functools import partial
 
 from fairlane.analysis import Comparison
 from fairlane.analysis.numbers import bound_text, number, ratio_text
-from fairlane.analysis.wording import counted, margin
+from fairlane.analysis.wording import margin
 from fairlane.common.sizes import format_size
+from fairlane.common.text import counted
 from fairlane.model.kinds import kind_of
 from fairlane.model.manifest import Manifest
 from fairlane.model.metrics import METRICS

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import PurePath
 
-from fairlane.analysis.wording import counted
+from fairlane.common.text import counted
 from fairlane.model.cpus import format_cpus
 from fairlane.model.manifest import HostFacts, Manifest
 from fairlane.model.study import Client

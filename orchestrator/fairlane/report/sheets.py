@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from fairlane.model.sheet import RoleSheet, Sheet, Shift
+from fairlane.model.study import RoleSheet, Sheet, Shift
 
 _SIDES = {"produce": "Producer", "consume": "Consumer"}
 

@@ -6,7 +6,7 @@ from statistics import median
 from fairlane.analysis.numbers import number, ratio_text
 from fairlane.analysis.verdicts.claims import ClaimResult
 from fairlane.analysis.verdicts.gate import gate_of
-from fairlane.analysis.wording import counted
+from fairlane.common.text import counted
 from fairlane.model.metrics import METRICS
 from fairlane.report import phrases
 from fairlane.report.answers import Answer, answers_of

@@ -5,6 +5,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fairlane.analysis import wording
+from fairlane.common.text import counted
 from fairlane.model.metrics import METRICS
 from fairlane.report import gates, phrases, provenance, trends
 from fairlane.report.findings import Findings
@@ -24,7 +25,7 @@ def environment(package: str, **options: Any) -> Environment:
     )
     made.globals |= {
         "METRICS": METRICS,
-        "counted": wording.counted,
+        "counted": counted,
         "gates": gates,
         "measured": measured,
         "phrases": phrases,

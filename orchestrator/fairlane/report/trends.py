@@ -8,7 +8,8 @@ from fairlane.analysis.across_runs.change_points import LEAST_POINTS
 from fairlane.analysis.across_runs.lapses import Lapse, State
 from fairlane.analysis.across_runs.trend import LevelShift, Trend, TrendPoint, TrendSeries
 from fairlane.analysis.numbers import number
-from fairlane.analysis.wording import change, counted
+from fairlane.analysis.wording import change
+from fairlane.common.text import counted
 from fairlane.model.metrics import METRICS
 from fairlane.report import phrases
 from fairlane.results.history import DatedRun, History

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from fairlane.analysis.wording import counted
+from fairlane.common.text import counted
 from fairlane.model.trial import FLAGS, Trial
 from fairlane.report.findings import Findings, Section
 from fairlane.report.hosts import hosts_note

@@ -7,22 +7,21 @@ import time
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.external import connect
 from fairlane.kafka.launch import BrokerSite, start_cluster
-from fairlane.model.study import Broker, Study
+from fairlane.model.study import Broker
 from fairlane.results.folder import RunFolder
-from fairlane.runtimes.base import Runtime, Say
-from fairlane.trials.block import BlockRunner, Recorder
+from fairlane.runtimes.base import Say
+from fairlane.trials.block import BlockRunner
 from fairlane.trials.broker_warmup import warm_broker
-from fairlane.trials.run_context import Builds, RunContext, build_all
+from fairlane.trials.run_context import RunContext, build_all
 
 _REPORT_TIMEOUT_S = 600
 
 
 class Backend:
-    def now_s(self) -> float:
-        return time.monotonic()
-
-    def build(self, study: Study, runtime: Runtime, say: Say) -> Builds:
-        return build_all(study, runtime, say)
+    now_s = staticmethod(time.monotonic)
+    build = staticmethod(build_all)
+    warm = staticmethod(warm_broker)
+    block_runner = BlockRunner
 
     def open_cluster(self, run_context: RunContext, spec: Broker) -> Cluster:
         if spec.external:
@@ -30,12 +29,6 @@ class Backend:
         log, builds = run_context.folder.logs / "broker.log", run_context.builds
         site = BrokerSite(run_context.runtime, run_context.cpus.broker, run_context.scratch, log)
         return start_cluster(site, spec, builds.brokers[spec.version], builds.relay)
-
-    def warm(self, run_context: RunContext, cluster: Cluster) -> bool:
-        return warm_broker(run_context, cluster)
-
-    def block_runner(self, run_context: RunContext, recorder: Recorder) -> BlockRunner:
-        return BlockRunner(run_context, recorder)
 
     def write_report(self, folder: RunFolder, say: Say) -> None:
         """In a process of its own, so that pandas never swells the orchestrator and its faults end no run."""

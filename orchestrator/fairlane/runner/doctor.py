@@ -18,8 +18,7 @@ from fairlane.runtimes.containers.checks import check_host_network
 from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.storage import file_system_of, tmpfs_root
 from fairlane.runtimes.toolchains import inspect_toolchains
-from fairlane.runtimes.toolchains.found import Tool
-from fairlane.runtimes.toolchains.missing import install_advice
+from fairlane.runtimes.toolchains.found import Tool, install_advice
 
 # Beyond the broker's heap and storage: the rest of its JVM, a client and the orchestrator.
 _OTHER_MEMORY = 2 * GIB

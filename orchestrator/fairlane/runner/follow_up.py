@@ -29,11 +29,9 @@ from fairlane.results.lock import hold_run
 from fairlane.results.reading import StoredRun, read_run
 from fairlane.results.writing import repair_last_line
 from fairlane.runner.backend import REAL, Backend
-from fairlane.runner.host_faults import explaining_host_faults
 from fairlane.runner.lab import FollowUpLab
-from fairlane.runner.planning.create import all_cpus
 from fairlane.runner.progress import Progress, Watcher
-from fairlane.runner.setup import Setup, set_up
+from fairlane.runner.setup import Setup, explaining_host_faults, set_up
 from fairlane.runner.signals import Interrupts
 from fairlane.study.expand.selection import scenarios_named
 from fairlane.trials.run_context import Builds
@@ -63,7 +61,7 @@ def verify(
     with interrupts.caught(), hold_run(folder):
         run = read_run(folder)
         gaps, cpus = gaps_to_verify(Analysis(run), inquiry.only), _cpus_here(run.manifest)
-        with hold_cpus(all_cpus(cpus), folder.path), explaining_host_faults(folder):
+        with hold_cpus(cpus.in_use, folder.path), explaining_host_faults(folder):
             follow_ups.prepare()
             follow_ups.save_inquiry(inquiry)
             repair_last_line(folder.journal, Event)

@@ -20,12 +20,10 @@ from fairlane.results.merging import how_to_finish
 from fairlane.results.reading import read_manifest, read_run
 from fairlane.results.writing import repair_last_line, write_whole, writing_to
 from fairlane.runner.backend import REAL, Backend
-from fairlane.runner.host_faults import explaining_host_faults
-from fairlane.runner.planning.create import all_cpus
 from fairlane.runner.planning.plan import PREFLIGHT_FROM_S, BlockHistory
 from fairlane.runner.progress import Progress, Watcher
 from fairlane.runner.rounds import Rounds
-from fairlane.runner.setup import Setup, set_up
+from fairlane.runner.setup import Setup, explaining_host_faults, set_up
 from fairlane.runner.signals import Interrupts
 from fairlane.trials.pool import read_samples
 
@@ -36,7 +34,7 @@ def work_on(
     """A run with no watcher is unattended too: a failed preflight ends it while its user is still there."""
     manifest = read_manifest(folder)
     progress, interrupts, journal = Progress(folder, watcher), Interrupts(), Journal(folder)
-    with interrupts.caught(), hold_run(folder), hold_cpus(all_cpus(manifest.cpus), folder.path):
+    with interrupts.caught(), hold_run(folder), hold_cpus(manifest.cpus.in_use, folder.path):
         history = _recover(folder, progress)
         if history.done == manifest.planned_trials:
             progress.say("Every trial of this run is on record already.")

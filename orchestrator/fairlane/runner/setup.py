@@ -1,25 +1,29 @@
 """What any trial needs around it: a clean runtime, the builds, a pinned orchestrator and a broker."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
+from fairlane.common.errors import FairlaneError, HostError
+from fairlane.common.paths import cache_dir
 from fairlane.host.proc import pin_self
 from fairlane.model.manifest import Manifest
 from fairlane.model.study import Study
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
+from fairlane.results.location import check_in_place
 from fairlane.runner.backend import Backend
 from fairlane.runner.brokers import BrokerKeeper
 from fairlane.runner.control.leftovers import registered, remove_from_existing_clusters
-from fairlane.runner.host_faults import explaining_cache_faults
 from fairlane.runner.progress import Progress
 from fairlane.runner.signals import Interrupts
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.cache import scratch_dir
-from fairlane.trials.run_context import RunContext
+from fairlane.trials.run_context import Builds, RunContext
 
 
 @dataclass(frozen=True)
@@ -68,3 +72,36 @@ def set_up(
     finally:
         with interrupts.held():
             cleanup.close()
+
+
+_OF_THE_HOST = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENOMEM, errno.EROFS, errno.EIO)
+
+
+@contextmanager
+def explaining_host_faults(folder: RunFolder) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        check_in_place(folder.path)
+        is_ours = str(error.filename).startswith((str(cache_dir()), str(folder.path)))
+        if error.errno not in _OF_THE_HOST and not is_ours:
+            raise
+        place = f" ({error.filename})" if error.filename else ""
+        raise HostError(
+            f"{error.strerror}{place}. Finished trials are safe. Fix that, then use `fairlane resume`."
+        ) from error
+
+
+@contextmanager
+def explaining_cache_faults(builds: Builds, scratch: Path) -> Iterator[None]:
+    """A cache that is changed under a run first shows as some other error, such as a missing file."""
+    try:
+        yield
+    except (OSError, FairlaneError) as error:
+        builds.check_intact()
+        if not scratch.is_dir():
+            raise HostError(
+                f"{scratch} was deleted from the cache during the run. "
+                "Finished trials are safe, and `fairlane resume` goes on."
+            ) from error
+        raise

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
+from fairlane.common.files import replacing
+
 _FINISHED = ".finished"
 
 
@@ -32,11 +34,10 @@ def write_inventory(folder: Path) -> None:
         for path in _paths_in(folder)
         if not stat.S_ISDIR(path.lstat().st_mode)
     }
-    draft = folder / f"{_FINISHED}.part"
-    draft.write_text(json.dumps(files))
     # Writing it all out now also keeps the kernel from doing so during the first trial.
     os.sync()
-    draft.replace(folder / _FINISHED)
+    with replacing(folder / _FINISHED) as file:
+        file.write(json.dumps(files).encode())
 
 
 def find_damage(folder: Path) -> str | None:

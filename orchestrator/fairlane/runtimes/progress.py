@@ -26,7 +26,7 @@ def last_lines(log: Path) -> list[str]:
         with log.open("rb") as file:
             file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
             text = file.read().decode(errors="replace")
-    except FileNotFoundError:
+    except OSError:
         return []
     return [line for line in map(quoted_line, text.splitlines()) if line]
 

@@ -17,7 +17,7 @@ from fairlane.clients.translation import Request, honours, why_not_honoured
 from fairlane.clients.usage import Ability
 from fairlane.common.errors import BadValueError, InputError, Place
 from fairlane.connection.settings import SettingsFile, Unused, by_reason
-from fairlane.model.sheet import RoleSheet, Sheet, Shift
+from fairlane.model.study import RoleSheet, Sheet, Shift
 from fairlane.model.workload import Role
 from fairlane.study.expand import service_file
 from fairlane.study.expand.service_file import ROLES, Use, uses_in

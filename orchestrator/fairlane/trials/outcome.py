@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from fairlane.model.faults import FaultEvent
 from fairlane.model.trial import CpuSetUsage, Status, Step, ThreadUsage, WorkerRecord
+from fairlane.model.workload import FaultEvent
 
 
 class TrialError(Exception):

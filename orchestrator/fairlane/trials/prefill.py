@@ -8,11 +8,12 @@ from functools import cached_property
 from itertools import cycle, islice
 from math import ceil, gcd
 
+from confluent_kafka import murmur2
+
 from fairlane.host.proc import pinned_thread
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError
-from fairlane.kafka.partitioner import partition_of
 from fairlane.kafka.reference import ReferenceProducer
 from fairlane.model.workload import Workload
 from fairlane.protocol.messages import Offsets, Passed
@@ -34,7 +35,7 @@ class FilledTopics:
         # The partitions of the first records, after which they repeat.
         self._turns = list(range(partitions))
         if workload.keys_choose_partitions:
-            of_key = {key: partition_of(key or b"", partitions) for key in set(pool.keys)}
+            of_key = {key: murmur2(key or b"", partitions) for key in set(pool.keys)}
             self._turns = [of_key[key] for key in pool.keys]
 
         everywhere = len(topics) * partitions

@@ -56,10 +56,10 @@ class Schedulable(Protocol):
         """False if it is too far behind to come to rest."""
 
     def discard_if_cold(self) -> bool:
-        """These three decide on the turn that was just measured."""
+        """Drops the last turn if the JIT was busy."""
 
     def discard(self) -> bool:
-        """False if the turn has to stand."""
+        """Drops the last turn. False if it cannot be dropped."""
 
     def keep(self, waiting_cores: float) -> None: ...
 
@@ -72,10 +72,10 @@ class Schedulable(Protocol):
         """The mean of its workers. None if one has ended."""
 
     def leaves_enough_memory(self) -> bool:
-        """For another client like it."""
+        """Whether another client like it would fit in memory."""
 
     def buffer_output(self) -> None:
-        """While it waits, so that no worker blocks on a full pipe."""
+        """Reads the workers' output while they wait, so that none blocks."""
 
 
 class _Waiting(NamedTuple):

@@ -11,12 +11,13 @@ from math import ceil
 from statistics import fmean
 
 from fairlane.common.errors import HostError, InputError
-from fairlane.common.sizes import format_size
+from fairlane.common.sizes import GIB, MIB, format_size
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.kafka.external import run_prefix
-from fairlane.kafka.topics import topic_settings
+from fairlane.model.kinds import kind_of
+from fairlane.model.study import Broker
 from fairlane.model.workload import Workload
 from fairlane.study.traffic import CappedTraffic
 from fairlane.trials.pool import make_pool
@@ -81,3 +82,29 @@ def _mean_size(workload: Workload) -> float:
         return payload.mean_size + headers.bytes
     pool = make_pool(payload, keys, headers)
     return (pool.mean_size if keys and keys.field else fmean(map(len, pool.values))) + headers.bytes
+
+
+# Broker-side limits are no part of a comparison of clients, so they are set out of the way.
+_MAX_BATCH_BYTES = 100 * MIB
+_FOREVER_MS = 2**63 - 1
+
+
+def topic_settings(workload: Workload, broker: Broker, clients: int = 1) -> dict[str, str]:
+    if broker.external:  # its own limits hold, and hosted clusters refuse most of these
+        return workload.topic_settings
+    settings = {
+        "file.delete.delay.ms": 0,
+        # A step of the wall clock must neither expire records nor have them refused.
+        "retention.ms": -1,
+        "message.timestamp.after.max.ms": _FOREVER_MS,
+    }
+    if "message.max.bytes" not in broker.settings:
+        settings["max.message.bytes"] = _MAX_BATCH_BYTES
+    if workload.faults:  # the audit needs every record
+        settings["retention.bytes"] = -1
+    elif not kind_of(workload).is_prefilled:
+        # A partition holds up to retention plus a segment, plus what arrives between two retention checks.
+        share = broker.room_for(workload, clients)
+        settings["retention.bytes"] = share // 4
+        settings["segment.bytes"] = min(GIB, max(share // 8, 2 * (MIB + workload.payload.size)))
+    return {name: str(value) for name, value in settings.items()} | workload.topic_settings

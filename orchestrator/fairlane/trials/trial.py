@@ -21,9 +21,8 @@ from fairlane.trials.kinds.passes import Passes
 from fairlane.trials.kinds.stream import Stream
 from fairlane.trials.measure.figures import distributions_of, figures_of, series_of
 from fairlane.trials.measure.flags import Disturbance, disturbance_of, flags_of
-from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.measurement import Measurement, Turn
 from fairlane.trials.measure.traffic import NOT_OUR_CLUSTER
-from fairlane.trials.measure.turn import Turn
 from fairlane.trials.measure.usage import Usage
 from fairlane.trials.measure.warmup import why_cold
 from fairlane.trials.outcome import DisturbedError, EmptyWindowError, Outcome, Results

@@ -14,9 +14,8 @@ from fairlane.analysis.wording import margin
 from fairlane.cli import main
 from fairlane.model.study import Claim, Subject
 from fairlane.report.export.tables import FORMATS
-from fairlane.report.terminal.gate import print_gate
+from fairlane.report.terminal.judging import print_comparison, print_gate
 from fairlane.report.terminal.summary import print_summary
-from fairlane.report.terminal.two_runs import print_comparison
 from generated import generate_run
 from page import HOSTILE
 

@@ -12,7 +12,7 @@ import browser
 from fairlane.analysis.across_runs.change_points import change_points
 from fairlane.analysis.across_runs.trend import trend_of
 from fairlane.common.errors import InputError
-from fairlane.report.terminal.trend import print_trend
+from fairlane.report.terminal.judging import print_trend
 from fairlane.report.trends import TrendView
 from fairlane.results.history import read_history
 from generated import failed, generate_run, scenario_of

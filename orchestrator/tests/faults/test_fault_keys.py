@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from fairlane.kafka.launch import node_settings
-from fairlane.kafka.topics import topic_settings
 from fairlane.runner.planning.plan import plan_preflight
+from fairlane.trials.topics import topic_settings
 from study_files import load, one_scenario, refusal
 
 LATENCY = "kind: latency, rate: 1k, duration: 30s"

@@ -8,8 +8,8 @@ import pytest
 from fairlane.analysis import Analysis
 from fairlane.analysis.verdicts.gate import judge_gate
 from fairlane.common.errors import Exit
-from fairlane.model.faults import Fault, FaultEvent
 from fairlane.model.metrics import AUDIT_COUNTS
+from fairlane.model.workload import Fault, FaultEvent
 from fairlane.report import write_report
 from fairlane.report.findings import Findings
 from fairlane.report.summary import Summary

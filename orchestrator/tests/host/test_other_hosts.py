@@ -11,7 +11,7 @@ from fairlane.analysis.bottlenecks.limit import limit_of
 from fairlane.common.paths import bundled
 from fairlane.host.facts import read_host_facts
 from fairlane.model.trial import CpuSetUsage, ThreadUsage
-from fairlane.runtimes.toolchains.missing import install_advice
+from fairlane.runtimes.toolchains.found import install_advice
 from handmade import trial_of
 from kernel_files import write_files
 

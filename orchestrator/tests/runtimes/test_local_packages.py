@@ -3,8 +3,7 @@
 import pytest
 
 from fairlane.runtimes import open_runtime
-from fairlane.runtimes.builds import Recipe, ensure_build
-from fairlane.runtimes.local_packages import local_packages
+from fairlane.runtimes.builds import Recipe, ensure_build, local_packages
 from kernel_files import write_files
 from runtime_programs import PYTHON
 

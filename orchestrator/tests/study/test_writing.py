@@ -6,7 +6,7 @@ import pytest
 
 from fairlane.model.base import Frozen
 from fairlane.study import HostSize, load_study
-from fairlane.study.builtin import builtin_studies
+from fairlane.study.loading import builtin_studies
 from fairlane.study.writing import study_text
 from study_files import load
 

@@ -1,16 +1,10 @@
 """Figures whose right value is known beforehand, on a real broker."""
 
-import random
-
 import pytest
-from confluent_kafka import Producer
 
 import needs
 from fairlane.common.sizes import MIB
-from fairlane.kafka.partitioner import partition_of
-from fairlane.model.workload import Workload
 from fairlane.runner.progress import describe
-from fairlane.trials.topics import fresh_topics
 from studies import CONSUME, LATENCY, PRODUCE
 
 pytestmark = pytest.mark.broker
@@ -79,21 +73,6 @@ def test_a_prefill_with_one_key_has_one_hot_partition(run, library):
     hot = {"partitions": 4, "keys": {"count": 1, "distribution": "zipf"}, "message_size": 100}
     (found,) = figures(run([library], CONSUME | hot)).values()
     assert found["partition_skew"] == 4
-
-
-def test_a_key_goes_where_librdkafkas_murmur2_puts_it(process_broker):
-    cluster, lengths, placed = process_broker.cluster, random.Random(3), {}
-    with fresh_topics(process_broker.run_context, cluster, Workload(kind="consume", partitions=7)) as topics:
-        producer = Producer({"bootstrap.servers": cluster.connection.bootstrap, "partitioner": "murmur2"})
-        for _ in range(300):
-            producer.produce(
-                topics[0],
-                key=lengths.randbytes(lengths.randrange(1, 20)),
-                on_delivery=lambda _, record: placed.update({record.key(): record.partition()}),
-            )
-        assert producer.flush(30) == 0
-    assert len(set(placed.values())) == 7
-    assert placed == {key: partition_of(key, 7) for key in placed}
 
 
 def test_consumers_of_one_topic_have_its_wire_bytes_and_groups_of_their_own(run, process_broker):

@@ -10,9 +10,8 @@ from fairlane.kafka.cluster import broker_thread_role
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.workload import Workload
 from fairlane.trials.measure.flags import Disturbance, flags_of, without_shared_noise
-from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.measurement import Measurement, Span, Turn
 from fairlane.trials.measure.traffic import TrafficWatch
-from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.measure.warmup import why_cold
 from fairlane.trials.outcome import InvalidError

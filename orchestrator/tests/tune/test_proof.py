@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fairlane.report import write_report
-from fairlane.report.terminal.tuning import print_tuning
+from fairlane.report.terminal.summary import print_tuning
 from fairlane.report.tuning import TuningView
 from handmade import CRASH, around
 from tunings import proof_of, tuning_of

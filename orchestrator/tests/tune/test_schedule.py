@@ -12,8 +12,7 @@ from fairlane.analysis.candidates import OutOfTimeError
 from fairlane.clients import load_library
 from fairlane.common.errors import InputError
 from fairlane.model.explanation import FollowUpTrial
-from fairlane.model.manifest import Invocation, Manifest
-from fairlane.model.tuning import Tuning
+from fairlane.model.manifest import Invocation, Manifest, Tuning
 from fairlane.results.folder import RunFolder
 from fairlane.results.writing import write_whole
 from fairlane.runner.planning.estimate import REPORT_S, Estimator

@@ -9,8 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairlane.analysis.candidates import OutOfTimeError
-from fairlane.analysis.tune.search import Search, TunedClient
-from fairlane.analysis.tune.trimming import trimmed
+from fairlane.analysis.tune.search import Search, TunedClient, trimmed
 from fairlane.clients import in_java_terms, load_library
 from fairlane.model.trial import WorkerRecord
 from handmade import trial_of

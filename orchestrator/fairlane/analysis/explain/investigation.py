@@ -14,7 +14,7 @@ from fairlane.analysis.explain.screening import ScreeningResult, screen
 from fairlane.analysis.explain.suspects import Suspect, suspects
 from fairlane.analysis.verdicts.comparisons import compare_cells
 from fairlane.analysis.verdicts.fairness import unequal_guarantees
-from fairlane.analysis.wording import counted
+from fairlane.common.text import counted
 from fairlane.model.explanation import Finding, Stage, Standing, Topic
 from fairlane.model.trial import Trial
 

@@ -8,7 +8,7 @@ from fairlane.analysis.verdicts.choice import Standing, standings
 from fairlane.analysis.verdicts.comparisons import CLIENT, CellPair, Comparison, compare_together
 from fairlane.analysis.verdicts.conditions import fell_behind
 from fairlane.analysis.verdicts.statistics import Verdict
-from fairlane.model.tuning import Finalist
+from fairlane.model.manifest import Finalist
 
 
 @dataclass(frozen=True)

@@ -181,7 +181,10 @@ class Evidence:
         )
 
     def _still_shows(self, figures: list[ByRound], seen: float, towards: Direction, edge: float) -> bool:
-        """By an interval of its own, or if most rounds are left and keep half of the distance to the edge."""
+        """If the interval of the rounds that are left clears the edge, or most are left and their ratio does.
+
+        That ratio must keep half of the distance: of 1.5 seen against an edge of 1.03, it must reach 1.24.
+        """
         if (relieved := self._estimate(figures)) is None:
             return False
         sign = 1 if towards == "high" else -1

@@ -3,6 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from fairlane.analysis import Analysis, wording
 from fairlane.common.text import printable
@@ -12,12 +13,13 @@ from fairlane.report.files import make_stdout_private
 from fairlane.report.findings import ClientFigures, Findings, Section
 from fairlane.report.summary import Summary
 from fairlane.report.terminal.plain import columns, flag_legend, prose, write_lines, write_sections
+from fairlane.report.tuning import TunedClient, TuningView
 from fairlane.report.validity import Validity
 from fairlane.results.folder import find_run
 from fairlane.results.reading import StoredRun, is_private, read_run
 
 
-def open_analysis(run: str | None) -> Analysis:
+def open_analysis(run: str | Path | None) -> Analysis:
     """Reads a run as a command names it, and reports its damaged lines."""
     stored = read_run(find_run(run))
     if is_private(stored.folder):
@@ -116,3 +118,26 @@ def _claims(summary: Summary) -> Iterator[str]:
     for claim in summary.claims:
         if claim.outcome != "reproduced":
             yield from prose(f"{claim.id}, {claim.outcome.replace('-', ' ')}: {claim.reason}", 1)
+
+
+def print_tuning(run: StoredRun) -> None:
+    findings = Findings(run)
+    view = TuningView(findings.analysis)
+    across = [line for text in view.across_clients() for line in prose(text, 1)]
+    write_sections(
+        [
+            prose(view.conclusion()),
+            *map(_client, view.clients),
+            ["Each at its best", *across] if across else [],
+            mishaps(Validity(findings)),
+            prose(view.method()),
+            [printable(f"The clients at their best, as a study: {run.folder.tuned_study}")],
+        ]
+    )
+
+
+def _client(tuned: TunedClient) -> Iterator[str]:
+    change = ": {} as it was, {} tuned".format(*tuned.figures) if tuned.proof.row else ""
+    yield from prose(f"{tuned.scenario}, {tuned.client}{change}")
+    yield from prose(tuned.text, 1)
+    yield from (f"    {printable(line)}" for line in tuned.paste)

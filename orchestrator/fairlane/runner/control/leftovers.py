@@ -10,6 +10,7 @@ from fairlane.common.files import take_lock
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.kafka.external import connect, run_prefix
 from fairlane.model.manifest import Manifest
+from fairlane.model.study import broker_setups
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.results.location import current_location
@@ -53,11 +54,11 @@ def clean_all(say: Say) -> list[str]:
 
 def remove_from_existing_clusters(folder: RunFolder, manifest: Manifest, say: Say) -> list[str]:
     """Only what the journal lists, and of that only what carries the run's prefix."""
-    brokers = {repr(each.broker): each.broker for each in manifest.study.scenarios if each.broker.external}
+    brokers = [each for each in broker_setups(manifest.study.scenarios) if each.external]
     location = current_location(folder)
     events = Journal(location).read() if brokers and location else []
     removed: list[str] = []
-    for spec in brokers.values():
+    for spec in brokers:
         prefix = run_prefix(spec, checked_run_id(manifest.run_id))
         if location is None:
             say(f"The run's journal is gone, so topics named {prefix}* may be left. Delete them by hand.")

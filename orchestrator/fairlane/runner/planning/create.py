@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 
+from fairlane import __version__
 from fairlane.common.clock import timestamp
 from fairlane.common.errors import HostError, InputError
 from fairlane.host.cpu_lock import hold_cpus
@@ -21,9 +21,8 @@ from fairlane.host.topology import Topology, read_topology
 from fairlane.kafka.external import check_may_create, connect
 from fairlane.model.cpus import CpuLayout, format_cpus
 from fairlane.model.kinds import kind_of
-from fairlane.model.manifest import HostFacts, Invocation, Manifest, Shard, host_resources
+from fairlane.model.manifest import HostFacts, Invocation, Manifest, Shard, Tuning, host_resources
 from fairlane.model.study import Study
-from fairlane.model.tuning import Tuning
 from fairlane.results.folder import RESULTS_DIR, RunFolder
 from fairlane.results.starting import check_unused, start_folder
 from fairlane.runner.backend import REAL, Backend
@@ -62,7 +61,7 @@ class Proposal:
             name: getattr(self, name)
             for name in ("invocation", "study", "seed", "runtime", "host", "cpus", "tuning", "shard")
         }
-        made = {"run_id": run_id, "fairlane_version": version("fairlane"), "created_at": timestamp()}
+        made = {"run_id": run_id, "fairlane_version": __version__, "created_at": timestamp()}
         return Manifest.model_validate(known | made | more)
 
 
@@ -178,17 +177,13 @@ def _uneven_speed(topology: Topology, host: HostFacts, cpus: CpuLayout) -> Itera
         yield f"This host's CPU governor is {governor.text}. `fairlane doctor` has the fix."
 
 
-def all_cpus(layout: CpuLayout) -> frozenset[int]:
-    return layout.broker | layout.orchestrator | layout.client
-
-
 def create_run(proposal: Proposal, out: Path | None, say: Say, backend: Backend = REAL) -> RunFolder:
     """Builds all that the run needs. The folder appears only once that has worked."""
     folder, run_id = unused_folder(proposal, out), secrets.token_hex(6)
     _check_existing_clusters(proposal.study, run_id)
     with ExitStack() as stack:
         # Before the builds, which would disturb a run that is measuring on these CPUs.
-        stack.enter_context(hold_cpus(all_cpus(proposal.cpus), folder.path))
+        stack.enter_context(hold_cpus(proposal.cpus.in_use, folder.path))
         runtime = open_runtime(proposal.runtime, run_id, say)
         stack.enter_context(registered(runtime, run_id))
         builds = backend.build(proposal.study, runtime, say)

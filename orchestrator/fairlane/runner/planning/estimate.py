@@ -10,7 +10,7 @@ from fairlane.model.kinds import (
     USUAL_MESSAGES_PER_S,
     kind_of,
 )
-from fairlane.model.study import Broker, Scenario, Study
+from fairlane.model.study import Broker, Scenario, Study, broker_setups
 from fairlane.model.workload import Workload
 from fairlane.results.journal import Event
 from fairlane.runner.planning.capacity import RateGroup, rate_groups
@@ -107,12 +107,12 @@ class Estimator:
             total += _FIRST_PROBE_S - _LATER_PROBE_S
             for scenario, entry in group.probes:
                 total += self._ready_s(scenario.workload, entry.client) + _LATER_PROBE_S
-            total += self._restarts_s(scenario for scenario, _ in group.probes)
+            total += self.restarts_s(scenario for scenario, _ in group.probes)
         return total
 
     def preflight_s(self, study: Study) -> float:
         checks = [(each.workload, entry.client) for each in study.scenarios for entry in each.running]
-        return sum(self._start_s(*check) + _CHECK_S for check in checks) + self._restarts_s(study.scenarios)
+        return sum(self._start_s(*check) + _CHECK_S for check in checks) + self.restarts_s(study.scenarios)
 
     def ceilings_s(self, study: Study) -> float:
         shapes = {
@@ -122,10 +122,9 @@ class Estimator:
         }
         return sum(_CHECK_S + _JVM_START_S * self._is_on_jvm[client] for client, *_ in shapes)
 
-    def _restarts_s(self, scenarios: Iterable[Scenario]) -> float:
+    def restarts_s(self, scenarios: Iterable[Scenario]) -> float:
         """Of going through their broker set-ups once more, when one is running already."""
-        brokers = list({repr(scenario.broker): scenario.broker for scenario in scenarios}.values())
-        return sum(map(self.broker_start_s, brokers[1:]))
+        return sum(map(self.broker_start_s, broker_setups(scenarios)[1:]))
 
     def _jvms(self, workload: Workload, client: str) -> int:
         return len(kind_of(workload).roles) * self._is_on_jvm[client]

@@ -10,9 +10,9 @@ from fairlane.common.errors import InputError
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.explanation import FollowUpTrial
 from fairlane.model.kinds import kind_of
-from fairlane.model.study import Entry, Scenario, SearchPlan, Study
+from fairlane.model.manifest import LEAST_PROOF_ROUNDS
+from fairlane.model.study import Entry, Scenario, SearchPlan, Study, broker_setups
 from fairlane.model.trial import Trial
-from fairlane.model.tuning import LEAST_PROOF_ROUNDS
 from fairlane.results.journal import Event
 from fairlane.runner.planning.capacity import rate_groups
 from fairlane.runner.planning.estimate import REPORT_S, Estimator, prefill_s
@@ -78,10 +78,8 @@ class TuningSchedule:
         """With one step, and as much again to put back what does not matter."""
         scenarios = self.study.scenarios
         searches_s = sum(self._opening_s(each) + 2 * self.step_s(each) for each in scenarios)
-        brokers = {repr(each.broker): each.broker for each in scenarios}.values()
-        before_s = sum(map(self.estimator.broker_start_s, brokers)) + self.estimator.probes_s(
-            rate_groups(self.study)
-        )
+        before_s = sum(map(self.estimator.broker_start_s, broker_setups(scenarios)))
+        before_s += self.estimator.probes_s(rate_groups(self.study))
         return before_s + searches_s + LEAST_PROOF_ROUNDS * self.round_s({})
 
     def trial_s(self, scenario: Scenario, entry: Entry) -> float:
@@ -108,16 +106,14 @@ class TuningSchedule:
                 workloads = scenario.workload, as_searched(scenario).workload
                 own_s, searched_s = (self.estimator.trial_s(each, entry.client) for each in workloads)
                 total_s += self.trial_s(scenario, entry) + own_s - searched_s
-        brokers = list({repr(each.broker): each.broker for each in self.study.scenarios}.values())
-        return total_s + sum(map(self.estimator.broker_start_s, brokers[1:]))
+        return total_s + self.estimator.restarts_s(self.study.scenarios)
 
     def search_left_s(self, pending: Sequence[Scenario], left_s: float, leaders: Leaders) -> float:
         """For the first of the pending scenarios, once the others and the proof have their part."""
         current, *later = pending
         round_s = self.round_s(leaders)
         rounds = min(max(LEAST_PROOF_ROUNDS, int(_PROOF_SHARE * self.budget_s / round_s)), _AMPLE_ROUNDS)
-        brokers = {repr(each.broker): each.broker for each in later if each.broker != current.broker}.values()
-        fixed_s = sum(map(self._opening_s, later)) + sum(map(self.estimator.broker_start_s, brokers))
+        fixed_s = sum(map(self._opening_s, later)) + self.estimator.restarts_s(pending)
         spent_s = sum(each.elapsed_s for each in self._of(current) if each.stage != "start")
         share = self.step_s(current) / sum(map(self.step_s, pending))
         return share * (left_s + spent_s - fixed_s - rounds * round_s) - spent_s

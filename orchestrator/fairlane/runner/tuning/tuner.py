@@ -8,9 +8,8 @@ from fairlane.analysis.candidates import edited_entry, edits_in
 from fairlane.analysis.tune.search import Search, TunedClient
 from fairlane.clients import Library
 from fairlane.common.clock import format_duration
-from fairlane.model.manifest import Manifest
+from fairlane.model.manifest import LEAST_PROOF_ROUNDS, Finalist, Manifest
 from fairlane.model.study import Entry, Scenario, Study
-from fairlane.model.tuning import LEAST_PROOF_ROUNDS, Finalist
 from fairlane.results.follow_ups import FollowUps
 from fairlane.results.journal import Journal
 from fairlane.results.reading import read_run, read_series

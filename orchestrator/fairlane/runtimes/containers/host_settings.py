@@ -10,7 +10,6 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import tempfile
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -20,6 +19,7 @@ from typing import Any
 
 from fairlane.common.errors import HostError
 from fairlane.runtimes.containers.trust import java_trust_store, trusted_certificates
+from fairlane.runtimes.toolchains.found import output_of
 
 MOUNT = "/run/fairlane-host"
 WITH_SETTINGS = ("/bin/sh", "-c", f'. {MOUNT}/env.sh && exec "$@"', "with-settings")
@@ -165,21 +165,14 @@ def _toml_lines(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
 def apt_mirror() -> str:
     """The host's Debian mirror, if any. It ends up in the image's history, so without its login."""
     if (mirror := os.environ.get("FAIRLANE_APT_MIRROR")) is None:
-        listed = _output_of("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)")
+        listed = output_of(["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"])
         mirror = next(iter(re.findall(r"^https?://\S+/debian/?$", listed, re.MULTILINE)), "")
     return re.sub(r"(?<=://)[^/]*@", "", mirror)
 
 
 def apt_proxies() -> dict[str, str]:
     listed = re.findall(
-        r'^Acquire::(https?)::Proxy "(http\S+)";', _output_of("apt-config", "dump"), re.MULTILINE
+        r'^Acquire::(https?)::Proxy "(http\S+)";', output_of(["apt-config", "dump"]), re.MULTILINE
     )
     lower_case = {name.lower(): value for name, value in proxies().items()}  # the only case that apt reads
     return lower_case | {f"{scheme}_proxy": url for scheme, url in listed}
-
-
-def _output_of(*command: str) -> str:
-    try:
-        return subprocess.run(command, capture_output=True, errors="replace", timeout=30).stdout
-    except (OSError, subprocess.SubprocessError):
-        return ""

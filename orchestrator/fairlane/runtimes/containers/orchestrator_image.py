@@ -46,14 +46,11 @@ def orchestrator_image(engine: Engine, run_id: str, say: Say, base: str | None =
 
 def copy_package(scratch: Path) -> Path:
     """Laid out as in a wheel. The cache is shared with the engine's VM; an installation may not be."""
-    package, version = scratch / "code" / "fairlane", metadata.version("fairlane")
+    package = scratch / "code" / "fairlane"
     copy_source(PACKAGE, package)
     if not (package / "bundled").exists():
         for folder in (bundled("docker"), *bundled("docker").parent.glob("harness-*")):
             copy_source(folder, package / "bundled" / folder.name)
-    about = package.with_name(f"fairlane-{version}.dist-info")
-    about.mkdir()
-    (about / "METADATA").write_text(f"Metadata-Version: 2.1\nName: fairlane\nVersion: {version}\n")
     return package.parent
 
 

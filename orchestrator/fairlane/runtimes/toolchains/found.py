@@ -1,4 +1,4 @@
-"""What the search for a toolchain gives."""
+"""What the search for a toolchain gives, and how to install a tool that is missing."""
 
 import os
 import re
@@ -6,6 +6,9 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from fairlane.common.errors import HostError
+from fairlane.host.kernel import ROOT, read_table
 
 FETCHED = "not installed, so the first run tries to download it"
 
@@ -51,3 +54,42 @@ def output_of(command: Sequence[str], folders: Sequence[Path] = ()) -> str:
         ).stdout
     except (OSError, subprocess.SubprocessError):
         return ""
+
+
+_APT = {
+    "jdk": "openjdk-{jdk}-jdk-headless",
+    "maven": "maven",
+    "venv": "python3-venv",
+    "cc": "build-essential pkg-config libssl-dev zlib1g-dev libzstd-dev",
+    "make": "make",
+    "go": "golang-go",
+}
+_DNF = _APT | {
+    "jdk": "java-{jdk}-openjdk-devel",
+    "venv": "python3-pip",
+    "go": "golang",
+    "cc": "gcc gcc-c++ pkgconf openssl-devel zlib-devel libzstd-devel",
+}
+_OWN_NAMES = {"amzn": {"jdk": "java-{jdk}-amazon-corretto-devel"}}
+# Most distributions' Rust is older than the harness needs, and so is the Go of these.
+_RUSTUP = "Rust 1.85 or later comes from https://rustup.rs"
+_GO_DOWNLOAD = "Go 1.21 or later comes from https://go.dev/dl"
+_NODE_DOWNLOAD = "Node.js 24 comes from https://nodejs.org/en/download, or from conda-forge; put it on PATH"
+_OLD_GO = (("ubuntu", "22.04"), ("debian", "12"))
+
+
+def missing(problem: str, *tools: str, jdk: int = 21) -> HostError:
+    return HostError(f"{problem}.\n{install_advice(*tools, jdk=jdk)}")
+
+
+def install_advice(*tools: str, jdk: int = 21, root: Path = ROOT) -> str:
+    release = {key: value.strip("\"'") for key, value in read_table(root / "etc/os-release", "=").items()}
+    system, family = release.get("ID", ""), f"{release.get('ID')} {release.get('ID_LIKE')}"
+    manager, names = ("dnf", _DNF) if "fedora" in family or "rhel" in family else ("apt-get", _APT)
+    names = names | _OWN_NAMES.get(system, {})
+    elsewhere = dict.fromkeys(("cargo", "rustc"), _RUSTUP) | {"node": _NODE_DOWNLOAD}
+    elsewhere |= {"go": _GO_DOWNLOAD} if (system, release.get("VERSION_ID")) in _OLD_GO else {}
+    packages = " ".join(names[tool].format(jdk=jdk) for tool in tools if tool not in elsewhere)
+    lines = [f"Install it: sudo {manager} install {packages}"] if packages else []
+    lines += dict.fromkeys(elsewhere[tool] for tool in tools if tool in elsewhere)
+    return "\n".join([*lines, "Or use --runtime docker, which needs only a container engine."])

@@ -6,7 +6,6 @@ import platform
 import re
 import shutil
 import subprocess
-import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,10 +14,12 @@ from fairlane.clients.languages import Language
 from fairlane.common.paths import cache_dir
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import cache_folder, cache_lock
-from fairlane.runtimes.progress import quoted_line
-from fairlane.runtimes.toolchains.archives import WrongChecksumError, download, unpack_verified
-from fairlane.runtimes.toolchains.found import FETCHED, HostToolchain, Tool
-from fairlane.runtimes.toolchains.missing import missing
+from fairlane.runtimes.toolchains.archives import (
+    download,
+    install,
+    why_failed,
+)
+from fairlane.runtimes.toolchains.found import FETCHED, HostToolchain, Tool, missing
 
 OLDEST_MAJOR = 17
 DEFAULT_MAJOR = 25
@@ -120,25 +121,19 @@ def _fetch(major: int | None, say: Say) -> Jdk:
         if not _jdk_at(home):
             say(f"{problem}; fetching Temurin {wanted}")
             shutil.rmtree(home, ignore_errors=True)
-            if failure := _install_temurin(wanted, home):
+            if failure := why_failed(lambda: _install_temurin(wanted, home)):
                 raise missing(f"{problem}, and fetching one failed: {failure}", "jdk", jdk=major or 21)
     if not (jdk := _jdk_at(home)):
         raise missing(f"{problem}, and {home} is not one", "jdk", jdk=major or 21)
     return jdk
 
 
-def _install_temurin(major: int, home: Path) -> str | None:
-    """Returns why it failed. Adoptium's own server gives the checksum, and another one the archive."""
+def _install_temurin(major: int, home: Path) -> None:
+    """Adoptium's own server gives the checksum, and another one the archive."""
     machine = platform.machine().replace("x86_64", "x64")
     wanted = {"os": "linux", "architecture": machine, "image_type": "jdk", "vendor": "eclipse"}
     try:
-        package = json.loads(download(f"{RELEASES}/{major}/hotspot", wanted))[0]["binary"]["package"]
-        link, checksum = package["link"], package["checksum"]
-        unpack_verified(download(link), "sha256", checksum, home)
-    except WrongChecksumError:
-        return f"{quoted_line(link)} has the wrong checksum"
+        package = json.loads(download(f"{RELEASES}/{major}/hotspot", params=wanted))[0]["binary"]["package"]
+        install(package["link"], "sha256", package["checksum"], home)
     except (LookupError, TypeError):
-        return f"Adoptium lists no Temurin {major} for {machine} with a checksum"
-    except (OSError, ValueError, tarfile.TarError) as error:
-        return quoted_line(str(error))[:200]
-    return None
+        raise ValueError(f"Adoptium lists no Temurin {major} for {machine} with a checksum") from None

@@ -12,9 +12,8 @@ from xml.etree import ElementTree
 from fairlane.common.errors import HostError
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import cache_folder, cache_lock
-from fairlane.runtimes.progress import quoted_line
-from fairlane.runtimes.toolchains.archives import WrongChecksumError, unpack_verified
-from fairlane.runtimes.toolchains.missing import missing
+from fairlane.runtimes.toolchains.archives import install, why_failed
+from fairlane.runtimes.toolchains.found import missing
 
 VERSION = "3.9.9"
 SHA512 = (
@@ -93,17 +92,7 @@ def _proxy_url(proxy: dict[str, str]) -> str:
 
 
 def _fetch(repository: Repository, home: Path) -> None:
-    import requests
-
-    url = f"{repository.url}/{_ARCHIVE}"
+    url, login = f"{repository.url}/{_ARCHIVE}", repository.login
     proxies = dict.fromkeys(("http", "https"), repository.proxy) if repository.proxy else None
-    try:
-        response = requests.get(url, auth=repository.login, proxies=proxies, timeout=(20, 120))
-        response.raise_for_status()
-        unpack_verified(response.content, "sha512", SHA512, home)
-    except OSError as error:
-        cause = quoted_line(str(error))[:300]
-        raise missing(f"Maven is not installed, and fetching it failed: {cause}", "maven") from error
-    except WrongChecksumError:
-        problem = f"Maven is not installed, and {quoted_line(url)} has the wrong checksum"
-        raise missing(problem, "maven") from None
+    if failure := why_failed(lambda: install(url, "sha512", SHA512, home, auth=login, proxies=proxies)):
+        raise missing(f"Maven is not installed, and fetching it failed: {failure}", "maven")

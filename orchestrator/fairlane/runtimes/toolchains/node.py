@@ -3,7 +3,6 @@
 import platform
 import re
 import shutil
-import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +11,12 @@ from fairlane.clients.languages import Language
 from fairlane.common.paths import cache_dir
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import cache_folder, cache_lock
-from fairlane.runtimes.progress import quoted_line
-from fairlane.runtimes.toolchains.archives import WrongChecksumError, download, unpack_verified
-from fairlane.runtimes.toolchains.found import FETCHED, HostToolchain, Tool, output_of
-from fairlane.runtimes.toolchains.missing import missing
+from fairlane.runtimes.toolchains.archives import (
+    download,
+    install,
+    why_failed,
+)
+from fairlane.runtimes.toolchains.found import FETCHED, HostToolchain, Tool, missing, output_of
 from fairlane.runtimes.toolchains.python import python_folder
 
 OLDEST = (24, 6)  # platformatic's own floor in the first line of releases that names its threads
@@ -69,24 +70,17 @@ def _fetch(say: Say) -> NodeInstallation:
         if not _installed():
             say(f"{problem}; fetching it from nodejs.org")
             shutil.rmtree(home, ignore_errors=True)
-            if failure := _install(home):
+            if failure := why_failed(lambda: _install(home)):
                 raise missing(f"{problem}, and fetching one failed: {failure}", "node")
     if not (node := _installed()):
         raise missing(f"{problem}, and the one in {home} does not run here", "node")
     return node
 
 
-def _install(home: Path) -> str | None:
-    """Returns why it failed."""
+def _install(home: Path) -> None:
     machine = {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
-    try:
-        listing = download(f"{RELEASES}/SHASUMS256.txt").decode()
-        listed = re.search(rf"^(\w+) +(node-v[\d.]+-linux-{machine}\.tar\.gz)$", listing, re.MULTILINE)
-        if not listed:
-            return f"it lists no build for {machine} with a checksum"
-        unpack_verified(download(f"{RELEASES}/{listed[2]}"), "sha256", listed[1], home)
-    except WrongChecksumError:
-        return "its archive has the wrong checksum"
-    except (OSError, ValueError, tarfile.TarError) as error:
-        return quoted_line(str(error))[:200]
-    return None
+    listing = download(f"{RELEASES}/SHASUMS256.txt").decode()
+    listed = re.search(rf"^(\w+) +(node-v[\d.]+-linux-{machine}\.tar\.gz)$", listing, re.MULTILINE)
+    if not listed:
+        raise ValueError(f"it lists no build for {machine} with a checksum")
+    install(f"{RELEASES}/{listed[2]}", "sha256", listed[1], home)

@@ -6,8 +6,14 @@ from pathlib import Path
 
 from fairlane.clients.languages import Language
 from fairlane.runtimes.base import Say
-from fairlane.runtimes.toolchains.found import HostToolchain, Tool, output_of, path_with, read_versions
-from fairlane.runtimes.toolchains.missing import missing
+from fairlane.runtimes.toolchains.found import (
+    HostToolchain,
+    Tool,
+    missing,
+    output_of,
+    path_with,
+    read_versions,
+)
 from fairlane.runtimes.toolchains.python import python_folder
 
 

@@ -5,15 +5,14 @@ import os
 import platform
 import shlex
 import sys
-import uuid
 from importlib.util import find_spec
 from pathlib import Path
 
 from fairlane.clients.languages import Language
+from fairlane.common.files import replacing
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import cache_folder
-from fairlane.runtimes.toolchains.found import HostToolchain, Tool
-from fairlane.runtimes.toolchains.missing import missing
+from fairlane.runtimes.toolchains.found import HostToolchain, Tool, missing
 
 
 def find(language: Language, version: str | None, say: Say) -> HostToolchain:
@@ -37,8 +36,7 @@ def python_folder() -> Path:
     # A script, since a virtual environment made through a symbolic link may not find its library.
     script = os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(interpreter))} "$@"\n')
     if not (folder / "python3").exists() or (folder / "python3").read_bytes() != script:
-        draft = folder / uuid.uuid4().hex
-        draft.write_bytes(script)
-        draft.chmod(0o755)
-        draft.replace(folder / "python3")
+        with replacing(folder / "python3") as file:
+            file.write(script)
+            os.fchmod(file.fileno(), 0o755)
     return folder

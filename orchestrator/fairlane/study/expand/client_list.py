@@ -9,8 +9,7 @@ from fairlane.clients import Library, builtin_libraries, load_library, split_ver
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.common.errors import BadValueError, InputError, Place
 from fairlane.model.kinds import KINDS
-from fairlane.model.sheet import Sheet
-from fairlane.model.study import Client
+from fairlane.model.study import Client, Sheet
 from fairlane.study import limits
 from fairlane.study.context import EVERY_SCENARIO, Context, NamedPath
 from fairlane.study.expand.services import ServiceSettings, read_service, sheets_of, without_what_it_lacks

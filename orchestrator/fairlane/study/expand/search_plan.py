@@ -8,8 +8,8 @@ from fairlane.clients.promises import changes_promise, why_never_tuned
 from fairlane.clients.reading_back import by_main_name
 from fairlane.clients.translation import in_own_terms
 from fairlane.model.kinds import kind_of
+from fairlane.model.manifest import WIDEST_BLOCK
 from fairlane.model.study import Entry, Scenario, SearchPlan
-from fairlane.model.tuning import WIDEST_BLOCK
 from fairlane.model.workload import Role
 from fairlane.study.context import Context
 from fairlane.study.expand.entries import EntryReader

@@ -9,7 +9,7 @@ from fairlane.clients.agreement import GUARANTEES
 from fairlane.clients.translation import why_not_honoured
 from fairlane.common.errors import Place
 from fairlane.connection.settings import SettingsFile, describe_unused
-from fairlane.model.sheet import Sheet
+from fairlane.model.study import Sheet
 from fairlane.study.context import EVERY_SCENARIO, Context
 from fairlane.study.expand.service_file import names_known, settings_in
 from fairlane.study.expand.service_reading import read_service_file

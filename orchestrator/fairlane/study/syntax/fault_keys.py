@@ -3,7 +3,7 @@
 from typing import get_args
 
 from fairlane.common.errors import BadValueError
-from fairlane.model.faults import Fault, FaultKind
+from fairlane.model.workload import Fault, FaultKind
 from fairlane.study.syntax import values
 from fairlane.study.syntax.tree import Node, Pairs
 

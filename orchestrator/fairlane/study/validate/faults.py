@@ -4,10 +4,9 @@ from itertools import accumulate, pairwise
 from math import ceil
 
 from fairlane.common.sizes import GIB
-from fairlane.model.faults import LONGEST_OUTAGE_S
 from fairlane.model.kinds import kind_of
 from fairlane.model.study import Scenario
-from fairlane.model.workload import Workload
+from fairlane.model.workload import LONGEST_OUTAGE_S, Workload
 from fairlane.study import limits
 from fairlane.study.context import Context
 from fairlane.study.expand.variants import Variant

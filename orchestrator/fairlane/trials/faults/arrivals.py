@@ -7,7 +7,7 @@ from math import inf
 import numpy as np
 from numpy.typing import NDArray
 
-from fairlane.model.faults import CALM_S
+from fairlane.model.workload import CALM_S
 
 _IN_FLIGHT_S = 1.0  # a fault can also hit a record that was due this long before it
 _USUAL_FROM_S = 2.0  # the stretch before the first fault that shows the usual latency

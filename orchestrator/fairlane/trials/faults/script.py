@@ -7,7 +7,7 @@ from fairlane.common.clock import SECOND, ns, seconds_since
 from fairlane.host.samples import ProcessSample
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.outage import Outage, busiest_leader, is_whole
-from fairlane.model.faults import LONGEST_OUTAGE_S, Fault, FaultEvent
+from fairlane.model.workload import LONGEST_OUTAGE_S, Fault, FaultEvent
 from fairlane.protocol.messages import Join, Stop
 from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker

@@ -9,10 +9,9 @@ from math import ceil
 from fairlane.common.clock import SECOND, ns, seconds_since, wait_until
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.outage import is_whole
-from fairlane.model.faults import CALM_S, LONGEST_OUTAGE_S
 from fairlane.model.kinds import LONGEST_CATCH_UP_S
 from fairlane.model.trial import PERCENTILES, Series
-from fairlane.model.workload import Role
+from fairlane.model.workload import CALM_S, LONGEST_OUTAGE_S, Role
 from fairlane.protocol.histograms import percentiles_ms
 from fairlane.protocol.messages import Follow, Histogram, Join, Measure, Produce
 from fairlane.results.writing import write_whole
@@ -24,8 +23,8 @@ from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.flow import NOTICE_S
 from fairlane.trials.measure.figures import latencies_of
 from fairlane.trials.measure.flags import of_evictions, of_host
+from fairlane.trials.measure.measurement import Span, Turn
 from fairlane.trials.measure.traffic import TrafficWatch
-from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.usage import Usage
 from fairlane.trials.measure.warmup import WarmupGauge
 from fairlane.trials.outcome import InvalidError, Results, TrialError

@@ -4,8 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from math import inf
 
-from fairlane.trials.measure.measurement import Measurement
-from fairlane.trials.measure.turn import Turn
+from fairlane.trials.measure.measurement import Measurement, Turn
 from fairlane.trials.outcome import Results
 from fairlane.trials.workers.group import WorkerGroup
 

@@ -8,9 +8,8 @@ from fairlane.common.clock import ns, seconds_since
 from fairlane.protocol.messages import Produce
 from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.flow import NOTICE_S, Flow
-from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.measurement import Measurement, Turn
 from fairlane.trials.measure.traffic import TrafficWatch
-from fairlane.trials.measure.turn import Turn
 from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S
 from fairlane.trials.outcome import InvalidError
 

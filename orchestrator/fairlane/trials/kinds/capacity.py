@@ -15,9 +15,8 @@ from fairlane.trials.kinds.search import Order, highest_held, lowest_failed, nex
 from fairlane.trials.kinds.steps import MissedBecause, StepReadings, judge
 from fairlane.trials.measure.curve import Curve
 from fairlane.trials.measure.figures import latencies_of
-from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.measurement import Measurement, Turn
 from fairlane.trials.measure.traffic import TrafficWatch
-from fairlane.trials.measure.turn import Turn
 from fairlane.trials.measure.warmup import why_cold
 
 _PILOT_S = 2.0

@@ -10,9 +10,8 @@ from fairlane.protocol.messages import Offsets
 from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.flow import Flow
 from fairlane.trials.measure.curve import Curve
-from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.measurement import Measurement, Span, Turn
 from fairlane.trials.measure.traffic import TrafficWatch
-from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.prefill import FilledTopics
 
 _PATIENCE_S = 10.0

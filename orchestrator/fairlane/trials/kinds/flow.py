@@ -15,9 +15,8 @@ from fairlane.protocol.messages import Done, Histogram, Measure, Offsets, Produc
 from fairlane.trials.kinds import ramp
 from fairlane.trials.kinds.follower import Follower
 from fairlane.trials.measure.curve import Counted, Curve
-from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.measurement import Measurement, Span, Turn
 from fairlane.trials.measure.tallies import Tallies
-from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.usage import Snapshot
 from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S, WarmupGauge
 from fairlane.trials.outcome import DisturbedError, InvalidError

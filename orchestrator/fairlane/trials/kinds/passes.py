@@ -12,10 +12,9 @@ from fairlane.model.kinds import MOST_WALL_FACTOR
 from fairlane.protocol.messages import Offsets, Pass, Passed, Rest, Rested
 from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.measure.curve import Counted, Curve
-from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.measurement import Measurement, Span, Turn
 from fairlane.trials.measure.pace import longest_stall_s
 from fairlane.trials.measure.traffic import TrafficWatch
-from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S, WarmupGauge
 from fairlane.trials.outcome import InvalidError
 from fairlane.trials.verify import checks

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 
 from fairlane.common.clock import ns
 from fairlane.kafka.metrics import produce_figures
+from fairlane.model.saturation import bottlenecks, first_of
 from fairlane.model.trial import Step
 from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.flow import Flow
 from fairlane.trials.kinds.search import next_probe_rate
-from fairlane.trials.kinds.steps import saturation
+from fairlane.trials.measure.measurement import Turn
 from fairlane.trials.measure.pace import kept_up
 from fairlane.trials.measure.traffic import TrafficWatch
-from fairlane.trials.measure.turn import Turn
 from fairlane.trials.measure.warmup import why_cold
 from fairlane.trials.outcome import Results
 
@@ -66,7 +66,8 @@ class Probe(Procedure):
         def all_kept_up() -> bool:
             return all(kept_up(flow.counted(worker), (start_ns, end_ns), rate) for worker in group.workers)
 
-        failure = saturation("broker", usage.threads(), usage.cpu_sets(), traffic.figures(produce_figures))
+        figures = traffic.figures(produce_figures)
+        failure = first_of(bottlenecks("broker", usage.threads(), usage.cpu_sets(), figures))
         if not failure and not group.wait(all_kept_up, _CATCH_UP_S + group.holdback_s):
             failure = "the client fell behind"
         flow.pause()

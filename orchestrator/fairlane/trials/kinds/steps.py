@@ -6,7 +6,7 @@ from typing import Literal
 
 from fairlane.common.text import format_figure
 from fairlane.model.metrics import METRICS
-from fairlane.model.saturation import bottlenecks
+from fairlane.model.saturation import bottlenecks, first_of
 from fairlane.model.trial import CpuSetUsage, ProcessName, Step, ThreadUsage
 
 _SHORTFALL = 0.01
@@ -86,7 +86,7 @@ def _slow_side(name: str, latencies: Mapping[str, float]) -> ProcessName:
 def _blame(side: ProcessName, evidence: StepReadings) -> tuple[ProcessName | None, str]:
     """`side` is where the records waited. That may be for the broker."""
     own, broker = (
-        saturation(process, evidence.threads, evidence.cpu_sets, evidence.traffic)
+        first_of(bottlenecks(process, evidence.threads, evidence.cpu_sets, evidence.traffic))
         for process in (side, "broker")
     )
     if own:
@@ -104,13 +104,3 @@ def _blame(side: ProcessName, evidence: StepReadings) -> tuple[ProcessName | Non
             "the producer waited for answers with CPU to spare, as under a quota or with few in flight",
         )
     return None, "nothing was saturated"
-
-
-def saturation(
-    process: ProcessName,
-    threads: Sequence[ThreadUsage],
-    cpu_sets: Mapping[str, CpuSetUsage],
-    traffic: Mapping[str, float],
-) -> str | None:
-    found = bottlenecks(process, threads, cpu_sets, traffic)
-    return next((each.text(share) for each, share in found.items()), None)

@@ -11,7 +11,7 @@ from fairlane.model.kinds import UNPACED_TURN_S
 from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.flow import NOTICE_S, Flow
 from fairlane.trials.measure.curve import Curve
-from fairlane.trials.measure.measurement import Measurement
+from fairlane.trials.measure.measurement import Measurement, Span, Turn
 from fairlane.trials.measure.pace import (
     RATE_TOLERANCE,
     catch_up_s,
@@ -21,7 +21,6 @@ from fairlane.trials.measure.pace import (
     shortest_turn_s,
 )
 from fairlane.trials.measure.traffic import TrafficWatch
-from fairlane.trials.measure.turn import Span, Turn
 from fairlane.trials.measure.usage import Snapshot
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.worker import Worker

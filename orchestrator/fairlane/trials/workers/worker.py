@@ -37,6 +37,7 @@ from fairlane.protocol.messages import (
 )
 from fairlane.results.reading import first_problem
 from fairlane.runtimes.base import WorkerHandle
+from fairlane.runtimes.progress import last_lines
 from fairlane.trials.outcome import DisturbedError, TrialError
 
 _SILENCE_S = 5
@@ -256,13 +257,5 @@ class Worker:
 
         wait_until(has_ended, 2, 0.02)
         ending = self.handle.ending() or "closed its input or output"
-        return self.fault(f"{ending} before it was done{self._last_words()}")
-
-    def _last_words(self) -> str:
-        try:
-            with self._log.open("rb") as log:
-                log.seek(max(0, self._log.stat().st_size - 4096))
-                lines = log.read().decode(errors="replace").strip().splitlines()
-        except OSError:
-            return ""
-        return f", after printing {lines[-1][:_QUOTED]!r}" if lines else ""
+        last_words = "".join(f", after printing {line[:_QUOTED]!r}" for line in last_lines(self._log)[-1:])
+        return self.fault(f"{ending} before it was done{last_words}")

@@ -7,6 +7,7 @@ import sys
 import traceback
 from importlib.metadata import version
 
+from fairlane import __version__
 from fairlane.common.errors import Exit, FairlaneError, InputError
 from fairlane.common.paths import cache_dir
 from fairlane.host.facts import host_id, read_host_facts
@@ -47,7 +48,7 @@ class _PodLog:
 
 def run_shard(deployment: Deployment, index: int, job_id: str) -> None:
     whole, topology, folder = deployment.manifest, read_topology(), RunFolder(RESULTS / str(index + 1))
-    if whole.fairlane_version != version("fairlane"):
+    if whole.fairlane_version != __version__:
         raise InputError(
             f"The image holds fairlane {version('fairlane')}, not {whole.fairlane_version}. Run `make image`."
         )

@@ -1,14 +1,17 @@
-"""The page of commands, from their own help."""
+"""The pages of the commands and of the metrics."""
 
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import Any
 
+from fairlane.model.metrics import JUDGED, METRICS
+from fairlane.study.syntax.units import example_of
+
 _HEAD = """# Commands
 
 `make reference` writes this page from the code. `STUDY` is a file or a built-in name. `RUN` is a run's
 folder, by default the newest under `results/`. Data goes to standard output, and progress to standard error.
-After `make setup` the program is `.venv/bin/fairlane`.
+After `make setup` the program is `.venv/bin/fairlane`, and `fairlane --version` names its release.
 
 | Command | Does | Flags |
 |---|---|---|"""
@@ -59,3 +62,22 @@ def _flag(option: Any) -> str:
     choices = r"\|".join(type(option.default)) if isinstance(option.default, StrEnum) else ""
     value = "" if option.is_flag else f" {choices or option.metavar or option.name.upper()}"
     return f"`{max(option.opts, key=len)}{value}` {option.help or ''}".rstrip()
+
+
+_METRICS_HEAD = """# Metrics
+
+`make reference` writes this page from the code. These metrics get [verdicts](verdicts.md), and can be a
+scenario's `goal`, in its `limit`, or in the `gate`. A gap within the margin is no win.
+[Results](results.md#trials) defines them, and the other figures, which only describe a trial.
+
+| Metric | Is | Unit | Better | Margin | A bound is written like |
+|---|---|---|---|---|---|
+"""
+
+
+def metrics_page() -> str:
+    return _METRICS_HEAD + "".join(
+        f"| `{each.name}` | {each.label} | {each.unit} | {each.good}er | "
+        f"{each.margin:.0%} | `{example_of(each)}` |\n"
+        for each in (METRICS[name] for name in JUDGED)
+    )

@@ -1,0 +1,124 @@
+"""What `gate`, `trend` and `compare` print."""
+
+import sys
+from collections.abc import Iterator
+from itertools import groupby
+
+from fairlane.analysis import Comparison
+from fairlane.analysis.across_runs.trend import TrendSeries
+from fairlane.analysis.across_runs.two_runs import RunComparison
+from fairlane.analysis.verdicts.gate import Gate
+from fairlane.analysis.wording import why_medians_differ
+from fairlane.common.text import printable
+from fairlane.report import gates, phrases, trends
+from fairlane.report.terminal.plain import columns, flag_legend, prose, write_lines, write_sections
+from fairlane.report.trends import Move, TrendView
+from fairlane.results.history import DatedRun, History
+
+
+def print_gate(gate: Gate) -> None:
+    flags = {flag for check in gate.checks for flag in check.flags}
+    write_sections(
+        [
+            prose(f"{gates.title(gate)} {gates.tally(gate)}"),
+            _checks(gate),
+            flag_legend(flags),
+            _defaults(gate),
+        ]
+    )
+
+
+def _checks(gate: Gate) -> Iterator[str]:
+    for check in gates.worst_first(gate):
+        flagged = f" Flagged {', '.join(check.flags)}." if check.flags else ""
+        yield from prose(f"{gates.word(check)}: {gates.line(check)}{flagged}", 1)
+
+
+def _defaults(gate: Gate) -> Iterator[str]:
+    by_pair = groupby(sorted(gate.changed_defaults), lambda default: (default.baseline, default.client))
+    for (baseline, client), defaults in by_pair:
+        yield from prose(f"Defaults that changed from {baseline} to {client}")
+        for default in defaults:
+            yield from prose(gates.changed_default(default), 1)
+
+
+def print_skipped(history: History) -> None:
+    write_lines(
+        (printable(f"Skipped {name}: {reason}") for name, reason in history.skipped.items()), sys.stderr
+    )
+
+
+def print_trend(view: TrendView) -> None:
+    table = [("figure", "runs", "first", "latest", "")]
+    for series in view.series:
+        if series.is_asked or series.steps:
+            first, latest = (trends.level(series, series.points[end].estimate.value) for end in (0, -1))
+            table.append(
+                (
+                    trends.title(series),
+                    str(len(series.points)),
+                    first,
+                    latest,
+                    _remarks(series),
+                )
+            )
+    nights = [_night(night, moves) for night, moves in view.by_night().items()]
+    opening = [*view.not_working(), " ".join([view.conclusion(), *view.working_again()])]
+    write_sections([*map(prose, opening), *nights, columns(table, right=(1, 2, 3)) if table[1:] else []])
+
+
+def _remarks(series: TrendSeries) -> str:
+    """With the latest run's flags."""
+    return ", ".join((["moved"] if series.steps else []) + series.points[-1].flags)
+
+
+def _night(night: DatedRun, moves: list[Move]) -> Iterator[str]:
+    yield from prose(f"{trends.date(night)}, {night.name}")
+    for text in (*(move.text for move in moves), *trends.what_changed(moves)):
+        yield from prose(text, 1)
+
+
+def print_comparison(result: RunComparison) -> None:
+    by_cell = groupby(result.comparisons, lambda row: (row.scenario, row.client))
+    sections = [_side_by_side(list(rows)) for _, rows in by_cell]
+    unmatched = [
+        line
+        for side, names in (("old", result.only_old), ("new", result.only_new))
+        if names
+        for line in prose(f"Only in the {side} run: {phrases.some(names)}.")
+    ]
+    caution = prose(
+        "Brackets hold 95% intervals. They cover the noise within each run, but not a host that changed "
+        "between them. To judge an upgrade, put both versions in one run and use `fairlane gate`."
+    )
+    flags = {flag for row in result.comparisons for flag in row.flags}
+    write_sections([_changes(result), *sections, flag_legend(flags), unmatched, caution])
+
+
+def _changes(result: RunComparison) -> Iterator[str]:
+    if not result.changes:
+        yield from prose("The runs agree in host, CPU sets, versions, workloads and settings.")
+    everywhere = {row.scenario for row in result.comparisons}
+    for topic in dict.fromkeys(change.topic for change in result.changes):
+        yield f"Differences in {topic}"
+        for change, places in result.changes.items():
+            if change.topic == topic:
+                where = f" (in {phrases.some(places)})" if 0 < len(places) < len(everywhere) else ""
+                yield from prose(f"{change.what}: {phrases.step(change.old, change.new)}{where}", 1)
+
+
+def _side_by_side(rows: list[Comparison]) -> Iterator[str]:
+    first = rows[0]
+    renamed = "" if first.client == first.baseline_client else f" against {first.baseline_client}"
+    yield from prose(f"{first.scenario}: {first.client}{renamed}")
+    table = [("medians", "old", "new", "new against old")]
+    for row in rows:
+        old, new = (
+            phrases.figure(value, row.metric, unit=False) for value in (row.baseline_value, row.value)
+        )
+        table.append((row.metric, old, new, phrases.outcome(row)))
+    yield from columns(table, right=(1, 2))
+    yield from prose(why_medians_differ(rows, paired=False), 1)
+    for verdict, reason in dict.fromkeys((row.verdict, row.reason) for row in rows if row.reason):
+        yield from prose(f"{phrases.verdict(verdict)}: {reason}", 1)
+    yield from prose(f"flags: {', '.join(first.flags)}", 1) if first.flags else ()
