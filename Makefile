@@ -1,11 +1,12 @@
 VENV := .venv
 FAIRLANE := $(VENV)/bin/fairlane
+PYTEST := $(VENV)/bin/pytest -n 2 --dist worksteal
 READY := $(VENV)/.ready
 
 # Recipes read these from the environment, so that the shell never parses a user's path.
 export STUDY IMAGE RUN HOST ARGS LIBRARY PAIRS ONLY COMMIT PYTHON
 
-.PHONY: help setup demo docker-demo study run status logs stop resume report test test-all lint bench lock \
+.PHONY: help setup demo docker-demo study run status logs stop resume report test test-ci test-all lint bench lock \
 	image reference remote-run remote-status remote-fetch
 
 help: ## list the targets
@@ -64,11 +65,14 @@ remote-fetch: ## copy its results here
 image: $(READY) ## build IMAGE=... with all that STUDY=... needs, for --runtime kubernetes
 	$(VENV)/bin/python -m fairlane.runner.kubernetes.image $(ARGS) -- "$${STUDY:-quick}" "$${IMAGE:-fairlane}"
 
-test: $(READY) ## run the tests, but for the slow ones
-	$(VENV)/bin/pytest -n 2 --dist worksteal $(ARGS)
+test: $(READY) ## run the tests that need no more than the demo does
+	$(PYTEST) --tier basic $(ARGS)
 
-test-all: $(READY) ## run the slow tests too
-	$(VENV)/bin/pytest -n 2 --dist worksteal -m '' $(ARGS)
+test-ci: $(READY) ## run the further tests of CI: every library, a container, the browser, a kill
+	$(PYTEST) --tier ci $(ARGS)
+
+test-all: $(READY) ## run both, and the lengthy tests
+	$(PYTEST) $(ARGS)
 
 lint: $(READY) ## run the linters and the type checker
 	$(VENV)/bin/ruff check

@@ -27,7 +27,6 @@ from fairlane.kafka.launch import BrokerSite, start_cluster
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.runner.control.leftovers import registered
-from fairlane.runner.planning.create import all_cpus
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import scratch_dir

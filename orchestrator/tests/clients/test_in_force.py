@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from fairlane.clients import builtin_libraries, in_java_terms, load_library
+import needs
+from fairlane.clients import in_java_terms, load_library
 from fairlane.clients.java_terms import BATCH_COUNTS, IDEMPOTENCE, IN_FLIGHT, IN_FLIGHT_PER_PARTITION
 from fairlane.clients.translation import Request, translate
 from fairlane.common.errors import InputError
 
-LIBRARIES = [name for name in builtin_libraries() if load_library(name).hashed]
 GZIP = {"compression.type": "gzip"}
 GZIP_LEVEL = "compression.gzip.level"
 LONG_TIMEOUT = {"request.timeout.ms": "1200000"}
@@ -71,7 +71,7 @@ def test_five_in_flight_can_be_one_for_each_partition(client, idempotent, per_pa
 
 
 def test_batch_size_says_which_bytes_it_counts():
-    counts = {name: terms_of(name, GZIP, match=True)[BATCH_COUNTS] for name in LIBRARIES}
+    counts = {name: terms_of(name, GZIP, match=True)[BATCH_COUNTS] for name in needs.LIBRARIES}
     assert {name for name in counts if counts[name] == "compressed bytes"} == {"java", "franz-go"}
     assert terms_of("franz-go", GZIP)[BATCH_COUNTS] == "uncompressed bytes"
     assert terms_of("franz-go@1.21.5", GZIP, match=True)[BATCH_COUNTS] == "uncompressed bytes"
@@ -103,7 +103,7 @@ def test_the_default_guarantees_are_those_of_the_version(client, acks, idempoten
     assert (terms["acks"], terms[IDEMPOTENCE]) == (acks, idempotent)
 
 
-@pytest.mark.parametrize("name", LIBRARIES)
+@pytest.mark.parametrize("name", needs.LIBRARIES)
 def test_every_guarantee_is_known_and_acks_agree_with_idempotence(name):
     assert terms_of(name, {}).keys() >= {"acks", IDEMPOTENCE, "compression.type"}
     assert terms_of(name, {}, "consume").keys() >= {"isolation.level", "check.crcs"}
@@ -165,7 +165,7 @@ def test_a_mistake_in_a_maps_changes_is_named(tmp_path, keys, said):
     ("name", "role"),
     [
         (name, role)
-        for name in LIBRARIES
+        for name in needs.LIBRARIES
         for role in ("produce", "consume")
         if (name, role) != ("kafka-go", "consume")  # its Reader has no such timeout
     ],

@@ -7,11 +7,10 @@ import pytest
 from ruamel.yaml import YAML
 
 import needs
-from fairlane.clients import builtin_libraries, load_library
 from fairlane.common.paths import PACKAGE
 from fairlane.conformance import (
-    Stand,
-    Subject,
+    CheckedLibrary,
+    Checker,
     audit,
     batches,
     equal_work,
@@ -32,7 +31,6 @@ from shared_broker import new_run_id, shared_broker
 from studies import PRODUCE, faulty_client, write_study
 
 pytestmark = pytest.mark.broker
-HARNESSES = [name for name in builtin_libraries() if load_library(name).hashed]
 CHECKED_IN_CI = "confluent-kafka"
 LACKED = {
     "kafkajs": {"compression.type=snappy", "compression.type=lz4", "compression.type=zstd"},
@@ -46,13 +44,10 @@ def checker_for(tmp_path_factory):
     needs.program("javac")
     run_id, study = new_run_id(), write_study(tmp_path_factory.mktemp("kit"), ["confluent-kafka"], [PRODUCE])
     with shared_broker(open_runtime("process", run_id, print), run_id, study, logs_requests=True) as broker:
-        yield lambda ref: Stand(Subject.find(ref), broker.run_context, broker.cluster)
+        yield lambda ref: Checker(CheckedLibrary.find(ref), broker.run_context, broker.cluster)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=() if name == CHECKED_IN_CI else pytest.mark.lengthy) for name in HARNESSES],
-)
+@pytest.mark.parametrize("name", needs.libraries(basic=(), ci=[CHECKED_IN_CI]))
 def test_a_built_in_library_passes_every_check(checker_for, name):
     needs.compiler_of(name)
     results = list(run_checks(checker_for(name)))
@@ -81,9 +76,8 @@ def test_a_built_in_library_passes_every_check(checker_for, name):
     } <= {result.check for result in results}
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in HARNESSES if name not in (CHECKED_IN_CI, needs.SLOW_TO_BUILD)]
-)
+@pytest.mark.tools
+@pytest.mark.parametrize("name", [name for name in needs.LIBRARIES if name != CHECKED_IN_CI])
 def test_the_other_libraries_take_their_tuning_space_and_an_audit(checker_for, name):
     needs.compiler_of(name)
     results = [each for part in (tuning, audit) for each in part.run(checker_for(name))]
@@ -186,13 +180,15 @@ def test_unequal_work_fails_its_own_check_first(checker_for, tmp_path, fault, ch
         ("franz-go", {}, 500),  # its own polls have no limit
     ],
 )
+@pytest.mark.tools
 def test_a_whole_trial_commits_once_a_poll(checker_for, name, keys, poll):
     needs.compiler_of(name)
     checker, seen = checker_for(name), {}
 
     def count(group):
         log = RequestLog(checker.broker_log)
-        passes = Passes(group, work.fill(group.context))
+        group.context = work.with_prefill(group.context)
+        passes = Passes(group)
         passes.start()
         passes.warm(is_first=True)
         passes.finish([passes.measure(1, 1)])

@@ -8,7 +8,7 @@ import needs
 from fairlane.clients import load_library
 from fairlane.clients.java_terms import BATCH_COUNTS, IDEMPOTENCE, IN_FLIGHT_PER_PARTITION
 from fairlane.common.paths import PACKAGE
-from fairlane.conformance import Stand, Subject, settings
+from fairlane.conformance import CheckedLibrary, Checker, settings
 from fairlane.conformance.sockets import buffers_of_peer
 from fairlane.runtimes import open_runtime
 from shared_broker import new_run_id, shared_broker
@@ -28,7 +28,7 @@ def broker(tmp_path_factory):
 
 def results_of(broker, client, reported):
     """Of the first trial that checks this setting."""
-    checker = Stand(Subject.find(client), broker.run_context, broker.cluster)
+    checker = Checker(CheckedLibrary.find(client), broker.run_context, broker.cluster)
     probe = next(probe for probe in settings.PROBES if reported in probe.reported)
     return list(settings.check_probe(checker, probe))
 

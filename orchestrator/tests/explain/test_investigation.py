@@ -1,85 +1,63 @@
 """The choice of experiments, against invented clients whose speed is a known function of their settings."""
 
-import math
-import random
 from dataclasses import replace
+from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 
+import needs
 from fairlane.analysis import Analysis
-from fairlane.analysis.candidates import OutOfTimeError
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.explain.changes import changed_entry
 from fairlane.analysis.explain.differences import differing_settings
 from fairlane.analysis.explain.gaps import gaps_in
-from fairlane.analysis.explain.investigation import investigate, is_testable
-from fairlane.clients import builtin_libraries, in_java_terms, load_library
-from fairlane.clients.java_terms import java_would_use
+from fairlane.analysis.explain.investigation import is_testable
+from fairlane.clients import in_java_terms, load_library
 from fairlane.model.study import Client, Entry, Scenario
-from fairlane.model.trial import WorkerRecord
 from fairlane.model.workload import Workload
-from handmade import analysis_of, around, trial_of
+from fairlane.results.follow_ups import FollowUps
+from fairlane.runner.control.status import read_status
+from fake_backend import LOST_BROKER, FakeBackend, Killed
+from handmade import analysis_of, around
+from studies import PRODUCE, write_study
 
 SERIAL = {"batches_per_request": 1, "requests_per_s": 9000, "network_idle_share": 0.3}
 HARMLESS = {f"harmless.{number}": "1" for number in range(15)}
 
 
-class World:
-    """`speed` gives a client's true rate from its name and settings, and `more` its other figures."""
+@pytest.fixture(autouse=True)
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
-    def __init__(self, speed, *, trials_left=math.inf, seed=1, more=lambda *_: {}, **clients):
-        self.more = more
-        self.speed, self.trials_left, self.chance, self.stages = speed, trials_left, random.Random(seed), []
-        self.stored = {}
-        self.libraries = {name: load_library(library) for name, (library, _) in clients.items()}
-        entries = [Entry(client=name, settings={"produce": given}) for name, (_, given) in clients.items()]
-        self.scenario = Scenario(id="s", name="s", workload=Workload(kind="produce"), entries=entries)
-        cells = {entry.client: [self.fields(entry) for _ in range(6)] for entry in entries}
-        run = analysis_of(cells, scenarios=[self.scenario]).run
-        known = [
-            Client(name=name, library=each.name, version=each.default_version)
-            for name, each in self.libraries.items()
-        ]
-        study = run.manifest.study.model_copy(update={"clients": tuple(known)})
-        self.analysis = Analysis(replace(run, manifest=run.manifest.model_copy(update={"study": study})))
 
-    def fields(self, entry):
-        library, given = self.libraries[entry.client], entry.settings["produce"]
-        effective = (
-            java_would_use("produce", given)
-            if library.settings.java_names
-            else library.settings.produce.defaults | given
-        )
-        worker = WorkerRecord(
-            role="produce", cpus="1", effective=effective, common=in_java_terms(library, "produce", effective)
-        )
-        rate = self.speed(entry.client, effective) * math.exp(self.chance.gauss(0, 0.05))
-        figures = {"msgs_per_s": rate, "rss_mb": float(effective["batch.size"]) / 1000}
-        figures |= self.more(entry.client, effective)
-        return {
-            "flags": {"cold": ""} if figures.pop("is_cold", False) else {},
-            "entry": entry,
-            "workers": (worker,),
-            "figures": figures | (SERIAL if entry.client == "serial" else {}),
-        }
+class Case:
+    """A finished run. From a client's name and settings, `speed` gives its rate and `more` other figures."""
 
-    def run(self, stage, repeat, entries):
-        key, stored = (repeat, repr(entries)), self.stored
-        if key not in stored:
-            if len(self.stages) + len(entries) > self.trials_left:
-                raise OutOfTimeError
-            self.stages += [stage] * len(entries)
-            stored[key] = [
-                trial_of(client=entry.client, round=repeat, **self.fields(entry)) for entry in entries
-            ]
-        return stored[key]
+    def __init__(self, speed, *, seed=1, more=lambda *_: {}, **clients):
+        self.speed, self.more, self.backend = speed, more, FakeBackend(self.respond, seed=seed, noise=0.05)
+        named = {name: {"library": each, "native.producer": given} for name, (each, given) in clients.items()}
+        place = Path(mkdtemp(dir="."))
+        study = write_study(place, named, [PRODUCE | {"match": False, "warmup": "auto"}], rounds=6)
+        self.analysis = Analysis(self.backend.run(study, place / "run"))
+        self.folder, (self.scenario,) = self.analysis.run.folder, self.analysis.scenarios.values()
+
+    def respond(self, name, settings):
+        figures = {"msgs_per_s": self.speed(name, settings), "rss_mb": float(settings["batch.size"]) / 1000}
+        return figures | self.more(name, settings) | (SERIAL if name == "serial" else {})
 
     @property
     def gap(self):
         return next(gaps_in(self.analysis, self.scenario))
 
-    def verify(self, is_elsewhere=False):
-        return list(investigate(self.gap, self, is_elsewhere=is_elsewhere))
+    @property
+    def stages(self):
+        return [trial.stage for trial in FollowUps(self.folder).trials()]
+
+    def verify(self, trials=1000, *, is_elsewhere=False):
+        """A trial takes a second."""
+        self.backend.build_key = "another" if is_elsewhere else "first"
+        return self.backend.verify(self.folder, budget_s=trials)
 
 
 def gap_within_one_library(workload, entries):
@@ -117,31 +95,31 @@ def slowed_by(name, value):
 
 
 def planted(name="batch.num.messages", **more):
-    return World(
+    return Case(
         slowed_by(name, "2"), good=("librdkafka", {}), bad=("librdkafka", HARMLESS | {name: "2"}), **more
     )
 
 
 def small_batches(speed, **more):
     given = {"acks": "1", "enable.idempotence": "false", "batch.size": "16384"}
-    return World(speed, java=("java", given), serial=("librdkafka", given), **more)
+    return Case(speed, java=("java", given), serial=("librdkafka", given), **more)
 
 
 @pytest.mark.parametrize("name", ["a.first", "harmless.4b", "z.last"])
 @pytest.mark.parametrize("seed", range(5))
 def test_one_cause_among_16_is_confirmed_within_12_search_trials(name, seed):
-    world = planted(name, seed=seed)
-    (finding,) = world.verify()
+    case = planted(name, seed=seed)
+    (finding,) = case.verify()
     assert (finding.status, finding.client, finding.settings) == ("confirmed", "bad", {name: None})
     assert finding.gap_closed_low < finding.gap_closed == pytest.approx(1, abs=0.15)
-    assert sum(stage != "confirm" for stage in world.stages) <= 12
+    assert sum(stage != "confirm" for stage in case.stages) <= 12
 
 
 def test_a_hypothesis_is_suspected_then_confirmed_with_its_cost_and_its_lines():
-    world = small_batches(faster_with_large_batches)
-    suspected = Explanation(world.analysis).of(world.scenario)[-1]
+    case = small_batches(faster_with_large_batches)
+    suspected = Explanation(case.analysis).of(case.scenario)[-1]
     assert (suspected.status, suspected.limit) == ("suspected", "one-request-at-a-time")
-    (finding,) = world.verify()
+    (finding,) = case.verify()
     assert (finding.status, finding.settings) == ("confirmed", suspected.settings)
     assert finding.paste == ("# serial, producer", "batch.size=262144")
     assert "The cost: resident memory" in finding.text
@@ -160,8 +138,8 @@ def advice_on_batches(findings):
 
 
 def test_a_limit_that_was_never_reached_is_not_suspected():
-    world = small_batches(faster_with_large_batches, more=batches_of(7, 7))
-    assert not advice_on_batches([*Explanation(world.analysis).of(world.scenario), *world.verify()])
+    case = small_batches(faster_with_large_batches, more=batches_of(7, 7))
+    assert not advice_on_batches([*Explanation(case.analysis).of(case.scenario), *case.verify()])
 
 
 @pytest.mark.parametrize(("large", "advice"), [(15, []), (200, ["confirmed"])])
@@ -172,43 +150,43 @@ def test_a_gain_counts_only_if_the_mechanism_moved(large, advice):
 
 
 def test_a_gap_in_cpu_alone_is_traced_to_its_setting():
-    world = World(
+    case = Case(
         lambda *_: 100,
         more=lambda _, settings: {"cpu_s_per_million": 9 if settings["socket.max.fails"] == "2" else 3},
         good=("librdkafka", {"socket.max.fails": "1"}),
         bad=("librdkafka", {"socket.max.fails": "2", "broker.address.ttl": "2000"}),
     )
-    (finding,) = world.verify()
+    (finding,) = case.verify()
     assert (finding.metric, finding.status) == ("cpu_s_per_million", "confirmed")
     assert finding.settings == {"socket.max.fails": "1"}
 
 
 def test_a_search_does_not_end_on_a_limit_that_was_never_reached():
-    world = World(
+    case = Case(
         slowed_by("batch.size", "16384"),
         more=batches_of(7, 7),
         good=("librdkafka", {}),
         bad=("librdkafka", {"batch.size": "16384"}),
     )
-    (finding,) = world.verify()
+    (finding,) = case.verify()
     assert (finding.status, finding.settings, finding.gap_closed) == ("observed", {}, None)
     assert "batches held only 7,170 B of the 16,384" in finding.text
 
 
 def test_cold_trials_refute_no_hypothesis():
-    world = small_batches(
+    case = small_batches(
         lambda name, _: 100 if name == "serial" else 300,
         more=lambda _, settings: {"is_cold": settings["batch.size"] != "16384"},
     )
-    finding = world.verify()[0]
+    finding = case.verify()[0]
     assert (finding.topic, finding.status) == ("hypothesis", "suspected")
     assert "serial was still cold" in finding.text
 
 
 def test_a_gain_over_cold_trials_confirms_nothing():
-    world = planted()
-    world.more = lambda _, settings: {"is_cold": settings.get("batch.num.messages") == "2"}
-    (finding,) = world.verify()
+    case = planted()
+    case.more = lambda _, settings: {"is_cold": settings.get("batch.num.messages") == "2"}
+    (finding,) = case.verify()
     assert (finding.status, finding.paste) == ("suspected", ())
     assert "bad was still cold" in finding.text
 
@@ -231,38 +209,38 @@ def test_where_no_setting_is_the_cause_nothing_is_confirmed():
     ("name", "strong", "weak"), [("acks", "all", "1"), ("enable.idempotence", "true", "false")]
 )
 def test_a_guarantee_is_named_as_the_cause_and_never_offered_as_the_fix(name, strong, weak):
-    world = World(
+    case = Case(
         slowed_by(name, strong),
         safe=("librdkafka", HARMLESS | {name: strong}),
         quick=("librdkafka", {name: weak}),
     )
-    findings = world.verify()
+    findings = case.verify()
     assert (findings[-1].status, findings[-1].topic) == ("confirmed", "guarantees")
     assert "promise different things" in findings[-1].text
     assert not any(finding.settings or finding.paste for finding in findings)
 
 
 def test_a_chance_gap_between_twins_is_called_so_and_not_tested():
-    world = World(
+    case = Case(
         lambda name, _: 100 if name == "serial" else 150, twin=("librdkafka", {}), serial=("librdkafka", {})
     )
-    findings = Explanation(world.analysis).of(world.scenario)
-    assert not is_testable(world.gap)
+    findings = Explanation(case.analysis).of(case.scenario)
+    assert not is_testable(case.gap)
     assert {finding.status for finding in findings} == {"observed"}
     assert any("the gap is chance" in finding.text for finding in findings)
     assert any("The cluster gave no figures" in finding.text for finding in findings)
 
 
 def test_a_gap_that_is_gone_in_fresh_rounds_confirms_nothing():
-    world = planted()
-    world.speed = lambda *_: 400
-    assert "confirmed" not in {finding.status for finding in world.verify()}
+    case = planted()
+    case.speed = lambda *_: 400
+    assert "confirmed" not in {finding.status for finding in case.verify()}
 
 
 def test_on_another_host_the_gap_is_measured_again_first():
-    world = planted()
-    assert [finding.status for finding in world.verify(is_elsewhere=True)] == ["observed", "confirmed"]
-    assert world.stages[0] == "gap"
+    case = planted()
+    assert [finding.status for finding in case.verify(is_elsewhere=True)] == ["observed", "confirmed"]
+    assert case.stages[0] == "gap"
     gone = planted()
     gone.speed = lambda *_: 400
     (finding,) = gone.verify(is_elsewhere=True)
@@ -271,16 +249,30 @@ def test_on_another_host_the_gap_is_measured_again_first():
 
 
 def test_a_budget_that_ends_early_leaves_a_suspicion_and_the_rest_is_done_later():
-    world, findings = planted(trials_left=12), []
-    with pytest.raises(OutOfTimeError):
-        findings.extend(investigate(world.gap, world, is_elsewhere=False))
-    assert [(finding.status, finding.paste) for finding in findings] == [("suspected", ())]
-    world.trials_left = math.inf
-    whole = planted()
-    assert (world.verify(), world.stages) == (whole.verify(), whole.stages)
+    case, whole = planted(), planted()
+    assert [(finding.status, finding.paste) for finding in case.verify(trials=12)] == [("suspected", ())]
+    assert read_status(case.folder).follow_ups == "stopped"
+    assert (case.verify(), case.stages) == (whole.verify(), whole.stages)
 
 
-@pytest.mark.parametrize("name", [name for name in builtin_libraries() if load_library(name).hashed])
+def test_after_a_kill_and_a_fault_of_the_host_it_goes_on_and_the_run_stays_as_it_was():
+    case = planted()
+    before, ran = case.folder.trials.read_bytes(), case.backend.counts["trials"]
+    case.backend.planted = {ran + 2: LOST_BROKER, ran + 6: Killed()}
+    with pytest.raises(Killed):
+        case.verify()
+    kept = FollowUps(case.folder).trials()
+    assert [finding.status for finding in case.verify()] == ["confirmed"]
+    trials = FollowUps(case.folder).trials()
+    looks = [each.experiment for each in trials if each.stage != "confirm" and each.status == "ok"]
+    assert (trials[: len(kept)], len(looks), case.folder.trials.read_bytes()) == (
+        kept,
+        len(set(looks)),
+        before,
+    )
+
+
+@pytest.mark.parametrize("name", needs.LIBRARIES)
 def test_no_built_in_hypothesis_touches_a_guarantee(name):
     library = load_library(name)
     assert library.hypotheses
@@ -296,8 +288,6 @@ def test_no_built_in_hypothesis_touches_a_guarantee(name):
 def test_nothing_is_confirmed_before_its_last_planned_round():
     whole = planted()
     assert "confirmed" in [each.status for each in whole.verify()]
-    cut, found = planted(trials_left=len(whole.stages) - 1), []
-    with pytest.raises(OutOfTimeError):
-        found += investigate(cut.gap, cut, is_elsewhere=False)
+    found = planted().verify(trials=len(whole.stages) - 1)
     assert "confirmed" not in [each.status for each in found]
     assert "fresh rounds that will decide have run" in found[-1].text

@@ -12,7 +12,6 @@ from confluent_kafka.admin import NewTopic
 
 import container_engine
 import needs
-from fairlane.clients import builtin_libraries, load_library
 from fairlane.kafka.certificates import Authority
 from fairlane.results.journal import Journal
 from key_stores import KEY_PASSWORD, STORE_PASSWORD, write_stores
@@ -21,7 +20,6 @@ from secured_broker import PASSWORD, secured_broker
 from studies import CONSUME, LATENCY, PRODUCE, faulty_client, write_study
 
 pytestmark = pytest.mark.broker
-LIBRARIES = [name for name in builtin_libraries() if load_library(name).hashed]
 TELLING = PASSWORD[-6:]  # the same however the rest is escaped
 PACED = PRODUCE | {"rate": 500}
 
@@ -73,18 +71,18 @@ def run_watching_for(secrets, study, *flags):
 def test_every_library_runs_over_sasl_ssl_and_no_password_is_left(cluster, tmp_path):
     needs.program("cargo")
     needs.program("go")
-    clients = {name: {} for name in (*LIBRARIES, "kafka-perf-test", "rdkafka-performance")}
+    clients = {name: {} for name in (*needs.LIBRARIES, "kafka-perf-test", "rdkafka-performance")}
     clients["chatty"] = faulty_client(tmp_path, "logs-its-settings")
     file = cluster.login_file(tmp_path, mechanism="SCRAM-SHA-512")
-    in_group = LATENCY | {"clients": LIBRARIES, "commit": "async"}
+    in_group = LATENCY | {"clients": needs.LIBRARIES, "commit": "async"}
     stored = run_watching_for(
         [TELLING],
         study_on(file, clients, PRODUCE, in_group, CONSUME | {"clients": ["java"]}, allow_unpaced=True),
     )
 
-    assert [trial.status for trial in stored.trials] == ["ok"] * (2 * len(LIBRARIES) + 4)
+    assert [trial.status for trial in stored.trials] == ["ok"] * (2 * len(needs.LIBRARIES) + 4)
     produced = [
-        each for each in stored.trials if each.scenario == PRODUCE["name"] and each.client in LIBRARIES
+        each for each in stored.trials if each.scenario == PRODUCE["name"] and each.client in needs.LIBRARIES
     ]
     assert all("hash" in each.verified for each in produced)
     for trial in stored.trials:
@@ -95,7 +93,11 @@ def test_every_library_runs_over_sasl_ssl_and_no_password_is_left(cluster, tmp_p
 
 
 @pytest.mark.parametrize(
-    "runtime", ["process", pytest.param("docker", marks=[pytest.mark.containers, pytest.mark.lengthy])]
+    "runtime",
+    [
+        pytest.param("process", marks=pytest.mark.tools),
+        pytest.param("docker", marks=[pytest.mark.containers, pytest.mark.lengthy]),
+    ],
 )
 def test_mutual_tls_from_java_key_stores(cluster, tmp_path, runtime):
     if runtime == "docker":

@@ -9,7 +9,6 @@ import pytest
 
 import container_engine
 import needs
-from fairlane.clients import builtin_libraries, load_library
 from fairlane.kafka.outage import is_whole
 from fairlane.model.metrics import AUDIT_COUNTS
 from fairlane.runtimes import open_runtime
@@ -17,7 +16,6 @@ from shared_broker import new_run_id, shared_broker
 from studies import SMALL_BROKER, faulty_client, write_study
 
 pytestmark = [pytest.mark.broker, pytest.mark.lengthy]
-HARNESSES = [name for name in builtin_libraries() if load_library(name).hashed]
 # A shorter session than Kafka's own, so that a dead leader is soon replaced.
 THREE = SMALL_BROKER | {"nodes": 3, "heap": "256MiB", "settings": {"broker.session.timeout.ms": 5000}}
 LOAD = {"name": "s", "kind": "latency", "rate": 300, "message_size": 100, "keys": 100, "duration": "8s"}
@@ -53,7 +51,7 @@ def run(nodes, folder, client, scenario):
 
 
 # kafka-go has no idempotence, and kafkajs does lose records: see docs/faults.md.
-@pytest.mark.parametrize("name", [name for name in HARNESSES if name not in ("kafka-go", "kafkajs")])
+@pytest.mark.parametrize("name", [name for name in needs.LIBRARIES if name not in ("kafka-go", "kafkajs")])
 def test_with_full_guarantees_a_killed_leader_costs_no_record(nodes, tmp_path, name):
     needs.compiler_of(name)
     trial = run(nodes, tmp_path, {"library": name}, SAFE | fault("kill-broker", "6s"))

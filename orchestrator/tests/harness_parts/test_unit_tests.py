@@ -11,6 +11,7 @@ from fairlane.clients import load_library
 from fairlane.runtimes.toolchains import node
 
 
+@pytest.mark.tools
 @pytest.mark.parametrize(
     ("library", "command", "success"),
     [

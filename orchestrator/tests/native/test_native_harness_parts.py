@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 import needs
 
+pytestmark = pytest.mark.tools
+
 ROOT = Path(__file__).parents[3]
 HOUR_US = 3_600_000_000
 BUCKETS = 23 * 1024

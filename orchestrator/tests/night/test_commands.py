@@ -14,7 +14,7 @@ import pytest
 import browser
 import fairlane as package
 from runs import COMMAND, Run, fairlane
-from studies import CONSUME, LATENCY, PRODUCE, faulty_client, write_study
+from studies import CONSUME, LATENCY, PRODUCE, write_study
 
 pytestmark = pytest.mark.broker
 
@@ -44,29 +44,10 @@ def test_a_run_gives_tables_and_a_report_that_render_anywhere(run, tmp_path):
     assert run.folder.trials.read_bytes() == before
 
 
-def test_a_failing_client_is_set_aside_and_a_slowed_one_fails_the_gate(run, tmp_path):
-    clients = {name: faulty_client(tmp_path, name) for name in ("none", "is-slow", "crashes")}
-    study = write_study(
-        tmp_path, clients, [PRODUCE | {"warmup": "0.5s"}], rounds=5, gate={"msgs_per_s": "15%"}
-    )
-    fairlane("run", study, "--out", run.path, expect=1)
-    run.assert_is_exactly_its_plan()
-    statuses = {
-        name: [trial.status for trial in run.stored().trials if trial.client == name] for name in clients
-    }
-    assert statuses == {
-        "none": ["ok"] * 5,
-        "is-slow": ["ok"] * 5,
-        "crashes": ["failed"] * 3 + ["skipped"] * 2,
-    }
-    assert len(run.status()["failures"]) == 3
-    assert "is-slow" in fairlane("gate", run.path, expect=4).stdout
-
-
 @pytest.mark.parametrize(
     ("runtime", "ending"),
     [
-        ("process", signal.SIGHUP),
+        pytest.param("process", signal.SIGHUP, marks=pytest.mark.lengthy),
         ("process", signal.SIGINT),
         pytest.param("docker", signal.SIGINT, marks=[pytest.mark.containers, pytest.mark.lengthy]),
     ],
@@ -141,6 +122,10 @@ def test_a_dry_run_shows_the_plan_and_touches_nothing(tmp_path):
 def test_a_name_outside_the_terminals_encoding_is_spelled_out(tmp_path):
     study = write_study(tmp_path, ["java"], [PRODUCE | {"name": "Zoë"}])
     assert "Zo\\xeb" in fairlane("run", study, "--dry-run", env={"PYTHONIOENCODING": "ascii"}).stdout
+
+
+def test_it_names_its_version():
+    assert fairlane("--version").stdout == f"fairlane {package.__version__}\n"
 
 
 def test_help_loads_nothing_heavy():

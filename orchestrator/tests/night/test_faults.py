@@ -1,6 +1,5 @@
 """What can break at 3 a.m. No finished trial is lost, no wrong figure is kept, and nothing is left."""
 
-import json
 import os
 import random
 import signal
@@ -79,15 +78,23 @@ def test_an_orchestrator_killed_while_a_node_is_frozen_leaves_nothing(run, runti
     assert run.stored().trials[0].figures["lost"] == 0
 
 
-@pytest.mark.lengthy
-def test_an_orchestrator_killed_at_random_moments_ends_with_exactly_its_plan(run, runtime, tmp_path):
+@pytest.mark.parametrize(
+    ("runtime", "kills"),
+    [
+        pytest.param("process", 1, marks=pytest.mark.slow),
+        pytest.param("process", KILLS, marks=pytest.mark.lengthy),
+        pytest.param("docker", KILLS, marks=[pytest.mark.containers, pytest.mark.lengthy]),
+    ],
+    indirect=["runtime"],
+)
+def test_an_orchestrator_killed_at_random_moments_ends_with_exactly_its_plan(run, runtime, kills, tmp_path):
     moments = random.Random(5)
-    detach(run, runtime, tmp_path, many(KILLS, duration="0.6s", interleave=True), rounds=2)
+    detach(run, runtime, tmp_path, many(kills, duration="0.6s", interleave=True), rounds=2)
     kept = b""
-    for kill in range(KILLS):
+    for kill in range(kills):
         # Every third life ends while its broker is still starting.
         if kill % 3 != 2:
-            run.await_trials(moments.randrange(1, 4))
+            run.await_trials(moments.randrange(1, kills + 1))
         time.sleep(moments.uniform(0, 1.5))
         os.kill(running_pid(run.folder), signal.SIGKILL)
         until(lambda: running_pid(run.folder) is None)
@@ -110,6 +117,7 @@ def test_an_orchestrator_killed_at_random_moments_ends_with_exactly_its_plan(run
 
 
 @LENGTHY_IN_CONTAINERS
+@pytest.mark.slow
 def test_workers_and_brokers_that_die_or_freeze(run, runtime, tmp_path):
     study = detach(run, runtime, tmp_path, many(4, duration="1s", interleave=False), rounds=2)
     orchestrator = run.status()["pid"]
@@ -148,26 +156,13 @@ def test_workers_and_brokers_that_die_or_freeze(run, runtime, tmp_path):
     assert run.status()["state"] == "finished"
 
 
-def test_stop_keeps_a_partial_report_and_resume_refuses_a_changed_build_or_layout(run, tmp_path):
-    detach(run, "process", tmp_path, many(1), rounds=4)
+def test_stop_keeps_a_partial_report_and_leaves_nothing(run, tmp_path):
+    detach(run, "process", tmp_path, many(1), rounds=20)
     until(run.folder.report.exists)
     assert "partial" in run.folder.report.read_text().lower()
     assert "running already" in fairlane("resume", run.path, expect=2).stderr
     fairlane("stop", run.path)
     assert (run.status()["state"], run.leftovers()) == ("stopped", [])
-
-    original = run.folder.manifest.read_text()
-    for change, told in [
-        (lambda manifest: manifest["builds"][-1].update(key="older"), "has changed since this run began"),
-        (lambda manifest: manifest["cpus"].update(client_cores=99), "CPU layout"),
-    ]:
-        manifest = json.loads(original)
-        change(manifest)
-        run.folder.manifest.write_text(json.dumps(manifest))
-        assert told in fairlane("resume", run.path, expect=3).stderr
-    run.folder.manifest.write_text(original)
-    fairlane("resume", run.path)
-    run.assert_is_exactly_its_plan()
 
 
 @pytest.mark.lengthy

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 import needs
+from fairlane.clients import builtin_libraries
 from fairlane.kafka.admin import Admin
 from fairlane.runner.planning.create import create_run
 from fairlane.runtimes import open_runtime
@@ -21,10 +22,7 @@ from studies import BRIEF, CONSUME, PRODUCE, SMALL_BROKER, faulty_client, write_
 
 pytestmark = pytest.mark.broker
 SAMPLE = "".join(f'{{"patient": "private-{number:04}", "note": "{"x" * 200}"}}\n' for number in range(50))
-LIBRARIES = [
-    *("java", "java@3.7.2", "confluent-kafka", "kafka-python", "aiokafka", "librdkafka", "rust-rdkafka"),
-    *("franz-go", "sarama", "kafka-perf-test", "rdkafka-performance"),
-]
+LIBRARIES = [*builtin_libraries(), "java@3.7.2"]
 
 
 def study_of_sample(folder, clients, scenarios, **more):
@@ -110,8 +108,7 @@ def test_the_sample_is_in_no_file_that_others_can_read(broker, tmp_path):
 @pytest.mark.lengthy
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_every_library_logs_in(broker, tmp_path, library):
-    needs.program("cargo")
-    needs.program("go")
+    needs.compiler_of(library.partition("@")[0])
     trials = broker.run(study_of_sample(tmp_path, [library], [PRODUCE, CONSUME]))
     assert [(trial.status, trial.reason) for trial in trials] == [("ok", None)] * 2
 

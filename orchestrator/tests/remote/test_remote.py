@@ -53,6 +53,7 @@ STRAYS = (
     *(".env", "prod.properties", "notes.py", "harness-c/.env", "harness-c/login.sh", "harness-mine/build.sh"),
     *("orchestrator/fairlane/client.p12", "orchestrator/fairlane/secrets.yaml", "docker/key.pem"),
 )
+pytestmark = pytest.mark.tools
 MAKEFILE = "run status:\n\t$(file >$@.called,$(STUDY)|$(ARGS)|$(RUN))"
 
 

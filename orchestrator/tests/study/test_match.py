@@ -6,7 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
-from fairlane.clients import builtin_libraries, in_java_terms, load_library
+import needs
+from fairlane.clients import in_java_terms, load_library
 from fairlane.clients.java_terms import JAVA_SETTINGS, as_number
 from fairlane.common.errors import InputError
 from fairlane.model.manifest import Invocation
@@ -16,7 +17,6 @@ from fairlane.runner.planning.dry_run import describe_proposal
 from study_files import entries, load, one_scenario
 
 EIGHT = "[java, librdkafka, rust-rdkafka, confluent-kafka, kafka-python, aiokafka, franz-go, sarama]"
-HARNESSES = [name for name in builtin_libraries() if load_library(name).hashed]
 LATENCY = "kind: latency, rate: 1k"
 IDEMPOTENCE, CODEC = "enable.idempotence", "compression.type"
 IN_FLIGHT = "max.in.flight.requests.per.connection"
@@ -251,7 +251,7 @@ def test_franz_go_keeps_its_requests_in_flight_where_another_client_costs_it_ide
 @seed(1)
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None, max_examples=40)
 @given(
-    st.lists(st.sampled_from(HARNESSES), min_size=2, max_size=4, unique=True),
+    st.lists(st.sampled_from(needs.LIBRARIES), min_size=2, max_size=4, unique=True),
     st.sampled_from(["true", "guarantees"]),
 )
 def test_no_client_has_a_lower_cap_beside_others_than_alone(clients, match):

@@ -7,13 +7,12 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+import needs
 from fairlane.cli.app import app
-from fairlane.clients import builtin_libraries, load_library
 from fairlane.common.errors import InputError
 from fairlane.study.migration import translate_file
 from study_files import entries, load, one_scenario
 
-LIBRARIES = [name for name in builtin_libraries() if load_library(name).hashed]
 HASHES = {
     **dict.fromkeys(("librdkafka", "rust-rdkafka", "confluent-kafka"), "crc32"),
     **dict.fromkeys(("confluent-kafka-go", "confluent-kafka-javascript"), "crc32"),
@@ -71,7 +70,7 @@ def test_what_the_command_prints_is_a_settings_file_with_no_secret():
     assert back.roles[0].settings == {"linger_ms": "20", "compression_type": "lz4"}
 
 
-@pytest.mark.parametrize(("source", "target"), list(product(LIBRARIES, repeat=2)))
+@pytest.mark.parametrize(("source", "target"), list(product(needs.LIBRARIES, repeat=2)))
 def test_a_change_of_partitioner_is_named_for_every_pair(source, target):
     producer, consumer = sheet("acks=all", source, target).roles
     before, after = (HASHES.get(name, "murmur2") for name in (source, target))

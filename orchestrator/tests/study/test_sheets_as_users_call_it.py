@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairlane.clients import builtin_libraries, load_library
+import needs
+from fairlane.clients import load_library
 from fairlane.clients.java_terms import JAVA_SETTINGS
 from fairlane.common.errors import InputError
 from fairlane.connection.go_durations import milliseconds
@@ -16,7 +17,6 @@ from fairlane.study.migration import translate_file
 from study_files import entries, load, one_scenario
 
 INPUTS = Path(__file__).parents[1] / "connection" / "inputs"
-LIBRARIES = [name for name in builtin_libraries() if load_library(name).hashed]
 JAVASCRIPT = "confluent-kafka-javascript"
 PYTHON_SERVICE = "linger_ms=5\nacks=all\ncompression_type=gzip\nmax_poll_records=200"
 
@@ -159,7 +159,7 @@ def test_a_sheet_says_what_each_side_has():
     assert ["#", "OAUTHBEARER", "yes", "no"] in [line.split() for line in sheet_lines(found)]
 
 
-@pytest.mark.parametrize("name", LIBRARIES)
+@pytest.mark.parametrize("name", needs.LIBRARIES)
 def test_what_a_library_is_said_to_have_agrees_with_its_settings_map(name):
     library = load_library(name)
     for version in filter(None, (library.oldest_version, library.default_version)):

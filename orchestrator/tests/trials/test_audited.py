@@ -16,9 +16,7 @@ SESSIONS = {
     "librdkafka": {"session.timeout.ms": 6000},
     "rust-rdkafka": {"session.timeout.ms": 6000},
     "kafka-python": {"session_timeout_ms": 6000},
-    "aiokafka": {},
     "franz-go": {"SessionTimeout": 6000},
-    "sarama": {},
     "confluent-kafka": {"session.timeout.ms": 6000},
     "confluent-kafka-go": {"session.timeout.ms": 6000},
     "kafka-go": {"SessionTimeout": 6000, "CommitInterval": 5000},
@@ -30,7 +28,7 @@ SESSIONS = {
 
 @pytest.fixture(autouse=True)
 def brief_waits(monkeypatch):
-    monkeypatch.setattr(trial.FaultTrial.__init__, "__defaults__", (0.5,))
+    monkeypatch.setattr(trial.FaultTrial, "calm_s", 0.5)
     monkeypatch.setattr(trial, "_DELIVERY_PATIENCE_S", 2)
 
 
@@ -59,10 +57,7 @@ def test_a_harness_that_names_no_records_is_invalid(run, tmp_path):
     assert (record.status, "its `audit` names 0" in record.reason) == ("invalid", True)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=() if name == "confluent-kafka" else pytest.mark.lengthy) for name in SESSIONS],
-)
+@pytest.mark.parametrize("name", needs.libraries(basic=["confluent-kafka"]))
 def test_a_killed_consumer_shows_redelivery(run, name):
     needs.compiler_of(name)
     killed = {
@@ -71,7 +66,7 @@ def test_a_killed_consumer_shows_redelivery(run, name):
         "keys": 100,
         "faults": [{"at": "0.4s", "do": "kill-consumer"}],
     }
-    (record,) = run({name: {"native.consumer": SESSIONS[name]}}, GROUP | killed)
+    (record,) = run({name: {"native.consumer": SESSIONS.get(name, {})}}, GROUP | killed)
     commits_each_fetch = name in ("kafkajs", "platformatic-kafka")  # so that seldom anything is uncommitted
     assert list(findings(record)) in (["redelivered"], [] if commits_each_fetch else None)
     assert record.figures["stall_ms"] > 2000  # a member that left its group would be replaced at once

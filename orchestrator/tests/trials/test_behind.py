@@ -36,7 +36,7 @@ def test_a_slow_consumer_did_not_reach_the_rate_and_lost_nothing(run):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.lengthy] * (name != "java")) for name in IMPATIENT]
+    "name", needs.libraries([name for name in needs.LIBRARIES if name not in SESSIONS], basic=["java"])
 )
 def test_a_consumer_whose_work_outlasts_its_poll_interval_is_reported_as_evicted(run, name):
     needs.compiler_of(name)

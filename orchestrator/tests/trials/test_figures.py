@@ -9,10 +9,7 @@ from studies import CONSUME, LATENCY, PRODUCE
 
 pytestmark = pytest.mark.broker
 PYTHON = ["confluent-kafka"]
-OTHERS = ("java", "rust-rdkafka", "librdkafka", "kafka-python", "aiokafka", "franz-go", "sarama")
-EVERY_LIBRARY = pytest.mark.parametrize(
-    "library", [*PYTHON, *(pytest.param(name, marks=pytest.mark.lengthy) for name in OTHERS)]
-)
+EVERY_LIBRARY = pytest.mark.parametrize("library", needs.libraries(basic=PYTHON))
 LARGE = {"message_size": "15MiB", "partitions": 1, "producer": {"max.request.size": "16MiB"}}
 
 

@@ -3,12 +3,15 @@
 import pytest
 
 import needs
+from fairlane.clients import load_library
 from fairlane.common.errors import InputError
 from fairlane.model.cpus import format_cpus
 from fairlane.model.trial import ENDED_THREADS
 from studies import BRIEF, CONSUME, LATENCY, PRODUCE, write_study
 
 pytestmark = pytest.mark.broker
+ONE_A_TOOLCHAIN = {load_library(name).toolchain: name for name in needs.LIBRARIES}.values()
+# The others do their networking on the application's threads, or on unnamed ones.
 NETWORK_THREADS = {
     "java": "kafka-producer-",
     "confluent-kafka": "rdk:broker1",
@@ -16,8 +19,6 @@ NETWORK_THREADS = {
     "librdkafka": "rdk:broker1",
     "kafka-python": "kafka-io",
 }
-# These do their networking on the application's threads.
-OTHERS = ("aiokafka", "franz-go", "sarama")
 
 
 @pytest.fixture
@@ -34,12 +35,11 @@ def by_scenario(trials):
 @pytest.mark.parametrize(
     ("runtime", "library"),
     [
-        *(("process", library) for library in NETWORK_THREADS),
+        *(pytest.param("process", *each.values, marks=each.marks) for each in needs.libraries()),
         pytest.param("docker", "confluent-kafka", marks=pytest.mark.containers),
-        # Each is built once more.
         *(
             pytest.param("docker", library, marks=[pytest.mark.containers, pytest.mark.lengthy])
-            for library in ("java", "rust-rdkafka", "librdkafka", "kafka-python", *OTHERS)
+            for library in ONE_A_TOOLCHAIN
         ),
     ],
     indirect=["library"],
@@ -59,7 +59,7 @@ def test_the_three_kinds_are_verified_on_both_runtimes(request, runtime, library
         assert trial.figures["requests_per_s"] > 0
         assert trial.figures["ceiling_share"] > 0
     threads = {(thread.process, thread.thread, thread.role) for thread in produce.threads}
-    assert library in OTHERS or ("producer", NETWORK_THREADS[library], "network") in threads
+    assert library not in NETWORK_THREADS or ("producer", NETWORK_THREADS[library], "network") in threads
     assert ("broker", "data-plane-kafk", "network") in threads
     # The broker's counters are read one after another, which shows in so short a window.
     assert produce.figures["wire_bytes_per_msg"] == pytest.approx(1040, rel=0.2)
@@ -71,7 +71,13 @@ def test_the_three_kinds_are_verified_on_both_runtimes(request, runtime, library
 
 
 @pytest.mark.parametrize(
-    "library", ["java", "confluent-kafka", "rust-rdkafka", "librdkafka", "franz-go"], indirect=True
+    "library",
+    needs.libraries(
+        [*needs.DEMO_LIBRARIES, "rust-rdkafka", "librdkafka", "franz-go"],
+        basic=["confluent-kafka"],
+        ci=["java"],
+    ),
+    indirect=True,
 )
 def test_instances_keys_codecs_and_own_payloads(run, library, tmp_path):
     samples = tmp_path / "samples.jsonl"
@@ -143,6 +149,7 @@ def test_an_older_version_with_fewer_settings_runs_matched(run, client):
     assert trials["produce"].workers[0].versions["library"] == client.partition("@")[2]
 
 
+@pytest.mark.tools
 def test_a_go_version_that_does_not_exist_is_the_studys_mistake(run):
     needs.program("go")
     with pytest.raises(InputError, match=r"Version 1\.19\.99 does not seem to exist"):

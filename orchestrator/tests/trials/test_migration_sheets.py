@@ -3,7 +3,7 @@
 import pytest
 
 import needs
-from fairlane.clients import builtin_libraries, in_java_terms, load_library
+from fairlane.clients import in_java_terms, load_library
 from fairlane.clients.harness_values import harness_values
 from fairlane.clients.java_terms import IN_FLIGHT, IN_FLIGHT_PER_PARTITION
 from fairlane.common.errors import Place
@@ -15,7 +15,6 @@ from fairlane.study.syntax.keys import SIDES
 from fairlane.trials.guard import run_guarded
 
 pytestmark = pytest.mark.broker
-LIBRARIES = [name for name in builtin_libraries() if load_library(name).hashed]
 SERVICE = """
 acks=1
 linger.ms=20
@@ -55,8 +54,7 @@ def as_the_harness_takes(library, lines):
 @pytest.mark.parametrize(
     "client",
     [
-        *(name for name in LIBRARIES if name != needs.SLOW_TO_BUILD),
-        pytest.param(needs.SLOW_TO_BUILD, marks=pytest.mark.lengthy),
+        *needs.libraries(ci=needs.LIBRARIES),
         *(
             pytest.param(old, marks=pytest.mark.lengthy)
             for old in ("java@3.9.1", "kafka-python@2.0.2", "aiokafka@0.10.0", "franz-go@1.19.0")
@@ -71,12 +69,12 @@ def test_the_defaults_in_a_settings_map_are_the_librarys(process_broker, client,
 
 
 @pytest.mark.lengthy
-@pytest.mark.parametrize("target", LIBRARIES)
+@pytest.mark.parametrize("target", needs.LIBRARIES)
 def test_every_line_of_a_sheet_from_any_library_is_accepted_and_takes_effect(
     process_broker, target, tmp_path
 ):
     wanted, target_has_no_block = {}, load_library(target).usage.block is None
-    for source in LIBRARIES:
+    for source in needs.LIBRARIES:
         (path := tmp_path / "service.properties").write_text(SERVICE)
         own = translate_file(path, "java", source).roles
         path.write_text(

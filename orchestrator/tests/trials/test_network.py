@@ -9,14 +9,12 @@ import pytest
 
 import container_engine
 import needs
-from fairlane.clients import builtin_libraries, load_library
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.labels import RUN_LABEL
 from shared_broker import new_run_id, shared_broker
 from studies import CONSUME, LATENCY, PRODUCE, SMALL_BROKER, write_study
 
-pytestmark = pytest.mark.broker
-LIBRARIES = [name for name in builtin_libraries() if load_library(name).hashed]
+pytestmark = [pytest.mark.broker, pytest.mark.tools]  # the relay is written in Go
 FAR = LATENCY | {"rate": 200, "network": {"rtt": "35ms"}}
 
 
@@ -49,10 +47,7 @@ def assert_is_far(trial):
     assert trial.figures["relay_cores"] > 0
 
 
-@pytest.mark.parametrize(
-    "library",
-    [pytest.param(name, marks=[pytest.mark.lengthy] * (name != "confluent-kafka")) for name in LIBRARIES],
-)
+@pytest.mark.parametrize("library", needs.libraries(basic=["confluent-kafka"]))
 def test_every_record_takes_the_round_trip(broker, library, tmp_path):
     needs.compiler_of(library)
     (trial,) = broker.run(write_study(tmp_path, [library], [FAR | {"producer": {"linger.ms": 5}}]))

@@ -36,6 +36,9 @@ class Node(socketserver.StreamRequestHandler):
                 self.wfile.write(bytes(reply))
 
 
+pytestmark = pytest.mark.tools
+
+
 @pytest.fixture(scope="module")
 def link(tmp_path_factory):
     needs.program("go")

@@ -3,19 +3,13 @@
 import pytest
 
 import needs
-from fairlane.clients import builtin_libraries, load_library
 from studies import CONSUME, LATENCY, PRODUCE, faulty_client
 
 pytestmark = pytest.mark.broker
-LIBRARIES = [
-    pytest.param(name, marks=[pytest.mark.lengthy] * (name != "confluent-kafka"))
-    for name in builtin_libraries()
-    if load_library(name).hashed
-]
 DRAIN = {"name": "drain", "kind": "drain", "backlog": 300, "rate": 50, "work": {"sleep": "4ms"}}
 
 
-@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("library", needs.libraries(basic=["confluent-kafka"]))
 def test_a_drain_reads_the_backlog_and_what_came_meanwhile(run, library):
     needs.compiler_of(library)
     whole = {"headers": {"count": 2, "size": 9}, "topics": 2, "commit": "async", "warmup": {"messages": 10}}

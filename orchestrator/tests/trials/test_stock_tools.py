@@ -5,7 +5,7 @@ import pytest
 import needs
 from studies import CONSUME, LATENCY, PRODUCE, write_study
 
-pytestmark = pytest.mark.broker
+pytestmark = [pytest.mark.broker, pytest.mark.tools]
 KAFKA, RDKAFKA = "kafka-perf-test", "rdkafka-performance"
 LENGTHY = pytest.mark.lengthy  # wherever librdkafka's tool runs, since it is compiled first
 # With any linger, every record is older than this topic allows.

@@ -3,15 +3,23 @@
 import pytest
 
 import needs
+from fairlane.clients import load_library
+from fairlane.clients.languages import LANGUAGES
+from fairlane.model.workload import Payload
 from fairlane.protocol.messages import Pass
-from fairlane.trials.kinds import passes
+from fairlane.trials import scheduler
+from fairlane.trials.kinds import passes, stream
+from fairlane.trials.pool import make_pool
 from fairlane.trials.workers.worker import Worker
 from studies import CONSUME, LATENCY, PRODUCE, faulty_client
 
 pytestmark = pytest.mark.broker
 TURNS = {"interleave": True, "duration": "2s"}
 TWINS = {"a": {"library": "confluent-kafka"}, "b": {"library": "confluent-kafka"}}
-LIBRARIES = ("java", "rust-rdkafka", "librdkafka", "franz-go", "sarama", "kafka-python", "aiokafka")
+BY_TOOLCHAIN = {
+    toolchain: [name for name in needs.LIBRARIES if load_library(name).toolchain == toolchain]
+    for toolchain in LANGUAGES
+}
 
 
 def pair(folder, fault):
@@ -78,10 +86,34 @@ def test_a_client_that_never_rests_is_measured_alone(run, tmp_path):
     assert trials["good"].figures["waiting_cores"] == 0
 
 
+@pytest.fixture(params=BY_TOOLCHAIN)
+def libraries(request):
+    """Those of one language, beside one that all languages meet."""
+    for name in BY_TOOLCHAIN[request.param]:
+        needs.compiler_of(name)
+    return sorted({"confluent-kafka", *BY_TOOLCHAIN[request.param]})
+
+
+@pytest.mark.tools
+def test_every_library_produces_consumes_and_takes_turns_with_the_same_bytes(run, libraries, monkeypatch):
+    # A cold JIT or the other tests' load would have a client measured alone.
+    monkeypatch.setattr(scheduler, "QUIET_CORES", 100)
+    monkeypatch.setattr(stream, "shortest_turn_s", lambda *_: 0.5)
+    in_turns = LATENCY | TURNS | {"rate": 200, "producer": {"linger.ms": 5}}
+    trials = run(libraries, in_turns, CONSUME | {"messages": 2000})
+
+    assert [trial.reason for trial in trials] == [None] * 2 * len(libraries)
+    assert {trial.payload_sha256 for trial in trials} == {make_pool(Payload(), None).sha256}
+    for trial in trials:
+        if trial.scenario == "consume":
+            assert (trial.figures["messages"], "digest" in trial.verified) == (2000, True)
+        else:
+            assert {"hash", "counts", "delivery", "read-back"} <= set(trial.verified)
+            assert trial.figures["turns"] > 1, trial.client
+
+
 @pytest.mark.lengthy
-@pytest.mark.parametrize("library", LIBRARIES)
-def test_every_library_takes_turns(run, library):
-    needs.compiler_of(library)
+def test_every_library_takes_turns_at_full_speed(run, libraries):
     consume = CONSUME | {"prefill": "256MiB"}  # on a tiny topic the rests would end the window early
-    for trial in run([library, "confluent-kafka"], *(each | TURNS for each in (PRODUCE, consume, LATENCY))):
+    for trial in run(libraries, PRODUCE | TURNS, consume | TURNS):
         assert_whole(trial)

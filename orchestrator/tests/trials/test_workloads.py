@@ -4,12 +4,13 @@ import pytest
 
 import container_engine
 import needs
+from fairlane.clients import load_library
+from fairlane.clients.translation import honours
 from fairlane.runtimes import open_runtime
 from shared_broker import new_run_id, shared_broker
 from studies import CONSUME, LATENCY, PRODUCE, SMALL_BROKER, faulty_client, write_study
 
 pytestmark = pytest.mark.broker
-CLASSIC = ("kafka-python", "aiokafka", "sarama")
 
 
 def ok(trials):
@@ -17,12 +18,15 @@ def ok(trials):
     return {trial.scenario: trial for trial in trials}
 
 
-@pytest.mark.parametrize(
-    "library", ["java", "confluent-kafka", "rust-rdkafka", "librdkafka", "franz-go", *CLASSIC]
-)
+@pytest.mark.parametrize("library", needs.libraries(basic=["confluent-kafka"], ci=["java"]))
 def test_groups_and_bursts(run, library):
     needs.compiler_of(library)
-    protocol = "classic" if library in CLASSIC else "consumer"
+    known = load_library(library)
+    protocol = (
+        "consumer"
+        if honours(known, known.default_version, "consume", "group.protocol", "consumer")
+        else "classic"
+    )
     fan_out = {"groups": 2, "consumers": 2, "commit": "async", "consumer": {"group.protocol": protocol}}
     trials = ok(
         run(

@@ -1,26 +1,15 @@
 """The whole search on a fake clock: how `tune` spends its budget."""
 
-import random
+import json
 from collections import Counter
-from contextlib import contextmanager
 from pathlib import Path
-from types import SimpleNamespace
+from textwrap import dedent
 
 import pytest
 
-from fairlane.analysis.candidates import OutOfTimeError
-from fairlane.clients import load_library
 from fairlane.common.errors import InputError
-from fairlane.model.explanation import FollowUpTrial
-from fairlane.model.manifest import Invocation, Manifest, Tuning
-from fairlane.results.folder import RunFolder
-from fairlane.results.writing import write_whole
-from fairlane.runner.planning.estimate import REPORT_S, Estimator
-from fairlane.runner.tuning import tuner
-from fairlane.runner.tuning.schedule import for_tuning
-from generated import HOST
-from handmade import trial_of
-from studies import ONE_CORE_EACH
+from fairlane.results.follow_ups import FollowUps
+from fake_backend import FakeBackend, Killed
 from study_files import load, one_scenario, refusal
 
 TWO_SCENARIOS = """
@@ -41,79 +30,51 @@ def in_tmp_path(tmp_path, monkeypatch):
     Path("cluster.properties").write_text("bootstrap.servers=localhost:1\n")
 
 
-class TimedLab:
-    def __init__(self, _setup, run, _follow_ups, budget_s):
-        self.estimator, self.budget_s = Estimator(run.manifest.study, ONE_CORE_EACH), budget_s
-        self.trials, self.random, self.has_room = [], random.Random(budget_s), None
-
-    def left_s(self):
-        return self.budget_s - sum(each.elapsed_s for each in self.trials)
-
-    @contextmanager
-    def working_on(self, scenario):
-        self.scenario = scenario
-        yield
-
-    def run(self, stage, repeat, entries):
-        if not self.has_room(sum(TRIAL_S[each.client] for each in entries), len(entries)):
-            raise OutOfTimeError
-        for entry in entries:
-            trial = trial_of(
-                scenario=self.scenario.id,
-                client=entry.client,
-                entry=entry,
-                round=repeat,
-                elapsed_s=TRIAL_S[entry.client] * self.random.uniform(0.9, 1.1),
-                figures={"msgs_per_s": self.random.uniform(90, 110)},
-            )
-            self.trials.append(FollowUpTrial(**dict(trial), stage=stage, experiment=""))
-        return self.trials[-len(entries) :]
-
-
-def tuned(text, budget_s, monkeypatch):
-    """The manifest of the proof, and the lab."""
-    study = for_tuning(load(text, is_tuning=True), "it", budget_s, ONE_CORE_EACH)
-    made = {"run_id": "1", "fairlane_version": "1", "created_at": "", "seed": 1, "runtime": "process"}
-    manifest = Manifest(
-        **made,
-        invocation=Invocation(study="s"),
-        study=study,
-        host=HOST,
-        cpus=ONE_CORE_EACH,
-        tuning=Tuning(budget_s=budget_s),
-    )
-    folder = RunFolder(Path("run"))
-    write_whole(folder.manifest, manifest)
-    builds = SimpleNamespace(harness=lambda entry: SimpleNamespace(library=load_library(entry.client)))
-    setup = SimpleNamespace(
-        run_context=SimpleNamespace(folder=folder, builds=builds),
-        progress=SimpleNamespace(say=lambda _: None),
-    )
-    monkeypatch.setattr(tuner, "FollowUpLab", TimedLab)
-    found = tuner.Tuner(setup, manifest)
-    return found.search(), found._lab
+def tuning(text, budget):
+    """A backend, and the folder of a run that is yet to begin."""
+    Path("study.yaml").write_text(dedent(text))
+    backend = FakeBackend(noise=0.05)
+    backend.broker_start_s = 30
+    backend.trial_s = lambda name: TRIAL_S[name.removesuffix(" (tuned)")] * backend.random.uniform(0.9, 1.1)
+    return backend, backend.create("study.yaml", Path("run"), command="tune", budget=budget)
 
 
 @pytest.mark.parametrize("minutes", [45, 60, 120, 240])
-def test_it_ends_within_a_tenth_of_its_budget_with_equal_trials_for_every_client(minutes, monkeypatch):
-    manifest, lab = tuned(TWO_SCENARIOS, 60 * minutes, monkeypatch)
-    study = manifest.study
-    round_s = REPORT_S + sum(
-        TRIAL_S[entry.client.removesuffix(" (tuned)")] for each in study.scenarios for entry in each.entries
-    )
-    assert lab.budget_s - lab.left_s() + study.rounds * round_s == pytest.approx(60 * minutes, rel=0.1)
+def test_it_ends_within_a_tenth_of_its_budget_with_equal_trials_for_every_client(minutes):
+    backend, folder = tuning(TWO_SCENARIOS, f"{minutes}m")
+    study = backend.resume(folder).manifest.study
+    assert backend.clock_s == pytest.approx(60 * minutes, rel=0.1)
+    trials = FollowUps(folder, "tune").trials()
     for scenario in "ab":
         searched = Counter(
-            each.client for each in lab.trials if (each.scenario, each.stage) == (scenario, "search")
+            each.client for each in trials if (each.scenario, each.stage) == (scenario, "search")
         )
         assert (set(searched), len(set(searched.values()))) == (set(TRIAL_S), 1)
     assert [each.client for each in study.scenarios[0].entries][:3] == ["java", "java (tuned)", "librdkafka"]
 
 
-def test_on_an_existing_cluster_the_cap_ends_it_before_the_budget(monkeypatch):
+def test_a_killed_search_goes_on_within_its_budget_and_proves_its_finalist():
+    backend, folder = tuning(
+        one_scenario("kind: produce, producer: {batch.size: 4096}", "[librdkafka]"), "15m"
+    )
+    backend.respond = lambda _, own: {"msgs_per_s": min(int(own["batch.size"]), 100_000)}
+    backend.planted = {12: Killed()}
+    with pytest.raises(Killed):
+        backend.resume(folder)
+    before = FollowUps(folder, "tune").trials()
+    backend.resume(folder)
+    after = FollowUps(folder, "tune").trials()
+    assert (after[: len(before)], sum(each.stage == "start" for each in after)) == (before, 1)
+    assert backend.clock_s < 1.1 * 15 * 60
+    (row,) = json.loads(folder.tuned_rows.read_text())
+    assert (int(row["settings"]["batch.size"]) > 100_000, row["ratio"] > 20) == (True, True)
+
+
+def test_on_an_existing_cluster_the_cap_ends_it_before_the_budget():
     text = one_scenario(EXISTING % "max_total_bytes: 2GiB", "[librdkafka]")
-    manifest, lab = tuned(text, 10 * 3600, monkeypatch)
-    trials = len(lab.trials) + 2 * manifest.study.rounds
+    backend, folder = tuning(text, "10h")
+    backend.respond = lambda *_: {"ack_p99_ms": 5}
+    trials = len(backend.resume(folder).trials) + len(FollowUps(folder, "tune").trials())
     assert load(text, rounds=trials).rounds > 20
     assert "the cap is 2GiB" in refusal(text, rounds=trials + 3)
 
@@ -124,11 +85,11 @@ def test_a_cap_with_no_room_for_a_search_is_refused():
     assert "max_total_bytes" in refusal(text, is_tuning=True)
 
 
-def test_too_short_a_budget_says_what_is_needed(monkeypatch):
+def test_too_short_a_budget_says_what_is_needed():
     with pytest.raises(InputError, match=r"Give --budget \d+m or more"):
-        tuned(TWO_SCENARIOS, 60, monkeypatch)
+        tuning(TWO_SCENARIOS, "1m")
 
 
-def test_a_study_with_nothing_to_tune_is_refused(monkeypatch):
+def test_a_study_with_nothing_to_tune_is_refused():
     with pytest.raises(InputError, match="has a setting to tune"):
-        tuned(one_scenario("kind: produce", "[kafka-perf-test]"), 3600, monkeypatch)
+        tuning(one_scenario("kind: produce", "[kafka-perf-test]"), "1h")

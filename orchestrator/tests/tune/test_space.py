@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from fairlane.clients import builtin_libraries, load_library
+import needs
+from fairlane.clients import load_library
 from fairlane.common.errors import InputError
 from study_files import load, one_scenario, refusal
 
-HARNESSES = [name for name in builtin_libraries() if load_library(name).hashed]
 IN_FLIGHT = "max.in.flight.requests.per.connection"
 
 
@@ -21,7 +21,7 @@ def spaces(keys, clients="[java, confluent-kafka]"):
     return load(one_scenario(keys, clients), is_tuning=True).scenarios[0].search.spaces
 
 
-@pytest.mark.parametrize("name", HARNESSES)
+@pytest.mark.parametrize("name", needs.LIBRARIES)
 def test_every_library_has_a_space_for_both_roles(name):
     assert set(spaces("kind: latency, rate: 1k", f"[{name}]")[name]) == {"produce", "consume"}
 

@@ -25,7 +25,6 @@ from fairlane.model.manifest import HostFacts, Invocation, Manifest, Shard, Tuni
 from fairlane.model.study import Study
 from fairlane.results.folder import RESULTS_DIR, RunFolder
 from fairlane.results.starting import check_unused, start_folder
-from fairlane.runner.backend import REAL, Backend
 from fairlane.runner.control.leftovers import registered
 from fairlane.runner.planning.budget import Budget
 from fairlane.runner.planning.estimate import whole_run_s
@@ -36,6 +35,7 @@ from fairlane.runtimes.base import Say
 from fairlane.study import HostSize, load_study
 from fairlane.study.syntax.overrides import as_stored
 from fairlane.study.syntax.units import parse_budget
+from fairlane.trials.run_context import build_all
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ def _uneven_speed(topology: Topology, host: HostFacts, cpus: CpuLayout) -> Itera
         yield f"This host's CPU governor is {governor.text}. `fairlane doctor` has the fix."
 
 
-def create_run(proposal: Proposal, out: Path | None, say: Say, backend: Backend = REAL) -> RunFolder:
+def create_run(proposal: Proposal, out: Path | None, say: Say) -> RunFolder:
     """Builds all that the run needs. The folder appears only once that has worked."""
     folder, run_id = unused_folder(proposal, out), secrets.token_hex(6)
     _check_existing_clusters(proposal.study, run_id)
@@ -186,7 +186,7 @@ def create_run(proposal: Proposal, out: Path | None, say: Say, backend: Backend 
         stack.enter_context(hold_cpus(proposal.cpus.in_use, folder.path))
         runtime = open_runtime(proposal.runtime, run_id, say)
         stack.enter_context(registered(runtime, run_id))
-        builds = backend.build(proposal.study, runtime, say)
+        builds = build_all(proposal.study, runtime, say)
         start_folder(folder, proposal.manifest(run_id, engine=runtime.engine(), builds=builds.records()))
     return folder
 
