@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from bench.harnesses import chosen_libraries, scenarios_of
 from bench.support import figures, run_study, show_ratio
-from fairlane.common.paths import bundled
+from fairlane.common.files import bundled
 
 _ROUNDS = 4
 _WINDOWS = {"produce": "4s", "consume": "3s"}

@@ -10,7 +10,7 @@ from statistics import fmean
 from bench.support import show
 from fairlane.analysis import Analysis
 from fairlane.analysis.cells import headline_metric
-from fairlane.common.paths import bundled
+from fairlane.common.files import bundled
 from fairlane.model.manifest import Manifest
 from fairlane.model.metrics import METRICS
 from fairlane.model.trial import Trial

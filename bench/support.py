@@ -12,7 +12,7 @@ from typing import cast
 
 from scipy.stats import t
 
-from fairlane.common.paths import bundled
+from fairlane.common.files import bundled
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 from fairlane.results.reading import StoredRun, read_run

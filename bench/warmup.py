@@ -7,7 +7,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from bench.support import SIXTEEN_KIB, figures, run_study, show, show_ratio
-from fairlane.common.paths import bundled
+from fairlane.common.files import bundled
 
 _FIRST_RELEASE = "2bd0933"
 _ROUNDS = 4

@@ -11,7 +11,7 @@ from pathlib import Path
 import docker
 import psutil
 
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.results.lock import running_pid

@@ -4,7 +4,6 @@ import uuid
 from contextlib import contextmanager
 from dataclasses import replace
 
-from fairlane.kafka.launch import BrokerSite, start_cluster
 from fairlane.model.manifest import Invocation
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
@@ -64,10 +63,7 @@ def shared_broker(runtime, run_id, study_path, settings=None, *, logs_requests=F
         )
         spec = proposal.study.scenarios[0].broker
         spec = spec.model_copy(update={"settings": spec.settings | (settings or {})})
-        site = BrokerSite(
-            runtime, run_context.cpus.broker, run_context.scratch, folder.logs / "broker.log", logs_requests
-        )
-        cluster = start_cluster(site, spec, builds.brokers[spec.version], builds.relay)
+        cluster = run_context.start_cluster(spec, logs_requests=logs_requests)
         try:
             warm_broker(run_context, cluster)
             yield SharedBroker(run_context, cluster)

@@ -34,7 +34,7 @@ class Analysis:
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        return tables.comparisons_frame(self.comparison_rows)
+        return tables.frame_of(Comparison._fields, self.comparison_rows)
 
     @cached_property
     def threads(self) -> pd.DataFrame:
@@ -46,7 +46,7 @@ class Analysis:
 
     @cached_property
     def claims(self) -> pd.DataFrame:
-        return tables.claims_frame(self.claim_rows)
+        return tables.frame_of(ClaimResult._fields, self.claim_rows)
 
     @cached_property
     def cells(self) -> Cells:

@@ -8,8 +8,6 @@ import pandas as pd
 
 from fairlane.analysis.bottlenecks.limit import ReadSeries, limit_of
 from fairlane.analysis.cells import Cell, figures_of
-from fairlane.analysis.verdicts.claims import ClaimResult
-from fairlane.analysis.verdicts.comparisons import Comparison
 from fairlane.model.metrics import LATENCIES, METRICS
 from fairlane.model.trial import Trial
 
@@ -51,7 +49,7 @@ def trials_frame(
             "host": trial.host,
         }
         rows.append((*(getattr(trial, name) for name in _TRIAL_FIELDS), *map(results.get, _TRIAL_RESULTS)))
-    return _frame((*_TRIAL_FIELDS, *_TRIAL_RESULTS), rows)
+    return frame_of((*_TRIAL_FIELDS, *_TRIAL_RESULTS), rows)
 
 
 def summary_frame(cells: Iterable[Cell], flags_of: Callable[[Cell], list[str]]) -> pd.DataFrame:
@@ -62,11 +60,7 @@ def summary_frame(cells: Iterable[Cell], flags_of: Callable[[Cell], list[str]]) 
             if values := cell.figures.get(metric):
                 spread = median(values), min(values), max(values)
                 rows.append((cell.scenario, cell.client, metric, len(values), *spread, list(flags)))
-    return _frame(("scenario", "client", "metric", "n", "median", "min", "max", "flags"), rows)
-
-
-def comparisons_frame(rows: Sequence[Comparison]) -> pd.DataFrame:
-    return _frame(Comparison._fields, rows)
+    return frame_of(("scenario", "client", "metric", "n", "median", "min", "max", "flags"), rows)
 
 
 def threads_frame(trials: Iterable[Trial]) -> pd.DataFrame:
@@ -77,7 +71,7 @@ def threads_frame(trials: Iterable[Trial]) -> pd.DataFrame:
         if trial.status == "ok"
         for thread in trial.threads
     ]
-    return _frame(("scenario", "client", "round", *_THREAD_FIELDS), rows)
+    return frame_of(("scenario", "client", "round", *_THREAD_FIELDS), rows)
 
 
 def steps_frame(trials: Iterable[Trial]) -> pd.DataFrame:
@@ -88,14 +82,10 @@ def steps_frame(trials: Iterable[Trial]) -> pd.DataFrame:
         if trial.status == "ok"
         for place, step in enumerate(trial.steps, 1)
     ]
-    return _frame(("scenario", "client", "round", "step", *_STEP_FIELDS, *LATENCIES), rows)
+    return frame_of(("scenario", "client", "round", "step", *_STEP_FIELDS, *LATENCIES), rows)
 
 
-def claims_frame(rows: Sequence[ClaimResult]) -> pd.DataFrame:
-    return _frame(ClaimResult._fields, rows)
-
-
-def _frame(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> pd.DataFrame:
+def frame_of(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> pd.DataFrame:
     """A column's type never depends on its values, so an empty or all-null one behaves like any other."""
     return pd.DataFrame(
         {

@@ -63,10 +63,8 @@ def change(ratio: float, metric: str) -> str:
 
 
 def caveats(analysis: Analysis, row: Comparison) -> list[str]:
-    cell, baseline = (
-        analysis.cells[row.scenario, row.client],
-        analysis.cells[row.baseline_scenario, row.baseline_client],
-    )
+    cell = analysis.cells[row.scenario, row.client]
+    baseline = analysis.cells[row.baseline_scenario, row.baseline_client]
     unequal = unequal_guarantees(cell, baseline)
     found = {
         "Guarantees differ": unequal,

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from fairlane import __version__
-from fairlane.cli import clients, control, doctor, explain, judging, results, run, studies
+from fairlane.cli import checks, control, explain, judging, results, run, studies
 
 app = typer.Typer(
     name="fairlane",
@@ -50,7 +50,7 @@ for command in (
     judging.trend,
     explain.explain,
     studies.translate,
-    doctor.doctor,
+    checks.doctor,
     studies.studies,
     studies.init,
     studies.schema,
@@ -58,4 +58,4 @@ for command in (
 ):
     app.command()(command)
 app.command("import")(studies.import_files)
-app.add_typer(clients.app, name="clients")
+app.add_typer(checks.app, name="clients")

@@ -66,7 +66,7 @@ def follow_up(folder: "RunFolder", inquiry: "VerifyRequest", *, detach: bool, as
 def _print(folder: "RunFolder", only: Sequence[str], as_json: bool) -> None:
     with collector_paused():
         from fairlane.analysis.explain import Explanation
-        from fairlane.report.terminal.explanations import no_gap_note, print_findings
+        from fairlane.report.terminal.judging import no_gap_note, print_findings
         from fairlane.report.terminal.summary import open_analysis
         from fairlane.study.expand.selection import scenarios_named
 

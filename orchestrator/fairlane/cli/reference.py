@@ -3,7 +3,7 @@
 from typer.main import get_command
 
 from fairlane.cli.app import app
-from fairlane.common.paths import bundled
+from fairlane.common.files import bundled
 from fairlane.reference.page import fields_page
 from fairlane.reference.schemas import SCHEMAS, schema_text
 from fairlane.reference.tables import commands_page, metrics_page

@@ -46,6 +46,12 @@ DetachOption = Annotated[
 ]
 
 
+_KUBERNETES_FLAGS = (
+    *("parallel", "image", "namespace", "context", "pod_cpus", "pod_memory"),
+    *("storage_class", "node_selector", "tolerate"),
+)
+
+
 class _Place(StrEnum):
     PROCESS = "process"
     DOCKER = "docker"
@@ -53,6 +59,7 @@ class _Place(StrEnum):
 
 
 def run(
+    typed: typer.Context,
     study: StudyArgument,
     out: OutOption = None,
     clients: ClientsOption = None,
@@ -115,18 +122,7 @@ def run(
 ) -> None:
     """Run a study, print its summary, and write report.html into the run's folder."""
     invocation = _invocation(study, clients, only, overrides, rounds=rounds, budget=budget, fit_to=fit_to)
-    flags = {
-        "parallel": parallel,
-        "image": image,
-        "namespace": namespace,
-        "context": context,
-        "pod_cpus": pod_cpus,
-        "pod_memory": pod_memory,
-        "storage_class": storage_class,
-        "node_selector": node_selector or None,
-        "tolerate": tolerate or None,
-    }
-    given = {name: value for name, value in flags.items() if value is not None}
+    given = {name: value for name in _KUBERNETES_FLAGS if (value := typed.params[name]) not in (None, (), [])}
     if runtime == _Place.KUBERNETES:
         if shard:
             raise InputError("On Kubernetes --parallel makes the shards. Leave out --shard.")

@@ -58,9 +58,7 @@ def schema(name: SchemaName) -> None:
     typer.echo(schema_text(name.value), nl=False)
 
 
-def import_files(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", show_default=False)],
-) -> None:
+def import_files(files: Annotated[list[Path], typer.Argument(metavar="FILE...", show_default=False)]) -> None:
     """Print a study made from OpenMessaging files, or from command lines of Kafka's perf tools."""
     from fairlane import importing
 

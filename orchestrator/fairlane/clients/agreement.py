@@ -169,10 +169,8 @@ def _java_value(client: ClientSettings, name: str) -> str:
 
 
 def _nearest_values(client: ClientSettings, name: str) -> Iterator[str]:
-    rule, wanted = (
-        client.library.settings.rule(client.request.role, name),
-        as_number(_java_value(client, name)),
-    )
+    rule = client.library.settings.rule(client.request.role, name)
+    wanted = as_number(_java_value(client, name))
     if rule and rule.range and wanted is not None:
         yield as_text(min(max(wanted, rule.range[0]), rule.range[1]))
     if value := client.in_force(name):

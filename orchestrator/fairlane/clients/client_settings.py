@@ -18,13 +18,7 @@ from fairlane.clients.java_terms import (
 from fairlane.clients.library import Library
 from fairlane.clients.reading_back import in_java_terms
 from fairlane.clients.settings_map import is_from
-from fairlane.clients.translation import (
-    Request,
-    Translation,
-    asked_in_java_terms,
-    honours,
-    translate,
-)
+from fairlane.clients.translation import Request, Translation, asked_in_java_terms, honours, translate
 
 # A library that has no setting for one of these features cannot be made to use it.
 _WITHOUT_FEATURE = {

@@ -18,7 +18,7 @@ from fairlane.clients.spelling import quoted, suggest
 from fairlane.clients.tuning_space import Range, TuningSpace
 from fairlane.clients.usage import ApiSection, LibraryUsage, UsersName
 from fairlane.common.errors import InputError
-from fairlane.common.paths import bundled
+from fairlane.common.files import bundled
 
 _CATALOGUE = Path(__file__).parent / "catalogue"
 _LARGEST_FILE = 256 * 1024

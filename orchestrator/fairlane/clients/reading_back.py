@@ -103,3 +103,21 @@ def _how_limits_act(
         if name == "batch.size" and terms.get(CODEC, "none") != "none":
             is_like_java = not rule.uncompressed or native.get(rule.compressed_by or "") == "true"
             yield BATCH_COUNTS, "compressed bytes" if is_like_java else "uncompressed bytes"
+
+
+_BY_MILLISECONDS = {1: "ms", 1000: "s"}
+
+
+def time_units(library: Library | None) -> dict[str, str]:
+    """By the library's own names."""
+    if library is None:
+        return {}
+    known = library.settings
+    return {
+        own: _BY_MILLISECONDS.get(rule.unit, f"units of {rule.unit} ms")
+        for role in JAVA_SETTINGS
+        for name, rule in known.of(role).rules.items()
+        if name.endswith(".ms")
+        for own in known.native_names(role, name)
+        if not own.endswith((".ms", "_ms", "Ms"))
+    }

@@ -1,4 +1,4 @@
-"""Files that a crash leaves whole, and locks that the kernel frees however their holder dies."""
+"""Where fairlane keeps its files, how it replaces one whole, and how it locks one."""
 
 import fcntl
 import os
@@ -7,6 +7,21 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, BinaryIO
+
+PACKAGE = Path(__file__).resolve().parent.parent
+POD_INPUTS = Path("/run/fairlane/inputs")
+
+
+def cache_dir() -> Path:
+    if chosen := os.environ.get("FAIRLANE_CACHE"):
+        return Path(chosen).expanduser().resolve()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "fairlane"
+
+
+def bundled(name: str) -> Path:
+    """A top-level folder or file, such as harness-java: inside the wheel, or in the checkout."""
+    in_wheel = PACKAGE / "bundled"
+    return (in_wheel if in_wheel.is_dir() else PACKAGE.parent.parent) / name
 
 
 @contextmanager

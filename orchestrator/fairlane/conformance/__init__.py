@@ -23,7 +23,6 @@ from fairlane.conformance.checker import CheckedLibrary, Checker, Result
 from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import read_topology
-from fairlane.kafka.launch import BrokerSite, start_cluster
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.runner.control.leftovers import registered
@@ -35,22 +34,14 @@ from fairlane.trials.run_context import RunContext, build_all
 __all__ = ["CheckedLibrary", "Checker", "Result", "check_library", "run_checks"]
 
 
+_PARTS = (protocol, work, equal_work, timing, service, audit, settings, batches, transactions, tuning)
+
+
 def run_checks(checker: Checker) -> Iterator[Result]:
     first = protocol.check_greeting(checker)
     yield first
     if first.outcome != "failed":  # or every other check would wait to fail in the same way
-        for part in (
-            protocol,
-            work,
-            equal_work,
-            timing,
-            service,
-            audit,
-            settings,
-            batches,
-            transactions,
-            tuning,
-        ):
+        for part in _PARTS:
             yield from part.run(checker)
 
 
@@ -68,11 +59,8 @@ def check_library(ref: str, runtime_name: str, say: Say) -> Iterator[Result]:
         builds, spec = build_all(study, runtime, say), study.scenarios[0].broker
         run_context = RunContext(runtime, cpus, builds, folder, Journal(folder), scratch_dir(run_id), run_id)
         say(f"Starting Kafka {spec.version}.")
-        site = BrokerSite(
-            runtime, cpus.broker, run_context.scratch, folder.logs / "broker.log", logs_requests=True
-        )
         has_failed = True  # a broker that does not start points to its log
-        cluster, has_failed = start_cluster(site, spec, builds.brokers[spec.version]), False
+        cluster, has_failed = run_context.start_cluster(spec, logs_requests=True), False
         stack.callback(cluster.stop)
         for result in run_checks(Checker(subject, run_context, cluster)):
             has_failed |= result.outcome == "failed"

@@ -99,10 +99,6 @@ class Checker:
         """The scenario in which all of its roles work."""
         return {"kind": "latency", "rate": 500} if len(set(self.roles)) > 1 else {"kind": self.roles[0]}
 
-    @property
-    def broker_log(self) -> Path:
-        return self.run_context.folder.logs / "broker.log"
-
     @contextmanager
     def context(self, scenario: Keys) -> Iterator[TrialContext]:
         """Its topics last until the block ends."""
@@ -114,16 +110,8 @@ class Checker:
         pool, stem = make_pool(workload.payload, workload.keys, workload.headers), secrets.token_hex(3)
         try:
             with fresh_topics(run_context, self.cluster, workload) as topics:
-                yield TrialContext(
-                    run_context,
-                    self.cluster,
-                    workload,
-                    entry,
-                    pool,
-                    topics,
-                    stem,
-                    WarmupLimit(workload.warmup),
-                )
+                limit = WarmupLimit(workload.warmup)
+                yield TrialContext(run_context, self.cluster, workload, entry, pool, topics, stem, limit)
         except BrokerLostError as error:
             raise HostError(f"The check could not go on, since {error}. Run it again.") from error
 

@@ -60,7 +60,7 @@ class _Passes:
         if join_groups(group, consumer):
             self._rest()
         self._read()
-        self._log = RequestLog(checker.broker_log)
+        self._log = RequestLog(checker.run_context.folder.broker_log)
         self._records = self._read()
 
     def check_assignment(self) -> str:

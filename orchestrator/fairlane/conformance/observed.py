@@ -73,7 +73,7 @@ def observe(checker: Checker, probe: Probe) -> Iterator[Seen]:
     if probe.stalls:
         scenario["warmup"] = "1.5s"  # the stall is over before the window
     with checker.context(scenario) as empty:
-        context, log = with_prefill(empty), RequestLog(checker.broker_log)
+        context, log = with_prefill(empty), RequestLog(checker.run_context.folder.broker_log)
         library, own = context.harness.library, context.entry.settings[role]
         promised = as_number(in_java_terms(library, role, own).get(IN_FLIGHT_PER_PARTITION, "")) or 1
         stall_for = int(min(promised, MOST_IN_FLIGHT)) if probe.stalls else 0

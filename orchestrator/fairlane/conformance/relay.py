@@ -2,6 +2,7 @@
 
 import re
 import socket
+import struct
 import threading
 import time
 from collections import deque
@@ -12,7 +13,6 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 from typing import NamedTuple, Self
 
 from fairlane.common.clock import wait_until
-from fairlane.conformance.sockets import Buffers, buffers_of_peer
 
 # Kafka's numbers for its kinds of request.
 PRODUCE, FETCH, JOIN_GROUP, CONSUMER_GROUP_HEARTBEAT = 0, 1, 11, 68
@@ -20,6 +20,45 @@ _METADATA, _FIND_COORDINATOR, _API_VERSIONS = 3, 10, 18
 
 _STALLED_ANSWER = 4  # some libraries send one request at a time until the first is answered
 _BACKLOG_S, _STALL_S, _LONGEST_STALL_S = 0.3, 0.8, 4.0
+
+
+# From linux/sock_diag.h and linux/inet_diag.h.
+_NETLINK_SOCK_DIAG, _BY_FAMILY, _REQUEST, _MEMORY = 4, 20, 1, 7
+_ANY = 0xFFFFFFFF
+_HEADER = struct.Struct("=IHH8x")
+_ATTRIBUTE = struct.Struct("=HH")
+_FIRST_ATTRIBUTE = _HEADER.size + 72
+
+
+class Buffers(NamedTuple):
+    """As they were asked for. Linux keeps twice as much."""
+
+    send: int
+    receive: int
+
+
+def buffers_of_peer(connection: socket.socket) -> Buffers | None:
+    """None where the kernel does not tell, as in a sandbox that has no sock_diag."""
+    (host, port), (own_host, own_port) = connection.getpeername(), connection.getsockname()
+    query = (
+        struct.pack("=BBBxI", socket.AF_INET, socket.IPPROTO_TCP, 1 << (_MEMORY - 1), _ANY)
+        + struct.pack(">HH16s16s", port, own_port, socket.inet_aton(host), socket.inet_aton(own_host))
+        + struct.pack("=III", 0, _ANY, _ANY)
+    )
+    try:
+        with socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, _NETLINK_SOCK_DIAG) as kernel:
+            kernel.send(_HEADER.pack(_HEADER.size + len(query), _BY_FAMILY, _REQUEST) + query)
+            answer = kernel.recv(8192)
+    except OSError:
+        return None
+    at = _FIRST_ATTRIBUTE if _HEADER.unpack_from(answer)[1] == _BY_FAMILY else len(answer)
+    while at < len(answer):
+        length, kind = _ATTRIBUTE.unpack_from(answer, at)
+        if kind == _MEMORY:
+            _, receive, _, send = struct.unpack_from("=4I", answer, at + _ATTRIBUTE.size)
+            return Buffers(send // 2, receive // 2)
+        at += (length + 3) & ~3
+    return None
 
 
 @dataclass

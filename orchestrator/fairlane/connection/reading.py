@@ -6,17 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from fairlane.common.errors import BadValueError, Place
-from fairlane.connection.connect import is_connects, read_connect
 from fairlane.connection.deployment import Part, describe_deployment, parts_of
 from fairlane.connection.env_file import env_document, is_env_file
 from fairlane.connection.files import read_text_file
 from fairlane.connection.formats import Document, conf_document, properties_documents, yaml_documents
+from fairlane.connection.frameworks import is_connects, is_streams, read_connect, read_streams
 from fairlane.connection.names import is_client_setting
 from fairlane.connection.plain import is_librdkafkas, read_plain
 from fairlane.connection.quarkus import depends_on_quarkus
 from fairlane.connection.settings import HOW_TO_GIVE, SettingsFile, Syntax
 from fairlane.connection.spring import is_springs, read_spring
-from fairlane.connection.streams import is_streams, read_streams
 from fairlane.connection.variables import Variables
 
 _YAML_SUFFIXES = (".yml", ".yaml", ".json")

@@ -11,7 +11,7 @@ from fairlane.host.kernel import ROOT, read_int, read_table, read_text
 from fairlane.host.layout import describe_cpus, plan_cpus
 from fairlane.host.logout import linger_command, logout_danger
 from fairlane.host.proc import sample_host
-from fairlane.host.samples import HostSample
+from fairlane.host.procfs import HostSample
 from fairlane.host.topology import Topology
 from fairlane.model.cpus import format_cpus
 from fairlane.model.manifest import HostFacts

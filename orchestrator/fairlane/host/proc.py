@@ -11,7 +11,11 @@ from fairlane.common.errors import HostError
 from fairlane.host.kernel import ROOT, allowed_cpus, cgroup_folders, read_table, read_text
 from fairlane.host.procfs import (
     TICK_NS,
+    CpuTimes,
+    HostSample,
+    ProcessSample,
     Stat,
+    ThreadSample,
     list_ids,
     process_clock_ns,
     read_file,
@@ -19,7 +23,6 @@ from fairlane.host.procfs import (
     read_stat,
     read_thread,
 )
-from fairlane.host.samples import CpuTimes, HostSample, ProcessSample, ThreadSample
 from fairlane.model.cpus import format_cpus
 
 # A broker starts and ends threads all night; without a bound their last readings would pile up.

@@ -1,12 +1,12 @@
-"""The files of one process or thread. They are read thousands of times a second, so with bare calls."""
+"""The files of one process or thread. They are read thousands of times a second, so with bare calls. Counters are cumulative."""
 
 import os
 import re
 import time
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from fairlane.host.samples import ThreadSample
 from fairlane.model.cpus import parse_cpus
 
 TICK_NS = 1_000_000_000 // os.sysconf("SC_CLK_TCK")
@@ -15,6 +15,45 @@ _STATUS = re.compile(
     rb"\nCpus_allowed_list:\t(\S+).*\nvoluntary_ctxt_switches:\t(\d+)\nnonvoluntary_ctxt_switches:\t(\d+)",
     re.DOTALL,
 )
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadSample:
+    name: str
+    run_ns: int
+    wait_ns: int
+    user_ticks: int = 0
+    system_ticks: int = 0
+    voluntary_switches: int = 0
+    involuntary_switches: int = 0
+    cpus: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class ProcessSample:
+    """A program and its descendants. A quick sample holds only each thread's name, run_ns and wait_ns."""
+
+    at_ns: int  # CLOCK_MONOTONIC
+    cpu_ns: int  # threads that ended included
+    rss_bytes: int
+    stopped: bool  # by SIGSTOP or a debugger
+    threads: dict[int, ThreadSample]
+    throttled_ns: int | None = None  # by its cgroup's CPU limit
+
+
+@dataclass(frozen=True, slots=True)
+class CpuTimes:
+    idle_ns: int  # waiting for I/O included
+    softirq_ns: int  # hard interrupts included
+    steal_ns: int
+    tasks_ns: int = 0  # user and system time; on most hosts only sampled at the scheduler's tick
+
+
+@dataclass(frozen=True, slots=True)
+class HostSample:
+    at_ns: int
+    cpus: dict[int, CpuTimes]
+    swapped_pages: int  # in and out
 
 
 class Stat(NamedTuple):

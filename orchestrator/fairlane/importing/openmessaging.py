@@ -107,11 +107,9 @@ def add_workloads(draft: Draft, sources: list[Source]) -> None:
 
 
 def _workload(draft: Draft, source: Source) -> Keys:
-    rate, groups, topics = (
-        source.count("producerRate"),
-        source.count("subscriptionsPerTopic"),
-        source.count("topics", 1),
-    )
+    rate = source.count("producerRate")
+    groups = source.count("subscriptionsPerTopic")
+    topics = source.count("topics", 1)
     members = source.count("consumerPerSubscription")
     is_read = groups > 0 and members > 0
     kind = "capacity" if rate == 0 else "latency" if is_read and rate < _FLAT_OUT else "produce"
@@ -197,10 +195,8 @@ def _driver(draft: Draft, source: Source) -> Keys:
         else:
             draft.put(keys, f"topic.{each.name}", each.value, source.name, each.name)
     common = source.settings("commonConfig")
-    producer, consumer = (
-        common + source.settings("producerConfig"),
-        common + source.settings("consumerConfig"),
-    )
+    producer = common + source.settings("producerConfig")
+    consumer = common + source.settings("consumerConfig")
     draft.put_client_settings(keys, SettingsFile("plain", producer), "produce", source.name)
     commits = [each for each in consumer if each.name == "enable.auto.commit"]
     rest = SettingsFile("plain", [each for each in consumer if each not in commits])

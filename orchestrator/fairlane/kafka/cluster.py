@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fairlane.clients import JVM_THREADS, Connection
 from fairlane.common.clock import wait_until
 from fairlane.common.sizes import MIB
-from fairlane.host.samples import ProcessSample
+from fairlane.host.procfs import ProcessSample
 from fairlane.kafka.admin import Admin
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.link import Link

@@ -11,7 +11,7 @@ from confluent_kafka.admin import AdminClient
 from fairlane.clients import Connection
 from fairlane.common.clock import wait_until
 from fairlane.common.errors import BadValueError, HostError, InputError
-from fairlane.common.paths import POD_INPUTS
+from fairlane.common.files import POD_INPUTS
 from fairlane.connection.cluster_file import read_cluster_file
 from fairlane.kafka.admin import quiet_connection
 from fairlane.kafka.cluster import Cluster

@@ -84,6 +84,8 @@ class Finalist(Frozen):
 
 
 class Tuning(Frozen):
+    """How far the search of `tune` has got, and what it chose. The run's own rounds are its proof."""
+
     budget_s: float
     steps: dict[str, int] = {}  # by scenario, those begun; each is a block of candidates for every client
     finalists: tuple[Finalist, ...] = ()

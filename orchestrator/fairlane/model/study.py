@@ -7,11 +7,7 @@ from typing import Literal
 from fairlane.common.sizes import GIB, MIB
 from fairlane.model.base import Frozen
 from fairlane.model.cpus import CpuRequest
-from fairlane.model.workload import (
-    Commit,
-    Role,
-    Workload,
-)
+from fairlane.model.workload import Commit, Role, Workload
 
 # What a connection can need beyond an address: a protocol other than PLAINTEXT, its own authorities,
 # a client certificate, no check of host names, a login.

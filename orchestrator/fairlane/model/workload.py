@@ -1,5 +1,7 @@
 """What a scenario asks of its clients."""
 
+import json
+from codecs import BOM_UTF8
 from functools import cache
 from statistics import NormalDist, fmean
 from typing import Literal
@@ -63,6 +65,26 @@ class Payload(Frozen):
     @property
     def mean_size(self) -> float:
         return fmean(self.sizes)
+
+
+def payload_lines(content: bytes) -> list[bytes]:
+    lines = (line.removesuffix(b"\r") for line in content.removeprefix(BOM_UTF8).split(b"\n"))
+    return [line for line in lines if line]
+
+
+def key_of(line: bytes, field: str) -> bytes:
+    """A text in UTF-8, or a number as it is written. Dots lead into nested objects. Raises ValueError."""
+    try:
+        value = json.loads(line.decode(), parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        raise ValueError("is not JSON in UTF-8") from None
+    for name in [field] if isinstance(value, dict) and field in value else field.split("."):
+        if not isinstance(value, dict) or name not in value:
+            raise ValueError("has no such field")
+        value = value[name]
+    if not isinstance(value, str) or not value:
+        raise ValueError("has no text or number in that field")
+    return value.encode(errors="replace")
 
 
 class Keys(Frozen):

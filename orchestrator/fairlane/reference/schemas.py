@@ -24,6 +24,7 @@ _FITTED = ("want", "at_most")
 
 
 def study_schema() -> Schema:
+    """Keys alone, for completion in editors. Values are left to `run --dry-run`, which knows units."""
     paths = sorted({*keys.READERS, *keys.SECTIONS})
     of_client = [path for path in paths if path.partition(".")[0] in keys.CLIENT_SECTIONS]
     client_names = {"anyOf": [_suggesting(builtin_libraries()), {"additionalProperties": _ref("client")}]}

@@ -8,8 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from fairlane.common.errors import FairlaneError, InputError
-from fairlane.remote.product import product_files
-from fairlane.remote.study_files import study_files
+from fairlane.remote.study_files import product_files, study_files
 
 
 def stage_upload(checkout: Path, stage: Path, study: str, arguments: str) -> Path:

@@ -58,10 +58,8 @@ def answers_of(analysis: Analysis, section: Section) -> list[Answer]:
         return []
     gaps = (row for cell in section.cells[1:] for row in clear_gaps(analysis, section.scenario, cell.client))
     others = sorted({row.metric for row in gaps} - {section.headline}, key=list(METRICS).index)
-    first, rest = (
-        _on_headline(analysis, section),
-        [_between_clients(analysis, section, name) for name in others],
-    )
+    first = _on_headline(analysis, section)
+    rest = [_between_clients(analysis, section, name) for name in others]
     is_decided = section.standings or first.gap
     ordered = [first, *rest] if is_decided else sorted([first, *rest], key=lambda answer: not answer.gap)
     if audits := audits_of(analysis.cells_in(section.scenario)):
@@ -96,11 +94,9 @@ def _between_clients(analysis: Analysis, section: Section, metric: str) -> Answe
     first = next(iter(rows.values()))
     if len(rows) == 1 or all(row.verdict == "none" for row in rows.values()):
         return _of_row(analysis, section, first)
-    cells, baseline, topic = (
-        analysis.cells_in(section.scenario),
-        first.baseline_client,
-        METRICS[metric].words.topic,
-    )
+    cells = analysis.cells_in(section.scenario)
+    baseline = first.baseline_client
+    topic = METRICS[metric].words.topic
     ahead, behind = (
         ranked(
             [cell for cell in cells if cell.client in rows and rows[cell.client].verdict == verdict], metric
@@ -184,11 +180,9 @@ def _stated(analysis: Analysis, section: Section) -> Answer:
 
 
 def _under_limit(analysis: Analysis, section: Section) -> Answer:
-    metric, words, limits = (
-        section.headline,
-        METRICS[section.headline].words,
-        phrases.limits(section.scenario.workload),
-    )
+    metric = section.headline
+    words = METRICS[section.headline].words
+    limits = phrases.limits(section.scenario.workload)
     by_outcome = {
         outcome: [name for name, each in section.standings.items() if each.outcome == outcome]
         for outcome in ("pass", "regression", "undecided")

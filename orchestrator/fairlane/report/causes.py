@@ -6,7 +6,7 @@ from fairlane.analysis import Analysis
 from fairlane.analysis.candidates import setting_lines
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.explain.gaps import Gap, gaps_in
-from fairlane.analysis.explain.reach import can_account
+from fairlane.analysis.explain.mechanisms import can_account
 from fairlane.model.explanation import Finding
 from fairlane.model.metrics import CPU, METRICS
 from fairlane.model.study import Scenario

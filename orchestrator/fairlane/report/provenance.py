@@ -1,13 +1,16 @@
 """Where and with what a run was made."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import PurePath
+from statistics import median
 
 from fairlane.common.text import counted
 from fairlane.model.cpus import format_cpus
 from fairlane.model.manifest import HostFacts, Manifest
 from fairlane.model.study import Client
-from fairlane.report.findings import Findings
+from fairlane.report import provenance
+from fairlane.report.findings import Findings, Section
 from fairlane.report.phrases import cluster, listed, pairs, size
 
 
@@ -97,3 +100,52 @@ def left_out(manifest: Manifest) -> str:
     }
     missing = listed(part for part, is_missing in parts.items() if is_missing)
     return f"Left out: {missing}. The figures compare; they are not a cluster's capacity."
+
+
+@dataclass(frozen=True)
+class OnHost:
+    client: str
+    host: str
+    rounds: int
+    median: float
+    min: float
+    max: float
+
+
+def hosts_note(manifest: Manifest) -> tuple[str, str] | None:
+    """A title and its text, where there is anything to say."""
+    if manifest.shard:
+        return (
+            f"Shard {manifest.shard.title}.",
+            "It holds a share of the study. `fairlane merge` joins all shards.",
+        )
+    sentences = []
+    if len(manifest.hosts) > 1:
+        kinds = len({(each.facts.cpu_model, each.facts.cores) for each in manifest.hosts.values()})
+        sentences += [f"They are of {kinds} kinds."] if kinds > 1 else []
+        sentences += ["Each ratio compares trials of one host; a median, min or max spans them."]
+    if any(host.has_own_cpus is False for host in manifest.hosts.values()):
+        sentences += ["Pods shared their CPUs, under a quota."]
+    count = len(manifest.hosts)
+    return (f"Measured on {counted(count, 'host')}.", " ".join(sentences)) if sentences else None
+
+
+def described(manifest: Manifest) -> dict[str, str]:
+    owning = {True: "; CPUs of its own", False: "; shared CPUs", None: ""}
+    return {
+        name: f"{provenance.describe_host(host.facts)}{owning[host.has_own_cpus]}"
+        for name, host in manifest.hosts.items()
+    }
+
+
+def by_host(section: Section) -> list[OnHost]:
+    """The headline figure. Empty for a scenario that ran on one host."""
+    figures: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for cell in section.cells:
+        for trial in sorted(cell.measured, key=lambda trial: trial.host or ""):
+            figures[cell.client, trial.host or ""].append(trial.figures[section.headline])
+    if len({host for _, host in figures}) < 2:
+        return []
+    return [
+        OnHost(*key, len(values), median(values), min(values), max(values)) for key, values in figures.items()
+    ]

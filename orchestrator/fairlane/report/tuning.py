@@ -9,7 +9,7 @@ from fairlane.analysis.cells import Cell, headline_metric
 from fairlane.analysis.tune.proof import Proof, proofs_of
 from fairlane.analysis.verdicts.comparisons import CLIENT, CellPair, compare_together
 from fairlane.clients import library_here
-from fairlane.clients.units import time_units
+from fairlane.clients.reading_back import time_units
 from fairlane.model.metrics import METRICS
 from fairlane.model.study import Scenario, Study
 from fairlane.model.workload import Role

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from fairlane.common.text import counted
 from fairlane.model.trial import FLAGS, Trial
 from fairlane.report.findings import Findings, Section
-from fairlane.report.hosts import hosts_note
 from fairlane.report.phrases import listed
+from fairlane.report.provenance import hosts_note
 
 # Every trial with figures should have passed these.
 _BASIC_CHECKS = {"hash": "payload SHA-256", "pinning": "CPU pinning", "counts": "record counts"}

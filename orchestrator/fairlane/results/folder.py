@@ -54,6 +54,10 @@ class RunFolder:
     def run_log(self) -> Path:
         return self.logs / "run.log"
 
+    @property
+    def broker_log(self) -> Path:
+        return self.logs / "broker.log"
+
     def make_logs(self) -> None:
         """For their owner alone: a program may print anything that it was given."""
         self.logs.mkdir(mode=0o700, exist_ok=True)

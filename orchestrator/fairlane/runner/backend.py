@@ -6,7 +6,6 @@ import time
 
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.external import connect
-from fairlane.kafka.launch import BrokerSite, start_cluster
 from fairlane.model.study import Broker
 from fairlane.results.folder import RunFolder
 from fairlane.runtimes.base import Say
@@ -24,11 +23,7 @@ class Backend:
     block_runner = BlockRunner
 
     def open_cluster(self, run_context: RunContext, spec: Broker) -> Cluster:
-        if spec.external:
-            return connect(spec)
-        log, builds = run_context.folder.logs / "broker.log", run_context.builds
-        site = BrokerSite(run_context.runtime, run_context.cpus.broker, run_context.scratch, log)
-        return start_cluster(site, spec, builds.brokers[spec.version], builds.relay)
+        return connect(spec) if spec.external else run_context.start_cluster(spec)
 
     def write_report(self, folder: RunFolder, say: Say) -> None:
         """In a process of its own, so that pandas never swells the orchestrator and its faults end no run."""

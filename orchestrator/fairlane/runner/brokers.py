@@ -64,7 +64,7 @@ class BrokerKeeper:
             except (BrokerLostError, RefusedError) as error:
                 cause = str(error)
                 self._say(f"The broker failed in its warm-up: {cause}.")
-        log = self._run_context.folder.logs / "broker.log"
+        log = self._run_context.folder.broker_log
         raise HostError(f"The broker failed in its warm-up {TRIES} times: {cause}. See {log}.")
 
     def _start(self, spec: Broker, estimator: Estimator) -> Cluster:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairlane.common.errors import HostError
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir
 from fairlane.common.sizes import GIB, format_size
 from fairlane.host.facts import available_memory, read_host_facts
 from fairlane.host.health import Diagnosis, Level, kernel_findings

@@ -63,7 +63,7 @@ class Rounds:
             if fault and hopeless == _HOPELESS_BLOCKS:
                 raise HostError(
                     f"Every attempt at {hopeless} blocks in a row failed, the last because {fault.reason}. "
-                    f"See {self._run_context.folder.logs / 'broker.log'}, "
+                    f"See {self._run_context.folder.broker_log}, "
                     "fix the cause, then use `fairlane resume`."
                 )
             del self._pending[0]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from fairlane.common.errors import FairlaneError, HostError
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir
 from fairlane.host.proc import pin_self
 from fairlane.model.manifest import Manifest
 from fairlane.model.study import Study

@@ -6,7 +6,7 @@ from pathlib import Path
 from signal import Signals
 from typing import Literal, Protocol
 
-from fairlane.host.samples import ProcessSample
+from fairlane.host.procfs import ProcessSample
 
 Say = Callable[[str], None]
 

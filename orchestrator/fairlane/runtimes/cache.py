@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fairlane.common.errors import HostError, InputError
-from fairlane.common.files import take_lock
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir, take_lock
 from fairlane.runtimes.base import Say
 
 

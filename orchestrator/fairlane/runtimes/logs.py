@@ -1,12 +1,12 @@
-"""A program's log, which only its owner can read and no secret reaches."""
+"""A program's pipes, and its log, which only its owner can read and no secret reaches."""
 
 import os
+import select
 import threading
 from contextlib import suppress
 from pathlib import Path
 
 from fairlane.common.redaction import Redactor
-from fairlane.runtimes.streams import CHUNK
 
 LAST_WORDS_S = 2.0
 
@@ -51,3 +51,20 @@ class LogPipe:
             log.write(data)
         log.close()
         os.close(output)
+
+
+WRITE_TIMEOUT_S = 5.0
+CHUNK = 1 << 18
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    """To a non-blocking descriptor."""
+    rest = memoryview(data)
+    writable = select.poll()
+    writable.register(descriptor, select.POLLOUT)
+    while rest:
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:
+            if not writable.poll(WRITE_TIMEOUT_S * 1000):
+                raise TimeoutError(f"it read no input for {WRITE_TIMEOUT_S:g} s") from None

@@ -14,7 +14,7 @@ from pathlib import Path
 from docker.types import Mount
 
 from fairlane.common.errors import Exit, FairlaneError, InputError
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir
 from fairlane.host.cpu_lock import lock_folder
 from fairlane.host.kernel import allowed_cpus
 from fairlane.model.cpus import format_cpus

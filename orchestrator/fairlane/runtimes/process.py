@@ -13,15 +13,14 @@ from pathlib import Path
 
 from fairlane.common.errors import HostError
 from fairlane.host.proc import ProcessSampler, pinned_thread
-from fairlane.host.samples import ProcessSample
+from fairlane.host.procfs import ProcessSample
 from fairlane.runtimes.base import Program, Say, Storage, Toolchain, ToolchainInfo
 from fairlane.runtimes.cache import remove_scratch, scratch_dir
 from fairlane.runtimes.exit_reasons import KILLED, ExitReasons
 from fairlane.runtimes.guardian import Guardian
 from fairlane.runtimes.labels import PROGRAM_LABEL, RUN_LABEL, kill_labelled
-from fairlane.runtimes.logs import Log, LogPipe
+from fairlane.runtimes.logs import CHUNK, Log, LogPipe, write_all
 from fairlane.runtimes.storage import bytes_free, bytes_used, make_storage_folder, remove_storage_folders
-from fairlane.runtimes.streams import CHUNK, write_all
 from fairlane.runtimes.toolchains import find_toolchain
 from fairlane.runtimes.toolchains.found import HostToolchain
 from fairlane.runtimes.toolchains.maven import find_maven

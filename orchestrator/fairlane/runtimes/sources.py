@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from fairlane.common.errors import InputError
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir
 
 _LEFT_BY_TOOLS = frozenset(
     {"target", "__pycache__", "node_modules", ".git", ".venv", ".idea", ".vscode", ".gradle", ".DS_Store"}

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from fairlane.common.errors import HostError
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir
 from fairlane.common.sizes import format_size
 from fairlane.host.facts import available_memory
 from fairlane.runtimes.base import Storage

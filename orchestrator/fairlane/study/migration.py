@@ -20,8 +20,7 @@ from fairlane.connection.settings import SettingsFile, Unused, by_reason
 from fairlane.model.study import RoleSheet, Sheet, Shift
 from fairlane.model.workload import Role
 from fairlane.study.expand import service_file
-from fairlane.study.expand.service_file import ROLES, Use, uses_in
-from fairlane.study.expand.service_reading import read_service_file
+from fairlane.study.expand.service_file import ROLES, Use, read_service_file, uses_in
 from fairlane.study.syntax import values
 from fairlane.study.syntax.keys import reader_of
 from fairlane.study.syntax.mistakes import Mistakes

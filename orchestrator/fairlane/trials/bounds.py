@@ -1,11 +1,6 @@
 """The longest that a trial and its phases may take. Trials keep to these, and the dry run counts them."""
 
-from fairlane.model.kinds import (
-    LONGEST_CATCH_UP_S,
-    MOST_TURNS,
-    MOST_WALL_FACTOR,
-    kind_of,
-)
+from fairlane.model.kinds import LONGEST_CATCH_UP_S, MOST_TURNS, MOST_WALL_FACTOR, kind_of
 from fairlane.model.workload import Workload
 from fairlane.study.limits import LONGEST_AUTO_WARMUP_S
 

@@ -80,6 +80,7 @@ class TrialContext:
     def job(self, role: Role, *, null_client: bool = False) -> Job:
         library, workload = self.harness_of(role).library, self.workload
         in_groups = role == "consume" and workload.groups and not null_client
+        instances = self._members if in_groups else self._producers if role == "produce" else self._consumers
         unjoined = f"{self.topics[0]}-{self.stem}-unjoined"
         return Job(
             role=role,
@@ -93,11 +94,7 @@ class TrialContext:
                 for name, value in self.entry.of(role).options.items()
                 if library.options[name].use == "job"
             },
-            instances=self._members()
-            if in_groups
-            else self._producers()
-            if role == "produce"
-            else self._consumers(),
+            instances=instances(),
             partitioner="round-robin" if workload.partitioner == "round-robin" else "library",
             stamp=self.kind.record_stamp,
             commit=self.commit if in_groups and self.commit in ("sync", "async") else None,

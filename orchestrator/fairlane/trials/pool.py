@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from fairlane.common.errors import InputError
 from fairlane.common.files import replacing
 from fairlane.common.sizes import MIB
-from fairlane.model.payload_file import key_of, payload_lines
-from fairlane.model.workload import Headers, Keys, Payload
+from fairlane.model.workload import Headers, Keys, Payload, key_of, payload_lines
 
 _SEED = 42
 _LEAST_BYTES = 16 * MIB

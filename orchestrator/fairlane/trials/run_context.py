@@ -6,11 +6,12 @@ from pathlib import Path
 
 from fairlane.clients import load_library
 from fairlane.clients.library import Library
-from fairlane.kafka.launch import broker_recipe
+from fairlane.kafka.cluster import Cluster
+from fairlane.kafka.launch import BrokerSite, broker_recipe, start_cluster
 from fairlane.kafka.link import RELAY_RECIPE
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.manifest import BuildRecord
-from fairlane.model.study import Entry, Study
+from fairlane.model.study import Broker, Entry, Study
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.runtimes.base import Runtime, Say
@@ -56,6 +57,10 @@ class RunContext:
     run_id: str
     cap_share: float = 1.0  # of an existing cluster's max_total_bytes: less for a shard
     meanwhile: Say = lambda _: None  # takes a trial's state, every half second
+
+    def start_cluster(self, spec: Broker, *, logs_requests: bool = False) -> Cluster:
+        site = BrokerSite(self.runtime, self.cpus.broker, self.scratch, self.folder.broker_log, logs_requests)
+        return start_cluster(site, spec, self.builds.brokers[spec.version], self.builds.relay)
 
 
 def build_all(study: Study, runtime: Runtime, say: Say) -> Builds:

@@ -207,7 +207,7 @@ class ClientTrial:
             figures=figures,
             unavailable=measurement.unavailable,
             flags=flags_of(measurement, figures, group) | self._flags,
-            percentiles_ms=distributions_of(measurement),
+            percentiles_ms=distributions_of(measurement.histograms),
             threads=usage.threads(),
             cpu_sets=usage.cpu_sets(),
         )

@@ -7,7 +7,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import needs
-from fairlane.common.paths import PACKAGE
+from fairlane.common.files import PACKAGE
 from fairlane.conformance import (
     CheckedLibrary,
     Checker,
@@ -186,7 +186,7 @@ def test_a_whole_trial_commits_once_a_poll(checker_for, name, keys, poll):
     checker, seen = checker_for(name), {}
 
     def count(group):
-        log = RequestLog(checker.broker_log)
+        log = RequestLog(checker.run_context.folder.broker_log)
         group.context = work.with_prefill(group.context)
         passes = Passes(group)
         passes.start()

@@ -7,9 +7,9 @@ import pytest
 import needs
 from fairlane.clients import load_library
 from fairlane.clients.java_terms import BATCH_COUNTS, IDEMPOTENCE, IN_FLIGHT_PER_PARTITION
-from fairlane.common.paths import PACKAGE
+from fairlane.common.files import PACKAGE
 from fairlane.conformance import CheckedLibrary, Checker, settings
-from fairlane.conformance.sockets import buffers_of_peer
+from fairlane.conformance.relay import buffers_of_peer
 from fairlane.runtimes import open_runtime
 from shared_broker import new_run_id, shared_broker
 from studies import PRODUCE, write_study

@@ -3,7 +3,7 @@ from graphlib import TopologicalSorter
 
 import pytest
 
-from fairlane.common.paths import bundled
+from fairlane.common.files import bundled
 
 
 def node_imports(path):

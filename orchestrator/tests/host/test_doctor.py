@@ -2,11 +2,11 @@ import resource
 
 import pytest
 
-from fairlane.cli.doctor import doctor
+from fairlane.cli.checks import doctor
 from fairlane.common.errors import HostError
 from fairlane.host import health
 from fairlane.host.facts import read_host_facts
-from fairlane.host.samples import CpuTimes, HostSample
+from fairlane.host.procfs import CpuTimes, HostSample
 from fairlane.host.topology import read_topology
 from fairlane.runner import doctor as examining
 from kernel_files import smt_host, write_files

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from fairlane.analysis.bottlenecks.limit import limit_of
-from fairlane.common.paths import bundled
+from fairlane.common.files import bundled
 from fairlane.host.facts import read_host_facts
 from fairlane.model.trial import CpuSetUsage, ThreadUsage
 from fairlane.runtimes.toolchains.found import install_advice

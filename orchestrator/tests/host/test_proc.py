@@ -10,8 +10,7 @@ import pytest
 
 from fairlane.common.errors import HostError
 from fairlane.host.proc import ProcessSampler, pinned_thread, sample_host
-from fairlane.host.procfs import TICK_NS
-from fairlane.host.samples import CpuTimes
+from fairlane.host.procfs import TICK_NS, CpuTimes
 from kernel_files import write_files
 
 SUBJECT = """

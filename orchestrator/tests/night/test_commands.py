@@ -135,7 +135,7 @@ def test_help_loads_nothing_heavy():
 
 
 def test_a_wheel_holds_all_that_a_run_needs(tmp_path):
-    from fairlane.common.paths import bundled
+    from fairlane.common.files import bundled
 
     uv = [sys.executable, "-m", "uv"]
     site = tmp_path / "site"

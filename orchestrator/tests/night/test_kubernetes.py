@@ -13,7 +13,7 @@ from ruamel.yaml import YAML
 
 import container_engine
 from control_plane import control_plane
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir
 from fairlane.kafka.external import read_connection
 from fairlane.runner.planning.plan import plan_blocks
 from fairlane.study import load_study

@@ -6,7 +6,7 @@ from jsonschema import Draft202012Validator
 
 from fairlane.cli.reference import reference_files
 from fairlane.clients.data_files import read_yaml
-from fairlane.common.paths import PACKAGE, bundled
+from fairlane.common.files import PACKAGE, bundled
 from fairlane.protocol.messages import Follow, Produce, encode
 from fairlane.reference.schemas import schema_text
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 import needs
-from fairlane.common.paths import bundled
-from fairlane.remote.product import product_files
+from fairlane.common.files import bundled
+from fairlane.remote.study_files import product_files
 from kernel_files import write_files
 
 AWKWARD = "it's $HOME; `x` *"

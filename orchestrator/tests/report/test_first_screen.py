@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fairlane.analysis.verdicts.claims import ClaimResult
 from fairlane.model.manifest import Invocation
 from fairlane.model.study import Claim, Subject, Unmatched
-from fairlane.report.html.claim_chart import claim_chart
+from fairlane.report.html.overview import claim_chart
 from fairlane.report.phrases import rerun_command
 from fairlane.report.terminal.summary import print_summary
 from fairlane.results.reading import read_manifest, read_run

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from fairlane.common.errors import HostError, InputError
-from fairlane.runtimes import open_runtime, streams
+from fairlane.runtimes import logs, open_runtime
 from fairlane.runtimes.base import Storage, Toolchain
 from fairlane.runtimes.cache import scratch_dir
 from runtime_programs import (
@@ -75,7 +75,7 @@ def test_missing_program_is_an_ending_with_a_log(runtime, log):
 
 
 def test_writing_to_a_deaf_worker_gives_up(runtime, log, monkeypatch):
-    monkeypatch.setattr(streams, "WRITE_TIMEOUT_S", 0.5)
+    monkeypatch.setattr(logs, "WRITE_TIMEOUT_S", 0.5)
     worker = runtime.start_worker(shell("exec sleep 600", log))
     with pytest.raises(TimeoutError):
         worker.write(b"x" * 64 * 2**20)
@@ -165,7 +165,7 @@ def test_service_killed_from_outside_says_so(runtime, log, nap):
 
 @pytest.mark.parametrize("medium", ["tmpfs", "disk"])
 def test_storage_without_room_names_sizes_and_the_fix(runtime, log, medium):
-    with pytest.raises(HostError, match=r"needs 1048576.0 GiB.* [GM]iB .*broker.storage_size"):
+    with pytest.raises(HostError, match=r"needs 1024TiB.*[GM]iB .*broker.storage_size"):
         runtime.start_service(shell("true", log), Storage(medium, 2**50))
 
 

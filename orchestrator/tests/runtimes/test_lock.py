@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from fairlane.common.errors import HostError
-from fairlane.common.paths import bundled
+from fairlane.common.files import bundled
 from fairlane.runtimes.containers.orchestrator_image import check_hashes
 
 

@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 from fairlane.common.errors import HostError
-from fairlane.runtimes.toolchains import node
+from fairlane.runtimes.toolchains import found, node
 from runtime_programs import serving
 
 ARCHIVE = "node-v24.9.0-linux-x64.tar.gz"
@@ -32,11 +32,9 @@ def releases(tmp_path, monkeypatch, cache):
         tar.add(fake_node(tmp_path / "packed", "24.9.0").parent, ARCHIVE.removesuffix(".tar.gz"))
     listing = f"{hashlib.sha256(packed.getvalue()).hexdigest()}  {ARCHIVE}\n".encode()
     with serving(listing) as server, serving(packed.getvalue()) as server.files:
-        download = node.download
+        download = found.download
         monkeypatch.setattr(node, "RELEASES", server.url)
-        monkeypatch.setattr(
-            node, "download", lambda url: download(server.files.url if url.endswith(ARCHIVE) else url)
-        )
+        monkeypatch.setattr(found, "download", lambda url: download(server.files.url))
         yield server
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from fairlane.common.errors import InputError
-from fairlane.common.paths import PACKAGE, bundled
-from fairlane.remote.product import product_files
+from fairlane.common.files import PACKAGE, bundled
+from fairlane.remote.study_files import product_files
 from fairlane.runner.kubernetes import image, libraries
 from fairlane.runtimes.secret_files import may_hold_secret
 from fairlane.study import load_study

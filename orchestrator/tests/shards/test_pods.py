@@ -41,7 +41,7 @@ class Night(MadeUpCluster):
     def measure(self, *numbers):
         for number in numbers:
             folder = shard(self.volume / str(number), number).folder
-            (folder.logs / "broker.log").write_text(f"broker {number}")
+            (folder.broker_log).write_text(f"broker {number}")
             (folder.logs / "0001").mkdir()
             (folder.logs / "0001/profile.jfr").write_text("profile")
             Journal(folder).write("finished")
@@ -183,7 +183,7 @@ def test_a_start_outlasts_a_passing_pull_failure_and_waits_for_the_preflight(nig
 
 
 def test_a_lasting_pull_failure_ends_the_start_and_needs_no_reader_to_clean_up(night, monkeypatch):
-    monkeypatch.setattr(waiting, "_SETBACK_S", 0.02)
+    monkeypatch.setattr(waiting, "_RETRYING_S", 0.02)
     night.on_job = lambda: night.pod(0, "Pending", waiting={"reason": "ErrImagePull", "message": "denied"})
     with pytest.raises(HostError, match="cannot be pulled: denied"):
         night.start()

@@ -6,7 +6,7 @@ import pytest
 from fairlane.cli.studies import init, studies
 from fairlane.clients import in_java_terms, load_library
 from fairlane.common.errors import InputError
-from fairlane.common.paths import bundled
+from fairlane.common.files import bundled
 from fairlane.common.sizes import GIB
 from fairlane.study import HostSize, builtin_studies, load_study
 from fairlane.study.syntax.keys import READERS

@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairlane.common.paths import bundled
-from fairlane.model.payload_file import key_of
-from fairlane.model.workload import SizeSpread
+from fairlane.common.files import bundled
+from fairlane.model.workload import SizeSpread, key_of
 from fairlane.trials.pool import make_pool
 from study_files import entries, load, one_scenario, refusal
 

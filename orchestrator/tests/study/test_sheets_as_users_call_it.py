@@ -11,8 +11,8 @@ import needs
 from fairlane.clients import load_library
 from fairlane.clients.java_terms import JAVA_SETTINGS
 from fairlane.common.errors import InputError
-from fairlane.connection.go_durations import milliseconds
 from fairlane.report.sheets import sheet_lines
+from fairlane.study.expand.users_terms import milliseconds
 from fairlane.study.migration import translate_file
 from study_files import entries, load, one_scenario
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fairlane.results.folder import RunFolder
 from fairlane.runner import progress
-from fairlane.trials.workers.backlog import BacklogWatch
+from fairlane.trials.workers.watches import BacklogWatch
 
 
 def watched(first, left_at):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from fairlane.common.clock import ns
-from fairlane.host.samples import CpuTimes, HostSample, ProcessSample, ThreadSample
+from fairlane.host.procfs import CpuTimes, HostSample, ProcessSample, ThreadSample
 from fairlane.kafka.cluster import broker_thread_role
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.workload import Workload

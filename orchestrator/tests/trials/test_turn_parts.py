@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 from fairlane.common.clock import ns
 from fairlane.protocol.messages import Done, Tallied, WindowRecords
-from fairlane.trials.measure.measurement import Span, Timeline
+from fairlane.trials.measure.measurement import Span, Tallies, Timeline
 from fairlane.trials.measure.pace import longest_stall_s, shortest_turn_s
-from fairlane.trials.measure.tallies import Tallies
 
 
 def test_a_timeline_leaves_out_the_pauses_and_what_was_counted_in_them():

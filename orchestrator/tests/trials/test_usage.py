@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairlane.common.clock import ns
-from fairlane.host.samples import CpuTimes, HostSample, ProcessSample, ThreadSample
+from fairlane.host.procfs import CpuTimes, HostSample, ProcessSample, ThreadSample
 from fairlane.kafka.cluster import broker_thread_role
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.trial import ENDED_THREADS

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fairlane.analysis.cells import Cell, cell_of, judged_metrics
 from fairlane.analysis.explain.gaps import Gap
-from fairlane.analysis.explain.reach import LEAST_SHARE
+from fairlane.analysis.explain.mechanisms import LEAST_SHARE
 from fairlane.analysis.numbers import number, ratio_text
 from fairlane.analysis.verdicts.comparisons import Comparison, compare_cells
 from fairlane.analysis.verdicts.rule import Evidence

@@ -14,7 +14,7 @@ from fairlane.analysis.verdicts.comparisons import Comparison
 from fairlane.analysis.verdicts.statistics import deviation_of_pairs
 from fairlane.analysis.wording import amount, sentence, why_medians_differ
 from fairlane.clients import Library, library_here
-from fairlane.clients.units import time_units
+from fairlane.clients.reading_back import time_units
 from fairlane.model.explanation import Finding, GapKey, LimitKind, Standing, Topic, gap_key
 from fairlane.model.metrics import COSTS, METRICS, metrics_of
 from fairlane.model.study import Client, Entry, Scenario

@@ -6,8 +6,13 @@ from dataclasses import dataclass
 from fairlane.analysis.candidates import Edit, with_its_unit
 from fairlane.analysis.explain.changes import Change, named, settings_of, touches_promise
 from fairlane.analysis.explain.gaps import Gap, Side
-from fairlane.analysis.explain.mechanisms import LINGER, shortens_linger, unreached
-from fairlane.analysis.explain.reach import can_account, linger_can_account
+from fairlane.analysis.explain.mechanisms import (
+    LINGER,
+    can_account,
+    linger_can_account,
+    shortens_linger,
+    unreached,
+)
 from fairlane.clients import Library
 from fairlane.clients.hypotheses import Hypothesis
 from fairlane.clients.translation import in_own_terms

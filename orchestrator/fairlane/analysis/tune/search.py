@@ -11,8 +11,16 @@ import optuna
 from fairlane.analysis.bottlenecks.limit import ReadSeries, symptoms_of
 from fairlane.analysis.candidates import Edit, Lab, OutOfTimeError, edited_entry
 from fairlane.analysis.cells import cell_of
-from fairlane.analysis.tune.proposals import Proposer, Setting, Values, nearest
-from fairlane.analysis.tune.scores import FAILED, Score, mean_score, score_of
+from fairlane.analysis.tune.proposals import (
+    FAILED,
+    Proposer,
+    Score,
+    Setting,
+    Values,
+    mean_score,
+    nearest,
+    score_of,
+)
 from fairlane.analysis.verdicts.fairness import unequal_guarantees
 from fairlane.clients import Library
 from fairlane.clients.java_terms import CODEC, is_same

@@ -62,10 +62,8 @@ def gate_of(analysis: Analysis) -> Gate | None:
 
 
 def _add_relative(gate: Gate, analysis: Analysis, name: str, share: float) -> None:
-    limit, rounds = (
-        edge(-share if METRICS[name].good == "high" else share),
-        analysis.run.manifest.study.rounds,
-    )
+    limit = edge(-share if METRICS[name].good == "high" else share)
+    rounds = analysis.run.manifest.study.rounds
     is_tested = is_paced = False
     for baseline, *others in _scenarios_measuring(analysis, name):
         for cell in others:

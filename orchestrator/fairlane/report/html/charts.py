@@ -55,10 +55,7 @@ def _by_client(channel: Any, *, legend: bool = True) -> Any:
 
 def _marks(*, legend: bool = True) -> dict[str, Any]:
     """Shape repeats what colour says, for readers and printers that cannot tell colours apart."""
-    return {
-        "color": _by_client(alt.Color, legend=legend),
-        "shape": _by_client(alt.Shape, legend=legend),
-    }
+    return {"color": _by_client(alt.Color, legend=legend), "shape": _by_client(alt.Shape, legend=legend)}
 
 
 def _measure(channel: Any, field: str, title: str, scale: Scale = "linear") -> Any:

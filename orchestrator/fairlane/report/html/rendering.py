@@ -13,12 +13,11 @@ from fairlane.model.cpus import format_cpus
 from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import AUDIT_COUNTS
 from fairlane.model.trial import FLAGS, ThreadRole
-from fairlane.report import hosts, templating
+from fairlane.report import templating
 from fairlane.report.audits import audits_of
 from fairlane.report.html import columns, figures
-from fairlane.report.html.claim_chart import claim_chart
 from fairlane.report.html.fault_timeline import fault_timeline
-from fairlane.report.html.overview import overview_of
+from fairlane.report.html.overview import claim_chart, overview_of
 from fairlane.report.html.threads import usage_of
 from fairlane.report.html.timelines import timelines, trend_chart
 from fairlane.report.html.vega import ChartKit, chart_kit
@@ -39,7 +38,6 @@ _HELPERS = {
     "fault_timeline": fault_timeline,
     "figures": figures,
     "format_cpus": format_cpus,
-    "hosts": hosts,
     "number": number,
     "options_of": options_of,
     "overview_of": overview_of,

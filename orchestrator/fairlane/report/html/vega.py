@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fairlane.common.errors import HostError
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir
 from fairlane.report.files import write_text_file
 
 

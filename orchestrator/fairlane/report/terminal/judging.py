@@ -1,16 +1,20 @@
-"""What `gate`, `trend` and `compare` print."""
+"""What `gate`, `trend`, `compare` and `explain` print."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from fairlane.analysis import Comparison
+from fairlane.analysis import Analysis, Comparison
 from fairlane.analysis.across_runs.trend import TrendSeries
 from fairlane.analysis.across_runs.two_runs import RunComparison
+from fairlane.analysis.explain import Explanation
 from fairlane.analysis.verdicts.gate import Gate
+from fairlane.analysis.verdicts.statistics import LEAST_ROUNDS
 from fairlane.analysis.wording import why_medians_differ
 from fairlane.common.text import printable
+from fairlane.model.explanation import Finding
 from fairlane.report import gates, phrases, trends
+from fairlane.report.causes import Why, causes_in
 from fairlane.report.terminal.plain import columns, flag_legend, prose, write_lines, write_sections
 from fairlane.report.trends import Move, TrendView
 from fairlane.results.history import DatedRun, History
@@ -53,15 +57,7 @@ def print_trend(view: TrendView) -> None:
     for series in view.series:
         if series.is_asked or series.steps:
             first, latest = (trends.level(series, series.points[end].estimate.value) for end in (0, -1))
-            table.append(
-                (
-                    trends.title(series),
-                    str(len(series.points)),
-                    first,
-                    latest,
-                    _remarks(series),
-                )
-            )
+            table.append((trends.title(series), str(len(series.points)), first, latest, _remarks(series)))
     nights = [_night(night, moves) for night, moves in view.by_night().items()]
     opening = [*view.not_working(), " ".join([view.conclusion(), *view.working_again()])]
     write_sections([*map(prose, opening), *nights, columns(table, right=(1, 2, 3)) if table[1:] else []])
@@ -122,3 +118,50 @@ def _side_by_side(rows: list[Comparison]) -> Iterator[str]:
     for verdict, reason in dict.fromkeys((row.verdict, row.reason) for row in rows if row.reason):
         yield from prose(f"{phrases.verdict(verdict)}: {reason}", 1)
     yield from prose(f"flags: {', '.join(first.flags)}", 1) if first.flags else ()
+
+
+def print_findings(analysis: Analysis, explanation: Explanation, findings: Sequence[Finding]) -> None:
+    sections = [
+        _scenario(scenario, causes_in(analysis, explanation, analysis.scenarios[scenario]), list(group))
+        for scenario, group in groupby(findings, lambda finding: finding.scenario)
+    ]
+    is_tested = any(finding.status in ("confirmed", "refuted") for finding in findings)
+    advice = (
+        ""
+        if is_tested
+        else "No cause is proven yet. `fairlane explain --verify` looks for one by experiment."
+    )
+    write_sections([*sections, prose(no_gap_note(analysis, findings) or advice)])
+
+
+def no_gap_note(analysis: Analysis, findings: Sequence[Finding]) -> str:
+    if any(finding.against and finding.topic != "broker" for finding in findings):
+        return ""
+    if any(finding.topic == "broker" for finding in findings):
+        return "No gap in the clients' own figures has a verdict."
+    if any(finding.topic == "gap" for finding in findings):
+        return "No gap between clients has a verdict, so there is nothing to explain."
+    has_too_few = max((trial.round for trial in analysis.run.trials), default=0) < LEAST_ROUNDS
+    reason = f" A verdict takes {LEAST_ROUNDS} rounds." if has_too_few else ""
+    return f"There is no clear gap between clients, so there is nothing to explain.{reason}"
+
+
+def _scenario(name: str, gaps: list[Why], findings: list[Finding]) -> Iterator[str]:
+    yield from prose(name)
+    for why in gaps:
+        yield from prose(why.headline, 1)
+        for cause in why.causes:
+            yield from prose(f"{cause.label}: {cause.text}", 2)
+            if cause.paste:
+                yield from prose(f"{cause.paste_label}:", 2)
+                yield from (f"      {printable(line)}" for line in cause.paste)
+    alone = [each for each in findings if each.against is None or each.topic == "broker"]
+    for each in alone:
+        yield from prose(each.text, 1) if each.topic != "limit" else ()
+    yield from prose("Evidence", 1)
+    for each in (each for why in gaps for each in why.evidence):
+        yield from prose(
+            each.text if each.status == "observed" else f"{each.status.capitalize()}: {each.text}", 2
+        )
+    for each in alone:
+        yield from prose(f"What limited {each.client}: {each.text}", 2) if each.topic == "limit" else ()

@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 from pydantic import ValidationError
 
 from fairlane.common.errors import InputError
-from fairlane.common.paths import POD_INPUTS
+from fairlane.common.files import POD_INPUTS
 from fairlane.model.base import Frozen
 from fairlane.model.manifest import Manifest, Shard
 from fairlane.model.study import Study

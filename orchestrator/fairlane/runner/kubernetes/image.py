@@ -24,9 +24,8 @@ from fairlane.runtimes.builds import library_recipe
 from fairlane.runtimes.cache import cache_folder, remove_scratch, scratch_dir
 from fairlane.runtimes.containers.container import Spec, bind
 from fairlane.runtimes.containers.engine import Engine
-from fairlane.runtimes.containers.images import arguments_of, ensure_image
+from fairlane.runtimes.containers.images import arguments_of, ensure_image, run_step
 from fairlane.runtimes.containers.orchestrator_image import copy_package, orchestrator_image
-from fairlane.runtimes.containers.steps import run_step
 from fairlane.runtimes.progress import showing_progress
 from fairlane.runtimes.secret_files import may_hold_secret
 from fairlane.runtimes.sources import source_files, source_sha256

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fairlane.common.errors import Exit, InputError
-from fairlane.common.paths import POD_INPUTS
+from fairlane.common.files import POD_INPUTS
 from fairlane.kafka.external import read_connection
 from fairlane.runner.kubernetes.deployment import (
     JOB_ID,
@@ -133,10 +133,8 @@ def _pull_policy(image: str) -> str:
 
 def reader(deployment: Deployment, request: str) -> Object:
     """Prints a chunk of the volume's content. A pod that has ended gives out nothing but its log."""
-    size, program = (
-        {"cpu": "250m", "memory": "256Mi"},
-        ["-c", inspect.getsource(reader_program), str(RESULTS)],
-    )
+    size = {"cpu": "250m", "memory": "256Mi"}
+    program = ["-c", inspect.getsource(reader_program), str(RESULTS)]
     pod = _pod(deployment, "reader", size, program, env={reader_program.REQUEST: request})
     pod["containers"][0]["imagePullPolicy"] = "IfNotPresent"
     pod["containers"][0]["volumeMounts"][0]["readOnly"] = True

@@ -13,9 +13,8 @@ from fairlane.common.sizes import GIB, format_size
 from fairlane.model.cpus import format_cpus
 from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import METRICS
-from fairlane.model.payload_file import payload_lines
 from fairlane.model.study import Entry, External, Scenario, Study
-from fairlane.model.workload import Payload, Role
+from fairlane.model.workload import Payload, Role, payload_lines
 from fairlane.report.phrases import application, network
 from fairlane.runner.planning.create import Proposal
 from fairlane.runner.planning.estimate import whole_run_s
@@ -51,10 +50,8 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
         yield f"The rounds can move {format_size(moved)} there, replicas included"
     for medium in sorted({broker.storage for broker in own}):
         brokers = [broker for broker in own if broker.storage == medium]
-        size, heap = (
-            max(each.storage_size for each in brokers),
-            max(each.heap * each.nodes for each in brokers),
-        )
+        size = max(each.storage_size for each in brokers)
+        heap = max(each.heap * each.nodes for each in brokers)
         yield f"Storage: {size / GIB:.3g} GiB of {medium}, beside a broker heap of {heap / GIB:.3g} GiB"
     if not proposal.tuning:
         yield f"Results: about {max(1, round(trials * _RESULT_BYTES_A_TRIAL / 1e6))} MB"
@@ -93,39 +90,29 @@ def _cluster_lines(external: External) -> Iterator[str]:
 
 def _scenario_lines(study: Study, scenario: Scenario) -> Iterator[str]:
     workload = scenario.workload
+    keys, share, broker = workload.keys, workload.capacity_share, scenario.broker
     facts = [
         workload.kind,
         _payloads(workload.payload),
-        f"{workload.keys.count:,} keys from {workload.keys.field}"
-        if workload.keys and workload.keys.field
-        else "",
+        keys and keys.field and f"{keys.count:,} keys from {keys.field}",
         f"{workload.topics * workload.partitions} partitions",
-        f"{workload.instances} instances" if workload.instances > 1 else "",
-        f"{workload.rate:,.10g} msg/s" if workload.rate else "",
-        f"or {100 * workload.capacity_share:g}% of capacity if that is less"
-        if workload.capacity_share
-        else "",
-        (
-            f"{workload.groups} x {workload.consumers} consumers a topic, commit {workload.commit}"
-            if workload.groups
-            else ""
-        ),
-        f"goal {workload.goal}" if workload.goal else "",
+        workload.instances > 1 and f"{workload.instances} instances",
+        workload.rate and f"{workload.rate:,.10g} msg/s",
+        share and f"or {100 * share:g}% of capacity if that is less",
+        workload.groups
+        and f"{workload.groups} x {workload.consumers} consumers a topic, commit {workload.commit}",
+        workload.goal and f"goal {workload.goal}",
         *(f"{name} {METRICS[name].bound_words} {bound:,.10g}" for name, bound in workload.limit.items()),
         *application(scenario),
         *(fault.text for fault in workload.faults),
-        f"{workload.messages:,} messages" if workload.messages else "",
-        f"{workload.duration_s:g} s" if kind_of(workload).takes("duration") and not workload.messages else "",
-        (
-            f"Kafka {scenario.broker.version}, {scenario.broker.nodes} nodes"
-            if scenario.broker.nodes > 1
-            else ""
-        ),
-        network(workload.network) if workload.network else "",
-        ("TLS" if scenario.broker.tls else ""),
-        ("a login" if scenario.broker.login else ""),
+        workload.messages and f"{workload.messages:,} messages",
+        kind_of(workload).takes("duration") and not workload.messages and f"{workload.duration_s:g} s",
+        broker.nodes > 1 and f"Kafka {broker.version}, {broker.nodes} nodes",
+        workload.network and network(workload.network),
+        broker.tls and "TLS",
+        broker.login and "a login",
     ]
-    yield f"{scenario.id}: {', '.join(filter(None, facts))}"
+    yield f"{scenario.id}: {', '.join(fact for fact in facts if isinstance(fact, str))}"
     if len(scenario.entries) > 1:
         yield f"  the clients are measured {scenario.how_measured}"
     if scenario.running:

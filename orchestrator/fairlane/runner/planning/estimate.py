@@ -6,10 +6,7 @@ from statistics import fmean
 
 from fairlane.clients import library_here
 from fairlane.model.cpus import CpuLayout
-from fairlane.model.kinds import (
-    USUAL_MESSAGES_PER_S,
-    kind_of,
-)
+from fairlane.model.kinds import USUAL_MESSAGES_PER_S, kind_of
 from fairlane.model.study import Broker, Scenario, Study, broker_setups
 from fairlane.model.workload import Workload
 from fairlane.results.journal import Event

@@ -145,10 +145,8 @@ class BlockHistory:
     def next_attempt(self, block: Block) -> Block:
         """The whole block again, since its trials are compared with one another."""
         slots = tuple(self._set_aside(block.scenario.id, slot) for slot in block.slots)
-        attempt, is_proven = (
-            self._attempts.get(block.number, 0) + 1,
-            block.scenario.id in self._proven_scenarios,
-        )
+        attempt = self._attempts.get(block.number, 0) + 1
+        is_proven = block.scenario.id in self._proven_scenarios
         return replace(block, slots=slots, attempt=attempt, has_run_before=is_proven)
 
     def _set_aside(self, scenario_id: str, slot: Slot) -> Slot:

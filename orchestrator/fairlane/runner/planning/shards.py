@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import PurePath
 
 from fairlane.common.errors import BadValueError, InputError
@@ -112,12 +112,7 @@ def longest_shard_s(study: Study, cpus: CpuLayout, seed: int, count: int) -> flo
 
 
 def broker_starts_of(blocks: Sequence[Block]) -> list[Broker]:
-    brokers = [block.scenario.broker for block in blocks]
-    return [
-        each
-        for each, before in zip(brokers, [None, *brokers], strict=False)
-        if each is not before and each != before
-    ]
+    return [broker for broker, _ in groupby(block.scenario.broker for block in blocks)]
 
 
 def _shares(study: Study, seed: int, estimator: Estimator) -> list[_Share]:

@@ -15,11 +15,11 @@ from typing import Any
 from docker.types import LogConfig, Mount
 
 from fairlane.common.errors import HostError
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir
 from fairlane.runtimes.containers.engine import RUN_LABEL, Engine
 from fairlane.runtimes.exit_reasons import KILLED_FOR_MEMORY, ExitReasons
 from fairlane.runtimes.guardian import Guardian
-from fairlane.runtimes.streams import CHUNK, write_all
+from fairlane.runtimes.logs import CHUNK, write_all
 
 # The command waits for a first line of input. By then we are attached, so none of its output is lost,
 # its pinning has been checked, and the engine's own start-up threads are gone.

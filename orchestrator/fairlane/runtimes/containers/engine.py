@@ -14,7 +14,7 @@ from docker.context.config import get_current_context_name
 from docker.errors import APIError, DockerException, NotFound
 
 from fairlane.common.errors import HostError
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir
 from fairlane.runtimes.progress import quoted_line
 
 RUN_LABEL = "fairlane.run"

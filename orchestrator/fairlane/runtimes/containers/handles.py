@@ -13,7 +13,7 @@ import psutil
 
 from fairlane.common.errors import HostError
 from fairlane.host.proc import ProcessSampler
-from fairlane.host.samples import ProcessSample
+from fairlane.host.procfs import ProcessSample
 from fairlane.runtimes.base import Program, Storage
 from fairlane.runtimes.containers.container import Container
 from fairlane.runtimes.exit_reasons import KILLED

@@ -1,4 +1,4 @@
-"""Builds the images of docker/ on first use, each tagged by a hash of what makes it."""
+"""Builds toolchain images, and runs build steps in them. Needs no /proc, so it also works from a Mac."""
 
 import hashlib
 import io
@@ -8,6 +8,7 @@ import tarfile
 import tempfile
 import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -17,12 +18,20 @@ from docker.errors import APIError, DockerException, NotFound
 from docker.utils.config import find_config_file
 
 from fairlane.common.errors import HostError
-from fairlane.common.paths import bundled
+from fairlane.common.files import bundled, cache_dir
 from fairlane.runtimes.base import Say, Toolchain
 from fairlane.runtimes.build_errors import build_error
-from fairlane.runtimes.cache import cache_folder, cache_lock
+from fairlane.runtimes.cache import cache_folder, cache_lock, scratch_dir
+from fairlane.runtimes.containers.container import Container, Spec, bind
 from fairlane.runtimes.containers.engine import Engine
-from fairlane.runtimes.containers.host_settings import apt_mirror, apt_proxies, ca_certificates
+from fairlane.runtimes.containers.host_settings import (
+    MOUNT,
+    WITH_SETTINGS,
+    apt_mirror,
+    apt_proxies,
+    ca_certificates,
+    staged_settings,
+)
 from fairlane.runtimes.progress import quoted_line, showing_progress
 from fairlane.runtimes.toolchains import check_toolchain
 
@@ -134,3 +143,31 @@ def _build(engine: Engine, tag: str, context: IO[bytes], arguments: Mapping[str,
                 lines.writelines(f"{quoted_line(line)}\n" for line in text.splitlines())
         except APIError as error:
             lines.write(f"error: {quoted_line(str(error.explanation))}\n")
+
+
+# Builds share most of these: the broker's jars with each client's, and Go's compiler.
+_KEPT_DOWNLOADS = {"maven": ".m2/repository", "go": "go"}
+
+
+def run_step(engine: Engine, spec: Spec, log: Path) -> int:
+    with staged_settings(scratch_dir(spec.run_id)) as settings, log.open("ab", buffering=0) as file:
+        for tool, place in _KEPT_DOWNLOADS.items():
+            (settings / place).parent.mkdir(exist_ok=True)
+            (settings / place).symlink_to(downloads := cache_folder("downloads", tool))
+            engine.hand_over(downloads)
+        # Scratch comes first, or it would be opened to everyone as the way to the others.
+        for folder in (scratch_dir(spec.run_id), spec.cwd):
+            engine.hand_over(folder)
+        elsewhere = [] if spec.cwd.is_relative_to(cache_dir()) else [bind(spec.cwd)]
+        mounts = [*spec.mounts, *elsewhere, bind(settings, MOUNT)]
+        container = Container(
+            engine, replace(spec, command=(*WITH_SETTINGS, *spec.command), mounts=mounts, folders=[settings])
+        )
+        try:
+            container.release()
+            container.close_input()
+            for output, errors in container.follow():
+                file.write(output + errors)
+            return container.exit_code()
+        finally:
+            container.remove()

@@ -6,14 +6,13 @@ from importlib import metadata
 from pathlib import Path
 
 from fairlane.common.errors import HostError
-from fairlane.common.paths import PACKAGE, bundled
+from fairlane.common.files import PACKAGE, bundled
 from fairlane.runtimes.base import Say, Toolchain
 from fairlane.runtimes.build_errors import build_error
 from fairlane.runtimes.cache import cache_folder, scratch_dir
 from fairlane.runtimes.containers.container import Spec
 from fairlane.runtimes.containers.engine import Engine
-from fairlane.runtimes.containers.images import ensure_image, toolchain_image
-from fairlane.runtimes.containers.steps import run_step
+from fairlane.runtimes.containers.images import ensure_image, run_step, toolchain_image
 from fairlane.runtimes.progress import showing_progress
 from fairlane.runtimes.sources import copy_source
 

@@ -24,8 +24,7 @@ from fairlane.runtimes.containers.container import (
 )
 from fairlane.runtimes.containers.engine import Engine
 from fairlane.runtimes.containers.handles import STORAGE_MOUNT, ContainerService, ContainerWorker
-from fairlane.runtimes.containers.images import toolchain_image
-from fairlane.runtimes.containers.steps import run_step
+from fairlane.runtimes.containers.images import run_step, toolchain_image
 from fairlane.runtimes.progress import quoted_line
 from fairlane.runtimes.storage import check_memory_for, make_storage_folder, remove_storage_folders
 from fairlane.runtimes.toolchains.found import read_versions

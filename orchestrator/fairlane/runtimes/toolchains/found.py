@@ -1,14 +1,20 @@
-"""What the search for a toolchain gives, and how to install a tool that is missing."""
+"""What the search for a toolchain gives, and how one that is missing is fetched or installed."""
 
+import hashlib
+import io
 import os
 import re
 import subprocess
-from collections.abc import Mapping, Sequence
+import tarfile
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from fairlane.common.errors import HostError
 from fairlane.host.kernel import ROOT, read_table
+from fairlane.runtimes.progress import quoted_line
 
 FETCHED = "not installed, so the first run tries to download it"
 
@@ -93,3 +99,38 @@ def install_advice(*tools: str, jdk: int = 21, root: Path = ROOT) -> str:
     lines = [f"Install it: sudo {manager} install {packages}"] if packages else []
     lines += dict.fromkeys(elsewhere[tool] for tool in tools if tool in elsewhere)
     return "\n".join([*lines, "Or use --runtime docker, which needs only a container engine."])
+
+
+_TIMEOUTS_S = (20, 120)  # to connect, and for each read
+
+
+def download(url: str, **options: Any) -> bytes:
+    import requests
+
+    answer = requests.get(url, timeout=_TIMEOUTS_S, **options)
+    answer.raise_for_status()
+    return answer.content
+
+
+def why_failed(fetch: Callable[[], None]) -> str | None:
+    try:
+        fetch()
+    except (OSError, ValueError, tarfile.TarError) as error:
+        return quoted_line(str(error))[:300]
+    return None
+
+
+def install(url: str, algorithm: str, checksum: str, home: Path, **options: Any) -> None:
+    """The archive's one folder becomes `home`, which appears complete or not at all."""
+    archive = download(url, **options)
+    if hashlib.new(algorithm, archive).hexdigest() != checksum:
+        raise ValueError(f"{url} has the wrong checksum")
+    with (
+        tempfile.TemporaryDirectory(dir=home.parent) as draft,
+        tarfile.open(fileobj=io.BytesIO(archive)) as tar,
+    ):
+        # Pythons before 3.11.4 take no `filter` argument. The checksum vouches for the archive either way.
+        tar.extraction_filter = getattr(tarfile, "data_filter", None)
+        tar.extractall(draft)
+        (folder,) = Path(draft).iterdir()
+        folder.rename(home)

@@ -11,15 +11,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairlane.clients.languages import Language
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import cache_folder, cache_lock
-from fairlane.runtimes.toolchains.archives import (
+from fairlane.runtimes.toolchains.found import (
+    FETCHED,
+    HostToolchain,
+    Tool,
     download,
     install,
+    missing,
     why_failed,
 )
-from fairlane.runtimes.toolchains.found import FETCHED, HostToolchain, Tool, missing
 
 OLDEST_MAJOR = 17
 DEFAULT_MAJOR = 25

@@ -12,8 +12,7 @@ from xml.etree import ElementTree
 from fairlane.common.errors import HostError
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import cache_folder, cache_lock
-from fairlane.runtimes.toolchains.archives import install, why_failed
-from fairlane.runtimes.toolchains.found import missing
+from fairlane.runtimes.toolchains.found import install, missing, why_failed
 
 VERSION = "3.9.9"
 SHA512 = (

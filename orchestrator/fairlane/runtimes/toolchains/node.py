@@ -8,15 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fairlane.clients.languages import Language
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.cache import cache_folder, cache_lock
-from fairlane.runtimes.toolchains.archives import (
+from fairlane.runtimes.toolchains.found import (
+    FETCHED,
+    HostToolchain,
+    Tool,
     download,
     install,
+    missing,
+    output_of,
     why_failed,
 )
-from fairlane.runtimes.toolchains.found import FETCHED, HostToolchain, Tool, missing, output_of
 from fairlane.runtimes.toolchains.python import python_folder
 
 OLDEST = (24, 6)  # platformatic's own floor in the first line of releases that names its threads

@@ -20,8 +20,8 @@ from fairlane.study.expand.workloads import largest_record
 from fairlane.study.syntax.fitting import PerInstance
 from fairlane.study.syntax.keys import CLIENT_SECTIONS, SECTIONS, SIDES
 from fairlane.study.syntax.layers import Key, Layer, Value, is_under, stack
-from fairlane.study.syntax.options import read_option
 from fairlane.study.syntax.overrides import PLACE as SET_FLAG
+from fairlane.study.syntax.values import read_option
 
 _OWN_SPELLINGS = ("native.", "options.")
 _WAY_OF_USE: dict[Role, str] = {"produce": "outstanding", "consume": "commit"}

@@ -11,8 +11,7 @@ from statistics import fmean
 
 from fairlane.common.errors import BadValueError
 from fairlane.common.sizes import format_size
-from fairlane.model.payload_file import key_of, payload_lines
-from fairlane.model.workload import Keys, Payload
+from fairlane.model.workload import Keys, Payload, key_of, payload_lines
 from fairlane.study import limits
 
 _PACKED = {

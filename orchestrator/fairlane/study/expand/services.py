@@ -11,8 +11,7 @@ from fairlane.common.errors import Place
 from fairlane.connection.settings import SettingsFile, describe_unused
 from fairlane.model.study import Sheet
 from fairlane.study.context import EVERY_SCENARIO, Context
-from fairlane.study.expand.service_file import names_known, settings_in
-from fairlane.study.expand.service_reading import read_service_file
+from fairlane.study.expand.service_file import names_known, read_service_file, settings_in
 from fairlane.study.migration import Release, sheet_of
 from fairlane.study.syntax import values
 from fairlane.study.syntax.keys import SIDES

@@ -1,12 +1,14 @@
 """Rewrites a service's settings from the names and units that users write to those of the settings maps."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 from fairlane.clients import Library
+from fairlane.clients.java_terms import as_text
 from fairlane.clients.usage import ApiSection, UsersName
-from fairlane.common.errors import Place
-from fairlane.connection.go_durations import milliseconds
+from fairlane.common.errors import BadValueError, Place
 from fairlane.connection.settings import Setting, SettingsFile, implied
 
 
@@ -68,3 +70,33 @@ def _with_block_read(file: SettingsFile, block: ApiSection) -> SettingsFile:
 
 def _renamed(setting: Setting, name: UsersName) -> Setting:
     return replace(setting, name=name.to, resolve=lambda text: name.maps_value(setting.resolve(text)))
+
+
+_NS_IN_MS = 1_000_000
+_UNITS = {"ns": 1, "us": 1000, "µs": 1000, "μs": 1000} | {
+    unit: ms * _NS_IN_MS for unit, ms in {"ms": 1, "s": 1000, "m": 60_000, "h": 3_600_000}.items()
+}
+_NUMBER = r"[0-9]{1,19}(?:\.[0-9]{0,9})?|\.[0-9]{1,9}"
+_PART = re.compile(rf"({_NUMBER})({'|'.join(_UNITS)})")
+
+
+def milliseconds(text: str, *, could_be_unmarshalled: bool) -> str:
+    """A bare number is taken only where its unit is clear.
+
+    No service waits a whole million of milliseconds, so that is nanoseconds. In a file that Go cannot
+    unmarshal, a smaller one is milliseconds, as everywhere else in fairlane.
+    """
+    if re.fullmatch(_NUMBER, text):
+        number = Fraction(text)
+        if number % _NS_IN_MS == 0:
+            return str(number // _NS_IN_MS)
+        if could_be_unmarshalled or number > _NS_IN_MS:
+            raise BadValueError(
+                f"Go reads {text} as nanoseconds, but a service may take it for milliseconds; "
+                f"write {text}ns or {text}ms"
+            )
+        return text
+    parts = _PART.findall(text[:100])
+    if not parts or "".join(map("".join, parts)) != text:
+        raise BadValueError("takes a Go duration; write it like 15ms or 1m30s, with no quotes or comment")
+    return as_text(float(sum(Fraction(number) * _UNITS[unit] for number, unit in parts) / _NS_IN_MS))

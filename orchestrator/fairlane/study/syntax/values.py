@@ -6,14 +6,18 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+from fairlane.clients import OptionSpec
 from fairlane.clients.library_file import SAFE_WORD
+from fairlane.clients.refusals import holds_secret
+from fairlane.clients.settings_map import is_from
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.common.errors import BadValueError
 from fairlane.common.redaction import holds_credentials, holds_token
 from fairlane.common.sizes import format_size
 from fairlane.model.metrics import Metric
+from fairlane.model.study import Option
 from fairlane.study import limits
-from fairlane.study.syntax import units
+from fairlane.study.syntax import units, values
 from fairlane.study.syntax.mistakes import Mistakes
 from fairlane.study.syntax.tree import Items, Node, Pairs, Scalar, is_null
 
@@ -203,3 +207,39 @@ def exact_fields(node: Pairs, keys: tuple[str, ...], example: str) -> list[Node]
     if len(node.pairs) < len(keys):
         raise BadValueError(f"needs {' and '.join(keys)}; write it like {example}")
     return [node.pairs[key].value for key in keys]
+
+
+_LARGEST = 2**31 - 1
+
+
+def read_option(spec: OptionSpec, node: Node) -> Option:
+    if spec.choices:
+        return values.choice(*spec.choices)(node)
+    if spec.longest_ms is not None:
+        return values.whole_ms(spec.least or 0, spec.longest_ms)(node)
+    if spec.oldest:
+        version = values.version(node)
+        if not (version[0].isdigit() and is_from(version, spec.oldest)):
+            raise BadValueError(f"the harness cannot be built on {version}; choose {spec.oldest} or later")
+        return version
+    match spec.default:
+        case bool():
+            return values.switch(node)
+        case int():
+            return values.count(-_LARGEST if spec.least is None else spec.least, _LARGEST)(node)
+        case float():
+            return values.number(node)
+        case list():
+            words = (
+                values.text(node).split() if isinstance(node, Scalar) else values.list_of(values.text)(node)
+            )
+            return [_without_secret(word) for word in words]
+    return values.version(node) if spec.use == "toolchain" else _without_secret(values.text(node))
+
+
+def _without_secret(word: str) -> str:
+    if holds_credentials(word) or any(
+        holds_secret(name) for name in re.findall(r"(?<![\w.-])([\w.-]+)=", word)
+    ):
+        raise BadValueError(values.LOOKS_SECRET)
+    return word

@@ -1,19 +1,21 @@
 """A scenario whose result could be misread gets a note, and one that could give none an error."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from fairlane.clients import in_java_terms, load_library
 from fairlane.clients.compression import sample_needed
-from fairlane.clients.java_terms import java_would_use
+from fairlane.clients.java_terms import CODEC, java_would_use
+from fairlane.common.clock import format_duration
 from fairlane.common.sizes import MIB, format_size
-from fairlane.model.kinds import kind_of
+from fairlane.common.text import format_figure
+from fairlane.model.kinds import LONGEST_CATCH_UP_S, kind_of
 from fairlane.model.metrics import METRICS, THROUGHPUTS
 from fairlane.model.study import Client, Scenario
 from fairlane.study.context import EVERY_SCENARIO, Context
 from fairlane.study.syntax.tree import Node
 from fairlane.study.syntax.units import example_of
 from fairlane.study.validate.cleanup import cleanup_policy
-from fairlane.study.validate.pace import check_pace
 
 # The least that a rolling partition can hold: two segments.
 _LEAST_ROOM = 4 * MIB
@@ -117,3 +119,52 @@ def _on_room(scenario: Scenario, context: Context) -> str | None:
     if broker.room_for(workload) >= _LEAST_ROOM:
         return None
     return f"In {scenario.name} so many partitions can fill the broker's storage; raise broker.storage_size."
+
+
+Producers = Mapping[str, Mapping[str, str]]  # each client's settings, in Java's terms
+
+
+class _Ceiling(NamedTuple):
+    rate: float
+    key: str
+    cause: str
+    fix: str
+
+
+def check_pace(scenario: Scenario, producers: Producers, context: Context) -> None:
+    workload = scenario.workload
+    if not workload.rate or workload.capacity_share or not producers:
+        return
+    ceiling = min(_ceilings(scenario, producers), default=None)
+    if ceiling is None or workload.rate <= ceiling.rate:
+        return
+    text = (
+        f"no client can hold {format_figure(workload.rate)} msg/s in {scenario.id}, "
+        f"since {ceiling.cause} at most {format_figure(ceiling.rate)}"
+    )
+    backlog_s = workload.duration_s * (workload.rate / ceiling.rate - 1)
+    if backlog_s <= LONGEST_CATCH_UP_S:
+        context.note(scenario.id, f"By arithmetic {text}. Each will fall behind.")
+        return
+    context.variants[scenario.id].blame(
+        ("rate", ceiling.key),
+        f"{text}. One window's backlog would take {format_duration(backlog_s)} to clear; "
+        f"lower the rate, or {ceiling.fix}",
+    )
+
+
+def _ceilings(scenario: Scenario, producers: Producers) -> Iterator[_Ceiling]:
+    workload, network = scenario.workload, scenario.workload.network
+    if work_s := workload.work.seconds:
+        yield _Ceiling(
+            kind_of(workload).readers / work_s, "work", "the consumers' `work` allows", "add `consumers`"
+        )
+    compresses = any(terms.get(CODEC, "none") != "none" for terms in producers.values())
+    size = workload.payload.mean_size + workload.headers.bytes
+    if network and network.bandwidth and size and (workload.payload.source == "random" or not compresses):
+        cause = "the link's `bandwidth` allows"
+        yield _Ceiling(network.bandwidth / size, "network.bandwidth", cause, "raise the bandwidth")
+    caps = [entry.outstanding_in(workload) for entry in scenario.running]
+    if workload.round_trip_s and all(caps) and all(terms.get("acks") != "0" for terms in producers.values()):
+        rate = max(caps) * workload.instances / workload.round_trip_s
+        yield _Ceiling(rate, "outstanding", "`outstanding` and the round trip allow", "raise `outstanding`")

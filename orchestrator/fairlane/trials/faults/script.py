@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from fairlane.common.clock import SECOND, ns, seconds_since
-from fairlane.host.samples import ProcessSample
+from fairlane.host.procfs import ProcessSample
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.outage import Outage, busiest_leader, is_whole
 from fairlane.model.workload import LONGEST_OUTAGE_S, Fault, FaultEvent

@@ -10,9 +10,8 @@ from fairlane.common.clock import SECOND, ns, seconds_since, wait_until
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.outage import is_whole
 from fairlane.model.kinds import LONGEST_CATCH_UP_S
-from fairlane.model.trial import PERCENTILES, Series
+from fairlane.model.trial import Series
 from fairlane.model.workload import CALM_S, LONGEST_OUTAGE_S, Role
-from fairlane.protocol.histograms import percentiles_ms
 from fairlane.protocol.messages import Follow, Histogram, Join, Measure, Produce
 from fairlane.results.writing import write_whole
 from fairlane.trials.faults.arrivals import Arrivals
@@ -21,7 +20,7 @@ from fairlane.trials.faults.evidence import AuditInputs, check_reported, send_er
 from fairlane.trials.faults.script import FaultScript
 from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.flow import NOTICE_S
-from fairlane.trials.measure.figures import latencies_of
+from fairlane.trials.measure.figures import distributions_of, latencies_of
 from fairlane.trials.measure.flags import of_evictions, of_host
 from fairlane.trials.measure.measurement import Span, Turn
 from fairlane.trials.measure.traffic import TrafficWatch
@@ -202,13 +201,12 @@ class FaultTrial(Procedure):
         if (recovery_s := arrivals.recovery_s([start_s + event.at_s for event in events])) is not None:
             figures["recovery_ms"], unavailable = 1000 * recovery_s, {}
         self._write_series(arrivals, start_s, load_s)
-        found = {name: percentiles_ms(histogram, PERCENTILES) for name, histogram in histograms.items()}
         return Results(
             figures=figures,
             unavailable=unavailable,
             flags=self._flags(figures, usage) | self._flags_of_start(arrivals, start_s + events[0].at_s),
             cpu_sets=usage.cpu_sets(),
-            percentiles_ms={name: values for name, values in found.items() if values},
+            percentiles_ms=distributions_of(histograms),
             faults=tuple(events),
             send_errors=errors,
         )

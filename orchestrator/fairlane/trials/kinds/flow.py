@@ -15,8 +15,7 @@ from fairlane.protocol.messages import Done, Histogram, Measure, Offsets, Produc
 from fairlane.trials.kinds import ramp
 from fairlane.trials.kinds.follower import Follower
 from fairlane.trials.measure.curve import Counted, Curve
-from fairlane.trials.measure.measurement import Measurement, Span, Turn
-from fairlane.trials.measure.tallies import Tallies
+from fairlane.trials.measure.measurement import Measurement, Span, Tallies, Turn
 from fairlane.trials.measure.usage import Snapshot
 from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S, WarmupGauge
 from fairlane.trials.outcome import DisturbedError, InvalidError
@@ -302,10 +301,8 @@ class Flow:
         return found[self.producer] | ({"e2e": found[self.consumer].get("e2e", [])} if self.consumer else {})
 
     def measurement(self, turns: Sequence[Turn], histograms: dict[str, Histogram]) -> Measurement:
-        warmup, counted = (
-            self.span(self.origin_ns, self.warm_until_ns),
-            self.counted(self.consumer or self.producer),
-        )
+        warmup = self.span(self.origin_ns, self.warm_until_ns)
+        counted = self.counted(self.consumer or self.producer)
         traffic_figures = load_figures if self._context.kind.measures_consumer else produce_figures
         measurement = Measurement([warmup], turns, counted, traffic_figures)
         measurement.histograms = histograms

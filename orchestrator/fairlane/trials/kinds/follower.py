@@ -7,8 +7,8 @@ from fairlane.kafka.admin import total_of
 from fairlane.model.kinds import LONGEST_CATCH_UP_S
 from fairlane.protocol.messages import Follow, Offsets
 from fairlane.trials.measure.curve import Curve
-from fairlane.trials.workers.backlog import Ending
 from fairlane.trials.workers.group import WorkerGroup
+from fairlane.trials.workers.watches import Ending
 from fairlane.trials.workers.worker import Worker
 
 _ARRIVAL_PATIENCE_S = 5.0

@@ -101,10 +101,8 @@ def _predicted_records_per_batch(group: WorkerGroup) -> float | None:
     return predicted
 
 
-def distributions_of(measurement: Measurement) -> dict[str, tuple[float, ...]]:
-    found = {
-        name: percentiles_ms(histogram, PERCENTILES) for name, histogram in measurement.histograms.items()
-    }
+def distributions_of(histograms: Mapping[str, Histogram]) -> dict[str, tuple[float, ...]]:
+    found = {name: percentiles_ms(histogram, PERCENTILES) for name, histogram in histograms.items()}
     return {name: values for name, values in found.items() if values}
 
 

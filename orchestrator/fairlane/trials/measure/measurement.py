@@ -1,13 +1,14 @@
 """A client's turns, laid end to end without their pauses, and what they gave together."""
 
 from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
 from fairlane.common.clock import SECOND
 from fairlane.model.metrics import LATENCIES
-from fairlane.protocol.messages import Histogram
+from fairlane.protocol.messages import Done, Histogram, Tallied
 from fairlane.trials.measure.curve import Counted, Curve
 from fairlane.trials.measure.traffic import FiguresOf, TrafficWatch
 from fairlane.trials.measure.usage import Usage
@@ -29,6 +30,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Turn:
+    """One unbroken part of a client's window. A trial that takes no turns has one."""
+
     spans: list[Span]  # a consumer's turn can hold several passes
     usage: Usage
     traffic: TrafficWatch
@@ -107,3 +110,37 @@ class Measurement:
         """`mean_size` serves if nothing had been counted."""
         self.bytes = messages * (self.bytes / self.messages if self.messages else mean_size)
         self.messages = messages
+
+
+class Tallies:
+    """Takes discarded windows out of what a worker reports, which adds up over all of its windows."""
+
+    def __init__(self) -> None:
+        self._earlier = self._latest = Tallied(type="tallied")
+        self._discarded_count = 0
+        self._discarded: defaultdict[str, Counter[int]] = defaultdict(Counter)
+
+    def note(self, tallied: Tallied) -> None:
+        """Once after each window."""
+        self._earlier, self._latest = self._latest, tallied
+
+    def discard_latest(self) -> None:
+        self._discarded_count += self._latest.window.count - self._earlier.window.count
+        for name, histogram in self._latest.histograms.items():
+            self._discarded[name] += _buckets(histogram) - _buckets(self._earlier.histograms.get(name, []))
+
+    def count(self, done: Done) -> int:
+        return done.window.count - self._discarded_count
+
+    def histograms(self, done: Done) -> dict[str, Histogram]:
+        return {
+            name: list((_buckets(histogram) - self._discarded[name]).items())
+            for name, histogram in done.histograms.items()
+        }
+
+
+def _buckets(histogram: Histogram) -> Counter[int]:
+    buckets: Counter[int] = Counter()
+    for micros, count in histogram:
+        buckets[micros] += count
+    return buckets

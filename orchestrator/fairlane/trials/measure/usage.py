@@ -7,7 +7,7 @@ from math import ceil
 from typing import Self, cast
 
 from fairlane.common.clock import SECOND
-from fairlane.host.samples import HostSample, ProcessSample, ThreadSample
+from fairlane.host.procfs import HostSample, ProcessSample, ThreadSample
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ProcessName, ThreadRole, ThreadUsage
 from fairlane.trials.workers.thread_history import JitUse, ThreadHistory
@@ -201,10 +201,7 @@ class Usage:
             (layout.client, sum(usage.cpu_ns for usage in self.workers)),
             (layout.orchestrator, self.orchestrator_cpu_ns),
         ]
-        sets = {
-            "client": (layout.client, self.workers),
-            "broker": (layout.broker, self.nodes),
-        }
+        sets = {"client": (layout.client, self.workers), "broker": (layout.broker, self.nodes)}
         return {
             name: self._cpu_set(cpus, sum(used for home, used in residents if home <= cpus), members)
             for name, (cpus, members) in sets.items()

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 
 from fairlane.common.sizes import MIB
-from fairlane.host.samples import ProcessSample
+from fairlane.host.procfs import ProcessSample
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.reference import read_last
 from fairlane.model.cpus import format_cpus

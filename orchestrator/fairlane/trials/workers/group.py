@@ -13,7 +13,7 @@ from fairlane.clients.java_terms import as_number
 from fairlane.clients.library import POLL_TIMEOUT
 from fairlane.common.clock import SECOND, format_duration, ns, seconds_since
 from fairlane.host.proc import sample_host
-from fairlane.host.samples import ProcessSample
+from fairlane.host.procfs import ProcessSample
 from fairlane.kafka.cluster import broker_thread_role
 from fairlane.model.kinds import LONGEST_CATCH_UP_S
 from fairlane.model.trial import Step
@@ -26,9 +26,8 @@ from fairlane.trials.context import TrialContext
 from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.outcome import DisturbedError, TrialError
 from fairlane.trials.verify import checks
-from fairlane.trials.workers.backlog import BacklogWatch, Ending
-from fairlane.trials.workers.pauses import PauseWatch
 from fairlane.trials.workers.thread_history import ThreadHistory
+from fairlane.trials.workers.watches import BacklogWatch, Ending, PauseWatch
 from fairlane.trials.workers.worker import Placement, Worker, add_sample
 
 Answer = TypeVar("Answer", Passed, Rested, Tallied)

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from fairlane.common.clock import SECOND
-from fairlane.host.samples import ProcessSample, ThreadSample
+from fairlane.host.procfs import ProcessSample, ThreadSample
 from fairlane.model.trial import ThreadRole
 
 CLIENT_JIT_AT_REST = 0.02

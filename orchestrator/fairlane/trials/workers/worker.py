@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from fairlane.common.clock import SECOND, wait_until
 from fairlane.common.sizes import MIB
-from fairlane.host.samples import ProcessSample
+from fairlane.host.procfs import ProcessSample
 from fairlane.model.trial import ProcessName
 from fairlane.model.workload import Role
 from fairlane.protocol.histograms import percentiles_ms

@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from fairlane import __version__
 from fairlane.common.errors import Exit, FairlaneError, InputError
-from fairlane.common.paths import cache_dir
+from fairlane.common.files import cache_dir
 from fairlane.host.facts import host_id, read_host_facts
 from fairlane.host.layout import plan_cpus
 from fairlane.host.proc import pin_self

@@ -1,4 +1,4 @@
-"""fairlane clients, and clients check"""
+"""The commands that check a host or a library: doctor, clients and clients check."""
 
 import json
 from collections import Counter
@@ -8,8 +8,34 @@ from typing import Annotated
 import typer
 
 from fairlane.cli.shared import RuntimeOption, move_into_container_without_proc, runtime_of, say
-from fairlane.common.errors import Exit
+from fairlane.common.errors import Exit, HostError
 from fairlane.common.text import printable
+
+
+def doctor(
+    noise: Annotated[
+        bool,
+        typer.Option(
+            "--noise", help="Also run one client against itself, to find the smallest difference that shows."
+        ),
+    ] = False,
+) -> None:
+    """Check this host, and say how to fix what would disturb a run. Changes nothing."""
+    from fairlane.runner.doctor import examine
+
+    examination = examine()
+    for finding in examination.findings:
+        typer.echo(f"{finding.level:<8} {finding.topic:<13} {finding.text}")
+        for line in finding.fix.splitlines():
+            typer.echo(f"{'':<22} -> {line}")
+    if not examination.runtimes:
+        raise HostError("No run can work on this host yet. Fix what is marked `problem` above.")
+    typer.echo(f"\nThis host can run studies with --runtime {' or '.join(examination.runtimes)}.")
+    if noise:
+        from fairlane.cli.noise import measure_noise
+
+        measure_noise()
+
 
 app = typer.Typer(rich_markup_mode=None)
 
