@@ -119,6 +119,7 @@ _END_OF_BLOCK = re.compile(r"(?<!\\\n)(?<!\\ \n)^[ \t]*[})\]][})\];, \t]*$", re.
 
 
 def refuse_source_file(suffix: str, source: str) -> None:
+    """Read line by line, some of the settings in a program would count and others not."""
     for what, suffixes in _SUFFIXES.items():
         if suffix in suffixes.split():
             raise _refusal(what, source)

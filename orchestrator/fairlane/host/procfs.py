@@ -1,4 +1,4 @@
-"""The files of one process or thread. They are read thousands of times a second, so with bare calls. Counters are cumulative."""
+"""The files of one process or thread. They are read thousands of times a second, so with bare calls."""
 
 import os
 import re
@@ -31,7 +31,10 @@ class ThreadSample:
 
 @dataclass(frozen=True, slots=True)
 class ProcessSample:
-    """A program and its descendants. A quick sample holds only each thread's name, run_ns and wait_ns."""
+    """A program and its descendants. Its counters are cumulative, so usage is the difference of two.
+
+    A quick sample holds only each thread's name, run_ns and wait_ns.
+    """
 
     at_ns: int  # CLOCK_MONOTONIC
     cpu_ns: int  # threads that ended included

@@ -127,7 +127,7 @@ _PRODUCT = re.compile(
 
 
 def product_files(checkout: Path, say: Say) -> list[Path]:
-    """Relative to the checkout. In a clone, only those that git tracks."""
+    """Relative to the checkout. In a clone only those that git tracks, since a user's own lie among them."""
     folders = [checkout / name for name in _FOLDERS if (checkout / name).is_dir()]
     paths = [folder / name for folder in folders for name in source_files(folder)]
     names = [path.relative_to(checkout) for path in paths if path.resolve() == path]

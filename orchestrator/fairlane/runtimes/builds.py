@@ -170,7 +170,7 @@ _PIP_KEYS = ("find-links", "index-url", "extra-index-url")
 
 
 def local_packages(toolchain: str, version: str) -> list[str]:
-    """The SHA-256 of each that has this version."""
+    """The SHA-256 of each package on this host with this version. Unlike a release, one can change."""
     finder = {"python": _of_pip, "java": _of_maven}.get(toolchain)
     files = sorted(set(finder(version))) if finder else []
     return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files if file.is_file()]
