@@ -66,10 +66,10 @@ image: $(READY) ## build IMAGE=... with all that STUDY=... needs, for --runtime 
 	$(VENV)/bin/python -m fairlane.runner.kubernetes.image $(ARGS) -- "$${STUDY:-quick}" "$${IMAGE:-fairlane}"
 
 test: $(READY) ## run the tests that need no more than the demo does
-	$(PYTEST) --tier basic $(ARGS)
+	$(PYTEST) --tier=basic $(ARGS)
 
 test-ci: $(READY) ## run the further tests of CI: every library, a container, the browser, a kill
-	$(PYTEST) --tier ci $(ARGS)
+	$(PYTEST) --tier=ci $(ARGS)
 
 test-all: $(READY) ## run both, and the lengthy tests
 	$(PYTEST) $(ARGS)
