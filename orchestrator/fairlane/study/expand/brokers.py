@@ -9,7 +9,8 @@ from fairlane.model.kinds import kind_of
 from fairlane.model.study import Broker, External, Scenario
 from fairlane.model.workload import Network, Workload
 from fairlane.study.context import Context
-from fairlane.study.expand.variants import Variant, fitted, per_core
+from fairlane.study.expand.host_fit import fitted, per_core
+from fairlane.study.expand.variants import Variant
 
 _USUAL = Broker()
 _PROPERTIES = "broker.external.properties"

@@ -9,10 +9,7 @@ from itertools import product
 from typing import Any, TypeVar
 
 from fairlane.common.errors import BadValueError, Place
-from fairlane.common.sizes import format_size
-from fairlane.study.context import Context
 from fairlane.study.syntax import values
-from fairlane.study.syntax.fitting import Fitted, Scaled
 from fairlane.study.syntax.headers import NAMED_HEADER
 from fairlane.study.syntax.layers import Key, Layer, LayerReader, Value, is_under, stack
 from fairlane.study.syntax.mistakes import Mistakes
@@ -167,32 +164,3 @@ def _label(path: str, node: Node) -> str:
     if isinstance(node, Items):
         return ",".join(_label(path, item) for item in node.items) or "none"
     return ",".join(_label(f"{path}.{pair.key}", pair.value) for pair in node) or "none"
-
-
-def fitted(variant: Variant, path: str, default: int, context: Context, storage: int | None = None) -> int:
-    asked: int | Fitted = variant.get(path, default)
-    if isinstance(asked, int):
-        return asked
-    memory = context.host.memory_bytes if context.host else None
-    size = asked.within(storage if asked.whole == "storage" else memory)
-    if size < asked.want:
-        context.note(
-            variant.id,
-            f"{path} is {format_size(size)}, not {format_size(asked.want)}: "
-            f"the study allows it {asked.share:.0%} of this host's {asked.whole}.",
-        )
-    return size
-
-
-def per_core(variant: Variant, path: str, default: float, context: Context) -> float:
-    asked: float | Scaled = variant.get(path, default)
-    if not isinstance(asked, Scaled):
-        return asked
-    amount = asked.on(context.host)
-    if context.host and amount < asked.want:
-        context.note(
-            variant.id,
-            f"{path} is scaled to {amount:,.10g}, from {asked.want:,.10g}: the study allows "
-            f"{asked.per_core:,.10g} a core, and the smaller CPU set here has {context.host.cores}.",
-        )
-    return amount

@@ -22,8 +22,9 @@ from fairlane.model.workload import (
 from fairlane.study import limits
 from fairlane.study.context import Context
 from fairlane.study.expand.brokers import check_cluster_takes, read_network
+from fairlane.study.expand.host_fit import fitted, per_core
 from fairlane.study.expand.payload_file import SizedPayload, describe_keys, describe_payload_file
-from fairlane.study.expand.variants import Variant, fitted, per_core
+from fairlane.study.expand.variants import Variant
 from fairlane.study.syntax.fitting import PerInstance, Scaled
 from fairlane.study.syntax.keys import ONE_EACH, PayloadFile
 from fairlane.study.syntax.layers import Key
