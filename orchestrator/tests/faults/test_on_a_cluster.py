@@ -50,7 +50,7 @@ def run(nodes, folder, client, scenario):
     return trial
 
 
-# kafka-go has no idempotence, and kafkajs does lose records: see docs/faults.md.
+# kafka-go has no idempotence, and kafkajs does lose records: see docs/reference/libraries.md.
 @pytest.mark.parametrize("name", [name for name in needs.LIBRARIES if name not in ("kafka-go", "kafkajs")])
 def test_with_full_guarantees_a_killed_leader_costs_no_record(nodes, tmp_path, name):
     needs.compiler_of(name)
