@@ -15,7 +15,7 @@ LEFT_OUT = {
     "containers": "need a container engine: make test-ci",
     "browser": "need Chromium: make test-ci",
     "tools": "need Rust, Go, Node.js or sshd, or another library's build: make test-ci",
-    "slow": "run for a minute or so: make test-ci",
+    "slow": "are slow: make test-ci",
 }
 
 

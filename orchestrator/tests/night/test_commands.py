@@ -53,6 +53,7 @@ def test_a_run_gives_tables_and_a_report_that_render_anywhere(run, tmp_path):
     ],
     indirect=["runtime"],
 )
+@pytest.mark.slow
 def test_an_interrupt_at_a_terminal_keeps_what_finished_and_leaves_nothing(run, runtime, ending, tmp_path):
     study = write_study(tmp_path, ["confluent-kafka"], [PRODUCE], rounds=20)
     screen, terminal = pty.openpty()
@@ -134,6 +135,7 @@ def test_help_loads_nothing_heavy():
     assert not loaded & {"pandas", "numpy", "pydantic", "rich", "docker", "confluent_kafka"}
 
 
+@pytest.mark.slow
 def test_a_wheel_holds_all_that_a_run_needs(tmp_path):
     from fairlane.common.files import bundled
 

@@ -207,6 +207,7 @@ def test_full_broker_storage_costs_one_attempt(run, runtime, mount_tmpfs, tmp_pa
 
 
 @LENGTHY_IN_CONTAINERS
+@pytest.mark.slow
 def test_a_port_taken_at_the_last_moment_costs_one_start(runtime, tmp_path, monkeypatch):
     needs.program("javac")
     with socket.create_server(("127.0.0.1", 0)) as squatter:

@@ -38,6 +38,7 @@ def test_a_slow_consumer_did_not_reach_the_rate_and_lost_nothing(run):
 @pytest.mark.parametrize(
     "name", needs.libraries([name for name in needs.LIBRARIES if name not in SESSIONS], basic=["java"])
 )
+@pytest.mark.slow
 def test_a_consumer_whose_work_outlasts_its_poll_interval_is_reported_as_evicted(run, name):
     needs.compiler_of(name)
     brief = {"commit": "sync", "partitions": 1, "message_size": 100, "warmup": {"messages": 2}}

@@ -72,6 +72,7 @@ def test_a_prefill_with_one_key_has_one_hot_partition(run, library):
     assert found["partition_skew"] == 4
 
 
+@pytest.mark.slow
 def test_consumers_of_one_topic_have_its_wire_bytes_and_groups_of_their_own(run, process_broker):
     # The last pass is cut, so each consumer has fetched more than it counts.
     cut_short = {"message_size": 100, "prefill": "64MiB", "duration": "0.6s", "groups": 1}
