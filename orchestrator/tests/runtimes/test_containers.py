@@ -180,7 +180,7 @@ def test_proxy_and_mirror_logins_stay_out_of_an_image(docker, run_id, tmp_path, 
         f"COPY install-packages.sh /{run_id}\nRUN sh /{run_id}\n"
     )
     monkeypatch.setattr("fairlane.runtimes.containers.images.bundled", lambda name: tmp_path / name)
-    monkeypatch.setattr("fairlane.runtimes.containers.host_settings._output_of", lambda *_: "")
+    monkeypatch.setattr("fairlane.runtimes.containers.host_settings.output_of", lambda *_: "")
     monkeypatch.setenv("http_proxy", "http://me:hunter2@proxy.example")
     monkeypatch.setenv("FAIRLANE_APT_MIRROR", "http://me:hunter2@apt.example/debian")
     engine = Engine()
