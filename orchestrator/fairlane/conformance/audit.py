@@ -11,6 +11,7 @@ from fairlane.trials.workers.group import WorkerGroup
 _SCENARIO = {
     "rate": 100,  # the broker logs every request, and a backlog would be waited for
     "instances": 2,
+    "partitioner": "round-robin",  # a sticky one could leave the new member without records
     "stamp": "header",
     "consumers": 1,
     "commit": "sync",
