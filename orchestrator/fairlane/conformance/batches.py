@@ -45,7 +45,9 @@ def check_records_a_batch(checker: Checker, message_size: int, batch_size: int) 
         if outcome.status != "ok":
             return Result(check, "failed", outcome.reason)
         batches = stored_batches(context.cluster.connection.bootstrap, context.topics[0], 0)
-    usual = (fmean if is_shared else median)([batch.records for batch in batches])
+    sizes = [batch.records for batch in batches]
+    # The median record's batch: Java sends part-filled ones along with each that is due.
+    usual = fmean(sizes) if is_shared else median(size for size in sizes for _ in range(size))
     text = f"a stored batch holds {usual:,.0f} records, and {fitting:,} fit"
     # In a shared buffer one partition can take another's room. Bytes in flight bound their sum.
     if usual < (1 - _TOLERANCE) * fitting or (usual > (1 + _TOLERANCE) * fitting and not is_shared):

@@ -57,13 +57,13 @@ class _Passes:
         with_prefill(group.context)
         (consumer,) = group.start("consume")
         self._group, self._consumer, self._ends = group, consumer, group.context.end_offsets()
+        self._broker_log = checker.run_context.folder.broker_log
         if join_groups(group, consumer):
             self._rest()
         self._read()
-        self._log = RequestLog(checker.run_context.folder.broker_log)
-        self._records = self._read()
 
     def check_assignment(self) -> str:
+        self._read()
         if look_ups := self._count("LIST_OFFSETS"):
             raise InvalidError(
                 f"it asked the broker for offsets {look_ups} times in a pass; start from the number 0, "
@@ -84,22 +84,27 @@ class _Passes:
         return "it reads from the given offsets to the end"
 
     def check_commits(self) -> str:
-        polls = self._records / _POLL
-        for _ in range(_MOST_RESTS):  # asynchronous commits can still be under way
-            if (commits := self._count("OFFSET_COMMIT")) >= 0.9 * polls:
-                break
-            self._rest()
+        self._await_commits()  # or the first pass's late ones would count for the second
+        self._read()
+        commits, polls = self._await_commits(), self._records / _POLL
         seen = f"{commits:,} commits for {self._records:,} records, in polls of {_POLL}"
         if not 0.9 * polls <= commits <= 1.2 * polls:
             raise InvalidError(f"the broker saw {seen}; commit once after each poll that gave records")
         return seen
 
-    def _read(self) -> int:
-        passed = self._group.ask(
-            self._consumer, Pass(ends=self._ends, budget_ns=ns(_PATIENCE_S)), Passed, 2 * _PATIENCE_S
-        )
+    def _await_commits(self) -> int:
+        """Asynchronous ones can still be under way."""
+        for _ in range(_MOST_RESTS):
+            if (commits := self._count("OFFSET_COMMIT")) >= 0.9 * self._records / _POLL:
+                break
+            self._rest()
+        return commits
+
+    def _read(self) -> None:
+        self._log = RequestLog(self._broker_log)
+        asked = Pass(ends=self._ends, budget_ns=ns(_PATIENCE_S))
+        self._records = self._group.ask(self._consumer, asked, Passed, 2 * _PATIENCE_S).records
         self._rest()
-        return passed.records
 
     def _rest(self) -> None:
         self._group.ask(self._consumer, Rest(wait_ns=ns(_REST_S)), Rested, _PATIENCE_S)
