@@ -3,9 +3,12 @@
 import os
 import shlex
 import subprocess
+import tarfile
 from pathlib import Path
 
 import needs
+from fairlane.runtimes.containers.engine import Engine
+from fairlane.runtimes.toolchains import node
 
 SCRIPT = Path(__file__).resolve().parents[2] / "scripts" / "test-engine.sh"
 
@@ -20,3 +23,16 @@ def require_engine():
     for line in started.stdout.splitlines():
         name, _, value = shlex.split(line)[1].partition("=")
         os.environ[name] = value
+
+
+def use_this_hosts_node(monkeypatch, scratch):
+    """In place of its makers' image, so that no registry is needed. Not if it lies among other programs."""
+    home, name = node.folder().parent, "localhost/fairlane-test-node"
+    if home.is_relative_to("/usr"):
+        return
+    client = Engine().client
+    if not client.images.list(name):
+        with tarfile.open(scratch / "node.tar", "w") as archive:
+            archive.add(home, "usr/local")
+        client.api.import_image_from_file(str(scratch / "node.tar"), repository=name, tag="latest")
+    monkeypatch.setenv("FAIRLANE_NODE_IMAGE", name)

@@ -2,6 +2,7 @@
 
 import pytest
 
+import container_engine
 import needs
 from fairlane.clients import load_library
 from fairlane.common.errors import InputError
@@ -44,8 +45,10 @@ def by_scenario(trials):
     ],
     indirect=["library"],
 )
-def test_the_three_kinds_are_verified_on_both_runtimes(request, runtime, library, tmp_path):
+def test_the_three_kinds_are_verified_on_both_runtimes(request, runtime, library, tmp_path, monkeypatch):
     broker = request.getfixturevalue(f"{runtime}_broker")
+    if runtime == "docker" and load_library(library).toolchain == "node":
+        container_engine.use_this_hosts_node(monkeypatch, tmp_path)
     trials = by_scenario(broker.run(write_study(tmp_path, [library], [PRODUCE, CONSUME, LATENCY])))
     produce, consume, latency = trials["produce"], trials["consume"], trials["latency"]
 
