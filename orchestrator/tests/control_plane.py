@@ -113,6 +113,7 @@ def control_plane(folder):
         controllers = (
             "job,garbagecollector,serviceaccount,persistentvolume-binder,pvc-protection,resourcequota"
         )
-        start("kube-controller-manager", controllers=controllers, **common)
+        # By default a claim can wait 15 s for its volume, which outlasts the tests' patience.
+        start("kube-controller-manager", controllers=controllers, pvclaimbinder_sync_period="1s", **common)
         start("kube-scheduler", **common)
         yield kubeconfig

@@ -221,7 +221,8 @@ def test_three_shards_outlive_a_killed_pod_and_a_stop(node, study, tmp_path):
 def test_what_keeps_a_run_from_starting_exits_3_with_its_cause(node, study, tmp_path, flags, told):
     env = os.environ | {"FAIRLANE_POD_PATIENCE_S": "25" if "--image" in flags or "--set" in flags else "8"}
     usual = (*ON_PODS, "--image", IMAGE, "--namespace", "bench", "--out", tmp_path / "run")
-    assert told in fairlane("run", study, *usual, *flags, expect=3, env=env).stderr
+    refusal = fairlane("run", study, *usual, *flags, expect=3, env=env).stderr
     if (tmp_path / "run").exists():
         fairlane("clean", tmp_path / "run")
+    assert told in refusal
     until(lambda: not left_on(node))
