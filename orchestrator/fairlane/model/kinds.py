@@ -95,9 +95,15 @@ class Kind:
 
     @property
     def search_limit(self) -> dict[str, float]:
-        """The limits that a search keeps to. Any others are judged after the run."""
+        """The limits that a search keeps to."""
         limits = self.workload.limit.items() if self.searches_rate else ()
         return {name: bound for name, bound in limits if name in LATENCIES}
+
+    @property
+    def judged_limit(self) -> dict[str, float]:
+        """The other limits, which are judged after the run."""
+        searched = self.search_limit
+        return {name: bound for name, bound in self.workload.limit.items() if name not in searched}
 
     @property
     def headline(self) -> str:

@@ -55,9 +55,7 @@ def score_of(trial: Trial) -> Score:
     if workload.rate and RATE_NOT_REACHED in trial.flags:
         reached = min(1.0, trial.figures.get("msgs_per_s", 0) / workload.rate)
         return Score(FAILED.goal, (2 - reached) * _OVERLOADED)
-    limits = {
-        name: bound for name, bound in workload.limit.items() if name not in kind_of(workload).search_limit
-    }
+    limits = kind_of(workload).judged_limit
     if not all(trial.figures.get(name, 0) > 0 for name in (metric, *limits)):
         return FAILED
     excesses = (

@@ -59,9 +59,7 @@ def clear_gaps(analysis: Analysis, scenario: Scenario, client: str) -> Iterator[
 def standings(analysis: Analysis, scenario: Scenario) -> dict[str, Standing]:
     """By client. Empty without a limit, or if a capacity search has kept to it already."""
     workload, rounds = scenario.workload, analysis.run.manifest.study.rounds
-    limits = {
-        name: limit for name, limit in workload.limit.items() if name not in kind_of(workload).search_limit
-    }
+    limits = kind_of(workload).judged_limit
     return {
         cell.client: _standing(cell, [check(Evidence(name, cell), limits[name], rounds) for name in limits])
         for cell in analysis.cells_in(scenario)
