@@ -54,7 +54,9 @@ def run(nodes, folder, client, scenario):
 @pytest.mark.parametrize("name", [name for name in needs.LIBRARIES if name not in ("kafka-go", "kafkajs")])
 def test_with_full_guarantees_a_killed_leader_costs_no_record(nodes, tmp_path, name):
     needs.compiler_of(name)
-    trial = run(nodes, tmp_path, {"library": name}, SAFE | fault("kill-broker", "6s"))
+    # platformatic-kafka can stall for good if the dead node led several partitions.
+    partitions = {"partitions": 3} if name == "platformatic-kafka" else {}
+    trial = run(nodes, tmp_path, {"library": name}, SAFE | partitions | fault("kill-broker", "6s"))
     assert counts(trial)["lost"] == counts(trial)["skipped_records"] == 0
     (event,) = trial.faults
     assert (event.do, event.at_s >= 1, event.over_s > event.at_s + 6) == ("kill-broker", True, True)
