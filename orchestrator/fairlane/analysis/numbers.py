@@ -7,6 +7,7 @@ from decimal import Decimal
 from pandas.api.typing import NAType
 
 from fairlane.analysis.verdicts.statistics import Estimate, margin_edges
+from fairlane.common.sizes import MIB, format_size
 from fairlane.model.metrics import METRICS
 
 MISSING = "n/a"
@@ -65,6 +66,8 @@ def estimate_text(estimate: Estimate, edges: Iterable[float], unit: str) -> str:
 
 def bound_text(bound: float, unit: str) -> str:
     """As it was given, not rounded."""
+    if unit.startswith("MB") and bound != round(bound, 3) and round(bound * 1e6) % MIB == 0:
+        return format_size(round(bound * 1e6), spaced=True) + unit.removeprefix("MB")
     return with_unit(f"{bound:,.12g}", unit)
 
 

@@ -21,6 +21,8 @@ def sentence(row: Comparison, ours: str, theirs: str) -> str:
     words, metric = METRICS[row.metric].words, METRICS[row.metric]
     if row.has_winner:
         return f"{ours} {words.verb} {margin(row, than=theirs)}."
+    if row.is_probable:
+        return f"{probably(row, ours, theirs)}, but {row.reason}."
     if row.verdict == "same":
         how = f": {row.reason}" if row.reason else f", within {metric.margin:.0%}"
         return f"{ours} matches {theirs} in {words.topic}{how}."
@@ -38,7 +40,7 @@ def sentence(row: Comparison, ours: str, theirs: str) -> str:
 
 
 def margin(row: Comparison, *, than: str = "", noun: bool = True, interval: bool = True) -> str:
-    """Of a comparison with a winner: "30% slower (22% to 37%)", or "3.6x less CPU (3.1x to 4.2x)"."""
+    """Of an interval that excludes 1: "30% slower (22% to 37%)", or "3.6x less CPU (3.1x to 4.2x)"."""
     ratio, low, high = (each or 1 for each in (row.ratio, row.low, row.high))
     words, as_factor = METRICS[row.metric].words, _is_factor(ratio)
     ends = (low, high) if ratio > 1 else (high, low)
@@ -49,6 +51,21 @@ def margin(row: Comparison, *, than: str = "", noun: bool = True, interval: bool
         noun and words.noun,
         than and f"than {than}",
         interval and f"({near} to {far})",
+    )
+
+
+def probably(row: Comparison, ours: str, theirs: str) -> str:
+    verb = METRICS[row.metric].words.verb
+    return f"{ours} {'is probably' if verb == 'is' else f'probably {verb}'} {margin(row, than=theirs)}"
+
+
+def verdict(row: Comparison) -> str:
+    """In a word or two, such as "level" or "probably slower"."""
+    if row.is_probable:
+        words = METRICS[row.metric].words
+        return f"probably {words.more if (row.ratio or 1) > 1 else words.less}"
+    return {"none": "no verdict", "inconclusive": "no clear gap", "same": "level"}.get(
+        row.verdict, row.verdict
     )
 
 
@@ -87,7 +104,7 @@ def why_medians_differ(rows: Iterable[Comparison], *, paired: bool = True) -> st
     ):
         return ""
     basis = "averages the ratios of all rounds" if paired else "compares the averages of all rounds"
-    return f"Dividing the medians gives another ratio: each is one middle round, and the ratio shown {basis}."
+    return f"Dividing the medians gives another ratio, since the one shown {basis}."
 
 
 def sides(analysis: Analysis, row: Comparison) -> tuple[str, str]:

@@ -121,6 +121,8 @@ def _between_clients(analysis: Analysis, section: Section, metric: str) -> Answe
             f"none beats {baseline} in {topic}; it beats {len(behind)} of {len(rows)}",
             f"{topic}: no single winner",
         )
+    if probable := [row for row in rows.values() if row.is_probable]:
+        return _of_row(analysis, section, max(probable, key=lambda row: abs(math.log(row.ratio or 1))))
     if all(row.verdict == "same" for row in rows.values()):
         text = f"All clients match {baseline} in {topic}, within {METRICS[metric].margin:.0%}."
         return Answer(section, metric, text, f"level in {topic}")
@@ -138,19 +140,18 @@ def _with_rivals(answer: Answer, close: list[Cell]) -> Answer:
 
 
 def _of_row(analysis: Analysis, section: Section, row: Comparison) -> Answer:
-    words, text = METRICS[row.metric].words, wording.sentence(row, *wording.sides(analysis, row))
+    ours, theirs = wording.sides(analysis, row)
+    words, text = METRICS[row.metric].words, wording.sentence(row, ours, theirs)
+    than = "" if theirs == analysis.run.manifest.study.clients[0].name else theirs  # the chart names that one
+    if row.is_probable:
+        return Answer(section, row.metric, text, wording.probably(row, ours, than), quoted=row)
     if not row.has_winner:
-        verdict = {"same": "level in", "inconclusive": "no clear gap in", "none": "no verdict on"}[
-            row.verdict
-        ]
-        short = f"{verdict} {words.topic}"
+        short = f"{wording.verdict(row)} {'on' if row.verdict == 'none' else 'in'} {words.topic}"
         cause = f": {_WITHHELD.get(row.withheld or '', row.reason)}" if row.verdict == "none" else ""
         return Answer(section, row.metric, text, short + cause, quoted=row)
     if not across_clients(row):
         brief = f"{row.client} {words.verb} {wording.margin(row, than=f'in {row.baseline_scenario}')}"
         return Answer(section, row.metric, text, brief, quoted=row)
-    is_usual_baseline = row.baseline_client == analysis.run.manifest.study.clients[0].name
-    than = "" if is_usual_baseline else row.baseline_client
     brief, aside = (
         f"{row.client} {words.verb} {wording.margin(row, than=than, interval=interval)}"
         for interval in (True, False)

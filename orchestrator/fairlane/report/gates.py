@@ -23,7 +23,7 @@ def word(check: Check) -> str:
 
 
 def worst_first(gate: Gate) -> list[Check]:
-    return sorted(gate.checks, key=lambda check: list(_WORDS).index(check.outcome))
+    return sorted(gate.checks, key=lambda check: (list(_WORDS).index(check.outcome), -check.excess))
 
 
 def line(check: Check) -> str:

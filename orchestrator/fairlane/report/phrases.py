@@ -7,7 +7,7 @@ from functools import partial
 
 from fairlane.analysis import Comparison
 from fairlane.analysis.numbers import bound_text, number, ratio_text
-from fairlane.analysis.wording import margin
+from fairlane.analysis.wording import margin, verdict
 from fairlane.common.sizes import format_size
 from fairlane.common.text import counted
 from fairlane.model.kinds import kind_of
@@ -42,13 +42,11 @@ def ratio(row: Comparison) -> str:
     return MISSING if row.ratio is None else ratio_text(row.ratio, row.low, row.high, row.metric)
 
 
-def verdict(name: str) -> str:
-    return {"none": "no verdict", "inconclusive": "no clear gap", "same": "level"}.get(name, name)
-
-
 def outcome(row: Comparison, *, interval: bool = True) -> str:
     """For a table that names the figure: "30% slower (22% to 37%)", or why there is no winner."""
-    return margin(row, noun=False, interval=interval) if row.has_winner else verdict(row.verdict)
+    if row.has_winner or row.is_probable:
+        return ("probably " if row.is_probable else "") + margin(row, noun=False, interval=interval)
+    return verdict(row)
 
 
 def standing(outcome: str) -> str:

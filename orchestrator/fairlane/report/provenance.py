@@ -9,7 +9,6 @@ from fairlane.common.text import counted
 from fairlane.model.cpus import format_cpus
 from fairlane.model.manifest import HostFacts, Manifest
 from fairlane.model.study import Client
-from fairlane.report import provenance
 from fairlane.report.findings import Findings, Section
 from fairlane.report.phrases import cluster, listed, pairs, size
 
@@ -91,8 +90,11 @@ def left_out(manifest: Manifest) -> str:
     own = [scenario for scenario in manifest.study.scenarios if not scenario.broker.external]
     if not own:
         return "Not seen: the cluster's version, settings and CPU, its other load, and the network's."
+    relayed = sum(each.workload.network is not None for each in own)
     parts = {
-        "a network (loopback)": True,
+        "a network (loopback)": not relayed,
+        "a real network (a relay stands in for it)": relayed == len(own),
+        f"a real network (a relay in {counted(relayed, 'scenario')}, else loopback)": 0 < relayed < len(own),
         "a disk (tmpfs)": any(scenario.broker.storage == "tmpfs" for scenario in own),
         "replication (one replica, so acks=all waits for no follower)": all(
             each.workload.replication == 1 for each in own
@@ -133,19 +135,17 @@ def hosts_note(manifest: Manifest) -> tuple[str, str] | None:
 def described(manifest: Manifest) -> dict[str, str]:
     owning = {True: "; CPUs of its own", False: "; shared CPUs", None: ""}
     return {
-        name: f"{provenance.describe_host(host.facts)}{owning[host.has_own_cpus]}"
+        name: f"{describe_host(host.facts)}{owning[host.has_own_cpus]}"
         for name, host in manifest.hosts.items()
     }
 
 
 def by_host(section: Section) -> list[OnHost]:
-    """The headline figure. Empty for a scenario that ran on one host."""
+    """The headline figure."""
     figures: dict[tuple[str, str], list[float]] = defaultdict(list)
     for cell in section.cells:
         for trial in sorted(cell.measured, key=lambda trial: trial.host or ""):
             figures[cell.client, trial.host or ""].append(trial.figures[section.headline])
-    if len({host for _, host in figures}) < 2:
-        return []
     return [
         OnHost(*key, len(values), median(values), min(values), max(values)) for key, values in figures.items()
     ]

@@ -199,3 +199,18 @@ def test_long_names_stay_whole_in_charts(browser, tmp_path):
     with visit(browser, write(run), viewport=PHONE) as seen:
         for kind in ("rounds-linear", "percentiles"):
             assert set(names) <= set(chart(seen, kind).locator("svg text").all_text_contents())
+
+
+def test_a_link_unfolds_its_part_each_time_and_has_the_focus_after_back(browser, tmp_path):
+    run = generate_run(tmp_path, scenarios=1, clients=2, rounds=3, flagged=1, series=False)
+    with visit(browser, write(run)) as seen:
+        link, row = seen.page.locator("a[href='#scenario-1-trials']").first, seen.page.locator("#trial-1")
+        link.click()
+        seen.page.locator("#scenario-1-trials").click()
+        seen.page.go_back()
+        seen.page.wait_for_function("(link) => document.activeElement === link", arg=link.element_handle())
+        for _ in range(2):
+            assert not row.is_visible()
+            link.click()
+            assert row.is_visible()
+            seen.page.locator("#scenario-1-trials").click()

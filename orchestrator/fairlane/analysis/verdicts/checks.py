@@ -1,6 +1,7 @@
 """Holds a figure, or its ratio to a baseline's, against a limit that was stated before the run."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import Literal, NamedTuple
 
 from fairlane.analysis.cells import Cell
@@ -38,6 +39,15 @@ class Check:
     def requirement(self) -> str:
         """Such as "at most 20 ms"."""
         return f"{METRICS[self.metric].bound_words} {bound_text(self.limit, self._unit)}"
+
+    @property
+    def excess(self) -> float:
+        """The factor by which it is beyond its limit: under 1 if it is within, and 0 with no figure."""
+        if self.estimate is None:
+            return 0.0
+        value, limit = self.estimate.value, self.limit
+        over, under = (limit, value) if METRICS[self.metric].good == "high" else (value, limit)
+        return over / under if under else inf if over else 0.0
 
     @property
     def text(self) -> str:

@@ -83,8 +83,10 @@ def _judge(claim: Claim, manifest: Manifest, cells: Cells) -> ClaimResult:
     over = f" that of {_named(claim.over, claim.of)}" if claim.over else ""
     claimed = " and ".join(f"{word} {bound_text(bound, unit)}" for word, bound in bounds.items())
     reason = f"{what} is {estimate_text(estimate, bounds.values(), unit)}{over}; the claim is {claimed}."
-    reason += _lower_rates(subjects)
+    reason += (lowered := _lower_rates(subjects))
     outcome, objection = _outcome(claim, evidence, estimate.interval)
+    if outcome == "not-reproduced" and lowered:
+        return _result(claim, "untestable", f"{reason} A lower rate cannot refute it.", None, flags)
     if objection:
         return _result(claim, "untestable", f"{reason} That does not test it: {objection.text}.", None, flags)
     if outcome == "inconclusive":

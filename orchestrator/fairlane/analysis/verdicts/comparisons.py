@@ -49,6 +49,14 @@ class Comparison(NamedTuple):
     def has_winner(self) -> bool:
         return self.verdict in ("better", "worse")
 
+    @property
+    def is_probable(self) -> bool:
+        """Its interval excludes 1, but it misses the margin or the run's bar."""
+        interval = self.interval
+        return (
+            self.verdict == "inconclusive" and interval is not None and not interval.low <= 1 <= interval.high
+        )
+
     def reversed(self) -> "Comparison":
         """The same, seen from the baseline."""
         ratio, low, high = (1 / each if each else None for each in (self.ratio, self.high, self.low))

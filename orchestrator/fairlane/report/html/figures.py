@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from fairlane.analysis import Comparison
+from fairlane.analysis import Comparison, wording
 from fairlane.analysis.verdicts.comparisons import CASE
 from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import METRICS
@@ -85,7 +85,7 @@ def _ratio_row(findings: Findings, section: Section, row: Comparison) -> Row:
         "low": row.low and short(row.low),
         "high": row.high and short(row.high),
         "text": phrases.ratio(row),
-        "verdict": phrases.verdict(row.verdict),
+        "verdict": wording.verdict(row),
         "flags": row.flags,
     }
 

@@ -10,7 +10,7 @@ from fairlane.analysis.across_runs.two_runs import RunComparison
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.verdicts.gate import Gate
 from fairlane.analysis.verdicts.statistics import LEAST_ROUNDS
-from fairlane.analysis.wording import why_medians_differ
+from fairlane.analysis.wording import verdict, why_medians_differ
 from fairlane.common.text import printable
 from fairlane.model.explanation import Finding
 from fairlane.report import gates, phrases, trends
@@ -115,8 +115,8 @@ def _side_by_side(rows: list[Comparison]) -> Iterator[str]:
         table.append((row.metric, old, new, phrases.outcome(row)))
     yield from columns(table, right=(1, 2))
     yield from prose(why_medians_differ(rows, paired=False), 1)
-    for verdict, reason in dict.fromkeys((row.verdict, row.reason) for row in rows if row.reason):
-        yield from prose(f"{phrases.verdict(verdict)}: {reason}", 1)
+    for remark in dict.fromkeys(f"{verdict(row)}: {row.reason}" for row in rows if row.reason):
+        yield from prose(remark, 1)
     yield from prose(f"flags: {', '.join(first.flags)}", 1) if first.flags else ()
 
 

@@ -46,16 +46,23 @@
     if (!link) return;
     history.scrollRestoration = "manual";
     history.replaceState({ link: links.indexOf(link), top: link.getBoundingClientRect().top }, "");
+    unfold(document.getElementById(link.hash.slice(1))); // a link to the present address changes no hash
   });
+
+  function unfold(target) {
+    for (let part = target?.closest("details"); part; part = part.parentElement.closest("details")) {
+      part.open = true;
+    }
+  }
 
   function arrive() {
     const left = history.state;
     const target = left ? links[left.link] : document.getElementById(location.hash.slice(1));
-    for (let part = target?.closest("details"); part; part = part.parentElement.closest("details")) {
-      part.open = true;
-    }
+    unfold(target);
     target?.scrollIntoView();
-    if (left) scrollBy(0, target.getBoundingClientRect().top - left.top);
+    if (!left) return;
+    scrollBy(0, target.getBoundingClientRect().top - left.top);
+    target.focus({ preventScroll: true });
   }
 
   addEventListener("hashchange", arrive);
