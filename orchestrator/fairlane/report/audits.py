@@ -61,8 +61,9 @@ class ClientAudit:
 
     @property
     def harm(self) -> list[int]:
-        """For sorting: the gravest kind of finding first."""
-        return [self.totals[name] for name in _VERBS]
+        """For sorting: a loss despite a promise is the gravest, and then each kind of finding in turn."""
+        totals = self.totals
+        return [totals["lost"] if "lost" in self.promised else 0, *totals.values()]
 
     @property
     def findings(self) -> list[str]:
@@ -86,7 +87,7 @@ def gravest_finding(scenarios: list[list[ClientAudit]]) -> str:
         return ""
     worst = max(audited, key=lambda audits: max(each.harm for each in audits))
     if not any(each.findings for each in worst):
-        return "Under faults, every record arrived once and in order."
+        return f"Under faults, {_all_arrived([each for audits in audited for each in audits])}."
     return f"Of the records in {worst[0].cell.scenario}, {audit_text(worst)[1]}."
 
 
@@ -94,7 +95,7 @@ def audit_text(audits: list[ClientAudit]) -> tuple[str, str]:
     """In full, and for a line of the first screen."""
     harmed = sorted((each for each in audits if each.findings), key=lambda each: each.harm, reverse=True)
     if not harmed:
-        return "Every record arrived once and in order.", "every record arrived once"
+        return f"{phrases.sentence_case(_all_arrived(audits))}.", "every audited record arrived once"
     named = "; ".join(f"{each.cell.client} {phrases.listed(each.findings)}" for each in harmed[:_MOST_NAMED])
     more = f"; the table has {len(harmed) - _MOST_NAMED} more" if len(harmed) > _MOST_NAMED else ""
     unharmed = phrases.listed(each.cell.client for each in audits if not each.findings)
@@ -104,3 +105,9 @@ def audit_text(audits: list[ClientAudit]) -> tuple[str, str]:
         f"Records, over all rounds: {named}{more}.{clean * (len(harmed) < len(audits))}",
         f"{harmed[0].cell.client} {harmed[0].findings[0]}{others}",
     )
+
+
+def _all_arrived(audits: list[ClientAudit]) -> str:
+    """Names the clients, since one that failed or was skipped has no audit."""
+    clients = phrases.listed(dict.fromkeys(each.cell.client for each in audits))
+    return f"every audited record of {clients} arrived once and in order"

@@ -79,7 +79,7 @@ def test_a_client_that_was_behind_before_the_fault_gets_no_verdict_on_recovery()
     ("in_s", "in_t", "opening"),
     [
         ({"redelivered": 900}, {"lost": 3}, "Of the records in t, b lost 3."),
-        ({}, {}, "Under faults, every record arrived once and in order."),
+        ({}, {}, "Under faults, every audited record of a and b arrived once and in order."),
     ],
 )
 def test_the_conclusion_opens_with_the_gravest_finding(in_s, in_t, opening):
@@ -108,3 +108,14 @@ def test_evictions_and_a_backlog_are_findings():
     text = Summary(Findings(found.run)).answered[0][0].text
     assert "storm had yet to read 600 at the end and was put out of its group 40 times" in text
     assert "calm was put out of its group once" in text
+
+
+def test_a_clean_audit_does_not_speak_for_a_client_that_had_none():
+    conclusion = Summary(Findings(analysis({"a": rounds(), "b": [CRASH] * 6}).run)).conclusion()
+    assert conclusion.startswith("Every audited record of a arrived once and in order.")
+
+
+def test_a_loss_despite_a_promise_comes_before_a_larger_one_without():
+    cells = {"a s": rounds(lost=900), "b s": rounds(), "a t": rounds(), "b t": rounds(lost=3)}
+    found = analysis(cells, "st", common={"b t": SAFE})
+    assert Summary(Findings(found.run)).conclusion().startswith("Of the records in t, b lost 3 despite its")

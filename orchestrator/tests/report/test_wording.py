@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from fairlane.analysis import wording
 from fairlane.analysis.numbers import bound_text
+from fairlane.analysis.verdicts.choice import ranked
 from fairlane.model.study import Claim, Subject
 from fairlane.model.workload import Network
 from fairlane.report import phrases, provenance
@@ -75,3 +76,8 @@ def test_a_network_is_left_out_only_where_there_was_none(networks, said):
 def test_a_scenario_that_stayed_on_one_host_names_it():
     findings = Findings(analysis_of({"a": [{"figures": {"msgs_per_s": 100}, "host": "h1"}] * 3}).run)
     assert provenance.by_host(findings.sections["s"]) == [provenance.OnHost("a", "h1", 3, 100, 100, 100)]
+
+
+def test_clients_are_ranked_by_the_medians_that_the_tables_show():
+    cells = analysis_of({"one-good-round": [90, 90, 900], "steady": [100] * 3}).cells.values()
+    assert [cell.client for cell in ranked(list(cells), "msgs_per_s")] == ["steady", "one-good-round"]
