@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import median
 
 from fairlane.analysis import Analysis
 from fairlane.analysis.cells import Cell, headline_metric
@@ -78,7 +77,7 @@ def ranked(cells: Sequence[Cell], metric: str) -> list[Cell]:
     """Those that have the figure, the best first, by the medians that the tables show."""
     having = [cell for cell in cells if min(cell.figures.get(metric, [0])) > 0]
     is_high_good = METRICS[metric].good == "high"
-    return sorted(having, key=lambda cell: median(cell.figures[metric]), reverse=is_high_good)
+    return sorted(having, key=lambda cell: cell.typical(metric) or 0, reverse=is_high_good)
 
 
 def lead_of(analysis: Analysis, best: Cell, others: Sequence[Cell], metric: str) -> Lead:

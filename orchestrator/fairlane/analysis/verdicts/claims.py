@@ -119,9 +119,7 @@ def _lower_rates(cells: Iterable[Cell]) -> str:
 
 
 def _why_undecided(evidence: Evidence, interval: Interval, bounds: Iterable[float], unit: str) -> str:
-    crossed = " and ".join(
-        bound_text(bound, unit) for bound in bounds if interval.low <= bound <= interval.high
-    )
+    crossed = " and ".join(bound_text(bound, unit) for bound in bounds if interval.includes(bound))
     hindrance = evidence.hindrance()
     remedy = f"Also, {hindrance.text}" if hindrance else "More rounds would narrow the interval"
     return f" After {evidence.count} rounds it could lie on either side of {crossed}. {remedy}."

@@ -52,10 +52,7 @@ class Comparison(NamedTuple):
     @property
     def is_probable(self) -> bool:
         """Its interval excludes 1, but it misses the margin or the run's bar."""
-        interval = self.interval
-        return (
-            self.verdict == "inconclusive" and interval is not None and not interval.low <= 1 <= interval.high
-        )
+        return self.verdict == "inconclusive" and self.interval is not None and not self.interval.includes(1)
 
     def reversed(self) -> "Comparison":
         """The same, seen from the baseline."""
@@ -162,8 +159,7 @@ def _judge(evidence: Evidence, interval: Interval | None) -> tuple[Verdict, str 
         # With a full broker, more rounds can still show that one side makes it work harder.
         if hindrance := evidence.hindrance(but=BROKER_BOUND):
             return "none", hindrance.text, hindrance
-        excludes_one = not interval.low <= 1 <= interval.high
-        reason = f"the gap may be within the margin of {metric.margin:.0%}" if excludes_one else None
+        reason = None if interval.includes(1) else f"the gap may be within the margin of {metric.margin:.0%}"
         return verdict, reason, None
     if verdict == "same":
         objection = evidence.objection(above=lower, below=upper)

@@ -22,6 +22,9 @@ class Interval(NamedTuple):
     low: float
     high: float
 
+    def includes(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
 
 class Noise(NamedTuple):
     error: float  # the standard error; of a ratio, that of its log
