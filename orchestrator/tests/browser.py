@@ -9,7 +9,7 @@ from playwright.sync_api import Page, sync_playwright
 import needs
 
 DESKTOP = {"width": 1440, "height": 900}
-PHONE = {"width": 390, "height": 844}
+PHONE = {"width": 360, "height": 844}
 _DRAW_TIMEOUT_MS = 120_000
 _MARKS = ".plot svg .role-mark > *"
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fairlane.analysis import Analysis
+from fairlane.analysis.answers import answer_of, wording
 from fairlane.model.manifest import Invocation, Manifest
 from fairlane.model.study import Client, Entry, Study
 from fairlane.model.trial import Trial, WorkerRecord
@@ -29,6 +30,8 @@ def analysis_of(cells, *, metric="msgs_per_s", scenarios=None, common=None, **st
         workers = (WorkerRecord(role="produce", cpus="4-7", common=settings),)
         for number, given in enumerate(rounds, 1):
             fields = given if isinstance(given, dict) else {"figures": {metric: given}}
+            workload = next((each.workload for each in scenarios if each.id == scenario), None)
+            fields = {"workload": workload} | fields if workload and workload.faults else fields
             place = {"scenario": scenario, "client": client, "round": number, "order": len(trials) + 1}
             trials.append(trial_of(**{"workers": workers, **place, **fields}))
     study = {"rounds": max(map(len, cells.values())), **study}
@@ -58,3 +61,7 @@ def trial_of(**fields) -> Trial:
 
 def around(level, spread=0.01, rounds=6):
     return [level * (1 + spread * (-1) ** index) for index in range(rounds)]
+
+
+def answer(analysis, row) -> str:
+    return wording.paragraph(answer_of(analysis, row))

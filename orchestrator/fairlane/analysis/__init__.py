@@ -79,10 +79,6 @@ class Analysis:
         """Where the scenario's clients differ in a guarantee, the partitioner or linger."""
         return self._differences.get(scenario_id, [])
 
-    def unmatched(self, row: Comparison) -> list[str]:
-        """The differences between its two clients that `match` could not remove."""
-        return self.scenarios[row.scenario].unmatched_between(row.client, row.baseline_client)
-
     def limit(self, scenario_id: str, client: str) -> Limit:
         key = scenario_id, client
         if key not in self._limits:

@@ -1,10 +1,12 @@
 """One client's trials in one scenario, over all rounds."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
+from fairlane.analysis.numbers import number
 from fairlane.clients.java_terms import as_number
 from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import JUDGED, METRICS, metrics_of
@@ -14,6 +16,7 @@ from fairlane.model.workload import Role, Workload
 from fairlane.results.reading import StoredRun
 
 RoleSettings = dict[tuple[Role, str], str]
+_SESSION_TIMEOUT = re.compile(r"session.?timeout", re.IGNORECASE)
 
 
 @dataclass
@@ -66,6 +69,18 @@ class Cell:
     def is_cold_by_choice(self) -> bool:
         """Whoever fixes the warm-up gets a verdict even so, and must be told."""
         return "cold" in self.flags and not self.workload.warmup.is_auto
+
+    @property
+    def session_timeout_s(self) -> float | None:
+        """Only where a consumer was killed. Every harness reports it in milliseconds."""
+        if all(fault.do != "kill-consumer" for fault in self.workload.faults):
+            return None
+        named = (
+            value
+            for (role, name), value in self.effective.items()
+            if role == "consume" and _SESSION_TIMEOUT.search(name)
+        )
+        return next((each / 1000 for each in map(as_number, named) if each), None)
 
     def typical(self, metric: str) -> float | None:
         return median(self.figures[metric]) if metric in self.figures else None
@@ -127,6 +142,11 @@ def cells_of(run: StoredRun) -> Cells:
             cells[key] = Cell(*key, trial.workload)
         cells[key].add(trial)
     return cells
+
+
+def both_medians(cell: Cell, other: Cell, metric: str) -> str:
+    """Such as "280k msg/s against 365k msg/s"."""
+    return " against ".join(number(each.typical(metric), METRICS[metric].unit) for each in (cell, other))
 
 
 def cell_of(trials: Sequence[Trial]) -> Cell:

@@ -1,6 +1,7 @@
 """Figures, sizes and other people's words as text."""
 
 import re
+from collections.abc import Iterable
 
 # Control codes, which a terminal would obey, and the marks that reorder or break a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -30,3 +31,8 @@ def format_times(count: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: Iterable[object]) -> str:
+    *most, last = [str(word) for word in words] or [""]
+    return f"{', '.join(most)} and {last}" if most else last

@@ -8,7 +8,7 @@ from math import ceil, inf
 from typing import ClassVar, Literal
 
 from fairlane.common.text import counted
-from fairlane.model.metrics import AUDIT, LATENCIES, MEMORY, THROUGHPUTS
+from fairlane.model.metrics import AUDIT, COSTS, LATENCIES, MEMORY, THROUGHPUTS
 from fairlane.model.workload import CALM_S, LONGEST_OUTAGE_S, KindName, Role, Workload
 
 TURN_S = 1.0  # of a client that needs no longer
@@ -57,6 +57,8 @@ class Kind:
     measures_consumer: ClassVar[bool] = False  # unpaced, on records of the reference producer
     is_prefilled: ClassVar[bool] = False  # a block's clients all read one topic, written beforehand
     memory_metric: ClassVar[str] = MEMORY
+    activity: ClassVar[str] = "Delivering"  # opens a workload's title
+    verb: ClassVar[str] = "delivers"  # ... 280k msg/s
 
     @classmethod
     def takes(cls, path: str) -> bool:
@@ -80,6 +82,10 @@ class Kind:
     def is_followed(self) -> bool:
         """A consumer reads the records as they are produced."""
         return len(self.roles) > 1
+
+    def sums(self, metric: str) -> bool:
+        """Whether the figure is the producer's and the consumer's, added up."""
+        return metric in COSTS and self.is_followed
 
     @property
     def record_stamp(self) -> Literal["none", "prefix", "header"]:
@@ -178,6 +184,7 @@ class Kind:
 class Produce(Kind):
     roles = ("produce",)
     keys = (*_TUNED_PRODUCER, "rate", "duration", "messages")
+    activity, verb = "Producing", "produces"
 
     @property
     def headline(self) -> str:
@@ -193,6 +200,7 @@ class Consume(Kind):
     keys = (*_CONSUMER, *_PREFILL, "prefill.size", "duration", "messages")
     own_metrics = ("peak_rss_mb",)
     measures_consumer = is_prefilled = True
+    activity, verb = "Consuming", "consumes"
 
     @property
     def usual_window_s(self) -> float:
@@ -291,6 +299,7 @@ class Drain(Kind):
     beside_headline = ("msgs_per_s",)
     why_no_turns = "each drains a backlog of its own"
     window_words = "until it has caught up,"
+    activity, verb = "Catching up on", "consumes"
 
     @property
     def preflight_changes(self) -> dict[str, object]:

@@ -16,6 +16,7 @@ class Words(NamedTuple):
     more: str
     noun: str  # follows `less` or `more`
     best: str  # the ... client
+    states: str  # follows a client's name, with {} for the figure and {verb} for the kind's
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Metric:
     @property
     def words(self) -> Words:
         """For sentences that compare it."""
-        return self.own_words or Words(self.label, "has", "lower", "higher", self.label, "best")
+        return self.own_words or _level(self.label, "best")
 
     @property
     def bound_words(self) -> str:
@@ -46,8 +47,12 @@ class Metric:
 _TAIL_MARGIN = 0.10
 
 
+def _level(topic: str, best: str) -> Words:
+    return Words(topic, "has", "lower", "higher", topic, best, f"has a {topic} of {{}}")
+
+
 def _latency(name: str, label: str, topic: str, histogram: str, percent: float) -> Metric:
-    words = Words(topic, "has", "lower", "higher", topic, "quickest")
+    words = _level(topic, "quickest")
     margin = _TAIL_MARGIN if percent > 50 else Metric.margin
     return Metric(name, label, "ms", "low", "latency", words, margin=margin, percentile=(histogram, percent))
 
@@ -57,19 +62,22 @@ def _audit_count(name: str, label: str) -> Metric:
     return Metric(name, label, nature="audit", is_whole=True)
 
 
-def _less(topic: str, verb: str, best: str, noun: str = "") -> Words:
-    return Words(topic, verb, "less", "more", noun or topic, best)
+def _less(topic: str, best: str, states: str, noun: str = "") -> Words:
+    return Words(topic, states.split()[0], "less", "more", noun or topic, best, states)
 
 
-_SPEED = Words("throughput", "is", "slower", "faster", "", "fastest")
-_BYTES = Words("bytes a second", "moves", "fewer", "more", "bytes a second", "fastest")
-_CAPACITY = Words("capacity", "has", "lower", "higher", "capacity", "fastest")
-_CPU, _MEMORY = _less("CPU", "uses", "cheapest"), _less("memory", "uses", "smallest")
-_PEAK = _less("peak memory", "needs", "smallest", "memory at its peak")
-_WIRE = Words("wire bytes", "needs", "fewer", "more", "wire bytes", "leanest")
-_CATCH_UP = _less("time to catch up", "needs", "quickest")
-_STALL = Words("longest stall", "has", "shorter", "longer", "stalls", "steadiest")
-_RECOVERY = _less("time to recover", "needs", "quickest")
+_SPEED = Words("throughput", "is", "slower", "faster", "", "fastest", "{verb} {}")
+_BYTES = Words("bytes a second", "moves", "fewer", "more", "bytes a second", "fastest", "moves {}")
+_CAPACITY = _level("capacity", "fastest")
+_CPU = _less("CPU", "cheapest", "uses {} of CPU a million messages")
+_MEMORY = _less("memory", "smallest", "uses {} of memory")
+_PEAK = _less("peak memory", "smallest", "needs {} of memory at its peak", "memory at its peak")
+_WIRE = Words(
+    "wire bytes", "needs", "fewer", "more", "wire bytes", "leanest", "needs {} a message on the wire"
+)
+_CATCH_UP = _less("time to catch up", "quickest", "needs {} to catch up")
+_STALL = Words("longest stall", "has", "shorter", "longer", "stalls", "steadiest", "stalls for up to {}")
+_RECOVERY = _less("time to recover", "quickest", "needs {} to recover")
 
 _ALL = (
     Metric("warmup_s", "warm-up", "s"),
@@ -137,6 +145,8 @@ _ALL = (
     _audit_count("redelivered", "redelivered records"),
     Metric("stall_ms", "longest stall", "ms", "low", "outage", _STALL, margin=_TAIL_MARGIN),
     Metric("recovery_ms", "time to recover", "ms", "low", "outage", _RECOVERY, margin=_TAIL_MARGIN),
+    Metric("producer_rss_mb", "the producer's memory", "MB"),
+    Metric("consumer_rss_mb", "the consumer's memory", "MB"),
 )
 
 
@@ -151,3 +161,7 @@ THROUGHPUTS = metrics_of("throughput")
 AUDIT_COUNTS = metrics_of("audit")
 AUDIT = metrics_of("audit", "outage")
 CPU, MEMORY = COSTS = ("cpu_s_per_million", "rss_mb")  # shown and judged beside every headline
+BY_PROCESS = {
+    CPU: {"producer": "producer_cores", "consumer": "consumer_cores"},
+    MEMORY: {"producer": "producer_rss_mb", "consumer": "consumer_rss_mb"},
+}

@@ -135,6 +135,9 @@ class Unmatched(Frozen):
     setting: str  # by Java's name
     values: dict[str, str]  # by client; "its own" where a library has no such setting
 
+    def differs_between(self, client: str, other: str) -> bool:
+        return {client, other} <= self.values.keys() and self.values[client] != self.values[other]
+
 
 class SearchPlan(Frozen):
     """What `tune` may try in one scenario."""
@@ -180,7 +183,7 @@ class Scenario(Frozen):
         found = (
             f"{each.setting} {each.values[client]} against {each.values[other]}"
             for each in self.unmatched
-            if {client, other} <= each.values.keys() and each.values[client] != each.values[other]
+            if each.differs_between(client, other)
         )
         return list(dict.fromkeys(found))
 
@@ -227,6 +230,10 @@ class Study(Frozen):
     @property
     def planned_trials(self) -> int:
         return self.rounds * sum(len(scenario.entries) for scenario in self.scenarios)
+
+    @property
+    def is_rate_lowered(self) -> bool:
+        return any(each.workload.is_rate_lowered for each in self.scenarios)
 
     def with_scenarios(self, scenarios: Iterable[Scenario]) -> "Study":
         """Keeps only the clients that run them."""

@@ -1,45 +1,27 @@
 """What each scenario answers: who is ahead, by how much, and how sure that is."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from fairlane.analysis import Analysis, Comparison, wording
+from fairlane.analysis import Analysis, Comparison
+from fairlane.analysis.answers import Answer, answer_of, wording
 from fairlane.analysis.cells import Cell
 from fairlane.analysis.verdicts.choice import clear_gaps, lead_of, ranked
-from fairlane.model.metrics import CPU, METRICS
+from fairlane.common.text import listed
+from fairlane.model.metrics import METRICS
 from fairlane.report import phrases
-from fairlane.report.audits import audit_text, audits_of
-from fairlane.report.findings import Section, across_clients
-
-# Each condition that can withhold a verdict, in a few words.
-_WITHHELD = {
-    "cold": "still warming up",
-    "broker-bound": "full broker",
-    "harness-bound": "harness too slow",
-    "noisy-host": "busy host",
-    "throttled": "CPU quota",
-    "not-converged": "search ended early",
-    "rate-not-reached": "rate not reached",
-    "relay-bound": "relay too slow",
-    "small-sample": "sample too small",
-    "socket-buffers": "relay hides buffers",
-    "nagle": "relay hides Nagle",
-    "fixed-heap": "fixed heap",
-    "payload-pool": "mostly payloads",
-    "records-missing": "records never arrived",
-}
+from fairlane.report.findings import Section
 
 
 @dataclass(frozen=True)
-class Answer:
+class ScenarioAnswer:
+    """In one figure, over all of a scenario's clients."""
+
     section: Section
     metric: str
-    text: str  # whole sentences
-    brief: str  # beside the chart
-    aside: str = ""  # the same, under another answer; by default `brief`
-    winner: str | None = None  # clearly ahead of every other client
-    quoted: Comparison | None = None
+    quoted: Answer | None = None
+    ranking: str = ""  # of all its clients; goes before the quoted answer, or stands alone
+    notes: tuple[str, ...] = ()  # further sentences
 
     @property
     def is_headline(self) -> bool:
@@ -47,176 +29,138 @@ class Answer:
 
     @property
     def gap(self) -> float:
-        """0 unless a verdict backs it."""
-        row = self.quoted
-        return abs(math.log(row.ratio)) if row and row.ratio and row.has_winner else 0.0
+        return self.quoted.gap if self.quoted else 0.0
+
+    @property
+    def sentence(self) -> str:
+        """Without its full stop."""
+        if not (quoted := self.quoted):
+            return self.ranking
+        if self.ranking.startswith(f"{quoted.ours.name} "):
+            quoted = replace(quoted, ours=replace(quoted.ours, name="it"))
+        return "; ".join(filter(None, [self.ranking, wording.sentence(quoted)]))
+
+    @property
+    def doubt(self) -> list[str]:
+        return wording.doubt(self.quoted) if self.quoted else []
+
+    @property
+    def text(self) -> str:
+        return " ".join([f"{self.sentence}.", *self.doubt, *self.notes])
 
 
-def answers_of(analysis: Analysis, section: Section) -> list[Answer]:
+def answers_of(analysis: Analysis, section: Section) -> list[ScenarioAnswer]:
     """The headline figure's, and one for each other clear gap. The first that decides anything leads."""
     if not any(cell.trials for cell in section.cells):
         return []
     gaps = (row for cell in section.cells[1:] for row in clear_gaps(analysis, section.scenario, cell.client))
     others = sorted({row.metric for row in gaps} - {section.headline}, key=list(METRICS).index)
-    first = _on_headline(analysis, section)
-    rest = [_between_clients(analysis, section, name) for name in others]
-    is_decided = section.standings or first.gap
-    ordered = [first, *rest] if is_decided else sorted([first, *rest], key=lambda answer: not answer.gap)
-    if audits := audits_of(analysis.cells_in(section.scenario)):
-        # What became of the records comes before any speed.
-        text, brief = audit_text(audits)
-        ordered = [replace(first, text=f"{text} {first.text}", brief=f"{brief}; {first.brief}"), *rest]
-    return list(_with_caveats(analysis, ordered))
+    answers = [
+        _on_headline(analysis, section),
+        *(_between_clients(analysis, section, name) for name in others),
+    ]
+    if not section.standings and not section.scenario.workload.faults:
+        answers.sort(key=lambda answer: not answer.gap)
+    return list(_with_notes(answers))
 
 
-def _with_caveats(analysis: Analysis, answers: list[Answer]) -> Iterator[Answer]:
+def _with_notes(answers: list[ScenarioAnswer]) -> Iterator[ScenarioAnswer]:
     """Each is said once, after the first answer that it bears on."""
     said: list[str] = []
     for answer in answers:
-        caveats = wording.caveats(analysis, answer.quoted) if answer.quoted else []
-        new = [each for each in caveats if each not in said]
+        new = [each for each in (wording.notes(answer.quoted) if answer.quoted else ()) if each not in said]
         said += new
-        yield replace(answer, text=" ".join([answer.text, *new]))
+        yield replace(answer, notes=(*answer.notes, *new))
 
 
-def _on_headline(analysis: Analysis, section: Section) -> Answer:
+def _on_headline(analysis: Analysis, section: Section) -> ScenarioAnswer:
     if section.standings:
         return _under_limit(analysis, section)
-    if section.between_clients(section.headline):
+    if section.headline_rows:
         return _between_clients(analysis, section, section.headline)
     if rows := section.between_settings():
-        return _of_row(analysis, section, rows[0])
+        return ScenarioAnswer(section, section.headline, answer_of(analysis, rows[0]))
     return _stated(analysis, section)
 
 
-def _between_clients(analysis: Analysis, section: Section, metric: str) -> Answer:
-    rows = {row.client: row for row in section.between_clients(metric)}
-    first = next(iter(rows.values()))
-    if len(rows) == 1 or all(row.verdict == "none" for row in rows.values()):
-        return _of_row(analysis, section, first)
-    cells = analysis.cells_in(section.scenario)
-    baseline = first.baseline_client
-    topic = METRICS[metric].words.topic
+def _between_clients(analysis: Analysis, section: Section, metric: str) -> ScenarioAnswer:
+    """It ranks only the clients that have the figure."""
+
+    def quoting(row: Comparison, ranking: str = "", *notes: str) -> ScenarioAnswer:
+        return ScenarioAnswer(section, metric, answer_of(analysis, row), ranking, notes)
+
+    planned = section.between_clients(metric)
+    rows = {row.client: row for row in planned if row.value is not None}
+    widest = max(rows.values() or planned, key=lambda row: (row.has_winner, row.is_probable, row.size))
+    if len(rows) < 2 or all(row.verdict == "none" for row in rows.values()):
+        return quoting(widest)
+    cells, baseline, words = (
+        analysis.cells_in(section.scenario),
+        widest.baseline_client,
+        METRICS[metric].words,
+    )
     ahead, behind = (
         ranked(
             [cell for cell in cells if cell.client in rows and rows[cell.client].verdict == verdict], metric
         )
         for verdict in ("better", "worse")
     )
+    best = f"the {words.best} of {len(rows) + 1}"
     if ahead:
-        answer = _of_row(analysis, section, rows[ahead[0].client])
-        close = lead_of(analysis, ahead[0], cells, metric).close
-        return _with_rivals(answer, close) if close else answer
+        first, close = ahead[0].client, lead_of(analysis, ahead[0], cells, metric).close
+        return quoting(rows[first], f"{first} {'may be' if close else 'is'} {best}", *_rivals(first, close))
     if len(behind) == len(rows):
-        answer, lead = _of_row(analysis, section, rows[behind[0].client]), f"{baseline} leads"
-        text, brief = f"{lead} in {topic}. Next, {answer.text}", f"{lead}; next, {answer.brief}"
-        return replace(answer, text=text, brief=brief, aside=f"{lead} in {topic}")
-    if behind:
-        names = phrases.listed(cell.client for cell in behind)
-        text = f"No client is clearly ahead of {baseline} in {topic}, and it is ahead of {names}."
-        return Answer(
-            section,
-            metric,
-            text,
-            f"none beats {baseline} in {topic}; it beats {len(behind)} of {len(rows)}",
-            f"{topic}: no single winner",
-        )
-    if probable := [row for row in rows.values() if row.is_probable]:
-        return _of_row(analysis, section, max(probable, key=lambda row: abs(math.log(row.ratio or 1))))
+        return quoting(rows[behind[0].client], f"{baseline} is {best}, followed by {behind[0].client}")
     if all(row.verdict == "same" for row in rows.values()):
-        text = f"All clients match {baseline} in {topic}, within {METRICS[metric].margin:.0%}."
-        return Answer(section, metric, text, f"level in {topic}")
-    return Answer(
-        section, metric, f"No client clearly differs from {baseline} in {topic}.", f"no clear gap in {topic}"
-    )
+        return quoting(widest, f"Every measured client matches {baseline}")
+    return quoting(widest, f"No measured client is clearly ahead of {baseline}")
 
 
-def _with_rivals(answer: Answer, close: list[Cell]) -> Answer:
-    """The best client is no winner while others may match it."""
-    names = [cell.client for cell in close]
-    few = names[0] if len(names) == 1 else f"{len(names)} others"
-    text = f"{answer.text} It is not clearly ahead of {phrases.listed(names)}."
-    return replace(answer, text=text, brief=f"{answer.brief}; {few} may match it", winner=None)
+def _rivals(best: str, close: list[Cell]) -> list[str]:
+    return [f"{best} is not clearly ahead of {listed(cell.client for cell in close)}."] if close else []
 
 
-def _of_row(analysis: Analysis, section: Section, row: Comparison) -> Answer:
-    ours, theirs = wording.sides(analysis, row)
-    words, text = METRICS[row.metric].words, wording.sentence(row, ours, theirs)
-    than = "" if theirs == analysis.run.manifest.study.clients[0].name else theirs  # the chart names that one
-    if row.is_probable:
-        return Answer(section, row.metric, text, wording.probably(row, ours, than), quoted=row)
-    if not row.has_winner:
-        short = f"{wording.verdict(row)} {'on' if row.verdict == 'none' else 'in'} {words.topic}"
-        cause = f": {_WITHHELD.get(row.withheld or '', row.reason)}" if row.verdict == "none" else ""
-        return Answer(section, row.metric, text, short + cause, quoted=row)
-    if not across_clients(row):
-        brief = f"{row.client} {words.verb} {wording.margin(row, than=f'in {row.baseline_scenario}')}"
-        return Answer(section, row.metric, text, brief, quoted=row)
-    brief, aside = (
-        f"{row.client} {words.verb} {wording.margin(row, than=than, interval=interval)}"
-        for interval in (True, False)
-    )
-    winner = row.client if row.verdict == "better" else row.baseline_client
-    return Answer(section, row.metric, text, brief, aside, winner, row)
-
-
-def _stated(analysis: Analysis, section: Section) -> Answer:
+def _stated(analysis: Analysis, section: Section) -> ScenarioAnswer:
     """With nothing to compare, the figures themselves."""
-    metric, topic = section.headline, METRICS[section.headline].words.topic
-    texts, briefs = [], []
+    metric, said, missing = section.headline, [], []
     for cell, figures in zip(section.cells, analysis.cells_in(section.scenario), strict=True):
         if spread := cell.spreads.get(metric):
-            value = wording.amount(spread.median, metric)
-            rounds = (
-                f"median of {spread.n} rounds, {phrases.span(spread, metric)}"
-                if spread.n > 1
-                else "one round"
+            rounds = f"median of {spread.n} rounds, {phrases.span(spread, metric)}"
+            said.append(
+                f"{cell.client} {in_use(figures, metric)} ({rounds if spread.n > 1 else 'one round'})"
             )
-            texts.append(f"For {cell.client}, {topic} is {value} ({rounds}).")
-            briefs.append(f"{cell.client}: {topic} {value}")
         else:
-            texts.append(f"No figure: {figures.why_missing(metric)}.")
-            briefs.append(f"{cell.client}: {cell.absence}")
-    return Answer(section, metric, " ".join(texts), "; ".join(briefs))
+            missing.append(f"No figure: {figures.why_missing(metric)}.")
+    absent = f"No client has a figure for {METRICS[metric].words.topic}"
+    return ScenarioAnswer(section, metric, ranking="; ".join(said) or absent, notes=tuple(missing))
 
 
-def _under_limit(analysis: Analysis, section: Section) -> Answer:
-    metric = section.headline
-    words = METRICS[section.headline].words
-    limits = phrases.limits(section.scenario.workload)
-    by_outcome = {
-        outcome: [name for name, each in section.standings.items() if each.outcome == outcome]
-        for outcome in ("pass", "regression", "undecided")
-    }
-    openings = {"regression": "Outside the limit", "undecided": "Not decided for"}
-    others = "".join(
-        f" {opening}{':' if outcome == 'regression' else ''} {phrases.listed(by_outcome[outcome])}."
-        for outcome, opening in openings.items()
-        if by_outcome[outcome]
+def _under_limit(analysis: Analysis, section: Section) -> ScenarioAnswer:
+    metric, limits = section.headline, phrases.limits(section.scenario.workload)
+    missed, undecided, held = (
+        [name for name, each in section.standings.items() if each.outcome == outcome]
+        for outcome in ("regression", "undecided", "pass")
     )
-    holds = "is shown to hold" if by_outcome["undecided"] else "holds"
-    holders = ranked([analysis.cells[section.scenario.id, name] for name in by_outcome["pass"]], metric)
+    openings = {"Outside the limit:": missed, "Not decided for": undecided}
+    notes = tuple(f"{opening} {listed(names)}." for opening, names in openings.items() if names)
+    holds = f"{'is shown to hold' if undecided else 'holds'} {limits}"
+    holders = ranked([analysis.cells[section.scenario.id, name] for name in held], metric)
     if not holders:
-        return Answer(section, metric, f"No client {holds} {limits}.{others}", f"no client {holds} {limits}")
-    lead = lead_of(analysis, holders[0], holders, metric)
-    best, figure = holders[0].client, in_use(holders[0], metric)
+        return ScenarioAnswer(section, metric, ranking=f"No client {holds}", notes=notes)
+    best, lead = holders[0], lead_of(analysis, holders[0], holders, metric)
+    which = f"the {METRICS[metric].words.best if len(holders) > 1 else 'only'} client that {holds}"
+    ranking = f"{best.client} {'may be' if lead.close else 'is'} {which}"
     if len(section.standings) == 1:
-        brief = f"{best} holds {limits}, with {figure}"
-        return Answer(section, metric, f"{brief}.", brief)
-    which = f"the {words.best if len(holders) > 1 else 'only'} client that {holds} {limits}"
-    if lead.close:
-        opening = f"{best} may be {which}: {figure}"
-        answer = _with_rivals(Answer(section, metric, f"{opening}.", opening), lead.close)
-        return replace(answer, text=answer.text + others)
-    row = lead.over_next
-    margin = f", and {wording.margin(row, than=row.baseline_client)}" if row else ""
-    brief = f"{best} is {which}: {figure}{margin}"
-    return Answer(section, metric, f"{brief}.{others}", brief, winner=best, quoted=row)
+        ranking = f"{best.client} {holds}"
+    if lead.over_next and not lead.close:
+        return ScenarioAnswer(section, metric, answer_of(analysis, lead.over_next), ranking, notes)
+    notes = (*_rivals(best.client, lead.close), *notes)
+    return ScenarioAnswer(section, metric, ranking=f"{ranking}; it {in_use(best, metric)}", notes=notes)
 
 
 def in_use(cell: Cell, metric: str) -> str:
-    """A client's figure, with CPU as cores where there is a rate."""
-    value, rate = cell.typical(metric), cell.workload.rate
-    if metric == CPU and rate and value:
-        return f"{phrases.cores(value, rate)} at {phrases.figure(rate, 'msgs_per_s')}"
-    return wording.amount(value, metric)
+    """Follows the client's name."""
+    value = cell.typical(metric)
+    if value is None:
+        return f"has no figure for {METRICS[metric].words.topic}"
+    return wording.states(value, metric, cell.workload, cell.workload.rate)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fairlane.analysis.cells import Cell
 from fairlane.clients.java_terms import IDEMPOTENCE
-from fairlane.common.text import format_times
+from fairlane.common.text import format_times, listed
 from fairlane.report import phrases
 
 _VERBS = {
@@ -66,6 +66,14 @@ class ClientAudit:
         return [totals["lost"] if "lost" in self.promised else 0, *totals.values()]
 
     @property
+    def is_missing_records(self) -> bool:
+        return any(self.totals[name] for name in ("lost", "skipped_records"))
+
+    @property
+    def breaks_promise(self) -> bool:
+        return any(self.totals[name] for name in self.promised)
+
+    @property
     def findings(self) -> list[str]:
         totals = self.totals
         return [
@@ -81,33 +89,38 @@ def audits_of(cells: list[Cell]) -> list[ClientAudit]:
     return [ClientAudit(cell) for cell in cells if cell.workload.faults and cell.measured]
 
 
-def gravest_finding(scenarios: list[list[ClientAudit]]) -> str:
-    """One sentence for a whole run. Empty without faults."""
-    if not (audited := list(filter(None, scenarios))):
-        return ""
-    worst = max(audited, key=lambda audits: max(each.harm for each in audits))
-    if not any(each.findings for each in worst):
-        return f"Under faults, {_all_arrived([each for audits in audited for each in audits])}."
-    return f"Of the records in {worst[0].cell.scenario}, {audit_text(worst)[1]}."
-
-
-def audit_text(audits: list[ClientAudit]) -> tuple[str, str]:
-    """In full, and for a line of the first screen."""
-    harmed = sorted((each for each in audits if each.findings), key=lambda each: each.harm, reverse=True)
-    if not harmed:
-        return f"{phrases.sentence_case(_all_arrived(audits))}.", "every audited record arrived once"
-    named = "; ".join(f"{each.cell.client} {phrases.listed(each.findings)}" for each in harmed[:_MOST_NAMED])
+def audit_text(audits: list[ClientAudit]) -> str:
+    if not (harmed := _gravest_first(audits)):
+        return f"{phrases.sentence_case(all_arrived(audits))}."
+    named = "; ".join(f"{each.cell.client} {listed(each.findings)}" for each in harmed[:_MOST_NAMED])
     more = f"; the table has {len(harmed) - _MOST_NAMED} more" if len(harmed) > _MOST_NAMED else ""
-    unharmed = phrases.listed(each.cell.client for each in audits if not each.findings)
-    clean = f" With {unharmed}, every record arrived once."
-    others = f", and {len(harmed) - 1} more had findings" if len(harmed) > 1 else ""
-    return (
-        f"Records, over all rounds: {named}{more}.{clean * (len(harmed) < len(audits))}",
-        f"{harmed[0].cell.client} {harmed[0].findings[0]}{others}",
+    unharmed = listed(each.cell.client for each in audits if not each.findings)
+    clean = f" With {unharmed}, every record arrived once." if unharmed else ""
+    return f"Records, over all rounds: {named}{more}.{clean}"
+
+
+def in_brief(audits: list[ClientAudit]) -> str:
+    """Who lost records, or else the gravest finding. For audits of which one has findings."""
+    harmed = _gravest_first(audits)
+    losers = [each for each in harmed if each.is_missing_records]
+    named = [f"{each.cell.client} {each.findings[0]}" for each in (losers or harmed)[: _MOST_NAMED - 1]]
+    if not losers:
+        return f"no audited record was lost, but {listed(named)}"
+    whole = [each.cell.client for each in audits if not each.is_missing_records]
+    more = [f"{len(losers) - len(named)} more lost or skipped some"] if len(losers) > len(named) else []
+    none = (
+        f"; {listed(whole) if len(whole) < _MOST_NAMED else f'{len(whole)} others'} lost none"
+        if whole
+        else ""
     )
+    return f"records went missing: {listed([*named, *more])}{none}"
 
 
-def _all_arrived(audits: list[ClientAudit]) -> str:
+def all_arrived(audits: list[ClientAudit]) -> str:
     """Names the clients, since one that failed or was skipped has no audit."""
-    clients = phrases.listed(dict.fromkeys(each.cell.client for each in audits))
+    clients = listed(dict.fromkeys(each.cell.client for each in audits))
     return f"every audited record of {clients} arrived once and in order"
+
+
+def _gravest_first(audits: list[ClientAudit]) -> list[ClientAudit]:
+    return sorted((each for each in audits if each.findings), key=lambda each: each.harm, reverse=True)

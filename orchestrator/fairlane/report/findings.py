@@ -82,7 +82,6 @@ class Section:
     comparisons: list[Comparison]  # for every metric
     detectable: float | None
     unequal: list[str]  # the guarantees in which its clients differ
-    is_cold_by_choice: bool
     standings: dict[str, Standing]  # by client, against the scenario's `limit`
     broker_costs: list[str]
 
@@ -102,10 +101,13 @@ class Section:
         return [row for row in rows if row.ratio]
 
     @property
-    def doubts(self) -> list[str]:
-        """What a verdict does not allow for."""
-        holds = {"guarantees differ": self.unequal, "measured cold": self.is_cold_by_choice}
-        return [label for label, is_so in holds.items() if is_so]
+    def has_goal(self) -> bool:
+        """Or a limit, which is judged after the run."""
+        return bool(self.scenario.workload.goal or self.standings)
+
+    @property
+    def hosts(self) -> list[str]:
+        return sorted({trial.host for cell in self.cells for trial in cell.trials if trial.host})
 
     def reasons(self, *, of_headline: bool) -> dict[str, list[str]]:
         """Why verdicts between its clients are not what their ratios suggest, each with its figures."""
@@ -163,7 +165,6 @@ class Findings:
                 comparisons[scenario.id],
                 self.analysis.detectable(scenario.id, headline),
                 [each.setting for each in self.analysis.fairness(scenario.id) if each.is_guarantee],
-                any(cell.is_cold_by_choice for cell in self.analysis.cells_in(scenario)),
                 standings(self.analysis, scenario),
                 [cost.text for cost in broker_costs(self.analysis.cells_in(scenario))],
             )

@@ -7,15 +7,12 @@ from fairlane.analysis.settings import ChangedDefault
 from fairlane.analysis.verdicts.checks import Check
 from fairlane.analysis.verdicts.gate import Gate
 from fairlane.common.errors import Exit
+from fairlane.common.text import counted, listed
 from fairlane.report.phrases import step
 
-_TITLES = {Exit.OK: "Gate passed.", Exit.REGRESSION: "Gate failed.", Exit.UNDECIDED: "Gate undecided."}
+_TITLES = {Exit.OK: "passed", Exit.REGRESSION: "failed", Exit.UNDECIDED: "undecided"}
 _OUTCOMES = {Exit.OK: "pass", Exit.REGRESSION: "regression", Exit.UNDECIDED: "undecided"}
 _WORDS = {"regression": "failed", "undecided": "undecided", "pass": "passed"}
-
-
-def title(gate: Gate) -> str:
-    return _TITLES[gate.exit_code]
 
 
 def word(check: Check) -> str:
@@ -30,15 +27,24 @@ def line(check: Check) -> str:
     return f"For {check.client} in {check.scenario}, {check.text}."
 
 
-def tally(gate: Gate) -> str:
-    counts = ", ".join(f"{count:,} {name}" for name, count in Counter(map(word, worst_first(gate))).items())
-    parts = [f"Checks: {counts}." if counts else "", *gate.mistakes]
+def outcome(gate: Gate) -> str:
+    """Such as "Gate failed: 2 checks failed and 1 passed"."""
+    counts = Counter(map(word, worst_first(gate))).items()
+    parts = (
+        f"{counted(count, 'check') if place == 0 else count} {name}"
+        for place, (name, count) in enumerate(counts)
+    )
+    return f"Gate {_TITLES[gate.exit_code]}" + (f": {listed(parts)}" if gate.checks else "")
+
+
+def advice(gate: Gate) -> str:
+    parts = list(gate.mistakes)
     if gate.unfinished:
         parts.append(f"The run is partial, with {gate.unfinished}; `fairlane resume` finishes it.")
     needed = [check.rounds_needed for check in gate.checks if check.rounds_needed]
     if needed and gate.exit_code == Exit.UNDECIDED:
         parts.append(f"If figures and noise stay as they are, a new run needs about --rounds {max(needed)}.")
-    return " ".join(filter(None, parts))
+    return " ".join(parts)
 
 
 def changed_default(default: ChangedDefault) -> str:
@@ -68,7 +74,7 @@ def as_json(gate: Gate) -> dict[str, object]:
 
 def _check_as_json(check: Check) -> dict[str, object]:
     estimate, fields = check.estimate, asdict(check)
-    del fields["estimate"]
+    del fields["estimate"], fields["values"]
     low, high = (estimate and estimate.interval) or (None, None)
     return fields | {
         "measured": estimate.value if estimate else None,

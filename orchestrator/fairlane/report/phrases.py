@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from fairlane.analysis import Comparison
+from fairlane.analysis.cells import Cell
 from fairlane.analysis.numbers import bound_text, number, ratio_text
-from fairlane.analysis.wording import margin, verdict
 from fairlane.common.sizes import format_size
-from fairlane.common.text import counted
+from fairlane.common.text import counted, listed
 from fairlane.model.kinds import kind_of
 from fairlane.model.manifest import Manifest
-from fairlane.model.metrics import METRICS
+from fairlane.model.metrics import BY_PROCESS, METRICS
 from fairlane.model.study import Broker, Scenario
 from fairlane.model.workload import Keys, Network, Warmup, Workload
 from fairlane.report.findings import Spread, is_number
@@ -42,25 +42,26 @@ def ratio(row: Comparison) -> str:
     return MISSING if row.ratio is None else ratio_text(row.ratio, row.low, row.high, row.metric)
 
 
-def outcome(row: Comparison, *, interval: bool = True) -> str:
-    """For a table that names the figure: "30% slower (22% to 37%)", or why there is no winner."""
-    if row.has_winner or row.is_probable:
-        return ("probably " if row.is_probable else "") + margin(row, noun=False, interval=interval)
-    return verdict(row)
-
-
 def standing(outcome: str) -> str:
-    return {"pass": "holds", "regression": "misses"}.get(outcome, "not decided")
+    return {"pass": "holds the limit", "regression": "misses the limit"}.get(outcome, "limit not decided")
 
 
-def cores(cpu_s_per_million: float, rate: float) -> str:
-    return number(cpu_s_per_million * rate / 1e6, "cores")
+def figure_name(metric: str, workload: Workload) -> str:
+    return METRICS[metric].words.topic + (
+        ", producer plus consumer" if kind_of(workload).sums(metric) else ""
+    )
+
+
+def by_process(cell: Cell, metric: str) -> dict[str, str]:
+    """The parts of a figure that is a sum. Empty for any other, and for a run that stored only the sum."""
+    parts = BY_PROCESS[metric] if kind_of(cell.workload).sums(metric) else {}
+    return {name: figure(cell.typical(part), part) for name, part in parts.items() if part in cell.figures}
 
 
 def limits(workload: Workload) -> str:
     """Such as "p99 latency within 50 ms"."""
     return listed(
-        f"{METRICS[name].words.topic} "
+        f"{'total ' * kind_of(workload).sums(name)}{METRICS[name].words.topic} "
         f"{'of' if METRICS[name].good == 'high' else 'within'} {bound_text(bound, METRICS[name].unit)}"
         for name, bound in workload.limit.items()
     )
@@ -78,11 +79,6 @@ def some(names: Sequence[str], most: int = 6) -> str:
 
 def step(old: str, new: str) -> str:
     return f"from {old or '(empty)'} to {new or '(empty)'}"
-
-
-def listed(words: Iterable[object]) -> str:
-    *most, last = [str(word) for word in words] or [""]
-    return f"{', '.join(most)} and {last}" if most else last
 
 
 def sentence_case(text: str) -> str:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from statistics import median
 
-from fairlane.common.text import counted
+from fairlane.analysis.numbers import number
+from fairlane.common.text import counted, listed
 from fairlane.model.cpus import format_cpus
 from fairlane.model.manifest import HostFacts, Manifest
-from fairlane.model.study import Client
+from fairlane.model.study import Client, Study
 from fairlane.report.findings import Findings, Section
-from fairlane.report.phrases import cluster, listed, pairs, size
+from fairlane.report.phrases import cluster, pairs, size
 
 
 def host(manifest: Manifest) -> str:
@@ -149,3 +150,19 @@ def by_host(section: Section) -> list[OnHost]:
     return [
         OnHost(*key, len(values), median(values), min(values), max(values)) for key, values in figures.items()
     ]
+
+
+def as_run(study: Study) -> str:
+    """A description is written for any host, and a smaller one gets fewer nodes and lower rates."""
+    brokers = dict.fromkeys(
+        cluster(each.broker) + (", 1 node" if each.broker.nodes == 1 and not each.broker.external else "")
+        for each in study.scenarios
+    )
+    lowered = dict.fromkeys(
+        f"{number(each.rate, 'msg/s')} in place of {number(each.wanted_rate)}"
+        for each in (scenario.workload for scenario in study.scenarios)
+        if each.is_rate_lowered
+    )
+    return f"This run used {'; '.join(brokers)}." + (
+        f" To fit the host it ran at {listed(lowered)}." if lowered else ""
+    )

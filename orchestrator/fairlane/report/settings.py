@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from fairlane.analysis.verdicts.fairness import Difference
 from fairlane.clients.harness_values import HarnessValues, harness_values_of
+from fairlane.common.text import counted, listed
 from fairlane.model.kinds import kind_of
 from fairlane.model.study import Option, Unmatched
 from fairlane.model.trial import WorkerRecord
-from fairlane.model.workload import Role
+from fairlane.model.workload import Role, Workload
 from fairlane.report.findings import ClientFigures, Findings, Section
-from fairlane.report.phrases import listed, pairs
+from fairlane.report.phrases import pairs
 
 
 @dataclass(frozen=True)
@@ -109,10 +110,51 @@ class Settings:
                 values = [settings.get(name) for settings in common]
                 shown = [value and own.label(name, value) for own, value in zip(chosen, values, strict=True)]
                 rows.append(SettingRow(name, shown, len(set(values) - {None}) > 1, name in guarantees))
+            rows += self._own_differences(cells, role, {row.name for row in rows})
             rows.sort(key=lambda row: (not row.is_guarantee, not row.differs, row.name))
             if rows:
                 tables.append(SideBySide(role, cells, rows))
         return tables
+
+    def _own_differences(
+        self, cells: list[ClientFigures], role: Role, shown: set[str]
+    ) -> Iterator[SettingRow]:
+        """What the study set differently for clients of one library, where Java has no such name."""
+        entries = [cell.entry.of(role) for cell in cells]
+        libraries = [self._findings.study.client(entry.client).library for entry in entries]
+        given = [
+            entry.settings.get(role, {})
+            | {f"options.{name}": _as_typed(each) for name, each in entry.options.items()}
+            for entry in entries
+        ]
+        for name in set().union(*given) - shown:
+            values = [
+                own.get(name, workers_of(cell)[role].effective.get(name))
+                for cell, own in zip(cells, given, strict=True)
+            ]
+            if len(set(zip(libraries, values, strict=True))) > len(set(libraries)):
+                yield SettingRow(name, values, differs=True, is_guarantee=False)
+
+    def matching(self) -> str:
+        """In one line, how far the clients were given the same settings. Empty with no two to compare."""
+        compared = [each for each in self._findings.sections.values() if each.headline_rows]
+        ways = Counter(_way_of_matching(each.scenario.workload) for each in compared)
+        matched = [
+            each
+            for each in compared
+            if each.scenario.workload.match or each.scenario.workload.match_guarantees
+        ]
+        left = dict.fromkeys(
+            name
+            for each in matched
+            for name in (*each.unequal, *(one.setting for one in each.scenario.unmatched))
+        )
+        said = listed(
+            way + (f" in {counted(count, 'scenario')}" if len(ways) > 1 else "")
+            for way, count in ways.items()
+        )
+        unmatched = f"; {listed(left)} could not be matched" if left else ""
+        return f"Where the study sets nothing, clients have {said}{unmatched}." if ways else ""
 
     def inequalities(self) -> list[Inequality]:
         """Guarantees first."""
@@ -156,6 +198,12 @@ class Settings:
                     "isolation, CRC checks, commits, partitioner or linger."
                 )
         return "No scenario has the settings of two clients to compare."
+
+
+def _way_of_matching(workload: Workload) -> str:
+    if workload.match:
+        return "Java's settings"
+    return "their own defaults with equal guarantees" if workload.match_guarantees else "their own defaults"
 
 
 def workers_of(cell: ClientFigures) -> dict[Role, WorkerRecord]:

@@ -4,12 +4,14 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fairlane.analysis import wording
-from fairlane.common.text import counted
+from fairlane.analysis.answers import answer_of, wording
+from fairlane.analysis.answers.workloads import workloads_of
+from fairlane.common.text import counted, listed
 from fairlane.model.metrics import METRICS
-from fairlane.report import gates, phrases, provenance, trends
+from fairlane.report import audits, claims, gates, phrases, provenance, trends
 from fairlane.report.findings import Findings
-from fairlane.report.summary import Summary, measured, published
+from fairlane.report.sheets import sheet_lines
+from fairlane.report.summary import Summary
 from fairlane.report.tuning import TuningView
 from fairlane.results.reading import StoredRun
 
@@ -27,10 +29,13 @@ def environment(package: str, **options: Any) -> Environment:
         "METRICS": METRICS,
         "counted": counted,
         "gates": gates,
-        "measured": measured,
+        "answer_of": answer_of,
+        "audits": audits,
+        "claims": claims,
+        "sheet_lines": sheet_lines,
+        "listed": listed,
         "phrases": phrases,
         "provenance": provenance,
-        "published": published,
         "trends": trends,
         "wording": wording,
     }
@@ -42,6 +47,8 @@ def names_of(run: StoredRun) -> dict[str, Any]:
     findings, manifest = Findings(run), run.manifest
     return {
         "findings": findings,
+        "analysis": findings.analysis,
+        "workloads": workloads_of(findings.analysis),
         "summary": Summary(findings),
         "tuning": TuningView(findings.analysis) if manifest.tuning else None,
         "run": run,

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from fairlane.analysis.across_runs.change_points import LEAST_POINTS
 from fairlane.analysis.across_runs.lapses import Lapse, State
 from fairlane.analysis.across_runs.trend import LevelShift, Trend, TrendPoint, TrendSeries
+from fairlane.analysis.answers.wording import change
 from fairlane.analysis.numbers import number
-from fairlane.analysis.wording import change
-from fairlane.common.text import counted
+from fairlane.common.text import counted, listed
 from fairlane.model.metrics import METRICS
 from fairlane.report import phrases
 from fairlane.results.history import DatedRun, History
@@ -155,9 +155,7 @@ def _still_out(lapses: Sequence[Lapse]) -> str:
     runs = f"its last {len(first.runs)} runs" if len(first.runs) > 1 else "its last run"
     when = f"{runs}, since {date(first.runs[0].night)}" if first.has_worked else "every run"
     why = f" The latest reason: {reason.rstrip('.')}." if reason else ""
-    return (
-        f"{client} {_WHAT_HAPPENED[state]} in {when}, and is not judged in {phrases.listed(scenarios)}.{why}"
-    )
+    return f"{client} {_WHAT_HAPPENED[state]} in {when}, and is not judged in {listed(scenarios)}.{why}"
 
 
 def _lapse_as_json(lapse: Lapse) -> dict[str, object]:

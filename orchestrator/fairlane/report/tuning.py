@@ -1,16 +1,18 @@
 """What `tune` found, worded once for the page, the Markdown, the terminal and its two files."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from fairlane.analysis import Analysis, wording
+from fairlane.analysis import Analysis
+from fairlane.analysis.answers import Answer, Side, answer_of, wording
+from fairlane.analysis.answers.workloads import workloads_of
 from fairlane.analysis.candidates import OWNERS, edit_lines, edits_in, with_its_unit
 from fairlane.analysis.cells import Cell, headline_metric
 from fairlane.analysis.tune.proof import Proof, proofs_of
 from fairlane.analysis.verdicts.comparisons import CLIENT, CellPair, compare_together
 from fairlane.clients import library_here
 from fairlane.clients.reading_back import time_units
-from fairlane.model.metrics import METRICS
+from fairlane.common.text import listed
 from fairlane.model.study import Scenario, Study
 from fairlane.model.workload import Role
 from fairlane.report import phrases
@@ -29,7 +31,7 @@ _MOST_NAMED = 3  # gains in the conclusion
 class TunedClient:
     proof: Proof
     units: dict[str, str]
-    caveats: tuple[str, ...] = ()
+    answer: Answer | None = None  # the finalist against the client as it was
 
     @property
     def client(self) -> str:
@@ -64,36 +66,35 @@ class TunedClient:
         is_held_back = proof.row is not None and proof.row.verdict == "better"
         return _UNPROVEN if is_held_back or proof.verdict == "none" else _NOTHING
 
-    @property
-    def gain(self) -> str:
-        """Follows the client's name."""
-        row = self.proof.row
-        if row and row.verdict == "better":
-            return f"{METRICS[row.metric].words.verb} {wording.margin(row, than='before')}"
-        return "keeps up and stays within its limits"
+    def gain(self, name: str) -> str:
+        if self.answer and self.answer.row.verdict == "better":
+            return self._against_before(self.answer, name)
+        return f"{name} keeps up and stays within its limits"
 
     @property
     def text(self) -> str:
-        proof, row = self.proof, self.proof.row
-        if row is None:
+        proof, answer = self.proof, self.answer
+        if answer is None:
             return f"No result: {proof.reason}."
+        row = answer.row
         reason = (
             f"{phrases.sentence_case(proof.reason)}." if proof.reason and proof.reason != row.reason else ""
         )
-        seen = wording.sentence(row, "it", "before")
+        seen = f"{self._against_before(answer, 'It')}."
         if self.is_gain:
             doubt = (
                 "" if proof.finalist.is_trimmed else "Time ran out before each setting was shown to matter."
             )
-            price = "" if row.verdict == "better" else phrases.sentence_case(seen)
-            parts = [f"With {self._changes}, it {self.gain}.", reason, price, self._costs, doubt]
+            price = "" if row.verdict == "better" else seen
+            parts = [f"With {self._changes}, {self.gain('it')}.", reason, price, self._costs(answer), doubt]
         else:
-            parts = [
-                f"{self.outcome}. The best candidate had {self._changes}.",
-                phrases.sentence_case(seen),
-                reason,
-            ]
-        return " ".join(filter(None, [*parts, *self.caveats]))
+            parts = [f"{self.outcome}. The best candidate had {self._changes}.", seen, reason]
+        return " ".join(filter(None, [*parts, *wording.doubt(answer), *wording.notes(answer)]))
+
+    def _against_before(self, answer: Answer, name: str) -> str:
+        workload = answer.ours.workload
+        sides = replace(answer, ours=Side(name, workload), theirs=Side(name, workload, "before"))
+        return wording.sentence(sides)
 
     def as_json(self) -> dict[str, object]:
         proof, row, settings = self.proof, self.proof.row, _flat(self.proof.finalist.settings)
@@ -116,7 +117,7 @@ class TunedClient:
     @property
     def _changes(self) -> str:
         replaced = self.proof.finalist.replaced
-        return phrases.listed(
+        return listed(
             f"{name}={with_its_unit(name, value, self.units)}"
             + (
                 f" (was {with_its_unit(name, old, self.units)})"
@@ -127,9 +128,10 @@ class TunedClient:
             for name, value in settings.items()
         )
 
-    @property
-    def _costs(self) -> str:
-        costs = [f"it {METRICS[each.metric].words.verb} {wording.margin(each)}" for each in self.proof.worse]
+    def _costs(self, answer: Answer) -> str:
+        costs = [
+            self._against_before(replace(answer, row=each, conditions=()), "it") for each in self.proof.worse
+        ]
         return f"The cost: {'; '.join(costs)}." if costs else "No other figure got clearly worse."
 
 
@@ -141,7 +143,7 @@ class TuningView:
             TunedClient(
                 each,
                 time_units(library_here(study.client(each.finalist.client).library)),
-                tuple(wording.caveats(analysis, each.row) if each.row else ()),
+                answer_of(analysis, each.row) if each.row else None,
             )
             for each in proofs_of(analysis)
         ]
@@ -153,13 +155,16 @@ class TuningView:
         if not (gains := [each for each in self.clients if each.is_gain]):
             outcomes = {each.outcome for each in self.clients if each.proof.row}
             return f"{outcomes.pop() if len(outcomes) == 1 else _UNPROVEN}."
+        workloads = workloads_of(self._analysis)
         has_one_scenario = len({each.scenario for each in self.clients}) == 1
-        named = [
-            f"{each.client} {each.gain}" + ("" if has_one_scenario else f" in {each.scenario}")
-            for each in gains[:_MOST_NAMED]
+        said = [
+            ("At its best" if has_one_scenario else f"{workloads.opening(each.scenario)} at its best")
+            + f", {each.gain(each.client)}."
+            for each in gains[: _MOST_NAMED if len(gains) <= _MOST_NAMED else _MOST_NAMED - 1]
         ]
-        more = f" {len(gains) - len(named)} more gained too." if len(gains) > len(named) else ""
-        return f"At its best, {'; '.join(named)}.{more}"
+        return " ".join(said) + (
+            f" {len(gains) - len(said)} more gained too." if len(gains) > len(said) else ""
+        )
 
     def across_clients(self) -> list[str]:
         """Each client at its best, against its scenario's first at its best."""
@@ -169,7 +174,8 @@ class TuningView:
                 best.setdefault(each.scenario, []).append(cell)
         pairs = [CellPair(cell, first, CLIENT) for first, *others in best.values() for cell in others]
         return [
-            (f"In {row.scenario}: " if len(best) > 1 else "") + wording.answer(self._analysis, row)
+            (f"In {row.scenario}: " if len(best) > 1 else "")
+            + wording.paragraph(answer_of(self._analysis, row))
             for row in compare_together([] if self._run.is_partial else pairs)
             if row.metric == headline_metric(best[row.scenario][0].workload)
         ]

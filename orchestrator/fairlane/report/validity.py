@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from fairlane.common.text import counted
+from fairlane.common.text import counted, listed
 from fairlane.model.trial import FLAGS, Trial
 from fairlane.report.findings import Findings, Section
-from fairlane.report.phrases import listed
 from fairlane.report.provenance import hosts_note
 
 # Every trial with figures should have passed these.

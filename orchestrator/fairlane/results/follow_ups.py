@@ -1,5 +1,6 @@
 """Trials outside a run's rounds: those of `explain --verify` with what they showed, and those of `tune`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,8 @@ from fairlane.results.reading import read_lines
 from fairlane.results.writing import repair_last_line, write_whole, writing_to
 
 Record = TypeVar("Record", bound=BaseModel)
+
+_NEGATIVE_SHARE = re.compile(r"-\d+%(?= of the gap)")  # stored texts can say "closed -187% of the gap"
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,10 @@ class FollowUps:
 
     def findings(self) -> tuple[Finding, ...]:
         """Empty if the file is damaged: `--verify` writes it anew from the stored trials."""
-        return (_read(self._findings, Verified) or Verified()).findings
+        stored = (_read(self._findings, Verified) or Verified()).findings
+        return tuple(
+            each.model_copy(update={"text": _NEGATIVE_SHARE.sub("none", each.text)}) for each in stored
+        )
 
     def replace_findings(self, gap: GapKey, new: Sequence[Finding]) -> None:
         kept = [each for each in self.findings() if each.gap_key != gap]

@@ -1,8 +1,8 @@
 name: linger
 description: |
-  Kafka 3.7.2 against 4.3.0 on three nodes with TLS, and how much of the gap is the default linger.ms.
-  It follows Jack Vanlightly's "Apache Kafka performance #1 - linger.ms", which gave each broker 8 CPUs and ran
-  for 45 minutes. A smaller host gets fewer nodes, topics and producers, each producer at the published rate if it has room.
+  Kafka 3.7.2 against 4.3.0 with TLS, and how much of the gap is the default linger.ms.
+  It follows Jack Vanlightly's "Apache Kafka performance #1 - linger.ms", which gave each of three brokers 8 CPUs
+  and ran for 45 minutes. A smaller host gets fewer nodes, topics and producers, each producer at the published rate if it has room.
 
 clients:
   java@3.7.2: {options: &heap {jvm_flags: [-Xmx1g]}}
@@ -28,16 +28,16 @@ defaults:
 
 scenarios:
   - name: low
-    description: 41 records a second from each producer. Client and brokers have the same version.
-    rate: {want: 5k, at_most: [250 per core, 40% of capacity]}
+    description: A low rate for each producer. Client and brokers have the same version.
+    rate: {want: 5k, at_most: [250 per core, 40% of capacity]} # published: 41 a second from each
     cases: &versions
       3.7.2: {broker.version: 3.7.2, clients: [java@3.7.2]}
       4.3.0: {broker.version: 4.3.0, clients: [java@4.3.0]}
       3.7.2-linger-5: {broker.version: 3.7.2, clients: [java@3.7.2], producer.linger.ms: 5}
 
   - name: high
-    description: 833 records a second from each producer.
-    rate: {want: 100k, at_most: [5k per core, 40% of capacity]}
+    description: A high rate for each producer.
+    rate: {want: 100k, at_most: [5k per core, 40% of capacity]} # published: 833 a second from each
     cases: *versions
 
 # Every bound was fixed before any run.

@@ -9,8 +9,8 @@ from rich.cells import cell_len
 
 import fairlane
 from fairlane.analysis.across_runs.two_runs import compare_runs
+from fairlane.analysis.answers.wording import outcome
 from fairlane.analysis.verdicts.gate import judge_gate
-from fairlane.analysis.wording import margin
 from fairlane.cli import main
 from fairlane.model.study import Claim, Subject
 from fairlane.report.export.tables import FORMATS
@@ -130,11 +130,11 @@ def test_the_summary_shows_verdicts_mishaps_flags_and_claims(tmp_path, capsys):
     print_summary(analysis.run)
     text = " ".join(capsys.readouterr().out.split())
     row = next(row for row in analysis.comparison_rows if row.verdict == "worse")
-    assert margin(row, noun=False) in text
+    assert outcome(row) in text
     assert "skipped: rust-rdkafka in read, rounds 1, 2, 3, 4, 5, 6: it has no equivalent" in text
     assert "the harness exited with status 1" in text
     assert "cold: A JIT compiler" in text
-    assert "Claims: 1 not reproduced" in text
+    assert "1 did not" in text
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_the_summary_shows_verdicts_mishaps_flags_and_claims(tmp_path, capsys):
         ({"finished": 10}, "10 of 81 trials passed their checks"),
         ({"failures": 1.0}, "81 trials failed or invalid."),
         ({"rounds": 1}, "no verdict: it takes 3 rounds"),
-        ({"clients": ["java"], "gate": None}, "java with producer.batch.size 16KiB"),
+        ({"clients": ["java"], "gate": None}, "with 128KiB batches, against"),
         ({"clients": ["java", "a-client-with-a-name-that-fills-half-a-line"]}, "fills-half-a-line"),
     ],
 )

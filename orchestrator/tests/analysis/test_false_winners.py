@@ -13,11 +13,10 @@ from fairlane.analysis.explain.gaps import gaps_in
 from fairlane.analysis.verdicts.comparisons import compare_study
 from fairlane.analysis.verdicts.multiplicity import holm_bar
 from fairlane.analysis.verdicts.statistics import paired_ratio
-from fairlane.analysis.wording import answer
 from fairlane.model.study import Client, Study
 from fairlane.report.terminal.summary import print_summary
 from generated import scenario_of
-from handmade import analysis_of, around
+from handmade import analysis_of, answer, around
 
 RATE = "msgs_per_s"
 CLIENTS = list("abcdefgh")

@@ -9,13 +9,12 @@ from hypothesis import strategies as st
 import fairlane
 from fairlane.analysis.across_runs.two_runs import compare_runs
 from fairlane.analysis.verdicts.gate import judge_gate
-from fairlane.analysis.wording import answer
 from fairlane.common.errors import InputError
 from fairlane.model.study import Claim, Entry, Subject
 from fairlane.model.trial import CpuSetUsage, Step, WorkerRecord
 from fairlane.model.workload import Payload, Prefill, Warmup
 from generated import scenario_of
-from handmade import analysis_of, around
+from handmade import analysis_of, answer, around
 
 EXAMPLE = Path(__file__).parents[1] / "results" / "format-1-example"
 RATE, P99 = "msgs_per_s", "e2e_p99_ms"
@@ -129,7 +128,7 @@ def test_a_condition_never_makes_a_verdict_and_the_order_of_the_clients_changes_
 
 def test_a_withheld_verdict_says_who_when_and_what_to_change():
     analysis = analysis_of({"a": side(100), "b": side(50, "cold")})
-    said = "against a (100 msg/s): b was still cold in 6 of 6 rounds of s; set a longer `warmup`"
+    said = "and a 100: no verdict, since b was still cold in 6 of 6 rounds; set a longer `warmup`"
     assert said in answer(analysis, analysis.comparison_rows[0])
 
 

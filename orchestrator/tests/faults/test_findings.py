@@ -1,16 +1,16 @@
 """What the gate, the verdicts and the report make of an audit."""
 
 import re
-from dataclasses import replace
 
 import pytest
 
-from fairlane.analysis import Analysis
 from fairlane.analysis.verdicts.gate import judge_gate
 from fairlane.common.errors import Exit
 from fairlane.model.metrics import AUDIT_COUNTS
+from fairlane.model.trial import WorkerRecord
 from fairlane.model.workload import Fault, FaultEvent
 from fairlane.report import write_report
+from fairlane.report.audits import audit_text, audits_of
 from fairlane.report.findings import Findings
 from fairlane.report.summary import Summary
 from fairlane.report.terminal.summary import print_summary
@@ -38,9 +38,7 @@ def analysis(cells, names=("s",), **more):
     scenarios = [
         scenario_of(name, clients).with_workload(kind="latency", rate=1000, faults=faults) for name in names
     ]
-    run = analysis_of(cells, scenarios=scenarios, **more).run
-    trials = (trial.model_copy(update={"workload": scenarios[0].workload}) for trial in run.records)
-    return Analysis(replace(run, records=tuple(trials)))
+    return analysis_of(cells, scenarios=scenarios, **more)
 
 
 def test_a_gate_takes_a_count(tmp_path, monkeypatch):
@@ -78,7 +76,11 @@ def test_a_client_that_was_behind_before_the_fault_gets_no_verdict_on_recovery()
 @pytest.mark.parametrize(
     ("in_s", "in_t", "opening"),
     [
-        ({"redelivered": 900}, {"lost": 3}, "Of the records in t, b lost 3."),
+        (
+            {"redelivered": 900},
+            {"lost": 3},
+            "With a killed broker, records went missing: b lost 3; a lost none.",
+        ),
         ({}, {}, "Under faults, every audited record of a and b arrived once and in order."),
     ],
 )
@@ -97,7 +99,10 @@ def test_the_report_holds_each_promise_against_what_happened(tmp_path, capsys):
     assert "broken lost 3 despite its promise; plain duplicated 1,200. With safe, every record" in said
     write_report(found.run, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
-    assert (page.count("promise broken"), page.count("acks=all, idempotent")) == (1, 2)
+    assert (page.count("promise broken"), page.count("acks=all, idempotent")) == (
+        1,
+        4,
+    )  # also in the tips of the scoreboard
     table = re.search(r'class="full audit">(.*?)</table>', page, re.DOTALL)[1]
     titles, counts = (re.findall(rf'<{tag} class="n[^>]*>([^<]*)', table) for tag in ("th", "td"))
     assert dict(zip(titles, counts[2 * len(titles) :], strict=True))["Duplicated records"] == "1,200"
@@ -105,17 +110,46 @@ def test_the_report_holds_each_promise_against_what_happened(tmp_path, capsys):
 
 def test_evictions_and_a_backlog_are_findings():
     found = analysis({"storm": rounds(evictions=40, unread_records=600), "calm": rounds(evictions=1)})
-    text = Summary(Findings(found.run)).answered[0][0].text
+    text = audit_text(audits_of(list(found.cells.values())))
     assert "storm had yet to read 600 at the end and was put out of its group 40 times" in text
     assert "calm was put out of its group once" in text
 
 
 def test_a_clean_audit_does_not_speak_for_a_client_that_had_none():
     conclusion = Summary(Findings(analysis({"a": rounds(), "b": [CRASH] * 6}).run)).conclusion()
-    assert conclusion.startswith("Every audited record of a arrived once and in order.")
+    assert conclusion.startswith("Under faults, every audited record of a arrived once and in order.")
 
 
 def test_a_loss_despite_a_promise_comes_before_a_larger_one_without():
     cells = {"a s": rounds(lost=900), "b s": rounds(), "a t": rounds(), "b t": rounds(lost=3)}
     found = analysis(cells, "st", common={"b t": SAFE})
-    assert Summary(Findings(found.run)).conclusion().startswith("Of the records in t, b lost 3 despite its")
+    assert (
+        Summary(Findings(found.run))
+        .conclusion()
+        .startswith("With a killed broker, records went missing: b lost 3 despite its")
+    )
+
+
+def test_the_first_screen_has_each_clients_loss_and_its_time_to_recover():
+    cells = {"a": rounds(), "b": rounds(recovery_ms=3000, lost=3), "c": [CRASH] * 6}
+    summary = Summary(Findings(analysis(cells).run))
+    assert "b needs 3,000 ms to recover and a 9,000 ms" in summary.conclusion()
+    records, recovery = summary.scoreboard.leading().groups[0].rows
+    assert [score.gap for score in records.scores.values()] == ["none lost", "lost 3", "not audited"]
+    assert [score.figure for score in recovery.scores.values()] == ["9,000 ms", "3,000 ms", ""]
+
+
+@pytest.mark.parametrize(("timeout", "follows"), [("10000", True), ("45000", False), ("60000", False)])
+def test_a_ranking_that_follows_the_session_timeouts_says_so(timeout, follows):
+    def member(recovery_ms, **effective):
+        workers = [WorkerRecord(role="consume", cpus="1", effective=effective)]
+        return [each | {"workers": workers} for each in rounds(recovery_ms)]
+
+    cells = {
+        "a": member(46_000, **{"session.timeout.ms": "45000"}),
+        "b": member(11_000, SessionTimeout=timeout),
+    }
+    scenario = scenario_of("s", "ab", "latency", faults=(Fault(at_s=4, do="kill-consumer"),))
+    conclusion = Summary(Findings(analysis_of(cells, scenarios=[scenario]).run)).conclusion()
+    assert ("which follows their session timeouts of 10 s and 45 s" in conclusion) == follows
+    assert ("session" in conclusion) == follows

@@ -3,10 +3,9 @@
 import pytest
 
 from fairlane.analysis.explain import Explanation
-from fairlane.model.study import Claim, Subject
+from fairlane.model.study import Claim, Subject, Unmatched
 from fairlane.report.causes import causes_in
 from fairlane.report.findings import Findings
-from fairlane.report.html.overview import overview_of
 from fairlane.report.summary import Summary
 from fairlane.report.terminal.summary import print_summary
 from fairlane.results.reading import read_run
@@ -41,39 +40,46 @@ def views_of(run, capsys):
     return read_page(run).one(id="first-screen").text, markdown, " ".join(capsys.readouterr().out.split())
 
 
-def test_the_conclusion_says_who_wins_where_and_gives_the_typical_gap():
+def test_the_conclusion_has_the_widest_gap_and_then_another_winner():
     levels = {"small": 90, "typical": 70, "extreme": 5, "ahead": 300, "level": 100, "near": 80}
     cells = {
         f"{client} {name}": around(100 if client == "a" else level, 0.01 * (client == "b"))
         for name, level in levels.items()
         for client in "ab"
     }
-    assert summary_of(cells).conclusion() == (
-        "a wins on throughput in 4 scenarios; b wins on throughput in ahead. "
-        "A typical gap, in scenario typical: b is 30% slower than a (29% to 31%)."
-    )
+    scenarios = [scenario_of(name, "ab", partitions=level) for name, level in levels.items()]
+    summary = summary_of(cells, scenarios=scenarios)
+    assert [each.text.partition(":")[0] for each in summary.statements] == [
+        "With 1 KiB messages and 5 partitions, b produces 5.00 msg/s and a 100",
+        "With 1 KiB messages and 300 partitions, b produces 300 msg/s and a 100",
+        "With 1 KiB messages and 70 partitions, b produces 70.0 msg/s and a 100",
+    ]
+    titles = [group.title for group in summary.scoreboard.leading().groups]
+    assert titles == [f"Producing 1 KiB, {count} partitions" for count in (5, 300, 70, 80, 90, 100)]
 
 
 @pytest.mark.parametrize(
-    ("levels", "winner", "brief"),
+    ("levels", "opening"),
     [
-        ((150, 300, 50), "c", "c is 3.00x faster"),
-        ((299, 300, 50), None, "; b may match it"),
-        ((70, 20, 50), "a", "a leads; next, b is 30% slower"),
-        ((100, 20, 50), None, "none beats a in throughput; it beats 2 of 3"),
-        ((100, 100, 100), None, "level in throughput"),
+        ((150, 300, 50), "c is the fastest of 4; it produces 300 msg/s and a 100: 3.00x faster"),
+        ((299, 300, 50), "c may be the fastest of 4; it produces 300"),
+        ((70, 20, 50), "a is the fastest of 4, followed by b; b produces 70.0 msg/s and a 100: 30% slower"),
+        ((100, 20, 50), "No measured client is clearly ahead of a; c produces 20.0"),
+        ((100, 100, 100), "Every measured client matches a; "),
     ],
 )
-def test_among_many_clients_a_winner_is_ahead_of_all(levels, winner, brief):
+def test_among_many_clients_a_winner_is_ahead_of_all(levels, opening):
     cells = {"a": [100] * 6} | {name: around(level) for name, level in zip("bcd", levels, strict=True)}
     ((answer,),) = summary_of(cells).answered
-    assert answer.winner == winner
-    assert brief in answer.brief
+    assert answer.text.startswith(opening)
 
 
 def test_a_clear_gap_in_cpu_is_an_answer_without_a_goal_and_explain_covers_it():
     cells = {"old": paced(10, 36), "new": paced(10, 10)}
-    assert summary_of(cells, **steady(cells)).conclusion().startswith("new uses 3.6x less CPU than old (")
+    assert (
+        "new uses 0.100 cores of CPU (producer plus consumer) and old 0.360: 3.6x less ("
+        in summary_of(cells, **steady(cells)).conclusion()
+    )
     analysis = analysis_of(cells, **steady(cells))
     (why,) = causes_in(analysis, Explanation(analysis), analysis.scenarios["s"])
     assert why.title == "Why old is behind new in CPU"
@@ -84,8 +90,8 @@ def test_a_clear_gap_in_cpu_is_an_answer_without_a_goal_and_explain_covers_it():
     [
         (
             {"old": paced(10, 36), "new": paced(20, 10), "slow": paced(200, 5)},
-            "new is the cheapest client that holds p99 latency within 50 ms: 0.100 cores at 10.0k msg/s, "
-            "and 3.6x less CPU than old (3.5x to 3.7x). Outside the limit: slow.",
+            "new is the cheapest client that holds p99 latency within 50 ms; it uses 0.100 cores of CPU "
+            "(producer plus consumer) and old 0.360: 3.6x less (3.5x to 3.7x). Outside the limit: slow.",
         ),
         ({"old": paced(10, 36), "new": paced(50, 10)}, "old is the only client that is shown to hold"),
         (
@@ -94,14 +100,14 @@ def test_a_clear_gap_in_cpu_is_an_answer_without_a_goal_and_explain_covers_it():
         ),
         (
             {"old": paced(10, 36), "new": paced(10, 36.2)},
-            "It is not clearly ahead of new.",
+            "old is not clearly ahead of new.",
         ),
         (
             {"old": paced(10, 90), "a": paced(10, 36), "b": paced(10, 36.2)},
             "a may be the cheapest client",
         ),
-        ({"old": paced(200, 36), "new": paced(200, 10)}, "No client holds p99 latency within 50 ms."),
-        ({"old": paced(10, 36)}, "old holds p99 latency within 50 ms, with 0.360 cores at 10.0k msg/s."),
+        ({"old": paced(200, 36), "new": paced(200, 10)}, "no client holds p99 latency within 50 ms."),
+        ({"old": paced(10, 36)}, "old holds p99 latency within 50 ms; it uses 0.360 cores"),
     ],
 )
 def test_a_goal_under_a_limit_names_the_best_client_that_holds_it(cells, said):
@@ -112,42 +118,30 @@ def test_a_win_over_a_client_that_a_fixed_warm_up_left_cold_says_so():
     cold = [{"figures": {"msgs_per_s": 50}, "flags": {"cold": ""}}] * 6
     scenarios = [scenario_of("s", "ab", warmup={"seconds": 1})]
     summary = summary_of({"a": cold, "b": around(150)}, scenarios=scenarios)
-    assert summary.conclusion().endswith("Still cold after the fixed warm-up: a.")
-    assert summary.answered[0][0].section.doubts == ["measured cold"]
+    assert summary.conclusion().endswith(", though the fixed warm-up left a cold.")
 
 
 def test_a_capacity_answer_is_about_the_rate_even_when_none_held():
     scenarios = [scenario_of("s", "ab", "capacity", limit={"e2e_p99_ms": 50})]
     summary = summary_of({"a": [100] * 6, "b": around(300)}, metric="max_rate", scenarios=scenarios)
-    assert summary.conclusion().startswith("b has 3.0")
+    assert "b has a capacity of 300 msg/s and a 100" in summary.conclusion()
     none_held = [{"figures": {"e2e_p99_ms": 900}, "unavailable": {"max_rate": "no rate held"}}] * 6
     summary = summary_of({"a": [100] * 6, "b": none_held}, metric="max_rate", scenarios=scenarios)
     assert "no rate held for b" in summary.conclusion()
-
-
-def test_right_is_better_in_the_chart_for_throughput_and_for_latency():
-    scenarios = [scenario_of("s", "ab"), scenario_of("t", "ab", "latency")]
-    halved = [{"figures": {"msgs_per_s": value, "e2e_p99_ms": value}} for value in around(50)]
-    whole = [{"figures": {"msgs_per_s": 100, "e2e_p99_ms": 100}}] * 6
-    summary = summary_of({"a s": whole, "b s": halved, "a t": whole, "b t": halved}, scenarios=scenarios)
-    overview = overview_of(summary.answered)
-    slower, quicker = (line.marks[0] for line in overview.lines)
-    assert slower.ends[0] < slower.at < slower.ends[1] < overview.parity
-    assert quicker.at - overview.parity == pytest.approx(overview.parity - slower.at, abs=0.2)
-    assert overview.ticks[overview.parity] == "1x"
 
 
 def test_every_view_leads_with_the_failed_gate_and_gives_the_same_conclusion(tmp_path, capsys):
     run = generate_run(tmp_path, clients=PAIR, speeds={PAIR[1]: 0.5}, gate={"msgs_per_s": 0.15}, series=False)
     conclusion = Summary(Findings(read_run(run))).conclusion()
     for text in views_of(run, capsys):
-        assert text.index("Gate failed.") < text.index("must be at least 0.85x") < text.index(conclusion)
+        assert text.index("Gate failed: ") == text.index(conclusion) < text.index("must be at least 0.85x")
 
 
 def test_a_gate_that_tests_nothing_does_not_cost_the_report(tmp_path):
     run = generate_run(tmp_path, scenarios=1, clients=1, gate={"msgs_per_s": 0.15}, series=False)
-    banner = read_page(run).one(id="gate-result").text
-    assert banner.startswith("Gate undecided. gate.msgs_per_s applies nowhere")
+    page = read_page(run)
+    assert page.one(id="conclusion").text.startswith("Gate undecided.")
+    assert page.one(id="gate-advice").text.startswith("gate.msgs_per_s applies nowhere")
 
 
 def test_every_view_tells_of_an_outage_and_its_rerun(tmp_path, capsys):
@@ -174,4 +168,23 @@ def test_a_ratio_that_the_medians_do_not_give_is_explained(tmp_path, capsys, rat
 def test_a_claim_on_what_was_left_out_says_so():
     claims = [Claim(id="A", of=Subject(client="a", scenario="other"), above=1)]
     (claim,) = summary_of({"a": around(100)}, claims=claims).claims
-    assert claim.reason == "Not tested: this run left out a in other."
+    assert claim.row.reason == "Not tested: this run left out a in other."
+
+
+def test_a_goal_is_given_for_each_process():
+    parts = {"producer_cores": 0.06, "consumer_cores": 0.04}
+    cells = {"old": paced(10, 36), "new": [{"figures": each["figures"] | parts} for each in paced(10, 10)]}
+    summary = summary_of(cells, **steady(cells, **CHEAPEST))
+    assert "new uses 0.0600 cores in the producer and 0.0400 cores in the consumer." in summary.conclusion()
+    goal, limit = summary.scoreboard.leading().groups[0].rows
+    assert (goal.figure, limit.figure) == ("CPU, producer plus consumer", "p99 latency")
+    assert goal.scores["new"].details == ("producer 0.0600 cores, consumer 0.0400 cores", "holds the limit")
+
+
+def test_the_terminal_gives_each_answer_once_and_says_whose_settings_ran(capsys):
+    unmatched = Unmatched(role="produce", setting="buffer.memory", values={"a": "33554432", "b": "its own"})
+    scenario = scenario_of("s", "ab", match=True).model_copy(update={"unmatched": (unmatched,)})
+    print_summary(analysis_of({"a": around(100), "b": around(50)}, scenarios=[scenario]).run)
+    text = " ".join(capsys.readouterr().out.split())
+    assert text.count("b produces 50.0 msg/s") == text.count("buffer.memory") == 1
+    assert "clients have Java's settings; buffer.memory could not be matched." in text

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from fairlane.analysis.verdicts.claims import ClaimResult
 from fairlane.model.manifest import Invocation
 from fairlane.model.study import Claim, Subject, Unmatched
-from fairlane.report.html.overview import claim_chart
+from fairlane.report.html.claim_chart import claim_chart
 from fairlane.report.phrases import rerun_command
 from fairlane.report.terminal.summary import print_summary
 from fairlane.results.reading import read_manifest, read_run
@@ -74,18 +74,18 @@ GZIP = Unmatched(role="produce", setting="compression.gzip.level", values={"java
 @pytest.mark.parametrize(
     ("workload", "unmatched", "in_answer", "in_conditions"),
     [
-        ({}, (), "java", "each library's defaults unless set"),
+        ({}, (), "have their own defaults.", "each library's defaults unless set"),
         (
             {"match_guarantees": True},
             (),
-            "java",
+            "own defaults with equal guarantees.",
             "equal guarantees and codec; otherwise",
         ),
-        ({"match": True}, (), "java", "settings matched to Java's ·"),
+        ({"match": True}, (), "have Java's settings.", "settings matched to Java's ·"),
         (
             {"match": True},
             (GZIP,),
-            "Not matched: compression.gzip.level 9 against 6.",
+            "compression.gzip.level could not be matched.",
             "Java's, except compression.gzip",
         ),
     ],
@@ -95,7 +95,7 @@ def test_the_page_says_how_far_settings_were_matched(tmp_path, workload, unmatch
     scenario = scenario_of("plain", clients)
     scenario = changed(scenario, workload=changed(scenario.workload, **workload), unmatched=unmatched)
     page = read_page(small_run(tmp_path, clients=clients, scenarios=[scenario]))
-    assert in_answer in page.one(id="conclusion").text
+    assert in_answer in page.one(id="validity").one("summary").text
     assert in_conditions in page.one(class_="aside conditions").text
     assert ("gzip.level" in page.one(id="fairness").text) == bool(unmatched)
 
@@ -104,14 +104,14 @@ def test_guarantees_that_were_reported_unequal_are_not_called_equal(tmp_path):
     scenario = scenario_of("plain", PAIR)
     scenario = changed(scenario, workload=changed(scenario.workload, match_guarantees=True))
     page = read_page(small_run(tmp_path, scenarios=[scenario]))
-    assert "guarantees differ" in page.one(id="answers").text
+    assert "confluent-kafka has weaker guarantees (no idempotence)" in page.one(id="answers").text
     assert "codec, except enable.idempotence" in page.one(class_="aside conditions").text
 
 
 def test_a_withheld_verdict_gives_its_reason_in_the_answer_and_under_the_table(tmp_path):
     run = small_run(tmp_path, speeds={"java": 0.5}, edit=lambda trial: changed(trial, flags={"cold": ""}))
     page = read_page(run)
-    assert "no verdict on throughput: still warming up" in page.one(id="answers").text
+    assert "no verdict still warming up" in page.one(id="answers").text
     for part in (page.one(id="conclusion"), page.one(class_="remarks")):
         assert "java was still cold in 3 of 3 rounds" in part.text
 
@@ -132,7 +132,9 @@ def test_claims_come_failures_first_with_published_beside_measured(tmp_path):
         Claim(id="wrong", of=of, above=1e6, published=1.2e6),
     ]
     page = read_page(small_run(tmp_path, claims=claims, noise=0, speeds={"confluent-kafka": 0.5}))
-    assert page.one(id="claim-tally").text == "Claims: 1 not reproduced, 1 untestable, 1 reproduced."
+    assert page.one(id="conclusion").text.startswith(
+        "1 of 3 claims held, 1 did not and 1 could not be tested"
+    )
     wrong, large, holds = (item.text for item in page.one(id="claim-list").all("li"))
     assert wrong.startswith("not reproduced wrong Published: 1.20M msg/s. Measured: 150k msg/s")
     assert "Published: about 6M. Not tested: it needs 64 client cores" in large

@@ -77,7 +77,7 @@ def test_the_policy_stops_a_script_that_is_not_the_pages_own(browser, report, tm
         assert policy.startswith("default-src 'none';")
 
 
-def test_charts_wait_until_seen_and_are_all_drawn_for_print(browser, report):
+def test_charts_wait_until_seen_and_print_leaves_the_evidence_folded(browser, report):
     with visit(browser, report, color_scheme="dark") as seen:
         # Read as printing ends, and before the page's own listener draws for the screen again.
         seen.page.add_init_script(
@@ -90,7 +90,8 @@ def test_charts_wait_until_seen_and_are_all_drawn_for_print(browser, report):
         figures = seen.page.locator("figure").count()
         assert seen.page.locator("figure[data-state]").count() < 3 < figures
         seen.page.pdf()
-        assert seen.page.evaluate("window.onPaper") == ["rgb(255, 255, 255)"] * figures
+        unfolded = figures - seen.page.locator("details figure").count()
+        assert seen.page.evaluate("window.onPaper") == ["rgb(255, 255, 255)"] * unfolded
         assert not seen.errors
 
 
@@ -143,7 +144,7 @@ def test_a_link_unfolds_what_it_leads_to(browser, report):
 def test_tables_are_readable_without_scripts(browser, report):
     with visit(browser, report, java_script_enabled=False) as seen:
         assert "msg/s" in seen.page.locator("table.index").inner_text()
-        assert seen.page.locator("#answers circle").first.is_visible()
+        assert seen.page.locator("#answers td").first.is_visible()
         assert not seen.page.locator("figure").first.is_visible()
 
 
@@ -156,24 +157,49 @@ def test_hostile_names_stay_text_in_charts(browser, tmp_path):
             assert set(HOSTILE) <= set(chart(seen, kind).locator("svg text").all_text_contents())
 
 
-@pytest.mark.parametrize(("scenarios", "clients"), [(70, 2), (9, 2), (6, 8)])
-def test_the_first_screen_has_the_chart_and_under_200_words(browser, tmp_path, scenarios, clients):
-    run = generate_run(tmp_path, scenarios=scenarios, clients=clients, rounds=3, series=False)
+@pytest.mark.parametrize(("scenarios", "clients"), [(70, 2), (9, 3), (6, 13)])
+def test_the_first_screen_has_the_whole_scoreboard(browser, tmp_path, scenarios, clients):
+    run = generate_run(
+        tmp_path, scenarios=scenarios, clients=clients, rounds=3, series=False, edit=equal_guarantees
+    )
     with visit(browser, write(run)) as seen:
-        assert 50 < words_in_view(seen) < 200
-        assert seen.page.locator("#answers li").nth(4).bounding_box()["y"] < DESKTOP["height"]
+        assert len(seen.page.locator("#conclusion").inner_text().split()) < 100
+        assert clients > 3 or 50 < words_in_view(seen) < 260
+        board = seen.page.locator("#answers table:not(.stacked)").bounding_box()
+        assert board["y"] + board["height"] < DESKTOP["height"]
 
 
-def test_eight_clients_fit_a_desktop_and_a_sheet_of_paper(browser, tmp_path):
-    with visit(
-        browser, write(generate_run(tmp_path, scenarios=4, clients=8, rounds=3, series=False))
-    ) as seen:
+def equal_guarantees(trial):
+    return trial.model_copy(update={"workers": ()})
+
+
+@pytest.mark.parametrize("clients", [2, 3, 13])
+def test_no_table_is_wider_than_its_container_on_a_phone_or_on_paper(browser, tmp_path, clients):
+    gate = {"msgs_per_s": 0.1} if clients == 3 else None
+    run = generate_run(tmp_path, scenarios=8, clients=clients, rounds=3, series=False, flagged=0.2, gate=gate)
+    with visit(browser, write(run), viewport=PHONE) as seen:
         seen.page.evaluate("document.querySelectorAll('details').forEach((part) => part.open = true)")
         assert seen.page.evaluate(OVERFLOWING) == 0
+        seen.page.set_viewport_size(DESKTOP)
         seen.page.emulate_media(media="print")
+        # Drawing every chart would take long, and moves no table.
+        seen.page.evaluate("addEventListener('onpaper', (event) => event.stopPropagation(), true)")
         seen.page.evaluate("dispatchEvent(new Event('beforeprint'))")
         assert seen.page.evaluate("document.body.scrollWidth") == 680
         assert seen.page.evaluate(OVERFLOWING) == 0
+
+
+def test_a_reload_keeps_the_place_and_what_was_unfolded(browser, report):
+    with visit(browser, report) as seen:
+        seen.page.locator("nav").get_by_text("Scenarios").click()
+        seen.page.locator("#scenario-3-settings").click()
+        seen.page.evaluate("document.getElementById('scenario-3').scrollIntoView(); scrollBy(0, 120)")
+        seen.page.reload()
+        seen.page.wait_for_function(
+            "() => Math.abs(document.getElementById('scenario-3').getBoundingClientRect().top + 120) < 5",
+            timeout=5000,
+        )
+        assert seen.page.locator("#scenario-3 details[open] > #scenario-3-settings").count() == 1
 
 
 def test_back_returns_to_the_link_that_was_followed(browser, report):

@@ -170,7 +170,7 @@ def test_notes_and_descriptions_are_shown(tmp_path):
     ("options", "expected"),
     [
         ({"finished": 0}, "There are no answers"),
-        ({"finished": 1}, "confluent-kafka in plain did not run"),
+        ({"finished": 1}, "confluent-kafka did not run"),
         ({"failures": 1}, "0 of 6 planned trials gave figures; 6 failed"),
         ({"rounds": 1}, "it takes 3 rounds"),
         ({"clients": ["java"]}, "msg/s (median of 3 rounds"),
@@ -194,7 +194,7 @@ def test_an_odd_run_renders_sensibly(tmp_path, options, expected):
 def test_hostile_names_stay_text(tmp_path):
     page = read_page(run_with(tmp_path, scenarios=HOSTILE, clients=HOSTILE[:3], name=HOSTILE[0], rounds=1))
     assert page.one("h1").text == HOSTILE[0]
-    assert [section.one("h3").text for section in page.all(class_="scenario")] == list(HOSTILE)
+    assert [section.one("h3").one("a").text for section in page.all(class_="scenario")] == list(HOSTILE)
     assert json.loads(page.one(id="page-data").children[0])["clients"] == list(HOSTILE[:3])
     assert len([script for script in page.all("script") if not script.attributes]) == 3
 

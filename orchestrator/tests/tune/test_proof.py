@@ -31,8 +31,9 @@ def test_a_gain_comes_with_its_lines_and_its_cost():
     assert (row["settings"], row["worse"]) == ({"batch.size": "131072"}, ["e2e_p99_ms"])
     assert row["low"] <= row["ratio"] == pytest.approx(1 / 3)
     assert row["paste"][1] == "batch.size=131072"
-    assert "(was 16384), it uses 3.00x less CPU" in row["text"]
-    assert "The cost: it has 3.00x higher p99 latency" in row["text"]
+    assert "(was 16384), it uses 0.0100 cores of CPU" in row["text"]
+    assert "against 0.0300 before: 3.00x less" in row["text"]
+    assert "The cost: it has a p99 latency of 12.0 ms, against 4.00 ms before: 3.00x higher" in row["text"]
 
 
 def test_without_a_gain_nothing_is_advised():
@@ -73,10 +74,13 @@ def test_there_is_no_verdict_before_the_last_round():
 def test_clients_are_compared_at_what_was_proven(capsys, tmp_path):
     analysis = tuning_of({"a": (around(100), around(300)), "b": (around(200), around(100))})
     print_tuning(analysis.run)
-    assert "b is 33" in capsys.readouterr().out
+    assert "b produces 200 msg/s" in capsys.readouterr().out
     for name in ("report.md", "report.html"):
         write_report(analysis.run, tmp_path / name)
-        assert "At its best, a is 3.00x faster than before" in (tmp_path / name).read_text()
+        assert (
+            "At its best, a produces 300 msg/s, against 100 before: 3.00x faster"
+            in (tmp_path / name).read_text()
+        )
 
 
 def test_a_limit_that_the_start_misses_too_is_undecided():

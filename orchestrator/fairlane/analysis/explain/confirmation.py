@@ -66,7 +66,8 @@ def judge(gap: Gap, rounds: Sequence[Sequence[Trial]]) -> Confirmation:
         text = f"is undecided, since the gap itself was not clear again: {seen}."
         return Confirmation("suspected", text, None, changed)
     low, high = closed.interval
-    text = f"closes {closed.value:.0%} of the gap ({low:.0%} to {high:.0%}): {seen}."
+    span = f" ({low:.0%} to {high:.0%})" if low >= 0 else f" (at most {high:.0%})" if high > 0 else ""
+    text = f"closes {f'{closed.value:.0%}' if closed.value > 0 else 'none'} of the gap{span}: {seen}."
     # Too little is a finding that the changed client is still behind; enough, that it gained.
     deciding = compare_cells(changed, ahead, gap.metric) if high < LEAST_SHARE else effect
     if deciding.withheld:

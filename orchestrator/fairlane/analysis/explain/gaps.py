@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fairlane.analysis import Analysis
+from fairlane.analysis.answers import answer_of, wording
 from fairlane.analysis.bottlenecks.limit import symptoms_of
 from fairlane.analysis.cells import Cell
-from fairlane.analysis.numbers import number
 from fairlane.analysis.verdicts.choice import clear_gaps
 from fairlane.analysis.verdicts.comparisons import Comparison
 from fairlane.analysis.verdicts.statistics import deviation_of_pairs
-from fairlane.analysis.wording import amount, sentence, why_medians_differ
 from fairlane.clients import Library, library_here
 from fairlane.clients.reading_back import time_units
 from fairlane.model.explanation import Finding, GapKey, LimitKind, Standing, Topic, gap_key
@@ -114,13 +113,11 @@ class Gap:
         return self.row if self.row.client == self.behind.name else self.row.reversed()
 
     def headline(self) -> str:
-        return sentence(self.from_behind, self.behind.name, self.ahead.name)
+        return f"{wording.sentence(answer_of(self.behind.analysis, self.from_behind))}."
 
     def sentence(self) -> str:
-        row, unit = self.from_behind, METRICS[self.metric].unit
-        medians = f"The medians are {number(row.value, unit)} and {amount(row.baseline_value, self.metric)}."
-        flagged = f"Flagged {', '.join(row.flags)}." if row.flags else ""
-        return " ".join(filter(None, [self.headline(), medians, why_medians_differ([row]), flagged]))
+        flagged = f"Flagged {', '.join(self.row.flags)}." if self.row.flags else ""
+        return " ".join(filter(None, [self.headline(), wording.why_medians_differ([self.row]), flagged]))
 
     def finding(self, topic: Topic, status: Standing, text: str, **more: object) -> Finding:
         subject = {"scenario": self.scenario.id, "client": self.behind.name, "against": self.ahead.name}

@@ -187,5 +187,6 @@ def _promise(look: ScreeningResult) -> float:
 def _seen(look: ScreeningResult) -> str:
     if look.share is None:
         return "could not be measured"
-    seen = f"closed {look.share:.0%} of the gap in {counted(look.trials, 'trial')}"
+    share = f"{look.share:.0%}" if look.share > 0 else "none"
+    seen = f"closed {share} of the gap in {counted(look.trials, 'trial')}"
     return f"{seen}, though {look.doubt}" if look.doubt else seen

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from math import inf
 from typing import Literal, NamedTuple
 
-from fairlane.analysis.cells import Cell
+from fairlane.analysis.cells import Cell, both_medians
 from fairlane.analysis.numbers import bound_text, estimate_text
 from fairlane.analysis.verdicts.fairness import flags_between
 from fairlane.analysis.verdicts.rule import Evidence
 from fairlane.analysis.verdicts.statistics import MOST_ROUNDS, Estimate, Interval, rounds_to_clear
+from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import AUDIT_COUNTS, METRICS, THROUGHPUTS
 
 Outcome = Literal["regression", "undecided", "pass"]
@@ -34,6 +35,7 @@ class Check:
     outcome: Outcome
     reason: str | None
     rounds_needed: int | None
+    values: str = ""  # both medians, or what an absolute figure adds up
 
     @property
     def requirement(self) -> str:
@@ -50,19 +52,25 @@ class Check:
         return over / under if under else inf if over else 0.0
 
     @property
-    def text(self) -> str:
+    def measured(self) -> str:
+        if self.estimate and self.metric in AUDIT_COUNTS:
+            return f"{self.estimate.value:,.0f} in the worst round"
+        return estimate_text(self.estimate, [self.limit], self._unit) if self.estimate else ""
+
+    @property
+    def finding(self) -> str:
         label, over = METRICS[self.metric].label, f" that of {self.baseline}" if self.baseline else ""
         if self.estimate is None:
-            finding = f"{label} must be {self.requirement}{over}"
-        elif self.metric in AUDIT_COUNTS:
-            finding = (
-                f"the worst round had {self.estimate.value:,.0f} {label}, and may have {self.requirement}"
-            )
-        else:
-            measured = estimate_text(self.estimate, [self.limit], self._unit)
-            verb = "is" if self.baseline else "averages"  # not the median that the tables show
-            finding = f"{label} {verb} {measured}{over}, and must be {self.requirement}"
-        return finding + (f". Not decided: {self.reason}" if self.reason else "")
+            return f"{label} must be {self.requirement}{over}"
+        if self.metric in AUDIT_COUNTS:
+            return f"the worst round had {self.estimate.value:,.0f} {label}, and may have {self.requirement}"
+        verb = "is" if self.baseline else "averages"  # not the median that the tables show
+        values = f", {self.values}" if self.values else ""
+        return f"{label} {verb} {self.measured}{over}{values}, and must be {self.requirement}"
+
+    @property
+    def text(self) -> str:
+        return self.finding + (f". Not decided: {self.reason}" if self.reason else "")
 
     @property
     def _unit(self) -> str:
@@ -81,7 +89,11 @@ def check(evidence: Evidence, limit: float, rounds: int) -> Check:
         judgement = Judgement("undecided", f"only {evidence.count} of {rounds} rounds can be used")
     against = baseline[0].client if baseline else None
     flags = flags_between(cell, evidence.sides[-1])
-    return Check(cell.scenario, cell.client, against, evidence.metric, limit, estimate, flags, *judgement)
+    summed = "producer plus consumer" if kind_of(cell.workload).sums(evidence.metric) else ""
+    values = both_medians(cell, baseline[0], evidence.metric) if baseline else summed
+    return Check(
+        cell.scenario, cell.client, against, evidence.metric, limit, estimate, flags, *judgement, values
+    )
 
 
 def check_count(cell: Cell, metric: str, limit: float, rounds: int) -> Check:

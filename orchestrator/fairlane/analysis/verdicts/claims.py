@@ -1,11 +1,12 @@
 """Tests a study's claims against its trials."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from fairlane.analysis.cells import Cell, Cells
+from fairlane.analysis.cells import Cell, Cells, both_medians
 from fairlane.analysis.numbers import bound_text, estimate_text, number
 from fairlane.analysis.verdicts.conditions import Condition
 from fairlane.analysis.verdicts.fairness import flags_between
@@ -39,35 +40,65 @@ class ClaimResult(NamedTuple):
     flags: list[str]
 
 
+class Part(NamedTuple):
+    claim: Claim
+    result: ClaimResult
+    known: str = ""  # in a few words, where it is not decided
+
+    @property
+    def rank(self) -> tuple[int, bool]:
+        # `published` stays with its own part's figures: beside another's, it would compare unlike things.
+        return PRECEDENCE.index(self.result.outcome), self.result.published is None
+
+
 @dataclass(frozen=True)
 class JudgedClaim:
     """The parts that share an id, each with its own result."""
 
-    parts: list[tuple[Claim, ClaimResult]]
+    parts: list[Part]
+
+    @property
+    def deciding(self) -> Part:
+        return min(self.parts, key=lambda part: part.rank)
 
     @cached_property
     def row(self) -> ClaimResult:
-        results = [result for _, result in self.parts]
-        # `published` stays with its own part's figures: beside another's, it would compare unlike things.
-        ranked = sorted(results, key=lambda each: (PRECEDENCE.index(each.outcome), each.published is None))
-        return ranked[0]._replace(
-            reason=" ".join(dict.fromkeys(each.reason for each in ranked)),
-            text=next((each.text for each in results if each.text), ""),
+        results = [part.result for part in sorted(self.parts, key=lambda part: part.rank)]
+        return results[0]._replace(
+            reason=" ".join(dict.fromkeys(each.reason for each in results)),
+            text=next((part.result.text for part in self.parts if part.result.text), ""),
             flags=sorted({flag for each in results for flag in each.flags}),
         )
+
+    @property
+    def known(self) -> str:
+        held = sum(part.result.outcome == "reproduced" for part in self.parts)
+        partly = f"{held} of {len(self.parts)} parts held" if 0 < held < len(self.parts) else ""
+        return "; ".join(filter(None, [self.deciding.known, partly]))
 
 
 def judge_claims(manifest: Manifest, cells: Cells) -> list[JudgedClaim]:
     by_id: dict[str, JudgedClaim] = {}
     for claim in manifest.study.claims:
-        by_id.setdefault(claim.id, JudgedClaim([])).parts.append((claim, _judge(claim, manifest, cells)))
+        by_id.setdefault(claim.id, JudgedClaim([])).parts.append(_judge(claim, manifest, cells))
     return list(by_id.values())
 
 
-def _judge(claim: Claim, manifest: Manifest, cells: Cells) -> ClaimResult:
+def _judge(claim: Claim, manifest: Manifest, cells: Cells) -> Part:
     if obstacle := _unmet_need(claim, manifest) or _left_out(claim, cells):
-        return _result(claim, "untestable", f"Not tested: {obstacle}.")
+        return Part(claim, _result(claim, "untestable", f"Not tested: {obstacle}."), obstacle)
     subjects = [cells[each.scenario, each.client] for each in claim.subjects]
+    result = _tested(claim, subjects)
+    if lowered := next((cell.workload for cell in subjects if cell.workload.is_rate_lowered), None):
+        ran, wanted = (
+            re.sub(r"\.0+(?!\d)", "", number(each)) for each in (lowered.rate, lowered.wanted_rate)
+        )
+        known = f"at {ran}, not" if result.outcome == "reproduced" else "not tested at"
+        return Part(claim, result, f"{known} {wanted} a second")
+    return Part(claim, result, _direction(result) if result.outcome == "inconclusive" else "")
+
+
+def _tested(claim: Claim, subjects: list[Cell]) -> ClaimResult:
     evidence = Evidence(claim.metric, *subjects)
     if obstacle := _obstacle(claim, evidence):
         return _result(claim, "untestable", f"Not tested: {obstacle}.")
@@ -80,7 +111,11 @@ def _judge(claim: Claim, manifest: Manifest, cells: Cells) -> ClaimResult:
         word: bound for word, bound in (("above", claim.above), ("below", claim.below)) if bound is not None
     }
     unit = "x" if claim.over else METRICS[claim.metric].unit
-    over = f" that of {_named(claim.over, claim.of)}" if claim.over else ""
+    over = (
+        f" that of {_named(claim.over, claim.of)}, {both_medians(subjects[0], subjects[1], claim.metric)}"
+        if claim.over
+        else ""
+    )
     claimed = " and ".join(f"{word} {bound_text(bound, unit)}" for word, bound in bounds.items())
     reason = f"{what} is {estimate_text(estimate, bounds.values(), unit)}{over}; the claim is {claimed}."
     reason += (lowered := _lower_rates(subjects))
@@ -92,6 +127,27 @@ def _judge(claim: Claim, manifest: Manifest, cells: Cells) -> ClaimResult:
     if outcome == "inconclusive":
         reason += _why_undecided(evidence, estimate.interval, bounds.values(), unit)
     return _result(claim, outcome, reason, estimate, flags)
+
+
+def _direction(result: ClaimResult) -> str:
+    """How an undecided result stands to the published figure."""
+    if result.low is None or result.high is None:
+        return "too few rounds"
+    interval, published = Interval(result.low, result.high), result.published
+    figure = published if isinstance(published, int | float) else None
+    if figure is not None and interval.includes(figure):
+        return "the published figure is within our interval"
+    if not result.is_ratio:
+        return "could lie on either side of its bound"
+    if interval.includes(1):
+        return "no clear gap here"
+    is_more, is_less = (result.above or 0) >= 1, result.below is not None and result.below <= 1
+    if not is_more and not is_less:
+        return "a gap, which may be within its bounds"
+    # It is undecided, so an interval that excludes 1 lies on the side of the claim.
+    if figure is None:
+        return "same direction, size undecided"
+    return f"same direction, {'smaller' if (figure > interval.high) == is_more else 'larger'} than published"
 
 
 def _left_out(claim: Claim, cells: Cells) -> str | None:

@@ -46,6 +46,11 @@ class Comparison(NamedTuple):
         return None if self.low is None or self.high is None else Interval(self.low, self.high)
 
     @property
+    def size(self) -> float:
+        """Of its log ratio, whichever side is ahead."""
+        return abs(math.log(self.ratio or 1))
+
+    @property
     def has_winner(self) -> bool:
         return self.verdict in ("better", "worse")
 

@@ -1,6 +1,6 @@
 """Where clients did unequal work, by their effective settings in Java's names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fairlane.analysis.cells import Cell
@@ -21,6 +21,14 @@ _WATCHED: tuple[tuple[Role, str, bool], ...] = (
     ("produce", "partitioner", False),
     ("produce", "linger.ms", False),
 )
+# The values that promise less than the setting can, the weakest last.
+_WEAKER = {
+    "acks": {"1": "acks=1", "0": "acks=0"},
+    "enable.idempotence": {"false": "no idempotence"},
+    "isolation.level": {"read_uncommitted": "read_uncommitted"},
+    "check.crcs": {"false": "no CRC checks"},
+    "commit": {"async": "async commits", "auto": "auto commits", "none": "no commits"},
+}
 
 
 @dataclass(frozen=True)
@@ -50,13 +58,30 @@ def differences(cells: Sequence[Cell]) -> list[Difference]:
 
 
 def unequal_guarantees(cell: Cell, baseline: Cell) -> list[str]:
-    """Each as "acks 1 against all". A setting that one side does not report is unknown, not different."""
-    found = []
+    """Each as "acks 1 against all"."""
+    return [f"{name} {ours} against {theirs}" for name, ours, theirs in _unequal(cell, baseline)]
+
+
+def weaker_guarantees(cell: Cell, other: Cell) -> dict[str, str]:
+    """By setting, where the first promises less, each as "no idempotence"."""
+    return {
+        name: _WEAKER[name][ours]
+        for name, ours, theirs in _unequal(cell, other)
+        if _weakness(name, ours) > _weakness(name, theirs)
+    }
+
+
+def _weakness(setting: str, value: str) -> int:
+    weaker = list(_WEAKER.get(setting, ()))
+    return weaker.index(value) if value in weaker else -1
+
+
+def _unequal(cell: Cell, other: Cell) -> Iterator[tuple[str, str, str]]:
+    """A setting that one side does not report is unknown, not different."""
     for role, setting, is_guarantee in _WATCHED:
-        ours, theirs = cell.common.get((role, setting)), baseline.common.get((role, setting))
+        ours, theirs = cell.common.get((role, setting)), other.common.get((role, setting))
         if is_guarantee and ours is not None and theirs is not None and ours != theirs:
-            found.append(f"{setting} {ours} against {theirs}")
-    return found
+            yield setting, ours, theirs
 
 
 def flags_between(cell: Cell, baseline: Cell) -> list[str]:

@@ -1,6 +1,6 @@
 """A run's summary and a study's trend as Markdown, for a pull request or a CI job's page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from jinja2 import Template
 
@@ -17,15 +17,26 @@ _LIMITS = {"most_answers": 80, "most_rows": 200, "most_items": 10}
 
 def markdown_summary(run: StoredRun) -> Iterator[str]:
     yield from _template("summary.md").generate(templating.names_of(run) | _LIMITS)
-    # Indented, not fenced: no character of a command can end such a block.
-    yield f"To run it again:\n\n    {printable(rerun_command(run.manifest))}\n"
+    yield f"To run it again:\n\n{_block([rerun_command(run.manifest)])}\n"
 
 
 def markdown_trend(view: TrendView) -> Iterator[str]:
     return _template("trend.md").generate(view=view)
 
 
+class _Code(str):
+    """Markdown already, so it is not escaped."""
+
+
+def _block(lines: Iterable[str], depth: int = 0) -> _Code:
+    """Indented, not fenced: no character of a line can end such a block. `depth` is its list item's."""
+    return _Code("\n".join(" " * (depth + 4) + printable(line) for line in lines))
+
+
 def _template(name: str) -> Template:
-    """Every value is escaped as Markdown text on its way out."""
-    escaping = templating.environment(__package__, finalize=lambda value: markdown_text(str(value)))
+    """Every other value is escaped as Markdown text on its way out."""
+    escaping = templating.environment(
+        __package__, finalize=lambda value: value if isinstance(value, _Code) else markdown_text(str(value))
+    )
+    escaping.filters["block"] = _block
     return escaping.get_template(name)

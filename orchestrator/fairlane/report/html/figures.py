@@ -4,7 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from fairlane.analysis import Comparison, wording
+from fairlane.analysis import Comparison
+from fairlane.analysis.answers import wording
 from fairlane.analysis.verdicts.comparisons import CASE
 from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import METRICS

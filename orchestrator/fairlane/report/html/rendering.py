@@ -2,11 +2,12 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Callable, Iterator
 from importlib.resources import files
 from typing import Any, get_args
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from fairlane.analysis.numbers import number
 from fairlane.model.cpus import format_cpus
@@ -14,15 +15,13 @@ from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import AUDIT_COUNTS
 from fairlane.model.trial import FLAGS, ThreadRole
 from fairlane.report import templating
-from fairlane.report.audits import audits_of
 from fairlane.report.html import columns, figures
+from fairlane.report.html.claim_chart import claim_chart
 from fairlane.report.html.fault_timeline import fault_timeline
-from fairlane.report.html.overview import claim_chart, overview_of
 from fairlane.report.html.threads import usage_of
 from fairlane.report.html.timelines import timelines, trend_chart
 from fairlane.report.html.vega import ChartKit, chart_kit
 from fairlane.report.settings import options_of
-from fairlane.report.sheets import sheet_lines
 from fairlane.report.trends import TrendView
 from fairlane.report.validity import by_reason
 from fairlane.results.reading import StoredRun
@@ -31,7 +30,6 @@ _HELPERS = {
     "AUDIT_COUNTS": AUDIT_COUNTS,
     "FLAGS": FLAGS,
     "kind_of": kind_of,
-    "audits_of": audits_of,
     "by_reason": by_reason,
     "claim_chart": claim_chart,
     "columns": columns,
@@ -40,8 +38,6 @@ _HELPERS = {
     "format_cpus": format_cpus,
     "number": number,
     "options_of": options_of,
-    "overview_of": overview_of,
-    "sheet_lines": sheet_lines,
     "timelines": timelines,
     "trend_chart": trend_chart,
     "usage_of": usage_of,
@@ -51,7 +47,9 @@ _HELPERS = {
 def html_report(run: StoredRun, wait_for_kit: Callable[[], ChartKit]) -> Iterator[str]:
     study = run.manifest.study
     clients = [client.name for client in study.clients]
-    return _page("report.html", templating.names_of(run), study.name, clients, wait_for_kit)
+    has_backticks = any("`" in name for name in (*clients, *(each.id for each in study.scenarios)))
+    names = templating.names_of(run) | {"code": escape if has_backticks else _with_code}
+    return _page("report.html", names, study.name, clients, wait_for_kit)
 
 
 def html_trend(view: TrendView) -> Iterator[str]:
@@ -64,6 +62,7 @@ def _page(
 ) -> Iterator[str]:
     environment = templating.environment(__package__, autoescape=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters["code"] = names.get("code", _with_code)
     environment.globals |= _HELPERS | names
     body = list(environment.get_template(template).generate())
     kit = wait_for_kit()
@@ -77,6 +76,13 @@ def _page(
         licence=_asset("vega-licence.txt"),
         page_data={"clients": clients, "roles": get_args(ThreadRole), "specs": kit.specs},
     )
+
+
+def _with_code(
+    text: str,
+) -> Markup:
+    """A message quotes a key or a command in backticks."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 def _asset(name: str) -> str:

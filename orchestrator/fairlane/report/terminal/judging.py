@@ -7,10 +7,10 @@ from itertools import groupby
 from fairlane.analysis import Analysis, Comparison
 from fairlane.analysis.across_runs.trend import TrendSeries
 from fairlane.analysis.across_runs.two_runs import RunComparison
+from fairlane.analysis.answers.wording import outcome, verdict, why_medians_differ
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.verdicts.gate import Gate
 from fairlane.analysis.verdicts.statistics import LEAST_ROUNDS
-from fairlane.analysis.wording import verdict, why_medians_differ
 from fairlane.common.text import printable
 from fairlane.model.explanation import Finding
 from fairlane.report import gates, phrases, trends
@@ -24,7 +24,7 @@ def print_gate(gate: Gate) -> None:
     flags = {flag for check in gate.checks for flag in check.flags}
     write_sections(
         [
-            prose(f"{gates.title(gate)} {gates.tally(gate)}"),
+            prose(f"{gates.outcome(gate)}. {gates.advice(gate)}"),
             _checks(gate),
             flag_legend(flags),
             _defaults(gate),
@@ -112,7 +112,7 @@ def _side_by_side(rows: list[Comparison]) -> Iterator[str]:
         old, new = (
             phrases.figure(value, row.metric, unit=False) for value in (row.baseline_value, row.value)
         )
-        table.append((row.metric, old, new, phrases.outcome(row)))
+        table.append((row.metric, old, new, outcome(row)))
     yield from columns(table, right=(1, 2))
     yield from prose(why_medians_differ(rows, paired=False), 1)
     for remark in dict.fromkeys(f"{verdict(row)}: {row.reason}" for row in rows if row.reason):

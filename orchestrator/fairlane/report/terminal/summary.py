@@ -5,10 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fairlane.analysis import Analysis, wording
+from fairlane.analysis import Analysis
+from fairlane.analysis.answers import answer_of, wording
+from fairlane.analysis.answers.workloads import workloads_of
 from fairlane.common.text import printable
 from fairlane.report import gates, phrases
-from fairlane.report.answers import Answer, in_use
+from fairlane.report.answers import ScenarioAnswer, in_use
+from fairlane.report.audits import audit_text, audits_of
+from fairlane.report.conclusion import Statement
 from fairlane.report.files import make_stdout_private
 from fairlane.report.findings import ClientFigures, Findings, Section
 from fairlane.report.summary import Summary
@@ -32,15 +36,18 @@ def print_summary(run: StoredRun) -> None:
     _print_problems(run)
     findings = Findings(run)
     summary = Summary(findings)
-    scenarios = [_scenario(findings.analysis, answers) for answers in summary.answered]
+    scenarios = [_scenario(findings.analysis, answers, summary.statements) for answers in summary.answered]
     rows = [row for section in findings.sections.values() for row in section.headline_rows]
     notes = prose(f"Brackets hold 95% intervals. {wording.why_medians_differ(rows)}") if rows else []
     validity = summary.validity
-    closing = [f"{banner.title} {banner.text}" for banner in validity.banners()] + [validity.line()]
+    closing = [f"{banner.title} {banner.text}" for banner in validity.banners()] + [
+        summary.settings.matching(),
+        validity.line(),
+    ]
     write_sections(
         [
+            [line for each in summary.statements for line in prose(f"{each.text}.")],
             _gate(summary),
-            prose(summary.conclusion()),
             *scenarios,
             notes,
             flag_legend(validity.flags()),
@@ -56,30 +63,41 @@ def _print_problems(run: StoredRun) -> None:
 
 
 def _gate(summary: Summary) -> Iterator[str]:
+    """The conclusion has its outcome, and the worst check."""
     if summary.gate:
-        yield from prose(f"{gates.title(summary.gate)} {gates.tally(summary.gate)}")
-        for check in gates.worst_first(summary.gate):
-            yield from prose(gates.line(check), 1) if check.outcome != "pass" else ()
+        yield from prose(gates.advice(summary.gate))
+        for place, check in enumerate(gates.worst_first(summary.gate)):
+            if check.outcome != "pass" and (place or check.reason):
+                yield from prose(f"{gates.word(check)}: {gates.line(check)}", 1)
 
 
-def _scenario(analysis: Analysis, answers: list[Answer]) -> Iterator[str]:
-    section = answers[0].section
-    yield from prose(f"{section.scenario.id}: {phrases.metric_title(section.headline)}")
+def _scenario(analysis: Analysis, answers: list[ScenarioAnswer], said: list[Statement]) -> Iterator[str]:
+    """Without the sentences that the conclusion has `said`."""
+    section, scenario = answers[0].section, answers[0].section.scenario
+    title = workloads_of(analysis).title(scenario.id)
+    yield from prose(f"{scenario.id}: {title}; {phrases.metric_title(section.headline)}")
+    if audited := audits_of(analysis.cells_in(scenario)):
+        yield from prose(audit_text(audited), 1)
+    quoted = [each.row for each in said]
     for answer in answers:
-        yield from prose(answer.text, 1)
+        if not any(each.answer is answer for each in said) and not (
+            answer.quoted and answer.quoted.row in quoted
+        ):
+            yield from prose(" ".join([f"{answer.sentence}.", *answer.doubt]), 1)
+    quoted += [answer.quoted.row for answer in answers if answer.quoted]
     for text in section.broker_costs:
         yield from prose(text, 1)
     header = ("", "median", "min", "max", "")
     yield from columns([header, *(_row(section, cell) for cell in section.cells)], right=(1, 2, 3))
     for client, standing in section.standings.items():
         figure = in_use(analysis.cells[section.scenario.id, client], section.headline)
-        yield from prose(f"{client}, with {figure}: {standing.text}.", 1)
-    quoted = [answer.quoted for answer in answers]
-    for row in section.headline_rows:
-        if row not in quoted and (row.reason or wording.caveats(analysis, row)):
-            yield from prose(wording.answer(analysis, row), 1)
-    for row in section.between_settings():
-        yield from prose(wording.answer(analysis, row), 1) if row not in quoted else ()
+        yield from prose(f"{client} {figure}; {standing.text}.", 1)
+    for row in (*section.headline_rows, *section.between_settings()):
+        other = answer_of(analysis, row)
+        if row not in quoted and (row.reason or other.conditions or other.ours.where):
+            yield from prose(" ".join([f"{wording.sentence(other)}.", *wording.doubt(other)]), 1)
+    if section.unequal:
+        yield from prose(f"Guarantees differ: {', '.join(section.unequal)}.", 1)
     flagged = defaultdict(list)
     for cell in section.cells:
         for flag in cell.flags:
@@ -96,7 +114,7 @@ def _row(section: Section, cell: ClientFigures) -> Sequence[str]:
     return (
         cell.client,
         *(phrases.figure(value, metric, unit=False) for value in (spread.median, spread.min, spread.max)),
-        phrases.outcome(row) if row else "baseline" if len(section.cells) > 1 else "",
+        wording.outcome(row) if row else "baseline" if len(section.cells) > 1 else "",
     )
 
 
@@ -113,11 +131,10 @@ def mishaps(validity: Validity) -> Iterator[str]:
 
 
 def _claims(summary: Summary) -> Iterator[str]:
-    if summary.claims:
-        yield from prose(summary.claim_tally())
-    for claim in summary.claims:
-        if claim.outcome != "reproduced":
-            yield from prose(f"{claim.id}, {claim.outcome.replace('-', ' ')}: {claim.reason}", 1)
+    if open_claims := [each.row for each in summary.claims if each.row.outcome != "reproduced"]:
+        yield "Claims that are not reproduced, or not decided"
+    for claim in open_claims:
+        yield from prose(f"{claim.id}, {claim.outcome.replace('-', ' ')}: {claim.reason}", 1)
 
 
 def print_tuning(run: StoredRun) -> None:

@@ -40,6 +40,10 @@ def figures_of(measurement: Measurement, group: WorkerGroup) -> dict[str, float]
     if group.evictions is not None:
         figures["evictions"] = group.evictions
     figures |= {f"{worker.name}_cores": usage.processes[worker.name].cores for worker in group.workers}
+    if group.context.kind.sums("rss_mb"):
+        figures |= {
+            f"{each.name}_rss_mb": usage.processes[each.name].rss_bytes / _MEGA for each in group.workers
+        }
     if group.context.workload.interleave:
         figures["waiting_cores"] = (
             sum(turn.waiting_cores * turn.seconds for turn in measurement.turns) / window_s

@@ -231,8 +231,8 @@
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", refresh);
   document.addEventListener("toggle", refresh, true);
 
-  // page.js has unfolded the page and set its class by the time that these arrive.
-  document.addEventListener("onpaper", () => figures.forEach(draw));
+  // page.js has set the page's class by the time that these arrive.
+  document.addEventListener("onpaper", () => figures.filter((each) => !each.closest("details:not([open])")).forEach(draw));
   document.addEventListener("onscreen", refresh);
   root.classList.add("scripted");
 })();
