@@ -64,7 +64,7 @@ def render(run: Path, cache: Path) -> Cost:
 def first_screen_s(report: Path) -> float:
     """From navigation until the page has been painted and has loaded whole, so that it also responds."""
     with chromium() as browser, visit(browser, report) as seen:
-        seen.page.locator("#answers li").first.wait_for()
+        seen.page.locator("#answers td").first.wait_for()
         seen.page.wait_for_function("() => performance.getEntriesByName('first-contentful-paint').length")
         milliseconds = seen.page.evaluate(
             """() => Math.max(

@@ -148,7 +148,7 @@ class _Builds:
 
 
 class _Unwatched:
-    def say(self, line):
+    def say(self, *_):
         pass
 
     def show(self, *_):

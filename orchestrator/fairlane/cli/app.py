@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from fairlane import __version__
-from fairlane.cli import checks, control, explain, judging, results, run, studies
+from fairlane.cli import checks, control, explain, judging, race, results, run, studies
 
 app = typer.Typer(
     name="fairlane",
@@ -33,8 +33,10 @@ def _before_any_command(
     pass
 
 
+app.command()(race.race)
+# Further arguments get through, so that two libraries' names can be pointed to `race`.
+app.command(context_settings={"allow_extra_args": True})(run.run)
 for command in (
-    run.run,
     run.tune,
     run.resume,
     control.status,

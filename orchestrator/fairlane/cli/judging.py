@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fairlane.cli.shared import RunArgument, say
+from fairlane.cli.shared import RunArgument, point_to_race, say
 
 
 def gate(
@@ -42,6 +42,7 @@ def compare(
     new: Annotated[str, typer.Argument(help="The folder of the run to judge.")],
 ) -> None:
     """Set two runs side by side, with what differs between them."""
+    point_to_race(old, new)
     from fairlane.analysis.across_runs.two_runs import compare_runs
     from fairlane.report.terminal.judging import print_comparison
     from fairlane.report.terminal.summary import open_analysis

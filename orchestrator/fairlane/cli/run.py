@@ -14,6 +14,7 @@ from fairlane.cli.shared import (
     is_in_pods,
     move_into_container_without_proc,
     pods_of,
+    point_to_race,
     runtime_of,
     say,
 )
@@ -121,6 +122,9 @@ def run(
     ] = None,
 ) -> None:
     """Run a study, print its summary, and write report.html into the run's folder."""
+    point_to_race(study, *typed.args)
+    if typed.args:
+        typed.fail(f"Got unexpected extra arguments ({' '.join(typed.args)})")
     invocation = _invocation(study, clients, only, overrides, rounds=rounds, budget=budget, fit_to=fit_to)
     given = {name: value for name in _KUBERNETES_FLAGS if (value := typed.params[name]) not in (None, (), [])}
     if runtime == _Place.KUBERNETES:

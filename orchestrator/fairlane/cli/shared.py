@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from fairlane.common.text import printable
 
 if TYPE_CHECKING:
     from fairlane.results.folder import RunFolder
@@ -40,6 +43,21 @@ def runtime_of(chosen: RuntimeName | None) -> str:
 
 def say(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
+
+
+def point_to_race(*typed: str) -> None:
+    """Raises InputError if these are libraries' names, where a study or runs belong."""
+    from fairlane.clients import builtin_libraries
+    from fairlane.common.errors import InputError
+
+    names = [name for each in typed for name in each.split(",")]
+    is_library = all(
+        name.partition("@")[0] in builtin_libraries() and not Path(name).exists() for name in names
+    )
+    if len(names) > 1 and is_library:
+        raise InputError(
+            f"These are libraries. To compare them, use `fairlane race {printable(shlex.join(names))}`."
+        )
 
 
 def move_into_container_without_proc() -> None:

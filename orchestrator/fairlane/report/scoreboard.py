@@ -7,7 +7,7 @@ from fairlane.analysis.answers import answer_of, wording
 from fairlane.analysis.answers.workloads import workloads_of
 from fairlane.analysis.cells import Cell
 from fairlane.model.kinds import kind_of
-from fairlane.model.metrics import JUDGED
+from fairlane.model.metrics import JUDGED, METRICS
 from fairlane.report import phrases
 from fairlane.report.answers import ScenarioAnswer
 from fairlane.report.audits import ClientAudit
@@ -49,6 +49,7 @@ class Row:
     section: Section
     figure: str  # its name
     scores: dict[str, Score]  # by client
+    unit: str = ""
     is_side: bool = False  # a further clear gap, under the scenario's own figure
 
 
@@ -138,7 +139,13 @@ class Scoreboard:
             )
             for shown, cell in zip(section.cells, cells, strict=True)
         }
-        return Row(section, phrases.figure_name(metric, section.scenario.workload), scores, is_side)
+        return Row(
+            section,
+            phrases.figure_name(metric, section.scenario.workload),
+            scores,
+            METRICS[metric].unit,
+            is_side,
+        )
 
     def _score(self, section: Section, shown: ClientFigures, cell: Cell, metric: str) -> Score:
         if (value := cell.typical(metric)) is None:

@@ -39,6 +39,11 @@ class RunFolder:
         return self.path / "report.html"
 
     @property
+    def study(self) -> Path:
+        """Only a race writes one."""
+        return self.path / "study.yaml"
+
+    @property
     def tuned_study(self) -> Path:
         return self.path / "tuned.yaml"
 

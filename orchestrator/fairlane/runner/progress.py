@@ -23,7 +23,8 @@ _TOLD_FIGURES = {
 
 
 class Watcher(Protocol):
-    def say(self, line: str) -> None: ...
+    def say(self, line: str, trial: Trial | None = None) -> None:
+        """`trial` is the measured one that the line tells of."""
 
     def show(self, doing: str, done: int, total: int, left_s: float) -> None:
         """The present state, which replaces the last."""
@@ -35,14 +36,14 @@ class Progress:
         self._watcher = watcher
         self._doing, self._said_ns = "", time.monotonic_ns()
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, trial: Trial | None = None) -> None:
         line, self._said_ns = printable_lines(text), time.monotonic_ns()
         # Neither a full disk nor a closed terminal may end a run by way of its log.
         with suppress(OSError), self._log.open("a", encoding="utf-8") as log:
             log.write(f"{datetime.now():%H:%M:%S} {line}\n")
         if self._watcher:
             with suppress(OSError):
-                self._watcher.say(line)
+                self._watcher.say(line, trial)
 
     def show(self, doing: str, done: int, total: int, left_s: float) -> None:
         self._doing = doing

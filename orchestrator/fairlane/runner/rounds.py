@@ -17,6 +17,7 @@ from fairlane.runner.setup import Setup
 from fairlane.trials.block import Block, HostFault, Slot
 
 _HOPELESS_BLOCKS = 3
+_REPORT_EVERY_S = 120  # at most, since one takes seconds
 
 
 class Rounds:
@@ -55,7 +56,7 @@ class Rounds:
         return self._manifest
 
     def run(self) -> None:
-        hopeless = 0
+        hopeless, reported_s = 0, self._backend.now_s()
         while self._pending:
             block = self._pending[0]
             fault = self._run_block(block)
@@ -67,8 +68,14 @@ class Rounds:
                     "fix the cause, then use `fairlane resume`."
                 )
             del self._pending[0]
-            if self._pending and self._pending[0].round != block.round and not self._manifest.shard:
+            is_round_over = self._pending and self._pending[0].round != block.round
+            if (
+                is_round_over
+                and not self._manifest.shard
+                and self._backend.now_s() - reported_s > _REPORT_EVERY_S
+            ):
                 self._backend.write_report(self._run_context.folder, self._progress.say)
+                reported_s = self._backend.now_s()
 
     def _unmeasured(self) -> list[RateGroup]:
         return rate_groups(self._manifest.own_study, self._manifest.capacities)
@@ -121,7 +128,9 @@ class Rounds:
             self._history.add(trial)
         if trial.purpose == "measure":
             place = f"[{self._history.done}/{self._manifest.planned_trials}] round {trial.round}"
-            self._progress.say(f"{place}, {describe(trial)} ({format_duration(self.seconds_left())} left)")
+            self._progress.say(
+                f"{place}, {describe(trial)} ({format_duration(self.seconds_left())} left)", trial
+            )
         elif trial.purpose == "capacity" and trial.status == "ok":
             self._probed_rate = trial.figures.get("max_rate")
             held = f"{self._probed_rate:,.0f} msg/s" if self._probed_rate else "no rate"

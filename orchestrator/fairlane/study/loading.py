@@ -56,7 +56,7 @@ def load_study(
     root = _read_tree(path, source, context.mistakes)
     for override in overrides:
         root = apply_override(root, override, context.mistakes)
-    return _read_study(root, _name_from(path), context, clients, only, rounds)
+    return read_study(root, _name_from(path), context, clients, only, rounds)
 
 
 def read_study_text(text: str) -> Study:
@@ -64,12 +64,17 @@ def read_study_text(text: str) -> Study:
     context = Context(Path.cwd(), None)
     with context.mistakes.at(Place("study"), ""):
         root = values.pairs(parse(text, "study", context.mistakes), "`clients: [java]`")
-        return _read_study(root, "study", context, (), (), None)
+        return read_study(root, "study", context)
     raise context.mistakes.error()
 
 
-def _read_study(
-    root: Pairs, name: str, context: Context, clients: Sequence[str], only: Sequence[str], rounds: int | None
+def read_study(
+    root: Pairs,
+    name: str,
+    context: Context,
+    clients: Sequence[str] = (),
+    only: Sequence[str] = (),
+    rounds: int | None = None,
 ) -> Study:
     mistakes = context.mistakes
     if version := root.get("version"):

@@ -78,11 +78,9 @@ def _page(
     )
 
 
-def _with_code(
-    text: str,
-) -> Markup:
+def _with_code(text: str) -> Markup:
     """A message quotes a key or a command in backticks."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _asset(name: str) -> str:

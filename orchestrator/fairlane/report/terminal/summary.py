@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fairlane.analysis import Analysis
+from fairlane.analysis import Analysis, headline_metric
 from fairlane.analysis.answers import answer_of, wording
 from fairlane.analysis.answers.workloads import workloads_of
 from fairlane.common.text import printable
@@ -13,10 +13,18 @@ from fairlane.report import gates, phrases
 from fairlane.report.answers import ScenarioAnswer, in_use
 from fairlane.report.audits import audit_text, audits_of
 from fairlane.report.conclusion import Statement
+from fairlane.report.export.tables import json_text
 from fairlane.report.files import make_stdout_private
 from fairlane.report.findings import ClientFigures, Findings, Section
 from fairlane.report.summary import Summary
-from fairlane.report.terminal.plain import columns, flag_legend, prose, write_lines, write_sections
+from fairlane.report.terminal.plain import (
+    columns,
+    flag_legend,
+    prose,
+    write_lines,
+    write_sections,
+    write_text,
+)
 from fairlane.report.tuning import TunedClient, TuningView
 from fairlane.report.validity import Validity
 from fairlane.results.folder import find_run
@@ -55,6 +63,18 @@ def print_summary(run: StoredRun) -> None:
             _claims(summary),
             [line for text in closing for line in prose(text)],
         ]
+    )
+
+
+def print_comparisons_as_json(run: StoredRun) -> None:
+    """Rows of the `comparisons` table, each with its sentence, the headline figures first."""
+    analysis = Analysis(run)
+    rows = sorted(
+        analysis.comparison_rows,
+        key=lambda row: row.metric != headline_metric(analysis.scenarios[row.scenario].workload),
+    )
+    write_text(
+        json_text([row._asdict() | {"text": wording.paragraph(answer_of(analysis, row))} for row in rows])
     )
 
 

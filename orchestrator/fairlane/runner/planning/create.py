@@ -69,6 +69,11 @@ def propose(invocation: Invocation, seed: int | None, runtime: str) -> Proposal:
     return _on_this_host(propose_for(read_topology(), read_host_facts(), invocation, seed, runtime))
 
 
+def size_of_this_host() -> HostSize:
+    cpus = plan_cpus(read_topology(), None)
+    return HostSize(cpus.client_cores, cpus.broker_cores, read_host_facts().memory_bytes)
+
+
 def propose_shard(
     invocation: Invocation, seed: int | None, runtime: str, number: int, count: int
 ) -> Proposal:

@@ -42,10 +42,15 @@ def as_stored(override: str) -> str:
         key, typed = override[: equals.start()].strip(), override[equals.end() :]
         with suppress(BadValueError):
             value = parse(typed, PLACE.source, Mistakes(), numbered=False)
-            if (hidden := _plain(key, value, hides=True)) != _plain(key, value, hides=False):
+            if (hidden := without_secrets(key, value)) != _plain(key, value, hides=False):
                 return f"{key}={json.dumps(hidden, ensure_ascii=False)}"
     # The study's readers refuse a token, but never see one that a later --set replaces.
     return without_credentials(override) if holds_token(override) else override
+
+
+def without_secrets(key: str, node: Node) -> object:
+    """As plain lists, maps and texts, with a stand-in for each header's value."""
+    return _plain(key, node, hides=True)
 
 
 def _plain(path: str, node: Node, *, hides: bool) -> object:

@@ -15,6 +15,7 @@ from fairlane.host.layout import plan_cpus
 from fairlane.host.proc import pin_self
 from fairlane.host.topology import read_topology
 from fairlane.model.manifest import Host
+from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.results.reading import read_manifest
@@ -34,7 +35,7 @@ class _PodLog:
         self._earlier_events = len(self._journal.read())
         self._is_at_work = False
 
-    def say(self, line: str) -> None:
+    def say(self, line: str, trial: Trial | None = None) -> None:
         print(line, flush=True)
 
     def show(self, doing: str, done: int, total: int, left_s: float) -> None:

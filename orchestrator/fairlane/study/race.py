@@ -1,0 +1,73 @@
+"""The study that `fairlane race` makes of its flags."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from fairlane.common.errors import InputError, Place
+from fairlane.common.text import listed
+from fairlane.study import limits
+from fairlane.study.context import Context
+from fairlane.study.loading import read_study
+from fairlane.study.syntax.fitting import HostSize
+from fairlane.study.syntax.overrides import apply_override, without_secrets
+from fairlane.study.syntax.tree import Items, Node, Pair, Pairs, Scalar
+from fairlane.study.writing import as_yaml, unquoted
+
+_RACE = Place("race")
+_FLAGS = {"kind": "--kind", "message_size": "--size", "rate": "--rate", "properties": "--properties"}
+# Enough for a verdict on a clear gap. Each trial's own warm-up waits for the broker's JIT.
+_SHORT_RUN = {"rounds": "4", "broker": {"warmup": "2s", "storage_size": "2GiB"}}
+_BY_KIND: dict[str, dict[str, object]] = {
+    "produce": {"duration": "2s"},
+    "consume": {"duration": "2s", "prefill": "256MiB"},
+    "latency": {"duration": "3s", "rate": "1k"},
+    "capacity": {"duration": "2s", "hold": "5s", "limit": {"e2e_p99_ms": "100ms"}},
+    "drain": {"backlog": "200k", "rate": "1k"},
+}
+
+
+def race_study(
+    clients: Sequence[str], flags: Mapping[str, str | None], overrides: Sequence[str], host: HostSize
+) -> str:
+    """`flags` go by their study keys. The text holds every --set, and runs from any folder."""
+    if len(set(clients)) < max(2, len(clients)):
+        raise InputError(
+            "race takes two or more different clients, such as `fairlane race java confluent-kafka`."
+        )
+    given = {key: Scalar(Place(_FLAGS[key]), typed) for key, typed in flags.items() if typed is not None}
+    properties, kind = given.pop("properties", None), flags["kind"] or ""
+    own = {"properties": properties} if properties else {}
+    root = _pairs(
+        {
+            "name": " vs ".join(Path(each).name for each in clients)[: limits.NAME_LENGTH].strip(),
+            "description": f"A race of {listed(clients)}.",
+            "clients": {each: own | ({"library": each} if "/" in each else {}) for each in clients},
+            **_SHORT_RUN,
+            "defaults": {"match": "guarantees", **_BY_KIND.get(kind, {})},
+            "scenarios": Items(_RACE, (_pairs({"name": kind if kind in _BY_KIND else "race", **given}),)),
+        }
+    )
+    context = Context(Path.cwd(), host)
+    for override in overrides:
+        root = apply_override(root, override, context.mistakes)
+    read_study(root, "race", context)
+    paths = {each.typed: str(each.path.absolute()) for each in context.named}
+    return as_yaml({pair.key: _as_written(without_secrets(pair.key, pair.value), paths) for pair in root})
+
+
+def _pairs(values: Mapping[str, object]) -> Pairs:
+    def node(value: object) -> Node:
+        if isinstance(value, Node):
+            return value
+        return _pairs(value) if isinstance(value, Mapping) else Scalar(_RACE, str(value))
+
+    nodes = {key: node(value) for key, value in values.items()}
+    return Pairs(_RACE, {key: Pair(each.place, key, each) for key, each in nodes.items()})
+
+
+def _as_written(value: object, paths: Mapping[str, str]) -> object:
+    if isinstance(value, dict):
+        return {key: _as_written(each, paths) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_as_written(each, paths) for each in value]
+    return unquoted(paths.get(value, value)) if isinstance(value, str) else value
