@@ -49,10 +49,10 @@ def race(
     folder = _create(clients, flags, overrides or [], out)
     with watching(shows_figures=True) as watcher:
         work_on(folder, watcher)
-    from fairlane.report.terminal.summary import print_comparisons_as_json, print_summary
+    from fairlane.report.terminal.summary import print_comparisons_as_json, print_race
 
     stored = read_run(folder)
-    (print_comparisons_as_json if as_json else print_summary)(stored)
+    (print_comparisons_as_json if as_json else print_race)(stored)
     (say if as_json else print)(f"\nReport: {folder.report}\nTo ask more, edit and run {folder.study}")
     raise typer.Exit(exit_code_of(stored.trials))
 

@@ -83,7 +83,7 @@ def watching(*, shows_figures: bool = False) -> Iterator[Watcher]:
         TextColumn("{task.fields[left]}"),
         TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1)),
     )
-    # Drawn only between trials: a ticking bar would spend the orchestrator's CPU inside windows.
+    # Drawn only outside windows: a ticking bar would spend the orchestrator's CPU inside them.
     with _Display(
         *columns, console=Console(stderr=True), auto_refresh=False, transient=True, expand=True
     ) as progress:

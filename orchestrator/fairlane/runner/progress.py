@@ -34,7 +34,7 @@ class Progress:
     def __init__(self, folder: RunFolder, watcher: Watcher | None) -> None:
         self._log = folder.run_log
         self._watcher = watcher
-        self._doing, self._said_ns = "", time.monotonic_ns()
+        self._shown, self._said_ns = ("", 0, 0, 0.0), time.monotonic_ns()
 
     def say(self, text: str, trial: Trial | None = None) -> None:
         line, self._said_ns = printable_lines(text), time.monotonic_ns()
@@ -46,14 +46,19 @@ class Progress:
                 self._watcher.say(line, trial)
 
     def show(self, doing: str, done: int, total: int, left_s: float) -> None:
-        self._doing = doing
-        if self._watcher:
-            with suppress(OSError):
-                self._watcher.show(doing, done, total, left_s)
+        self._shown = doing, done, total, left_s
+        self._draw(doing)
 
     def meanwhile(self, state: str) -> None:
+        if state.startswith("warming up"):  # drawing inside a window would cost the trial
+            self._draw(f"{self._shown[0]}: {state}")
         if seconds_since(self._said_ns) >= _LONGEST_SILENCE_S:
-            self.say(f"  {self._doing}: {state}")
+            self.say(f"  {self._shown[0]}: {state}")
+
+    def _draw(self, doing: str) -> None:
+        if self._watcher:
+            with suppress(OSError):
+                self._watcher.show(doing, *self._shown[1:])
 
 
 def describe(trial: Trial) -> str:

@@ -16,7 +16,7 @@ from fairlane.study.writing import as_yaml, unquoted
 _RACE = Place("race")
 _FLAGS = {"kind": "--kind", "message_size": "--size", "rate": "--rate", "properties": "--properties"}
 # Enough for a verdict on a clear gap. Each trial's own warm-up waits for the broker's JIT.
-_SHORT_RUN = {"rounds": "4", "broker": {"warmup": "2s", "storage_size": "2GiB"}}
+_SHORT_RUN = {"rounds": "3", "broker": {"warmup": "1s", "storage_size": "2GiB"}}
 _BY_KIND: dict[str, dict[str, object]] = {
     "produce": {"duration": "2s"},
     "consume": {"duration": "2s", "prefill": "256MiB"},

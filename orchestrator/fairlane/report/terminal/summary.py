@@ -66,6 +66,17 @@ def print_summary(run: StoredRun) -> None:
     )
 
 
+def print_race(run: StoredRun) -> None:
+    """Its tables, and last the answer."""
+    findings = Findings(run)
+    summary = Summary(findings)
+    scenarios = [_scenario(findings.analysis, answers, summary.statements) for answers in summary.answered]
+    closing = [*(f"{each.text}." for each in summary.statements), summary.settings.matching()]
+    write_sections(
+        [*scenarios, mishaps(summary.validity), [line for text in closing for line in prose(text)]]
+    )
+
+
 def print_comparisons_as_json(run: StoredRun) -> None:
     """Rows of the `comparisons` table, each with its sentence, the headline figures first."""
     analysis = Analysis(run)
