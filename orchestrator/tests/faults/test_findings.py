@@ -133,10 +133,10 @@ def test_a_loss_despite_a_promise_comes_before_a_larger_one_without():
 def test_the_first_screen_has_each_clients_loss_and_its_time_to_recover():
     cells = {"a": rounds(), "b": rounds(recovery_ms=3000, lost=3), "c": [CRASH] * 6}
     summary = Summary(Findings(analysis(cells).run))
-    assert "b needs 3,000 ms to recover and a 9,000 ms" in summary.conclusion()
+    assert "With a killed broker, b needs 3.00 s to recover and a 9.00 s" in summary.conclusion()
     records, recovery = summary.scoreboard.leading().groups[0].rows
     assert [score.gap for score in records.scores.values()] == ["none lost", "lost 3", "not audited"]
-    assert [score.figure for score in recovery.scores.values()] == ["9,000 ms", "3,000 ms", ""]
+    assert [score.figure for score in recovery.scores.values()] == ["9.00 s", "3.00 s", ""]
 
 
 @pytest.mark.parametrize(("timeout", "follows"), [("10000", True), ("45000", False), ("60000", False)])

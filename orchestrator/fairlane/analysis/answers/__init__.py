@@ -48,23 +48,24 @@ def answer_of(analysis: Analysis, row: Comparison) -> Answer:
     here, there = between(analysis, row.scenario, row.baseline_scenario, row.varies)
     is_ahead = ((row.ratio or 1) > 1) == (METRICS[row.metric].good == "high")
     ahead, behind = (ours, theirs) if is_ahead else (theirs, ours)
-    weaker = weaker_guarantees(ahead, behind) if row.has_winner or row.is_probable else {}
+    has_gap = row.has_winner or row.is_probable
+    weaker = weaker_guarantees(ahead, behind) if has_gap else {}
+    codecs = _codecs(ours, theirs) if has_gap and not here and not ours.workload.faults else ""
     whose = ahead.client if ours.client != theirs.client else "the better one"
     conditions = (
         f"{whose} has weaker guarantees ({', '.join(weaker.values())})" if weaker else "",
-        "" if here else _codecs(ours, theirs),
+        codecs,
         _cold(ours, theirs),
     )
+    said = (*weaker, CODEC) if codecs else tuple(weaker)
     unmatched = analysis.scenarios[row.scenario].unmatched
     return Answer(
         row,
         Side(ours.client, ours.workload, here),
         Side(theirs.client, theirs.workload, there),
         conditions=tuple(filter(None, conditions)),
-        session_timeouts=_session_timeouts(row, ours, theirs),
-        unequal=tuple(
-            each for each in unequal_guarantees(ours, theirs) if not each.startswith((*weaker, CODEC))
-        ),
+        session_timeouts=_session_timeouts(row, ours, theirs) if has_gap else None,
+        unequal=tuple(each for each in unequal_guarantees(ours, theirs) if not each.startswith(said)),
         unmatched=tuple(
             dict.fromkeys(
                 each.setting for each in unmatched if each.differs_between(ours.client, theirs.client)

@@ -91,6 +91,8 @@ def states(value: float, metric: str, workload: Workload, rate: float | None) ->
 def figure_at(value: float, metric: str, rate: float | None) -> str:
     if metric == CPU and rate:
         return number(value * rate / 1e6, "cores")
+    if METRICS[metric].nature == "outage":
+        return number(value / 1000, "s")
     return number(value, METRICS[metric].unit)
 
 

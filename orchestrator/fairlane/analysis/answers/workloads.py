@@ -59,9 +59,16 @@ class Workloads:
         messages = shared.get("message_size", "messages") + (_pace(workload) if "rate" in shared else "")
         either = self._notable[scenario_id] | self._notable[other_id or scenario_id]
         notable = [text for key, text in either.items() if key in shared]
+        if workload.faults and "faults" in shared and self._has_one_load_under_faults:
+            return f"With {listed(notable)}"
         if has_verb:
             return f"With {listed([messages, *notable])}"
         return f"{kind_of(workload).activity} {messages}" + (f" with {listed(notable)}" if notable else "")
+
+    @cached_property
+    def _has_one_load_under_faults(self) -> bool:
+        faulty = (each for each in self.features.values() if "faults" in each)
+        return len({(each["message_size"], each["rate"]) for each in faulty}) == 1
 
     @cached_property
     def _titles(self) -> Counter[str]:
