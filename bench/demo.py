@@ -17,7 +17,7 @@ def measure() -> Iterator[bool]:
         analysis.run.trials,
         analysis.run.folder.manifest.stat().st_mtime,
     )  # written after the builds
-    yield show("time after the builds", (ended - began) / 60, 8, "min")
+    yield show("time after the builds", (ended - began) / 60, 5, "min")
     for scenario, metric in (("produce", "msgs_per_s"), ("latency", "e2e_p50_ms")):
         (row,) = analysis.comparisons_in(scenario, metric)
         is_undecided = row.verdict in ("inconclusive", "none")

@@ -20,6 +20,7 @@ export interface Sender<Message> {
   partitions: number;
   messageOf(to: Place, entry: Entry): Message;
   send(messages: Message[]): Promise<unknown>;
+  close?(): Promise<void>;
   /** For a library whose error tells which of the call's records other brokers did store. */
   wasStored?(message: Message, error: unknown): boolean;
 }
@@ -57,6 +58,10 @@ export class Batcher<Message> implements Producer {
 
   get isGathering(): boolean {
     return this.#batch.messages.length > 0;
+  }
+
+  async close(): Promise<void> {
+    await this.#sender.close?.();
   }
 
   offer(to: Place, entry: Entry, ticket: Ticket | undefined): boolean {

@@ -15,6 +15,8 @@ export interface Driver {
 export interface Client {
   /** The settings in force, without secrets. */
   readonly effective: Record<string, unknown>;
+  /** Only for a library whose harness has the feature `reuse`. */
+  close?(): Promise<void>;
 }
 
 /** A producer's `partition` when the library is to choose. */

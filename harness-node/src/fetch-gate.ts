@@ -17,6 +17,11 @@ export class FetchGate {
 
   open(reading: Reading): void {
     this.#reading = reading;
+    this.letThrough();
+  }
+
+  /** The fetches that it holds. Without a reading they get an empty answer. */
+  letThrough(): void {
     this.#opening.resolve();
     this.#opening = Promise.withResolvers();
   }

@@ -25,6 +25,7 @@ const USUAL = {
   work_ns: 0,
   sleep_ns: 0,
   audit: false,
+  reuse: false,
 };
 export type Job = typeof USUAL;
 
@@ -38,6 +39,7 @@ export type Order =
   | ConsumerOrder
   | { type: "measure"; start_ns: number; end_ns: number }
   | { type: "tally" }
+  | { type: "reset" }
   | { type: "stop"; deadline_ns: number };
 
 export function requireKnown(what: string, names: string[], known: string[]): void {

@@ -1,6 +1,7 @@
 // What V8 does beside the application.
 import { PerformanceObserver } from "node:perf_hooks";
-import { getHeapSpaceStatistics } from "node:v8";
+import { getHeapSpaceStatistics, setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 
 let pausedMs = 0;
 new PerformanceObserver((found) => {
@@ -9,6 +10,13 @@ new PerformanceObserver((found) => {
 
 export function gcNs(): number {
   return Math.round(pausedMs * 1e6);
+}
+
+let collect: (() => void) | undefined;
+
+export function collectGarbage(): void {
+  if (!collect) setFlagsFromString("--expose-gc");
+  (collect ??= runInNewContext("gc") as () => void)();
 }
 
 let codeBytes = 0;

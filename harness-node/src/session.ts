@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { takeRanges } from "./audit.ts";
 import { now } from "./clock.ts";
 import { Consumers } from "./consumers.ts";
-import type { Driver } from "./driver.ts";
+import type { Client, Driver } from "./driver.ts";
 import { nullDriver } from "./drivers/null.ts";
 import { type Job, type Order, PROTOCOL } from "./job.ts";
 import { type Histogram, type Latencies, type Tally, Window } from "./latencies.ts";
@@ -21,11 +21,15 @@ export class Session {
   readonly #hash: string;
   readonly #window = new Window();
   readonly #role: Role;
+  readonly #staysAfterDone: boolean;
+  #clients: Client[] = [];
+  #ticker: NodeJS.Timeout | undefined;
   #ticks = 0;
   #tickedNs = 0;
 
   constructor(driver: Driver, job: Job) {
     const pool = parsePool(readFileSync(job.pool), job.headers);
+    this.#staysAfterDone = job.reuse;
     this.#hash = sha256Of(pool);
     this.#driver = job.null_client ? nullDriver(driver.versions, pool) : driver;
     this.#role =
@@ -36,7 +40,7 @@ export class Session {
 
   async start(): Promise<void> {
     const beganNs = now();
-    const [{ effective }] = await this.#role.connect(this.#driver);
+    const [{ effective }] = (this.#clients = await this.#role.connect(this.#driver));
     send("hello", {
       protocol: PROTOCOL,
       versions: { ...this.#driver.versions, node: process.versions.node },
@@ -45,7 +49,11 @@ export class Session {
       startup_ms: (now() - beganNs) / 1e6,
       at_ns: now(),
     });
-    setInterval(() => this.#tick(), TICK_MS);
+    this.#ticker = setInterval(() => this.#tick(), TICK_MS);
+  }
+
+  async close(): Promise<void> {
+    for (const client of this.#clients) await client.close?.();
   }
 
   handle(order: Order): void {
@@ -75,7 +83,9 @@ export class Session {
     this.#role.stop();
     while (!this.#role.isDrained() && now() < deadlineNs) await sleep(2);
     send("done", { ...this.#windows(), ...this.#counts() });
-    quit(0);
+    if (!this.#staysAfterDone) quit(0);
+    clearInterval(this.#ticker);
+    this.#tickedNs = Infinity;
   }
 
   #counts(): Fields {

@@ -7,6 +7,7 @@ from collections import Counter
 from itertools import count
 from types import SimpleNamespace
 
+from fairlane.analysis.verdicts.looks import stops_after
 from fairlane.clients import in_java_terms, load_library
 from fairlane.clients.java_terms import java_would_use
 from fairlane.model.explanation import VerifyRequest
@@ -98,6 +99,9 @@ class FakeBackend(Backend):
 
     def write_report(self, folder, say):
         self.counts["reports"] += 1
+
+    def stops_after(self, folder, round_):
+        return stops_after(read_run(folder), round_)
 
     def outcome(self, entry, library, spell):
         self.counts["trials"] += 1

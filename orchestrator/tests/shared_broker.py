@@ -7,9 +7,10 @@ from dataclasses import replace
 from fairlane.model.manifest import Invocation
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
+from fairlane.results.writing import append_line
 from fairlane.runner.control.leftovers import registered
 from fairlane.runner.planning.create import propose
-from fairlane.runner.planning.plan import plan_blocks
+from fairlane.runner.planning.plan import plan_blocks, sharing_turns
 from fairlane.runtimes.cache import scratch_dir
 from fairlane.trials.block import BlockRunner
 from fairlane.trials.broker_warmup import warm_broker
@@ -22,18 +23,24 @@ class SharedBroker:
         self.cluster = cluster
         self.records = []
 
-    def run(self, study_path):
+    def run(self, study_path, **options):
         """The study's measured trials, in the order in which they ran."""
         self._study = proposal_for(study_path).study
         builds = build_all(self._study, self.run_context.runtime, print)
         self._runner = BlockRunner(replace(self.run_context, builds=builds), self)
-        return self.run_again()
+        return self.run_again(**options)
 
-    def run_again(self):
+    def run_again(self, order=lambda block: block.number):
         self.records = []
-        for block in plan_blocks(self._study, seed=1):
-            with self._runner:
-                self._runner.run(self.cluster, block, is_last_try=True)
+        pending = sorted(plan_blocks(self._study, seed=1), key=order)
+        try:
+            while pending:
+                blocks = sharing_turns(pending)
+                with self._runner:
+                    self._runner.run(self.cluster, *blocks, is_last_try=True)
+                del pending[: len(blocks)]
+        finally:
+            self.run_context.idle_workers.clear()
         return [trial for trial in self.records if trial.purpose == "measure"]
 
     def beginning(self, block, slot):
@@ -41,6 +48,7 @@ class SharedBroker:
 
     def record(self, trial):
         self.records.append(trial)
+        append_line(self.run_context.folder.trials, trial)
 
 
 def proposal_for(study_path):

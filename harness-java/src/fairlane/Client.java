@@ -16,6 +16,8 @@ interface Client {
         return Map.of();
     }
 
+    default void close() {}
+
     interface Sender extends Client {
         Future<?> send(ProducerRecord<byte[], byte[]> record, Callback callback);
     }

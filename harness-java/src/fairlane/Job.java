@@ -20,13 +20,14 @@ record Job(
         Commit commit,
         Path scratch,
         boolean nullClient,
+        boolean reuse,
         Application application) {
 
     static final int PROTOCOL = 1;
 
     private static final List<String> FIELDS = List.of(
             "type", "protocol", "role", "pool", "settings", "options", "instances", "partitioner", "stamp",
-            "commit", "scratch", "null_client", "outstanding", "work_ns", "sleep_ns", "headers", "audit");
+            "commit", "scratch", "null_client", "outstanding", "work_ns", "sleep_ns", "headers", "audit", "reuse");
 
     enum Commit {
         NONE,
@@ -68,6 +69,7 @@ record Job(
                 job.names().contains("commit") ? Commit.values()[1 + choice(job, "commit", "sync", "async")] : Commit.NONE,
                 Path.of(job.text("scratch")),
                 job.flag("null_client"),
+                job.flag("reuse"),
                 Application.parse(job));
     }
 

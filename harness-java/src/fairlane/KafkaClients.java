@@ -62,6 +62,11 @@ final class KafkaClients {
         public Map<MetricName, ? extends Metric> metrics() {
             return producer.metrics();
         }
+
+        @Override
+        public void close() {
+            producer.close();
+        }
     }
 
     static class Consumer implements Client.Receiver {
@@ -113,6 +118,11 @@ final class KafkaClients {
         @Override
         public Map<MetricName, ? extends Metric> metrics() {
             return consumer.metrics();
+        }
+
+        @Override
+        public void close() {
+            consumer.close();
         }
     }
 }

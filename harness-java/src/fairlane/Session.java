@@ -19,8 +19,12 @@ final class Session {
     private final List<Client> clients = new CopyOnWriteArrayList<>();
     private final Map<String, String> versions = Jvm.versions();
     private final long beganNs = System.nanoTime();
+    private final List<Thread> threads = new CopyOnWriteArrayList<>();
+    private final boolean staysAfterDone;
+    private volatile boolean isOver;
 
-    Session(Wire wire, Role role, String poolSha256, Runnable keepProfile) {
+    Session(Wire wire, Role role, String poolSha256, Runnable keepProfile, boolean staysAfterDone) {
+        this.staysAfterDone = staysAfterDone;
         this.wire = wire;
         this.role = role;
         this.poolSha256 = poolSha256;
@@ -31,7 +35,7 @@ final class Session {
         Barrier connected = new Barrier(role.loops().size(), this::hello);
         for (int index = 0; index < role.loops().size(); index++) {
             Role.Loop loop = role.loops().get(index);
-            new Thread(() -> run(loop, connected), "instance-" + index).start();
+            spawn("instance-" + index, () -> run(loop, connected));
         }
     }
 
@@ -42,10 +46,23 @@ final class Session {
             case "stop" -> {
                 long deadlineNs = message.integer("deadline_ns");
                 role.loops().forEach(Role.Loop::stop);
-                new Thread(() -> finish(deadlineNs), "fl-stop").start();
+                spawn("fl-stop", () -> finish(deadlineNs));
             }
             default -> role.handle(message);
         }
+    }
+
+    void close() throws InterruptedException {
+        for (Thread thread : threads) {
+            thread.join();
+        }
+        clients.forEach(Client::close);
+    }
+
+    private void spawn(String name, Runnable work) {
+        Thread thread = new Thread(work, name);
+        threads.add(thread);
+        thread.start();
     }
 
     private void run(Role.Loop loop, Barrier connected) {
@@ -67,12 +84,12 @@ final class Session {
                 "pool_sha256", poolSha256,
                 "startup_ms", startupMs,
                 "at_ns", System.nanoTime()));
-        new Thread(this::tick, "fl-ticker").start();
+        spawn("fl-ticker", this::tick);
     }
 
     private void tick() {
         long dueNs = System.nanoTime();
-        for (long number = 1; ; number++) {
+        for (long number = 1; !isOver; number++) {
             dueNs = Math.max(dueNs + TICK_NS, System.nanoTime());
             while (System.nanoTime() < dueNs) {
                 Clock.sleep(dueNs - System.nanoTime());
@@ -92,7 +109,10 @@ final class Session {
         done.put("metrics", ClientMetrics.of(clients));
         done.putAll(windowsSoFar());
         report("done", done);
-        System.exit(0);
+        isOver = true;
+        if (!staysAfterDone) {
+            System.exit(0);
+        }
     }
 
     private Map<String, Object> windowsSoFar() {

@@ -62,6 +62,11 @@ final class Wire {
         }
     }
 
+    /** Nothing follows {@code done}, until its job has been reset. */
+    synchronized void reopen() {
+        finished = false;
+    }
+
     void fail(Throwable error) {
         try {
             if (!(error instanceof HarnessException)) {

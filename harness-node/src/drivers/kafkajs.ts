@@ -116,6 +116,7 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
       }),
       send: (messages) =>
         producer.sendBatch({ topicMessages: byTopic(messages), acks, timeout, compression }),
+      close: () => producer.disconnect(),
     },
     deliveries,
     settings,
@@ -215,6 +216,10 @@ class Member implements Consumer {
 
   release(): Promise<void> {
     return this.#gate.answered();
+  }
+
+  close(): Promise<void> {
+    return this.#handle.disconnect();
   }
 
   #note(next: Position): void {

@@ -88,6 +88,7 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
       }),
       // That partitioner would put every record without a key into partition 0.
       send: (messages) => producer.send({ messages, acks, partitioner: messages[0].key && ofKeys }),
+      close: () => producer.close(),
       wasStored: ({ topic, partition }, error) =>
         (error as { produced?: kafka.ProduceResult }).produced?.offsets?.some(
           (each) => each.topic === topic && each.partition === partition,
@@ -214,6 +215,11 @@ class Member implements Consumer {
   release(): Promise<void> {
     this.#dropBuffered();
     return this.#gate.answered();
+  }
+
+  close(): Promise<void> {
+    this.#gate.letThrough();
+    return this.#handle.close(true);
   }
 
   #dropBuffered(): void {

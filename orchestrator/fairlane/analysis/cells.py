@@ -10,6 +10,7 @@ from fairlane.analysis.numbers import number
 from fairlane.clients.java_terms import as_number
 from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import JUDGED, METRICS, metrics_of
+from fairlane.model.sequential import ERROR_RATE, Stop
 from fairlane.model.study import Broker
 from fairlane.model.trial import Trial
 from fairlane.model.workload import Role, Workload
@@ -26,6 +27,8 @@ class Cell:
     workload: Workload
     skip: str | None = None
     broker: Broker = field(default_factory=Broker)
+    rounds: int = 0  # that were planned for it
+    error_rate: float = ERROR_RATE  # of its intervals
     trials: list[Trial] = field(default_factory=list)
     measured: list[Trial] = field(default_factory=list)  # those that are ok, and were not profiled
     figures: dict[str, list[float]] = field(default_factory=dict)  # by metric, of every ok trial
@@ -141,6 +144,11 @@ def cells_of(run: StoredRun) -> Cells:
         if key not in cells:
             cells[key] = Cell(*key, trial.workload)
         cells[key].add(trial)
+    for key, cell in cells.items():
+        cell.rounds = run.manifest.rounds_of(*key)
+        if plan := run.manifest.sequential:
+            so_far = Stop(rounds=max((trial.round for trial in cell.trials), default=0))
+            cell.error_rate = plan.error_rate(plan.stop_of(*key) or so_far)
     return cells
 
 

@@ -16,7 +16,12 @@ _TRIAL_FIELDS = (
     *("payload_sha256", "client_cpus", "broker_cpus"),
 )
 # Columns keep their places, so these stay behind their figure when more figures come.
-_FOLLOWERS = {"wire_bytes_per_msg": ("flags",), "search_steps": ("limit",), "recovery_ms": ("host",)}
+_FOLLOWERS = {
+    "wire_bytes_per_msg": ("flags",),
+    "search_steps": ("limit",),
+    "recovery_ms": ("host",),
+    "consumer_rss_mb": ("ran_before",),
+}
 _TRIAL_RESULTS = tuple(column for name in METRICS for column in (name, *_FOLLOWERS.get(name, ())))
 _THREAD_FIELDS = (
     *("process", "thread", "role", "user_s", "system_s", "cores"),
@@ -47,6 +52,7 @@ def trials_frame(
             "flags": sorted(flags_of(trial)),
             "limit": limit,
             "host": trial.host,
+            "ran_before": list(dict.fromkeys(name for each in trial.workers for name in each.ran_before)),
         }
         rows.append((*(getattr(trial, name) for name in _TRIAL_FIELDS), *map(results.get, _TRIAL_RESULTS)))
     return frame_of((*_TRIAL_FIELDS, *_TRIAL_RESULTS), rows)

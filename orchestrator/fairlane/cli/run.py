@@ -70,7 +70,15 @@ def run(
     ] = None,
     budget: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="Fit the rounds, windows and scenarios to this time, such as 2h."),
+        typer.Option(
+            metavar="TIME", help="Fit the study to this time, such as 2h, with rounds where the noise is."
+        ),
+    ] = None,
+    precision: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SHARE", help="Go on until each comparison is decided or this sharp, such as 5%."
+        ),
     ] = None,
     seed: SeedOption = None,
     overrides: SetOption = None,
@@ -125,7 +133,9 @@ def run(
     point_to_race(study, *typed.args)
     if typed.args:
         typed.fail(f"Got unexpected extra arguments ({' '.join(typed.args)})")
-    invocation = _invocation(study, clients, only, overrides, rounds=rounds, budget=budget, fit_to=fit_to)
+    invocation = _invocation(
+        study, clients, only, overrides, rounds=rounds, budget=budget, precision=precision, fit_to=fit_to
+    )
     given = {name: value for name in _KUBERNETES_FLAGS if (value := typed.params[name]) not in (None, (), [])}
     if runtime == _Place.KUBERNETES:
         if shard:

@@ -16,7 +16,9 @@ from fairlane.model.workload import Role
 # A thread has the role of the first regex that matches its name's start; else it is the application's.
 ThreadPatterns = tuple[tuple[str, ThreadRole], ...]
 # The optional parts of the protocol.
-Feature = Literal["groups", "bursts", "repeats", "turns", "headers", "topics", "outstanding", "work", "audit"]
+Feature = Literal[
+    "groups", "bursts", "repeats", "turns", "headers", "topics", "outstanding", "work", "audit", "reuse"
+]
 # The option that holds how long a following consumer's poll may wait.
 POLL_TIMEOUT = "poll_timeout"
 

@@ -7,11 +7,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
+
 from fairlane.common.errors import HostError
 from fairlane.host.kernel import ROOT, allowed_cpus, cgroup_folders, read_table, read_text
 from fairlane.host.procfs import (
     TICK_NS,
     CpuTimes,
+    Holdings,
     HostSample,
     ProcessSample,
     Stat,
@@ -71,6 +74,19 @@ class ProcessSampler:
             stopped=any(stat.stopped for stat in members.values()),
             threads=self._ended | self._live,
             throttled_ns=self._throttled_ns(),
+        )
+
+    def holdings(self) -> Holdings | None:
+        try:
+            connections = sum(
+                len(psutil.Process(pid).net_connections("tcp")) for pid in self._family.refresh()
+            )
+        except psutil.Error:
+            return None
+        return (
+            Holdings([each.name for each in self._live.values()], connections)
+            if self.sample(quick=True)
+            else None
         )
 
     def pin_threads(self, cpus_of: Callable[[str], frozenset[int]]) -> None:

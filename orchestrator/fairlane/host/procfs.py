@@ -59,6 +59,11 @@ class HostSample:
     swapped_pages: int  # in and out
 
 
+class Holdings(NamedTuple):
+    threads: list[str]  # by name
+    connections: int  # over TCP
+
+
 class Stat(NamedTuple):
     name: str
     state: bytes

@@ -95,6 +95,11 @@ class Cluster:
         slack = self.spec.storage_size // 8 if with_commits else 0
         self._stored_at_rest = self.storage_used() + slack + _REST_SLACK_BYTES
 
+    def unfilled_memory(self) -> int:
+        """What its storage can yet take of the host's memory."""
+        is_in_memory = self.nodes and self.spec.storage == "tmpfs"
+        return self.spec.storage_size - self.storage_used() if is_in_memory else 0
+
     def settle(self) -> None:
         """Waits until deleted topics are gone and the broker is idle, so that no trial pays for the last."""
 

@@ -12,7 +12,7 @@ from fairlane.model.metrics import AUDIT, COSTS, LATENCIES, MEMORY, THROUGHPUTS
 from fairlane.model.workload import CALM_S, LONGEST_OUTAGE_S, KindName, Role, Workload
 
 TURN_S = 1.0  # of a client that needs no longer
-UNPACED_TURN_S = 2.0  # so that most of the time is still measured
+_UNPACED_TURNS, _UNPACED_TURN_S = 3, (2.0, 5.0)  # each costs a ramp and a drain
 MOST_TURNS = 20  # in a window; more would cancel little more noise
 MOST_STEPS = 12  # of a capacity search, repeats aside
 LONGEST_DRAIN_S = 600
@@ -144,11 +144,19 @@ class Kind:
         return {}
 
     @property
+    def usual_turn_s(self) -> float:
+        least_s, most_s = _UNPACED_TURN_S
+        return (
+            TURN_S
+            if self.workload.rate
+            else min(max(least_s, self.workload.duration_s / _UNPACED_TURNS), most_s)
+        )
+
+    @property
     def usual_window_s(self) -> float:
         """For estimates: from the warm-up's end to the trial's."""
-        is_paced = self.workload.rate
-        turn_s, cost_s = (TURN_S, _PACED_TURN_COST_S) if is_paced else (UNPACED_TURN_S, _UNPACED_TURN_COST_S)
-        turns = min(ceil(self._measured_s / turn_s), MOST_TURNS) if self.workload.interleave else 1
+        cost_s = _PACED_TURN_COST_S if self.workload.rate else _UNPACED_TURN_COST_S
+        turns = min(ceil(self._measured_s / self.usual_turn_s), MOST_TURNS) if self.workload.interleave else 1
         return self._measured_s + turns * cost_s
 
     def load_s(self, nodes: int) -> float:

@@ -1,10 +1,11 @@
-"""How a run was made. Nothing in it changes once the rounds have begun."""
+"""How a run was made. Once the rounds have begun, only a sequential run's rounds and stops change."""
 
 from collections.abc import Iterable
 from typing import Literal
 
 from fairlane.model.base import Frozen
 from fairlane.model.cpus import CpuLayout
+from fairlane.model.sequential import Sequential
 from fairlane.model.study import Study
 from fairlane.model.workload import Role
 
@@ -102,6 +103,7 @@ class Invocation(Frozen):
     only: tuple[str, ...] = ()
     rounds: int | None = None
     budget: str | None = None  # as typed
+    precision: str | None = None  # as typed
     overrides: tuple[str, ...] = ()  # each --set
     fit_to: str | None = None  # as typed, or as a shard's host gave it
 
@@ -126,6 +128,7 @@ class Manifest(Frozen):
     # By scenario id, in messages a second, where a rate depends on it. None if it could not be measured.
     capacities: dict[str, float | None] = {}
     tuning: Tuning | None = None
+    sequential: Sequential | None = None  # `study.rounds` is then the most that are planned so far
     shard: Shard | None = None
     shards: int | None = None  # how many a merged run was divided into; `host` is then the smallest
     hosts: dict[str, Host] = {}  # of a shard or a merged run, by the id that each trial has
@@ -136,7 +139,25 @@ class Manifest(Frozen):
 
     @property
     def planned_trials(self) -> int:
+        if self.sequential:
+            return sum(
+                self.rounds_of(each.id, entry.client)
+                for each in self.own_study.scenarios
+                for entry in each.entries
+            )
         return self.shard.trials if self.shard else self.study.planned_trials
+
+    def rounds_of(self, scenario_id: str, client: str) -> int:
+        stop = self.sequential.stop_of(scenario_id, client) if self.sequential else None
+        return stop.rounds if stop else self.study.rounds
+
+    @property
+    def unstopped(self) -> list[tuple[str, str]]:
+        """Each scenario id and client that may yet get more rounds than are planned."""
+        if not (plan := self.sequential):
+            return []
+        keys = ((each.id, entry.client) for each in self.own_study.scenarios for entry in each.entries)
+        return [key for key in keys if not plan.stop_of(*key)]
 
     @property
     def own_study(self) -> Study:

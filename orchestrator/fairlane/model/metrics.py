@@ -161,6 +161,9 @@ THROUGHPUTS = metrics_of("throughput")
 AUDIT_COUNTS = metrics_of("audit")
 AUDIT = metrics_of("audit", "outage")
 CPU, MEMORY = COSTS = ("cpu_s_per_million", "rss_mb")  # shown and judged beside every headline
+# A process that has served another trial would give other values of these.
+OF_FRESH_PROCESS = ("startup_ms", "join_ms", "join_share", "peak_rss_mb")
+RESIDENT = (MEMORY, "producer_rss_mb", "consumer_rss_mb")
 BY_PROCESS = {
     CPU: {"producer": "producer_cores", "consumer": "consumer_cores"},
     MEMORY: {"producer": "producer_rss_mb", "consumer": "consumer_rss_mb"},

@@ -1,17 +1,21 @@
 """A study after reading: defaults applied, cases and sweeps expanded, settings translated."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import ceil
 from typing import Literal
 
 from fairlane.common.sizes import GIB, MIB
 from fairlane.model.base import Frozen
 from fairlane.model.cpus import CpuRequest
+from fairlane.model.kinds import kind_of
+from fairlane.model.metrics import OF_FRESH_PROCESS, RESIDENT
 from fairlane.model.workload import Commit, Role, Workload
 
 # What a connection can need beyond an address: a protocol other than PLAINTEXT, its own authorities,
 # a client certificate, no check of host names, a login.
 Security = Literal["protocol", "ca", "identity", "any_host", "sasl"]
+CASE = "case"  # an axis beside the swept keys
+LEAST_ROUNDS = 3  # for an interval
 Option = bool | int | float | str | list[str]
 
 
@@ -162,6 +166,8 @@ class Scenario(Frozen):
     agreed: dict[Role, dict[str, str]] = {}  # what `match` chose for these clients, by Java's names
     unmatched: tuple[Unmatched, ...] = ()
     why_no_turns: str | None = None  # under `interleave: auto`
+    may_take_turns: bool = False  # with other scenarios too, even if it has one client
+    turns_with: tuple[str, ...] = ()  # the ids of all that take turns together, its own among them
     search: SearchPlan | None = None  # only under `tune`
     round_bytes: int = 0  # what a round can move on an existing cluster, as its total cap counts
 
@@ -175,7 +181,8 @@ class Scenario(Frozen):
     @property
     def how_measured(self) -> str:
         if self.workload.interleave:
-            return "in turns"
+            others = [each for each in self.turns_with if each != self.id]
+            return "in turns" + (f", also with {', '.join(others)}" if others else "")
         return "one at a time" + (f", since {self.why_no_turns}" if self.why_no_turns else "")
 
     def unmatched_between(self, client: str, other: str) -> list[str]:
@@ -186,6 +193,24 @@ class Scenario(Frozen):
             if each.differs_between(client, other)
         )
         return list(dict.fromkeys(found))
+
+
+def references_of(scenarios: Sequence[Scenario]) -> dict[str, dict[str, Scenario]]:
+    """For each scenario and axis, the first scenario that differs from it along that axis alone.
+
+    Holding the other axes still is what lets a ratio be put down to one setting.
+    """
+    firsts: dict[object, Scenario] = {}
+    references: dict[str, dict[str, Scenario]] = {}
+    for scenario in scenarios:
+        axes = ({} if scenario.case is None else {CASE: scenario.case}) | scenario.swept
+        references[scenario.id] = {}
+        for axis in axes:
+            others = frozenset(item for item in axes.items() if item[0] != axis)
+            first = firsts.setdefault((scenario.name, axis, others), scenario)
+            if first is not scenario:
+                references[scenario.id][axis] = first
+    return references
 
 
 def broker_setups(scenarios: Iterable[Scenario]) -> list[Broker]:
@@ -234,6 +259,15 @@ class Study(Frozen):
     @property
     def is_rate_lowered(self) -> bool:
         return any(each.workload.is_rate_lowered for each in self.scenarios)
+
+    def needs_fresh_process(self, scenario: Scenario, client: str) -> bool:
+        """Whether it asks for a figure, such as start-up time, that a used process would not give."""
+        workload, subject = scenario.workload, Subject(client=client, scenario=scenario.id)
+        claimed = (claim.metric for claim in self.claims if subject in claim.subjects)
+        asked = {workload.goal, *workload.limit, *self.gate, *self.absolute_gate, *claimed}
+        return kind_of(workload).memory_metric in OF_FRESH_PROCESS or not asked.isdisjoint(
+            (*OF_FRESH_PROCESS, *RESIDENT)
+        )
 
     def with_scenarios(self, scenarios: Iterable[Scenario]) -> "Study":
         """Keeps only the clients that run them."""

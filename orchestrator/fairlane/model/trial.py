@@ -89,6 +89,7 @@ class WorkerRecord(Frozen):
     effective: dict[str, str] = {}  # the library's own names, after its own adjustments
     common: dict[str, str] = {}  # the same in Java's names, plus `partitioner`, to compare across libraries
     metrics: dict[str, float] = {}  # the client's own
+    ran_before: tuple[str, ...] = ()  # the scenarios that its process had served, in their order
 
 
 class Step(Frozen):

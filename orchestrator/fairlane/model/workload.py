@@ -209,6 +209,7 @@ class Workload(Frozen):
     limit: dict[str, float] = {}  # a metric to the worst value that a client may have
     hold_s: float = 30.0
     interleave: bool = False  # a block's clients take turns
+    reuse: Literal["auto", "true", "false"] = "auto"  # of a worker that has served another trial of the round
     network: Network | None = None  # None: loopback
     headers: Headers = Headers()
     work: Work = Work()
@@ -243,6 +244,29 @@ class Workload(Frozen):
         """How long the link's bandwidth needs for so many records, uncompressed."""
         bandwidth = self.network.bandwidth if self.network else None
         return records * self.wire_size / bandwidth if bandwidth else 0.0
+
+    @property
+    def takes_used_workers(self) -> bool:
+        """Under `auto`, not where a cold start is part of the figure, or where reuse is untried."""
+        is_usual = self.warmup.is_auto and not self.messages and not self.groups
+        return self.reuse == "true" or (self.reuse == "auto" and is_usual)
+
+    @property
+    def shape_of_log(self) -> str:
+        """Equal for workloads whose prefilled topics hold the same bytes."""
+        fields = {
+            "payload",
+            "keys",
+            "headers",
+            "prefill",
+            "topics",
+            "partitions",
+            "partitioner",
+            "topic_settings",
+            "messages",
+            "replication",
+        }
+        return repr(self.model_dump(include=fields, exclude={"payload": {"file"}}))
 
     @property
     def keys_choose_partitions(self) -> bool:

@@ -37,7 +37,7 @@ class Instance(Message):
 
 
 class Job(Message):
-    """Always the first line."""
+    """Always the first line, and the first after `idle`."""
 
     type: Literal["job"] = "job"
     protocol: int = VERSION
@@ -73,6 +73,8 @@ class Job(Message):
     """The time that it sleeps on each record instead. Present only with the feature `work`."""
     audit: bool = Field(default=False, exclude_if=_unused)
     """Present only with the feature `audit`: faults will come, so report what becomes of each record."""
+    reuse: bool = Field(default=False, exclude_if=_unused)
+    """Present only with the feature `reuse`: after `done`, do not exit, but wait for `reset`."""
 
 
 class Produce(Message):
@@ -145,6 +147,12 @@ class Stop(Message):
     type: Literal["stop"] = "stop"
     deadline_ns: int
     """When to give up waiting for acknowledgements."""
+
+
+class Reset(Message):
+    """After `done`, if the job had `reuse`: close the library's objects, and be ready for another job."""
+
+    type: Literal["reset"] = "reset"
 
 
 class Hello(Message):
@@ -228,7 +236,7 @@ class Tallied(Message):
 
 
 class Done(Counts):
-    """The answer to `stop`, and the last line."""
+    """The answer to `stop`, and the job's last line."""
 
     type: Literal["done"]
     window: WindowRecords = WindowRecords()
@@ -267,6 +275,12 @@ class Rested(Message):
     type: Literal["rested"]
 
 
+class Idle(Message):
+    """The answer to `reset`, once the job's connections, threads and garbage are gone."""
+
+    type: Literal["idle"]
+
+
 class Error(Message):
     """When the harness cannot go on. It then exits with a code other than 0."""
 
@@ -275,8 +289,8 @@ class Error(Message):
     """What failed, with no secret."""
 
 
-Order = Job | Produce | Join | Follow | Measure | Tally | Pass | Rest | Stop
-Reply = Hello | Tick | Tallied | Passed | Rested | Done | Error
+Order = Job | Produce | Join | Follow | Measure | Tally | Pass | Rest | Stop | Reset
+Reply = Hello | Tick | Tallied | Passed | Rested | Done | Idle | Error
 _REPLY: TypeAdapter[Reply] = TypeAdapter(Annotated[Reply, Field(discriminator="type")])
 
 

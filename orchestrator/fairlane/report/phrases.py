@@ -12,7 +12,7 @@ from fairlane.common.sizes import format_size
 from fairlane.common.text import counted, listed
 from fairlane.model.kinds import kind_of
 from fairlane.model.manifest import Manifest
-from fairlane.model.metrics import BY_PROCESS, METRICS
+from fairlane.model.metrics import BY_PROCESS, CPU, METRICS
 from fairlane.model.study import Broker, Scenario
 from fairlane.model.workload import Keys, Network, Warmup, Workload
 from fairlane.report.findings import Spread, is_number
@@ -47,9 +47,8 @@ def standing(outcome: str) -> str:
 
 
 def figure_name(metric: str, workload: Workload) -> str:
-    return METRICS[metric].words.topic + (
-        ", producer plus consumer" if kind_of(workload).sums(metric) else ""
-    )
+    basis = " a million messages" if metric == CPU and not workload.rate else ""
+    return METRICS[metric].words.topic + basis + ", producer plus consumer" * kind_of(workload).sums(metric)
 
 
 def by_process(cell: Cell, metric: str) -> dict[str, str]:
@@ -118,7 +117,7 @@ def conditions(scenario: Scenario, unequal: Iterable[str] = (), of_harness: Sequ
         any(scenario.agreed.values())
         and f"agreed: {'; '.join(map(pairs, filter(None, scenario.agreed.values())))}",
         f"{kind_of(workload).window_words} after {_warmup(workload.warmup)}",
-        len(scenario.entries) > 1 and f"clients measured {scenario.how_measured}",
+        (len(scenario.entries) > 1 or scenario.turns_with) and f"clients measured {scenario.how_measured}",
         workload.topic_settings and f"topic: {pairs(workload.topic_settings)}",
         cluster(broker),
         workload.network and network(workload.network),
@@ -220,6 +219,8 @@ def rerun_command(manifest: Manifest, scenario_id: str | None = None) -> str:
         words += ["--rounds", str(typed.rounds)]
     if typed.budget and (scenario_id is None or typed.command == "tune"):
         words += ["--budget", typed.budget]
+    if typed.precision:
+        words += ["--precision", typed.precision]
     if typed.fit_to:
         words += ["--fit-to", typed.fit_to]
     if scenario_id is None and (

@@ -1,6 +1,6 @@
 """Workloads down the side and clients across, each cell with its figure and its gap."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from fairlane.analysis import Analysis, Comparison
 from fairlane.analysis.answers import answer_of, wording
@@ -14,6 +14,7 @@ from fairlane.report.audits import ClientAudit
 from fairlane.report.findings import ClientFigures, Section
 
 _MOST_ROWS = 6  # on the first screen
+_MOST_ROOMY_CLIENTS = 5
 # Each condition that can withhold a verdict, in a few words.
 _WITHHELD = {
     "cold": "still warming up",
@@ -41,6 +42,7 @@ class Score:
     tone: str = "none"  # its class in the style sheet
     details: tuple[str, ...] = ()
     tip: str = ""  # the whole sentence
+    conditions: dict[str, str] = field(default_factory=dict)
     share: float = 0  # of the row's largest figure, in percent
 
 
@@ -68,6 +70,18 @@ class Group:
 class Board:
     clients: list[str]
     groups: list[Group]
+
+    @property
+    def is_crowded(self) -> bool:
+        return len(self.clients) > _MOST_ROOMY_CLIENTS
+
+    @property
+    def marks(self) -> dict[str, str]:
+        """By condition, for cells with no room for its words."""
+        scores = (score for group in self.groups for row in group.rows for score in row.scores.values())
+        return dict(
+            zip(dict.fromkeys(name for score in scores for name in score.conditions), "†‡§", strict=False)
+        )
 
 
 class Scoreboard:
@@ -161,12 +175,13 @@ class Scoreboard:
             return Score(figure, "baseline" * is_baseline, details=tuple(details))
         answer = answer_of(self._analysis, row)
         details += [_WITHHELD[row.withheld]] if row.withheld in _WITHHELD else []
-        details += answer.conditions
         details += [f"session timeout {answer.session_timeouts[0]:g} s"] if answer.session_timeouts else []
         against = answer.theirs.where or answer.theirs.name
         than = f"than {against}" if row.has_winner or row.is_probable else ""
         gap = wording.outcome(row, interval=False)
-        return Score(figure, gap, than, row.verdict, tuple(details), wording.paragraph(answer))
+        return Score(
+            figure, gap, than, row.verdict, tuple(details), wording.paragraph(answer), answer.conditions
+        )
 
     def _comparison(self, section: Section, client: str, metric: str) -> Comparison | None:
         if self._has_rivals:

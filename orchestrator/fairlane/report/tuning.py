@@ -130,7 +130,7 @@ class TunedClient:
 
     def _costs(self, answer: Answer) -> str:
         costs = [
-            self._against_before(replace(answer, row=each, conditions=()), "it") for each in self.proof.worse
+            self._against_before(replace(answer, row=each, conditions={}), "it") for each in self.proof.worse
         ]
         return f"The cost: {'; '.join(costs)}." if costs else "No other figure got clearly worse."
 

@@ -80,10 +80,15 @@ def merged_manifest(shards: Sequence[StoredRun], run_id: str) -> Manifest:
         update={
             "scenarios": tuple(measured.get(each.id, each) for each in first.study.scenarios),
             "notes": tuple(dict.fromkeys(note for each in manifests for note in each.study.notes)),
+            "rounds": max(each.study.rounds for each in manifests),
         }
     )
+    sequential = first.sequential
+    for each in manifests:
+        sequential = sequential and each.sequential and sequential.with_stops(each.sequential.stops)
     return first.model_copy(
         update={
+            "sequential": sequential,
             "run_id": run_id,
             "study": study,
             "host": smallest.host,
@@ -127,6 +132,8 @@ def _differences(run: StoredRun, other: StoredRun) -> Iterator[str]:
         yield f"it is of the study {ours.study.name}, not {theirs.study.name}"
     if ours.seed != theirs.seed:
         yield f"its seed is {ours.seed}, not {theirs.seed}"
+    if ours.invocation.precision != theirs.invocation.precision:
+        yield "its --precision differs"
     if shard.count != their_shard.count:
         yield f"it is one of {shard.count} shards, not of {their_shard.count}"
     # A fit also decides how the plan is divided.
@@ -156,9 +163,10 @@ def _differences(run: StoredRun, other: StoredRun) -> Iterator[str]:
 def _lacks(shards: Sequence[StoredRun]) -> Iterator[str]:
     count, present = _shard_of(shards[0]).count, {_shard_of(run).number for run in shards}
     blocks = [number for run in shards for number in _shard_of(run).blocks]
-    study = shards[0].manifest.study
+    study, plan = shards[0].manifest.study, shards[0].manifest.sequential
+    rounds = plan.usual_rounds if plan else study.rounds
     if len(set(blocks)) < len(blocks) or (
-        len(present) == count and len(blocks) != study.rounds * len(study.scenarios)
+        len(present) == count and len(blocks) != rounds * len(study.scenarios)
     ):
         raise InputError(
             "These shards divided the plan in different ways. Give every shard the same --fit-to."

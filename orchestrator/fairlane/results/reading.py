@@ -39,7 +39,7 @@ class StoredRun:
 
     @property
     def is_partial(self) -> bool:
-        return len(self.trials) < self.manifest.planned_trials
+        return len(self.trials) < self.manifest.planned_trials or bool(self.manifest.unstopped)
 
     @property
     def damage(self) -> list[str]:

@@ -4,8 +4,12 @@ import subprocess
 import sys
 import time
 
+from pydantic import TypeAdapter
+
+from fairlane.common.errors import HostError
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.external import connect
+from fairlane.model.sequential import Stops
 from fairlane.model.study import Broker
 from fairlane.results.folder import RunFolder
 from fairlane.runtimes.base import Say
@@ -29,16 +33,38 @@ class Backend:
         """In a process of its own, so that pandas never swells the orchestrator and its faults end no run."""
         command = [sys.executable, "-P", "-m", "fairlane", "report", f"--out={folder.report}"]
         try:
-            subprocess.run(
-                [*command, "--", str(folder.path)],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                check=True,
-                timeout=_REPORT_TIMEOUT_S,
-            )
+            _output_of([*command, "--", str(folder.path)])
         except (OSError, subprocess.SubprocessError) as error:
-            output = (getattr(error, "stderr", None) or str(error).encode()).decode(errors="replace")
-            say(f"Could not write {folder.report}: {output.strip().splitlines()[-1]}")
+            say(f"Could not write {folder.report}: {_last_words(error)}")
+
+    def stops_after(self, folder: RunFolder, round_: int) -> Stops:
+        """In a process of its own too."""
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "fairlane.analysis.verdicts.looks",
+            str(folder.path),
+            str(round_),
+        ]
+        try:
+            return TypeAdapter(Stops).validate_json(_output_of(command))
+        except (OSError, subprocess.SubprocessError) as error:
+            raise HostError(
+                f"Could not judge round {round_}: {_last_words(error)}. "
+                "Finished trials are safe; use `fairlane resume`."
+            ) from error
+
+
+def _output_of(command: list[str]) -> bytes:
+    return subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=_REPORT_TIMEOUT_S
+    ).stdout
+
+
+def _last_words(error: Exception) -> str:
+    output: str = (getattr(error, "stderr", None) or str(error).encode()).decode(errors="replace")
+    return output.strip().splitlines()[-1]
 
 
 REAL = Backend()

@@ -1,17 +1,22 @@
 """Works through a run's plan, from wherever its records end."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from fairlane.common.clock import format_duration
 from fairlane.common.errors import HostError
+from fairlane.common.text import counted
 from fairlane.host.facts import host_id
 from fairlane.kafka.cluster import Cluster
 from fairlane.model.manifest import Manifest
+from fairlane.model.sequential import Sequential, Stop
+from fairlane.model.study import LEAST_ROUNDS
 from fairlane.model.trial import Trial
+from fairlane.results.reading import read_run
 from fairlane.results.writing import append_line, write_whole
 from fairlane.runner.planning.capacity import RateGroup, probe_block, rate_groups, with_capacity
-from fairlane.runner.planning.estimate import Estimator
-from fairlane.runner.planning.plan import BlockHistory, blocks_of, plan_preflight
+from fairlane.runner.planning.estimate import REPORT_S, Estimator, spent_s
+from fairlane.runner.planning.plan import BlockHistory, blocks_of, plan_preflight, sharing_turns
 from fairlane.runner.progress import describe
 from fairlane.runner.setup import Setup
 from fairlane.trials.block import Block, HostFault, Slot
@@ -33,12 +38,20 @@ class Rounds:
         self._block_began_s: float | None = None
         self._preflight_failures: list[Trial] = []
         self._probed_rate: float | None = None
+        spent_before_s = (
+            spent_s(read_run(run_context.folder).records, run_context.journal.read())
+            if manifest.sequential
+            else 0
+        )
+        self._began_s = self._backend.now_s() - spent_before_s
 
     def seconds_left(self) -> float:
+        if (plan := self._manifest.sequential) and plan.budget_s:
+            return max(0.0, self._began_s + plan.budget_s - self._backend.now_s())
         running = self._brokers.running
-        spent_s = 0.0 if self._block_began_s is None else self._backend.now_s() - self._block_began_s
-        this_block_s = self._estimator.seconds(self._pending[:1], running)
-        rounds_s = self._estimator.seconds(self._pending, running) - min(spent_s, this_block_s)
+        block_s = 0.0 if self._block_began_s is None else self._backend.now_s() - self._block_began_s
+        this_block_s = self._estimator.seconds(sharing_turns(self._pending), running) if self._pending else 0
+        rounds_s = self._estimator.seconds(self._pending, running) - min(block_s, this_block_s)
         return rounds_s + self._estimator.probes_s(self._unmeasured())
 
     def preflight(self) -> list[Trial]:
@@ -57,9 +70,9 @@ class Rounds:
 
     def run(self) -> None:
         hopeless, reported_s = 0, self._backend.now_s()
-        while self._pending:
-            block = self._pending[0]
-            fault = self._run_block(block)
+        while self._has_more():
+            blocks = sharing_turns(self._pending)
+            block, fault = blocks[0], self._run_block(*blocks)
             hopeless = hopeless + 1 if fault else 0
             if fault and hopeless == _HOPELESS_BLOCKS:
                 raise HostError(
@@ -67,8 +80,10 @@ class Rounds:
                     f"See {self._run_context.folder.broker_log}, "
                     "fix the cause, then use `fairlane resume`."
                 )
-            del self._pending[0]
-            is_round_over = self._pending and self._pending[0].round != block.round
+            del self._pending[: len(blocks)]
+            is_round_over = (
+                self._pending[0].round != block.round if self._pending else self._manifest.unstopped
+            )
             if (
                 is_round_over
                 and not self._manifest.shard
@@ -76,6 +91,46 @@ class Rounds:
             ):
                 self._backend.write_report(self._run_context.folder, self._progress.say)
                 reported_s = self._backend.now_s()
+
+    def _has_more(self) -> bool:
+        """A sequential run first decides who goes on, if a round has ended since it last did."""
+        ended = self._pending[0].round - 1 if self._pending else self._manifest.study.rounds
+        if (plan := self._manifest.sequential) and self._manifest.unstopped and ended > plan.judged_rounds:
+            self._manifest = self._after_round(plan, ended)
+            write_whole(self._run_context.folder.manifest, self._manifest, indent=1)
+            self._pending = [
+                each for each in self._history.unfinished(blocks_of(self._manifest)) if each.round > ended
+            ]
+        return bool(self._pending)
+
+    def _after_round(self, plan: Sequential, ended: int) -> Manifest:
+        manifest = self._manifest
+        if ended < plan.most_rounds and (ended in plan.looks or ended == plan.usual_rounds):
+            self._run_context.idle_workers.clear()
+            looked = plan.with_stops(self._backend.stops_after(self._run_context.folder, ended))
+            manifest = _planned(manifest, looked, ended)
+            # Without time for another round, this is the last, and no look.
+            if manifest.unstopped and not self._has_time_for_more(manifest, ended):
+                manifest = self._manifest
+            else:
+                plan = looked
+                self._progress.say(
+                    f"After round {ended}, {counted(len(manifest.unstopped), 'trial')} a round must go on."
+                )
+        manifest = _planned(manifest, plan, ended)
+        if manifest.unstopped and (ended >= plan.most_rounds or not self._has_time_for_more(manifest, ended)):
+            last = {
+                each.id: {one.client: Stop(rounds=ended) for one in each.entries}
+                for each in manifest.own_study.scenarios
+            }
+            manifest = _planned(manifest, plan.with_stops(last), ended)
+        return manifest
+
+    def _has_time_for_more(self, manifest: Manifest, ended: int) -> bool:
+        if not (manifest.sequential and manifest.sequential.budget_s) or ended < LEAST_ROUNDS:
+            return True
+        following = [block for block in blocks_of(manifest) if block.round == ended + 1]
+        return self._estimator.seconds(following, self._brokers.running) + 2 * REPORT_S <= self.seconds_left()
 
     def _unmeasured(self) -> list[RateGroup]:
         return rate_groups(self._manifest.own_study, self._manifest.capacities)
@@ -98,23 +153,33 @@ class Rounds:
         self._manifest = fitted
         self._pending = self._history.unfinished(blocks_of(fitted))
 
-    def _run_block(self, planned: Block) -> HostFault | None:
-        """Gives the last fault, if every try had one. A resume then tries the block again."""
+    def _run_block(self, *planned: Block) -> HostFault | None:
+        """Gives the last fault, if every try had one. A resume then tries the blocks again."""
         self._show("starting the broker")
         with self._runner:
-            attempt = partial(self._try_block, planned)
-            return self._brokers.run_with_retries(planned.scenario.broker, self._estimator, attempt)
+            attempt = partial(self._try_blocks, planned)
+            return self._brokers.run_with_retries(planned[0].scenario.broker, self._estimator, attempt)
 
-    def _try_block(self, planned: Block, cluster: Cluster, is_last_try: bool) -> HostFault | None:
-        block = self._history.next_attempt(planned) if planned.purpose == "measure" else planned
-        where = {"name": block.scenario.id, "block": block.number, "attempt": block.attempt}
-        self._run_context.journal.write("block", **where)
+    def _try_blocks(self, planned: Sequence[Block], cluster: Cluster, is_last_try: bool) -> HostFault | None:
+        blocks = [self._history.next_attempt(each) if each.purpose == "measure" else each for each in planned]
+        journal = self._run_context.journal
+        for block in blocks:
+            journal.write("block", name=block.scenario.id, block=block.number, attempt=block.attempt)
         self._block_began_s = self._backend.now_s()
-        fault = self._runner.run(cluster, block, is_last_try=is_last_try)
+        fault = self._runner.run(cluster, *blocks, is_last_try=is_last_try)
         elapsed_s, self._block_began_s = self._backend.now_s() - self._block_began_s, None
-        if not fault and block.purpose == "measure":
-            self._run_context.journal.write("block-ended", **where, elapsed_s=elapsed_s)
-            self._estimator.saw_block(block.scenario.id, elapsed_s)
+        if not fault and blocks[0].purpose == "measure":
+            for block, whole_s in zip(
+                blocks, self._estimator.of_whole_blocks(blocks, elapsed_s), strict=True
+            ):
+                journal.write(
+                    "block-ended",
+                    name=block.scenario.id,
+                    block=block.number,
+                    attempt=block.attempt,
+                    elapsed_s=whole_s,
+                )
+                self._estimator.saw_block(block.scenario.id, whole_s)
         return fault
 
     def beginning(self, block: Block, slot: Slot) -> None:
@@ -142,3 +207,10 @@ class Rounds:
 
     def _show(self, doing: str) -> None:
         self._progress.show(doing, self._history.done, self._manifest.planned_trials, self.seconds_left())
+
+
+def _planned(manifest: Manifest, plan: Sequential, ended: int) -> Manifest:
+    """With at least one more round while any client goes on."""
+    judged = manifest.model_copy(update={"sequential": plan.model_copy(update={"judged_rounds": ended})})
+    rounds = max(plan.usual_rounds, ended + 1) if judged.unstopped else ended
+    return judged.model_copy(update={"study": manifest.study.model_copy(update={"rounds": rounds})})

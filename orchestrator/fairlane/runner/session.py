@@ -36,7 +36,7 @@ def work_on(
     progress, interrupts, journal = Progress(folder, watcher), Interrupts(), Journal(folder)
     with interrupts.caught(), hold_run(folder), hold_cpus(manifest.cpus.in_use, folder.path):
         history = _recover(folder, progress)
-        if history.done == manifest.planned_trials:
+        if history.done == manifest.planned_trials and not manifest.unstopped:
             progress.say("Every trial of this run is on record already.")
             _write_answers(folder, manifest, progress, backend)
             journal.write("finished")

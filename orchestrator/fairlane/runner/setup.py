@@ -67,6 +67,7 @@ def set_up(
         )
         brokers = BrokerKeeper(run_context, backend, say)
         cleanup.callback(brokers.stop)
+        cleanup.callback(run_context.idle_workers.clear)
         with explaining_cache_faults(builds, run_context.scratch):
             yield Setup(run_context, brokers, progress, interrupts, backend)
     finally:

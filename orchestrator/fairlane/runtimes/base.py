@@ -6,7 +6,7 @@ from pathlib import Path
 from signal import Signals
 from typing import Literal, Protocol
 
-from fairlane.host.procfs import ProcessSample
+from fairlane.host.procfs import Holdings, ProcessSample
 
 Say = Callable[[str], None]
 
@@ -70,6 +70,9 @@ class WorkerHandle(Handle, Protocol):
         """To standard input. Raises OSError when the worker is gone or takes nothing for 5 s."""
 
     def close_input(self) -> None: ...
+
+    def holdings(self) -> Holdings | None:
+        """None if it has ended, or /proc does not show them."""
 
     def pin_threads(self, cpus_of: Callable[[str], frozenset[int]]) -> None:
         """Pins each thread by its name. A container keeps the CPUs that it started with."""

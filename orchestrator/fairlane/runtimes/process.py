@@ -13,7 +13,7 @@ from pathlib import Path
 
 from fairlane.common.errors import HostError
 from fairlane.host.proc import ProcessSampler, pinned_thread
-from fairlane.host.procfs import ProcessSample
+from fairlane.host.procfs import Holdings, ProcessSample
 from fairlane.runtimes.base import Program, Say, Storage, Toolchain, ToolchainInfo
 from fairlane.runtimes.cache import remove_scratch, scratch_dir
 from fairlane.runtimes.exit_reasons import KILLED, ExitReasons
@@ -146,6 +146,9 @@ class _Worker(_Process):
 
     def close_input(self) -> None:
         self._input.close()
+
+    def holdings(self) -> Holdings | None:
+        return self._sampler.holdings()
 
     def pin_threads(self, cpus_of: Callable[[str], frozenset[int]]) -> None:
         if self.exit_code() is None:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from fairlane.common.errors import InputError, Place
 from fairlane.common.text import listed
-from fairlane.study import limits
 from fairlane.study.context import Context
 from fairlane.study.loading import read_study
 from fairlane.study.syntax.fitting import HostSize
@@ -14,6 +13,7 @@ from fairlane.study.syntax.tree import Items, Node, Pair, Pairs, Scalar
 from fairlane.study.writing import as_yaml, unquoted
 
 _RACE = Place("race")
+_LONGEST_NAME = 60
 _FLAGS = {"kind": "--kind", "message_size": "--size", "rate": "--rate", "properties": "--properties"}
 # Enough for a verdict on a clear gap. Each trial's own warm-up waits for the broker's JIT.
 _SHORT_RUN = {"rounds": "3", "broker": {"warmup": "1s", "storage_size": "2GiB"}}
@@ -37,9 +37,10 @@ def race_study(
     given = {key: Scalar(Place(_FLAGS[key]), typed) for key, typed in flags.items() if typed is not None}
     properties, kind = given.pop("properties", None), flags["kind"] or ""
     own = {"properties": properties} if properties else {}
+    name = " vs ".join(Path(each).name for each in clients)
     root = _pairs(
         {
-            "name": " vs ".join(Path(each).name for each in clients)[: limits.NAME_LENGTH].strip(),
+            "name": name if len(name) <= _LONGEST_NAME else f"race of {len(clients)} clients",
             "description": f"A race of {listed(clients)}.",
             "clients": {each: own | ({"library": each} if "/" in each else {}) for each in clients},
             **_SHORT_RUN,

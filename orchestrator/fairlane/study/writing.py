@@ -101,7 +101,17 @@ def _client(study: Study, entry: Entry, workload: Workload) -> Iterator[tuple[st
 def _workload(workload: Workload) -> Keys:
     kind, payload, keys, network = kind_of(workload), workload.payload, workload.keys, workload.network
     usual_stamp = "header" if payload.file else "prefix"
-    plain = {"topics", "partitions", "instances", "partitioner", "consumers", "commit", "goal", "outstanding"}
+    plain = {
+        "topics",
+        "partitions",
+        "instances",
+        "partitioner",
+        "consumers",
+        "commit",
+        "goal",
+        "outstanding",
+        "reuse",
+    }
     written: Keys = {
         "kind": workload.kind,
         "payload": {"file": payload.file} if payload.file else payload.source,

@@ -1,11 +1,11 @@
-"""Runs one block: a scenario's trials, in turns or one after another, each on topics as fresh as the last."""
+"""Runs a block, or blocks that share their turns. Each trial has topics as fresh as the last one's."""
 
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count
+from itertools import count, groupby
 from typing import Any, Protocol
 
 from fairlane.common.clock import seconds_since, timestamp
@@ -28,12 +28,14 @@ from fairlane.trials.run_context import RunContext
 from fairlane.trials.scheduler import Scheduler
 from fairlane.trials.topics import fresh_topics
 from fairlane.trials.trial import PROCEDURES, ClientTrial, Preflight
+from fairlane.trials.workers.reuse import Lease
 
 
 @dataclass(frozen=True)
 class Slot:
     entry: Entry
     order: int
+    lease: Lease | None = None  # None outside the rounds
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,10 @@ class Draft:
     elapsed_s: float = 0.0
     phases_s: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def workload(self) -> Workload:
+        return self.block.scenario.workload
+
     def as_record(self, purpose: Purpose) -> Trial:
         block, outcome, in_rounds = self.block, self.outcome, purpose == "measure"
         return Trial(
@@ -99,28 +105,31 @@ class Draft:
 
 
 class BlockRunner:
-    """The blocks that run within one `with` have one workload, and read the same prefill."""
+    """The blocks that run within one `with` read the same prefill, where its shape is the same."""
 
     def __init__(self, run_context: RunContext, recorder: Recorder) -> None:
         self._run_context = run_context
         self._recorder = recorder
         self._ceilings: dict[str, float | None] = {}
         self._spare_numbers = count(len(list(run_context.folder.logs.iterdir())) + 1)
-        self._filled: FilledTopics | None = None
+        self._filled: dict[str, FilledTopics] = {}  # by the shape of their log
         self._filled_topics = ExitStack()
 
     def __enter__(self) -> None:
-        self._filled = None
+        self._filled = {}
 
     def __exit__(self, *error: Any) -> None:
         self._filled_topics.__exit__(*error)
 
-    def run(self, cluster: Cluster, block: Block, *, is_last_try: bool) -> HostFault | None:
+    def run(self, cluster: Cluster, *blocks: Block, is_last_try: bool) -> HostFault | None:
         """A fault ends the attempt. On the last try, the trials that are left are recorded as failed."""
         fault: HostFault | None = None
-        in_turns = block.scenario.workload.interleave
-        for slots in [block.slots] if in_turns else [(slot,) for slot in block.slots]:
-            drafts = [Draft(block, slot, Outcome("skipped", slot.entry.skip or "")) for slot in slots]
+        self._run_context.idle_workers.begin_round(blocks[0].round)
+        places = [(block, slot) for block in blocks for slot in block.slots]
+        for together in [places] if blocks[0].scenario.workload.interleave else [[each] for each in places]:
+            drafts = [
+                Draft(block, slot, Outcome("skipped", slot.entry.skip or "")) for block, slot in together
+            ]
             running = [draft for draft in drafts if not draft.slot.entry.skip]
             with ExitStack() as topics:
                 if fault:
@@ -133,8 +142,8 @@ class BlockRunner:
                         if fault.lost_broker:  # its topics go with it
                             topics.pop_all()
                             self._filled_topics.pop_all()
-                            self._filled = None
-                    self._recorder.record(draft.as_record(block.purpose))
+                            self._filled = {}
+                    self._recorder.record(draft.as_record(draft.block.purpose))
                     if fault and not is_last_try:
                         return fault
         return fault
@@ -142,21 +151,11 @@ class BlockRunner:
     def run_together(self, cluster: Cluster, drafts: Sequence[Draft], stack: ExitStack) -> None:
         """Gives each draft its outcome and its times. Their topics last as long as the stack."""
         block, began_ns = drafts[0].block, time.monotonic_ns()
-        workload = block.scenario.workload
         self._recorder.beginning(block, drafts[0].slot)
         try:
-            if kind_of(workload).is_prefilled and not self._filled:
-                self._filled = self._fill(cluster, workload)
-            limits = [WarmupLimit(workload.warmup) for _ in drafts]
+            topics = self._topics_for(cluster, drafts, stack)
+            limits = [WarmupLimit(draft.workload.warmup) for draft in drafts]
             while True:
-                if self._filled:
-                    cluster.wait_idle()
-                    topics = [tuple(self._filled.ends)] * len(drafts)
-                else:
-                    made = stack.enter_context(
-                        fresh_topics(self._run_context, cluster, workload, len(drafts))
-                    )
-                    topics = [made[index :: len(drafts)] for index in range(len(drafts))]
                 contexts = list(map(partial(self._context, cluster), drafts, topics, limits))
                 self._schedule(drafts, contexts)
                 # Workers that cannot discard a cold window make way for new ones.
@@ -164,6 +163,7 @@ class BlockRunner:
                 if not (is_cold and limits[0].discard_workers()):
                     break
                 stack.close()
+                topics = self._topics_for(cluster, drafts, stack)
         except BrokerLostError as error:
             self._run_context.builds.check_intact()
             _end_all(drafts, Outcome.disturbed_by_host(str(error), lost_broker=True))
@@ -173,6 +173,24 @@ class BlockRunner:
         shared_s = seconds_since(began_ns) - sum(draft.elapsed_s for draft in drafts)
         for draft in drafts:
             draft.elapsed_s += shared_s / len(drafts)
+
+    def _topics_for(
+        self, cluster: Cluster, drafts: Sequence[Draft], stack: ExitStack
+    ) -> list[tuple[str, ...]]:
+        if kind_of(drafts[0].workload).is_prefilled:
+            filled = [self._fill(cluster, draft.workload) for draft in drafts]
+            cluster.wait_idle()
+            return [tuple(each.ends) for each in filled]
+        topics: list[tuple[str, ...]] = []
+        for workload, own in groupby(draft.workload for draft in drafts):
+            clients = len(list(own))
+            made = stack.enter_context(
+                fresh_topics(
+                    self._run_context, cluster, workload, clients, among=len(drafts), is_first=not topics
+                )
+            )
+            topics += [made[index::clients] for index in range(clients)]
+        return topics
 
     def _schedule(self, drafts: Sequence[Draft], contexts: Sequence[TrialContext]) -> None:
         release_freed_memory()
@@ -207,12 +225,25 @@ class BlockRunner:
             stem = f"{block.purpose}-{next(self._spare_numbers)}"
         pool = make_pool(workload.payload, workload.keys, workload.headers)
         return TrialContext(
-            self._run_context, cluster, workload, slot.entry, pool, topics, stem, limit, self._filled
+            self._run_context,
+            cluster,
+            workload,
+            slot.entry,
+            pool,
+            topics,
+            stem,
+            limit,
+            self._filled.get(workload.shape_of_log),
+            slot.lease,
         )
 
     def _fill(self, cluster: Cluster, workload: Workload) -> FilledTopics:
+        if known := self._filled.get(workload.shape_of_log):
+            return known
         with ExitStack() as stack:
-            topics = stack.enter_context(fresh_topics(self._run_context, cluster, workload))
+            topics = stack.enter_context(
+                fresh_topics(self._run_context, cluster, workload, is_first=not self._filled)
+            )
             pool = make_pool(workload.payload, workload.keys, workload.headers)
             filled = FilledTopics(topics, workload, pool)
             try:
@@ -222,6 +253,7 @@ class BlockRunner:
                 stack.close()
                 raise
             self._filled_topics.push(stack.pop_all())
+        self._filled[workload.shape_of_log] = filled
         return filled
 
     def _ceiling(self, context: TrialContext, of: Draft) -> float | None:

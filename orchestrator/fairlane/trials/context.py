@@ -1,19 +1,23 @@
 """Everything that one trial is given."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from fairlane.clients import connection_settings
+from fairlane.clients import connection_settings, in_java_terms, thread_role
+from fairlane.clients.java_terms import CODEC
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.cluster import Cluster
 from fairlane.model.kinds import Kind, kind_of
-from fairlane.model.study import Entry
+from fairlane.model.study import LEAST_ROUNDS, Entry
 from fairlane.model.workload import Commit, Role, Warmup, Workload
 from fairlane.protocol.messages import Instance, Job, Offsets
+from fairlane.runtimes.base import Program
 from fairlane.trials.measure.warmup_limit import WarmupLimit
 from fairlane.trials.pool import Pool
 from fairlane.trials.prefill import FilledTopics
 from fairlane.trials.run_context import Harness, RunContext
+from fairlane.trials.workers.reuse import Lease, Terms
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class TrialContext:
     stem: str  # names its logs and series
     warmup_limit: WarmupLimit = field(default_factory=lambda: WarmupLimit(Warmup()))
     filled: FilledTopics | None = None  # where its kind is prefilled
+    lease: Lease | None = None  # None outside the rounds, where every worker is fresh
 
     @property
     def kind(self) -> Kind:
@@ -70,6 +75,26 @@ class TrialContext:
         if not self.kind.is_followed:
             return layout.client
         return layout.producer if role == "produce" else layout.consumer
+
+    def terms_of_reuse(self, role: Role, program: Program) -> Terms | None:
+        """None if its worker neither takes a used process nor leaves one."""
+        library, workload, lease = self.harness_of(role).library, self.workload, self.lease
+        is_spoilt = workload.faults or self.entry.of(role).options.get("profile")
+        if not lease or is_spoilt or workload.reuse == "false" or "reuse" not in library.features:
+            return None
+        settings = in_java_terms(self.harness.library, "produce", self.entry.settings.get("produce", {}))
+        codec = workload.prefill.codec if self.kind.is_prefilled else settings.get(CODEC, "none")
+        # Without a fixed heap, memory gets a verdict, which takes some rounds of fresh processes.
+        is_memory_wanted = not library.is_on_jvm and lease.round <= LEAST_ROUNDS
+        is_auto = workload.reuse == "auto"
+        is_fresh = lease.needs_fresh or not workload.takes_used_workers or (is_auto and is_memory_wanted)
+        return Terms(
+            scenario=lease.scenario,
+            program=repr((role, program.toolchain, program.command, sorted(program.cpus))),
+            shape=repr((codec, self.cluster.spec.security, bool(workload.groups))),
+            takes="none" if is_fresh else "alike" if is_auto else "any",
+            role_of=partial(thread_role, library),
+        )
 
     def end_offsets(self) -> Offsets:
         return self.cluster.admin.end_offsets(self.topics, self.workload.partitions)

@@ -33,6 +33,8 @@ class Guard:
             self.end(self._outcome_of(error))
 
     def end(self, outcome: Outcome) -> None:
+        if outcome.status == "ok":
+            self.group.hand_on()
         self.close()
         self._check_own_files(outcome)
         reason = self._context.cluster.connection.hide_secrets(outcome.reason)
@@ -104,6 +106,7 @@ def _evidence(group: WorkerGroup) -> WorkerFacts:
             versions=worker.hello.versions,
             effective=_storable(worker.hello.effective, group.context),
             common=group.settings_of(worker),
+            ran_before=group.ran_before[worker],
             metrics={
                 name: value
                 for name, value in (worker.done.metrics if worker.done else {}).items()

@@ -1,7 +1,7 @@
 """What stays the same through a run: the runtime, the CPU sets, the builds and the folders."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fairlane.clients import load_library
@@ -16,6 +16,7 @@ from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.runtimes.base import Runtime, Say
 from fairlane.runtimes.builds import Build, Recipe, ensure_build, library_recipe
+from fairlane.trials.workers.reuse import IdleWorkers
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class RunContext:
     run_id: str
     cap_share: float = 1.0  # of an existing cluster's max_total_bytes: less for a shard
     meanwhile: Say = lambda _: None  # takes a trial's state, every half second
+    idle_workers: IdleWorkers = field(default_factory=IdleWorkers)
 
     def start_cluster(self, spec: Broker, *, logs_requests: bool = False) -> Cluster:
         site = BrokerSite(self.runtime, self.cpus.broker, self.scratch, self.folder.broker_log, logs_requests)

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from math import inf
 from typing import NamedTuple, Protocol
@@ -16,6 +17,8 @@ _FIRST_LOOK_S = 0.5
 _LOOK_S = 0.05
 _LONGEST_SETTLING_S = 3.0
 _MOST_SPOILT_S = 3.0  # of the others' turns by one waiting client, each counted as a second at least
+
+_LONGEST_FREEZE_S = 10.0  # well within any library's session and request timeouts
 
 
 class Clock(Protocol):
@@ -68,6 +71,9 @@ class Schedulable(Protocol):
     def note_busy_when_idle(self, cores: float) -> None:
         """It used so much while idle, and takes no more turns."""
 
+    def freeze(self, frozen: bool) -> None:
+        """Stops its workers, or lets them go on."""
+
     def cpu_ns(self) -> int | None:
         """The mean of its workers. None if one has ended."""
 
@@ -91,6 +97,7 @@ class Scheduler:
         self._clock = clock
         self._waiting: list[Schedulable] = []
         self._spoilt_s: defaultdict[Schedulable, float] = defaultdict(float)  # by the client that waited
+        self._restless: set[Schedulable] = set()  # frozen in the others' turns, since they never fall quiet
 
     def run(self) -> None:
         """Returns when every trial is over, or when one has voided the block."""
@@ -126,11 +133,11 @@ class Scheduler:
         is_last = client is self._clients[-1]
         could_wait = (self._waiting or not is_last) and (is_last or client.leaves_enough_memory())
         if could_wait and client.pause():
-            if (cores := self._idle_cores(client, _FIRST_LOOK_S)) <= QUIET_CORES:
-                self._waiting.append(client)
-                return
-            client.note_busy_when_idle(cores)
-        self._complete(client)
+            if self._idle_cores(client, _FIRST_LOOK_S) > QUIET_CORES:
+                self._restless.add(client)
+            self._waiting.append(client)
+        else:
+            self._complete(client)
 
     def _complete(self, client: Schedulable) -> None:
         while client.left_s:
@@ -163,16 +170,22 @@ class Scheduler:
     def _take_turn(self, client: Schedulable, seconds: float) -> None:
         waiting = self._measure(client, seconds)
         if client.pause():
-            self._idle_cores(client, _LOOK_S)  # or else the next turn shows it
+            if client not in self._restless:
+                self._idle_cores(client, _LOOK_S)  # or else the next turn shows it
             self._judge(client, waiting)
         else:  # it would go on working through the others' turns
             client.keep(waiting.cores)
             client.finish()
 
     def _measure(self, client: Schedulable, seconds: float) -> _Waiting:
-        """A waiting client that goes on spoiling turns loses its own, so that the others keep theirs."""
+        """A waiting client that goes on spoiling turns is frozen. If that is not enough, it loses its own."""
         others = self._others(client)
-        used = self._cores_during(others, partial(client.measure, seconds))
+        frozen = [other for other in others if other in self._restless and seconds <= _LONGEST_FREEZE_S]
+        with ExitStack() as thaw:
+            for other in frozen:
+                other.freeze(True)
+                thaw.callback(other.freeze, False)
+            used = self._cores_during(others, partial(client.measure, seconds))
         has_spoilt = False
         for other, cores in zip(others, used, strict=True):
             if cores == inf:
@@ -181,7 +194,10 @@ class Scheduler:
             elif cores > QUIET_CORES and not self._is_busy_when_idle(other):
                 self._spoilt_s[other] += max(1.0, seconds)
                 has_spoilt = True
-                if self._is_busy_when_idle(other):
+                if self._is_busy_when_idle(other) and other not in self._restless:
+                    self._restless.add(other)
+                    self._spoilt_s[other] = 0
+                elif self._is_busy_when_idle(other):
                     other.note_busy_when_idle(cores)
         # Of two such clients, one has to be measured while the other waits.
         can_repeat = inf in used or not self._is_busy_when_idle(client)

@@ -26,15 +26,25 @@ from fairlane.trials.run_context import RunContext
 
 @contextmanager
 def fresh_topics(
-    run_context: RunContext, cluster: Cluster, workload: Workload, clients: int = 1
+    run_context: RunContext,
+    cluster: Cluster,
+    workload: Workload,
+    clients: int = 1,
+    *,
+    among: int = 0,
+    is_first: bool = True,
 ) -> Iterator[tuple[str, ...]]:
-    """The workload's topics, for each of so many clients at once."""
+    """The workload's topics, for each of so many clients, `among` so many that share the storage.
+
+    `is_first` is False beside other topics that are in use.
+    """
     stem = run_prefix(cluster.spec, run_context.run_id) + secrets.token_hex(4)
     topics = tuple(f"{stem}-{number}" for number in range(workload.topics * clients))
     run_context.journal.write("topic", name=",".join(topics))
-    cluster.settle()
-    cluster.mark_storage(with_commits=bool(workload.groups))
-    settings = topic_settings(workload, cluster.spec, clients)
+    if is_first:
+        cluster.settle()
+        cluster.mark_storage(with_commits=bool(workload.groups))
+    settings = topic_settings(workload, cluster.spec, max(clients, among))
     cluster.admin.create(topics, workload.partitions, workload.replication, settings)
     with within_cap(run_context, cluster, workload, topics):
         yield topics

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from fairlane.common.clock import seconds_since
-from fairlane.host.facts import available_memory
 from fairlane.model import kinds
+from fairlane.model.metrics import OF_FRESH_PROCESS, RESIDENT
 from fairlane.results.writing import write_whole
 from fairlane.trials.context import TrialContext
 from fairlane.trials.faults.trial import FaultTrial
@@ -157,11 +157,13 @@ class ClientTrial:
         return None if samples is None else sum(sample.cpu_ns for sample in samples) // len(samples)
 
     def leaves_enough_memory(self) -> bool:
-        cluster = self._context.cluster
         needed = _MEMORY_MARGIN * sum(sample.rss_bytes for sample in self._group.worker_samples() or ())
-        if cluster.spec.storage == "tmpfs":
-            needed += cluster.spec.storage_size - cluster.storage_used()
-        return available_memory() >= needed
+        return self._context.run_context.idle_workers.has_room(
+            needed + self._context.cluster.unfilled_memory()
+        )
+
+    def freeze(self, frozen: bool) -> None:
+        self._group.freeze(frozen)
 
     def buffer_output(self) -> None:
         for worker in self._group.workers:
@@ -199,6 +201,9 @@ class ClientTrial:
             measurement.unavailable["ceiling_share"] = (
                 "the trial beat the ceiling, which was measured too low"
             )
+        for name in self._spoilt_by_reuse():
+            if figures.pop(name, None) is not None:
+                measurement.unavailable[name] = "its process had served another trial; set `reuse: false`"
         if not context.cluster.nodes:
             measurement.unavailable["broker_cores"] = NOT_OUR_CLUSTER
         write_whole(context.run_context.folder.series(context.stem), series_of(measurement, group))
@@ -211,6 +216,12 @@ class ClientTrial:
             threads=usage.threads(),
             cpu_sets=usage.cpu_sets(),
         )
+
+    def _spoilt_by_reuse(self) -> tuple[str, ...]:
+        """A JVM's resident memory is its fixed heap, whatever it ran before."""
+        used = [worker for worker, scenarios in self._group.ran_before.items() if scenarios]
+        is_on_jvm = all(self._context.harness_of(worker.role).library.is_on_jvm for worker in used)
+        return (*OF_FRESH_PROCESS, *(() if is_on_jvm else RESIDENT)) if used else ()
 
 
 class Preflight(ClientTrial):

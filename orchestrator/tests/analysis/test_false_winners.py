@@ -17,6 +17,7 @@ from fairlane.model.study import Client, Study
 from fairlane.report.terminal.summary import print_summary
 from generated import scenario_of
 from handmade import analysis_of, answer, around
+from noise_shapes import SHAPES
 
 RATE = "msgs_per_s"
 CLIENTS = list("abcdefgh")
@@ -25,19 +26,6 @@ STUDY = Study(
     clients=[Client(name=name, library="java", version="4.3.1") for name in CLIENTS],
     scenarios=[scenario_of(f"s{place}", CLIENTS) for place in range(6)],
 )
-# A trial's noise by scenario, client and round, each with a deviation of about 1.
-SHAPES = {
-    "normal": lambda chance, size: chance.normal(size=size),
-    "heavy tails": lambda chance, size: chance.standard_t(3, size) / math.sqrt(3),
-    "fast and slow spells": lambda chance, size: (
-        chance.choice([-0.95, 0.95], size) + chance.normal(0, 0.3, size)
-    ),
-    "rare stalls": lambda chance, size: chance.normal(0, 0.6, size) - 3 * (chance.random(size) < 0.07),
-    "unlike scenarios": lambda chance, size: (
-        chance.normal(size=size) * chance.lognormal(0, 0.6, (size[0], 1, 1))
-    ),
-    "one noisy scenario": lambda chance, size: chance.normal(0, [[[3]], *[[[0.8]]] * (size[0] - 1)], size),
-}
 
 
 def simulate(runs, rounds, shape="normal", deviation=0.12, gap=1.0):

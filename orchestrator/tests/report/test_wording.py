@@ -1,6 +1,7 @@
 """The words agree with the figures beside them."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from fairlane.analysis.answers import wording
 from fairlane.analysis.numbers import bound_text
 from fairlane.analysis.verdicts.choice import ranked
+from fairlane.model.manifest import Host
 from fairlane.model.study import Claim, Entry, RoleSheet, Sheet, Subject
 from fairlane.model.workload import Network
 from fairlane.report import provenance, write_report
@@ -84,6 +86,16 @@ def test_a_network_is_left_out_only_where_there_was_none(networks, said):
 def test_a_scenario_that_stayed_on_one_host_names_it():
     findings = Findings(analysis_of({"a": [{"figures": {"msgs_per_s": 100}, "host": "h1"}] * 3}).run)
     assert provenance.by_host(findings.sections["s"]) == [provenance.OnHost("a", "h1", 3, 100, 100, 100)]
+
+
+def test_a_merged_runs_page_links_to_its_hosts_and_claims(tmp_path):
+    claims = [Claim(id="A", of=Subject(client="a", scenario="s"), above=1)]
+    run = analysis_of({"a": [{"figures": {"msgs_per_s": 100}, "host": "h1"}] * 3}, claims=claims).run
+    hosts = dict.fromkeys(("h1", "h2"), Host(facts=run.manifest.host, cpus=run.manifest.cpus))
+    write_report(replace(run, manifest=run.manifest.model_copy(update={"hosts": hosts})), tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    for link in ('<a href="#hosts">Hosts</a>', '<a href="#claims">Claims</a>', 'on <a href="#hosts">h1</a>'):
+        assert link in page
 
 
 def test_clients_are_ranked_by_the_medians_that_the_tables_show():

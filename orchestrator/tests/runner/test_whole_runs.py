@@ -18,7 +18,7 @@ from runs import fairlane
 from studies import LATENCY, PRODUCE, write_study
 
 TWINS = {name: {"library": "confluent-kafka"} for name in ("a", "b")}
-SWEPT = PRODUCE | {"name": "swept", "interleave": True, "sweep": {"message_size": [100, 200]}}
+SWEPT = PRODUCE | {"name": "swept", "interleave": True, "sweep": {"network": ["1ms", "2ms"]}}
 
 
 @pytest.fixture
@@ -109,15 +109,6 @@ def test_a_stopped_run_has_its_report_and_refuses_another_build_or_layout(study,
         FakeBackend().resume(folder)
     folder.manifest.write_text(original)
     assert_is_its_plan(FakeBackend().resume(folder))
-
-
-def test_a_budget_fixes_its_rounds_before_the_first_trial(study, tmp_path):
-    slow, quick = FakeBackend(), FakeBackend()
-    slow.trial_s = lambda _: 600
-    runs = [each.run(study, tmp_path / name, budget="10m") for name, each in (("a", slow), ("b", quick))]
-    for run in runs:
-        assert_is_its_plan(run)
-    assert runs[0].manifest.study.rounds == runs[1].manifest.study.rounds > 3
 
 
 def test_a_rate_follows_the_lowest_capacity_and_a_resume_does_not_measure_it_again(tmp_path):

@@ -21,11 +21,13 @@ class Clock:
     def sleep(self, seconds):
         self.now_s += seconds
         for client in self.clients:
-            client.cpu_s += seconds * (1 if client.is_working else client.idle_cores(self.now_s))
+            client.cpu_s += (
+                seconds * (1 if client.is_working else client.idle_cores(self.now_s)) * (not client.is_frozen)
+            )
 
 
 class Client:
-    is_over = voids_block = is_working = is_dead = False
+    is_over = voids_block = is_working = is_dead = is_frozen = False
     has_memory = True
     shortest_turn_s = cpu_s = 0.0
     cold_turns = discarded = 0
@@ -71,6 +73,7 @@ class Client:
 
     def _work(self, seconds):
         assert not any(other.is_working for other in self.clock.clients if other is not self)
+        assert not self.is_frozen
         self.is_working = True
         self.clock.sleep(seconds)
 
@@ -96,6 +99,9 @@ class Client:
     def finish(self):
         self.is_over, self.is_working = True, False
         self.clock.clients.remove(self)
+
+    def freeze(self, frozen):
+        self.is_frozen = frozen
 
     def cpu_ns(self):
         return None if self.clock.now_s >= self.dies_at else ns(self.cpu_s)
@@ -148,9 +154,20 @@ def test_a_client_that_needs_one_window_gets_the_middle():
     assert (clock.turns, lengths(a), lengths(b)) == (["a", "b", "a"], [5, 5], [10])
 
 
-@pytest.mark.parametrize("quirk", [{"idle_cores": lambda _: 0.1}, {"has_memory": False}])
-def test_a_client_that_cannot_wait_is_measured_at_once(quirk):
-    clock, a, b, c = run(a={}, b=quirk, c={})
+def test_a_client_that_never_falls_quiet_is_frozen_in_the_others_turns():
+    _, a, b = run(a={}, b={"idle_cores": lambda _: 1})
+    assert min(len(a.kept), len(b.kept)) >= 10
+    assert (a.discarded, max(a.waiting), b.busy_cores, b.is_frozen) == (0, 0, None, False)
+
+
+def test_nobody_is_frozen_through_a_turn_that_could_outlast_its_timeouts():
+    _, a, b = run(40, a={"shortest_turn_s": inf}, b={"idle_cores": lambda _: 0.5})
+    assert (lengths(a), max(a.waiting), b.busy_cores) == ([40], 0, pytest.approx(0.5))
+    assert b.measured_s == pytest.approx(40)
+
+
+def test_a_client_that_leaves_too_little_memory_is_measured_at_once():
+    clock, a, b, c = run(a={}, b={"has_memory": False}, c={})
     assert (clock.turns[0], lengths(b)) == ("b", [10])
     assert min(len(a.kept), len(c.kept)) >= 10
     assert max(a.waiting + c.waiting) == 0
@@ -162,9 +179,9 @@ def test_a_turn_in_which_a_waiting_client_worked_is_repeated():
     assert (a.measured_s, b.measured_s, max(a.waiting)) == (pytest.approx(10), pytest.approx(10), 0)
 
 
-def test_a_client_with_an_idle_timer_is_named_and_its_rivals_keep_clean_turns():
+def test_a_client_with_an_idle_timer_is_frozen_and_its_rivals_keep_clean_turns():
     _, a, b, c = run(a={}, b={"idle_cores": lambda at_s: 0.5 * (at_s > 15)}, c={})
-    assert (a.busy_cores, b.busy_cores, c.busy_cores) == (None, pytest.approx(0.5), None)
+    assert (a.busy_cores, b.busy_cores, c.busy_cores) == (None, None, None)
     assert [each.measured_s for each in (a, b, c)] == pytest.approx([10] * 3)
     assert (a.discarded + c.discarded, max(a.waiting + c.waiting)) == (3, 0)
 

@@ -3,7 +3,7 @@
 `wording` words it, for the page, the Markdown and the terminal alike.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fairlane.analysis import Analysis, Comparison
 from fairlane.analysis.answers.workloads import between
@@ -13,6 +13,8 @@ from fairlane.clients.java_terms import CODEC
 from fairlane.common.text import listed
 from fairlane.model.metrics import METRICS
 from fairlane.model.workload import Workload
+
+WEAKER, CODECS, COLD = "the side ahead has weaker guarantees", "their codecs differ", "a side was cold"
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class Answer:
     row: Comparison  # the figure, both medians, the ratio, and how sure it is
     ours: Side
     theirs: Side
-    conditions: tuple[str, ...] = ()  # they change what the gap means, so they belong in its sentence
+    # They change what the gap means, so they belong in its sentence. Each is by its name.
+    conditions: dict[str, str] = field(default_factory=dict)
     session_timeouts: tuple[float, float] | None = None  # in seconds, where the gap follows them
     unequal: tuple[str, ...] = ()  # guarantees that differ without favouring the side that is ahead
     unmatched: tuple[str, ...] = ()  # the settings that `match` could not make equal
@@ -52,18 +55,18 @@ def answer_of(analysis: Analysis, row: Comparison) -> Answer:
     weaker = weaker_guarantees(ahead, behind) if has_gap else {}
     codecs = _codecs(ours, theirs) if has_gap and not here and not ours.workload.faults else ""
     whose = ahead.client if ours.client != theirs.client else "the better one"
-    conditions = (
-        f"{whose} has weaker guarantees ({', '.join(weaker.values())})" if weaker else "",
-        codecs,
-        _cold(ours, theirs),
-    )
+    conditions = {
+        WEAKER: f"{whose} has weaker guarantees ({', '.join(weaker.values())})" if weaker else "",
+        CODECS: codecs,
+        COLD: _cold(ours, theirs),
+    }
     said = (*weaker, CODEC) if codecs else tuple(weaker)
     unmatched = analysis.scenarios[row.scenario].unmatched
     return Answer(
         row,
         Side(ours.client, ours.workload, here),
         Side(theirs.client, theirs.workload, there),
-        conditions=tuple(filter(None, conditions)),
+        conditions={name: text for name, text in conditions.items() if text},
         session_timeouts=_session_timeouts(row, ours, theirs) if has_gap else None,
         unequal=tuple(each for each in unequal_guarantees(ours, theirs) if not each.startswith(said)),
         unmatched=tuple(

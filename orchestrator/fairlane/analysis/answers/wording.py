@@ -32,7 +32,7 @@ def sentence(answer: Answer) -> str:
         return (
             f"No verdict on {METRICS[row.metric].words.topic} for {' against '.join(sides)}: {_reason(row)}"
         )
-    conditions = f", though {listed(answer.conditions)}" if answer.conditions else ""
+    conditions = f", though {listed(answer.conditions.values())}" if answer.conditions else ""
     cause = f", {follows(answer)}" if answer.session_timeouts else ""
     return f"{_values(answer, row.value, row.baseline_value)}: {_finding(row)}{cause}{conditions}"
 

@@ -6,12 +6,11 @@ from functools import cached_property, lru_cache
 
 from fairlane.analysis import Analysis
 from fairlane.analysis.numbers import number
-from fairlane.analysis.verdicts.comparisons import CASE
 from fairlane.clients.java_terms import CODEC, IDEMPOTENCE
 from fairlane.common.sizes import format_size
 from fairlane.common.text import counted, listed
 from fairlane.model.kinds import kind_of
-from fairlane.model.study import Scenario
+from fairlane.model.study import CASE, Scenario
 from fairlane.model.workload import Network, Workload
 
 Features = dict[str, str]  # by the study's key; each can follow "with"

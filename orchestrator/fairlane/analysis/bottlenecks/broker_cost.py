@@ -57,7 +57,8 @@ def _costs_more(costly: Cell, cheap: Cell) -> bool:
     rounds = [each for each in ours if each in theirs and costly.hosts[each] == cheap.hosts[each]]
     if not rounds or costly.fault or cheap.fault:
         return False
-    interval = paired_ratio([(ours[each], theirs[each]) for each in rounds]).interval
+    pairs = [(ours[each], theirs[each]) for each in rounds]
+    interval = paired_ratio(pairs, min(costly.error_rate, cheap.error_rate)).interval
     cores, other_cores = (side.typical("broker_cores") or 0 for side in (costly, cheap))
     is_clear = interval is not None and interval.low >= _LEAST_RATIO
     return is_clear and cores >= max(_LEAST_CORES, _LEAST_SHARE_OF_CORES * other_cores)

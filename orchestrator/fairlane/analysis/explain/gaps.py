@@ -89,8 +89,8 @@ class Gap:
     @property
     def noise(self) -> float:
         """The standard deviation of one round's log ratio."""
-        interval = self.row.interval
-        return max(_LEAST_NOISE, deviation_of_pairs(interval, self.row.n) if interval else 0)
+        interval, rate = self.row.interval, min(self.behind.cell.error_rate, self.ahead.cell.error_rate)
+        return max(_LEAST_NOISE, deviation_of_pairs(interval, self.row.n, rate) if interval else 0)
 
     def score(self, figure: float) -> float:
         """Higher is better, and differences are log ratios."""

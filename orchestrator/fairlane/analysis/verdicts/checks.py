@@ -77,8 +77,9 @@ class Check:
         return "x" if self.baseline else METRICS[self.metric].unit
 
 
-def check(evidence: Evidence, limit: float, rounds: int) -> Check:
-    """`rounds` is how many were planned. A pass needs them all."""
+def check(evidence: Evidence, limit: float) -> Check:
+    """A pass needs all the rounds that were planned."""
+    rounds = min(side.rounds for side in evidence.sides)
     cell, *baseline = evidence.sides
     estimate, obstacle = evidence.estimate, evidence.barrier.text if evidence.barrier else evidence.lack
     if obstacle or estimate is None or estimate.interval is None:
@@ -96,9 +97,9 @@ def check(evidence: Evidence, limit: float, rounds: int) -> Check:
     )
 
 
-def check_count(cell: Cell, metric: str, limit: float, rounds: int) -> Check:
+def check_count(cell: Cell, metric: str, limit: float) -> Check:
     """One lost record is no matter of chance, so the worst round decides."""
-    counts, judgement = cell.figures.get(metric, []), Judgement("pass")
+    counts, rounds, judgement = cell.figures.get(metric, []), cell.rounds, Judgement("pass")
     if counts and max(counts) > limit:
         judgement = Judgement("regression")
     elif len(counts) < rounds:
@@ -131,6 +132,6 @@ def _crossing(evidence: Evidence, value: float, interval: Interval, edge: float)
         return Judgement("undecided", f"{opening}, and {hindrance.text}")
     if interval.low <= 0:
         return Judgement("undecided", opening)
-    needed = rounds_to_clear(value, interval, evidence.count, edge)
+    needed = rounds_to_clear(value, interval, evidence.count, edge, evidence.error_rate)
     advice = f"about {needed} rounds" if needed else f"not even {MOST_ROUNDS:,} rounds"
     return Judgement("undecided", f"{opening}; {advice} would decide", needed)

@@ -57,13 +57,16 @@ def clear_gaps(analysis: Analysis, scenario: Scenario, client: str) -> Iterator[
 
 def standings(analysis: Analysis, scenario: Scenario) -> dict[str, Standing]:
     """By client. Empty without a limit, or if a capacity search has kept to it already."""
-    workload, rounds = scenario.workload, analysis.run.manifest.study.rounds
-    limits = kind_of(workload).judged_limit
     return {
-        cell.client: _standing(cell, [check(Evidence(name, cell), limits[name], rounds) for name in limits])
+        cell.client: _standing(cell, checks)
         for cell in analysis.cells_in(scenario)
-        if limits and cell.trials and not cell.skip
+        if (checks := limit_checks(cell))
     }
+
+
+def limit_checks(cell: Cell) -> list[Check]:
+    limits = kind_of(cell.workload).judged_limit if cell.trials and not cell.skip else {}
+    return [check(Evidence(name, cell), bound) for name, bound in limits.items()]
 
 
 def _standing(cell: Cell, checks: list[Check]) -> Standing:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fairlane.analysis.cells import Cell, Cells, headline_metric, judged_metrics
@@ -12,10 +12,10 @@ from fairlane.analysis.verdicts.multiplicity import Contrast, holm_bar, moderate
 from fairlane.analysis.verdicts.rule import Evidence
 from fairlane.analysis.verdicts.statistics import Interval, Verdict, margin_edges, verdict_of
 from fairlane.model.metrics import METRICS
-from fairlane.model.study import Scenario, Study
+from fairlane.model.study import Scenario, Study, references_of
 
 ONE_TOPIC = "both read the same stored bytes, so any difference is in what they had fetched ahead"
-CLIENT, CASE = "client", "case"
+CLIENT = "client"
 _OPPOSITE: dict[Verdict, Verdict] = {"better": "worse", "worse": "better"}
 
 
@@ -83,7 +83,7 @@ class CellPair(NamedTuple):
 
 
 def compare_study(study: Study, cells: Cells) -> list[Comparison]:
-    references = _references(study.scenarios)
+    references = references_of(study.scenarios)
     return compare_together(
         pair for scenario in study.scenarios for pair in _pairs(scenario, references[scenario.id], cells)
     )
@@ -189,21 +189,3 @@ def _pairs(scenario: Scenario, references: dict[str, Scenario], cells: Cells) ->
         for cell in own:
             if baseline := cells.get((reference.id, cell.client)):
                 yield CellPair(cell, baseline, varies)
-
-
-def _references(scenarios: Sequence[Scenario]) -> dict[str, dict[str, Scenario]]:
-    """For each scenario and axis, the first scenario that differs from it along that axis alone.
-
-    Holding the other axes still is what lets a ratio be put down to one setting.
-    """
-    firsts: dict[object, Scenario] = {}
-    references: dict[str, dict[str, Scenario]] = {}
-    for scenario in scenarios:
-        axes = ({} if scenario.case is None else {CASE: scenario.case}) | scenario.swept
-        references[scenario.id] = {}
-        for axis in axes:
-            others = frozenset(item for item in axes.items() if item[0] != axis)
-            first = firsts.setdefault((scenario.name, axis, others), scenario)
-            if first is not scenario:
-                references[scenario.id][axis] = first
-    return references

@@ -63,11 +63,10 @@ def gate_of(analysis: Analysis) -> Gate | None:
 
 def _add_relative(gate: Gate, analysis: Analysis, name: str, share: float) -> None:
     limit = edge(-share if METRICS[name].good == "high" else share)
-    rounds = analysis.run.manifest.study.rounds
     is_tested = is_paced = False
     for baseline, *others in _scenarios_measuring(analysis, name):
         for cell in others:
-            result = check(Evidence(name, cell, baseline), limit, rounds)
+            result = check(Evidence(name, cell, baseline), limit)
             if name not in THROUGHPUTS or not cell.workload.rate:
                 is_tested = True
                 gate.checks.append(result)
@@ -87,11 +86,8 @@ def _add_relative(gate: Gate, analysis: Analysis, name: str, share: float) -> No
 
 
 def _add_absolute(gate: Gate, analysis: Analysis, name: str, limit: float) -> None:
-    rounds = analysis.run.manifest.study.rounds
     checks = [
-        check_count(cell, name, limit, rounds)
-        if name in AUDIT_COUNTS
-        else check(Evidence(name, cell), limit, rounds)
+        check_count(cell, name, limit) if name in AUDIT_COUNTS else check(Evidence(name, cell), limit)
         for cells in _scenarios_measuring(analysis, name)
         for cell in cells
         if not _is_paced_below(cell.workload, name, limit)

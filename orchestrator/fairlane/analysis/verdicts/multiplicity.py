@@ -12,6 +12,7 @@ from typing import NamedTuple
 from scipy.special import digamma, polygamma, stdtr, stdtrit
 
 from fairlane.analysis.verdicts.statistics import Noise
+from fairlane.model.sequential import ERROR_RATE
 
 _ALONE = 0.05
 # Below the 5% that is promised, since real noise is neither normal nor alike in all scenarios.
@@ -26,11 +27,16 @@ class Contrast(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        return 2 * float(stdtr(self.noise.degrees, -abs(self.log_ratio) / self.noise.error))
+        """Weighted by the share of the 5% that its look may spend."""
+        return 2 * float(stdtr(self.noise.degrees, -abs(self.log_ratio) / self.noise.error)) / self._share
 
     def least_gap(self, bar: float) -> float:
         """The log ratio that would just clear the bar."""
-        return -float(stdtrit(self.noise.degrees, bar / 2)) * self.noise.error
+        return -float(stdtrit(self.noise.degrees, self._share * bar / 2)) * self.noise.error
+
+    @property
+    def _share(self) -> float:
+        return self.noise.error_rate / ERROR_RATE
 
 
 def moderated(contrasts: Sequence[Contrast]) -> list[Contrast]:
@@ -38,9 +44,9 @@ def moderated(contrasts: Sequence[Contrast]) -> list[Contrast]:
     own = [each.noise._replace(error=max(each.noise.error, _LEAST_ERROR)) for each in contrasts]
     borrowed, typical = _prior(own) if len(own) > 1 else (0.0, 0.0)
     result = []
-    for contrast, (error, degrees) in zip(contrasts, own, strict=True):
+    for contrast, (error, degrees, rate) in zip(contrasts, own, strict=True):
         pooled = (borrowed * typical + degrees * error**2) / (borrowed + degrees)
-        result.append(contrast._replace(noise=Noise(math.sqrt(pooled), borrowed + degrees)))
+        result.append(contrast._replace(noise=Noise(math.sqrt(pooled), borrowed + degrees, rate)))
     return result
 
 

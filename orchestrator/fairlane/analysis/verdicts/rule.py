@@ -22,7 +22,6 @@ from fairlane.analysis.verdicts.conditions import (
     overloads_of,
 )
 from fairlane.analysis.verdicts.statistics import (
-    LEAST_ROUNDS,
     Estimate,
     geometric_mean,
     mean,
@@ -35,20 +34,11 @@ from fairlane.common.sizes import MIB
 from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import AUDIT, METRICS, THROUGHPUTS, metrics_of
 from fairlane.model.saturation import fills_broker
+from fairlane.model.study import LEAST_ROUNDS
 
 ByRound = dict[int, float]
 
 _OPPOSITE: dict[Direction, Direction] = {"high": "low", "low": "high"}
-_SHAPE_OF_LOG = {
-    "payload",
-    "keys",
-    "headers",
-    "prefill",
-    "topics",
-    "partitions",
-    "partitioner",
-    "topic_settings",
-}
 
 
 class Evidence:
@@ -67,6 +57,7 @@ class Evidence:
         self.metric = metric
         self.sides: tuple[Cell, ...] = (cell,) if baseline is None else (cell, baseline)
         self._paired = paired
+        self.error_rate = min(side.error_rate for side in self.sides)
         self._figures = self._usable([side.judged.get(metric, {}) for side in self.sides])
         self.count = min(map(len, self._figures))
         self.estimate = self._estimate(self._figures)
@@ -98,7 +89,7 @@ class Evidence:
     def is_one_topic(self) -> bool:
         """Two consumers read the same stored bytes, so neither can take fewer from the wire."""
         topics = [
-            (side.workload.model_dump(include=_SHAPE_OF_LOG, exclude={"payload": {"file"}}), side.broker)
+            (side.workload.shape_of_log, side.broker)
             for side in self.sides
             if self.metric == "wire_bytes_per_msg" and kind_of(side.workload).is_prefilled
         ]
@@ -209,12 +200,12 @@ class Evidence:
         is_positive = min(*values, *baselines) > 0
         if len(figures) == 1:
             # Zero has no log, and is a usual value of a share or a count.
-            return geometric_mean(values) if is_positive else mean(values)
+            return (geometric_mean if is_positive else mean)(values, self.error_rate)
         if not is_positive:
             return None  # leaving such a round out would drop a client's best or worst result
         if self._paired:
-            return paired_ratio(list(zip(values, baselines, strict=True)))
-        return unpaired_ratio(values, baselines)
+            return paired_ratio(list(zip(values, baselines, strict=True)), self.error_rate)
+        return unpaired_ratio(values, baselines, self.error_rate)
 
 
 def _small_sample(cell: Cell, metric: str) -> Condition | None:

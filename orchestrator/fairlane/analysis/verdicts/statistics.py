@@ -10,10 +10,11 @@ from typing import Literal, NamedTuple
 from scipy.special import stdtrit
 
 from fairlane.model.metrics import Metric
+from fairlane.model.sequential import ERROR_RATE
+from fairlane.model.study import LEAST_ROUNDS
 
 Verdict = Literal["better", "worse", "same", "inconclusive", "none"]
 
-LEAST_ROUNDS = 3
 MOST_ROUNDS = 1000
 _LARGEST_LOG = 700.0  # math.exp overflows a little above this
 
@@ -29,6 +30,7 @@ class Interval(NamedTuple):
 class Noise(NamedTuple):
     error: float  # the standard error; of a ratio, that of its log
     degrees: float
+    error_rate: float = ERROR_RATE  # of its interval: less where a run has looked more than once
 
 
 class Estimate(NamedTuple):
@@ -38,27 +40,29 @@ class Estimate(NamedTuple):
 
 
 @cache
-def t_quantile(degrees: float) -> float:
-    return float(stdtrit(degrees, 0.975))
+def t_quantile(degrees: float, error_rate: float = ERROR_RATE) -> float:
+    return float(stdtrit(degrees, 1 - error_rate / 2))
 
 
-def mean(values: Sequence[float]) -> Estimate:
+def mean(values: Sequence[float], error_rate: float = ERROR_RATE) -> Estimate:
     centre = math.fsum(values) / len(values)
     if len(values) < LEAST_ROUNDS:
         return Estimate(centre)
-    return _around(centre, Noise(math.sqrt(_variance_of_mean(values, centre)), len(values) - 1))
+    return _around(centre, Noise(math.sqrt(_variance_of_mean(values, centre)), len(values) - 1, error_rate))
 
 
-def geometric_mean(values: Sequence[float]) -> Estimate:
-    return _from_logs(mean([math.log(value) for value in values]))
+def geometric_mean(values: Sequence[float], error_rate: float = ERROR_RATE) -> Estimate:
+    return _from_logs(mean([math.log(value) for value in values], error_rate))
 
 
-def paired_ratio(pairs: Sequence[tuple[float, float]]) -> Estimate:
+def paired_ratio(pairs: Sequence[tuple[float, float]], error_rate: float = ERROR_RATE) -> Estimate:
     """The first of each pair over the second. Every figure must be above zero."""
-    return _from_logs(mean([math.log(value) - math.log(baseline) for value, baseline in pairs]))
+    return _from_logs(mean([math.log(value) - math.log(baseline) for value, baseline in pairs], error_rate))
 
 
-def unpaired_ratio(values: Sequence[float], baselines: Sequence[float]) -> Estimate:
+def unpaired_ratio(
+    values: Sequence[float], baselines: Sequence[float], error_rate: float = ERROR_RATE
+) -> Estimate:
     """The ratio of two geometric means, with Welch's interval. Every figure must be above zero."""
     samples = [[math.log(value) for value in side] for side in (values, baselines)]
     centres = [math.fsum(logs) / len(logs) for logs in samples]
@@ -72,7 +76,7 @@ def unpaired_ratio(values: Sequence[float], baselines: Sequence[float]) -> Estim
     degrees = 1 / sum(
         (part / total) ** 2 / (len(logs) - 1) for part, logs in zip(variances, samples, strict=True)
     )
-    return _from_logs(_around(difference, Noise(math.sqrt(total), degrees)))
+    return _from_logs(_around(difference, Noise(math.sqrt(total), degrees, error_rate)))
 
 
 def pooled_ratio(values: Sequence[float], baselines: Sequence[float]) -> Estimate:
@@ -128,14 +132,16 @@ def log_half_width(interval: Interval) -> float:
     return (math.log(interval.high) - math.log(interval.low)) / 2
 
 
-def deviation_of_pairs(interval: Interval, pairs: int) -> float:
+def deviation_of_pairs(interval: Interval, pairs: int, error_rate: float = ERROR_RATE) -> float:
     """The standard deviation of the log ratios that gave this interval."""
-    return log_half_width(interval) * math.sqrt(pairs) / t_quantile(pairs - 1)
+    return log_half_width(interval) * math.sqrt(pairs) / t_quantile(pairs - 1, error_rate)
 
 
-def rounds_to_clear(ratio: float, interval: Interval, pairs: int, bound: float) -> int | None:
+def rounds_to_clear(
+    ratio: float, interval: Interval, pairs: int, bound: float, error_rate: float = ERROR_RATE
+) -> int | None:
     """The rounds at which the interval would no longer hold `bound`, if ratio and spread stayed as seen."""
-    deviation = deviation_of_pairs(interval, pairs)
+    deviation = deviation_of_pairs(interval, pairs, error_rate)
     distance = abs(math.log(ratio) - math.log(bound))
     candidates = range(pairs + 1, MOST_ROUNDS + 1)
     return next((n for n in candidates if t_quantile(n - 1) * deviation / math.sqrt(n) < distance), None)
@@ -147,7 +153,7 @@ def _variance_of_mean(values: Sequence[float], centre: float) -> float:
 
 
 def _around(centre: float, noise: Noise) -> Estimate:
-    half_width = t_quantile(noise.degrees) * noise.error
+    half_width = t_quantile(noise.degrees, noise.error_rate) * noise.error
     return Estimate(centre, Interval(centre - half_width, centre + half_width), noise)
 
 

@@ -6,10 +6,9 @@ from typing import Any, get_args
 
 from fairlane.analysis import Comparison
 from fairlane.analysis.answers import wording
-from fairlane.analysis.verdicts.comparisons import CASE
 from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import METRICS
-from fairlane.model.study import Scenario
+from fairlane.model.study import CASE, Scenario
 from fairlane.model.trial import PERCENTILES, ThreadRole, Trial
 from fairlane.report import phrases
 from fairlane.report.findings import ClientFigures, Findings, Section, across_clients, is_number

@@ -10,9 +10,9 @@ from fairlane.analysis.across_runs.two_runs import RunComparison
 from fairlane.analysis.answers.wording import outcome, verdict, why_medians_differ
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.verdicts.gate import Gate
-from fairlane.analysis.verdicts.statistics import LEAST_ROUNDS
 from fairlane.common.text import printable
 from fairlane.model.explanation import Finding
+from fairlane.model.study import LEAST_ROUNDS
 from fairlane.report import gates, phrases, trends
 from fairlane.report.causes import Why, causes_in
 from fairlane.report.terminal.plain import columns, flag_legend, prose, write_lines, write_sections

@@ -10,9 +10,8 @@ from fairlane.results.lock import running_pid
 from fairlane.results.merging import how_to_finish
 from fairlane.results.reading import read_run
 from fairlane.runner.planning.capacity import rate_groups
-from fairlane.runner.planning.estimate import Estimator
+from fairlane.runner.planning.estimate import Estimator, spent_s
 from fairlane.runner.planning.plan import BlockHistory, blocks_of
-from fairlane.runner.tuning.schedule import spent_s
 
 State = Literal["running", "finished", "stopped", "died"]
 
@@ -57,7 +56,7 @@ def read_status(folder: RunFolder) -> Status:
     last = next(
         (event for event in reversed(events) if event.event in ("started", "stopped", "finished")), None
     )
-    state = _state(pid, last, is_complete=not pending)
+    state = _state(pid, last, is_complete=not pending and not manifest.unstopped)
     if state == "died" and folder.deployment.exists():  # its pods need no process here
         state = "running"
     to_come = [] if state == "finished" else pending
@@ -67,6 +66,8 @@ def read_status(folder: RunFolder) -> Status:
     seconds_left = estimator.seconds(to_come, pending[0].scenario.broker if has_broker else None)
     seconds_left += estimator.probes_s(rate_groups(manifest.own_study, manifest.capacities))
     seconds_left /= manifest.shards or 1
+    if manifest.unstopped and manifest.sequential and manifest.sequential.budget_s:
+        seconds_left = max(0, manifest.sequential.budget_s - spent_s(run.records, events))
     searched = FollowUps(folder, "tune").trials() if manifest.is_searching else None
     if manifest.tuning and searched is not None:
         seconds_left = max(0, manifest.tuning.budget_s - spent_s([*run.records, *searched], events))

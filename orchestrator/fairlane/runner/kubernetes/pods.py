@@ -26,7 +26,7 @@ def is_collected(folder: RunFolder) -> bool:
     if _last_event(folder) != "finished":
         return False
     run = read_run(folder)
-    return not BlockHistory(run.records).unfinished(blocks_of(run.manifest))
+    return not run.manifest.unstopped and not BlockHistory(run.records).unfinished(blocks_of(run.manifest))
 
 
 def _last_event(folder: RunFolder) -> str | None:

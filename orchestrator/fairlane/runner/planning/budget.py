@@ -1,4 +1,4 @@
-"""Fits a study to `--budget`. It is decided from the plan alone, so no result can steer it."""
+"""Fits a study to `--budget`. Its scenarios and windows are decided from the plan alone."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,15 +8,14 @@ from statistics import median
 from fairlane.common.clock import format_duration
 from fairlane.common.errors import InputError
 from fairlane.model.kinds import kind_of
-from fairlane.model.study import Scenario, Study, Subject
+from fairlane.model.study import LEAST_ROUNDS, Scenario, Study, Subject
 from fairlane.study import limits
 
-_LEAST_ROUNDS = 3  # for an interval
 _MOST_ROUNDS = 30
 _WINDOW_SHARES = (1, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1)
 _SHORTEST_WINDOW_S = 3.0
 # The window whose own noise equals that between two starts of a client.
-_EVEN_WINDOW_S = 5.0
+_EVEN_WINDOW_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class Budget:
     estimate: Callable[[Study], float]
     resources: Mapping[str, int]  # of the host, as `needs` names them
     has_fixed_rounds: bool = False
+    is_sequential: bool = False
 
     def fit(self, study: Study) -> Study:
         """What the claims rest on comes first, up to the study's own rounds and windows. Then comes the
@@ -73,7 +73,7 @@ class Budget:
         # More rounds would move more data than an existing cluster's caps were checked for.
         if any(scenario.broker.external for scenario in study.scenarios):
             most = study.rounds
-        rounds = range(least or min(_LEAST_ROUNDS, study.rounds), max(most, study.rounds) + 1)
+        rounds = range(least or min(LEAST_ROUNDS, study.rounds), max(most, study.rounds) + 1)
         shapes = [
             _Shape(count, share)
             for count in ([study.rounds] if self.has_fixed_rounds else rounds)
@@ -101,7 +101,7 @@ class Budget:
             f"{new:g} s in place of {old:g} s" for old, new in sorted(windows) if new != old
         )
         yield (
-            f"--budget {self.typed} gives {fitted.rounds} rounds"
+            f"--budget {self.typed} gives {fitted.rounds} rounds{' on average' * self.is_sequential}"
             + (f", and windows of {shortened}" if shortened else "")
             + "."
         )

@@ -77,7 +77,17 @@ def with_capacity(manifest: Manifest, group: RateGroup, capacity: float | None) 
 
 def _load(scenario: Scenario, entry: Entry) -> str:
     """Equal for trials that differ at most in their rate and length."""
-    pace = {"rate", "wanted_rate", "capacity_share", "duration_s", "interleave", "goal", "limit", "faults"}
+    pace = {
+        "rate",
+        "wanted_rate",
+        "capacity_share",
+        "duration_s",
+        "interleave",
+        "reuse",
+        "goal",
+        "limit",
+        "faults",
+    }
     return repr((scenario.workload.model_dump(exclude=pace), scenario.broker, entry))
 
 

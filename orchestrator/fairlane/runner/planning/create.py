@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -22,6 +21,7 @@ from fairlane.kafka.external import check_may_create, connect
 from fairlane.model.cpus import CpuLayout, format_cpus
 from fairlane.model.kinds import kind_of
 from fairlane.model.manifest import HostFacts, Invocation, Manifest, Shard, Tuning, host_resources
+from fairlane.model.sequential import MOST_ROUNDS, Sequential
 from fairlane.model.study import Study
 from fairlane.results.folder import RESULTS_DIR, RunFolder
 from fairlane.results.starting import check_unused, start_folder
@@ -32,9 +32,10 @@ from fairlane.runner.planning.shards import describe_fit, divide, longest_shard_
 from fairlane.runner.tuning.schedule import for_tuning
 from fairlane.runtimes import open_runtime
 from fairlane.runtimes.base import Say
-from fairlane.study import HostSize, load_study
+from fairlane.study import HostSize, limits, load_study
+from fairlane.study.expand.shared_turns import with_shared_turns
 from fairlane.study.syntax.overrides import as_stored
-from fairlane.study.syntax.units import parse_budget
+from fairlane.study.syntax.units import parse_budget, parse_precision
 from fairlane.trials.run_context import build_all
 
 
@@ -49,6 +50,7 @@ class Proposal:
     seed: int
     runtime: str
     tuning: Tuning | None = None
+    sequential: Sequential | None = None
     shards: tuple[Shard, ...] = ()
     shard: Shard | None = None  # the one that runs here
 
@@ -59,7 +61,17 @@ class Proposal:
     def manifest(self, run_id: str, **more: object) -> Manifest:
         known = {
             name: getattr(self, name)
-            for name in ("invocation", "study", "seed", "runtime", "host", "cpus", "tuning", "shard")
+            for name in (
+                "invocation",
+                "study",
+                "seed",
+                "runtime",
+                "host",
+                "cpus",
+                "tuning",
+                "sequential",
+                "shard",
+            )
         }
         made = {"run_id": run_id, "fairlane_version": __version__, "created_at": timestamp()}
         return Manifest.model_validate(known | made | more)
@@ -121,23 +133,46 @@ def propose_for(
         update={"fit_to": fit_to(cpus), "overrides": tuple(map(as_stored, invocation.overrides))}
     )
     fitted_cpus, tuning = _as_fitted(cpus, invocation), None
-    memory = {"memory": parse_fit(invocation.fit_to).memory_bytes} if invocation.fit_to else {}
+    size = (
+        parse_fit(invocation.fit_to)
+        if invocation.fit_to
+        else HostSize(cpus.client_cores, cpus.broker_cores, host.memory_bytes)
+    )
+    # With a budget alone, shards keep equal rounds, so that one comparison's can be spread over hosts.
+    is_sequential = invocation.command == "run" and bool(
+        invocation.precision or (invocation.budget and not shards and invocation.rounds is None)
+    )
+
+    def estimate(candidate: Study) -> float:
+        planned = with_shared_turns(candidate, size)
+        if shards:
+            return longest_shard_s(planned, fitted_cpus, seed, shards, is_sequential=is_sequential)
+        return whole_run_s(planned, fitted_cpus, seed)
+
     if invocation.budget is not None and invocation.command == "tune":
         tuning = Tuning(budget_s=parse_budget(invocation.budget))
         study = for_tuning(study, invocation.budget, tuning.budget_s, cpus)
     elif invocation.budget is not None:
-        study = Budget(
-            invocation.budget,
-            parse_budget(invocation.budget),
-            estimate=partial(
-                partial(longest_shard_s, count=shards) if shards else whole_run_s, cpus=fitted_cpus, seed=seed
-            ),
-            resources=host_resources(host, fitted_cpus) | memory,
-            has_fixed_rounds=invocation.rounds is not None,
-        ).fit(study)
-    divided = divide(study, seed, shards, fitted_cpus) if shards else ()
+        resources = host_resources(host, fitted_cpus) | {"memory": size.memory_bytes}
+        budget_s, is_fixed = parse_budget(invocation.budget), invocation.rounds is not None
+        study = Budget(invocation.budget, budget_s, estimate, resources, is_fixed, is_sequential).fit(study)
+    study = study if tuning else with_shared_turns(study, size)
+    sequential = _sequential(study, invocation) if is_sequential else None
+    divided = divide(study, seed, shards, fitted_cpus, is_sequential=is_sequential) if shards else ()
     study = study.with_notes(*_shared_cpus(study, cpus), *_uneven_speed(topology, host, cpus))
-    return Proposal(invocation, study, cpus, host, seed, runtime, tuning, tuple(divided))
+    return Proposal(invocation, study, cpus, host, seed, runtime, tuning, sequential, tuple(divided))
+
+
+def _sequential(study: Study, invocation: Invocation) -> Sequential:
+    # More rounds would move more data than an existing cluster's caps were checked for.
+    is_capped = invocation.rounds is not None or any(each.broker.external for each in study.scenarios)
+    most = min(MOST_ROUNDS, limits.TRIALS * study.rounds // study.planned_trials)
+    return Sequential(
+        precision=parse_precision(invocation.precision) if invocation.precision else None,
+        budget_s=parse_budget(invocation.budget) if invocation.budget else None,
+        usual_rounds=study.rounds,
+        most_rounds=study.rounds if is_capped else max(study.rounds, most),
+    )
 
 
 def _as_fitted(cpus: CpuLayout, invocation: Invocation) -> CpuLayout:

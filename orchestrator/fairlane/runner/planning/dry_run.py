@@ -55,9 +55,21 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
         yield f"Storage: {size / GIB:.3g} GiB of {medium}, beside a broker heap of {heap / GIB:.3g} GiB"
     if not proposal.tuning:
         yield f"Results: about {max(1, round(trials * _RESULT_BYTES_A_TRIAL / 1e6))} MB"
-    seconds = proposal.tuning.budget_s if proposal.tuning else whole_run_s(study, cpus, proposal.seed)
+    seconds = (
+        proposal.tuning.budget_s
+        if proposal.tuning
+        else whole_run_s(study, proposal.fitted_cpus, proposal.seed)
+    )
     where = " on one host" if proposal.shards else ""
     yield f"Time: about {format_duration(seconds)}{where}, downloads and builds aside"
+    if plan := proposal.sequential:
+        sharp = f" or within {plan.precision * 100:g}%" if plan.precision else ""
+        limit = f", and for at most {format_duration(plan.budget_s)}" if plan.budget_s else ""
+        yield (
+            f"That is for {study.rounds} rounds of everything. "
+            f"Each comparison goes on until it is decided{sharp}, "
+            f"for at most {plan.most_rounds} rounds{limit}"
+        )
     for shard in proposal.shards:
         own_s = shard_s(study, proposal.seed, shard, proposal.fitted_cpus)
         here = ", which runs here" if shard == proposal.shard else ""

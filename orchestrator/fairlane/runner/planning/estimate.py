@@ -1,13 +1,14 @@
 """How long a run takes: a guess from the plan, corrected by the blocks that have ended."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean
 
 from fairlane.clients import library_here
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.kinds import USUAL_MESSAGES_PER_S, kind_of
 from fairlane.model.study import Broker, Scenario, Study, broker_setups
+from fairlane.model.trial import Trial
 from fairlane.model.workload import Workload
 from fairlane.results.journal import Event
 from fairlane.runner.planning.capacity import RateGroup, rate_groups
@@ -21,6 +22,7 @@ _BROKER_WARMUP_S = 25.0
 _CROWDED_BROKER_WARMUP_S = 55.0
 _JIT_WARMUP_S = 6.0
 _CROWDED_JVM_WARMUP_S = 14.0
+_SAVED_BY_REUSE = 0.5  # of the time until a JVM is warm
 _GROUP_WARMUP_S = 12.0  # heartbeats and commits are more code to compile, in the broker too
 _PLAIN_WARMUP_S = 2.5
 _JVM_START_S = 4.5
@@ -42,6 +44,12 @@ def whole_run_s(study: Study, cpus: CpuLayout, seed: int) -> float:
     return total_s + (estimator.preflight_s(study) if total_s > PREFLIGHT_FROM_S else 0)
 
 
+def spent_s(trials: Iterable[Trial], events: Iterable[Event]) -> float:
+    """Of the budget, by what is on record. The time between a stop and a resume does not count."""
+    starts_s = sum(event.elapsed_s or 0 for event in events if event.event == "broker-warm")
+    return starts_s + sum(trial.elapsed_s for trial in trials if trial.purpose != "ceiling")
+
+
 class Estimator:
     def __init__(self, study: Study, cpus: CpuLayout, events: Iterable[Event] = ()) -> None:
         self._cpus = cpus
@@ -49,6 +57,14 @@ class Estimator:
         libraries = {client.name: library_here(client.library) for client in study.clients}
         self._has_jit = {name: bool(each and each.jit) for name, each in libraries.items()}
         self._is_on_jvm = {name: bool(each and each.is_on_jvm) for name, each in libraries.items()}
+        self._used = _chances_of_reuse(
+            study,
+            {
+                name
+                for name, each in libraries.items()
+                if each and each.is_on_jvm and "reuse" in each.features
+            },
+        )
         self.guesses_s = {scenario.id: self._block_s(scenario) for scenario in study.scenarios}
         self._seen: defaultdict[str, list[float]] = defaultdict(list)
         self._broker_starts: list[float] = []
@@ -77,12 +93,33 @@ class Estimator:
             if scenario.broker != running:
                 running = scenario.broker
                 total += self.broker_start_s(running)
-            total += seen.get(scenario.id, self.guesses_s[scenario.id] * correction)
+            total += seen.get(scenario.id, self.guesses_s[scenario.id] * correction) * self._share_of(block)
         return total
+
+    def of_whole_blocks(self, blocks: Sequence[Block], elapsed_s: float) -> list[float]:
+        """What each would take with all of its clients, if these took so long together."""
+        guessed_s = sum(self.guesses_s[each.scenario.id] * self._share_of(each) for each in blocks)
+        return [
+            elapsed_s * (self.guesses_s[each.scenario.id] / guessed_s if guessed_s else 1) for each in blocks
+        ]
+
+    def _share_of(self, block: Block) -> float:
+        """Of its scenario's time, once some clients have stopped."""
+        scenario, due = block.scenario, {slot.entry.client for slot in block.slots}
+        if len(due) == len(scenario.entries):
+            return 1.0
+        each_s = {entry.client: self.trial_s(scenario.workload, entry.client) for entry in scenario.running}
+        return sum(each_s.get(client, 0) for client in due) / (sum(each_s.values()) or 1)
 
     def _block_s(self, scenario: Scenario) -> float:
         workload = scenario.workload
-        trials_s = [self.trial_s(workload, entry.client) for entry in scenario.running]
+        trials_s = [
+            self.trial_s(workload, entry.client)
+            - _SAVED_BY_REUSE
+            * self._ready_s(workload, entry.client)
+            * self._used.get((scenario.id, entry.client), 0)
+            for entry in scenario.running
+        ]
         return sum(trials_s) + prefill_s(workload) * bool(trials_s)
 
     def trial_s(self, workload: Workload, client: str) -> float:
@@ -144,6 +181,28 @@ class Estimator:
         else:
             warmup_s = _JIT_WARMUP_S if self._has_jit[client] else _PLAIN_WARMUP_S
         return self._start_s(workload, client) + warmup_s
+
+
+def _chances_of_reuse(study: Study, clients: Collection[str]) -> dict[tuple[str, str], float]:
+    """By scenario id and client, how likely it is to find idle workers in a shuffled round."""
+    together = defaultdict(list)
+    for scenario in study.scenarios:
+        together[scenario.turns_with or scenario.id].append(scenario)
+    would_take, idle = {}, Counter[object]()
+    for scenarios in together.values():
+        busy = Counter[object]()
+        for scenario, entry in ((each, entry) for each in scenarios for entry in each.running):
+            workload, client = scenario.workload, study.client(entry.client)
+            if entry.client not in clients or workload.reuse == "false" or workload.faults:
+                continue
+            wanted = Counter[object](
+                (client.library, client.version, role) for role in kind_of(workload).roles
+            )
+            busy = busy + wanted if workload.interleave else wanted
+            if workload.takes_used_workers and not study.needs_fresh_process(scenario, entry.client):
+                would_take[scenario.id, entry.client] = busy <= idle
+            idle |= busy
+    return dict.fromkeys(would_take, fmean(would_take.values() or [0]))
 
 
 def _is_counted(workload: Workload) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import count, groupby
+from itertools import count, groupby, takewhile
 
 from fairlane.common.sizes import MIB
 from fairlane.model.kinds import PREFLIGHT_RATE, kind_of
@@ -14,6 +14,7 @@ from fairlane.model.study import Broker, Scenario, Study
 from fairlane.model.trial import Trial
 from fairlane.model.workload import Warmup
 from fairlane.trials.block import Block, Slot
+from fairlane.trials.workers.reuse import Lease
 
 FAILURES_BEFORE_SETTING_ASIDE = 3
 # In a shorter run that someone watches, the first round is preflight enough.
@@ -23,19 +24,54 @@ PREFLIGHT_FROM_S = 15 * 60
 def plan_blocks(study: Study, seed: int) -> list[Block]:
     blocks: list[Block] = []
     orders = count(1)
+    fresh = {
+        (each.id, entry.client): study.needs_fresh_process(each, entry.client)
+        for each in study.scenarios
+        for entry in each.entries
+    }
     for round_number in range(1, study.rounds + 1):
         for scenario in _shuffled(study.scenarios, seed, round_number):
             entries = scenario.entries
             turn = (_draw(seed, scenario.id) + round_number) % len(entries)
-            slots = tuple(Slot(entry, next(orders)) for entry in entries[turn:] + entries[:turn])
+            slots = tuple(
+                Slot(entry, next(orders), Lease(scenario.id, round_number, fresh[scenario.id, entry.client]))
+                for entry in entries[turn:] + entries[:turn]
+            )
             blocks.append(Block(scenario, slots, number=len(blocks) + 1, round=round_number))
     return blocks
 
 
 def blocks_of(manifest: Manifest) -> list[Block]:
-    """Those that this run has to do: a shard has only some."""
+    """Those that this run has to do: a shard has only some, and so has a client that was stopped."""
     blocks = plan_blocks(manifest.study, manifest.seed)
+    if manifest.sequential:
+        own = {each.id for each in manifest.own_study.scenarios}
+        cut = (_without_stopped(manifest, block) for block in blocks if block.scenario.id in own)
+        return [block for block in cut if block.slots]
     return [blocks[number - 1] for number in manifest.shard.blocks] if manifest.shard else blocks
+
+
+def _without_stopped(manifest: Manifest, block: Block) -> Block:
+    due = (
+        slot
+        for slot in block.slots
+        if block.round <= manifest.rounds_of(block.scenario.id, slot.entry.client)
+    )
+    return replace(block, slots=tuple(due))
+
+
+def sharing_turns(blocks: Sequence[Block]) -> list[Block]:
+    """The first, and those right after it that take turns with it."""
+    first = blocks[0]
+    return list(
+        takewhile(
+            lambda each: (
+                each.round == first.round
+                and each.scenario.id in (first.scenario.id, *first.scenario.turns_with)
+            ),
+            blocks,
+        )
+    )
 
 
 def broker_starts(study: Study, seed: int) -> list[Broker]:
@@ -46,7 +82,10 @@ def broker_starts(study: Study, seed: int) -> list[Broker]:
 
 
 def _shuffled(scenarios: Sequence[Scenario], seed: int, round_number: int) -> list[Scenario]:
-    """Scenarios that share a broker set-up stay together, since each restart costs a warm-up."""
+    """Scenarios that share a broker set-up stay together, since each restart costs a warm-up.
+
+    So do those that take turns together.
+    """
     return sorted(
         (scenario for scenario in scenarios if scenario.entries),
         key=lambda scenario: (
@@ -56,6 +95,7 @@ def _shuffled(scenarios: Sequence[Scenario], seed: int, round_number: int) -> li
                 scenario.broker.model_dump(exclude={"settings"}, exclude_defaults=True),
                 sorted(scenario.broker.settings.items()),
             ),
+            _draw(seed, round_number, min(scenario.turns_with, default=scenario.id)),
             _draw(seed, round_number, scenario.id),
         ),
     )

@@ -59,14 +59,16 @@ class _Share:
     work_s: float = 0.0
 
 
-def divide(study: Study, seed: int, count: int, cpus: CpuLayout) -> list[Shard]:
+def divide(
+    study: Study, seed: int, count: int, cpus: CpuLayout, *, is_sequential: bool = False
+) -> list[Shard]:
     """The longest share goes first, each to the shard that would then end soonest.
 
     Each scenario costs a shard a preflight, so one that has the share's scenarios, and room, comes first.
     """
     estimator = Estimator(study, cpus)
     preflights_s = {each.id: estimator.preflight_s(study.with_scenarios([each])) for each in study.scenarios}
-    waiting = sorted(_shares(study, seed, estimator), key=lambda share: -share.work_s)
+    waiting = sorted(_shares(study, seed, estimator, is_sequential), key=lambda share: -share.work_s)
     taken: list[list[_Share]] = [[] for _ in range(count)]
 
     def seconds(shares: Sequence[_Share]) -> float:
@@ -107,18 +109,24 @@ def shard_s(study: Study, seed: int, shard: Shard, cpus: CpuLayout) -> float:
     )
 
 
-def longest_shard_s(study: Study, cpus: CpuLayout, seed: int, count: int) -> float:
-    return max(shard_s(study, seed, shard, cpus) for shard in divide(study, seed, count, cpus))
+def longest_shard_s(
+    study: Study, cpus: CpuLayout, seed: int, count: int, *, is_sequential: bool = False
+) -> float:
+    return max(
+        shard_s(study, seed, shard, cpus)
+        for shard in divide(study, seed, count, cpus, is_sequential=is_sequential)
+    )
 
 
 def broker_starts_of(blocks: Sequence[Block]) -> list[Broker]:
     return [broker for broker, _ in groupby(block.scenario.broker for block in blocks)]
 
 
-def _shares(study: Study, seed: int, estimator: Estimator) -> list[_Share]:
+def _shares(study: Study, seed: int, estimator: Estimator, is_sequential: bool) -> list[_Share]:
     """Whatever is compared shares a host within a round.
 
     A rate that follows the host's capacity is measured once, so all its rounds stay where it was measured.
+    In a sequential run all rounds of a comparison do, since the shard decides when it has had enough.
     """
     blocks = plan_blocks(study, seed)
     leader = {block.number: block.number for block in blocks}
@@ -140,8 +148,8 @@ def _shares(study: Study, seed: int, estimator: Estimator) -> list[_Share]:
     by_place = {(block.scenario.id, block.round): block for block in blocks}
     rounds, groups = range(1, study.rounds + 1), rate_groups(study)
     for ids in compared.values():
-        for round_ in rounds:
-            tie(by_place[name, round_] for name in ids if (name, round_) in by_place)
+        for tied in [rounds] if is_sequential else [[round_] for round_ in rounds]:
+            tie(by_place[name, round_] for name in ids for round_ in tied if (name, round_) in by_place)
     for group in groups:
         tie(by_place[scenario.id, round_] for scenario in group.scenarios for round_ in rounds)
 

@@ -1,6 +1,6 @@
 """How `tune` divides its budget. Pure: it goes by the times of the trials so far, never by their figures."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, inf
 from statistics import median
@@ -12,8 +12,6 @@ from fairlane.model.explanation import FollowUpTrial
 from fairlane.model.kinds import kind_of
 from fairlane.model.manifest import LEAST_PROOF_ROUNDS
 from fairlane.model.study import Entry, Scenario, SearchPlan, Study, broker_setups
-from fairlane.model.trial import Trial
-from fairlane.results.journal import Event
 from fairlane.runner.planning.capacity import rate_groups
 from fairlane.runner.planning.estimate import REPORT_S, Estimator, prefill_s
 
@@ -41,12 +39,6 @@ def for_tuning(study: Study, budget: str, budget_s: float, cpus: CpuLayout) -> S
     # Under its own name the run stays out of the study's trend. Claims and gates are about `run`.
     changes = {"name": f"{study.name}, tuning", "claims": (), "gate": {}, "absolute_gate": {}}
     return study.model_copy(update=changes | {"rounds": LEAST_PROOF_ROUNDS})
-
-
-def spent_s(trials: Iterable[Trial], events: Iterable[Event]) -> float:
-    """Of the budget, by what is on record. The time between a stop and a resume does not count."""
-    starts_s = sum(event.elapsed_s or 0 for event in events if event.event == "broker-warm")
-    return starts_s + sum(trial.elapsed_s for trial in trials if trial.purpose != "ceiling")
 
 
 def plan_of(scenario: Scenario) -> SearchPlan:

@@ -15,8 +15,9 @@ from fairlane.results.journal import Journal
 from fairlane.results.reading import read_run, read_series
 from fairlane.results.writing import write_whole
 from fairlane.runner.lab import FollowUpLab
+from fairlane.runner.planning.estimate import spent_s
 from fairlane.runner.setup import Setup
-from fairlane.runner.tuning.schedule import TuningSchedule, as_searched, plan_of, spent_s, tunable
+from fairlane.runner.tuning.schedule import TuningSchedule, as_searched, plan_of, tunable
 
 _SECOND_LOOK_FROM = 9  # candidates; a shorter search keeps time for only one look at each setting
 

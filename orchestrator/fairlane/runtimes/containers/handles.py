@@ -13,7 +13,7 @@ import psutil
 
 from fairlane.common.errors import HostError
 from fairlane.host.proc import ProcessSampler
-from fairlane.host.procfs import ProcessSample
+from fairlane.host.procfs import Holdings, ProcessSample
 from fairlane.runtimes.base import Program, Storage
 from fairlane.runtimes.containers.container import Container
 from fairlane.runtimes.exit_reasons import KILLED
@@ -100,6 +100,9 @@ class ContainerWorker(_Handle):
     def close_input(self) -> None:
         self._input_closed = True
         self._container.close_input()
+
+    def holdings(self) -> Holdings | None:
+        return self._sampler.holdings()
 
     def pin_threads(self, cpus_of: Callable[[str], frozenset[int]]) -> None:
         """Its cgroup allows no other CPUs."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 from fairlane.clients.library import Library
 from fairlane.common.sizes import MIB
@@ -12,19 +13,30 @@ from fairlane.study import limits
 from fairlane.study.context import Context
 from fairlane.study.expand.matching import Readers
 from fairlane.study.expand.variants import Variant
+from fairlane.study.syntax.fitting import HostSize
 from fairlane.study.validate.cleanup import cleanup_policy
 
 _LONGEST_PACED_S = 20
+_TOO_LONG = "a long window's tail latency depends on unbroken load"
 _LEAST_ROOM = 32 * MIB  # of a partition; with less, rolling its segments would be much of the broker's work
 _BACKLOG_S = 5
 _MOST_FOLLOWERS_A_CORE = 4
 _MOST_MEMORY_SHARE = 0.85
+_MOST_FILLED_SHARE = 0.7  # of the storage, by several prefills and their framing
 _WORKER_BYTES = 256 * MIB
 _INSTANCE_BYTES = 32 * MIB
 _USUAL_HEAP = 512 * MIB
 _HEAP_FLAG = re.compile(r"-Xm[sx]([0-9]+)([kmg]?)\b", re.IGNORECASE)
 
 _Worker = tuple[Entry, Library]
+
+
+class Load(NamedTuple):
+    """What one scenario brings to a set of turns."""
+
+    scenario: Scenario
+    clients: int
+    workers: Sequence[_Worker]
 
 
 def with_turns(
@@ -39,9 +51,10 @@ def with_turns(
     if context.is_tuning:  # each runs as it was and at its best
         running *= 2
     asked = variant.get("interleave", "auto")
+    obstacle = why_no_turns(scenario, variant, running, context)
+    scenario = scenario.model_copy(update={"may_take_turns": obstacle in (None, _TOO_LONG)})
     if asked == "false" or len(running) < 2:
         return scenario
-    obstacle = why_no_turns(scenario, variant, running, context)
     if obstacle and asked == "true":
         variant.blame(
             ("interleave",), f"the clients cannot take turns, since {obstacle}; write auto or false"
@@ -60,10 +73,19 @@ def why_no_turns(
     if asked == "false":
         return "the study says so"
     doubts = chain(
-        _would_change(scenario, len(clients), variant, context),
-        _would_not_fit(scenario, len(clients), workers, context),
+        _would_change(scenario, variant),
+        _would_not_fit([Load(scenario, len(clients), workers)], context.host),
+        [_TOO_LONG] * is_too_long(scenario),  # last, since a budget can put it right
     )
     return next(chain(_obstacles(scenario, workers), doubts if asked == "auto" else ()), None)
+
+
+def is_too_long(scenario: Scenario) -> bool:
+    return bool(scenario.workload.rate) and scenario.workload.duration_s > _LONGEST_PACED_S
+
+
+def why_not_together(loads: Sequence[Load], host: HostSize) -> str | None:
+    return next(_would_not_fit(loads, host), None)
 
 
 def _obstacles(scenario: Scenario, workers: Sequence[_Worker]) -> Iterator[str]:
@@ -78,15 +100,10 @@ def _obstacles(scenario: Scenario, workers: Sequence[_Worker]) -> Iterator[str]:
             yield f"the harness of {entry.client} lacks the feature `turns`"
 
 
-def _would_change(scenario: Scenario, clients: int, variant: Variant, context: Context) -> Iterator[str]:
+def _would_change(scenario: Scenario, variant: Variant) -> Iterator[str]:
     workload, broker = scenario.workload, scenario.broker
     if workload.duration_s < TURN_S:
         yield "the window is shorter than a turn"
-    if workload.rate and workload.duration_s > _LONGEST_PACED_S:
-        yield "a long window's tail latency depends on unbroken load"
-    cores = context.host.client_cores if context.host else clients
-    if kind_of(workload).is_followed and clients > _MOST_FOLLOWERS_A_CORE * cores:
-        yield "so many waiting consumers' polls would show in the latency"
     if workload.warmup.seconds == 0:
         yield "without a warm-up the window starts with the first record"
     if kind_of(workload).is_prefilled and workload.groups:
@@ -99,25 +116,38 @@ def _would_change(scenario: Scenario, clients: int, variant: Variant, context: C
         yield "a client would save up its quota while it waits"
 
 
-def _would_not_fit(
-    scenario: Scenario, clients: int, workers: Sequence[_Worker], context: Context
-) -> Iterator[str]:
-    workload, broker = scenario.workload, scenario.broker
-    if not kind_of(workload).is_prefilled:
-        partitions, room = workload.topics * workload.partitions, broker.room_for(workload, clients)
-        backlog = (
-            (workload.rate or 0) * workload.payload.mean_size * _BACKLOG_S * kind_of(workload).is_followed
-        )
-        has_own_retention = bool({"retention.bytes", "segment.bytes"} & workload.topic_settings.keys())
-        if has_own_retention or clients * partitions > limits.PARTITIONS:
-            yield "their topics might not fit into the broker's storage together"
-        if room < max(_LEAST_ROOM, 16 * workload.payload.size, 4 * backlog / partitions):
+def _would_not_fit(loads: Sequence[Load], host: HostSize | None) -> Iterator[str]:
+    """The loads are of one kind, and on one broker."""
+    clients, (first, *others) = sum(each.clients for each in loads), [each.scenario for each in loads]
+    kind, broker = kind_of(first.workload), first.broker
+    if host and kind.is_followed and clients > _MOST_FOLLOWERS_A_CORE * host.client_cores:
+        yield "so many waiting consumers' polls would show in the latency"
+    if not kind.is_prefilled:
+        for scenario in (first, *others):
+            yield from _would_fill_storage(scenario, clients)
+    else:
+        logs = {each.workload.shape_of_log: each.workload for each in (first, *others)}
+        stored = sum(each.prefill.size * (each.replication or 1) for each in logs.values())
+        if len(logs) > 1 and stored > _MOST_FILLED_SHARE * broker.storage_size:
             yield "their topics do not fit into `broker.storage_size` together"
-    instances = max(workload.instances, workload.groups * workload.topics * workload.consumers)
-    needed = sum(_memory_of(entry, library, instances) for entry, library in workers)
-    needed += broker.heap * broker.nodes + broker.storage_size * (broker.storage == "tmpfs")
-    if context.host and needed > _MOST_MEMORY_SHARE * context.host.memory_bytes:
+    needed = broker.heap * broker.nodes + broker.storage_size * (broker.storage == "tmpfs")
+    for scenario, _, workers in loads:
+        workload = scenario.workload
+        instances = max(workload.instances, workload.groups * workload.topics * workload.consumers)
+        needed += sum(_memory_of(entry, library, instances) for entry, library in workers)
+    if host and needed > _MOST_MEMORY_SHARE * host.memory_bytes:
         yield "they do not fit into this host's memory together"
+
+
+def _would_fill_storage(scenario: Scenario, clients: int) -> Iterator[str]:
+    workload = scenario.workload
+    partitions, room = workload.topics * workload.partitions, scenario.broker.room_for(workload, clients)
+    backlog = (workload.rate or 0) * workload.payload.mean_size * _BACKLOG_S * kind_of(workload).is_followed
+    has_own_retention = bool({"retention.bytes", "segment.bytes"} & workload.topic_settings.keys())
+    if has_own_retention or clients * partitions > limits.PARTITIONS:
+        yield "their topics might not fit into the broker's storage together"
+    if room < max(_LEAST_ROOM, 16 * workload.payload.size, 4 * backlog / partitions):
+        yield "their topics do not fit into `broker.storage_size` together"
 
 
 def _memory_of(entry: Entry, library: Library, instances: int) -> int:

@@ -83,6 +83,7 @@ def read_workload(
             for name, bound in variant.section("limit").items()
             if not why_unmeasured(f"limit.{name}", variant)
         },
+        reuse=variant.get("reuse", _WORKLOAD.reuse),
         hold_s=variant.get("hold", _WORKLOAD.hold_s),
         network=read_network(variant, broker),
         headers=_headers(variant),

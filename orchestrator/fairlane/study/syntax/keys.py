@@ -169,6 +169,7 @@ READERS: dict[str, Reader[object]] = {
     "warmup.messages": lambda node: Warmup(messages=values.count(1, 10**12)(node)),
     "duration": values.seconds(0.1),
     "interleave": values.choice("auto", "true", "false", synonyms=values.SWITCH_WORDS),
+    "reuse": values.choice("auto", "true", "false", synonyms=values.SWITCH_WORDS),
     "match": values.choice("guarantees", "true", "false", synonyms=values.SWITCH_WORDS),
     "prefill.size": fitted_size(1, "storage", "memory"),
     "prefill.batch.size": values.size(1, 64 * MIB),

@@ -82,6 +82,17 @@ def parse_budget(typed: str) -> float:
     return seconds
 
 
+def parse_precision(typed: str) -> float:
+    """The share of a --precision flag."""
+    try:
+        share = parse_share(typed)
+    except BadValueError as error:
+        raise InputError(f"--precision: {error}") from None
+    if not 0 < share < 1:
+        raise InputError("--precision: give how far an interval may reach, between 0% and 100%, like 5%")
+    return share
+
+
 def parse_milliseconds(text: str) -> float:
     return float(_quantity(text, _MILLISECONDS | {"": 1}, "a time; write it like 5, 5ms or 2s"))
 

@@ -7,7 +7,6 @@ from math import inf
 
 from fairlane.common.clock import SECOND, ns
 from fairlane.common.text import format_figure
-from fairlane.model.kinds import UNPACED_TURN_S
 from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.flow import NOTICE_S, Flow
 from fairlane.trials.measure.curve import Curve
@@ -117,7 +116,8 @@ class Stream(Procedure):
         counted = [(point.at_ns, point.messages) for point in flow.producer.points_since(since_ns)]
         reached = Curve(counted).rate(since_ns, now_ns) * SECOND if counted else 0
         needed_s = shortest_turn_s(reached, group.linger_s, longest_stall_s(counted))
-        self.shortest_turn_s = max(needed_s, UNPACED_TURN_S, self._wait_s)  # the wait is also its drain
+        # A record's wait is also its drain.
+        self.shortest_turn_s = max(needed_s, self._context.kind.usual_turn_s, self._wait_s)
 
     def _ramp_up(self) -> None:
         """Waits until the queue is as full as it was in the warm-up, or a paced record's wait has passed."""

@@ -26,6 +26,7 @@ from fairlane.trials.context import TrialContext
 from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.outcome import DisturbedError, TrialError
 from fairlane.trials.verify import checks
+from fairlane.trials.workers.reuse import Terms, WorkerProcess
 from fairlane.trials.workers.thread_history import ThreadHistory
 from fairlane.trials.workers.watches import BacklogWatch, Ending, PauseWatch
 from fairlane.trials.workers.worker import Placement, Worker, add_sample
@@ -60,6 +61,9 @@ class WorkerGroup:
         poll_ms = as_number(str(context.entry.of("consume").options.get(POLL_TIMEOUT, 0))) or 0
         self.busy_s = poll_ms / 1000 + context.workload.work.seconds  # before a consumer sees a message
         self._longest_s = longest_trial_s(context.workload, len(context.cluster.nodes))
+        self.ran_before: dict[Worker, tuple[str, ...]] = {}
+        self._reusable: dict[Worker, tuple[WorkerProcess, Terms]] = {}
+        self._handed_on: set[Worker] = set()
         self._pauses = PauseWatch()
         self._while_listening: Callable[[], None] = lambda: None
         self._selector = selectors.DefaultSelector()
@@ -77,8 +81,23 @@ class WorkerGroup:
     def close(self) -> None:
         self._selector.close()
         for worker in self.workers:
-            worker.handle.kill()
+            if worker not in self._handed_on:
+                worker.handle.kill()
         self._pauses.close()
+
+    def hand_on(self) -> None:
+        """After a trial that went well, each worker that can serve another is kept for it."""
+        for worker, (process, terms) in self._reusable.items():
+            if (
+                worker.done
+                and worker.backlog <= 0
+                and self.context.run_context.idle_workers.keep(process, terms)
+            ):
+                self._handed_on.add(worker)
+
+    def freeze(self, frozen: bool) -> None:
+        for worker in self.workers:
+            worker.handle.freeze(frozen)
 
     def resume_listening(self, while_listening: Callable[[], None]) -> None:
         """After a wait for other clients. `while_listening` is called twice a second."""
@@ -141,12 +160,19 @@ class WorkerGroup:
         started_ns = time.monotonic_ns()
         secrets = context.cluster.connection.secrets
         program = Program(name, build.toolchain, command, context.cpus(role), log, secrets=secrets)
-        handle = run_context.runtime.start_worker(program)
-        worker = Worker(handle, Placement(role, context.cpus(role), log, number), started_ns)
+        run_context.idle_workers.make_room(context.cluster.unfilled_memory())
+        terms = None if null_client else context.terms_of_reuse(role, program)
+        process = run_context.idle_workers.take(terms, log) if terms else None
+        process = process or WorkerProcess(run_context.runtime.start_worker(program), log)
+        handle = process.handle
+        worker = Worker(handle, Placement(role, context.cpus(role), process.log, number), started_ns)
+        self.ran_before[worker] = tuple(process.scenarios)
+        if terms:
+            self._reusable[worker] = process, terms
         self.workers.append(worker)
         self.histories[worker.label] = ThreadHistory(partial(thread_role, library))
         self._selector.register(handle.fileno(), selectors.EVENT_READ, worker)
-        worker.send(job)
+        worker.send(job.model_copy(update={"reuse": bool(terms)}))
 
     def _seconds_of(self, context: str) -> float:
         found = (as_number(self.settings_of(worker).get(context, "")) for worker in self.workers)

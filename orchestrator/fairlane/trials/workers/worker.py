@@ -24,6 +24,7 @@ from fairlane.protocol.messages import (
     Error,
     Hello,
     Histogram,
+    Idle,
     Measure,
     Message,
     Passed,
@@ -202,9 +203,8 @@ class Worker:
     def _note(self, reply: Reply) -> None:
         if isinstance(reply, Error):
             raise self.fault(f"reported: {' '.join(reply.message.split())[:600].rstrip('.')}")
-        if isinstance(reply, Hello) == bool(self.hello) or (
-            isinstance(reply, Done) and not self._told_to_stop
-        ):
+        is_early = isinstance(reply, Done) and not self._told_to_stop
+        if isinstance(reply, Hello) == bool(self.hello) or is_early or isinstance(reply, Idle):
             raise self.fault(f"broke the protocol: it sent `{reply.type}` out of turn")
         if isinstance(reply, Hello):
             self.hello = reply

@@ -8,7 +8,7 @@ build: [sh, "{source}/build.sh"]
 run: [sh, "{source}/run.sh", "{build}", "{profile}", "{jvm_flags}"]
 jit: true
 null_client: true
-features: [groups, bursts, repeats, turns, headers, topics, outstanding, work, audit]
+features: [groups, bursts, repeats, turns, headers, topics, outstanding, work, audit, reuse]
 options:
   jvm_flags: {use: command, default: [], help: "Flags for the JVM, such as [-Xms2g, -Xmx2g]"}
   jdk: {use: toolchain, default: null, help: "The JDK's major version; by default the host's"}
