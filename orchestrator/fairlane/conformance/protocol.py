@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairlane.common.clock import ns, wait_until
 from fairlane.conformance.checker import Checker, Result
@@ -12,7 +12,9 @@ from fairlane.study.syntax.keys import SIDES
 from fairlane.trials.context import TrialContext
 from fairlane.trials.guard import run_guarded
 from fairlane.trials.outcome import Outcome, TrialError
+from fairlane.trials.trial import ClientTrial
 from fairlane.trials.workers.group import WorkerGroup
+from fairlane.trials.workers.reuse import Lease
 from fairlane.trials.workers.worker import Worker
 
 _EXIT_S = 5
@@ -43,6 +45,25 @@ def run(checker: Checker) -> Iterator[Result]:
     with checker.context({"kind": role, "native": {SIDES[role]: {"no.such.setting": 1}}}) as context:
         outcome = run_guarded(context, _only_start)
     yield _judge_refusal("unknown setting", outcome, "no.such.setting")
+    if "reuse" in checker.subject.library.features:
+        yield _check_reuse(checker)
+
+
+def _check_reuse(checker: Checker) -> Result:
+    """The second of two trials must find the first one's workers idle, and pass every check."""
+    try:
+        for scenario in ("first", "second"):
+            with checker.context({**checker.every_role, "reuse": True}) as context:
+                outcome = ClientTrial(
+                    replace(context, lease=Lease(scenario, 1, needs_fresh=False))
+                ).run_alone()
+    finally:
+        checker.run_context.idle_workers.clear()
+    if outcome.status == "ok" and not all(worker.ran_before for worker in outcome.evidence.workers):
+        return Result(
+            "reset", "failed", "it sent no `idle`, or then kept a connection, a thread or some work"
+        )
+    return Result.of("reset", outcome, "one process serves two jobs, and keeps nothing of the first")
 
 
 def _start(group: WorkerGroup) -> list[Worker]:

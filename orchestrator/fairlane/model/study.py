@@ -260,6 +260,13 @@ class Study(Frozen):
     def is_rate_lowered(self) -> bool:
         return any(each.workload.is_rate_lowered for each in self.scenarios)
 
+    @property
+    def compared_scenarios(self) -> list[tuple[str, str]]:
+        """By id: the sides of each claim, and then each swept value or case with its first."""
+        claimed = [(claim.of.scenario, claim.over.scenario) for claim in self.claims if claim.over]
+        references = references_of(self.scenarios).items()
+        return claimed + [(id_, first.id) for id_, firsts in references for first in firsts.values()]
+
     def needs_fresh_process(self, scenario: Scenario, client: str) -> bool:
         """Whether it asks for a figure, such as start-up time, that a used process would not give."""
         workload, subject = scenario.workload, Subject(client=client, scenario=scenario.id)

@@ -110,7 +110,6 @@ class Conclusion:
         yield from self._widest()
         others = (answer for answers in self._scenarios for answer in answers[1:])
         yield from map(self._stating, sorted(others, key=lambda each: (not each.is_headline, -each.gap)))
-
         if len(leading) == 1:
             yield from (Statement(each.removesuffix(".")) for each in leading[0].doubt)
 
@@ -127,11 +126,7 @@ class Conclusion:
 
     def _stating(self, answer: ScenarioAnswer) -> Statement:
         if answer.quoted:
-            return Statement(
-                self._placed(answer.quoted, answer.sentence),
-                answer.quoted.row,
-                answer,
-            )
+            return Statement(self._placed(answer.quoted, answer.sentence), answer.quoted.row, answer)
         opening = self._workloads.opening(answer.section.scenario.id)
         return Statement(wording.after(opening, answer.sentence), answer=answer)
 

@@ -5,17 +5,15 @@ from functools import partial
 
 from fairlane.common.clock import format_duration
 from fairlane.common.errors import HostError
-from fairlane.common.text import counted
 from fairlane.host.facts import host_id
 from fairlane.kafka.cluster import Cluster
 from fairlane.model.manifest import Manifest
-from fairlane.model.sequential import Sequential, Stop
-from fairlane.model.study import LEAST_ROUNDS
 from fairlane.model.trial import Trial
 from fairlane.results.reading import read_run
 from fairlane.results.writing import append_line, write_whole
 from fairlane.runner.planning.capacity import RateGroup, probe_block, rate_groups, with_capacity
 from fairlane.runner.planning.estimate import REPORT_S, Estimator, spent_s
+from fairlane.runner.planning.more_rounds import after_round
 from fairlane.runner.planning.plan import BlockHistory, blocks_of, plan_preflight, sharing_turns
 from fairlane.runner.progress import describe
 from fairlane.runner.setup import Setup
@@ -81,14 +79,9 @@ class Rounds:
                     "fix the cause, then use `fairlane resume`."
                 )
             del self._pending[: len(blocks)]
-            is_round_over = (
-                self._pending[0].round != block.round if self._pending else self._manifest.unstopped
-            )
-            if (
-                is_round_over
-                and not self._manifest.shard
-                and self._backend.now_s() - reported_s > _REPORT_EVERY_S
-            ):
+            is_round_over = not self._pending or self._pending[0].round != block.round
+            is_due = self._backend.now_s() - reported_s > _REPORT_EVERY_S and not self._manifest.shard
+            if is_round_over and is_due and (self._pending or self._manifest.unstopped):
                 self._backend.write_report(self._run_context.folder, self._progress.say)
                 reported_s = self._backend.now_s()
 
@@ -96,41 +89,19 @@ class Rounds:
         """A sequential run first decides who goes on, if a round has ended since it last did."""
         ended = self._pending[0].round - 1 if self._pending else self._manifest.study.rounds
         if (plan := self._manifest.sequential) and self._manifest.unstopped and ended > plan.judged_rounds:
-            self._manifest = self._after_round(plan, ended)
-            write_whole(self._run_context.folder.manifest, self._manifest, indent=1)
-            self._pending = [
-                each for each in self._history.unfinished(blocks_of(self._manifest)) if each.round > ended
-            ]
+            before, folder = len(self._manifest.unstopped), self._run_context.folder
+            self._run_context.idle_workers.clear()
+            look = partial(self._backend.stops_after, folder, ended)
+            self._manifest = after_round(self._manifest, ended, look, self._fits)
+            write_whole(folder.manifest, self._manifest, indent=1)
+            unfinished = self._history.unfinished(blocks_of(self._manifest))
+            self._pending = [each for each in unfinished if each.round > ended]
+            if 0 < (left := len(self._manifest.unstopped)) < before:
+                self._progress.say(f"After round {ended}, {left} of its {before} trials are repeated.")
         return bool(self._pending)
 
-    def _after_round(self, plan: Sequential, ended: int) -> Manifest:
-        manifest = self._manifest
-        if ended < plan.most_rounds and (ended in plan.looks or ended == plan.usual_rounds):
-            self._run_context.idle_workers.clear()
-            looked = plan.with_stops(self._backend.stops_after(self._run_context.folder, ended))
-            manifest = _planned(manifest, looked, ended)
-            # Without time for another round, this is the last, and no look.
-            if manifest.unstopped and not self._has_time_for_more(manifest, ended):
-                manifest = self._manifest
-            else:
-                plan = looked
-                self._progress.say(
-                    f"After round {ended}, {counted(len(manifest.unstopped), 'trial')} a round must go on."
-                )
-        manifest = _planned(manifest, plan, ended)
-        if manifest.unstopped and (ended >= plan.most_rounds or not self._has_time_for_more(manifest, ended)):
-            last = {
-                each.id: {one.client: Stop(rounds=ended) for one in each.entries}
-                for each in manifest.own_study.scenarios
-            }
-            manifest = _planned(manifest, plan.with_stops(last), ended)
-        return manifest
-
-    def _has_time_for_more(self, manifest: Manifest, ended: int) -> bool:
-        if not (manifest.sequential and manifest.sequential.budget_s) or ended < LEAST_ROUNDS:
-            return True
-        following = [block for block in blocks_of(manifest) if block.round == ended + 1]
-        return self._estimator.seconds(following, self._brokers.running) + 2 * REPORT_S <= self.seconds_left()
+    def _fits(self, blocks: list[Block]) -> bool:
+        return self._estimator.seconds(blocks, self._brokers.running) + 2 * REPORT_S <= self.seconds_left()
 
     def _unmeasured(self) -> list[RateGroup]:
         return rate_groups(self._manifest.own_study, self._manifest.capacities)
@@ -207,10 +178,3 @@ class Rounds:
 
     def _show(self, doing: str) -> None:
         self._progress.show(doing, self._history.done, self._manifest.planned_trials, self.seconds_left())
-
-
-def _planned(manifest: Manifest, plan: Sequential, ended: int) -> Manifest:
-    """With at least one more round while any client goes on."""
-    judged = manifest.model_copy(update={"sequential": plan.model_copy(update={"judged_rounds": ended})})
-    rounds = max(plan.usual_rounds, ended + 1) if judged.unstopped else ended
-    return judged.model_copy(update={"study": manifest.study.model_copy(update={"rounds": rounds})})

@@ -2,7 +2,7 @@ name: quick
 description: A first look at Java against Python, in under ten minutes on two cores.
 rounds: 3
 clients: [java, confluent-kafka]
-broker: {storage_size: 2GiB}
+broker: {storage_size: 2GiB, warmup: 1s} # each trial's own warm-up waits for the broker's JIT
 
 defaults:
   match: true # both clients get Java's settings, so that they do the same work

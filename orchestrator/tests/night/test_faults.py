@@ -19,7 +19,7 @@ from fairlane.results.lock import running_pid
 from fairlane.runtimes import open_runtime
 from runs import Run, fairlane, until
 from shared_broker import new_run_id, shared_broker
-from studies import LATENCY, PRODUCE, SMALL_BROKER, write_study
+from studies import CONSUME, LATENCY, PRODUCE, SMALL_BROKER, write_study
 
 pytestmark = pytest.mark.broker
 TWINS = {"one": {"library": "confluent-kafka"}, "other": {"library": "confluent-kafka"}}
@@ -114,6 +114,22 @@ def test_an_orchestrator_killed_at_random_moments_ends_with_exactly_its_plan(run
     ended = [event.block for event in run.events("block-ended")]
     assert len(ended) == len(set(ended))
     assert "torn" in fairlane("logs", run.path).stdout
+
+
+@pytest.mark.lengthy
+def test_an_orchestrator_killed_beside_idle_workers_leaves_none_and_resumes(run, runtime, tmp_path):
+    scenarios = [each | {"reuse": True} for each in (*many(2), CONSUME)]
+    study = write_study(tmp_path, ["java"], scenarios, rounds=2)
+    fairlane("run", study, "--out", run.path, "--runtime", runtime, "--detach")
+    run.await_trials(2)
+    os.kill(running_pid(run.folder), signal.SIGKILL)
+    until(lambda: not run.processes(), timeout_s=30)
+    fairlane("resume", run.path)
+    run.assert_is_exactly_its_plan()
+    trials = run.stored().trials
+    assert {trial.status for trial in trials} == {"ok"}
+    assert sum(bool(trial.workers[0].ran_before) for trial in trials if trial.round == 2) == 1
+    assert not run.leftovers()
 
 
 @LENGTHY_IN_CONTAINERS

@@ -73,6 +73,15 @@ def test_a_budget_holds_whether_trials_are_quicker_or_slower_than_guessed(study,
     assert not run.is_partial
 
 
+def test_the_last_of_a_budget_goes_to_what_a_claim_rests_on(tmp_path):
+    claim = {"id": "A", "of": "near second", "over": "base", "above": 1.1}
+    study = write_study(tmp_path, CLIENTS, [BRIEF, BRIEF | {"name": "second"}], rounds=3, claims=[claim])
+    noisy = backend(noise=2.0)
+    noisy.trial_s = lambda _: 20
+    run = noisy.run(study, tmp_path / "run", budget="440s")
+    assert (rounds_of(run)["near"], rounds_of(run, "second")["near"], noisy.clock_s) == (3, 4, 420)
+
+
 def test_a_claim_or_a_gate_near_its_bound_gets_the_rounds(tmp_path):
     claim = {"id": "A", "of": "far produce", "over": "base", "above": 15.5}
     claimed = backend().run(

@@ -108,17 +108,20 @@ def propose_for(
     def fit_to(cpus: CpuLayout) -> str | None:
         return invocation.fit_to or (describe_fit(cpus, host.memory_bytes) if shards else None)
 
-    def study_for(cpus: CpuLayout) -> Study:
+    def size_for(cpus: CpuLayout) -> HostSize:
         typed = fit_to(cpus)
+        return (
+            parse_fit(typed) if typed else HostSize(cpus.client_cores, cpus.broker_cores, host.memory_bytes)
+        )
+
+    def study_for(cpus: CpuLayout) -> Study:
         return load_study(
             invocation.study,
             overrides=invocation.overrides,
             clients=invocation.clients,
             only=invocation.only,
             rounds=invocation.rounds,
-            host=parse_fit(typed)
-            if typed
-            else HostSize(cpus.client_cores, cpus.broker_cores, host.memory_bytes),
+            host=size_for(cpus),
             is_tuning=invocation.command == "tune",
         )
 
@@ -132,12 +135,7 @@ def propose_for(
     invocation = invocation.model_copy(
         update={"fit_to": fit_to(cpus), "overrides": tuple(map(as_stored, invocation.overrides))}
     )
-    fitted_cpus, tuning = _as_fitted(cpus, invocation), None
-    size = (
-        parse_fit(invocation.fit_to)
-        if invocation.fit_to
-        else HostSize(cpus.client_cores, cpus.broker_cores, host.memory_bytes)
-    )
+    fitted_cpus, size, tuning = _as_fitted(cpus, invocation), size_for(cpus), None
     # With a budget alone, shards keep equal rounds, so that one comparison's can be spread over hosts.
     is_sequential = invocation.command == "run" and bool(
         invocation.precision or (invocation.budget and not shards and invocation.rounds is None)

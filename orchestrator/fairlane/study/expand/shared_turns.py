@@ -1,10 +1,8 @@
 """Lets scenarios that are compared with each other take turns together, as far as they fit."""
 
-from collections.abc import Iterator
-
 from fairlane.clients import library_here
 from fairlane.model.kinds import kind_of
-from fairlane.model.study import Scenario, Study, references_of
+from fairlane.model.study import Scenario, Study
 from fairlane.study.expand.turns import Load, is_too_long, why_not_together
 from fairlane.study.syntax.fitting import HostSize
 
@@ -12,14 +10,13 @@ _MOST_TRIALS = 12  # with more, a client's turns lie too far apart to meet the s
 
 
 def with_shared_turns(study: Study, host: HostSize) -> Study:
-    """The sides of claims come first, and then those of sweeps and cases."""
     groups: dict[str, tuple[Scenario, ...]] = {
         each.id: (each,)
         for each in study.scenarios
         if each.may_take_turns and each.running and (each.workload.interleave or not is_too_long(each))
     }
     loads = {each.id: _load_of(study, each) for each in study.scenarios}
-    for ours, theirs in _compared(study):
+    for ours, theirs in study.compared_scenarios:
         if ours in groups and theirs in groups and groups[ours] is not groups[theirs]:
             joined = groups[theirs] + groups[ours]
             is_possible = (
@@ -39,12 +36,6 @@ def _in_turns(scenario: Scenario, group: tuple[Scenario, ...]) -> Scenario:
     return scenario.with_workload(interleave=True).model_copy(
         update={"turns_with": turns_with, "why_no_turns": None}
     )
-
-
-def _compared(study: Study) -> Iterator[tuple[str, str]]:
-    yield from ((claim.of.scenario, claim.over.scenario) for claim in study.claims if claim.over)
-    for id_, references in references_of(study.scenarios).items():
-        yield from ((id_, reference.id) for reference in references.values())
 
 
 def _are_alike(ours: Scenario, theirs: Scenario) -> bool:
