@@ -174,10 +174,10 @@ def test_workers_and_brokers_that_die_or_freeze(run, runtime, tmp_path):
 
 def test_stop_keeps_a_partial_report_and_leaves_nothing(run, tmp_path):
     detach(run, "process", tmp_path, many(1), rounds=20)
-    until(run.folder.report.exists)
-    assert "partial" in run.folder.report.read_text().lower()
+    run.await_trials(2)
     assert "running already" in fairlane("resume", run.path, expect=2).stderr
     fairlane("stop", run.path)
+    assert "partial" in run.folder.report.read_text().lower()
     assert (run.status()["state"], run.leftovers()) == ("stopped", [])
 
 

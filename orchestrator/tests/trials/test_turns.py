@@ -81,10 +81,10 @@ def test_a_turn_that_a_waiting_client_disturbed_leaves_no_trace(run, tmp_path):
         assert trial.figures["waiting_cores"] <= 0.02
 
 
-def test_a_client_that_never_rests_is_measured_alone(run, tmp_path):
+def test_a_client_that_never_rests_is_frozen_in_the_turns_of_others(run, tmp_path):
     trials = {trial.client: trial for trial in run(pair(tmp_path, "never-rests"), PRODUCE | TURNS)}
-    assert trials["bad"].figures["turns"] == 1
-    assert trials["good"].figures["waiting_cores"] == 0
+    assert "busy-when-idle" not in trials["bad"].flags
+    assert trials["good"].figures["waiting_cores"] < scheduler.QUIET_CORES
 
 
 @pytest.fixture(params=BY_TOOLCHAIN)
