@@ -1,23 +1,34 @@
 #!/bin/sh
-# Builds `harness` and `rdkafka_performance` on librdkafka $FAIRLANE_VERSION, in $FAIRLANE_BUILD.
+# Builds `harness` and `rdkafka_performance` on librdkafka $FAIRLANE_VERSION, or on the tree in $FAIRLANE_LIBRARY.
 set -eu
 sh "$FAIRLANE_SOURCE/check-tools.sh"
 work=$FAIRLANE_BUILD/work
 rm -rf "$work"
 
-# The rdkafka-sys package holds librdkafka's whole source, and cargo honours the user's mirror.
-sh "$FAIRLANE_SOURCE/sys-release.sh" "$work/probe" "$FAIRLANE_VERSION"
-cd "$work/probe"
-cargo metadata --format-version 1 >metadata.json
-package=$(python3 -c '
+if [ -n "${FAIRLANE_LIBRARY:-}" ]; then
+    [ -f "$FAIRLANE_LIBRARY/src/rdkafka.h" ] || { echo "error: the source is not librdkafka's tree" >&2; exit 1; }
+    mkdir "$work"
+    cp -R "$FAIRLANE_LIBRARY" "$work/librdkafka"
+    find "$work" \( -name '*.[oad]' -o -name config.cache \) -type f -delete # of an earlier build
+else
+    # The rdkafka-sys package holds librdkafka's whole source, and cargo honours the user's mirror.
+    sh "$FAIRLANE_SOURCE/sys-release.sh" "$work/probe" "$FAIRLANE_VERSION"
+    cd "$work/probe"
+    cargo metadata --format-version 1 >metadata.json
+    package=$(python3 -c '
 import json, os
 packages = json.load(open("metadata.json"))["packages"]
 print(next(os.path.dirname(p["manifest_path"]) for p in packages if p["name"] == "rdkafka-sys"))')
-cp -R "$package/librdkafka" "$work/librdkafka"
+    cp -R "$package/librdkafka" "$work/librdkafka"
+fi
 
 # The options that rdkafka-sys gives it in the Rust harness, and so the same optimisation.
 cd "$work/librdkafka"
-./configure --no-download --enable-ssl --enable-zstd --disable-gssapi --disable-curl --disable-lz4-ext
+bash ./configure --no-download --enable-ssl --enable-zstd --disable-gssapi --disable-curl --disable-lz4-ext
+if [ -n "${FAIRLANE_LIBRARY:-}" ]; then
+    # The library itself then tells what it was built from.
+    printf '#undef LIBRDKAFKA_GIT_VERSION\n#define LIBRDKAFKA_GIT_VERSION "%s"\n' "${FAIRLANE_LIBRARY##*/}" >>config.h
+fi
 make -j "$(nproc)" -C src librdkafka.a
 make -C examples rdkafka_performance
 cp examples/rdkafka_performance "$FAIRLANE_BUILD/"

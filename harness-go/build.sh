@@ -1,5 +1,5 @@
 #!/bin/sh
-# usage: build.sh MODULE PROGRAM. Builds the folder PROGRAM against MODULE at $FAIRLANE_VERSION.
+# usage: build.sh MODULE PROGRAM. Builds the folder PROGRAM against MODULE at $FAIRLANE_VERSION, or in $FAIRLANE_LIBRARY.
 set -eu
 module=$1 program=$2
 export CGO_ENABLED=0 GOWORK=off GOFLAGS="-mod=mod -modcacherw -buildvcs=false -trimpath"
@@ -9,9 +9,20 @@ if grep -qs '^import "C"' "${program#bare/}"/*.go; then
     CGO_ENABLED=1
 fi
 
-# `go get` refuses a version that another module rules out, and so never builds a different one.
-[ "$(go list -m -f '{{.Version}}' "$module")" = "v$FAIRLANE_VERSION" ] || go get "$module@v$FAIRLANE_VERSION"
-go mod download "$module"
+if [ -n "${FAIRLANE_LIBRARY:-}" ]; then
+    module_in() { sed -n 's/^module *//p' "$1" | tr -d '"\r'; }
+    [ "$(module_in "$FAIRLANE_LIBRARY/go.mod")" = "$module" ] || { echo "error: the source is not the module $module" >&2; exit 1; }
+    # A repository can hold further modules that the library is made of.
+    find "$FAIRLANE_LIBRARY" -name go.mod | while read -r file; do
+        case $(module_in "$file") in "$module" | "$module"/*) go mod edit -replace "$(module_in "$file")=${file%/go.mod}" ;; esac
+    done
+    version=source
+else
+    # `go get` refuses a version that another module rules out, and so never builds a different one.
+    [ "$(go list -m -f '{{.Version}}' "$module")" = "v$FAIRLANE_VERSION" ] || go get "$module@v$FAIRLANE_VERSION"
+    go mod download "$module"
+    version=$(go list -m -f '{{.Version}}' "$module" | cut -c2-)
+fi
 
 # A file tagged has_NAME is left out where this version lacks the function NAME.
 folder=$(go list -m -f '{{.Dir}}' "$module") tags=
@@ -21,4 +32,4 @@ done
 
 go build -tags "${tags#,}" -o "$FAIRLANE_BUILD/harness" "./$program"
 printf '{"%s": "%s", "go": "%s"}\n' "$(basename "${module%/v[0-9]}")" \
-    "$(go list -m -f '{{.Version}}' "$module" | cut -c2-)" "$(go env GOVERSION | cut -c3-)" >"$FAIRLANE_BUILD/versions.json"
+    "$version" "$(go env GOVERSION | cut -c3-)" >"$FAIRLANE_BUILD/versions.json"

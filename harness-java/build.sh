@@ -11,6 +11,12 @@ if ! mvn --batch-mode --quiet --file "$FAIRLANE_SOURCE/pom.xml" \
     exit 1
 fi
 
+# A jar of one's own takes the place of the release's, and keeps that one's dependencies.
+if [ -n "${FAIRLANE_LIBRARY:-}" ]; then
+    rm lib/kafka-clients-*.jar
+    cp "$FAIRLANE_LIBRARY" "lib/$(basename "$(dirname "$FAIRLANE_LIBRARY")").jar"
+fi
+
 javac --release 17 -Xlint:all -Werror -proc:none -cp 'lib/*' -d classes "$FAIRLANE_SOURCE"/src/fairlane/*.java
 cp "$FAIRLANE_SOURCE/src/simplelogger.properties" classes/
 

@@ -5,11 +5,16 @@ use std::{env, fs, process::Command};
 fn main() {
     println!("cargo:rerun-if-changed=Cargo.lock");
     let lock = fs::read_to_string("Cargo.lock").expect("Cargo.lock is readable");
-    let version = lock
+    let (version, rest) = lock
         .split_once("name = \"rdkafka\"\nversion = \"")
-        .and_then(|(_, rest)| rest.split('"').next())
+        .and_then(|(_, rest)| rest.split_once("\"\n"))
         .expect("Cargo.lock names rdkafka");
     println!("cargo:rustc-env=RDKAFKA_VERSION={version}");
+
+    // Only a crate from a path has no `source` in the lock file.
+    let manifest = fs::read_to_string("Cargo.toml").expect("Cargo.toml is readable");
+    let dependency = manifest.lines().find(|line| line.starts_with("rdkafka = ") && !rest.starts_with("source"));
+    println!("cargo:rustc-env=RDKAFKA_PATH={}", dependency.and_then(|line| line.split('"').nth(1)).unwrap_or(""));
 
     let rustc = env::var("RUSTC").expect("cargo names the compiler");
     let output = Command::new(rustc).arg("--version").output().expect("rustc runs");

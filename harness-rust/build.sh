@@ -1,6 +1,6 @@
 #!/bin/sh
 # Builds `harness` and `bare` in $FAIRLANE_BUILD, on rdkafka $FAIRLANE_VERSION and librdkafka
-# $FAIRLANE_OPTION_LIBRDKAFKA. For other versions than the lock file's, it edits its copy of the source.
+# $FAIRLANE_OPTION_LIBRDKAFKA, or on the crate in $FAIRLANE_LIBRARY. It edits its own copy of Cargo.toml.
 set -eu
 cd "$FAIRLANE_SOURCE"
 sh check-tools.sh
@@ -12,7 +12,14 @@ locked() {
 }
 
 sys=$(locked rdkafka-sys)
-if [ "$(locked rdkafka)" != "$FAIRLANE_VERSION" ] || [ "${sys#*+}" != "$librdkafka" ]; then
+if [ -n "${FAIRLANE_LIBRARY:-}" ]; then
+    if [ -d "$FAIRLANE_LIBRARY/rdkafka-sys" ] && [ ! -f "$FAIRLANE_LIBRARY/rdkafka-sys/librdkafka/configure" ]; then
+        echo "error: the source lacks librdkafka. Run in it: git submodule update --init" >&2
+        exit 1
+    fi
+    sed -i "/^rdkafka = /s|version = \"[^\"]*\"|path = \"../${FAIRLANE_LIBRARY##*/}\"|" Cargo.toml
+    cargo metadata --format-version 1 >/dev/null # updates no more of the lock file than it must
+elif [ "$(locked rdkafka)" != "$FAIRLANE_VERSION" ] || [ "${sys#*+}" != "$librdkafka" ]; then
     pin="version = \"=$FAIRLANE_VERSION\""
     sys=$(sh sys-release.sh "$work/probe" "$librdkafka" "rdkafka = { $pin, default-features = false }")
     sed -i "/^rdkafka = /s/version = \"[^\"]*\"/$pin/" Cargo.toml

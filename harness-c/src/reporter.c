@@ -141,6 +141,7 @@ static void greet(Worker *worker) {
     cJSON *versions = client_versions();
     cJSON_AddStringToObject(versions, "library", json_string(versions, "librdkafka"));
     cJSON_AddItemToObject(hello, "versions", versions);
+    cJSON_AddStringToObject(hello, "loaded_from", rd_kafka_version_str());
     cJSON_AddItemToObject(hello, "effective", worker->effective);
     cJSON_AddStringToObject(hello, "pool_sha256", worker->pool.sha256);
     json_put_integer(hello, "at_ns", now_ns());

@@ -39,6 +39,9 @@ type session struct {
 
 // Main serves one job, and never returns.
 func Main(driver Driver) {
+	if folder := os.Getenv("FAIRLANE_PROFILE"); folder != "" {
+		go sampleForever(folder)
+	}
 	input := bufio.NewReader(os.Stdin)
 	line := func() []byte {
 		read, err := input.ReadBytes('\n')
@@ -88,10 +91,12 @@ func (s *session) start() {
 		connecting.Go(func() { clients[index] = s.role.connect(index) })
 	}
 	connecting.Wait()
+	loaded, loadedFrom := versions(s.driver)
 	send("hello", fields{
 		"startup_ms":  float64(Now()-beganNs) / 1e6,
 		"protocol":    protocol,
-		"versions":    versions(s.driver),
+		"versions":    loaded,
+		"loaded_from": loadedFrom,
 		"effective":   clients[0].Effective(),
 		"pool_sha256": hash,
 		"at_ns":       Now(),
@@ -179,14 +184,16 @@ func gcNs(reused *debug.GCStats) int64 {
 	return int64(reused.PauseTotal)
 }
 
-func versions(driver Driver) map[string]string {
-	found := map[string]string{"go": strings.TrimPrefix(runtime.Version(), "go")}
+func versions(driver Driver) (found map[string]string, replacedBy string) {
+	found = map[string]string{"go": strings.TrimPrefix(runtime.Version(), "go")}
 	maps.Copy(found, driver.Versions)
 	build, _ := debug.ReadBuildInfo()
 	for _, dependency := range build.Deps {
-		if dependency.Path == driver.Module {
+		if dependency.Path == driver.Module && dependency.Replace != nil {
+			found["library"], replacedBy = "source", dependency.Replace.Path
+		} else if dependency.Path == driver.Module {
 			found["library"] = strings.TrimPrefix(dependency.Version, "v")
 		}
 	}
-	return found
+	return found, replacedBy
 }

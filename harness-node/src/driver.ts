@@ -7,6 +7,7 @@ import type { Place, Position } from "./records.ts";
 import type { Seat } from "./seat.ts";
 
 export interface Driver {
+  PACKAGE: string;
   versions: Record<string, string>;
   openProducer(job: Job, instance: Instance, deliveries: Deliveries): Promise<Producer>;
   openConsumer(job: Job, instance: Instance): Promise<Consumer>;

@@ -15,6 +15,13 @@ import { type Fields, quit, send } from "./wire.ts";
 
 const TICK_MS = 100;
 
+/** As npm noted it. */
+function installedFrom(name: string): string {
+  const text = readFileSync(new URL("../node_modules/.package-lock.json", import.meta.url), "utf8");
+  const { packages } = JSON.parse(text) as { packages: Record<string, { resolved?: string }> };
+  return packages[`node_modules/${name}`].resolved?.match(/^file:.*/)?.[0] ?? "";
+}
+
 /** What both roles share: hello, ticks, the window and stop. */
 export class Session {
   readonly #driver: Driver;
@@ -31,7 +38,7 @@ export class Session {
     const pool = parsePool(readFileSync(job.pool), job.headers);
     this.#staysAfterDone = job.reuse;
     this.#hash = sha256Of(pool);
-    this.#driver = job.null_client ? nullDriver(driver.versions, pool) : driver;
+    this.#driver = job.null_client ? nullDriver(driver, pool) : driver;
     this.#role =
       job.role === "produce"
         ? new Producers(job, pool, this.#window)
@@ -44,6 +51,7 @@ export class Session {
     send("hello", {
       protocol: PROTOCOL,
       versions: { ...this.#driver.versions, node: process.versions.node },
+      loaded_from: installedFrom(this.#driver.PACKAGE),
       effective: Object.fromEntries(Object.entries(effective).map(([name, value]) => [name, String(value)])),
       pool_sha256: this.#hash,
       startup_ms: (now() - beganNs) / 1e6,

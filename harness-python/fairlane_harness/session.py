@@ -48,12 +48,13 @@ class Role(Protocol):
 
 
 class Session:
-    def __init__(self, wire: Wire, role: Role, driver: Driver, pool_sha256: str) -> None:
+    def __init__(self, wire: Wire, role: Role, driver: Driver, pool_sha256: str, loaded_from: str) -> None:
         self._wire = wire
         self._role = role
         self._host = driver.host
         self._versions = {**driver.versions(), "python": platform.python_version()}
         self._pool_sha256 = pool_sha256
+        self._loaded_from = loaded_from
         self._clients: list[Client] = []
         self._connected = threading.Barrier(len(role.loops), action=self._hello)
         self._reporting = threading.Lock()  # counts must leave in the order in which they were read
@@ -86,6 +87,7 @@ class Session:
             "startup_ms": (monotonic_ns() - self._began_ns) / 1e6,
             "protocol": PROTOCOL,
             "versions": self._versions,
+            "loaded_from": self._loaded_from,
             "effective": self._clients[0].effective(),
             "pool_sha256": self._pool_sha256,
         }

@@ -52,6 +52,7 @@ fn greet(worker: &Worker, events: &Receiver<Event>, pool_sha256: &str, started_n
         "protocol": protocol::VERSION,
         "startup_ms": (now_ns() - started_ns) as f64 / MILLISECOND as f64,
         "versions": crate::versions("library"),
+        "loaded_from": env!("RDKAFKA_PATH"),
         "effective": effective,
         "pool_sha256": pool_sha256,
         "at_ns": now_ns(),

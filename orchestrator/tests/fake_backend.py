@@ -136,11 +136,14 @@ class _Builds:
     brokers = {}
 
     def __init__(self, study, key):
-        self._study = study
+        self._clients = {each.name: each for each in study.clients}
         self._record = BuildRecord(name="every library", version="1", key=key, source_sha256="")
 
+    def add(self, other):
+        self._clients |= other._clients
+
     def harness(self, entry):
-        client = self._study.client(entry.client)
+        client = self._clients[entry.client]
         library = load_library(client.library).at(client.version, entry.options)
         return SimpleNamespace(library=library, build=SimpleNamespace(record=self._record))
 

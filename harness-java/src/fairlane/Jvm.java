@@ -32,6 +32,10 @@ final class Jvm {
                 "jvm_flags", String.join(" ", flags()));
     }
 
+    static String libraryJar() {
+        return AppInfoParser.class.getProtectionDomain().getCodeSource().getLocation().getPath();
+    }
+
     private static String collectorName() {
         String firstWord = COLLECTORS.get(0).getName().split(" ")[0];
         return switch (firstWord) {

@@ -33,6 +33,7 @@ public final class Rehearsal {
         new Pool(new byte[0][], new byte[0][], List.of()).sha256();
         new Latencies(new Window()).newWriter();
         System.out.println(JsonWriter.string(Map.of("kafka-clients", Jvm.versions().get("library"))));
+        System.exit(0);
     }
 
     private static void unpack(String resourceFolder, String name) throws IOException {
@@ -46,7 +47,9 @@ public final class Rehearsal {
     private static void connect(String address) {
         Map<String, String> settings = Map.of("bootstrap.servers", address);
         KafkaProducer<byte[], byte[]> producer = new KafkaProducer<>(Settings.ofProducer(settings).given());
-        try (KafkaConsumer<byte[], byte[]> consumer = new KafkaConsumer<>(Settings.ofConsumer(settings).given())) {
+        // It stays open, since closing it would wait 30 s for the silent listener.
+        KafkaConsumer<byte[], byte[]> consumer = new KafkaConsumer<>(Settings.ofConsumer(settings).given());
+        try {
             consumer.partitionsFor("rehearsal", Duration.ofMillis(500));
         } catch (TimeoutException expected) {
             producer.close(Duration.ZERO);

@@ -80,6 +80,7 @@ final class Session {
         wire.send("hello", Map.of(
                 "protocol", Job.PROTOCOL,
                 "versions", versions,
+                "loaded_from", Jvm.libraryJar(),
                 "effective", role.effective(),
                 "pool_sha256", poolSha256,
                 "startup_ms", startupMs,

@@ -23,7 +23,7 @@ import { Seat } from "../seat.ts";
 import { STAMP_HEADER } from "../stamp.ts";
 import { fail } from "../wire.ts";
 
-const PACKAGE = "@confluentinc/kafka-javascript";
+export const PACKAGE = "@confluentinc/kafka-javascript";
 const PATIENCE_MS = 20_000;
 const RETRY_MS = 20;
 const IDLE_POLL_MS = 500;

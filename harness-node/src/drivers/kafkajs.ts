@@ -15,6 +15,7 @@ import { connectionOf, typedSettings, withInFlightAs } from "../settings.ts";
 import { STAMP_HEADER } from "../stamp.ts";
 import { fail } from "../wire.ts";
 
+export const PACKAGE = "kafkajs";
 const require = createRequire(import.meta.url);
 export const versions = { library: (require("kafkajs/package.json") as { version: string }).version };
 

@@ -13,7 +13,7 @@ const source: Source<Entry> = {
   commit: nothing,
 };
 
-export function nullDriver(versions: Driver["versions"], pool: Entry[]): Driver {
+export function nullDriver({ PACKAGE, versions }: Driver, pool: Entry[]): Driver {
   async function feed(reading: Reading): Promise<void> {
     reading.begin();
     for (let next = 0; !reading.isOver; next %= pool.length) {
@@ -32,6 +32,7 @@ export function nullDriver(versions: Driver["versions"], pool: Entry[]): Driver 
     read: (_starts, reading) => Promise.resolve(void feed(reading)),
   };
   return {
+    PACKAGE,
     versions,
     openConsumer: () => Promise.resolve(consumer),
     openProducer: (_job, _instance, deliveries) =>

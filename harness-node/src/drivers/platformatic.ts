@@ -12,6 +12,7 @@ import { Seat } from "../seat.ts";
 import { connectionOf, typedSettings, withInFlightAs } from "../settings.ts";
 import { STAMP_HEADER } from "../stamp.ts";
 
+export const PACKAGE = "@platformatic/kafka";
 export const versions = { library: String(kafka.clientSoftwareVersion) };
 
 // The settings that it takes. Only those that a job names are passed on, and the client tells the others.

@@ -105,4 +105,4 @@ def _given(entry: Entry, role: Role) -> dict[str, str]:
 def _are_versions_of_one_library(analysis: Analysis, old: Cell, new: Cell) -> bool:
     before, after = (analysis.run.manifest.study.client(cell.client) for cell in (old, new))
     # One binding can be built on two versions of librdkafka.
-    return before.library == after.library and (before.version, old.versions) != (after.version, new.versions)
+    return before.library == after.library and (before.release, old.versions) != (after.release, new.versions)

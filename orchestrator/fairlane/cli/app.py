@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from fairlane import __version__
-from fairlane.cli import checks, control, explain, judging, race, results, run, studies
+from fairlane.cli import bisect, checks, control, explain, judging, profile, race, results, run, studies
 
 app = typer.Typer(
     name="fairlane",
@@ -38,6 +38,8 @@ app.command()(race.race)
 app.command(context_settings={"allow_extra_args": True})(run.run)
 for command in (
     run.tune,
+    bisect.bisect,
+    run.build,
     run.resume,
     control.status,
     control.logs,
@@ -51,6 +53,7 @@ for command in (
     judging.gate,
     judging.trend,
     explain.explain,
+    profile.profile,
     studies.translate,
     checks.doctor,
     studies.studies,

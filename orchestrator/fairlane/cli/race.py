@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 def race(
     clients: Annotated[
-        list[str], typer.Argument(metavar="CLIENT CLIENT...", help="Each as NAME or NAME@VERSION.")
+        list[str],
+        typer.Argument(metavar="CLIENT CLIENT...", help="Each as NAME, NAME@VERSION or NAME@./folder."),
     ],
     kind: Annotated[
         str, typer.Option("--kind", metavar="KIND", help="produce, consume, latency, capacity or drain.")

@@ -133,7 +133,7 @@ def run(
     point_to_race(study, *typed.args)
     if typed.args:
         typed.fail(f"Got unexpected extra arguments ({' '.join(typed.args)})")
-    invocation = _invocation(
+    invocation = invocation_of(
         study, clients, only, overrides, rounds=rounds, budget=budget, precision=precision, fit_to=fit_to
     )
     given = {name: value for name in _KUBERNETES_FLAGS if (value := typed.params[name]) not in (None, (), [])}
@@ -167,12 +167,30 @@ def tune(
     as_json: Annotated[bool, typer.Option("--json", help="As a JSON list, by client and scenario.")] = False,
 ) -> None:
     """Search for each client's best settings with equal effort, and prove them in fresh rounds."""
-    invocation = _invocation(study, clients, only, overrides, command="tune", budget=budget)
+    invocation = invocation_of(study, clients, only, overrides, command="tune", budget=budget)
     if folder := _create(invocation, seed, runtime, out, dry_run=dry_run):
         carry_out(folder, detach=detach, as_json=as_json)
 
 
-def _invocation(
+def build(
+    study: StudyArgument,
+    clients: ClientsOption = None,
+    only: OnlyOption = None,
+    overrides: SetOption = None,
+    runtime: RuntimeOption = None,
+) -> None:
+    """Build all that a study needs into the cache, and run nothing."""
+    move_into_container_without_proc()
+    from fairlane.common.files import cache_dir
+    from fairlane.runner.planning.create import build_only, propose
+
+    proposal = propose(invocation_of(study, clients, only, overrides), None, runtime_of(runtime))
+    for record in build_only(proposal, say):
+        print(f"{record.name} {record.version}: {record.key}")
+    say(f"The builds are in {cache_dir()}")
+
+
+def invocation_of(
     study: str, clients: str | None, only: list[str] | None, overrides: list[str] | None, **more: object
 ) -> "Invocation":
     from fairlane.model.manifest import Invocation
@@ -249,10 +267,12 @@ def carry_out(folder: "RunFolder", *, detach: bool, as_json: bool = False) -> No
         say(f"Results go to {folder.path}")
         with watching() as watcher:
             work_on(folder, watcher)
-    from fairlane.report.terminal.summary import print_summary, print_tuning
+    from fairlane.report.terminal.summary import print_bisection, print_summary, print_tuning
 
     stored = read_run(folder)
-    if as_json:
+    if stored.manifest.bisection:
+        print_bisection(stored, as_json=as_json)
+    elif as_json:
         print(folder.tuned_rows.read_text(encoding="utf-8"), end="")
     else:
         (print_tuning if stored.manifest.tuning else print_summary)(stored)

@@ -3,7 +3,13 @@
 from fairlane.clients.connection import Connection, connection_settings
 from fairlane.clients.library import Library, OptionSpec
 from fairlane.clients.library_file import JVM_THREADS, thread_role
-from fairlane.clients.reading import builtin_libraries, library_here, load_library, split_version
+from fairlane.clients.reading import (
+    builtin_libraries,
+    library_here,
+    load_library,
+    split_source,
+    split_version,
+)
 from fairlane.clients.reading_back import in_java_terms
 
 __all__ = [
@@ -16,6 +22,7 @@ __all__ = [
     "in_java_terms",
     "library_here",
     "load_library",
+    "split_source",
     "split_version",
     "thread_role",
 ]

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+_PRELOADED = {"LD_PRELOAD": "{async_profiler}", "ASPROF_COMMAND": "{async_options}"}
+
 
 @dataclass(frozen=True)
 class Language:
@@ -19,6 +21,11 @@ class Language:
     version_argument: str | None = None
     # Its other arguments, each with a default that $FAIRLANE_<NAME> replaces.
     image_arguments: Mapping[str, str] = field(default_factory=dict)
+    # What a client's `source` can be: the endings of built packages, and a folder.
+    packages: tuple[str, ...] = ()
+    builds_folders: bool = True
+    # A worker's environment under `fairlane profile`, which runtimes.profilers fills in.
+    profiling: Mapping[str, str] = field(default_factory=lambda: _PRELOADED)
 
 
 _CC_VERSION = "cc --version | head -n 1"
@@ -34,9 +41,17 @@ LANGUAGES = {
         r".*\.java|(\w+/)?pom\.xml|src/simplelogger\.properties",
         finder="jdk",
         version_argument="JDK",
+        packages=(".jar",),
+        builds_folders=False,
+        profiling={"JAVA_TOOL_OPTIONS": "-agentpath:{async_profiler}={async_options}"},
     ),
     "python": Language(
-        "Python", "python3 --version | sed 's/^Python/python CPython/'", r".*\.py", finder="python"
+        "Python",
+        "python3 --version | sed 's/^Python/python CPython/'",
+        r".*\.py",
+        finder="python",
+        packages=(".whl", ".tar.gz"),
+        profiling=_PRELOADED | {"FAIRLANE_PROFILE": "{folder}", "FAIRLANE_PROFILER": "{py_spy}"},
     ),
     "rust": Language(
         "Rust and C",
@@ -52,6 +67,7 @@ LANGUAGES = {
         r".*\.go|go\.mod|go\.sum",
         programs=("go",),
         folders=("/usr/local/go/bin",),
+        profiling={"FAIRLANE_PROFILE": "{folder}"},
     ),
     "node": Language(
         "Node.js",
@@ -59,5 +75,7 @@ LANGUAGES = {
         r".*\.ts|package(-lock)?\.json|tsconfig\.json",
         finder="node",
         image_arguments={"NODE_IMAGE": "node:24-slim"},
+        packages=(".tgz",),
+        profiling=_PRELOADED | {"NODE_OPTIONS": "--cpu-prof --cpu-prof-dir={folder}"},
     ),
 }

@@ -17,7 +17,17 @@ from fairlane.model.workload import Role
 ThreadPatterns = tuple[tuple[str, ThreadRole], ...]
 # The optional parts of the protocol.
 Feature = Literal[
-    "groups", "bursts", "repeats", "turns", "headers", "topics", "outstanding", "work", "audit", "reuse"
+    "groups",
+    "bursts",
+    "repeats",
+    "turns",
+    "headers",
+    "topics",
+    "outstanding",
+    "work",
+    "audit",
+    "reuse",
+    "source",
 ]
 # The option that holds how long a following consumer's poll may wait.
 POLL_TIMEOUT = "poll_timeout"
@@ -48,6 +58,7 @@ class Library:
     roles: tuple[Role, ...]
     options: dict[str, OptionSpec]
     threads: ThreadPatterns
+    releases: tuple[str, ...] = ()  # a command that writes its versions into releases.txt
     jit: bool = False
     hashed: bool = True  # False for a stock tool, which cannot prove what it sends
     null_client: bool = False  # its harness can run with a client that does nothing

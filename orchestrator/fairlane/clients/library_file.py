@@ -76,6 +76,8 @@ class LibraryFile(Strict):
     """The harness's folder. It is copied, and its hash goes into the manifest."""
     build: tuple[Text, ...]
     """A command, or none, run once in the build folder. `{source}` and `{build}` are the folders."""
+    releases: tuple[Text, ...] = ()
+    """For `bisect`: a command that writes its versions into `releases.txt`. It can hold `{source}`."""
     run: tuple[Text, ...] = Field(min_length=1)
     """The command that starts the harness. It can hold `{source}`, `{build}` and `{NAME}` of an option."""
     roles: tuple[Role, ...] = Field(default=("produce", "consume"), min_length=1)

@@ -11,6 +11,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from fairlane.clients.data_files import Strict, line_of, read_yaml
 from fairlane.clients.hypotheses import Bounds, Hypothesis
+from fairlane.clients.languages import LANGUAGES
 from fairlane.clients.library import Library, OptionSpec
 from fairlane.clients.library_file import LibraryFile, OptionFile
 from fairlane.clients.settings_map import Changes, Need, Partitioner, RoleMap, Rule, SettingsMap
@@ -32,6 +33,15 @@ def split_version(typed: str) -> tuple[str, str | None]:
     """Of NAME@VERSION. An @ further up a folder's path is part of the path."""
     ref, at, version = typed.rpartition("@")
     return (ref, version) if at and "/" not in version else (typed, None)
+
+
+def split_source(typed: str) -> tuple[str, str | None]:
+    """Of NAME@./folder, or NAME@package.whl."""
+    ref, _, path = typed.partition("@")
+    endings = tuple(ending for language in LANGUAGES.values() for ending in language.packages)
+    is_path = "/" in path or path in (".", "..") or path.endswith(endings)
+    is_source = is_path if ref in builtin_libraries() else path.startswith(("./", "../"))
+    return (ref, path) if is_source else (typed, None)
 
 
 def load_library(ref: str) -> Library:

@@ -189,7 +189,7 @@ class SettingsMap(Changes):
     def at(self, version: str) -> Self:
         """The map of that version. It has no `before`, so a second call changes nothing."""
         found = self.model_copy(update={"before": {}})
-        for first in sorted(self.before, key=_release, reverse=True):
+        for first in sorted(self.before, key=release_numbers, reverse=True):
             if not is_from(version, first):
                 found = found.changed_by(self.before[first])
         return found
@@ -231,8 +231,8 @@ _SAME_NAME = Rule()
 
 
 def is_from(version: str, first: str | None) -> bool:
-    return first is None or _release(version) >= _release(first)
+    return first is None or release_numbers(version) >= release_numbers(first)
 
 
-def _release(version: str) -> list[int]:
+def release_numbers(version: str) -> list[int]:
     return [*map(int, re.findall(r"[0-9]+", version)), 0, 0, 0][:3]

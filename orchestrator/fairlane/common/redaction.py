@@ -79,6 +79,11 @@ def holds_token(text: str) -> bool:
     return _TOKEN.search(text) is not None
 
 
+def without_login(url: str) -> str:
+    """A token can stand in the place of the user. An ssh URL keeps its user, which is no secret."""
+    return re.sub(r"(?i)^(https?://).*@", r"\1", url)
+
+
 def without_credentials(text: str) -> str:
     """For a user's text in a message: all that follows the start of a secret goes."""
     starts = [found.end() for pattern in (_CREDENTIALS, _TOKEN) if (found := pattern.search(text))]

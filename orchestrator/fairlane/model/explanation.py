@@ -32,8 +32,8 @@ Standing = Literal["observed", "suspected", "confirmed", "refuted"]
 Topic = Literal[
     "limit", "broker", "gap", "figures", "settings", "unseen", "hypothesis", "search", "guarantees"
 ]
-# Of `explain --verify`, and of `tune`: start, search and trim.
-Stage = Literal["gap", "screen", "search", "confirm", "start", "trim"]
+# Of `explain --verify`, of `tune` (start, search and trim), of `bisect` (gap and search) and of `profile`.
+Stage = Literal["gap", "screen", "search", "confirm", "start", "trim", "profile"]
 GapKey = tuple[str, str, str | None, str | None]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from fairlane.model.base import Frozen
+from fairlane.model.bisection import Bisection
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.sequential import Sequential
 from fairlane.model.study import Study
@@ -97,13 +98,15 @@ class Tuning(Frozen):
 class Invocation(Frozen):
     """The command line, kept to print the command that reruns a run or a scenario."""
 
-    command: Literal["run", "tune"] = "run"
+    command: Literal["run", "tune", "bisect"] = "run"
     study: str  # as typed
     clients: tuple[str, ...] = ()
     only: tuple[str, ...] = ()
     rounds: int | None = None
     budget: str | None = None  # as typed
     precision: str | None = None  # as typed
+    good: str | None = None  # as typed
+    bad: str | None = None
     overrides: tuple[str, ...] = ()  # each --set
     fit_to: str | None = None  # as typed, or as a shard's host gave it
 
@@ -128,14 +131,20 @@ class Manifest(Frozen):
     # By scenario id, in messages a second, where a rate depends on it. None if it could not be measured.
     capacities: dict[str, float | None] = {}
     tuning: Tuning | None = None
+    bisection: Bisection | None = None
     sequential: Sequential | None = None  # `study.rounds` is then the most that are planned so far
     shard: Shard | None = None
     shards: int | None = None  # how many a merged run was divided into; `host` is then the smallest
     hosts: dict[str, Host] = {}  # of a shard or a merged run, by the id that each trial has
 
     @property
+    def search(self) -> Tuning | Bisection | None:
+        """What comes before the rounds, which are then its proof."""
+        return self.tuning or self.bisection
+
+    @property
     def is_searching(self) -> bool:
-        return self.tuning is not None and not self.tuning.is_searched
+        return self.search is not None and not self.search.is_searched
 
     @property
     def planned_trials(self) -> int:

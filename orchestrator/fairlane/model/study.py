@@ -9,6 +9,7 @@ from fairlane.model.base import Frozen
 from fairlane.model.cpus import CpuRequest
 from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import OF_FRESH_PROCESS, RESIDENT
+from fairlane.model.source import Source
 from fairlane.model.workload import Commit, Role, Workload
 
 # What a connection can need beyond an address: a protocol other than PLAINTEXT, its own authorities,
@@ -108,7 +109,18 @@ class Sheet(Frozen):
 class Client(Frozen):
     name: str
     library: str  # a built-in library's name, or the absolute path of a folder with a library.yaml
-    version: str
+    version: str  # with a source, the release whose settings it takes
+    source: Source | None = None
+
+    @property
+    def release(self) -> str:
+        """Tells the builds of one library apart."""
+        return self.source.release if self.source else self.version
+
+    @property
+    def origin(self) -> str:
+        """For people, after the library's name."""
+        return self.source.title if self.source else self.version
 
 
 class Entry(Frozen):

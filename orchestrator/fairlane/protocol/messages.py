@@ -167,6 +167,8 @@ class Hello(Message):
     """In hexadecimal. Needed unless the library has `hashed: false`."""
     versions: dict[str, str] = {}
     """Of what it has loaded. `library` is checked against the version that was asked for."""
+    loaded_from: str = ""
+    """With the feature `source`: the path that its library was built from, as the runtime tells it."""
     effective: dict[str, str] = {}
     """The library's settings in force, without secrets."""
     startup_ms: Annotated[float, Field(allow_inf_nan=False)] | None = None

@@ -16,6 +16,7 @@ from fairlane.connection.cluster_file import location_of, store_locations
 from fairlane.connection.reading import read_settings_file
 from fairlane.runtimes.base import Say
 from fairlane.runtimes.secret_files import may_hold_secret
+from fairlane.runtimes.snapshots import checkout_files
 from fairlane.runtimes.sources import source_files
 from fairlane.study import load_study
 from fairlane.study.context import NamedPath
@@ -57,7 +58,11 @@ def study_files(study: str, overrides: Sequence[str], checkout: Path, say: Say) 
 def _files_of(named: NamedPath, say: Say) -> Iterator[Path]:
     if not _is_relative(named.typed, say):
         return
-    if named.path.is_dir():
+    if named.path.is_dir() and named.is_source:
+        yield from (
+            named.path / name for name in _without_secrets(named.path, checkout_files(named.path), say)
+        )
+    elif named.path.is_dir():
         yield from _library_files(named.path, say)
     elif named.path.is_file():
         yield named.path
@@ -80,11 +85,16 @@ def _library_files(folder: Path, say: Say) -> Iterator[Path]:
     yield folder / "library.yaml"
     with suppress(InputError):
         source = load_library(str(folder.resolve())).source
-        for name in source_files(source):
-            if may_hold_secret(source, name):
-                say(f"Not sent, since it may hold a secret: {source / name}")
-            else:
-                yield folder / os.path.relpath(source, folder.resolve()) / name
+        for name in _without_secrets(source, source_files(source), say):
+            yield folder / os.path.relpath(source, folder.resolve()) / name
+
+
+def _without_secrets(folder: Path, names: list[Path], say: Say) -> Iterator[Path]:
+    for name in names:
+        if may_hold_secret(folder, name):
+            say(f"Not sent, since it may hold a secret: {folder / name}")
+        else:
+            yield name
 
 
 def _is_relative(typed: str, say: Say) -> bool:
@@ -111,10 +121,10 @@ _FOLDERS = ("orchestrator/fairlane", "docker", *(f"harness-{name}" for name in L
 _PRODUCT = re.compile(
     "".join(f"harness-{name}/({language.sources}) |" for name, language in LANGUAGES.items())
     + r"""
-    (.*/)?(build|build-addon|run|supervise|lint|test|check-tools|sys-release|install-packages)\.sh
+    (.*/)?(build|build-addon|run|supervise|lint|test|check-tools|sys-release|releases|install-packages)\.sh
     | docker/\w+\.Dockerfile
     | orchestrator/fairlane/(
-        .*\.py | py\.typed
+        .*\.py | py\.typed | runtimes/py-spy/requirements\.txt
         | clients/(.*/library\.yaml|shared/.*\.yaml)
         | kafka/broker/((pom|read-only)\.xml|\w+\.java)
         | kafka/relay/(\w+\.go|go\.mod)

@@ -219,6 +219,8 @@ def rerun_command(manifest: Manifest, scenario_id: str | None = None) -> str:
         words += ["--rounds", str(typed.rounds)]
     if typed.budget and (scenario_id is None or typed.command == "tune"):
         words += ["--budget", typed.budget]
+    if typed.good and typed.bad:
+        words += ["--good", typed.good, "--bad", typed.bad]
     if typed.precision:
         words += ["--precision", typed.precision]
     if typed.fit_to:

@@ -62,6 +62,7 @@ def versions(findings: Findings) -> str:
         loaded = {name: value for name, value in reported[client.name].items() if value[:1].isdigit()}
         library = library_name(client)
         own = loaded.pop("library", None) or loaded.pop(library, client.version)
+        own = f"{own} {client.source.title}" if client.source else own
         users[f"{library} {own}" + (f" ({pairs(loaded, ' ')})" if loaded else "")].append(client)
     clients = [
         text + ("" if [user.name for user in sharing] == [sharing[0].library] else f" as {_names(sharing)}")

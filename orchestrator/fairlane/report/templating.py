@@ -6,9 +6,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fairlane.analysis.answers import answer_of, wording
 from fairlane.analysis.answers.workloads import workloads_of
+from fairlane.analysis.profiles import profiles_of
 from fairlane.common.text import counted, listed
 from fairlane.model.metrics import METRICS
-from fairlane.report import audits, claims, gates, phrases, provenance, trends
+from fairlane.report import audits, claims, gates, phrases, profiles, provenance, trends
+from fairlane.report.bisection import BisectionView
 from fairlane.report.findings import Findings
 from fairlane.report.sheets import sheet_lines
 from fairlane.report.summary import Summary
@@ -35,6 +37,7 @@ def environment(package: str, **options: Any) -> Environment:
         "sheet_lines": sheet_lines,
         "listed": listed,
         "phrases": phrases,
+        "profiles": profiles,
         "provenance": provenance,
         "trends": trends,
         "wording": wording,
@@ -51,6 +54,8 @@ def names_of(run: StoredRun) -> dict[str, Any]:
         "workloads": workloads_of(findings.analysis),
         "summary": Summary(findings),
         "tuning": TuningView(findings.analysis) if manifest.tuning else None,
+        "bisection": BisectionView(findings.analysis, manifest.bisection) if manifest.bisection else None,
+        "profiled": profiles_of(findings.analysis),
         "run": run,
         "manifest": manifest,
         "study": manifest.study,

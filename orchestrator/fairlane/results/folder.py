@@ -71,6 +71,9 @@ class RunFolder:
         # A stem comes from a file that anyone may have edited; it never leads out of the folder.
         return self.path / "series" / f"{Path(stem).name}.json"
 
+    def stacks(self, stem: str) -> Path:
+        return self.path / f"{Path(stem).name}.folded"
+
 
 def list_runs(root: Path = RESULTS_DIR) -> list[RunFolder]:
     """Oldest first, by the time in the manifest: copying a folder changes the times of its files."""

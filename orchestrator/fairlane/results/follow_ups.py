@@ -1,4 +1,4 @@
-"""Trials outside a run's rounds: those of `explain --verify` with what they showed, and those of `tune`."""
+"""Trials outside a run's rounds: of `explain --verify`, `profile`, `tune` and `bisect`."""
 
 import re
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from fairlane.results.folder import RunFolder
 from fairlane.results.reading import read_lines
 from fairlane.results.writing import repair_last_line, write_whole, writing_to
 
+Command = Literal["explain", "profile", "tune", "bisect"]
 Record = TypeVar("Record", bound=BaseModel)
 
 _NEGATIVE_SHARE = re.compile(r"-\d+%(?= of the gap)")  # stored texts can say "closed -187% of the gap"
@@ -21,7 +22,7 @@ _NEGATIVE_SHARE = re.compile(r"-\d+%(?= of the gap)")  # stored texts can say "c
 @dataclass(frozen=True)
 class FollowUps:
     run: RunFolder
-    command: Literal["explain", "tune"] = "explain"
+    command: Command = "explain"
 
     @property
     def folder(self) -> RunFolder:

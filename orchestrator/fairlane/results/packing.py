@@ -3,11 +3,12 @@
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
+from typing import get_args
 
 from fairlane.common.errors import InputError
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
-from fairlane.results.follow_ups import FollowUps
+from fairlane.results.follow_ups import Command, FollowUps
 from fairlane.results.journal import Journal
 from fairlane.results.lock import running_pid
 from fairlane.results.reading import is_private, read_run
@@ -33,8 +34,8 @@ def pack(source: RunFolder, target: Path) -> None:
         shutil.copyfile(source.manifest, draft.manifest)
         events = (each for each in Journal(source).read() if each.event not in _RESOURCE_EVENTS)
         _write_lines(draft.journal, (each.model_dump_json(exclude_none=True) for each in events))
-        for follow_ups in (FollowUps(source), FollowUps(source, "tune")):
-            _copy_follow_ups(follow_ups, FollowUps(draft, follow_ups.command).folder)
+        for command in get_args(Command):
+            _copy_follow_ups(FollowUps(source, command), FollowUps(draft, command).folder)
         for path in filter(Path.exists, (source.tuned_study, source.tuned_rows)):
             shutil.copyfile(path, draft.path / path.name)
 
@@ -42,7 +43,7 @@ def pack(source: RunFolder, target: Path) -> None:
 def _copy_follow_ups(source: FollowUps, target: RunFolder) -> None:
     if source.folder.path.is_dir():
         _write_trials(source.folder, target, source.trials())
-        for path in source.folder.path.glob("*.json"):
+        for path in (*source.folder.path.glob("*.json"), *source.folder.path.glob("*.folded")):
             shutil.copyfile(path, target.path / path.name)
 
 

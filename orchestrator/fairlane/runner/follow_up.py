@@ -1,8 +1,8 @@
 """`explain --verify`: follow-up trials for a run's gaps, kept apart from the run's own."""
 
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from fairlane.analysis import Analysis
@@ -58,31 +58,38 @@ def verify(
 ) -> None:
     progress, interrupts, journal = Progress(folder, watcher), Interrupts(), Journal(folder)
     follow_ups = FollowUps(folder)
+    with following_up(follow_ups, interrupts) as (run, cpus):
+        gaps = gaps_to_verify(Analysis(run), inquiry.only)
+        follow_ups.save_inquiry(inquiry)
+        journal.write("explain-started", pid=os.getpid())
+        study, untested = _with_every_option(run.manifest.study, gaps), None
+        here = run.manifest.model_copy(update={"study": study, "cpus": cpus})
+        try:
+            with set_up(folder, here, progress, interrupts, backend) as setup:
+                lab, is_elsewhere = _open_lab(setup, run, gaps, inquiry)
+                journal.write("explain-ready")
+                untested = sum(not _work_on(gap, lab, is_elsewhere, follow_ups) for gap in gaps)
+        finally:
+            with interrupts.held():
+                if location := current_location(folder):
+                    with suppress(HostError):  # the disk may be why it stopped
+                        Journal(location).write("explain-finished" if untested == 0 else "explain-stopped")
+            if location:
+                backend.write_report(location, progress.say)
+            progress.say(_ending(untested, len(gaps)))
+
+
+@contextmanager
+def following_up(follow_ups: FollowUps, interrupts: Interrupts) -> Iterator[tuple[StoredRun, CpuLayout]]:
+    """Holds the run and this host's CPUs for further trials."""
+    folder = follow_ups.run
     with interrupts.caught(), hold_run(folder):
         run = read_run(folder)
-        gaps, cpus = gaps_to_verify(Analysis(run), inquiry.only), _cpus_here(run.manifest)
+        cpus = _cpus_here(run.manifest)
         with hold_cpus(cpus.in_use, folder.path), explaining_host_faults(folder):
             follow_ups.prepare()
-            follow_ups.save_inquiry(inquiry)
             repair_last_line(folder.journal, Event)
-            journal.write("explain-started", pid=os.getpid())
-            study, untested = _with_every_option(run.manifest.study, gaps), None
-            here = run.manifest.model_copy(update={"study": study, "cpus": cpus})
-            try:
-                with set_up(folder, here, progress, interrupts, backend) as setup:
-                    lab, is_elsewhere = _open_lab(setup, run, gaps, inquiry)
-                    journal.write("explain-ready")
-                    untested = sum(not _work_on(gap, lab, is_elsewhere, follow_ups) for gap in gaps)
-            finally:
-                with interrupts.held():
-                    if location := current_location(folder):
-                        with suppress(HostError):  # the disk may be why it stopped
-                            Journal(location).write(
-                                "explain-finished" if untested == 0 else "explain-stopped"
-                            )
-                if location:
-                    backend.write_report(location, progress.say)
-                progress.say(_ending(untested, len(gaps)))
+            yield run, cpus
 
 
 def _ending(untested: int | None, gaps: int) -> str:

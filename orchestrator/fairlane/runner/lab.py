@@ -1,4 +1,4 @@
-"""Runs the experiments that `explain --verify` and `tune` ask for, once each, as far as the budget goes."""
+"""Runs the experiments that `explain --verify`, `tune`, `bisect` and `profile` ask for, once each."""
 
 import hashlib
 import json
@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from math import inf
 from statistics import median
 
 from fairlane.analysis.candidates import OutOfTimeError
@@ -29,7 +30,7 @@ from fairlane.trials.block import Block, HostFault, Slot
 
 class FollowUpLab:
     def __init__(
-        self, setup: Setup, run: StoredRun, follow_ups: FollowUps, budget_s: float, *, site: str = ""
+        self, setup: Setup, run: StoredRun, follow_ups: FollowUps, budget_s: float = inf, *, site: str = ""
     ) -> None:
         """`site` describes the host and the builds: trials from another are never reused."""
         # It keeps the run's own journal and label, so that `clean` finds what a killed follow-up left.
@@ -73,7 +74,10 @@ class FollowUpLab:
     def beginning(self, block: Block, slot: Slot) -> None:
         spent_s = round(self._now_s() - self._began_s)
         doing = f"{self._stage}: {block.scenario.id}, {slot.entry.client}"
-        self._progress.show(doing, spent_s, round(self._budget_s), self.left_s())
+        if self._budget_s < inf:
+            self._progress.show(doing, spent_s, round(self._budget_s), self.left_s())
+        else:
+            self._progress.show(doing, 0, 1, self.estimator.seconds([block], self._brokers.running))
 
     def record(self, trial: Trial) -> None:
         stored = FollowUpTrial(**dict(trial), stage=self._stage, experiment=self._key)
@@ -84,8 +88,8 @@ class FollowUpLab:
         if trial.purpose == "measure":
             changes = ", ".join(_changes(trial.entry, self._scenario))
             told = f"{describe(trial)}; with {changes}" if changes else describe(trial)
-            left = format_duration(self.left_s())
-            self._progress.say(f"{self._stage} {trial.round}, {told} ({left} of the budget left)")
+            left = f" ({format_duration(self.left_s())} of the budget left)" if self._budget_s < inf else ""
+            self._progress.say(f"{self._stage} {trial.round}, {told}{left}")
 
     def left_s(self) -> float:
         return max(0.0, self._began_s + self._budget_s - self._now_s())
@@ -124,7 +128,7 @@ class FollowUpLab:
 
 def _changes(entry: Entry, scenario: Scenario) -> list[str]:
     """How an entry differs from its client's own."""
-    own = next(each for each in scenario.entries if each.client == entry.client)
+    own = next((each for each in scenario.entries if each.client == entry.client), entry)
     changes = [
         f"{name}={value}"
         for role, settings in entry.settings.items()

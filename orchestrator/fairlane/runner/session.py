@@ -120,9 +120,10 @@ def _work(setup: Setup, manifest: Manifest, history: BlockHistory, *, is_detache
     journal.write("ready")
     manifest = rounds.fit_rates()
     if manifest.is_searching:
+        from fairlane.runner.bisecting.bisector import Bisector
         from fairlane.runner.tuning.tuner import Tuner
 
-        manifest = Tuner(setup, manifest).search()
+        manifest = (Tuner if manifest.tuning else Bisector)(setup, manifest).search()
         rounds = Rounds(setup.with_builds(manifest.study), manifest, history)
     rounds.run()
 

@@ -9,6 +9,9 @@ from fairlane.runtimes.progress import last_lines
 
 _QUOTED_LINES = 6
 _ERROR = re.compile(r"\berror\b|^E: |fatal|failed|not found", re.IGNORECASE)
+# Where a compiler or an interpreter names a fault in the code. Python and Node.js give its place before it.
+_CODE_ERROR = re.compile(r"^\S+:\d+:\d+: (fatal )?error|^\S+\.go:\d+:\d+: |^error\[E|error TS\d+|^\w+Error\b")
+_PLACE = re.compile(r'^File ".*", line \d+|^\S+\.[cm]?js:\d+$')
 _NO_SUCH_VERSION = re.compile(
     r"could not find artifact|failure to find|was not found in|no matching distribution"
     r"|failed to select a version|could not find `|unknown version|no such version"
@@ -55,6 +58,10 @@ _HOST_CAUSES = tuple(
 )
 
 
+class DoesNotBuildError(HostError):
+    """Nothing in the log blames the host."""
+
+
 def build_error(what_failed: str, log: Path, versions: Collection[str] = ()) -> FairlaneError:
     """`versions` are those that the user chose: only one of these can be the user's mistake."""
     lines = last_lines(log)
@@ -68,7 +75,16 @@ def build_error(what_failed: str, log: Path, versions: Collection[str] = ()) -> 
                 f"Version {version} does not seem to exist, or the mirror lacks it. Name a released version."
             )
             return InputError(_message(what_failed, telling, advice, log))
-    return HostError(_message(what_failed, _matching(_ERROR, lines) or lines[-_QUOTED_LINES:], "", log))
+    telling = _first_code_error(lines) or _matching(_ERROR, lines) or lines[-_QUOTED_LINES:]
+    return DoesNotBuildError(_message(what_failed, telling, "", log))
+
+
+def _first_code_error(lines: list[str]) -> list[str]:
+    first = next((index for index, line in enumerate(lines) if _CODE_ERROR.search(line)), None)
+    if first is None:
+        return []
+    following = [line for line in lines[first + 1 : first + 2] if line.startswith("-->")]  # rustc's place
+    return [*list(filter(_PLACE.search, lines[:first]))[-1:], lines[first], *following]
 
 
 def _matching(pattern: re.Pattern[str], lines: list[str]) -> list[str]:

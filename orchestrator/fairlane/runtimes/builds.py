@@ -18,12 +18,14 @@ from pydantic import TypeAdapter, ValidationError
 from fairlane.clients.library import Library
 from fairlane.common.errors import HostError, InputError
 from fairlane.model.manifest import BuildRecord
+from fairlane.model.source import Source
 from fairlane.model.study import Option
 from fairlane.runtimes.base import Runtime, Say, Toolchain, ToolchainInfo
 from fairlane.runtimes.build_errors import build_error
 from fairlane.runtimes.cache import cache_folder, cache_lock, unwritable_cache
 from fairlane.runtimes.inventory import find_damage, is_finished, write_inventory
 from fairlane.runtimes.progress import showing_progress
+from fairlane.runtimes.snapshots import all_files, snapshot_folder
 from fairlane.runtimes.sources import copy_source, source_sha256
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")  # ${NAME} is the shell's
@@ -37,6 +39,11 @@ class Recipe:
     source: Path
     command: tuple[str, ...]
     env: Mapping[str, str] = field(default_factory=dict)
+    library: Source | None = None  # in place of the release; its snapshot has been taken
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.library.title if self.library else self.version}"
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,9 @@ def _as_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def library_recipe(library: Library, version: str, options: Mapping[str, Option | None]) -> Recipe:
+def library_recipe(
+    library: Library, version: str, options: Mapping[str, Option | None], source: Source | None = None
+) -> Recipe:
     toolchain, env = Toolchain(library.toolchain), {}
     for name, spec in library.options.items():
         value = options.get(name, spec.default)
@@ -88,37 +97,64 @@ def library_recipe(library: Library, version: str, options: Mapping[str, Option 
             toolchain = Toolchain(library.toolchain, _as_text(value))
         elif value is not None and spec.use == "build":
             env["FAIRLANE_OPTION_" + re.sub(r"\W", "_", name).upper()] = _as_text(value)
-    return Recipe(library.name, version, toolchain, library.source, library.build, env)
+    return Recipe(library.name, version, toolchain, library.source, library.build, env, source)
 
 
 def ensure_build(runtime: Runtime, recipe: Recipe, say: Say) -> Build:
     tools = runtime.prepare(recipe.toolchain)
     record = _planned_record(recipe, runtime.name, tools)
-    folder_name = re.sub(r"[^A-Za-z0-9.]+", "-", f"{recipe.name}-{recipe.version}")[:80] + f"-{record.key}"
+    folder_name = re.sub(r"[^A-Za-z0-9.]+", "-", f"{record.name}-{record.version}")[:80] + f"-{record.key}"
     build = Build(cache_folder("builds") / folder_name, record, recipe.toolchain)
     if find_damage(build.path):
-        with cache_lock(folder_name, f"{recipe.name} {recipe.version}", say):
+        with cache_lock(folder_name, recipe.title, say):
             if damage := find_damage(build.path):
                 if is_finished(build.path):
-                    say(f"The cached build of {recipe.name} {recipe.version} is damaged: {damage}.")
+                    say(f"The cached build of {recipe.title} is damaged: {damage}.")
                 _build(runtime, recipe, build, say)
     versions = {**_reported_versions(build), **tools.versions}
     return Build(build.path, record.model_copy(update={"versions": versions}), recipe.toolchain)
 
 
+def list_releases(runtime: Runtime, library: Library, scratch: Path) -> set[str]:
+    """Through the language's own tool, which knows the user's mirror."""
+    folder, log, toolchain = (
+        scratch / "releases",
+        cache_folder("builds") / "releases.log",
+        Toolchain(library.toolchain),
+    )
+    copy_source(library.source, folder / "src")
+    log.write_bytes(b"")
+    log.chmod(0o600)
+    runtime.prepare(toolchain)
+    command = tuple(word.replace("{source}", str(folder / "src")) for word in library.releases)
+    if runtime.execute(toolchain, command, folder, {}, log) or not (folder / "releases.txt").is_file():
+        raise build_error(f"Listing the releases of {library.name} failed.", log)
+    return set(
+        re.findall(r"(?<![\w./])v?(\d[\w.+-]*)", (folder / "releases.txt").read_text(errors="replace"))
+    )
+
+
 def _planned_record(recipe: Recipe, runtime_name: str, tools: ToolchainInfo) -> BuildRecord:
     source_hash = source_sha256(recipe.source)
     what = [recipe.name, recipe.version, source_hash, recipe.command, dict(recipe.env)]
-    what += local_packages(recipe.toolchain.language, recipe.version)
+    what += (
+        [recipe.library.content]
+        if recipe.library
+        else local_packages(recipe.toolchain.language, recipe.version)
+    )
     how = [runtime_name, platform.machine(), dict(tools.versions), tools.image]
     key = hashlib.sha256(json.dumps([what, how], sort_keys=True).encode()).hexdigest()[:16]
     return BuildRecord(
-        name=recipe.name, version=recipe.version, key=key, source_sha256=source_hash, image=tools.image
+        name=recipe.name,
+        version=recipe.library.release if recipe.library else recipe.version,
+        key=key,
+        source_sha256=source_hash,
+        image=tools.image,
     )
 
 
 def _build(runtime: Runtime, recipe: Recipe, build: Build, say: Say) -> None:
-    title = f"{recipe.name} {recipe.version}"
+    title = recipe.title
     if os.environ.get("FAIRLANE_PREBUILT"):
         raise InputError(
             f"The image lacks this build of {title}. Run `make image` for this study, with its --set."
@@ -129,12 +165,14 @@ def _build(runtime: Runtime, recipe: Recipe, build: Build, say: Say) -> None:
             shutil.rmtree(build.path)
         build.path.mkdir(mode=0o700)  # the source may be a user's own
         copy_source(recipe.source, build.source)
+        of_library = _copy_library(recipe.library, build) if recipe.library else {}
         log.write_bytes(b"")
         log.chmod(0o600)  # tools may print a mirror's address with its login
     except OSError as error:
         raise unwritable_cache(build.path, error) from error
     env = {
         **recipe.env,
+        **of_library,
         "FAIRLANE_VERSION": recipe.version,
         "FAIRLANE_SOURCE": str(build.source),
         "FAIRLANE_BUILD": str(build.path),
@@ -144,13 +182,25 @@ def _build(runtime: Runtime, recipe: Recipe, build: Build, say: Say) -> None:
     with showing_progress(f"Building {title}", log, say):
         code = runtime.execute(recipe.toolchain, command, build.path, env, log)
     if code != 0:
-        chosen = [recipe.version, *recipe.env.values()]
+        chosen = [] if recipe.library else [recipe.version, *recipe.env.values()]
         raise build_error(f"Building {title} failed with exit code {code}.", log, list(filter(None, chosen)))
+    if recipe.library:
+        shutil.rmtree(build.path / f"library-{recipe.library.content}", ignore_errors=True)
     _reported_versions(build)
     try:
         write_inventory(build.path)
     except OSError as error:
         raise unwritable_cache(build.path, error) from error
+
+
+def _copy_library(source: Source, build: Build) -> dict[str, str]:
+    """The path holds its hash, which the harness shows again in `hello`."""
+    snapshot, copy = snapshot_folder(source), build.path / f"library-{source.content}"
+    copy_source(snapshot, copy, names := all_files(snapshot))
+    if source_sha256(copy, names) != source.sha256:
+        shutil.rmtree(snapshot)
+        raise HostError(f"The cache's copy of {source.location} was damaged, and is removed. Try again.")
+    return {"FAIRLANE_LIBRARY": str(copy / names[0] if source.is_package else copy)}
 
 
 def _reported_versions(build: Build) -> dict[str, str]:

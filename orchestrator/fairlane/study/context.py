@@ -22,6 +22,7 @@ class NamedPath:
     path: Path
     is_settings_file: bool = False  # a profile can have a file of its own beside it
     is_cluster_file: bool = False  # it can name key stores in turn
+    is_source: bool = False  # of a library
 
 
 @dataclass(frozen=True)

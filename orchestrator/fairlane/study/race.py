@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from fairlane.clients import split_source
 from fairlane.common.errors import InputError, Place
 from fairlane.common.text import listed
+from fairlane.study import limits
 from fairlane.study.context import Context
 from fairlane.study.loading import read_study
 from fairlane.study.syntax.fitting import HostSize
@@ -42,7 +44,12 @@ def race_study(
         {
             "name": name if len(name) <= _LONGEST_NAME else f"race of {len(clients)} clients",
             "description": f"A race of {listed(clients)}.",
-            "clients": {each: own | ({"library": each} if "/" in each else {}) for each in clients},
+            "clients": {
+                each
+                if len(each) <= limits.NAME_LENGTH
+                else f"{place}: {Path(each).name}"[: limits.NAME_LENGTH]: own | _located(each)
+                for place, each in enumerate(clients, 1)
+            },
             **_SHORT_RUN,
             "defaults": {"match": "guarantees", **_BY_KIND.get(kind, {})},
             "scenarios": Items(_RACE, (_pairs({"name": kind if kind in _BY_KIND else "race", **given}),)),
@@ -54,6 +61,12 @@ def race_study(
     read_study(root, "race", context)
     paths = {each.typed: str(each.path.absolute()) for each in context.named}
     return as_yaml({pair.key: _as_written(without_secrets(pair.key, pair.value), paths) for pair in root})
+
+
+def _located(client: str) -> dict[str, str]:
+    """Paths as keys of their own, which can be made absolute."""
+    library, source = split_source(client)
+    return {"library": library, "source": source} if source else {"library": client} if "/" in client else {}
 
 
 def _pairs(values: Mapping[str, object]) -> Pairs:

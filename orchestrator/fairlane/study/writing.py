@@ -9,7 +9,7 @@ from fairlane.clients import load_library
 from fairlane.common.sizes import GIB, MIB
 from fairlane.model.cpus import format_cpus
 from fairlane.model.kinds import kind_of
-from fairlane.model.study import Broker, Entry, Scenario, Study
+from fairlane.model.study import Broker, Client, Entry, Scenario, Study
 from fairlane.model.workload import Warmup, Workload
 from fairlane.study import limits
 from fairlane.study.syntax.keys import SIDES
@@ -39,9 +39,7 @@ def study_text(study: Study) -> str:
     return as_yaml(
         _given(head)
         | {
-            "clients": {
-                each.name: {"library": each.library, "version": each.version} for each in study.clients
-            },
+            "clients": {each.name: _library(each) for each in study.clients},
             "defaults": {"match": False},
             "scenarios": [
                 _scenario(study, each, number)
@@ -50,6 +48,15 @@ def study_text(study: Study) -> str:
             ],
         }
     )
+
+
+def _library(client: Client) -> Keys:
+    keys: Keys = {"library": client.library, "version": client.version}
+    if source := client.source:
+        keys["source"] = (
+            {"git": source.location, "ref": source.commit or source.ref} if source.ref else source.location
+        )
+    return keys
 
 
 def _scenario(study: Study, scenario: Scenario, number: int) -> Keys:

@@ -11,11 +11,14 @@ from fairlane.kafka.launch import BrokerSite, broker_recipe, start_cluster
 from fairlane.kafka.link import RELAY_RECIPE
 from fairlane.model.cpus import CpuLayout
 from fairlane.model.manifest import BuildRecord
+from fairlane.model.source import Source
 from fairlane.model.study import Broker, Entry, Study
 from fairlane.results.folder import RunFolder
 from fairlane.results.journal import Journal
 from fairlane.runtimes.base import Runtime, Say
 from fairlane.runtimes.builds import Build, Recipe, ensure_build, library_recipe
+from fairlane.runtimes.profilers import Profilers
+from fairlane.runtimes.snapshots import take_snapshot
 from fairlane.trials.workers.reuse import IdleWorkers
 
 
@@ -24,16 +27,20 @@ class Harness:
     library: Library
     version: str
     build: Build
+    source: Source | None = None
 
 
 @dataclass(frozen=True)
 class Builds:
     brokers: Mapping[str, Build]  # by version
-    harnesses: Mapping[str, Harness]  # by _harness_key
+    harnesses: dict[str, Harness]  # by _harness_key
     relay: Build | None = None
 
     def harness(self, entry: Entry) -> Harness:
         return self.harnesses[_harness_key(entry)]
+
+    def add(self, other: "Builds") -> None:
+        self.harnesses.update(other.harnesses)
 
     def check_intact(self) -> None:
         for build in self._all():
@@ -59,6 +66,7 @@ class RunContext:
     cap_share: float = 1.0  # of an existing cluster's max_total_bytes: less for a shard
     meanwhile: Say = lambda _: None  # takes a trial's state, every half second
     idle_workers: IdleWorkers = field(default_factory=IdleWorkers)
+    profilers: Profilers | None = None  # under `fairlane profile`
 
     def start_cluster(self, spec: Broker, *, logs_requests: bool = False) -> Cluster:
         site = BrokerSite(self.runtime, self.cpus.broker, self.scratch, self.folder.broker_log, logs_requests)
@@ -80,8 +88,9 @@ def build_all(study: Study, runtime: Runtime, say: Say) -> Builds:
             if _harness_key(entry) not in harnesses:
                 client = study.client(entry.client)
                 library = load_library(client.library).at(client.version, entry.options)
-                recipe = library_recipe(library, client.version, entry.options)
-                harnesses[_harness_key(entry)] = Harness(library, client.version, build(recipe))
+                source = client.source and take_snapshot(client.source, say)
+                recipe = library_recipe(library, client.version, entry.options, source)
+                harnesses[_harness_key(entry)] = Harness(library, client.version, build(recipe), source)
         if not scenario.broker.external:
             brokers[scenario.broker.version] = build(broker_recipe(scenario.broker.version))
     has_link = any(scenario.broker.link for scenario in study.scenarios)

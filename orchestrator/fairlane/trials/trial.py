@@ -28,6 +28,7 @@ from fairlane.trials.measure.warmup import why_cold
 from fairlane.trials.outcome import DisturbedError, EmptyWindowError, Outcome, Results
 from fairlane.trials.scheduler import Scheduler
 from fairlane.trials.verify.invariants import check_invariants
+from fairlane.trials.workers.profiling import keep_stacks
 
 _NEGLIGIBLE_S = 0.01
 _MEMORY_MARGIN = 1.5
@@ -207,6 +208,9 @@ class ClientTrial:
         if not context.cluster.nodes:
             measurement.unavailable["broker_cores"] = NOT_OUR_CLUSTER
         write_whole(context.run_context.folder.series(context.stem), series_of(measurement, group))
+        if context.run_context.profilers:
+            spans = [span for turn in measurement.turns for span in turn.spans]
+            keep_stacks(context, group.workers, range(spans[0].start_ns, spans[-1].end_ns))
         self.noise = disturbance_of(measurement) if len(self._turns) > 1 else None
         return Results(
             figures=figures,

@@ -46,7 +46,7 @@ def test_c_histogram_keeps_eleven_bits_and_names_a_bucket_by_its_top(c_histogram
     assert window == (ever if in_window else [0] * BUCKETS)
 
 
-@pytest.mark.parametrize("script", ["check-tools.sh", "sys-release.sh"])
+@pytest.mark.parametrize("script", ["check-tools.sh", "releases.sh", "sys-release.sh"])
 def test_both_builds_have_the_same_helper(script):
     """Each harness folder is copied and built alone, so each holds its own copy."""
     assert (ROOT / "harness-c" / script).read_text() == (ROOT / "harness-rust" / script).read_text()

@@ -1,10 +1,13 @@
 import pytest
+from playwright.sync_api import expect
 
 from browser import DESKTOP, PHONE, check_visit, chromium, draw, visit, words_in_view
 from fairlane.model.trial import Step
+from fairlane.report import write_report
 from fairlane.report.html.charts import chart_specs
 from generated import generate_run, scenario_of
 from page import HOSTILE, write
+from profiled_run import SLOW, profiled_run
 
 pytestmark = pytest.mark.browser
 CLIENTS = ("java", "confluent-kafka", "rust-rdkafka")
@@ -51,7 +54,7 @@ def chart(seen, kind):
 
 def test_every_kind_of_chart_draws_on_a_dark_phone_with_no_error_or_request(browser, report):
     with visit(browser, report, viewport=PHONE, color_scheme="dark") as seen:
-        assert set(check_visit(seen)) == set(chart_specs()) - {"trend"}
+        assert set(check_visit(seen)) == set(chart_specs()) - {"trend", "history"}
         seen.page.evaluate("document.querySelectorAll('details').forEach((part) => part.open = true)")
         assert seen.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
         assert seen.page.evaluate(OVERFLOWING) == 0
@@ -240,3 +243,19 @@ def test_a_link_unfolds_its_part_each_time_and_has_the_focus_after_back(browser,
             link.click()
             assert row.is_visible()
             seen.page.locator("#scenario-1-trials").click()
+
+
+def test_a_flame_graph_can_be_searched_and_zoomed(browser, tmp_path):
+    write_report(profiled_run(tmp_path), tmp_path / "report.html")
+    with visit(browser, tmp_path / "report.html", viewport=PHONE) as seen:
+        graph = seen.page.locator(".flames[data-state=drawn]")
+        frame = graph.get_by_label(SLOW, exact=True)
+        frame.scroll_into_view_if_needed()
+        half, gained = frame.bounding_box()["width"], frame.get_attribute("fill")
+        graph.locator("input").fill("SLOW")
+        expect(frame).not_to_have_attribute("fill", gained)
+        frame.click()
+        expect(graph.get_by_text("send (kafka/a.py)")).to_have_count(0)
+        assert frame.bounding_box()["width"] == pytest.approx(2 * half, abs=2)
+        assert seen.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+        assert (seen.errors, seen.requests) == ([], [])

@@ -35,8 +35,9 @@ scenarios:
    topic: {segment.bytes: 64MiB}, partitioner: murmur2, instances: 2, clients: [child]}
 - {name: theirs, kind: produce, rate: 10, broker: {external: {properties: cluster.properties, prefix: x,
    allow_unpaced: true, max_bytes_per_s: 1MB/s, max_total_bytes: 9GiB, max_partitions: 9, max_instances: 9}}}
-- {name: turns, kind: latency, rate: 10, duration: 60s, warmup: 1s, interleave: true, match: true, reuse: false}
+- {name: turns, kind: latency, rate: 10, duration: 60s, warmup: 1s, interleave: true, match: true}
 - {name: no-turns, kind: produce, warmup: 1s, interleave: false, rate: {want: 9k, at_most: 40% of capacity}}
+- {name: fresh, kind: produce, reuse: false}
 - {name: outage, kind: latency, rate: 10, broker.nodes: 3, faults: [{at: 2s, do: kill-broker, down: 7s}]}
 """
 
@@ -99,4 +100,4 @@ def test_every_key_from_another_folder(study, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "elsewhere")
     again = load(study_text(study), host=HOST)
     assert (trials_of(again), again.cpus) == (trials_of(study), study.cpus)
-    assert len(trials_of(study)) == 9
+    assert len(trials_of(study)) == 10

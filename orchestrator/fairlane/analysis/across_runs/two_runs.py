@@ -110,9 +110,9 @@ def _facts(analysis: Analysis, cell: Cell) -> dict[tuple[str, str], Mapping[str,
     settings = {
         f"{role}r {key}": value for role, given in entry.settings.items() for key, value in given.items()
     }
-    built = _built(manifest, client.library, client.version)
+    built = _built(manifest, client.library, client.release)
     return {
-        ("versions", "client"): {"library": client.library, "version": client.version, **built},
+        ("versions", "client"): {"library": client.library, "version": client.release, **built},
         ("versions", "broker"): {
             "version": scenario.broker.version,
             **_built(manifest, "broker", scenario.broker.version),

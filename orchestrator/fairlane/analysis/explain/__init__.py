@@ -13,7 +13,7 @@ from fairlane.analysis.explain.suspects import suspects
 from fairlane.analysis.verdicts.comparisons import CLIENT
 from fairlane.analysis.verdicts.fairness import unequal_guarantees
 from fairlane.model.explanation import Finding, GapKey
-from fairlane.model.metrics import METRICS
+from fairlane.model.metrics import METRICS, metrics_of
 from fairlane.model.study import Scenario
 from fairlane.results.follow_ups import FollowUps
 
@@ -122,4 +122,6 @@ def _settings(gap: Gap, labels: list[str]) -> str:
         return f"Settings that differ: {'; '.join(labels[:_MOST_LISTED])}{more}."
     if are_one_program(gap):
         return "They are one library with the same settings, so the gap is chance, as in one run of 20."
+    if gap.behind.limit in ("client-cpu", "client-thread") or gap.metric in metrics_of("cpu"):
+        return "No setting that both report differs. `fairlane profile` shows where the CPU time goes."
     return "No setting that both report differs."

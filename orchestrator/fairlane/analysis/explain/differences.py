@@ -66,7 +66,7 @@ def _roles(gap: Gap) -> tuple[Role, ...]:
 
 def _is_same_release(gap: Gap, role: Role) -> bool:
     ours, theirs = gap.behind.client(role), gap.ahead.client(role)
-    return (ours.library, ours.version) == (theirs.library, theirs.version)
+    return (ours.library, ours.release) == (theirs.library, theirs.release)
 
 
 def _share_names(gap: Gap, role: Role) -> bool:

@@ -37,6 +37,7 @@ def chart_specs() -> dict[str, dict[str, Any]]:
             "p99": _over_time("log"),
             "roles": _roles(),
             "trend": _trend(),
+            "history": _history(),
         }
         return {kind: chart.to_dict(validate=False) for kind, chart in charts.items()}
 
@@ -114,10 +115,23 @@ def _rounds(scale: Scale) -> Any:
     ).properties(usermeta={"rowHeight": 36})
 
 
-def _sweep(scale: Scale) -> Any:
+def _labelled_x(title: str | None) -> alt.X:
     angle, align = _given("crowded ? 320 : 0"), _given("crowded ? 'right' : 'center'")
-    x = alt.X("i:O", axis=alt.Axis(title="$x", labelExpr=_LABEL, labelAngle=angle, labelAlign=align))
-    medians = _MEDIANS.encode(x=x, color=_by_client(alt.Color))
+    return alt.X("i:O", axis=alt.Axis(title=title, labelExpr=_LABEL, labelAngle=angle, labelAlign=align))
+
+
+def _history() -> Any:
+    rows, y = _ROWS.encode(x=_labelled_x(None)), _measure(alt.Y, "v", "$y", "log")
+    return alt.layer(
+        rows.mark_line(color=_given("muted"), strokeWidth=1).encode(y=y),
+        rows.mark_rule(color=_given("muted")).encode(y=_measure(alt.Y, "low", "$y", "log"), y2="high:Q"),
+        rows.mark_point(filled=True, size=70, opacity=1).encode(y=y, tooltip=_TIP, **_marks(legend=False)),
+        rows.transform_filter("datum.proved").mark_point(size=260, color=_given("ink")).encode(y=y),
+    ).properties(height=_HEIGHT)
+
+
+def _sweep(scale: Scale) -> Any:
+    medians = _MEDIANS.encode(x=_labelled_x("$x"), color=_by_client(alt.Color))
     y = _measure(alt.Y, "v", "$y", scale)
     return alt.layer(
         # `piece` breaks the line where a value has no figure, and between cases, which have no order.

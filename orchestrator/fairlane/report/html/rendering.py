@@ -18,8 +18,9 @@ from fairlane.report import templating
 from fairlane.report.html import columns, figures
 from fairlane.report.html.claim_chart import claim_chart
 from fairlane.report.html.fault_timeline import fault_timeline
+from fairlane.report.html.flames import flame_rows
 from fairlane.report.html.threads import usage_of
-from fairlane.report.html.timelines import timelines, trend_chart
+from fairlane.report.html.timelines import history_chart, timelines, trend_chart
 from fairlane.report.html.vega import ChartKit, chart_kit
 from fairlane.report.settings import options_of
 from fairlane.report.trends import TrendView
@@ -35,7 +36,9 @@ _HELPERS = {
     "columns": columns,
     "fault_timeline": fault_timeline,
     "figures": figures,
+    "flame_rows": flame_rows,
     "format_cpus": format_cpus,
+    "history_chart": history_chart,
     "number": number,
     "options_of": options_of,
     "timelines": timelines,
@@ -67,6 +70,7 @@ def _page(
     body = list(environment.get_template(template).generate())
     kit = wait_for_kit()
     scripts = [kit.script, _asset("charts.js"), _asset("page.js")]
+    scripts += [_asset("flames.js")] if names.get("profiled") else []
     return environment.get_template("page.html").generate(
         title=title,
         body=body,

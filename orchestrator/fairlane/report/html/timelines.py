@@ -9,6 +9,7 @@ from fairlane.analysis.across_runs import trend
 from fairlane.model.kinds import kind_of
 from fairlane.model.trial import Series
 from fairlane.report import phrases, trends
+from fairlane.report.bisection import BisectionView
 from fairlane.report.findings import ClientFigures, Section
 from fairlane.report.html.figures import Chart, Row, short, trial_row
 from fairlane.results.reading import StoredRun
@@ -61,6 +62,18 @@ def trend_chart(series: trend.TrendSeries) -> Chart:
     ]
     axis = f"ratio to {series.baseline}" if series.baseline else phrases.metric_title(series.metric)
     return Chart("trend", {"data": {"rows": rows, "levels": levels}, "y": axis, "leastSpan": 1.5})
+
+
+def history_chart(view: BisectionView) -> Chart | None:
+    measured = view.measured()
+    rows = [
+        {"c": 0, "i": index, "v": short(ratio), "low": short(low), "high": short(high)}
+        | {"tip": f"{revision.name} {revision.subject}: {ratio:.3f}x", "proved": revision == view.first_bad}
+        for index, (revision, ratio, low, high) in enumerate(measured)
+    ]
+    labels = [revision.name for revision, *_ in measured]
+    payload = {"data": {"rows": rows}, "labels": labels, "y": f"ratio to {labels[0]}", "leastSpan": 1.2}
+    return Chart("history", payload) if rows[1:] else None
 
 
 def _shifted(points: Sequence[tuple[float, float]], series: Series) -> Points:

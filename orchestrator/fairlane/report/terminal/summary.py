@@ -12,6 +12,7 @@ from fairlane.common.text import printable
 from fairlane.report import gates, phrases
 from fairlane.report.answers import ScenarioAnswer, in_use
 from fairlane.report.audits import audit_text, audits_of
+from fairlane.report.bisection import BisectionView
 from fairlane.report.conclusion import Statement
 from fairlane.report.export.tables import json_text
 from fairlane.report.files import make_stdout_private
@@ -166,6 +167,20 @@ def _claims(summary: Summary) -> Iterator[str]:
         yield "Claims that are not reproduced, or not decided"
     for claim in open_claims:
         yield from prose(f"{claim.id}, {claim.outcome.replace('-', ' ')}: {claim.reason}", 1)
+
+
+def print_bisection(run: StoredRun, *, as_json: bool) -> None:
+    assert run.manifest.bisection
+    view = BisectionView(Analysis(run), run.manifest.bisection)
+    if as_json:
+        write_text(json_text(view.as_json()))
+        return
+    rows = [
+        [each.name, f"{ratio:.3f}x", f"({low:.3f} to {high:.3f})" if low < high else "", each.subject[:40]]
+        for each, ratio, low, high in view.measured()
+    ]
+    notes = [line for note in view.notes() for line in prose(note)]
+    write_sections([[*prose(view.method()), *columns(rows, [1])], notes, prose(view.conclusion())])
 
 
 def print_tuning(run: StoredRun) -> None:

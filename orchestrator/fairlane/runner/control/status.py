@@ -37,7 +37,7 @@ class Status:
     failures: list[Failure]
     stopped_by: str | None  # the error that stopped it
     follow_ups: State | None  # of the last `explain --verify`
-    search_trials: int | None  # of `tune`, while it searches; `done` and `total` count its proof
+    search_trials: int | None  # of `tune` or `bisect`, while it searches; `done` and `total` count its proof
     spoilt_blocks: int  # of a finished run: the host disturbed every try, and a resume runs them again
     merge_advice: str | None  # of a merged run with trials to come, which no resume can run
 
@@ -68,9 +68,11 @@ def read_status(folder: RunFolder) -> Status:
     seconds_left /= manifest.shards or 1
     if manifest.unstopped and manifest.sequential and manifest.sequential.budget_s:
         seconds_left = max(0, manifest.sequential.budget_s - spent_s(run.records, events))
-    searched = FollowUps(folder, "tune").trials() if manifest.is_searching else None
-    if manifest.tuning and searched is not None:
-        seconds_left = max(0, manifest.tuning.budget_s - spent_s([*run.records, *searched], events))
+    searched = (
+        FollowUps(folder, "tune" if manifest.tuning else "bisect").trials() if manifest.is_searching else None
+    )
+    if manifest.search and searched is not None:
+        seconds_left = max(0, manifest.search.budget_s - spent_s([*run.records, *searched], events))
     is_merged = manifest.shards and not folder.deployment.exists()
     return Status(
         run=str(folder.path),

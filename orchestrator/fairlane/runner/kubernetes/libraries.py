@@ -30,6 +30,10 @@ class Libraries:
 
 def libraries_of(study: Study, typed: str, overrides: Sequence[str]) -> Libraries:
     """`typed` and `overrides` are what the study was loaded from."""
+    if built := [client.name for client in study.clients if client.source]:
+        raise InputError(
+            f"{built[0]} has a `source`, which pods cannot reach. Run it on hosts, with --shard."
+        )
     places, private = own_libraries(study), set(_inputs(typed, overrides))
     if len(set(places.values())) < len(places):
         raise InputError("Two of the study's own libraries have folders of one name. Rename one.")

@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import count
@@ -18,9 +18,18 @@ from fairlane.host.health import frequency_findings
 from fairlane.host.layout import plan_cpus
 from fairlane.host.topology import Topology, read_topology
 from fairlane.kafka.external import check_may_create, connect
+from fairlane.model.bisection import Bisection
 from fairlane.model.cpus import CpuLayout, format_cpus
 from fairlane.model.kinds import kind_of
-from fairlane.model.manifest import HostFacts, Invocation, Manifest, Shard, Tuning, host_resources
+from fairlane.model.manifest import (
+    BuildRecord,
+    HostFacts,
+    Invocation,
+    Manifest,
+    Shard,
+    Tuning,
+    host_resources,
+)
 from fairlane.model.sequential import MOST_ROUNDS, Sequential
 from fairlane.model.study import Study
 from fairlane.results.folder import RESULTS_DIR, RunFolder
@@ -31,7 +40,9 @@ from fairlane.runner.planning.estimate import whole_run_s
 from fairlane.runner.planning.shards import describe_fit, divide, longest_shard_s, parse_fit
 from fairlane.runner.tuning.schedule import for_tuning
 from fairlane.runtimes import open_runtime
-from fairlane.runtimes.base import Say
+from fairlane.runtimes.base import Runtime, Say
+from fairlane.runtimes.cache import scratch_dir
+from fairlane.runtimes.snapshots import with_snapshots
 from fairlane.study import HostSize, limits, load_study
 from fairlane.study.expand.shared_turns import with_shared_turns
 from fairlane.study.syntax.overrides import as_stored
@@ -53,26 +64,14 @@ class Proposal:
     sequential: Sequential | None = None
     shards: tuple[Shard, ...] = ()
     shard: Shard | None = None  # the one that runs here
+    bisection: Bisection | None = None
 
     @property
     def fitted_cpus(self) -> CpuLayout:
         return _as_fitted(self.cpus, self.invocation)
 
     def manifest(self, run_id: str, **more: object) -> Manifest:
-        known = {
-            name: getattr(self, name)
-            for name in (
-                "invocation",
-                "study",
-                "seed",
-                "runtime",
-                "host",
-                "cpus",
-                "tuning",
-                "sequential",
-                "shard",
-            )
-        }
+        known = {name: value for name, value in vars(self).items() if name != "shards"}
         made = {"run_id": run_id, "fairlane_version": __version__, "created_at": timestamp()}
         return Manifest.model_validate(known | made | more)
 
@@ -150,7 +149,7 @@ def propose_for(
     if invocation.budget is not None and invocation.command == "tune":
         tuning = Tuning(budget_s=parse_budget(invocation.budget))
         study = for_tuning(study, invocation.budget, tuning.budget_s, cpus)
-    elif invocation.budget is not None:
+    elif invocation.budget is not None and invocation.command == "run":
         resources = host_resources(host, fitted_cpus) | {"memory": size.memory_bytes}
         budget_s, is_fixed = parse_budget(invocation.budget), invocation.rounds is not None
         study = Budget(invocation.budget, budget_s, estimate, resources, is_fixed, is_sequential).fit(study)
@@ -224,9 +223,24 @@ def create_run(proposal: Proposal, out: Path | None, say: Say) -> RunFolder:
         stack.enter_context(hold_cpus(proposal.cpus.in_use, folder.path))
         runtime = open_runtime(proposal.runtime, run_id, say)
         stack.enter_context(registered(runtime, run_id))
+        proposal = replace(proposal, study=with_snapshots(proposal.study, say))
         builds = build_all(proposal.study, runtime, say)
         start_folder(folder, proposal.manifest(run_id, engine=runtime.engine(), builds=builds.records()))
     return folder
+
+
+@contextmanager
+def builder(proposal: Proposal, say: Say) -> Iterator[tuple[Runtime, Path]]:
+    """A runtime and its scratch folder, outside any run."""
+    run_id = secrets.token_hex(6)
+    runtime = open_runtime(proposal.runtime, run_id, say)
+    with registered(runtime, run_id):
+        yield runtime, scratch_dir(run_id)
+
+
+def build_only(proposal: Proposal, say: Say) -> tuple[BuildRecord, ...]:
+    with builder(proposal, say) as (runtime, _):
+        return build_all(with_snapshots(proposal.study, say), runtime, say).records()
 
 
 def unused_folder(proposal: Proposal, out: Path | None) -> RunFolder:

@@ -37,7 +37,7 @@ def describe_proposal(proposal: Proposal) -> Iterator[str]:
     counts |= {} if proposal.tuning else {"round": study.rounds, "trial": trials}
     sizes = ", ".join(f"{count} {noun}{'s' if count != 1 else ''}" for noun, count in counts.items())
     yield f"Study {study.name}: {sizes}"
-    yield "Clients: " + ", ".join(f"{each.name} ({each.library} {each.version})" for each in study.clients)
+    yield "Clients: " + ", ".join(f"{each.name} ({each.library} {each.origin})" for each in study.clients)
     yield (
         f"CPUs: broker {format_cpus(cpus.broker)}, orchestrator {format_cpus(cpus.orchestrator)}, "
         f"client {format_cpus(cpus.client)} (for latency, producer {format_cpus(cpus.producer)} "

@@ -29,6 +29,11 @@ class Repository:
     login: tuple[str, str] | None = None
     proxy: str | None = None
 
+    @property
+    def request_options(self) -> dict[str, object]:
+        proxies = dict.fromkeys(("http", "https"), self.proxy) if self.proxy else None
+        return {"auth": self.login, "proxies": proxies}
+
 
 def find_maven(say: Say) -> Path:
     """The folder that holds `mvn`."""
@@ -91,7 +96,6 @@ def _proxy_url(proxy: dict[str, str]) -> str:
 
 
 def _fetch(repository: Repository, home: Path) -> None:
-    url, login = f"{repository.url}/{_ARCHIVE}", repository.login
-    proxies = dict.fromkeys(("http", "https"), repository.proxy) if repository.proxy else None
-    if failure := why_failed(lambda: install(url, "sha512", SHA512, home, auth=login, proxies=proxies)):
+    url = f"{repository.url}/{_ARCHIVE}"
+    if failure := why_failed(lambda: install(url, "sha512", SHA512, home, **repository.request_options)):
         raise missing(f"Maven is not installed, and fetching it failed: {failure}", "maven")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fairlane.clients import Library, builtin_libraries, load_library, split_version
+from fairlane.clients import Library, builtin_libraries, load_library, split_source, split_version
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.common.errors import BadValueError, InputError, Place
 from fairlane.model.kinds import KINDS
@@ -13,13 +13,14 @@ from fairlane.model.study import Client, Sheet
 from fairlane.study import limits
 from fairlane.study.context import EVERY_SCENARIO, Context, NamedPath
 from fairlane.study.expand.services import ServiceSettings, read_service, sheets_of, without_what_it_lacks
+from fairlane.study.expand.source_key import read_source
 from fairlane.study.migration import Release
 from fairlane.study.syntax import values
 from fairlane.study.syntax.keys import CLIENT_SECTIONS
 from fairlane.study.syntax.layers import Layer, LayerReader
 from fairlane.study.syntax.tree import Items, Node, Pair, Pairs, Scalar
 
-CLIENT_KEYS = ("library", "version", "extends", "kinds", "properties")
+CLIENT_KEYS = ("library", "version", "source", "extends", "kinds", "properties")
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,9 @@ class _ClientResolver:
         if base is None:
             return None
         inherited, library = parent or base, base.library
+        # A version of its own asks for a release, whatever the client that it extends is built from.
+        source = None if version and base is parent else base.client.source
+        source = fields.read("source", lambda typed: read_source(typed, library, context)) or source
         version = version or base.client.version
         if refusal := library.version_refusal(version):
             raise BadValueError(refusal)
@@ -134,7 +138,7 @@ class _ClientResolver:
             service = read_service(inherited.service.path, release, context)
         return replace(
             base,
-            client=Client(name=name, library=base.client.library, version=version),
+            client=Client(name=name, library=base.client.library, version=version, source=source),
             kinds=inherited.kinds if kinds is None else tuple(kinds),
             layers=(*inherited.layers, layer),
             lineage=(*inherited.lineage, name),
@@ -154,7 +158,8 @@ class _ClientResolver:
 
     def _from_library(self, node: Node) -> ClientSpec:
         typed = values.text(node)
-        ref, version = split_version(typed)
+        named, path = split_source(typed)
+        ref, version = split_version(named)
         try:
             if "/" in ref or ref in (".", ".."):
                 folder = self._context.folder / Path(ref).expanduser()
@@ -168,4 +173,5 @@ class _ClientResolver:
         version = (
             values.version(Scalar(node.place, version)) if version is not None else library.default_version
         )
-        return ClientSpec(Client(name=typed, library=ref, version=version), library)
+        source = read_source(Scalar(node.place, path), library, self._context) if path else None
+        return ClientSpec(Client(name=typed, library=ref, version=version, source=source), library)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.common.errors import BadValueError, Place
-from fairlane.common.redaction import holds_token, without_credentials
+from fairlane.common.redaction import holds_token, without_credentials, without_login
 from fairlane.study.syntax.headers import NAMED_HEADER, stand_in
 from fairlane.study.syntax.keys import READERS, SECTIONS
 from fairlane.study.syntax.mistakes import Mistakes
@@ -49,7 +49,7 @@ def as_stored(override: str) -> str:
 
 
 def without_secrets(key: str, node: Node) -> object:
-    """As plain lists, maps and texts, with a stand-in for each header's value."""
+    """As plain lists, maps and texts, with a stand-in for each header's value, and no login in a git URL."""
     return _plain(key, node, hides=True)
 
 
@@ -61,6 +61,8 @@ def _plain(path: str, node: Node, *, hides: bool) -> object:
         return [_plain(of_items, item, hides=hides) for item in node.items]
     if node.is_null:
         return None
+    if hides and path.endswith(".source.git"):
+        return without_login(node.text.strip())
     return stand_in("", node.text.strip()) if hides and _HEADER_VALUE.fullmatch(path) else node.text
 
 

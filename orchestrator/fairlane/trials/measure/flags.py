@@ -132,5 +132,7 @@ def _of_harness(figures: Mapping[str, float], group: WorkerGroup) -> Raised:
         yield "harness-bound", f"{figures['ceiling_share']:.0%} of the harness's ceiling"
     if not context.harness.library.hashed:
         yield "unhashed", "a stock tool"
-    if any(context.entry.of(worker.role).options.get("profile") for worker in group.workers):
+    if context.run_context.profilers:
+        yield "profiled", "by `fairlane profile`"
+    elif any(context.entry.of(worker.role).options.get("profile") for worker in group.workers):
         yield "profiled", f"the profile is under logs/{context.stem}/"

@@ -32,7 +32,11 @@ def check_hello(worker: Worker, context: TrialContext) -> None:
     if not worker.started_ns <= hello.at_ns <= time.monotonic_ns():
         raise InvalidError(f"the {worker.name} does not share the orchestrator's monotonic clock")
     loaded = hello.versions.get("library", harness.version)
-    if not f"{loaded}.".startswith(f"{harness.version}."):
+    if harness.source and harness.source.content not in hello.loaded_from:
+        raise InvalidError(
+            f"the {worker.name} did not load the library that was built {harness.source.title}"
+        )
+    if not harness.source and not f"{loaded}.".startswith(f"{harness.version}."):
         raise InvalidError(f"the {worker.name} loaded version {loaded} of its library, not {harness.version}")
     if harness.library.hashed and hello.pool_sha256 != context.pool.sha256:
         raise InvalidError(

@@ -26,6 +26,7 @@ from fairlane.trials.context import TrialContext
 from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.outcome import DisturbedError, TrialError
 from fairlane.trials.verify import checks
+from fairlane.trials.workers.profiling import profiling_environment
 from fairlane.trials.workers.reuse import Terms, WorkerProcess
 from fairlane.trials.workers.thread_history import ThreadHistory
 from fairlane.trials.workers.watches import BacklogWatch, Ending, PauseWatch
@@ -159,7 +160,8 @@ class WorkerGroup:
         command = build.fill(library.run, context.entry.of(role).options)
         started_ns = time.monotonic_ns()
         secrets = context.cluster.connection.secrets
-        program = Program(name, build.toolchain, command, context.cpus(role), log, secrets=secrets)
+        env = {} if null_client else profiling_environment(context, role)
+        program = Program(name, build.toolchain, command, context.cpus(role), log, env, secrets)
         run_context.idle_workers.make_room(context.cluster.unfilled_memory())
         terms = None if null_client else context.terms_of_reuse(role, program)
         process = run_context.idle_workers.take(terms, log) if terms else None

@@ -5,10 +5,11 @@ oldest_version: 1.3.0 # the first that compiles for Node.js 24
 toolchain: node
 source: harness-node
 build: [sh, "{source}/build.sh", "@confluentinc/kafka-javascript"]
+releases: [sh, -c, "npm view @confluentinc/kafka-javascript versions >releases.txt"]
 run: [node, "{node_flags}", "{source}/dist/main.js", confluent]
 jit: true
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, source]
 options:
   poll_batch: {default: 500, least: 1, help: The most records that one call takes}
   poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}

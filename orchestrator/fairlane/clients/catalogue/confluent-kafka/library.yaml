@@ -5,9 +5,10 @@ oldest_version: 2.0.2 # the first with wheels for Python 3.11
 toolchain: python
 source: harness-python
 build: [sh, "{source}/build.sh", confluent-kafka]
+releases: [sh, "{source}/releases.sh", confluent-kafka]
 run: [sh, "{source}/run.sh", "{build}", confluent-kafka]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, source]
 options:
   poll_batch: {use: job, default: 500, least: 1, help: The most records that one call takes}
   api: {default: poll, choices: [poll, iterator], help: "poll takes many records a call, and iterator one"}

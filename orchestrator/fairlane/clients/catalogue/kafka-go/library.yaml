@@ -5,9 +5,10 @@ oldest_version: 0.4.48 # the first whose groups work on Kafka 4
 toolchain: go
 source: harness-go
 build: [sh, "{source}/build.sh", github.com/segmentio/kafka-go, segment]
+releases: [sh, -c, "go list -m -versions github.com/segmentio/kafka-go >releases.txt"]
 run: ["{build}/harness"]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, source]
 options:
   max_outstanding: {default: 0, least: 0, help: "The most unacknowledged records, for which the library has no bound. 0 lets every batch fill"}
   poll_batch: {default: 500, least: 1, help: The most records of a partition that make one poll}

@@ -6,9 +6,10 @@ toolchain: python
 source: harness-python
 # The packages of its extras, which older versions do not all declare.
 build: [sh, "{source}/build.sh", kafka-python, crc32c, lz4, python-snappy, zstandard]
+releases: [sh, "{source}/releases.sh", kafka-python]
 run: [sh, "{source}/run.sh", "{build}", kafka-python]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, source]
 options:
   max_outstanding: {default: 0, least: 0, help: "The most unacknowledged records, for which the library has no bound. 0 lets every batch fill"}
   api: {default: poll, choices: [poll, iterator], help: "poll takes many records a call, and iterator one"}

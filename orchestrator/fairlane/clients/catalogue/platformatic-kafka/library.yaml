@@ -5,10 +5,11 @@ oldest_version: 2.15.0 # the harness moves a stream by its fetches, and is teste
 toolchain: node
 source: harness-node
 build: [sh, "{source}/build.sh", "@platformatic/kafka"]
+releases: [sh, -c, "npm view @platformatic/kafka versions >releases.txt"]
 run: [node, "{node_flags}", "{source}/dist/main.js", platformatic]
 jit: true
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, reuse]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, reuse, source]
 options:
   poll_batch: {default: 500, least: 1, help: The most records of its stream that make one poll}
   node_flags: {use: command, default: [], help: "Flags for Node.js, such as [--max-semi-space-size=64]"}

@@ -1,0 +1,1 @@
+"""`fairlane bisect`: lists the revisions, searches them, and plans the proof."""
