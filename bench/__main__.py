@@ -23,6 +23,9 @@ PARTS = (
     "sampling",
     "explain",
     "tune",
+    "planted",
+    "bisect",
+    "action",
     "audit",
     "shards",
 )

@@ -86,3 +86,9 @@ def show_ratio(what: str, values: Sequence[float], baselines: Sequence[float], l
         flush=True,
     )
     return met
+
+
+def output_of(*arguments: object) -> str:
+    return subprocess.run(
+        [*FAIRLANE, *map(str, arguments)], stdout=subprocess.PIPE, text=True, check=True
+    ).stdout

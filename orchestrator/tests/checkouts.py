@@ -105,11 +105,32 @@ _PLANTS = {
 }
 
 
-def plant(name, checkout, steps):
+# The steps that cost about a tenth of each one's throughput.
+A_TENTH = {"kafka-python": 450, "franz-go": 120, "kafkajs": 120, "librdkafka": 120}
+
+
+def plant(name, checkout, steps=None):
+    steps = steps or A_TENTH[name]
     place, (before, after), function = _PLANTS[name]
     text, found = re.subn(before, after, (checkout / place).read_text(), count=1, flags=re.DOTALL)
     assert found, f"{place} has changed"
     (checkout / place).write_text(text + function.replace("STEPS", str(steps)))
+
+
+def as_pull_request(name, checkout, folder, steps=None, **inputs):
+    """Plants a slowdown, and runs the Action's steps on a shallow clone. Gives the exit code and the summary."""
+    base = commit(checkout, "Base")
+    plant(name, checkout, steps)
+    commit(checkout, "Change")
+    git(folder, "clone", "--quiet", "--depth=1", checkout.as_uri(), "pull request")
+    summary = folder / "summary.md"
+    of_github = {"RUNNER_TEMP": str(folder), "GITHUB_STEP_SUMMARY": str(summary)}
+    env = os.environ | of_github | {"LIBRARY": name, "BASE": base} | inputs
+    script = ["sh", bundled("scripts") / "pull-request.sh"]
+    subprocess.run([*script, "build"], cwd=folder / "pull request", env=env, check=True)
+    return subprocess.run(
+        [*script, "compare"], cwd=folder / "pull request", env=env
+    ).returncode, summary.read_text()
 
 
 def _writable_copy(source, target):

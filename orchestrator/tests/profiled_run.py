@@ -1,8 +1,8 @@
 """An invented run with profiles: `mine` is `release` and one more function, which doubles its CPU."""
 
 from fairlane.model.explanation import FollowUpTrial
-from fairlane.results.follow_ups import FollowUps
 from fairlane.model.trial import CpuSetUsage
+from fairlane.results.follow_ups import FollowUps
 from fairlane.results.reading import read_run
 from fairlane.results.writing import append_line
 from fake_backend import FakeBackend
@@ -22,7 +22,9 @@ def profiled_run(folder):
     study = write_study(folder, clients | {"same": {"extends": "release"}}, [PRODUCE], rounds=3)
     run = FakeBackend(respond).run(study, folder / "run")
     busy = {"cpu_sets": {"client": CpuSetUsage(busy=1, steal=0, softirq=0, foreign=0)}}
-    run.folder.trials.write_text("".join(f"{each.model_copy(update=busy).model_dump_json()}\n" for each in run.trials))
+    run.folder.trials.write_text(
+        "".join(f"{each.model_copy(update=busy).model_dump_json()}\n" for each in run.trials)
+    )
     (follow_ups := FollowUps(run.folder, "profile")).prepare()
     for client, text in _STACKS.items():
         trial = next(each for each in run.trials if each.client == client)

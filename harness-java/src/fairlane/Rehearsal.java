@@ -44,15 +44,15 @@ public final class Rehearsal {
         }
     }
 
+    /** Both stay open, since closing would wait 30 s for the silent listener. */
     private static void connect(String address) {
         Map<String, String> settings = Map.of("bootstrap.servers", address);
-        KafkaProducer<byte[], byte[]> producer = new KafkaProducer<>(Settings.ofProducer(settings).given());
-        // It stays open, since closing it would wait 30 s for the silent listener.
-        KafkaConsumer<byte[], byte[]> consumer = new KafkaConsumer<>(Settings.ofConsumer(settings).given());
+        new KafkaProducer<byte[], byte[]>(Settings.ofProducer(settings).given());
         try {
-            consumer.partitionsFor("rehearsal", Duration.ofMillis(500));
+            new KafkaConsumer<byte[], byte[]>(Settings.ofConsumer(settings).given())
+                    .partitionsFor("rehearsal", Duration.ofMillis(500));
         } catch (TimeoutException expected) {
-            producer.close(Duration.ZERO);
+            // By now the classes are loaded.
         }
     }
 }

@@ -64,16 +64,21 @@ def _create(
     from fairlane.model.manifest import Invocation
     from fairlane.results.writing import writing_to
     from fairlane.runner.planning.create import create_run, propose, size_of_this_host, unused_folder
-    from fairlane.study.race import race_study
+    from fairlane.study.race import CLOSE_PRECISION, is_close, race_study
 
     text = race_study(clients, flags, overrides, size_of_this_host())
     with TemporaryDirectory() as drafts:
         (draft := Path(drafts) / "race.yaml").write_text(text, encoding="utf-8")
-        proposal = propose(Invocation(study=str(draft)), None, runtime_of(None))
+        proposal = propose(asked := Invocation(study=str(draft)), None, runtime_of(None))
+        if is_close(clients):
+            asked = asked.model_copy(update={"precision": CLOSE_PRECISION, "rounds": proposal.study.rounds})
+            proposal = propose(asked, None, runtime_of(None))
     for note in proposal.study.notes:
         say(f"Note: {note}")
     folder = unused_folder(proposal, out)
-    create_run(replace(proposal, invocation=Invocation(study=str(folder.study))), folder.path, say)
+    create_run(
+        replace(proposal, invocation=asked.model_copy(update={"study": str(folder.study)})), folder.path, say
+    )
     with writing_to(folder.study):
         folder.study.write_text(text, encoding="utf-8")
     return folder

@@ -28,6 +28,16 @@ _BY_KIND: dict[str, dict[str, object]] = {
 }
 
 
+# Builds of one library differ by a few percent, so they go on until that is decided.
+_CLOSE_RACE = {"rounds": "21"}
+_CLOSE_WINDOW = {"duration": "4s"}
+CLOSE_PRECISION = "2%"
+
+
+def is_close(clients: Sequence[str]) -> bool:
+    return len({each.partition("@")[0] for each in clients}) == 1
+
+
 def race_study(
     clients: Sequence[str], flags: Mapping[str, str | None], overrides: Sequence[str], host: HostSize
 ) -> str:
@@ -40,6 +50,8 @@ def race_study(
     properties, kind = given.pop("properties", None), flags["kind"] or ""
     own = {"properties": properties} if properties else {}
     name = " vs ".join(Path(each).name for each in clients)
+    of_kind = _BY_KIND.get(kind, {})
+    of_kind = of_kind | _CLOSE_WINDOW if is_close(clients) and "duration" in of_kind else of_kind
     root = _pairs(
         {
             "name": name if len(name) <= _LONGEST_NAME else f"race of {len(clients)} clients",
@@ -51,7 +63,8 @@ def race_study(
                 for place, each in enumerate(clients, 1)
             },
             **_SHORT_RUN,
-            "defaults": {"match": "guarantees", **_BY_KIND.get(kind, {})},
+            **(_CLOSE_RACE if is_close(clients) else {}),
+            "defaults": {"match": "guarantees", **of_kind},
             "scenarios": Items(_RACE, (_pairs({"name": kind if kind in _BY_KIND else "race", **given}),)),
         }
     )

@@ -79,7 +79,9 @@ class TrialContext:
     def terms_of_reuse(self, role: Role, program: Program) -> Terms | None:
         """None if its worker neither takes a used process nor leaves one."""
         library, workload, lease = self.harness_of(role).library, self.workload, self.lease
-        is_spoilt = workload.faults or self.entry.of(role).options.get("profile")
+        is_spoilt = (
+            workload.faults or self.run_context.profilers or self.entry.of(role).options.get("profile")
+        )
         if not lease or is_spoilt or workload.reuse == "false" or "reuse" not in library.features:
             return None
         settings = in_java_terms(self.harness.library, "produce", self.entry.settings.get("produce", {}))

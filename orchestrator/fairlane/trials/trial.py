@@ -191,7 +191,8 @@ class ClientTrial:
     def _results(self, measurement: Measurement) -> Results:
         context, group, usage = self._context, self._group, measurement.usage
         # A paced record's wait is measured truly through a pause. A rate is just wrong.
-        if not context.kind.is_paced and any(worker.was_stopped for worker in usage.workers):
+        was_stopped = any(worker.was_stopped for worker in usage.workers)
+        if was_stopped and not context.kind.is_paced and not context.run_context.profilers:  # py-spy stops it
             raise DisturbedError("the worker was stopped by a signal during the window")
         group.verified.append("pinning")
         figures = {"warmup_s": self.phases_s["warmup"]} | figures_of(measurement, group)

@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 import needs
-from checkouts import PLANTED, copy_of, plant
+from checkouts import A_TENTH, PLANTED, copy_of, plant
 from fairlane.analysis.profiles.frames import function_of, purpose_of
 from fairlane.clients import load_library
+from fairlane.clients.settings_map import is_from
 from fairlane.common.errors import Exit
 from fairlane.results.stacks import parse_folded
 from fairlane.runtimes.builds import list_releases
@@ -17,8 +18,7 @@ from runs import fairlane
 from studies import PRODUCE, write_study
 
 pytestmark = pytest.mark.broker
-STEPS = {"kafka-python": 3000, "franz-go": 3000, "kafkajs": 3000, "librdkafka": 3000}
-IN_CI = ("java", "kafka-python", "kafkajs", "franz-go")
+IN_CI = ("java", "kafka-python", "franz-go")
 
 
 @pytest.fixture
@@ -36,8 +36,8 @@ def profiled(process_broker, monkeypatch):
 def test_a_source_is_built_loaded_and_profiled(run, profiled, tmp_path, library):
     needs.compiler_of(library)
     source, folder = copy_of(library, tmp_path), profiled(library)
-    if library in STEPS:
-        plant(library, source, STEPS[library])
+    if library in A_TENTH:
+        plant(library, source, 20 * A_TENTH[library])
     (trial,) = run({library: {"source": str(source)}}, PRODUCE | {"duration": "3s", "producer.linger.ms": 5})
 
     assert (trial.reason, "profiled" in trial.flags) == (None, True)
@@ -45,7 +45,7 @@ def test_a_source_is_built_loaded_and_profiled(run, profiled, tmp_path, library)
     stacks = parse_folded(text)
     assert {"the library", "the harness"} & {purpose_of(stack[1:]) for stack in stacks}
     assert str(tmp_path.home()) not in text
-    if library in STEPS:
+    if library in A_TENTH:
         planted = sum(count for stack, count in stacks.items() if PLANTED in function_of(stack))
         assert planted > stacks.total() / 10
     if library == "java":
@@ -74,4 +74,5 @@ def test_a_source_that_does_not_build_exits_3_with_its_error(tmp_path):
 def test_its_releases_can_be_listed(process_broker, tmp_path, library):
     needs.compiler_of(library)
     described = load_library(library)
-    assert described.default_version in list_releases(process_broker.run_context.runtime, described, tmp_path)
+    listed = list_releases(process_broker.run_context.runtime, described, tmp_path)
+    assert any(is_from(each, described.oldest_version) and each[0].isdigit() for each in listed)

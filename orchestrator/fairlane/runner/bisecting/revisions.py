@@ -76,18 +76,18 @@ def _releases(proposal: Proposal, client: Client, good: str, bad: str, say: Say)
         raise InputError(
             f"{library.name} cannot list its releases. Give the client a git repository as `source`."
         )
-    with builder(proposal, say) as (runtime, scratch):
-        listed = list_releases(runtime, library, scratch)
     good, bad = (each.removeprefix("v") for each in (good, bad))
-    stable = sorted((each for each in listed if re.fullmatch(r"\d+(\.\d+)*", each)), key=release_numbers)
     for flag, version in (("--good", good), ("--bad", bad)):
-        if version not in listed:
+        if not re.fullmatch(r"\d+\.[\w.+-]+", version):
             raise InputError(
-                f"{flag} {version} is no release of {library.name}. The latest: {', '.join(stable[-5:])}. "
+                f"{flag} takes a release of {library.name}, such as {library.default_version}. "
                 "For commits, give the client a git repository as its `source`."
             )
     if release_numbers(good) >= release_numbers(bad):
         raise InputError(f"--good {good} must be older than --bad {bad}. Give the older release as --good.")
+    with builder(proposal, say) as (runtime, scratch):
+        listed = list_releases(runtime, library, scratch)
+    stable = sorted((each for each in listed if re.fullmatch(r"\d+(\.\d+)*", each)), key=release_numbers)
     between = [
         each for each in stable if release_numbers(good) < release_numbers(each) < release_numbers(bad)
     ]
