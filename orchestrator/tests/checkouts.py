@@ -118,7 +118,7 @@ def plant(name, checkout, steps=None):
 
 
 def as_pull_request(name, checkout, folder, steps=None, **inputs):
-    """Plants a slowdown, and runs the Action's steps on a shallow clone. Gives the exit code and the summary."""
+    """Runs the Action's steps on a shallow clone with a slowdown. Gives the exit code and the summary."""
     base = commit(checkout, "Base")
     plant(name, checkout, steps)
     commit(checkout, "Change")
