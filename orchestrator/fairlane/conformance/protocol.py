@@ -54,9 +54,7 @@ def _check_reuse(checker: Checker) -> Result:
     try:
         for scenario in ("first", "second"):
             with checker.context({**checker.every_role, "reuse": True}) as context:
-                outcome = ClientTrial(
-                    replace(context, lease=Lease(scenario, 1, needs_fresh=False))
-                ).run_alone()
+                outcome = ClientTrial(replace(context, lease=Lease(scenario, needs_fresh=False))).run_alone()
     finally:
         checker.run_context.idle_workers.clear()
     if outcome.status == "ok" and not all(worker.ran_before for worker in outcome.evidence.workers):

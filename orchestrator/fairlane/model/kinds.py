@@ -79,6 +79,18 @@ class Kind:
         return self.workload.rate is not None or self.searches_rate
 
     @property
+    def takes_used_workers(self) -> bool:
+        """Under `auto`, not where a cold start is part of the figure, nor where reuse is untried or biased.
+
+        A used JVM consumes about 5% faster than a fresh one.
+        """
+        workload = self.workload
+        is_usual = workload.warmup.is_auto and not (workload.messages or workload.groups)
+        return workload.reuse == "true" or (
+            workload.reuse == "auto" and is_usual and not self.measures_consumer
+        )
+
+    @property
     def is_followed(self) -> bool:
         """A consumer reads the records as they are produced."""
         return len(self.roles) > 1

@@ -246,12 +246,6 @@ class Workload(Frozen):
         return records * self.wire_size / bandwidth if bandwidth else 0.0
 
     @property
-    def takes_used_workers(self) -> bool:
-        """Under `auto`, not where a cold start is part of the figure, or where reuse is untried."""
-        is_usual = self.warmup.is_auto and not self.messages and not self.groups
-        return self.reuse == "true" or (self.reuse == "auto" and is_usual)
-
-    @property
     def shape_of_log(self) -> str:
         """Equal for workloads whose prefilled topics hold the same bytes."""
         fields = {

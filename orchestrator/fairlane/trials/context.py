@@ -9,7 +9,7 @@ from fairlane.clients.java_terms import CODEC
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.cluster import Cluster
 from fairlane.model.kinds import Kind, kind_of
-from fairlane.model.study import LEAST_ROUNDS, Entry
+from fairlane.model.study import Entry
 from fairlane.model.workload import Commit, Role, Warmup, Workload
 from fairlane.protocol.messages import Instance, Job, Offsets
 from fairlane.runtimes.base import Program
@@ -82,19 +82,18 @@ class TrialContext:
         is_spoilt = (
             workload.faults or self.run_context.profilers or self.entry.of(role).options.get("profile")
         )
-        if not lease or is_spoilt or workload.reuse == "false" or "reuse" not in library.features:
+        # A used Node.js process produces more slowly than a fresh one, and warms up hardly sooner.
+        is_wanted = workload.reuse == "true" or (workload.reuse == "auto" and library.is_on_jvm)
+        if not lease or is_spoilt or not is_wanted or "reuse" not in library.features:
             return None
         settings = in_java_terms(self.harness.library, "produce", self.entry.settings.get("produce", {}))
         codec = workload.prefill.codec if self.kind.is_prefilled else settings.get(CODEC, "none")
-        # Without a fixed heap, memory gets a verdict, which takes some rounds of fresh processes.
-        is_memory_wanted = not library.is_on_jvm and lease.round <= LEAST_ROUNDS
-        is_auto = workload.reuse == "auto"
-        is_fresh = lease.needs_fresh or not workload.takes_used_workers or (is_auto and is_memory_wanted)
+        is_fresh = lease.needs_fresh or not self.kind.takes_used_workers
         return Terms(
             scenario=lease.scenario,
             program=repr((role, program.toolchain, program.command, sorted(program.cpus))),
             shape=repr((codec, self.cluster.spec.security, bool(workload.groups))),
-            takes="none" if is_fresh else "alike" if is_auto else "any",
+            takes="none" if is_fresh else "alike" if workload.reuse == "auto" else "any",
             role_of=partial(thread_role, library),
         )
 

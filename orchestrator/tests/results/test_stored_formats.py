@@ -19,10 +19,11 @@ from fairlane.results.reading import read_run
 from fairlane.runner.control.status import read_status
 
 HERE = Path(__file__).parent
-# With the SHA-256 of the manifest and the trials, as release 0.1.0 wrote them.
+# With the SHA-256 of the manifest and the trials, as release 0.1.0 wrote them, or 0.2.0 the last.
 RELEASED = {
     HERE / "format-1": "dea6a0314760ce126291f4695244e44b7b9ea7c075e9ac8d4582473f3296c6c7",
     HERE / "format-1-example": "f530d5ef0474b7a9ad7c7305f37954888d8aa65612c27ceaceb5efe2af9a2986",
+    HERE / "format-1-turns": "26897e60b3c28598e443795b82e2115a2f4f6419fe76a4f84638c415d954599b",
 }
 
 

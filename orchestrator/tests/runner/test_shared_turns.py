@@ -2,6 +2,8 @@
 
 import pytest
 
+from fairlane.model.kinds import kind_of
+from fairlane.model.workload import Workload
 from fairlane.runner.planning.plan import plan_blocks, sharing_turns
 from fairlane.study import HostSize, load_study
 from fairlane.study.expand.shared_turns import with_shared_turns
@@ -62,3 +64,11 @@ def test_a_fault_of_the_host_runs_them_all_again_and_shared_spells_cancel(tmp_pa
     run = backend.run(write_study(tmp_path, ["confluent-kafka"], [SWEPT], rounds=3), tmp_path / "run")
     assert (len(run.trials), backend.counts["trials"]) == (9, 12)
     assert len({(trial.round, trial.figures["msgs_per_s"]) for trial in run.trials}) == 3
+
+
+@pytest.mark.parametrize(
+    ("kind", "reuse", "takes"),
+    [("produce", "auto", True), ("consume", "auto", False), ("consume", "true", True)],
+)
+def test_auto_takes_no_used_worker_where_that_is_biased(kind, reuse, takes):
+    assert kind_of(Workload(kind=kind, reuse=reuse)).takes_used_workers == takes

@@ -27,7 +27,10 @@ FIGURES = {"msgs_per_s": 1000.0, "messages": 9000}
 GROUP = SimpleNamespace(
     workers=[],
     steps=[],
-    context=SimpleNamespace(harness=SimpleNamespace(library=SimpleNamespace(hashed=True))),
+    context=SimpleNamespace(
+        harness=SimpleNamespace(library=SimpleNamespace(hashed=True)),
+        run_context=SimpleNamespace(profilers=None),
+    ),
 )
 NO_BROKER = SimpleNamespace(cluster=SimpleNamespace(nodes=[]))
 

@@ -199,7 +199,7 @@ def _chances_of_reuse(study: Study, clients: Collection[str]) -> dict[tuple[str,
                 (client.library, client.version, role) for role in kind_of(workload).roles
             )
             busy = busy + wanted if workload.interleave else wanted
-            if workload.takes_used_workers and not study.needs_fresh_process(scenario, entry.client):
+            if kind_of(workload).takes_used_workers and not study.needs_fresh_process(scenario, entry.client):
                 would_take[scenario.id, entry.client] = busy <= idle
             idle |= busy
     return dict.fromkeys(would_take, fmean(would_take.values() or [0]))

@@ -34,7 +34,7 @@ def plan_blocks(study: Study, seed: int) -> list[Block]:
             entries = scenario.entries
             turn = (_draw(seed, scenario.id) + round_number) % len(entries)
             slots = tuple(
-                Slot(entry, next(orders), Lease(scenario.id, round_number, fresh[scenario.id, entry.client]))
+                Slot(entry, next(orders), Lease(scenario.id, fresh[scenario.id, entry.client]))
                 for entry in entries[turn:] + entries[:turn]
             )
             blocks.append(Block(scenario, slots, number=len(blocks) + 1, round=round_number))

@@ -31,7 +31,6 @@ class Lease:
     """What the plan says of one trial's workers."""
 
     scenario: str
-    round: int
     needs_fresh: bool  # the study asks for a figure that only a new process gives
 
 
