@@ -13,8 +13,12 @@ fn main() {
 
     // Only a crate from a path has no `source` in the lock file.
     let manifest = fs::read_to_string("Cargo.toml").expect("Cargo.toml is readable");
-    let dependency = manifest.lines().find(|line| line.starts_with("rdkafka = ") && !rest.starts_with("source"));
-    println!("cargo:rustc-env=RDKAFKA_PATH={}", dependency.and_then(|line| line.split('"').nth(1)).unwrap_or(""));
+    let dependency =
+        manifest.lines().find(|line| line.starts_with("rdkafka = ") && !rest.starts_with("source"));
+    println!(
+        "cargo:rustc-env=RDKAFKA_PATH={}",
+        dependency.and_then(|line| line.split('"').nth(1)).unwrap_or("")
+    );
 
     let rustc = env::var("RUSTC").expect("cargo names the compiler");
     let output = Command::new(rustc).arg("--version").output().expect("rustc runs");
