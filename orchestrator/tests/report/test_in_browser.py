@@ -234,15 +234,15 @@ def test_a_link_unfolds_its_part_each_time_and_has_the_focus_after_back(browser,
     run = generate_run(tmp_path, scenarios=1, clients=2, rounds=3, flagged=1, series=False)
     with visit(browser, write(run)) as seen:
         link, row = seen.page.locator("a[href='#scenario-1-trials']").first, seen.page.locator("#trial-1")
-        link.click()
-        seen.page.locator("#scenario-1-trials").click()
+        link.press("Enter")  # a click can miss while a chart above it is drawn
+        seen.page.locator("#scenario-1-trials").press("Enter")
         seen.page.go_back()
         seen.page.wait_for_function("(link) => document.activeElement === link", arg=link.element_handle())
         for _ in range(2):
             assert not row.is_visible()
-            link.click()
+            link.press("Enter")
             assert row.is_visible()
-            seen.page.locator("#scenario-1-trials").click()
+            seen.page.locator("#scenario-1-trials").press("Enter")
 
 
 def test_a_flame_graph_can_be_searched_and_zoomed(browser, tmp_path):
