@@ -8,8 +8,11 @@ from statistics import median
 
 import fairlane
 from bench.support import show
+from fairlane.analysis.cells import Cells
 from fairlane.analysis.verdicts.claims import ClaimResult
+from fairlane.analysis.verdicts.rule import Evidence
 from fairlane.common.files import bundled
+from fairlane.model.study import Claim
 from fairlane.results.journal import Journal
 
 # The findings that release 0.2.0 left undecided, each with the log of its widest interval's span.
@@ -35,20 +38,28 @@ def measure() -> Iterator[bool]:
     )
     windows_s = sum(trial.phases_s.get("window", 0) for trial in analysis.run.trials)
     yield show("time outside windows", 100 * (1 - windows_s / (ended - began).total_seconds()), 55, "%")
-    claims = {each.row.id: [part.result for part in each.parts] for each in analysis.judged_claims}
-    widths = [max(map(_width, claims[name])) for name in _WIDTHS_BEFORE]
+    parts = {each.row.id: each.parts for each in analysis.judged_claims}
+    widths = [max(_width(part.claim, analysis.cells) for part in parts[name]) for name in _WIDTHS_BEFORE]
     yield show(
         "median interval, over that of 0.2.0", median(widths) / median(_WIDTHS_BEFORE.values()), 0.5, "x"
     )
     undecided = [each.row.id for each in analysis.judged_claims if each.row.outcome == "inconclusive"]
     yield show("undecided findings", len(undecided), 4, "", ", ".join(undecided))
     for name in undecided:
-        distance = max(_from_bound(part) for part in claims[name] if part.outcome == "inconclusive")
+        distance = max(
+            _from_bound(part.result) for part in parts[name] if part.result.outcome == "inconclusive"
+        )
         yield show(f"{name}: from its nearest bound", 100 * distance, 5, "%")
 
 
-def _width(part: ClaimResult) -> float:
-    return math.log(part.high / part.low) if part.low and part.high else 0
+def _width(claim: Claim, cells: Cells) -> float:
+    """From the trials, since the row of an untestable claim has no interval."""
+    estimate = Evidence(
+        claim.metric, *(cells[each.scenario, each.client] for each in claim.subjects)
+    ).estimate
+    if not (estimate and estimate.interval):
+        return math.inf
+    return math.log(estimate.interval.high / estimate.interval.low)
 
 
 def _from_bound(part: ClaimResult) -> float:
