@@ -88,7 +88,8 @@ def measure() -> Iterator[bool]:
     example = read_run(RunFolder(bundled("results") / "example"))
     known = example.manifest
     size = HostSize(known.cpus.client_cores, known.cpus.broker_cores, known.host.memory_bytes)
-    whole = known.model_copy(update={"study": load_study("java-vs-librdkafka", host=size), "capacities": {}})
+    study = load_study("java-vs-librdkafka", host=size)
+    whole = known.model_copy(update={"study": study, "capacities": {}, "sequential": None})
     one_s, ratios = _seconds(whole, example), []
     for seed in range(_SEEDS):
         longest_s = max(_seconds(each, example) for each in _shards(whole.model_copy(update={"seed": seed})))

@@ -191,6 +191,11 @@ def test_a_sheet_is_in_the_markdown_and_linked_from_the_first_screen(tmp_path):
     assert '<a href="#sheets">Your settings</a>' in page_of(analysis, tmp_path)
 
 
+def test_a_claim_that_a_full_broker_left_untested_says_so():
+    claims = {each.row.id: each for each in Summary(Findings(stored("example"))).claims}
+    assert (claims["A2"].row.outcome, claims["A2"].known) == ("untestable", "the broker was full")
+
+
 def test_the_example_has_its_widest_gap_its_fixes_to_paste_and_no_negative_share(tmp_path):
     run = stored("example")
     findings = Findings(run)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from fairlane.analysis.cells import Cell, Cells, both_medians
 from fairlane.analysis.numbers import bound_text, estimate_text, number
-from fairlane.analysis.verdicts.conditions import Condition
+from fairlane.analysis.verdicts.conditions import BROKER_BOUND, Condition
 from fairlane.analysis.verdicts.fairness import flags_between
 from fairlane.analysis.verdicts.rule import Evidence
 from fairlane.analysis.verdicts.statistics import Estimate, Interval
@@ -88,25 +88,27 @@ def _judge(claim: Claim, manifest: Manifest, cells: Cells) -> Part:
     if obstacle := _unmet_need(claim, manifest) or _left_out(claim, cells):
         return Part(claim, _result(claim, "untestable", f"Not tested: {obstacle}."), obstacle)
     subjects = [cells[each.scenario, each.client] for each in claim.subjects]
-    result = _tested(claim, subjects)
+    result, objection = _tested(claim, subjects)
     if lowered := next((cell.workload for cell in subjects if cell.workload.is_rate_lowered), None):
         ran, wanted = (
             re.sub(r"\.0+(?!\d)", "", number(each)) for each in (lowered.rate, lowered.wanted_rate)
         )
         known = f"at {ran}, not" if result.outcome == "reproduced" else "not tested at"
         return Part(claim, result, f"{known} {wanted} a second")
+    if objection and objection.name == BROKER_BOUND:
+        return Part(claim, result, "the broker was full")
     return Part(claim, result, _direction(result) if result.outcome == "inconclusive" else "")
 
 
-def _tested(claim: Claim, subjects: list[Cell]) -> ClaimResult:
+def _tested(claim: Claim, subjects: list[Cell]) -> tuple[ClaimResult, Condition | None]:
     evidence = Evidence(claim.metric, *subjects)
     if obstacle := _obstacle(claim, evidence):
-        return _result(claim, "untestable", f"Not tested: {obstacle}.")
+        return _result(claim, "untestable", f"Not tested: {obstacle}."), None
     what = f"For {_named(claim.of)}, {METRICS[claim.metric].label}"
     estimate, flags = evidence.estimate, flags_between(subjects[0], subjects[-1])
     if evidence.lack or estimate is None or estimate.interval is None:
         reason = f"{what} has no interval: {evidence.lack}."
-        return _result(claim, "inconclusive", reason, estimate and Estimate(estimate.value), flags)
+        return _result(claim, "inconclusive", reason, estimate and Estimate(estimate.value), flags), None
     bounds = {
         word: bound for word, bound in (("above", claim.above), ("below", claim.below)) if bound is not None
     }
@@ -121,12 +123,13 @@ def _tested(claim: Claim, subjects: list[Cell]) -> ClaimResult:
     reason += (lowered := _lower_rates(subjects))
     outcome, objection = _outcome(claim, evidence, estimate.interval)
     if outcome == "not-reproduced" and lowered:
-        return _result(claim, "untestable", f"{reason} A lower rate cannot refute it.", None, flags)
+        return _result(claim, "untestable", f"{reason} A lower rate cannot refute it.", None, flags), None
     if objection:
-        return _result(claim, "untestable", f"{reason} That does not test it: {objection.text}.", None, flags)
+        reason += f" That does not test it: {objection.text}."
+        return _result(claim, "untestable", reason, None, flags), objection
     if outcome == "inconclusive":
         reason += _why_undecided(evidence, estimate.interval, bounds.values(), unit)
-    return _result(claim, outcome, reason, estimate, flags)
+    return _result(claim, outcome, reason, estimate, flags), None
 
 
 def _direction(result: ClaimResult) -> str:
