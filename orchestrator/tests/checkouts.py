@@ -90,8 +90,10 @@ _PLANTS = {
     "kafkajs": (
         "src/protocol/recordBatch/record/v0/index.js",
         (r"(\}\) => \{)", r"\1 planted_slowdown();"),
-        "\nvar spent = 1\n"
-        "function planted_slowdown() { for (let i = 0; i < STEPS; i++) spent = (spent * 31 + i) % 1009 }\n",
+        # JavaScript has no noinline, but V8 inlines no function that is this long.
+        "\nvar spent = 1\nfunction planted_slowdown() { for (let i = 0; i < STEPS; i += 40) {"
+        + "spent = (spent * 31 + i) % 1009;" * 40
+        + "} }\n",
     ),
     "librdkafka": (
         "src/rdkafka_msg.c",
