@@ -88,27 +88,27 @@ def _judge(claim: Claim, manifest: Manifest, cells: Cells) -> Part:
     if obstacle := _unmet_need(claim, manifest) or _left_out(claim, cells):
         return Part(claim, _result(claim, "untestable", f"Not tested: {obstacle}."), obstacle)
     subjects = [cells[each.scenario, each.client] for each in claim.subjects]
-    result, objection = _tested(claim, subjects)
+    part = _tested(claim, subjects)
     if lowered := next((cell.workload for cell in subjects if cell.workload.is_rate_lowered), None):
         ran, wanted = (
             re.sub(r"\.0+(?!\d)", "", number(each)) for each in (lowered.rate, lowered.wanted_rate)
         )
-        known = f"at {ran}, not" if result.outcome == "reproduced" else "not tested at"
-        return Part(claim, result, f"{known} {wanted} a second")
-    if objection and objection.name == BROKER_BOUND:
-        return Part(claim, result, "the broker was full")
-    return Part(claim, result, _direction(result) if result.outcome == "inconclusive" else "")
+        known = f"at {ran}, not" if part.result.outcome == "reproduced" else "not tested at"
+        return part._replace(known=f"{known} {wanted} a second")
+    return part._replace(known=_direction(part.result)) if part.result.outcome == "inconclusive" else part
 
 
-def _tested(claim: Claim, subjects: list[Cell]) -> tuple[ClaimResult, Condition | None]:
+def _tested(claim: Claim, subjects: list[Cell]) -> Part:
     evidence = Evidence(claim.metric, *subjects)
     if obstacle := _obstacle(claim, evidence):
-        return _result(claim, "untestable", f"Not tested: {obstacle}."), None
+        return Part(claim, _result(claim, "untestable", f"Not tested: {obstacle}."))
     what = f"For {_named(claim.of)}, {METRICS[claim.metric].label}"
     estimate, flags = evidence.estimate, flags_between(subjects[0], subjects[-1])
     if evidence.lack or estimate is None or estimate.interval is None:
         reason = f"{what} has no interval: {evidence.lack}."
-        return _result(claim, "inconclusive", reason, estimate and Estimate(estimate.value), flags), None
+        return Part(
+            claim, _result(claim, "inconclusive", reason, estimate and Estimate(estimate.value), flags)
+        )
     bounds = {
         word: bound for word, bound in (("above", claim.above), ("below", claim.below)) if bound is not None
     }
@@ -123,13 +123,15 @@ def _tested(claim: Claim, subjects: list[Cell]) -> tuple[ClaimResult, Condition 
     reason += (lowered := _lower_rates(subjects))
     outcome, objection = _outcome(claim, evidence, estimate.interval)
     if outcome == "not-reproduced" and lowered:
-        return _result(claim, "untestable", f"{reason} A lower rate cannot refute it.", None, flags), None
+        reason += " A lower rate cannot refute it."
+        return Part(claim, _result(claim, "untestable", reason, None, flags))
     if objection:
         reason += f" That does not test it: {objection.text}."
-        return _result(claim, "untestable", reason, None, flags), objection
+        known = "the broker was full" if objection.name == BROKER_BOUND else ""
+        return Part(claim, _result(claim, "untestable", reason, None, flags), known)
     if outcome == "inconclusive":
         reason += _why_undecided(evidence, estimate.interval, bounds.values(), unit)
-    return _result(claim, outcome, reason, estimate, flags), None
+    return Part(claim, _result(claim, outcome, reason, estimate, flags))
 
 
 def _direction(result: ClaimResult) -> str:
