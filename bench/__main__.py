@@ -32,6 +32,8 @@ PARTS = (
 
 
 def main() -> int:
+    if sys.argv[1:]:
+        sys.exit(f"The benchmark takes no arguments. Set ONLY to some of {', '.join(PARTS)}.")
     usual = "harnesses" if os.environ.get("LIBRARY") else ",".join(PARTS)
     parts = (os.environ.get("ONLY") or usual).split(",")
     if unknown := [part for part in parts if part not in PARTS]:

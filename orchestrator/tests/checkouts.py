@@ -108,7 +108,7 @@ _PLANTS = {
 
 
 # The steps that cost about a tenth of each one's throughput.
-A_TENTH = {"kafka-python": 450, "franz-go": 120, "kafkajs": 120, "librdkafka": 120}
+A_TENTH = {"kafka-python": 450, "franz-go": 120, "kafkajs": 800, "librdkafka": 120}
 
 
 def plant(name, checkout, steps=None):

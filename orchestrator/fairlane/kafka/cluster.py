@@ -21,7 +21,7 @@ from fairlane.runtimes.base import ServiceHandle
 _THREADS: tuple[tuple[str, ThreadRole], ...] = (*JVM_THREADS, ("data-plane-", "network"))
 
 _REST_CORES = 0.25
-_REST_SLACK_BYTES = 16 * MIB
+_NEARLY_FULL_BYTES = 16 * MIB
 
 
 def broker_thread_role(name: str) -> ThreadRole:
@@ -37,7 +37,7 @@ class Node:
     def sample(self, *, quick: bool = True) -> ProcessSample:
         sample = self.handle.sample(quick=quick)
         if sample is None:
-            full = ", with its storage full" if self.handle.storage_free() < _REST_SLACK_BYTES else ""
+            full = ", with its storage full" if self.handle.storage_free() < _NEARLY_FULL_BYTES else ""
             raise BrokerLostError(f"the {self.name} {self.handle.ending() or 'ended'}{full}")
         if sample.stopped:
             raise BrokerLostError(f"the {self.name} was stopped by a signal")
@@ -54,7 +54,7 @@ class Cluster:
         self.link = link
         self.admin = Admin(connection)
         self.paused: set[str] = set()  # the nodes that a planned fault has frozen
-        self._stored_at_rest = 0
+        self._deleted: list[str] = []  # topics whose files a node may still hold
 
     def connection_over(self, network: Network | None) -> Connection:
         """For a measured client. fairlane's own calls take `connection`, which is direct."""
@@ -90,10 +90,10 @@ class Cluster:
             self.check_running()
             raise BrokerLostError("the broker gave no answer for 10 s")
 
-    def mark_storage(self, *, with_commits: bool = False) -> None:
-        """Call before making topics: `settle` waits for storage to come back to this. Commits stay."""
-        slack = self.spec.storage_size // 8 if with_commits else 0
-        self._stored_at_rest = self.storage_used() + slack + _REST_SLACK_BYTES
+    def delete(self, topics: Sequence[str]) -> None:
+        """`settle` waits for their files to go."""
+        self.admin.delete(topics)
+        self._deleted += topics
 
     def unfilled_memory(self) -> int:
         """What its storage can yet take of the host's memory."""
@@ -102,13 +102,15 @@ class Cluster:
 
     def settle(self) -> None:
         """Waits until deleted topics are gone and the broker is idle, so that no trial pays for the last."""
+        partition_folders = tuple(f"{topic}-" for topic in self._deleted)
 
         def is_freed() -> bool:
             self.check_running()
-            return self.storage_used() <= self._stored_at_rest
+            return not any(node.handle.storage_used(partition_folders) for node in self.nodes)
 
         if not wait_until(is_freed, 40, 0.03):  # Kafka 3.7 deletes nothing in its first 30 s
             raise BrokerLostError("the broker did not free a deleted topic's storage")
+        self._deleted = []
         self.wait_idle()
 
     def wait_idle(self) -> None:

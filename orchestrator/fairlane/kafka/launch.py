@@ -198,7 +198,6 @@ def _await_answer(cluster: Cluster, cluster_id: str) -> None:
     timeout_s = _START_TIMEOUT_S * len(cluster.nodes)
     if not wait_until(is_ours, timeout_s, 0.1):
         raise BrokerLostError(f"it answered no request within {timeout_s} s")
-    cluster.mark_storage()
 
 
 def _refuse_unknown_settings(cluster: Cluster) -> None:

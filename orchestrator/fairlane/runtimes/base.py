@@ -82,7 +82,8 @@ class ServiceHandle(Handle, Protocol):
     def signal(self, number: Signals) -> None:
         """To the program itself, and not to its descendants."""
 
-    def storage_used(self) -> int: ...
+    def storage_used(self, prefixes: tuple[str, ...] = ("",)) -> int:
+        """In the folders whose names start so."""
 
     def storage_free(self) -> int: ...
 

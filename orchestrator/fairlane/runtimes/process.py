@@ -164,8 +164,8 @@ class _Service(_Process):
         if self._child.returncode is None:
             os.kill(self._child.pid, number)
 
-    def storage_used(self) -> int:
-        return bytes_used(self._data)
+    def storage_used(self, prefixes: tuple[str, ...] = ("",)) -> int:
+        return bytes_used(self._data, prefixes)
 
     def storage_free(self) -> int:
         return bytes_free(self._data, self._storage)

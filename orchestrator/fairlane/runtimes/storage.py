@@ -61,11 +61,11 @@ def file_system_of(folder: Path) -> str:
     return next((kinds[path] for path in (folder, *folder.parents) if path in kinds), "")
 
 
-def bytes_used(folder: Path) -> int:
+def bytes_used(folder: Path, prefixes: tuple[str, ...] = ("",)) -> int:
     """Blocks, not lengths: Kafka's index files are sparse."""
     total = 0
     for parent, _, names in os.walk(folder):
-        for name in names:
+        for name in names if os.path.basename(parent).startswith(prefixes) else ():
             with suppress(FileNotFoundError):
                 total += os.lstat(f"{parent}/{name}").st_blocks * 512
     return total

@@ -43,7 +43,6 @@ def fresh_topics(
     run_context.journal.write("topic", name=",".join(topics))
     if is_first:
         cluster.settle()
-        cluster.mark_storage(with_commits=bool(workload.groups))
     settings = topic_settings(workload, cluster.spec, max(clients, among))
     cluster.admin.create(topics, workload.partitions, workload.replication, settings)
     with within_cap(run_context, cluster, workload, topics):
@@ -51,7 +50,7 @@ def fresh_topics(
     # After an exception the broker goes as a whole, or the journal tells what to delete.
     try:
         with suppress(BrokerLostError):  # the next trial finds that out
-            cluster.admin.delete(topics)
+            cluster.delete(topics)
     except RefusedError as error:
         raise HostError(
             f"Cannot delete {', '.join(topics)}: {error}\nEvery trial would leave a topic behind. "

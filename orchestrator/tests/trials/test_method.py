@@ -117,6 +117,8 @@ def test_foreign_load_is_the_hosts_and_not_the_brokers(run, process_broker, side
 
 def test_topics_roll_so_that_storage_never_ends_a_window(run, process_broker):
     storage = process_broker.cluster.spec.storage_size
+    process_broker.cluster.settle()
+    before = process_broker.cluster.storage_used()  # what other tests have committed, say
     used, over = [], threading.Event()
 
     def watch():
@@ -129,9 +131,9 @@ def test_topics_roll_so_that_storage_never_ends_a_window(run, process_broker):
     over.set()
     watcher.join()
     assert trial.status == "ok"
-    assert storage // 8 < max(used) < storage
+    assert before + storage // 8 < max(used) < storage
     process_broker.cluster.settle()
-    assert process_broker.cluster.storage_used() < 64 * MIB
+    assert process_broker.cluster.storage_used() < before + 16 * MIB
 
 
 def test_passes_add_up_to_the_duration_and_the_last_is_cut(run):

@@ -141,8 +141,8 @@ class ContainerService(_Handle):
         except psutil.Error:
             self._container.signal(number.name)
 
-    def storage_used(self) -> int:
-        return bytes_used(self._data)
+    def storage_used(self, prefixes: tuple[str, ...] = ("",)) -> int:
+        return bytes_used(self._data, prefixes)
 
     def storage_free(self) -> int:
         return bytes_free(self._data, self._storage) if self._folder or self._is_running() else self._free
