@@ -9,6 +9,9 @@ shift 2
 collector=-XX:+UseG1GC
 # The heap is of one size, so that it never grows in a window: a lone -Xms or -Xmx sets both.
 heap=512m
+touch=-XX:+AlwaysPreTouch
+# In a pod the JVM chooses by the limits, as it does on Kubernetes.
+[ -z "${FAIRLANE_POD:-}" ] || collector= heap= touch=
 for flag do
     case $flag in
         -XX:+UseSerialGC | -XX:+UseParallelGC | -XX:+UseZGC | -XX:+UseShenandoahGC | -XX:+UseEpsilonGC) collector= ;;
@@ -19,7 +22,7 @@ for flag do
 done
 
 # The protocol goes out on descriptor 3, so that whatever the JVM logs or prints lands on standard error.
-exec java $collector ${heap:+"-Xms$heap" "-Xmx$heap"} -XX:+AlwaysPreTouch \
+exec java $collector ${heap:+"-Xms$heap" "-Xmx$heap"} $touch \
     -XX:+PerfDisableSharedMem -XX:+ExitOnOutOfMemoryError "-XX:SharedArchiveFile=$build/harness.jsa" \
     "-Djava.library.path=$build/native" "-Dorg.xerial.snappy.lib.path=$build/native" \
     "-Dfairlane.profile=$profile" "$@" -jar "$build/harness.jar" 3>&1 1>&2

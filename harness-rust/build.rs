@@ -10,6 +10,10 @@ fn main() {
         .and_then(|(_, rest)| rest.split_once("\"\n"))
         .expect("Cargo.lock names rdkafka");
     println!("cargo:rustc-env=RDKAFKA_VERSION={version}");
+    println!("cargo:rustc-check-cfg=cfg(callbacks_get_consumer)");
+    if version.split('.').map(|part| part.parse().unwrap_or(0)).ge([0, 37]) {
+        println!("cargo:rustc-cfg=callbacks_get_consumer");
+    }
 
     // Only a crate from a path has no `source` in the lock file.
     let manifest = fs::read_to_string("Cargo.toml").expect("Cargo.toml is readable");

@@ -62,3 +62,9 @@ void commits_before_poll(Commits *commits) {
         check(commits, rd_kafka_commit(commits->client, positions, false));
     }
 }
+
+void commits_before_revoking(rd_kafka_t *client, const Seat *seat) {
+    if (seat->worker->job.commit == COMMIT_NONE) return;
+    rd_kafka_resp_err_t error = rd_kafka_commit(client, NULL, false);
+    if (is_failure(error)) fprintf(stderr, "cannot commit: %s\n", rd_kafka_err2str(error));
+}

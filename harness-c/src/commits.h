@@ -25,5 +25,7 @@ typedef struct {
 /* Takes the list over. */
 void commits_cover(Commits *commits, rd_kafka_topic_partition_list_t *partitions);
 void commits_before_poll(Commits *commits);
+/* Waits for a commit of all that was read, if the job has commits. */
+void commits_before_revoking(rd_kafka_t *client, const Seat *seat);
 /* True if the error, of a commit or a poll, tells of an eviction. Each eviction is counted once. */
 bool commits_note_eviction(Commits *commits, rd_kafka_resp_err_t error);

@@ -24,6 +24,8 @@ static void receive(Seat *seat, rd_kafka_message_t *const *records, size_t taken
     count(seat, RECEIVED, taken);
 }
 
+static bool is_cut(const Order *order) { return order->next && !order->next->leaves; }
+
 /* Until the next order. */
 static void keep_reading(Source *source, const Order *order) {
     Seat *seat = source->seat;
@@ -32,7 +34,7 @@ static void keep_reading(Source *source, const Order *order) {
     while (!order->next) {
         size_t taken = source_take(source, SIZE_MAX, wait_ms);
         if (!has_work(job)) receive(seat, source->batch, taken);
-        for (size_t i = 0; has_work(job) && i < taken && !order->next; i++) {
+        for (size_t i = 0; has_work(job) && i < taken && !is_cut(order); i++) {
             receive(seat, &source->batch[i], 1);
             do_work(job);
         }
@@ -71,5 +73,6 @@ void consumer_run(Seat *seat) {
         if (order->kind == FOLLOW) follow(&source, order);
         if (order->kind == PASS) take_part_in_pass(&source, order);
         if (order->kind == REST) take_part_in_rest(&source, order);
+        if (order->leaves) source_leave(&source);
     }
 }

@@ -69,14 +69,17 @@ static void seek(rd_kafka_t *client, rd_kafka_topic_partition_list_t *offsets) {
     check("seek", error);
 }
 
-/* Wakes the fetcher, which a seek and a resume leave asleep for up to a second. */
-static void restart(rd_kafka_t *client, const rd_kafka_topic_partition_list_t *offsets) {
-    if (strcmp(rd_kafka_rebalance_protocol(client), "COOPERATIVE") != 0) {
-        check("assign", rd_kafka_assign(client, offsets));
+static bool is_cooperative(rd_kafka_t *client) {
+    return strcmp(rd_kafka_rebalance_protocol(client), "COOPERATIVE") == 0;
+}
+
+void group_change(rd_kafka_t *client, const rd_kafka_topic_partition_list_t *partitions, bool takes) {
+    if (!is_cooperative(client)) {
+        check("assign", rd_kafka_assign(client, takes ? partitions : NULL));
         return;
     }
-    rd_kafka_error_t *error = rd_kafka_incremental_unassign(client, offsets);
-    if (!error) error = rd_kafka_incremental_assign(client, offsets);
+    rd_kafka_error_t *error =
+        (takes ? rd_kafka_incremental_assign : rd_kafka_incremental_unassign)(client, partitions);
     if (error) fail("cannot assign: %s", rd_kafka_error_string(error));
 }
 
@@ -84,5 +87,7 @@ void group_resume_at(rd_kafka_t *client, rd_kafka_topic_partition_list_t *offset
     if (offsets->cnt == 0) return;
     seek(client, offsets);
     check("resume", rd_kafka_resume_partitions(client, offsets));
-    restart(client, offsets);
+    /* Assigning anew wakes the fetcher, which a seek and a resume leave asleep for up to a second. */
+    if (is_cooperative(client)) group_change(client, offsets, false);
+    group_change(client, offsets, true);
 }

@@ -69,6 +69,7 @@ static Order *parse_order(const Message *message, Role role) {
     const char *type = message->type;
     if (strcmp(type, "stop") == 0) {
         order->kind = STOP;
+        order->leaves = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(message->json, "leave"));
     } else if (role == PRODUCE && strcmp(type, "go") == 0) {
         order->kind = GO;
         order->at_ns = message_ns(message, "at_ns");

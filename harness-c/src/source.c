@@ -10,12 +10,22 @@
 
 #define COMMIT_WAIT_MS 2000
 
+/* With a callback, a member gives partitions up only between two polls. */
+static void on_rebalance(rd_kafka_t *client, rd_kafka_resp_err_t event,
+                         rd_kafka_topic_partition_list_t *partitions, void *seat) {
+    bool is_given = event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+    if (!is_given) commits_before_revoking(client, seat);
+    group_change(client, partitions, is_given);
+}
+
 Source source_connect(Seat *seat) {
     size_t size = seat->worker->job.poll_batch;
+    rd_kafka_conf_t *conf = client_configure(seat);
+    if (seat->worker->job.audit) rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
     Source source = {
         .seat = seat,
         .batch = allocate(size, sizeof *source.batch),
-        .client = client_connect(seat, client_configure(seat)),
+        .client = client_connect(seat, conf),
     };
     if (source.client) {
         source.queue = rd_kafka_queue_get_consumer(source.client);
@@ -96,6 +106,13 @@ void source_release(Source *source) {
     if (source->assignment) unassign(source);
     while (rd_kafka_queue_length(source->queue) > 0)
         source_discard(source, source_take(source, SIZE_MAX, 0));
+}
+
+void source_leave(Source *source) {
+    commits_before_revoking(source->client, source->seat);
+    rd_kafka_queue_destroy(source->queue);
+    rd_kafka_resp_err_t error = rd_kafka_consumer_close(source->client);
+    if (error) fprintf(stderr, "cannot leave: %s\n", rd_kafka_err2str(error));
 }
 
 static size_t invent(Source *source, size_t limit, int wait_ms) {

@@ -32,6 +32,8 @@ void source_follow(Source *source, const cJSON *offsets);
 void source_rewind(Source *source, const cJSON *starts, const cJSON *ends);
 /* Gives up the assignment, and drops whatever is buffered. */
 void source_release(Source *source);
+/* Commits what it has read, and leaves its group. */
+void source_leave(Source *source);
 /* One poll: puts what is ready in `batch`, up to `limit` records; waits only if nothing is. Returns
  * the count. */
 size_t source_take(Source *source, size_t limit, int wait_ms);

@@ -14,6 +14,8 @@ typedef enum { GO, JOIN, FOLLOW, PASS, REST, STOP } OrderKind;
 typedef struct Order {
     _Atomic(struct Order *) next;
     OrderKind kind;
+    /* STOP: a member finishes its poll, commits and leaves its group. */
+    bool leaves;
     /* GO: `rate` is negative for no pacing, and a `count` above 0 makes it a burst. */
     int64_t at_ns, count;
     double rate;

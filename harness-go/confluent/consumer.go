@@ -60,9 +60,23 @@ func (c *consumer) onRebalance(_ *kafka.Consumer, event kafka.Event) error {
 		c.instance.Seat.Joined()
 	} else if c.AssignmentLost() {
 		c.instance.Seat.Evicted("its partitions were lost")
+	} else {
+		harness.Check(c.job.Tolerate(c.commitStored()))
 	}
 	c.assigned, c.hasRebalanced = nil, true
 	return nil
+}
+
+func (c *consumer) Leave() error { return errors.Join(c.commitStored(), c.Close()) }
+
+// commitStored comes before a member of a service gives partitions up.
+func (c *consumer) commitStored() error {
+	if !c.job.Audit || c.job.Commit == "none" {
+		return nil
+	}
+	c.commits.Settle()
+	_, err := c.Commit()
+	return c.unlessRefused(err)
 }
 
 func (c *consumer) Owned() []harness.Partition {
@@ -149,7 +163,7 @@ func (c *consumer) keepReading(reading *harness.Reading) {
 		if first := c.next(waitMs); first != nil {
 			c.poll(first, sink)
 			reading.CountPoll()
-			if c.job.Commit != "none" && !(c.job.Audit && reading.IsOver()) {
+			if c.job.Commit != "none" && !(c.job.Audit && reading.IsCut()) {
 				c.commit()
 			}
 		}

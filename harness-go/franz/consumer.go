@@ -41,13 +41,28 @@ func (c *consumer) onAssigned(_ context.Context, _ *kgo.Client, added map[string
 	c.changeOwned(added, func(partition harness.Partition) { c.owned[partition] = true })
 }
 
-func (c *consumer) onRevoked(_ context.Context, _ *kgo.Client, taken map[string][]int32) {
+// onRevoked commits, as the callback that it replaces does.
+func (c *consumer) onRevoked(ctx context.Context, _ *kgo.Client, taken map[string][]int32) {
+	if c.job.Audit {
+		harness.Check(c.job.Tolerate(c.commitPolled(ctx)))
+	}
+	c.disown(taken)
+}
+
+func (c *consumer) commitPolled(ctx context.Context) error {
+	if c.job.Commit == "none" && c.OptValue(kgo.DisableAutoCommit) == true {
+		return nil
+	}
+	return c.unlessRefused(c.CommitUncommittedOffsets(ctx))
+}
+
+func (c *consumer) disown(taken map[string][]int32) {
 	c.changeOwned(taken, func(partition harness.Partition) { delete(c.owned, partition) })
 }
 
-func (c *consumer) onLost(ctx context.Context, client *kgo.Client, lost map[string][]int32) {
+func (c *consumer) onLost(_ context.Context, _ *kgo.Client, lost map[string][]int32) {
 	c.instance.Seat.Evicted("its partitions were lost")
-	c.onRevoked(ctx, client, lost)
+	c.disown(lost)
 }
 
 func (c *consumer) changeOwned(changed map[string][]int32, change func(harness.Partition)) {
@@ -61,6 +76,11 @@ func (c *consumer) changeOwned(changed map[string][]int32, change func(harness.P
 }
 
 func (c *consumer) Join() { c.AddConsumeTopics(c.instance.TopicNames()...) }
+
+func (c *consumer) Leave() error {
+	defer c.Close()
+	return c.commitPolled(context.Background())
+}
 
 func (c *consumer) Owned() []harness.Partition {
 	c.owning.Lock()

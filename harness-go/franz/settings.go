@@ -85,6 +85,7 @@ var groupSettings = map[string]setting{
 	"AutoCommitInterval": duration(kgo.AutoCommitInterval),
 	"DisableAutoCommit":  flag(kgo.DisableAutoCommit),
 	"HeartbeatInterval":  duration(kgo.HeartbeatInterval),
+	"InstanceID":         func(id string) (kgo.Opt, error) { return kgo.InstanceID(id), nil },
 	"RebalanceTimeout":   duration(kgo.RebalanceTimeout),
 	"SessionTimeout":     duration(kgo.SessionTimeout),
 	"Balancers": choice(func(one kgo.GroupBalancer) kgo.Opt { return kgo.Balancers(one) }, map[string]kgo.GroupBalancer{

@@ -2,10 +2,14 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 )
+
+// errLeaving ends a reading in a deploy, where a member finishes the poll that it holds.
+var errLeaving = errors.New("leaving the group")
 
 type consumerLoop struct {
 	instance               *Instance
@@ -45,12 +49,12 @@ type consumers struct {
 	session   *session
 	e2e       *latencies
 	loops     []*consumerLoop
-	interrupt context.CancelFunc
+	interrupt context.CancelCauseFunc
 	stopped   atomic.Bool
 }
 
 func newConsumers(s *session) *consumers {
-	c := &consumers{session: s, e2e: s.histogram("e2e"), interrupt: func() {}}
+	c := &consumers{session: s, e2e: s.histogram("e2e"), interrupt: func(error) {}}
 	for index, instance := range s.job.Instances {
 		c.loops = append(c.loops, &consumerLoop{
 			instance: instance, tally: &s.tallies[index], job: s.job, work: newWork(s.job), tasks: make(chan func(), 64),
@@ -74,8 +78,8 @@ func (c *consumers) run(index int) {
 
 // order gives every instance the task, and calls `then` when all have done it.
 func (c *consumers) order(task func(context.Context, *consumerLoop), then func()) {
-	c.interrupt()
-	ctx, interrupt := context.WithCancel(context.Background())
+	c.interrupt(nil)
+	ctx, interrupt := context.WithCancelCause(context.Background())
 	c.interrupt = interrupt
 	var working sync.WaitGroup
 	working.Add(len(c.loops))
@@ -123,8 +127,15 @@ func (c *consumers) handle(next *order) {
 	}
 }
 
-func (c *consumers) stop() {
-	c.order(func(context.Context, *consumerLoop) {}, func() { c.stopped.Store(true) })
+func (c *consumers) stop(next *order) {
+	if next.Leave {
+		c.interrupt(errLeaving)
+	}
+	c.order(func(_ context.Context, l *consumerLoop) {
+		if next.Leave {
+			Check(l.job.Tolerate(l.client.Leave()))
+		}
+	}, func() { c.stopped.Store(true) })
 }
 
 func (c *consumers) drained() bool { return c.stopped.Load() }

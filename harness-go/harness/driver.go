@@ -40,6 +40,8 @@ type Consumer interface {
 	Read(context.Context, map[Partition]int64, *Reading) error
 	// Subscribe joins its group, and reads whatever that gives it until the context ends.
 	Subscribe(context.Context, *Reading) error
+	// Leave follows Subscribe: it commits what was read, and leaves the group.
+	Leave() error
 	// Release stops fetching.
 	Release()
 	// Idle serves the library until the context ends, and drops what arrives. With nothing to serve, it can return.

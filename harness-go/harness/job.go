@@ -113,6 +113,7 @@ type order struct {
 	WaitNs     int64 `json:"wait_ns"`
 	DeadlineNs int64 `json:"deadline_ns"`
 	Digest     bool
+	Leave      bool
 }
 
 func parseJob(line []byte) *Job {

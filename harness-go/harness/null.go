@@ -23,6 +23,7 @@ func (*nullClient) Effective() map[string]string { return map[string]string{} }
 func (*nullClient) BoundsBytes() bool            { return true }
 func (*nullClient) Join()                        {}
 func (*nullClient) Owned() []Partition           { return nil }
+func (*nullClient) Leave() error                 { return nil }
 func (*nullClient) Release()                     {}
 func (*nullClient) Idle(ctx context.Context)     { <-ctx.Done() }
 

@@ -41,7 +41,7 @@ func (p *producers) handle(pace *order) {
 	}
 }
 
-func (p *producers) stop() {
+func (p *producers) stop(*order) {
 	for _, loop := range p.loops {
 		loop.paces.add(&order{Type: "stop"})
 	}

@@ -31,6 +31,9 @@ func (r *Reading) Begin(atNs int64) {
 // IsOver says whether a pass has all its records, or the next message has come.
 func (r *Reading) IsOver() bool { return r.ctx.Err() != nil }
 
+// IsCut says whether it is over at once, so that the rest of a poll is dropped.
+func (r *Reading) IsCut() bool { return r.IsOver() && context.Cause(r.ctx) != errLeaving }
+
 // CountPoll follows each poll that gave records.
 func (r *Reading) CountPoll() { r.loop.polls.Add(1) }
 
@@ -78,10 +81,10 @@ func (s *Sink) Inspect(from Partition, key, value, stamp []byte, headers int) bo
 	defer work.Unlock()
 	s.time(value, stamp)
 	s.Flush()
-	if r.ctx.Err() == nil {
+	if !r.IsCut() {
 		work.do()
 	}
-	return r.ctx.Err() == nil
+	return !r.IsCut()
 }
 
 func (s *Sink) time(value, stamp []byte) {

@@ -18,7 +18,7 @@ type role interface {
 	connect(index int) Client
 	run(index int)
 	handle(*order)
-	stop()
+	stop(*order)
 	drained() bool
 	counts() fields
 	outcome() fields
@@ -115,7 +115,7 @@ func (s *session) handle(next *order) {
 	case "tally":
 		send("tallied", s.withWindows(fields{}))
 	case "stop":
-		s.role.stop()
+		s.role.stop(next)
 		go s.finish(next.DeadlineNs)
 	default:
 		s.role.handle(next)

@@ -36,6 +36,10 @@ func newMember(c client, instance *harness.Instance) (m *member, err error) {
 	if c.handle.Config().Consumer.Offsets.AutoCommit.Enable {
 		m.commit = "auto"
 	}
+	// A cooperative session outlasts a rebalance, which Setup would hold up. Without faults none is measured.
+	if chosen := c.handle.Config().Consumer.Group.Rebalance.GroupStrategies; !c.job.Audit && chosen[0].Name() == "cooperative-sticky" {
+		chosen[0] = sarama.NewBalanceStrategySticky()
+	}
 	if m.group, err = sarama.NewConsumerGroupFromClient(instance.Group, c.handle); err != nil {
 		return nil, err
 	}

@@ -21,6 +21,12 @@ var partitioners = map[string]sarama.PartitionerConstructor{
 	"NewRoundRobinPartitioner":    sarama.NewRoundRobinPartitioner,
 }
 
+const strategySetting = "Consumer.Group.Rebalance.GroupStrategies"
+
+var strategies = map[string]func() sarama.BalanceStrategy{
+	"range": sarama.NewBalanceStrategyRange, "roundrobin": sarama.NewBalanceStrategyRoundRobin, "sticky": sarama.NewBalanceStrategySticky,
+}
+
 var changingGlobals sync.Mutex
 
 // fieldsOf names each setting by its path in sarama.Config. MaxRequestSize is the package's own variable.
@@ -57,6 +63,11 @@ func configOf(settings map[string]string) (config *sarama.Config, brokers []stri
 	for name, value := range own {
 		if name == "Producer.Partitioner" {
 			config.Producer.Partitioner, err = harness.Choose(partitioners, value)
+		} else if name == strategySetting {
+			var strategy func() sarama.BalanceStrategy
+			if strategy, err = harness.Choose(strategies, value); err == nil {
+				config.Consumer.Group.Rebalance.GroupStrategies = []sarama.BalanceStrategy{strategy()}
+			}
 		} else if name == "Version" {
 			config.Version, err = sarama.ParseKafkaVersion(value)
 		} else {
@@ -77,6 +88,8 @@ func (c client) Effective() map[string]string {
 			found[batchSize] = c.job.Settings[batchSize]
 		}
 		otherRole = "Consumer."
+	} else {
+		found[strategySetting] = c.handle.Config().Consumer.Group.Rebalance.GroupStrategies[0].Name()
 	}
 	for name, field := range fieldsOf(c.handle.Config()) {
 		if !strings.HasPrefix(name, otherRole) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"fairlane/harness"
@@ -13,7 +14,6 @@ const afterError = 100 * time.Millisecond
 
 // subscriber reads a group's claims as a service does, through every rebalance.
 type subscriber struct {
-	ctx     context.Context
 	member  *member
 	reading *harness.Reading
 	commits chan sarama.ConsumerGroupSession // sarama's Commit always waits, so asynchronous ones go here
@@ -29,7 +29,10 @@ func (c *consumer) Subscribe(ctx context.Context, reading *harness.Reading) erro
 	}()
 	go func() {
 		for {
-			if err := group.Consume(context.Background(), c.member.topics, subscriber{ctx, c.member, reading, commits}); err != nil {
+			err := group.Consume(context.Background(), c.member.topics, subscriber{c.member, reading, commits})
+			if errors.Is(err, sarama.ErrClosedConsumerGroup) {
+				return
+			} else if err != nil {
 				c.member.note(err)
 				time.Sleep(afterError)
 			}
@@ -38,6 +41,9 @@ func (c *consumer) Subscribe(ctx context.Context, reading *harness.Reading) erro
 	<-ctx.Done()
 	return nil
 }
+
+// Leave waits for each claim's handler and for Cleanup.
+func (c *consumer) Leave() error { return c.member.group.Close() }
 
 func (s subscriber) Setup(session sarama.ConsumerGroupSession) error {
 	s.member.noteJoin(session)
@@ -49,9 +55,12 @@ func (subscriber) Cleanup(sarama.ConsumerGroupSession) error { return nil }
 func (s subscriber) ConsumeClaim(session sarama.ConsumerGroupSession, claim sarama.ConsumerGroupClaim) error {
 	from := harness.Partition{Topic: claim.Topic(), Number: claim.Partition()}
 	records := newFeed(from, claim.Messages(), s.reading.NewSink(), func() {})
+	if s.member.job.Commit == "async" {
+		defer session.Commit() // before the partition goes to another member
+	}
 	for first := range claim.Messages() {
 		part := records.take(first, s.member.job.PollSize())
-		if s.ctx.Err() != nil {
+		if s.reading.IsCut() {
 			select {} // the process is about to end, and these records may be in no report
 		}
 		s.reading.CountPoll()

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -21,7 +22,10 @@ type readerSettings struct {
 	CommitInterval                                    time.Duration
 	SessionTimeout, RebalanceTimeout                  time.Duration
 	HeartbeatInterval, JoinGroupBackoff               time.Duration
+	GroupBalancers                                    string
 }
+
+var balancers = map[string]kafka.GroupBalancer{"range": kafka.RangeGroupBalancer{}, "roundrobin": kafka.RoundRobinGroupBalancer{}}
 
 // settleWaits follows kafka-go, which keeps a second of MaxWait for the round trip, or a quarter of a shorter one.
 func (s *readerSettings) settleWaits() {
@@ -39,19 +43,20 @@ func (s *readerSettings) settleWaits() {
 
 type consumer struct {
 	member
-	job      *harness.Job
-	settings readerSettings
-	dialer   kafka.Dialer
-	commits  *harness.Commits
-	pollSize int
-	polling  sync.Mutex // a poll and its commit are the application's one loop
+	job        *harness.Job
+	settings   readerSettings
+	dialer     kafka.Dialer
+	commits    *harness.Commits
+	pollSize   int
+	subscribed *kafka.Reader
+	polling    sync.Mutex // a poll and its commit are the application's one loop
 }
 
 func openConsumer(job *harness.Job, instance *harness.Instance) (harness.Consumer, error) {
 	s := readerSettings{
 		MinBytes: 1, MaxBytes: 1e6, QueueCapacity: 100, MaxWait: 10 * time.Second,
 		SessionTimeout: 30 * time.Second, RebalanceTimeout: 30 * time.Second,
-		HeartbeatInterval: 3 * time.Second, JoinGroupBackoff: 5 * time.Second,
+		HeartbeatInterval: 3 * time.Second, JoinGroupBackoff: 5 * time.Second, GroupBalancers: "range",
 	}
 	transport, brokers, err := connect(job, instance, &s)
 	if err != nil {
@@ -59,11 +64,15 @@ func openConsumer(job *harness.Job, instance *harness.Instance) (harness.Consume
 	}
 	defer transport.CloseIdleConnections()
 	s.settleWaits()
+	balancer, err := harness.Choose(balancers, s.GroupBalancers)
+	if err != nil {
+		return nil, fmt.Errorf("the setting GroupBalancers: %w", err)
+	}
 	c := &consumer{job: job, settings: s, dialer: *kafka.DefaultDialer, commits: harness.NewCommits(job), pollSize: job.PollSize()}
 	c.Seat = &instance.Seat
 	c.dialer.TLS, c.dialer.SASLMechanism = transport.TLS, transport.SASL
 	c.group = kafka.ConsumerGroupConfig{
-		ID: instance.Group, Topics: instance.TopicNames(), Brokers: brokers, Dialer: &c.dialer,
+		ID: instance.Group, Topics: instance.TopicNames(), Brokers: brokers, Dialer: &c.dialer, GroupBalancers: []kafka.GroupBalancer{balancer},
 		SessionTimeout: s.SessionTimeout, RebalanceTimeout: s.RebalanceTimeout,
 		HeartbeatInterval: s.HeartbeatInterval, JoinGroupBackoff: s.JoinGroupBackoff, ErrorLogger: kafka.LoggerFunc(harness.Log),
 	}
@@ -121,10 +130,19 @@ func (c *consumer) Subscribe(ctx context.Context, reading *harness.Reading) erro
 	config.GroupID, config.GroupTopics, config.JoinGroupBackoff = group.ID, group.Topics, group.JoinGroupBackoff
 	config.SessionTimeout, config.RebalanceTimeout, config.HeartbeatInterval = group.SessionTimeout, group.RebalanceTimeout, group.HeartbeatInterval
 	config.CommitInterval, config.ErrorLogger = c.interval, kafka.LoggerFunc(c.noteReadersError)
-	reader := kafka.NewReader(config)
+	config.GroupBalancers = group.GroupBalancers
+	c.subscribed = kafka.NewReader(config)
 	c.Joined()
-	c.keepReading(ctx, reader, reading, func(poll []kafka.Message) error { return reader.CommitMessages(ctx, poll...) })
+	c.keepReading(ctx, c.subscribed, reading, func(poll []kafka.Message) error {
+		return c.subscribed.CommitMessages(context.WithoutCancel(ctx), poll...)
+	})
 	return nil
+}
+
+// Leave relies on Close for what a CommitInterval has yet to commit.
+func (c *consumer) Leave() error {
+	c.commits.Settle()
+	return c.subscribed.Close()
 }
 
 // noteReadersError finds an eviction in the log, since a Reader tells of its group nowhere else. It logs a
@@ -151,7 +169,7 @@ func (c *consumer) keepReading(ctx context.Context, reader *kafka.Reader, readin
 		}
 		ends := c.poll(ctx, reader, &message, sink, commits)
 		if reading.CountPoll(); commits {
-			if !c.job.Audit || ctx.Err() == nil {
+			if !c.job.Audit || !reading.IsCut() {
 				c.commits.Make(func() error { return commit(ends) })
 			}
 			c.polling.Unlock()

@@ -1,4 +1,4 @@
-import { Commits } from "./commits.ts";
+import { Commits, tolerate } from "./commits.ts";
 import type { Client, Consumer, Driver } from "./driver.ts";
 import { placesOf, type Position } from "./records.ts";
 import type { ConsumerOrder, Instance, Job, Offsets, Order, PassOrder } from "./job.ts";
@@ -89,6 +89,12 @@ export class Consumers implements Role {
   handle(order: Order): void {
     this.stop();
     this.#lastOrder = this.#lastOrder.then(() => this.#carryOut(order as ConsumerOrder));
+  }
+
+  async leave(): Promise<void> {
+    await this.#each(({ client, commits, job }) =>
+      client.leave(commits).catch((error) => tolerate(job, error)),
+    );
   }
 
   stop(): void {

@@ -1,4 +1,5 @@
 // What a library's driver offers. Each client is returned once it has metadata for its topics.
+import type { Commits } from "./commits.ts";
 import type { Deliveries, Ticket } from "./deliveries.ts";
 import type { Instance, Job } from "./job.ts";
 import type { Entry } from "./pool.ts";
@@ -39,6 +40,8 @@ export interface Consumer extends Client {
   read(starts: Position[], reading: Reading): Promise<void>;
   /** Joins its group, and starts to hand over whatever that gives it. */
   subscribe(reading: Reading): Promise<void>;
+  /** Follows `subscribe`: finishes the poll that it holds, commits, and leaves its group. */
+  leave(commits: Commits): Promise<void>;
   /** Stops fetching. It resolves when no fetch can still be pending, which `waitMs` is enough for. */
   release(waitMs: number): Promise<void>;
 }

@@ -40,7 +40,7 @@ export type Order =
   | { type: "measure"; start_ns: number; end_ns: number }
   | { type: "tally" }
   | { type: "reset" }
-  | { type: "stop"; deadline_ns: number };
+  | { type: "stop"; deadline_ns: number; leave?: boolean };
 
 export function requireKnown(what: string, names: string[], known: string[]): void {
   const unknown = names.find((name) => !known.includes(name));

@@ -9,6 +9,8 @@ export interface Role {
   readonly tallies: Tally[];
   connect(driver: Driver): Promise<Client[]>;
   handle(order: Order): void;
+  /** Comes before `stop`, in a deploy. */
+  leave?(): Promise<void>;
   stop(): void;
   isDrained(): boolean;
   counts(): Fields;

@@ -70,7 +70,7 @@ export class Session {
     } else if (order.type === "tally") {
       send("tallied", this.#windows());
     } else if (order.type === "stop") {
-      void this.#finish(order.deadline_ns);
+      void this.#finish(order.deadline_ns, order.leave);
     } else {
       this.#role.handle(order);
     }
@@ -87,7 +87,8 @@ export class Session {
     this.#tickedNs = now();
   }
 
-  async #finish(deadlineNs: number): Promise<void> {
+  async #finish(deadlineNs: number, leaves = false): Promise<void> {
+    if (leaves) await Promise.race([this.#role.leave?.(), sleep((deadlineNs - now()) / 1e6)]);
     this.#role.stop();
     while (!this.#role.isDrained() && now() < deadlineNs) await sleep(2);
     send("done", { ...this.#windows(), ...this.#counts() });

@@ -31,6 +31,9 @@ class Consumers:
         if message["type"] == "join":
             for loop in self.loops:
                 loop.order(loop.join)
+        elif message["type"] == "leave":
+            for loop in self.loops:
+                loop.leave()
         elif message["type"] == "go":
             for loop in self.loops:
                 loop.order(partial(loop.follow, loop.share_of(message["offsets"])))
@@ -76,6 +79,7 @@ class ConsumerLoop:
         self._has_work = bool(job.work_ns or job.sleep_ns)
         self._e2e = e2e
         self._orders: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._leaving = False
         self._stopping = False
         self._stopped = False
 
@@ -94,6 +98,10 @@ class ConsumerLoop:
 
     def order(self, work: Callable[[], None]) -> None:
         self._orders.put(work)
+
+    def leave(self) -> None:
+        self._leaving = True
+        self.order(self._client.leave)
 
     def stop(self) -> None:
         self._stopping = True
@@ -132,7 +140,7 @@ class ConsumerLoop:
                 self._client.sleep(_AFTER_ERROR_NS)
                 continue
             if self._has_work:
-                self._work_on(records, lambda: not self._orders.empty())
+                self._work_on(records, lambda: not (self._orders.empty() or self._leaving))
             elif records:
                 self._receive(records)
 

@@ -71,6 +71,8 @@ class Session:
         elif message["type"] == "tally":
             self._wire.send("tallied", self._windows_so_far())
         elif message["type"] == "stop":
+            if message.get("leave"):
+                self._role.handle({"type": "leave"})
             for loop in self._role.loops:
                 loop.stop()
             start_thread("fl-stop", partial(self._finish, message["deadline_ns"]))

@@ -1,13 +1,13 @@
 //! What producers and consumers have in common: callbacks, and connecting.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicPtr};
 use std::time::Duration;
 
 use rdkafka::client::{Client, ClientContext};
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
-use rdkafka::consumer::ConsumerContext;
+use rdkafka::consumer::{ConsumerContext, Rebalance};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 use rdkafka::types::{RDKafka, RDKafkaRespErr, RDKafkaTopicPartitionList};
 use rdkafka::{TopicPartitionList, bindings as sys, util};
@@ -36,9 +36,21 @@ pub struct Context {
     pub seat: Seat,
     /// Signed, since automatic commits are answered too.
     pub unanswered_commits: AtomicI64,
+    /// Once it is connected.
+    client: AtomicPtr<RDKafka>,
 }
 
 impl Context {
+    /// Waits for a commit of all that a member of a service has read.
+    pub fn commit_before_revoking(&self) {
+        let job = &self.seat.worker.job;
+        if job.audit && job.commit.is_some() {
+            self.unanswered_commits.fetch_add(1, Relaxed);
+            // SAFETY: the client is alive. The context logs an error.
+            unsafe { sys::rd_kafka_commit(self.client.load(Relaxed), std::ptr::null(), 0) };
+        }
+    }
+
     fn note_commit_answer(&self, error: Option<RDKafkaErrorCode>) {
         self.unanswered_commits.fetch_sub(1, Relaxed);
         match error {
@@ -77,6 +89,16 @@ impl ClientContext for Context {
 }
 
 impl ConsumerContext for Context {
+    fn pre_rebalance(
+        &self,
+        #[cfg(callbacks_get_consumer)] _: &rdkafka::consumer::BaseConsumer<Self>,
+        rebalance: &Rebalance,
+    ) {
+        if let Rebalance::Revoke(_) = rebalance {
+            self.commit_before_revoking();
+        }
+    }
+
     fn commit_callback(&self, result: KafkaResult<()>, _: &TopicPartitionList) {
         self.note_commit_answer(result.err().and_then(|why| why.rdkafka_error_code()));
     }
@@ -88,7 +110,11 @@ pub fn create<T: FromClientConfigAndContext<Context>>(seat: Seat) -> &'static T 
     if let Some(group) = &seat.instance.group {
         config.set("group.id", group);
     }
-    match config.create_with_context(Context { seat, unanswered_commits: 0.into() }) {
+    match config.create_with_context(Context {
+        seat,
+        unanswered_commits: 0.into(),
+        client: AtomicPtr::default(),
+    }) {
         Ok(client) => Box::leak(Box::new(client)),
         Err(why) => fail(why),
     }
@@ -112,11 +138,14 @@ pub fn use_callbacks(client: &Client<Context>) {
         client: *mut RDKafka,
         event: RDKafkaRespErr,
         partitions: *mut RDKafkaTopicPartitionList,
-        _: *mut c_void,
+        context: *mut c_void,
     ) {
         let is_given = event == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
-        // SAFETY: the client and the list are alive, and the protocol's name is a constant.
+        // SAFETY: the client, its context and the list are alive, and the protocol's name is a constant.
         unsafe {
+            if !is_given {
+                (*context.cast::<Context>()).commit_before_revoking();
+            }
             if CStr::from_ptr(sys::rd_kafka_rebalance_protocol(client)) != c"COOPERATIVE" {
                 sys::rd_kafka_assign(client, if is_given { partitions } else { std::ptr::null() });
             } else if is_given {
@@ -152,6 +181,7 @@ pub fn use_callbacks(client: &Client<Context>) {
 
 /// Waits until the client knows a leader for every partition of its topics.
 pub fn connect(client: &Client<Context>) -> Effective {
+    client.context().client.store(client.native_ptr(), Relaxed);
     let deadline_ns = now_ns() + CONNECT_NS;
     for topic in client.context().seat.instance.topics.keys() {
         // Never released: librdkafka forgets a topic, and its leaders, with the last handle.

@@ -20,6 +20,7 @@ pub enum Order {
     Follow(Arc<Offsets>),
     Pass(Arc<Pass>),
     Rest(Arc<Rest>),
+    Leave,
     Stop,
 }
 
@@ -46,6 +47,7 @@ fn obey(seat: Seat, source: &mut impl Source, inbox: &Receiver<Order>) {
             Order::Follow(offsets) => pending = Some(follow(seat, source, &offsets, inbox)),
             Order::Pass(pass) => pass.take_part(seat, source),
             Order::Rest(rest) => rest.take_part(seat, source),
+            Order::Leave => source.leave(),
             Order::Stop => return,
         }
     }
@@ -85,7 +87,7 @@ fn keep_reading(seat: Seat, source: &mut impl Source, inbox: &Receiver<Order>) -
         }
         let mut returned_ns = None;
         source.take(u64::MAX, job.options.poll_timeout.unwrap_or(WAIT_MS), |record| {
-            if next.is_some() {
+            if !matches!(next, None | Some(Order::Leave)) {
                 return;
             }
             time(seat, record, &mut returned_ns);
@@ -94,7 +96,7 @@ fn keep_reading(seat: Seat, source: &mut impl Source, inbox: &Receiver<Order>) -
             if job.has_work() {
                 job.work();
                 returned_ns = None;
-                next = inbox.try_recv().ok();
+                next = next.take().or_else(|| inbox.try_recv().ok());
             }
         });
     }

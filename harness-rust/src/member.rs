@@ -106,6 +106,13 @@ impl Source for Member {
         self.source.consumer.subscribe(&topics).unwrap_or_else(|why| fail(why));
     }
 
+    fn leave(&mut self) {
+        let consumer = self.source.consumer;
+        consumer.context().commit_before_revoking();
+        // SAFETY: the client is alive. The crate closes a consumer only by dropping it.
+        unsafe { sys::rd_kafka_consumer_close(consumer.client().native_ptr()) };
+    }
+
     fn serve_group(&mut self, wait_ms: u16) -> u64 {
         self.source.take_one(wait_ms, |_| {});
         self.assignment().count() as u64

@@ -118,12 +118,28 @@ pub enum ProducerMessage {
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum ConsumerMessage {
     Join,
-    Go { offsets: Offsets },
-    Pass { starts: Option<Offsets>, ends: Offsets, budget_ns: i64, digest: bool },
-    Rest { wait_ns: i64 },
-    Measure { start_ns: i64, end_ns: i64 },
+    Go {
+        offsets: Offsets,
+    },
+    Pass {
+        starts: Option<Offsets>,
+        ends: Offsets,
+        budget_ns: i64,
+        digest: bool,
+    },
+    Rest {
+        wait_ns: i64,
+    },
+    Measure {
+        start_ns: i64,
+        end_ns: i64,
+    },
     Tally,
-    Stop { deadline_ns: i64 },
+    Stop {
+        deadline_ns: i64,
+        #[serde(default)]
+        leave: bool,
+    },
 }
 
 /// A number for each partition of each topic.

@@ -91,8 +91,11 @@ fn direct_consumers(worker: &'static Worker) -> ! {
             }
             ConsumerMessage::Measure { start_ns, end_ns } => worker.window.set(start_ns, end_ns),
             ConsumerMessage::Tally => reporter::tally(worker),
-            ConsumerMessage::Stop { deadline_ns } => {
+            ConsumerMessage::Stop { deadline_ns, leave } => {
                 worker.stop(deadline_ns);
+                if leave {
+                    instances.order(Order::Leave);
+                }
                 instances.order(Order::Stop);
             }
         }

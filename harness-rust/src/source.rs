@@ -51,6 +51,9 @@ pub trait Source {
         fail("only an instance with a group can join");
     }
 
+    /// Commits what it has read, and leaves its group.
+    fn leave(&mut self) {}
+
     /// Returns how many partitions its group has given it.
     fn serve_group(&mut self, _wait_ms: u16) -> u64 {
         0

@@ -44,6 +44,9 @@ interface Client {
             throw new HarnessException("only an instance with a group can join");
         }
 
+        /** Commits what it has read, and leaves its group. */
+        default void leave() {}
+
         /** How often its group has put it out. Any thread may ask. */
         default int evictions() {
             return 0;

@@ -24,7 +24,13 @@ final class Commits implements OffsetCommitCallback {
         if (mode == Job.Commit.ASYNC && unanswered < MOST_UNANSWERED) {
             unanswered++;
             consumer.commitAsync(this);
-        } else if (mode != Job.Commit.NONE) {
+        } else {
+            commitAndWait();
+        }
+    }
+
+    void commitAndWait() {
+        if (mode != Job.Commit.NONE) {
             consumer.commitSync();
         }
     }

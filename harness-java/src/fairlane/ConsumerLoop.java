@@ -30,6 +30,7 @@ final class ConsumerLoop implements Role.Loop {
     private final Settings settings;
     private final Latencies.Writer e2e;
     private Client.Receiver client;
+    private volatile boolean leaving;
     private volatile boolean stopping;
     private volatile boolean stopped;
     private volatile int assigned;
@@ -50,7 +51,7 @@ final class ConsumerLoop implements Role.Loop {
         } else if (instance.group() == null) {
             client = new KafkaClients.Consumer(settings, instance);
         } else {
-            client = new GroupMember(settings, instance, job.commit());
+            client = new GroupMember(settings, instance, job);
         }
         return client;
     }
@@ -60,6 +61,12 @@ final class ConsumerLoop implements Role.Loop {
         while (!stopped) {
             orders.take().run();
         }
+    }
+
+    @Override
+    public void leave() {
+        leaving = true;
+        order(() -> client.leave());
     }
 
     @Override
@@ -199,7 +206,7 @@ final class ConsumerLoop implements Role.Loop {
         long waitNs = application.pollTimeoutNs() < 0 ? LONGEST_WAIT_NS : application.pollTimeoutNs();
         ConsumerRecords<byte[], byte[]> records = poll(waitNs);
         if (application.hasWork()) {
-            workOn(records, () -> !orders.isEmpty());
+            workOn(records, () -> !orders.isEmpty() && !leaving);
             return;
         }
         if (job.stamp() != Stamp.NONE) {

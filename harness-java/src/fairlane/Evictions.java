@@ -6,8 +6,13 @@ import org.apache.kafka.common.TopicPartition;
 
 /** Counts how often one member was put out of its group. The library can tell of one eviction in several ways. */
 final class Evictions implements ConsumerRebalanceListener {
+    private final Runnable beforeRevoking;
     private volatile int count;
     private boolean isMember;
+
+    Evictions(Runnable beforeRevoking) {
+        this.beforeRevoking = beforeRevoking;
+    }
 
     int count() {
         return count;
@@ -27,7 +32,9 @@ final class Evictions implements ConsumerRebalanceListener {
     }
 
     @Override
-    public void onPartitionsRevoked(Collection<TopicPartition> partitions) {}
+    public void onPartitionsRevoked(Collection<TopicPartition> partitions) {
+        beforeRevoking.run();
+    }
 
     /** An override from version 2.4 on. */
     public void onPartitionsLost(Collection<TopicPartition> partitions) {

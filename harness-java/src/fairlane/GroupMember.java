@@ -11,18 +11,25 @@ import org.apache.kafka.common.errors.RebalanceInProgressException;
 final class GroupMember extends KafkaClients.Consumer {
     private final Job.Instance instance;
     private final Commits commits;
-    private final Evictions evictions = new Evictions();
+    private final Evictions evictions;
     private boolean uncommitted;
 
-    GroupMember(Settings settings, Job.Instance instance, Job.Commit commit) throws InterruptedException {
+    GroupMember(Settings settings, Job.Instance instance, Job job) throws InterruptedException {
         super(settings, instance);
         this.instance = instance;
-        commits = new Commits(consumer, commit);
+        commits = new Commits(consumer, job.commit());
+        evictions = new Evictions(job.application().audit() ? () -> commit(commits::commitAndWait) : () -> {});
     }
 
     @Override
     public void join() {
         consumer.subscribe(instance.topics(), evictions);
+    }
+
+    @Override
+    public void leave() {
+        commit(commits::commitAndWait);
+        consumer.close();
     }
 
     @Override
@@ -50,7 +57,7 @@ final class GroupMember extends KafkaClients.Consumer {
     public ConsumerRecords<byte[], byte[]> take(long waitNs) {
         if (uncommitted) {
             uncommitted = false;
-            commit();
+            commit(commits::commit);
         }
         ConsumerRecords<byte[], byte[]> records = super.take(waitNs);
         uncommitted = !records.isEmpty();
@@ -58,9 +65,9 @@ final class GroupMember extends KafkaClients.Consumer {
     }
 
     /** After a refusal, the next poll joins the group again. */
-    private void commit() {
+    private void commit(Runnable commit) {
         try {
-            commits.commit();
+            commit.run();
         } catch (CommitFailedException notAMember) {
             evictions.note();
         } catch (RebalanceInProgressException refusal) {

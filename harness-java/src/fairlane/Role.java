@@ -32,6 +32,9 @@ interface Role {
 
         void run() throws InterruptedException;
 
+        /** Comes before {@code stop}, in a deploy. */
+        default void leave() {}
+
         void stop();
 
         boolean drained();

@@ -45,6 +45,9 @@ final class Session {
             case "tally" -> report("tallied", windowsSoFar());
             case "stop" -> {
                 long deadlineNs = message.integer("deadline_ns");
+                if (message.flag("leave")) {
+                    role.loops().forEach(Role.Loop::leave);
+                }
                 role.loops().forEach(Role.Loop::stop);
                 spawn("fl-stop", () -> finish(deadlineNs));
             }

@@ -103,6 +103,7 @@ class Member implements Consumer, Source<Fetched> {
   readonly #handle: Handle;
   readonly #news = new Signal();
   #hasNews = false;
+  #hasLeft = false;
   #unanswered = 0;
   /** The loop that polls. It ends when this no longer names it. */
   #turn = Symbol();
@@ -116,6 +117,7 @@ class Member implements Consumer, Source<Fetched> {
       ...job.settings,
       ...(instance.group && { "group.id": instance.group }),
       ...(job.commit === "async" && { offset_commit_cb: this.#noteAnswer.bind(this) }),
+      ...(job.audit && job.commit !== "none" && { rebalance_cb: this.#rebalance.bind(this) }),
       queue_non_empty_cb: () => this.#announce(),
     };
     // Even an empty second argument would replace the topic's settings that are among these.
@@ -135,7 +137,17 @@ class Member implements Consumer, Source<Fetched> {
   }
 
   owned(): Place[] {
-    return this.#handle.assignments();
+    return this.#hasLeft ? [] : this.#handle.assignments();
+  }
+
+  async leave(): Promise<void> {
+    const polling = this.#polling;
+    this.#turn = Symbol();
+    this.#announce();
+    await polling;
+    this.#commitStored();
+    this.#hasLeft = true;
+    await promisify(this.#handle.disconnect.bind(this.#handle))();
   }
 
   read(starts: Position[], reading: Reading): Promise<void> {
@@ -183,6 +195,25 @@ class Member implements Consumer, Source<Fetched> {
     // commitSync would hold up the event loop, and with it every other instance.
     const error = await new Promise<LibrdKafkaError | null>((done) => this.#handle.commitCb(offsets, done));
     if (error) this.seat.survive(error, REFUSALS[error.code]);
+  }
+
+  #rebalance({ code }: LibrdKafkaError, places: Position[]): void {
+    const [handle, isGiven] = [this.#handle, code === ERRORS.ERR__ASSIGN_PARTITIONS];
+    if (!isGiven && !this.#hasLeft) this.#commitStored();
+    if (handle.rebalanceProtocol() === "COOPERATIVE") {
+      if (isGiven) handle.incrementalAssign(places);
+      else handle.incrementalUnassign(places);
+    } else if (isGiven) handle.assign(places);
+    else handle.unassign();
+  }
+
+  /** Before a member of a service gives partitions up. */
+  #commitStored(): void {
+    try {
+      if (this.#job.commit !== "none") this.#handle.commitSync(null!);
+    } catch (error) {
+      if ((error as LibrdKafkaError).code !== ERRORS.ERR__NO_OFFSET) tolerate(this.#job, error);
+    }
   }
 
   #noteAnswer(error?: LibrdKafkaError): void {

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import kafkajs from "kafkajs";
 import type * as Types from "kafkajs";
 import { Batcher, BATCHING } from "../batcher.ts";
+import type { Commits } from "../commits.ts";
 import type { Deliveries } from "../deliveries.ts";
 import { ANY_PARTITION, type Consumer, type Producer } from "../driver.ts";
 import { type Place, placesOf, type Position, type Source } from "../records.ts";
@@ -215,6 +216,11 @@ class Member implements Consumer {
     return this.join();
   }
 
+  async leave(commits: Commits): Promise<void> {
+    await commits.settled();
+    await this.close();
+  }
+
   release(): Promise<void> {
     return this.#gate.answered();
   }
@@ -245,7 +251,8 @@ class Member implements Consumer {
       },
     };
     const reading = this.#gate.reading;
-    for (let from = 0; reading && !reading.isOver && !each.isStale() && from < messages.length;) {
+    const goesOn = (): boolean => !reading?.isOver && each.isRunning() && !each.isStale();
+    for (let from = 0; reading && goesOn() && from < messages.length;) {
       const poll = messages.slice(from, (from += reading.pollSize));
       await reading.take(poll, source);
       if (!reading.isOver) {

@@ -27,6 +27,7 @@ export function nullDriver({ PACKAGE, versions }: Driver, pool: Entry[]): Driver
     effective: {},
     join: nothing,
     subscribe: nothing,
+    leave: nothing,
     release: nothing,
     owned: () => [],
     read: (_starts, reading) => Promise.resolve(void feed(reading)),

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as kafka from "@platformatic/kafka";
 import { Batcher, BATCHING } from "../batcher.ts";
-import { tolerate } from "../commits.ts";
+import { type Commits, tolerate } from "../commits.ts";
 import type { Deliveries } from "../deliveries.ts";
 import { ANY_PARTITION, type Consumer, type Producer } from "../driver.ts";
 import { lastOfEach, type Place, placesOf, type Position, type Source } from "../records.ts";
@@ -35,6 +35,8 @@ const CONSUMER = {
   isolationLevel: 0,
   highWaterMark: 0,
   groupProtocol: "classic",
+  groupInstanceId: "",
+  protocols: "roundrobin",
   sessionTimeout: 0,
   rebalanceTimeout: 0,
   heartbeatInterval: 0,
@@ -109,6 +111,8 @@ class Member implements Consumer {
   readonly #gate = new FetchGate();
   readonly #source: Source<Fetched>;
   #stream: Stream | undefined;
+  #isLeaving = false;
+  #pulling = Promise.resolve();
 
   constructor(job: Job, instance: Instance) {
     const settings = typedSettings(job.settings, CONSUMER, ["autocommit"]);
@@ -116,6 +120,7 @@ class Member implements Consumer {
     this.#topics = Object.keys(instance.topics);
     this.#handle = new kafka.Consumer({
       ...optionsOf(job, settings),
+      ...(job.settings.protocols && { protocols: [{ name: settings.protocols, version: 1 }] }),
       groupId: instance.group ?? `${job.settings.groupId}-${instance.id}`,
       ...(instance.group ? {} : { groupProtocol: "classic", partitionAssigner: assigningItself(instance) }),
     });
@@ -123,6 +128,7 @@ class Member implements Consumer {
     this.#handle.on("consumer:group:join", ({ memberId }) => this.seat.joinedAs(memberId));
     this.#holdFetches();
     const effective = (this.effective = inForce(this.#handle, settings));
+    effective.protocols = settings.protocols;
     effective.maxBytesPerPartition ||= effective.maxBytes;
     this.#source = {
       placeOf: (record) => record,
@@ -175,7 +181,15 @@ class Member implements Consumer {
 
   subscribe(reading: Reading): Promise<void> {
     this.#gate.open(reading);
-    return this.#keepOpen(reading, () => this.#open({ mode: "committed" }));
+    return this.#keepOpen(reading, async () => (this.#stream = await this.#open({ mode: "committed" })));
+  }
+
+  async leave(commits: Commits): Promise<void> {
+    this.#isLeaving = true;
+    await this.#pulling;
+    await commits.settled();
+    await this.#stream?.close();
+    await this.#handle.close();
   }
 
   /** Without commits, the application remembers how far it has read. */
@@ -202,7 +216,7 @@ class Member implements Consumer {
 
   /** An error ends a stream, so the application opens another. */
   async #keepOpen(reading: Reading, open: () => Promise<Stream>): Promise<void> {
-    while (!reading.isOver) {
+    while (!reading.isOver && !this.#isLeaving) {
       try {
         const stream = await open();
         await new Promise((resolve) => stream.once("close", () => resolve(undefined)));
@@ -262,7 +276,7 @@ class Member implements Consumer {
     let isBusy = false;
     const drain = async (): Promise<void> => {
       isBusy = true;
-      for (let record: Fetched | null; (record = stream.read() as Fetched | null);) {
+      for (let record: Fetched | null; !this.#isLeaving && (record = stream.read() as Fetched | null);) {
         const [poll, reading] = [[record], this.#gate.reading];
         while (poll.length < (reading?.pollSize ?? 0) && stream.readableLength > 0)
           poll.push(stream.read() as Fetched);
@@ -270,7 +284,7 @@ class Member implements Consumer {
       }
       isBusy = false;
     };
-    stream.on("readable", () => void (isBusy || drain()));
+    stream.on("readable", () => void (isBusy || (this.#pulling = drain())));
   }
 }
 

@@ -50,7 +50,7 @@ DRIVER = _Driver()
 def _start(kind: Any, job: Job, instance: Instance) -> tuple[Any, dict[str, str]]:
     """The client, and its settings: it keeps none, so they are its arguments over their defaults."""
     defaults = {name: each.default for name, each in inspect.signature(kind).parameters.items()}
-    arguments = arguments_of(job.settings, instance, defaults)
+    arguments = arguments_of("aiokafka", job.settings, instance, defaults)
     handle = kind(**arguments)
     wait(handle.start())
     return handle, plain_settings(defaults | arguments)
@@ -167,6 +167,9 @@ class _Consumer(SeekingConsumer):
 
     def _commit_async(self, on_answer: Callable[..., None]) -> None:
         asyncio.create_task(self._handle.commit()).add_done_callback(on_answer)
+
+    def _close(self) -> None:
+        wait(self._handle.stop())
 
     def _member_id(self) -> str:
         return str(self._handle._coordinator.member_id)

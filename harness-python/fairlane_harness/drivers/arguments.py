@@ -4,6 +4,7 @@ import contextlib
 import os
 import ssl
 from collections.abc import Collection, Mapping
+from importlib import import_module
 from typing import Any
 
 from fairlane_harness.job import Instance
@@ -12,25 +13,45 @@ from fairlane_harness.wire import HarnessError
 _WORDS = {"none": None, "true": True, "false": False}
 _TEXTS = ("sasl_plain_username", "sasl_plain_password", "client_id", "api_version")
 _TLS = "ssl_context."  # the libraries take an object or files, and a key must reach no disk
+_ASSIGNORS = "partition_assignment_strategy"
+_ASSIGNOR_MODULES = {
+    "RangePartitionAssignor": "range",
+    "RoundRobinPartitionAssignor": "roundrobin",
+    "StickyPartitionAssignor": "sticky.sticky_assignor",
+    "CooperativeStickyAssignor": "cooperative_sticky",
+}
 
 
-def arguments_of(settings: Mapping[str, str], instance: Instance, known: Collection[str]) -> dict[str, Any]:
+def arguments_of(
+    package: str, settings: Mapping[str, str], instance: Instance, known: Collection[str]
+) -> dict[str, Any]:
     arguments = {name: _typed(name, text) for name, text in settings.items() if not name.startswith(_TLS)}
     if unknown := [name for name in arguments if name not in known]:
         raise HarnessError(f"this version of the library has no setting {', '.join(unknown)}")
     if settings.get("security_protocol", "").endswith("SSL"):
         arguments["ssl_context"] = _tls_context(settings)
+    if names := settings.get(_ASSIGNORS):
+        arguments[_ASSIGNORS] = [_assignor(package, name.strip()) for name in names.split(",")]
     arguments["bootstrap_servers"] = settings["bootstrap_servers"].replace(" ", "").split(",")
     return arguments | ({"group_id": instance.group} if instance.group else {})
 
 
 def plain_settings(arguments: Mapping[str, object]) -> dict[str, str]:
     """Those that can be written down, and hold no secret."""
+    if isinstance(assignors := arguments.get(_ASSIGNORS), list | tuple):
+        arguments = {**arguments, _ASSIGNORS: ",".join(each.__name__ for each in assignors)}
     return {
         name: str(value).lower() if value is None or isinstance(value, bool) else str(value)
         for name, value in arguments.items()
         if isinstance(value, str | int | float | None) and not name.startswith(("sasl_plain", "ssl_"))
     }
+
+
+def _assignor(package: str, name: str) -> object:
+    try:
+        return getattr(import_module(f"{package}.coordinator.assignors.{_ASSIGNOR_MODULES[name]}"), name)
+    except (KeyError, ImportError):
+        raise HarnessError(f"this version of the library has no assignor {name}") from None
 
 
 def _typed(name: str, text: str) -> Any:

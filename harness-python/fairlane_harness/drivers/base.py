@@ -89,6 +89,10 @@ class ConsumerClient(Client, Protocol):
     def join(self) -> None:
         raise HarnessError("only an instance with a group can join")
 
+    def leave(self) -> None:
+        """Commits what it has read, and leaves its group."""
+        raise HarnessError("only an instance with a group can leave")
+
     def owned(self) -> list[Partition] | None:
         """The partitions that its group has given it, or None outside a group."""
         return None

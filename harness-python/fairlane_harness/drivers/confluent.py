@@ -173,7 +173,11 @@ class _Member(_Consumer):
         super().__init__(job, instance, **({"on_commit": self._note_answer} if job.commit == "async" else {}))
 
     def join(self) -> None:
-        self._handle.subscribe(self._topics, on_lost=self._note_eviction)
+        self._handle.subscribe(self._topics, on_revoke=self._before_revoking, on_lost=self._note_eviction)
+
+    def leave(self) -> None:
+        self._before_revoking()
+        self._handle.close()
 
     def owned(self) -> list[Partition]:
         return [(each.topic, each.partition) for each in self._handle.assignment()]
@@ -195,7 +199,7 @@ class _Member(_Consumer):
     def take(self, wait_ns: int) -> Sequence[Record]:
         if self._uncommitted:
             self._uncommitted = False  # after a commit that fails, only a poll joins the group again
-            self._commit_received()
+            self._commit_received(waits=self._commit == "sync")
         records = super().take(wait_ns)
         self._uncommitted = bool(records and (self._assigned or self._is_audited)) and self._commit != "none"
         return records
@@ -216,9 +220,13 @@ class _Member(_Consumer):
                         raise HarnessError(f"cannot seek: {error.args[0].str()}") from error
                     sleep(_METADATA_RETRY_S)
 
-    def _commit_received(self) -> None:
+    def _before_revoking(self, *_event: object) -> None:
+        if self._is_audited and self._commit != "none":
+            self._commit_received(waits=True)
+
+    def _commit_received(self, *, waits: bool) -> None:
         """It names the offsets: a stored one below the last commit is left out, as in any second pass."""
-        is_async = self._commit == "async" and self._unanswered < MOST_UNANSWERED
+        is_async = not waits and self._unanswered < MOST_UNANSWERED
         self._unanswered += is_async
         try:
             if self._is_audited or self.evictions:  # its partitions can change
@@ -227,10 +235,11 @@ class _Member(_Consumer):
                 self._handle.commit(offsets=self._handle.position(self._assigned), asynchronous=is_async)
         except KafkaException as error:
             cause = error.args[0]
-            if self._is_audited or cause.code() in _REFUSALS:
-                print(f"cannot commit: {cause.str()}", file=sys.stderr)
-            elif cause.code() != KafkaError._NO_OFFSET:
+            if cause.code() == KafkaError._NO_OFFSET:
+                return
+            if not self._is_audited and cause.code() not in _REFUSALS:
                 raise HarnessError(f"cannot commit: {cause.str()}") from error
+            print(f"cannot commit: {cause.str()}", file=sys.stderr)
 
     def _note_eviction(self, _handle: object, _partitions: object) -> None:
         self.evictions += 1

@@ -57,7 +57,7 @@ DRIVER = _Driver()
 
 def _arguments(job: Job, instance: Instance, defaults: Mapping[str, Any]) -> dict[str, Any]:
     """Version 3 accepts the buffers' sizes and never uses them, so they also go in as socket options."""
-    arguments = arguments_of(job.settings, instance, defaults)
+    arguments = arguments_of("kafka", job.settings, instance, defaults)
     buffers = [
         (socket.SOL_SOCKET, option, arguments[name])
         for name, option in _SOCKET_BUFFERS.items()
@@ -200,6 +200,9 @@ class _Consumer(SeekingConsumer):
 
     def _commit_async(self, on_answer: Callable[..., None]) -> None:
         self._handle.commit_async(callback=on_answer)
+
+    def _close(self) -> None:
+        self._handle.close()
 
     def _member_id(self) -> str:
         return str(self._handle._coordinator._generation.member_id)

@@ -39,6 +39,9 @@ class SeekingConsumer(ConsumerClient):
     def _commit_async(self, on_answer: Callable[..., None]) -> None: ...
 
     @abstractmethod
+    def _close(self) -> None: ...
+
+    @abstractmethod
     def _position_in(self, partition: Any) -> int: ...
 
     @abstractmethod
@@ -49,6 +52,10 @@ class SeekingConsumer(ConsumerClient):
 
     def join(self) -> None:
         self._handle.subscribe(list(self._instance.topics))
+
+    def leave(self) -> None:
+        self._commit_and_wait()
+        self._close()
 
     def owned(self) -> list[Partition] | None:
         return list(self._handle.assignment()) if self._instance.group else None
@@ -84,9 +91,13 @@ class SeekingConsumer(ConsumerClient):
         if self._commit == "async" and self._unanswered < self._most_unanswered:
             self._unanswered += 1
             self._commit_async(self._note_answer)
-            return
+        else:
+            self._commit_and_wait()
+
+    def _commit_and_wait(self) -> None:
         try:
-            self._commit_sync()
+            if self._commit != "none":
+                self._commit_sync()
         except self._refusals as error:
             print(f"cannot commit: {error!r}", file=sys.stderr)
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from fairlane.analysis.numbers import number
-from fairlane.clients.java_terms import as_number
+from fairlane.clients.java_terms import GROUP_PROTOCOL, as_number
+from fairlane.common.text import counted
 from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import JUDGED, METRICS, metrics_of
 from fairlane.model.sequential import ERROR_RATE, Stop
 from fairlane.model.study import Broker
 from fairlane.model.trial import Trial
-from fairlane.model.workload import Role, Workload
+from fairlane.model.workload import Pod, Role, Workload
 from fairlane.results.reading import StoredRun
 
 RoleSettings = dict[tuple[Role, str], str]
@@ -35,6 +36,7 @@ class Cell:
     judged: dict[str, dict[int, float]] = field(default_factory=dict)  # by metric and round; none profiled
     flags: set[str] = field(default_factory=set)
     fault: Trial | None = None  # the first failure that the client caused
+    killed: list[Trial] = field(default_factory=list)  # those in which a pod ran out of memory
     common: RoleSettings = field(default_factory=dict)  # in Java's names
     effective: RoleSettings = field(default_factory=dict)  # in the library's own
     versions: dict[str, str] = field(default_factory=dict)  # as its workers report them
@@ -49,14 +51,16 @@ class Cell:
             self._add_figures(trial)
 
     def _add_figures(self, trial: Trial) -> None:
-        if not self.figures:
+        if not self.measured:
             for worker in trial.workers:
                 self.common |= {(worker.role, key): value for key, value in worker.common.items()}
                 self.effective |= {(worker.role, key): value for key, value in worker.effective.items()}
                 if trial.entry.of(worker.role) is trial.entry:
                     self.versions |= worker.versions
         self.flags.update(trial.flags)
-        if "profiled" not in trial.flags:
+        if not trial.is_measured:
+            self.killed.append(trial)
+        elif "profiled" not in trial.flags:
             self.measured.append(trial)
         for metric, value in figures_of(trial).items():
             self.figures.setdefault(metric, []).append(value)
@@ -69,6 +73,20 @@ class Cell:
         return {trial.round: trial.host for trial in self.measured}
 
     @property
+    def pods(self) -> list[Pod]:
+        return self.trials[0].entry.pods if self.trials else []
+
+    @property
+    def memory_kills(self) -> str:
+        """Follows the client's name. Empty if there were none."""
+        rounds = f"{len(self.killed)} of {counted(len(self.trials), 'round')}"
+        return f"ran out of memory in {rounds}" if self.killed else ""
+
+    def limited_figure(self, metric: str) -> str:
+        """A limit on memory holds for each pod, and not for their sum."""
+        return "pod_rss_mb" if self.pods and METRICS[metric].nature == "memory" else metric
+
+    @property
     def is_cold_by_choice(self) -> bool:
         """Whoever fixes the warm-up gets a verdict even so, and must be told."""
         return "cold" in self.flags and not self.workload.warmup.is_auto
@@ -78,6 +96,8 @@ class Cell:
         """Only where a consumer was killed. Every harness reports it in milliseconds."""
         if all(fault.do != "kill-consumer" for fault in self.workload.faults):
             return None
+        if self.common.get(("consume", GROUP_PROTOCOL)) == "consumer":
+            return None  # the broker's
         named = (
             value
             for (role, name), value in self.effective.items()
@@ -106,6 +126,8 @@ class Cell:
             return f"{who} was skipped: {self.skip}"
         if not self.trials:
             return f"{who} did not run"
+        if self.killed and not self.measured:
+            return f"{who} {self.memory_kills}"
         if not self.figures:
             return f"no trial of {who} succeeded: {self.trials[0].reason or 'no reason was stored'}"
         cause = next((trial.unavailable[metric] for trial in self.trials if metric in trial.unavailable), "")
@@ -116,6 +138,8 @@ class Cell:
         if self.fault:
             # The rounds that are left are the ones it survived, which would flatter it.
             return f"{self.client} failed in round {self.fault.round} of {self.scenario}"
+        if self.killed:
+            return f"{self.client} {self.memory_kills} of {self.scenario}"
         lacking = next((trial for trial in self.trials if metric in trial.unavailable), None)
         if lacking and metric == "max_rate":
             return f"no rate held for {self.client} in round {lacking.round} of {self.scenario}"

@@ -11,6 +11,8 @@ from fairlane.model.workload import Role
 
 IDEMPOTENCE = "enable.idempotence"
 CODEC = "compression.type"
+GROUP_PROTOCOL = "group.protocol"
+SESSION = "session.timeout.ms"
 IN_FLIGHT = "max.in.flight.requests.per.connection"
 MOST_IN_FLIGHT = 5
 # Not settings: they say how a limit acts, where libraries that are given the same number differ.
@@ -32,6 +34,20 @@ class JavaSetting(Strict):
     codec: str | None = None  # it acts only with this codec
     matched: bool = True  # `match` pins it
     is_cap: bool = False  # it caps throughput, so `match` never lowers it to suit another library
+    group: Literal["any", "classic"] | None = None  # it acts only in a group of this protocol
+    is_list: bool = False  # of preferences
+
+    def acts_in(self, protocol: str | None) -> bool:
+        """`protocol` is None outside a group."""
+        return self.group is None or (protocol is not None and self.group in ("any", protocol))
+
+    def meaning(self, value: str, back: Mapping[str, str] | None = None) -> str:
+        """Members that are alike get their first preference, but rebalance eagerly unless all cooperate."""
+        names = self.synonyms | dict(back or {})
+        first, *others = (
+            names.get(each.strip(), each.strip()) for each in (value.split(",") if self.is_list else [value])
+        )
+        return first.removeprefix("cooperative-") if others else first
 
 
 JAVA_SETTINGS = TypeAdapter(dict[Role, dict[str, JavaSetting]]).validate_python(
@@ -62,8 +78,20 @@ def implied(role: Role, given: Mapping[str, str]) -> dict[str, str]:
     return {IDEMPOTENCE: "false"} if needed and rules_out_idempotence(given) else {}
 
 
+def in_effect(terms: Mapping[str, str], *, in_group: bool) -> dict[str, str]:
+    """A consumer's settings, without those that its group, or the lack of one, makes void."""
+    protocol, known = terms.get(GROUP_PROTOCOL, "classic") if in_group else None, JAVA_SETTINGS["consume"]
+    return {
+        name: value for name, value in terms.items() if name not in known or known[name].acts_in(protocol)
+    }
+
+
 def contradictions(role: Role, given: Mapping[str, str]) -> Iterator[Contradiction]:
     if role != "produce":
+        pair = heartbeat, session = "heartbeat.interval.ms", SESSION
+        used = in_effect(java_would_use(role, given), in_group=True)
+        if session in given and session in used and _number(used, heartbeat) >= _number(used, session):
+            yield Contradiction(pair, f"{heartbeat} must be below {session}; give it a third of that")
         return
     used = java_would_use(role, given)
     if used[IDEMPOTENCE] == "true":

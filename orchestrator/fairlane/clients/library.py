@@ -26,6 +26,7 @@ Feature = Literal[
     "outstanding",
     "work",
     "audit",
+    "leave",
     "reuse",
     "source",
 ]

@@ -13,6 +13,7 @@ from fairlane.clients.java_terms import (
     NAGLE,
     as_number,
     as_text,
+    in_effect,
     rules_out_idempotence,
 )
 from fairlane.clients.library import Library
@@ -41,6 +42,8 @@ def in_java_terms(library: Library, role: Role, effective: Mapping[str, str]) ->
             terms[name] = as_text(min(limit for limit in limits if limit is not None))
     codec = terms.get(CODEC)
     terms = {name: value for name, value in terms.items() if JAVA_SETTINGS[role][name].codec in (None, codec)}
+    if role == "consume":
+        terms = in_effect(terms, in_group=True)
     if role == "produce" and (partitioner := library.settings.partitioner):
         own = native.get(partitioner.setting or "", "murmur2")
         terms["partitioner"] = "murmur2" if own == partitioner.murmur2 else partitioner.back.get(own, own)
@@ -63,7 +66,9 @@ def read_back(library: Library, role: Role, native: Mapping[str, str]) -> dict[s
             continue
         number = as_number(value)
         value = value.strip().lower() if number is None else as_text(number)
-        if value in rule.back:
+        if setting.is_list:
+            value = setting.meaning(value, {own.lower(): java for java, own in rule.values.items()})
+        elif value in rule.back:
             value = rule.back[value]
         elif number is not None:
             value = as_text(number * rule.unit)

@@ -105,6 +105,10 @@ class RoleMap(Strict):
     """Settings of its own that it takes from a service's file, beyond those that this map names."""
     commit: dict[Commit, Settings] = {}
     """Set under each commit policy. Without `auto`, the library cannot commit by itself."""
+    static_member: str | None = None
+    """The setting for a member's lasting id. Without it, the library cannot run `static_members`."""
+    poll_deadline: str = "max.poll.interval.ms"
+    """Java's name for the time within which the application must be done with a poll."""
 
     def changed_by(self, changes: "RoleMap") -> "RoleMap":
         merged = {"rules": self.rules | changes.rules, "defaults": self.defaults | changes.defaults}

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 
 from fairlane.clients.java_terms import (
     CODEC,
+    GROUP_PROTOCOL,
     IDEMPOTENCE,
     JAVA_SETTINGS,
+    SESSION,
     as_number,
     as_text,
     implied,
@@ -28,6 +30,7 @@ class Request:
     native: Mapping[str, str | None] = field(default_factory=dict)
     match: bool = False
     murmur2: bool = False
+    in_group: bool = True
     record_size: int = 0  # of the largest, with its framing
 
 
@@ -45,8 +48,10 @@ def translate(library: Library, version: str, request: Request) -> Translation:
     asked = asked_in_java_terms(library, request)
     used = java_would_use(role, asked)
     pinned = _pins(request, used) if request.match else implied(role, asked)
+    protocol = used.get(GROUP_PROTOCOL) if request.in_group else None
     for name, value in (pinned | named).items():
-        if JAVA_SETTINGS[role][name].codec not in (None, used.get(CODEC)):
+        setting = JAVA_SETTINGS[role][name]
+        if setting.codec not in (None, used.get(CODEC)) or not setting.acts_in(protocol):
             continue
         obstacle = _obstacle(library, version, library.settings.rule(role, name), value)
         if obstacle is None:
@@ -61,6 +66,8 @@ def translate(library: Library, version: str, request: Request) -> Translation:
     _meet_needs(library, version, request, result)
     _raise_to_floors(library, version, request, result)
     _lay_native_over(library, request.native, result)
+    if protocol == "consumer":
+        _leave_to_broker(library, asked, result)
     result.obstacles += (f"{library.name} {version} {text}" for text in _clashes(library, request, result))
     return result
 
@@ -184,9 +191,12 @@ def _raise_to_floors(library: Library, version: str, request: Request, result: T
     """The library would refuse to start, where Java has no such rule or adjusts the setting by itself."""
     role_map, native = library.settings.of(request.role), by_main_name(library, request.native)
     named = {own for name in given(request.java) for own in library.settings.native_names(request.role, name)}
+    terms = in_java_terms(library, request.role, result.settings | native) if role_map.floors else {}
+    # Under the new group protocol the session is the broker's, and bounds nothing.
+    void = () if SESSION in terms else library.settings.native_names("consume", SESSION)
     for name, parts in role_map.floors.items():
         in_force = role_map.defaults | result.settings | native
-        floor = sum(as_number(in_force.get(part, part)) or 0 for part in parts)
+        floor = sum(as_number(in_force.get(part, part)) or 0 for part in parts if part not in void)
         if (value := as_number(in_force.get(name, ""))) is None or value >= floor:
             continue
         if name in named | native.keys():
@@ -196,6 +206,16 @@ def _raise_to_floors(library: Library, version: str, request: Request, result: T
             )
         else:
             result.settings[name] = str(math.ceil(floor))
+
+
+def _leave_to_broker(library: Library, asked: Mapping[str, str], result: Translation) -> None:
+    """Most libraries would refuse to start with these."""
+    for name in (name for name in asked if not JAVA_SETTINGS["consume"][name].acts_in("consumer")):
+        result.warnings.append(
+            f"{name} is left out, since under {GROUP_PROTOCOL}=consumer the broker sets it"
+        )
+        for own in library.settings.native_names("consume", name):
+            result.settings.pop(own, None)
 
 
 def _clashes(library: Library, request: Request, result: Translation) -> Iterator[str]:

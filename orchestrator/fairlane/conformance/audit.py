@@ -28,7 +28,7 @@ def run(checker: Checker) -> Iterator[Result]:
 
 def _audit(group: WorkerGroup) -> str:
     trial, context = FaultTrial(group), group.context
-    trial.calm_s = 0.5
+    trial.calm_s, trial.longest_shift_s = 0.5, 0
     trial.start()
     trial.warm(is_first=True)
     figures = trial.finish([trial.measure(trial.window_s, trial.window_s)]).figures

@@ -28,7 +28,7 @@ class _LaterJob(Job):
 
 @dataclass(frozen=True)
 class _LaterContext(TrialContext):
-    def job(self, role: Role, *, null_client: bool = False) -> Job:
+    def job(self, role: Role, *, null_client: bool = False, seat: int = 0) -> Job:
         return _LaterJob(**dict(super().job(role)))
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import psutil
@@ -39,15 +40,16 @@ class ProcessSampler:
     name, run_ns and wait_ns are fresh.
     """
 
-    def __init__(self, pid: int, root: Path = ROOT) -> None:
+    def __init__(self, pid: int, root: Path = ROOT, *, has_quota: bool = False) -> None:
+        """With `has_quota`, its own cgroup's CPU limit was asked for, and is counted apart."""
         require_thread_times(root)
+        self._has_quota = has_quota
         self._pid = pid
         self._root = root
         self._proc = str(root / "proc")
         self._family = Family(pid, self._proc)
         self._live: dict[int, ThreadSample] = {}
         self._ended: dict[int, ThreadSample] = {}
-        self._cgroups: list[Path] | None = None
 
     def sample(self, quick: bool = False) -> ProcessSample | None:
         """None once the process has ended."""
@@ -67,13 +69,15 @@ class ProcessSampler:
             (tid, self._thread(tid, folders[tid], line, quick)) for tid, line in times.items() if line
         )
         self._remember({tid: thread for tid, thread in readings if thread})
+        own, others = self._cgroups[: self._has_quota], self._cgroups[self._has_quota :]
         return ProcessSample(
             at_ns=at_ns,
             cpu_ns=cpu_ns,
             rss_bytes=sum(stat.rss_bytes for stat in members.values()),
             stopped=any(stat.stopped for stat in members.values()),
             threads=self._ended | self._live,
-            throttled_ns=self._throttled_ns(),
+            throttled_ns=sum(_throttled_in(each) or 0 for each in others) if others else None,
+            throttled_periods=sum(int(read_table(each / "cpu.stat").get("nr_throttled", 0)) for each in own),
         )
 
     def holdings(self) -> Holdings | None:
@@ -120,11 +124,11 @@ class ProcessSampler:
             self._ended = dict(list(self._ended.items())[-_ENDED_THREADS_KEPT:])
         self._live = live
 
-    def _throttled_ns(self) -> int | None:
-        if self._cgroups is None:
-            folders = cgroup_folders("cpu", self._pid, self._root)
-            self._cgroups = [folder for folder in folders if _throttled_in(folder) is not None]
-        return sum(_throttled_in(folder) or 0 for folder in self._cgroups) if self._cgroups else None
+    @cached_property
+    def _cgroups(self) -> list[Path]:
+        """Its own comes first."""
+        folders = cgroup_folders("cpu", self._pid, self._root)
+        return [folder for folder in folders if _throttled_in(folder) is not None]
 
 
 def _throttled_in(cgroup: Path) -> int | None:

@@ -41,7 +41,13 @@ class ProcessSample:
     rss_bytes: int
     stopped: bool  # by SIGSTOP or a debugger
     threads: dict[int, ThreadSample]
-    throttled_ns: int | None = None  # by its cgroup's CPU limit
+    throttled_ns: int | None = None  # by a CPU limit that the study did not ask for
+    throttled_periods: int = 0  # by its pod's
+    parts: tuple["ProcessSample", ...] = ()  # where it stands for several pods
+
+    @property
+    def pods(self) -> tuple["ProcessSample", ...]:
+        return self.parts or (self,)
 
 
 @dataclass(frozen=True, slots=True)

@@ -97,14 +97,20 @@ class Admin:
 
         return _retried(ask, _TIMEOUT_S + len(topics) * partitions / 50)
 
+    def partitions(self, topic: str) -> int:
+        return len(self._partitions_of(topic))
+
     def replicas(self, topic: str) -> int:
+        return max(len(partition.replicas) for partition in self._partitions_of(topic))
+
+    def _partitions_of(self, topic: str) -> list[Any]:
         try:
             found = self._client.list_topics(topic, timeout=_TIMEOUT_S).topics[topic]
         except KafkaException as error:
             raise _error_for(error.args[0]) from error
         if found.error:
             raise _error_for(found.error)
-        return max(len(partition.replicas) for partition in found.partitions.values())
+        return list(found.partitions.values())
 
     def delete(self, topics: Sequence[str]) -> None:
         _results(self._client.delete_topics(list(topics), request_timeout=_TIMEOUT_S).values())

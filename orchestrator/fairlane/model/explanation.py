@@ -14,6 +14,8 @@ LimitKind = Literal[
     "linger",
     "harness",
     "gc",
+    "quota",
+    "out-of-memory",
     "client-thread",
     "client-cpu",
     "one-request-at-a-time",
@@ -30,7 +32,7 @@ LimitKind = Literal[
 ]
 Standing = Literal["observed", "suspected", "confirmed", "refuted"]
 Topic = Literal[
-    "limit", "broker", "gap", "figures", "settings", "unseen", "hypothesis", "search", "guarantees"
+    "limit", "broker", "gap", "figures", "settings", "unseen", "hypothesis", "search", "guarantees", "memory"
 ]
 # Of `explain --verify`, of `tune` (start, search and trim), of `bisect` (gap and search) and of `profile`.
 Stage = Literal["gap", "screen", "search", "confirm", "start", "trim", "profile"]

@@ -8,8 +8,8 @@ from math import ceil, inf
 from typing import ClassVar, Literal
 
 from fairlane.common.text import counted
-from fairlane.model.metrics import AUDIT, COSTS, LATENCIES, MEMORY, THROUGHPUTS
-from fairlane.model.workload import CALM_S, LONGEST_OUTAGE_S, KindName, Role, Workload
+from fairlane.model.metrics import AUDIT, COSTS, LATENCIES, MEMORY, OF_PODS, THROUGHPUTS
+from fairlane.model.workload import CALM_S, GRACE_S, LONGEST_OUTAGE_S, KindName, Role, Workload
 
 TURN_S = 1.0  # of a client that needs no longer
 _UNPACED_TURNS, _UNPACED_TURN_S = 3, (2.0, 5.0)  # each costs a ramp and a drain
@@ -38,6 +38,7 @@ _CONSUMER = (
     *("groups", "consumers", "commit", "work", "options.api"),
 )
 _FOLLOWER = (*_CONSUMER, "options.poll_timeout")
+_FAULTS = ("faults", "static_members")
 _PREFILL = ("prefill.batch.size", "prefill.compression.type")
 _END_TO_END = tuple(name for name, (histogram, _) in LATENCIES.items() if histogram == "e2e")
 
@@ -242,7 +243,7 @@ class Latency(Kind):
         "rate",
         "duration",
         "messages",
-        "faults",
+        *_FAULTS,
     )
     own_metrics = _END_TO_END
     needs_rate = True
@@ -252,14 +253,17 @@ class Latency(Kind):
 class Faults(Latency):
     features = {"audit": "report each record's outcome"}
     headline = "recovery_ms"
-    beside_headline = ("stall_ms",)
     why_no_turns = "a fault would hit all of them"
     is_timed = False
     preflight_changes = {"faults": ()}
 
     @classmethod
     def measures(cls, metric: str, *, has_rate: bool) -> bool:
-        return metric in (*AUDIT, *LATENCIES)
+        return metric in (*AUDIT, *LATENCIES, *OF_PODS, "evictions")
+
+    @property
+    def beside_headline(self) -> tuple[str, ...]:
+        return ("pause_ms", "stall_ms") if self.workload.is_deployed else ("stall_ms",)
 
     @property
     def usual_window_s(self) -> float:
@@ -267,18 +271,26 @@ class Faults(Latency):
 
     def load_s(self, nodes: int) -> float:
         """It outlasts the window until the faults are over."""
-        return max(
-            self.workload.duration_s, *(each.usual_end_s(nodes) + CALM_S for each in self.workload.faults)
-        )
+        return max(self.workload.duration_s, _usual_faults_s(self.workload, nodes))
 
     def longest_window_s(self, nodes: int) -> float:
-        workload, over_s = self.workload, 0.0
-        for fault in workload.faults:
-            outages = nodes if fault.do == "rolling-restart" else int(fault.hits_broker)
-            over_s = max(over_s, fault.at_s) + outages * (fault.down_s + 2 * LONGEST_OUTAGE_S)
-        load_s = max(workload.duration_s, over_s + LONGEST_OUTAGE_S + LONGEST_CATCH_UP_S + CALM_S)
+        workload = self.workload
+        load_s = max(workload.duration_s, _longest_faults_s(workload, nodes))
         audit_s = load_s * (workload.rate or 0) * workload.payload.mean_size / _LEAST_BYTES_PER_S
         return load_s + min(load_s, audit_s)
+
+
+def _usual_faults_s(workload: Workload, nodes: int) -> float:
+    return max(each.usual_end_s(nodes, workload.consumers) for each in workload.faults) + CALM_S
+
+
+def _longest_faults_s(workload: Workload, nodes: int) -> float:
+    over_s, members = 0.0, workload.consumers
+    for fault in workload.faults:
+        each_s = 2 * LONGEST_OUTAGE_S if fault.takes_down else GRACE_S * (fault.do == "stop-consumer")
+        over_s = max(over_s, fault.at_s) + fault.steps(nodes, members) * (fault.down_s + each_s)
+        members += fault.member_change
+    return over_s + LONGEST_OUTAGE_S + LONGEST_CATCH_UP_S + CALM_S
 
 
 class Capacity(Kind):
@@ -311,7 +323,7 @@ class Capacity(Kind):
 
 class Drain(Kind):
     roles = ("produce", "consume")
-    keys = (*_PRODUCER, *_FOLLOWER, *_PREFILL, "rate", "backlog")
+    keys: ClassVar[tuple[str, ...]] = (*_PRODUCER, *_FOLLOWER, *_PREFILL, *_FAULTS, "rate", "backlog")
     own_metrics = ("drain_s", "peak_rss_mb")
     measures_consumer = True
     memory_metric = "peak_rss_mb"
@@ -338,6 +350,32 @@ class Drain(Kind):
         return LONGEST_DRAIN_S + self.workload.backlog * self.workload.payload.mean_size / _LEAST_BYTES_PER_S
 
 
+class DrainUnderFaults(Drain):
+    """Its members join with the backlog waiting, as after an outage, so none is warm."""
+
+    keys = (*Drain.keys, "stamp")
+    features = Faults.features
+    window_words = "from joining until it has caught up,"
+
+    @classmethod
+    def measures(cls, metric: str, *, has_rate: bool) -> bool:
+        of_steady_load = (*LATENCIES, "stall_ms", "recovery_ms")
+        return metric == "drain_s" or (
+            Faults.measures(metric, has_rate=True) and metric not in of_steady_load
+        )
+
+    @property
+    def preflight_changes(self) -> dict[str, object]:
+        return super().preflight_changes | {"faults": ()}
+
+    @property
+    def usual_window_s(self) -> float:
+        return max(super().usual_window_s, _usual_faults_s(self.workload, _USUAL_FAULT_NODES)) + _AUDIT_S
+
+    def longest_window_s(self, nodes: int) -> float:
+        return 2 * super().longest_window_s(nodes) + _longest_faults_s(self.workload, nodes)
+
+
 # Those that a study can name.
 KINDS: dict[KindName, type[Kind]] = {
     "produce": Produce,
@@ -346,9 +384,10 @@ KINDS: dict[KindName, type[Kind]] = {
     "capacity": Capacity,
     "drain": Drain,
 }
+UNDER_FAULTS: dict[KindName, type[Kind]] = {"latency": Faults, "drain": DrainUnderFaults}
 
 
 def kind_of(workload: Workload) -> Kind:
     if workload.faults:
-        return Faults(workload)
+        return UNDER_FAULTS[workload.kind](workload)
     return (Burst if workload.kind == "produce" and workload.messages else KINDS[workload.kind])(workload)

@@ -78,6 +78,10 @@ _WIRE = Words(
 _CATCH_UP = _less("time to catch up", "quickest", "needs {} to catch up")
 _STALL = Words("longest stall", "has", "shorter", "longer", "stalls", "steadiest", "stalls for up to {}")
 _RECOVERY = _less("time to recover", "quickest", "needs {} to recover")
+_PAUSE = Words("longest pause", "has", "shorter", "longer", "pauses", "steadiest", "pauses for up to {}")
+_HANDOVER = _less("time to hand over", "quickest", "needs {} to hand a partition over", "time to hand over")
+_POD_CPU = _less("CPU a pod", "cheapest", "uses {} in its busiest pod", "CPU a pod")
+_POD_MEMORY = _less("memory a pod", "smallest", "needs {} in its largest pod", "memory a pod")
 
 _ALL = (
     Metric("warmup_s", "warm-up", "s"),
@@ -147,6 +151,31 @@ _ALL = (
     Metric("recovery_ms", "time to recover", "ms", "low", "outage", _RECOVERY, margin=_TAIL_MARGIN),
     Metric("producer_rss_mb", "the producer's memory", "MB"),
     Metric("consumer_rss_mb", "the consumer's memory", "MB"),
+    Metric("pod_cores", "the busiest pod's CPU", "cores", "low", "cpu", _POD_CPU),
+    Metric("pod_rss_mb", "the largest pod's peak memory", "MB", "low", "memory", _POD_MEMORY),
+    Metric("throttled_share", "share of periods in which a pod was throttled"),
+    Metric("oom_kills", "out-of-memory kills", is_whole=True),
+    Metric("rebalances", "rebalances", is_whole=True),
+    Metric(
+        "pause_ms",
+        "longest pause of a partition that stayed",
+        "ms",
+        "low",
+        "outage",
+        _PAUSE,
+        margin=_TAIL_MARGIN,
+    ),
+    Metric(
+        "handover_ms",
+        "longest handover of a partition",
+        "ms",
+        "low",
+        "outage",
+        _HANDOVER,
+        margin=_TAIL_MARGIN,
+    ),
+    Metric("shutdown_ms", "time for a member to leave", "ms"),
+    Metric("process_start_ms", "time for a new member's process to start", "ms"),
 )
 
 
@@ -159,7 +188,11 @@ JUDGED = tuple(metric.name for metric in _ALL if metric.good)
 LATENCIES = {metric.name: metric.percentile for metric in _ALL if metric.percentile}
 THROUGHPUTS = metrics_of("throughput")
 AUDIT_COUNTS = metrics_of("audit")
-AUDIT = metrics_of("audit", "outage")
+AUDIT = (*metrics_of("audit", "outage"), "rebalances")
+# Mostly 0, so a gate takes the worst round.
+COUNTS = (*AUDIT_COUNTS, "evictions", "rebalances", "oom_kills")
+OF_PODS = ("pod_cores", "pod_rss_mb", "throttled_share", "oom_kills")
+OF_MEMBER_FAULTS = ("rebalances", "pause_ms", "handover_ms", "shutdown_ms", "process_start_ms")
 CPU, MEMORY = COSTS = ("cpu_s_per_million", "rss_mb")  # shown and judged beside every headline
 # A process that has served another trial would give other values of these.
 OF_FRESH_PROCESS = ("startup_ms", "join_ms", "join_share", "peak_rss_mb")

@@ -10,7 +10,7 @@ from fairlane.model.cpus import CpuRequest
 from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import OF_FRESH_PROCESS, RESIDENT
 from fairlane.model.source import Source
-from fairlane.model.workload import Commit, Role, Workload
+from fairlane.model.workload import Commit, Pod, Role, Workload
 
 # What a connection can need beyond an address: a protocol other than PLAINTEXT, its own authorities,
 # a client certificate, no check of host names, a login.
@@ -132,10 +132,15 @@ class Entry(Frozen):
     skip: str | None = None  # why the client cannot run this scenario
     commit: Commit | None = None  # where it is not the scenario's
     outstanding: int | None = None  # likewise
+    pod: Pod | None = None
     consumer: "Entry | None" = None  # under consumer_client, the client whose library consumes
 
     def of(self, role: Role) -> "Entry":
         return self.consumer if self.consumer and role == "consume" else self
+
+    @property
+    def pods(self) -> list[Pod]:
+        return [pod for pod in dict.fromkeys((self.pod, self.of("consume").pod)) if pod]
 
     def commit_in(self, workload: Workload) -> Commit:
         return self.of("consume").commit or workload.commit
@@ -267,6 +272,10 @@ class Study(Frozen):
     @property
     def planned_trials(self) -> int:
         return self.rounds * sum(len(scenario.entries) for scenario in self.scenarios)
+
+    @property
+    def has_pods(self) -> bool:
+        return any(entry.pods for scenario in self.scenarios for entry in scenario.running)
 
     @property
     def is_rate_lowered(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from fairlane.model.base import Frozen
 from fairlane.model.study import Entry
@@ -25,6 +25,7 @@ FLAGS: dict[str, str] = {
     "short-window": "The window was under 2 s or held under 1,000 messages, too little to rely on.",
     "rate-not-reached": "The producer or the consumer fell behind the asked rate by over 1%.",
     "evicted": "A consumer was put out of its group, as when a poll's work outlasts max.poll.interval.ms.",
+    "out-of-memory": "A pod passed its memory limit, which ended the trial.",
     "busy-when-idle": "A timer or a loop of the client ran while it was idle, so it could not take turns.",
     "not-converged": "The capacity search did not narrow the highest rate down to 5%.",
     "harness-bound": "The rate was over a fifth of what the harness reaches with a client that does nothing.",
@@ -80,6 +81,19 @@ class CpuSetUsage(Frozen):
     def own(self) -> float:
         """The share that the trial itself kept busy: neither other programs nor the hypervisor."""
         return max(0.0, self.busy - self.foreign - self.steal)
+
+
+class PodUsage(Frozen):
+    name: str  # producer, consumer, or one of several: "consumer 2"
+    start_rss_mb: float | None = None  # once connected: its runtime, library, harness and pool
+    rss_mb: float | None = None  # the most in its life, warm-up included
+    cores: float | None = None  # over the window, while it was in its group
+    throttled_share: float | None = None
+    was_killed: bool = False  # for memory
+
+    @property
+    def role(self) -> Role:
+        return "produce" if self.name == "producer" else "consume"
 
 
 class WorkerRecord(Frozen):
@@ -144,6 +158,7 @@ class Trial(Frozen):
     threads: tuple[ThreadUsage, ...] = ()
     cpu_sets: dict[str, CpuSetUsage] = {}  # client, broker
     workers: tuple[WorkerRecord, ...] = ()
+    pods: tuple[PodUsage, ...] = ()
     steps: tuple[Step, ...] = ()
     faults: tuple[FaultEvent, ...] = ()
     send_errors: dict[str, int] = {}  # under faults: the library's errors, each with its records
@@ -151,10 +166,24 @@ class Trial(Frozen):
     files: str | None = None  # the stem of its files in series/ and logs/
 
     @property
+    def is_measured(self) -> bool:
+        """A trial that ran out of memory is ok, and has no other figure."""
+        return self.status == "ok" and not self.figures.get("oom_kills")
+
+    @property
     def limiting_step(self) -> Step | None:
         """The lowest rate that failed."""
         failed = [step for step in deciding_steps(self.steps) if not step.passed]
         return min(failed, key=lambda step: step.rate, default=None)
+
+
+class Tenure(NamedTuple):
+    """From a member's first record of a partition to its last, before another read it."""
+
+    partition: int  # counted on over the topics
+    member: int  # from 1, in the order in which they started
+    start_s: float
+    end_s: float
 
 
 class Series(Frozen):
@@ -166,3 +195,4 @@ class Series(Frozen):
     p99_ms: tuple[tuple[float, float], ...] = ()  # end to end in a latency trial, else to acknowledgement
     jit_cores: tuple[tuple[float, float], ...] = ()  # the workers' JIT threads
     missing: tuple[tuple[float, float], ...] = ()  # under faults: records due then that never arrived
+    tenures: tuple[Tenure, ...] = ()  # under faults of a group

@@ -7,13 +7,14 @@ from statistics import NormalDist, fmean
 from typing import Literal
 
 from fairlane.common.clock import SECOND
-from fairlane.common.sizes import GIB
+from fairlane.common.sizes import GIB, MIB, format_size
 from fairlane.model.base import Frozen
 
 KindName = Literal["produce", "consume", "latency", "capacity", "drain"]
 Role = Literal["produce", "consume"]
 Commit = Literal["none", "auto", "sync", "async"]
 STAMP_BYTES = 16
+LEAST_POOL_ENTRIES = 7
 _BATCH_FRAMING = 70
 
 
@@ -56,6 +57,7 @@ class Payload(Frozen):
     file_sha256: str | None = None
     file_lines: int = 0
     file_distinct_bytes: int = 0  # a line that repeats counts once
+    pool_bytes: int = 16 * MIB  # the least that a generated pool holds
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -65,6 +67,13 @@ class Payload(Frozen):
     @property
     def mean_size(self) -> float:
         return fmean(self.sizes)
+
+    @property
+    def least_pool_bytes(self) -> int:
+        """What every harness holds of it."""
+        if self.file:
+            return self.file_distinct_bytes
+        return round(max(self.pool_bytes, LEAST_POOL_ENTRIES * self.mean_size, sum(self.sizes)))
 
 
 def payload_lines(content: bytes) -> list[bytes]:
@@ -141,16 +150,40 @@ class Headers(Frozen):
         return names + sum(len(value.encode()) for _, value in self.fixed) + self.count * self.size
 
 
+class Pod(Frozen):
+    """The limits of one container."""
+
+    cpu: float | None = None  # cores
+    memory: int | None = None
+
+    @property
+    def text(self) -> str:
+        limits = self.cpu and f"{self.cpu:g} CPU", self.memory and format_size(self.memory, spaced=True)
+        return " and ".join(each for each in limits if each)
+
+
+POD_POOL_BYTES = 2 * MIB  # still more than any library's usual batch, so that no codec meets a repeat
+QUOTA_PERIOD_S = 0.1  # as on Kubernetes
+
+
 class Backlog(Frozen):
     backlog: int  # records, over all topics
     rate: float  # of the producer meanwhile
 
 
 FaultKind = Literal[
-    "kill-broker", "stop-broker", "pause-broker", "rolling-restart", "kill-consumer", "add-consumer"
+    "kill-broker",
+    "stop-broker",
+    "pause-broker",
+    "rolling-restart",
+    "kill-consumer",
+    "add-consumer",
+    "stop-consumer",
+    "restart-consumers",
 ]
 CALM_S = 5.0  # without a late record, after which a client has recovered
 LONGEST_OUTAGE_S = 120.0  # for a node to stop or to rejoin, or for a group to settle
+GRACE_S = 30.0  # for a member to leave its group, as on Kubernetes
 
 
 class Fault(Frozen):
@@ -160,26 +193,37 @@ class Fault(Frozen):
 
     @property
     def hits_broker(self) -> bool:
-        return not self.do.endswith("-consumer")
+        return "-consumer" not in self.do
+
+    @property
+    def takes_down(self) -> bool:
+        return self.hits_broker or self.do == "restart-consumers"
+
+    @property
+    def member_change(self) -> int:
+        return {"add-consumer": 1, "kill-consumer": -1, "stop-consumer": -1}.get(self.do, 0)
+
+    def steps(self, nodes: int, members: int) -> int:
+        """How many it hits, one after another."""
+        return {"rolling-restart": nodes, "restart-consumers": members}.get(self.do, 1)
 
     @property
     def text(self) -> str:
         return f"{self.do} at {self.at_s:g} s" + (f" for {self.down_s:g} s" if self.down_s else "")
 
-    def usual_end_s(self, nodes: int) -> float:
+    def usual_end_s(self, nodes: int, members: int) -> float:
         """A node takes about 20 s to stop and rejoin, and most libraries give a dead member 45 s."""
-        if not self.hits_broker:
-            return self.at_s + (50 if self.do == "kill-consumer" else 5)
-        return self.at_s + (self.down_s + 20) * (nodes if self.do == "rolling-restart" else 1)
+        each_s = 20 if self.hits_broker else 50 if self.do == "kill-consumer" else 5
+        return self.at_s + (self.down_s + each_s) * self.steps(nodes, members)
 
 
 class FaultEvent(Frozen):
-    """Times are seconds from the window's start. A rolling restart has one for each node."""
+    """Times are seconds from the window's start. A rolling restart has one for each node or member."""
 
     do: FaultKind
     target: str
     at_s: float
-    over_s: float  # when the node was in sync again; for a consumer, at_s
+    over_s: float  # when the node was in sync again, or the member had left or its replacement had settled
 
 
 class Workload(Frozen):
@@ -216,6 +260,21 @@ class Workload(Frozen):
     outstanding: int = 0  # the most unacknowledged records of an instance; 0 leaves that to the library
     drain: Backlog | None = None  # its rate is not `rate`, since the consumer, which is measured, is unpaced
     faults: tuple[Fault, ...] = ()  # in the order of their times
+    static_members: bool = False
+
+    @property
+    def spare_seats(self) -> list[int]:
+        """For each member that its faults bring in, its place in the group, from 0."""
+        seats, members = list[int](), self.consumers
+        for fault in self.faults:
+            seats += {"add-consumer": [members], "restart-consumers": list(range(members))}.get(fault.do, [])
+            members += fault.member_change
+        return seats
+
+    @property
+    def is_deployed(self) -> bool:
+        """A member leaves its group in good order."""
+        return any(fault.do in ("stop-consumer", "restart-consumers") for fault in self.faults)
 
     @property
     def round_trip_s(self) -> float:

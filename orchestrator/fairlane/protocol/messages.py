@@ -146,7 +146,9 @@ class Stop(Message):
 
     type: Literal["stop"] = "stop"
     deadline_ns: int
-    """When to give up waiting for acknowledgements."""
+    """When to give up waiting for acknowledgements, or for a member to leave."""
+    leave: bool = Field(default=False, exclude_if=_unused)
+    """Present only with the feature `leave`: a member finishes its poll, commits, and leaves its group."""
 
 
 class Reset(Message):

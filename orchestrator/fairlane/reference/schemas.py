@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from fairlane.clients import builtin_libraries
 from fairlane.clients.library_file import LibraryFile
-from fairlane.model.metrics import AUDIT_COUNTS, JUDGED, METRICS
+from fairlane.model.metrics import COUNTS, JUDGED, METRICS
 from fairlane.protocol.messages import Order, Reply
 from fairlane.study.expand.claims import CLAIM_KEYS
 from fairlane.study.expand.client_list import CLIENT_KEYS
@@ -41,7 +41,7 @@ def study_schema() -> Schema:
             "items": _section("", paths, per_client | own) | {"required": ["name"]},
         },
         "claims": {"items": _closed({name: {} for name in CLAIM_KEYS} | {"metric": _suggesting(METRICS)})},
-        "gate": _closed({name: {} for name in (*JUDGED, *AUDIT_COUNTS)}),
+        "gate": _closed({name: {} for name in (*JUDGED, *COUNTS)}),
     }
     library = {"library": _suggesting(builtin_libraries())}
     definitions = {name: _section(f"{name}.", paths) for name in sorted(keys.SECTIONS)} | {

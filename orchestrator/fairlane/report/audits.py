@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fairlane.analysis.answers.workloads import rebalancing
 from fairlane.analysis.cells import Cell
 from fairlane.clients.java_terms import IDEMPOTENCE
 from fairlane.common.text import format_times, listed
@@ -51,6 +52,7 @@ class ClientAudit:
             f"acks={common.get(('produce', 'acks'), 'unknown')}",
             "idempotent" if "duplicated" in self.promised else "not idempotent",
             *([f"commit {commit}"] if (commit := common.get(("consume", "commit"))) else []),
+            *([f"{way} rebalancing"] if (way := rebalancing(self.cell)) else []),
         ]
         return ", ".join(parts)
 

@@ -7,6 +7,7 @@ from fairlane.analysis.candidates import setting_lines
 from fairlane.analysis.explain import Explanation
 from fairlane.analysis.explain.gaps import Gap, gaps_in
 from fairlane.analysis.explain.mechanisms import can_account
+from fairlane.analysis.explain.memory import MemoryKill, memory_kills_in
 from fairlane.model.explanation import Finding
 from fairlane.model.metrics import CPU, METRICS
 from fairlane.model.study import Scenario
@@ -37,7 +38,21 @@ class Why:
 
 
 def causes_in(analysis: Analysis, explanation: Explanation, scenario: Scenario) -> list[Why]:
-    return [_why(analysis, gap, explanation.of_gap(gap)) for gap in gaps_in(analysis, scenario)]
+    kills = [_why_killed(each, explanation.of_kill(each)) for each in memory_kills_in(analysis, scenario)]
+    return [*kills, *(_why(analysis, gap, explanation.of_gap(gap)) for gap in gaps_in(analysis, scenario))]
+
+
+def _why_killed(kill: MemoryKill, findings: list[Finding]) -> Why:
+    leading = [each for each in findings if each.status != "refuted"][-1:]
+    causes = [
+        Cause("Cause", each.text) if each.status == "observed" else _cause(kill, each) for each in leading
+    ]
+    return Why(
+        f"Why {kill.behind.name} ran out of memory",
+        kill.headline(),
+        causes or [Cause("Cause", "Not known.")],
+        [each for each in findings if each not in leading],
+    )
 
 
 def _why(analysis: Analysis, gap: Gap, findings: list[Finding]) -> Why:
@@ -58,7 +73,7 @@ def _without(finding: Finding, headline: str) -> Finding:
     return finding.model_copy(update={"text": finding.text.removeprefix(headline).lstrip()})
 
 
-def _cause(gap: Gap, finding: Finding) -> Cause:
+def _cause(gap: Gap | MemoryKill, finding: Finding) -> Cause:
     if finding.status == "confirmed":
         return Cause("Cause, confirmed", finding.text, is_confirmed=True, paste=finding.paste)
     if finding.status == "observed":

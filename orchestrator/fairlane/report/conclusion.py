@@ -10,7 +10,7 @@ from fairlane.analysis.answers.workloads import workloads_of
 from fairlane.analysis.verdicts.choice import ranked
 from fairlane.analysis.verdicts.gate import Gate
 from fairlane.common.errors import Exit
-from fairlane.common.text import listed
+from fairlane.common.text import counted, listed
 from fairlane.model.kinds import kind_of
 from fairlane.report import audits, claims, gates, phrases
 from fairlane.report.answers import ScenarioAnswer
@@ -43,7 +43,12 @@ class Conclusion:
             return [Statement("There are no answers: no trial has given figures")]
         said: dict[object, Statement] = {}
         for each in chain(
-            self._of_gate(), self._of_faults(), self._of_claims(), self._of_goals(), self._of_gaps()
+            self._of_gate(),
+            self._of_memory(),
+            self._of_faults(),
+            self._of_claims(),
+            self._of_goals(),
+            self._of_gaps(),
         ):
             said.setdefault(_subject(each), each)
             if len(said) == _MOST_SENTENCES:
@@ -57,6 +62,15 @@ class Conclusion:
                 opening = self._workloads.opening(worst.scenario)
                 finding = wording.without_scenario(worst.finding, worst.scenario)
                 yield Statement(f"The worst is {worst.client}, {opening[0].lower()}{opening[1:]}: {finding}")
+
+    def _of_memory(self) -> Iterator[Statement]:
+        killed = [cell for cell in self._analysis.cells.values() if cell.killed]
+        if here := [cell for cell in killed if cell.scenario == killed[0].scenario]:
+            names, elsewhere = [cell.client for cell in here], len({cell.scenario for cell in killed}) - 1
+            what = here[0].memory_kills if len(here) == 1 else "ran out of memory"
+            more = f"; so did a client in {counted(elsewhere, 'other workload')}" if elsewhere else ""
+            opening = self._workloads.opening(here[0].scenario)
+            yield Statement(wording.after(opening, f"{phrases.some(names, 4)} {what}{more}"))
 
     def _of_faults(self) -> Iterator[Statement]:
         """What became of the records comes before any speed."""

@@ -49,6 +49,8 @@ class ClientFigures:
         """In a word or two, why it has no headline figure."""
         if self.entry.skip or not self.trials:
             return "skipped" if self.entry.skip else "not run"
+        if any("out-of-memory" in trial.flags for trial in self.trials):
+            return "out of memory"
         return next((trial.status for trial in self.trials if trial.status != "ok"), "unavailable")
 
     @cached_property

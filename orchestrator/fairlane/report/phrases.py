@@ -2,7 +2,7 @@
 
 import glob
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from fairlane.analysis import Comparison
@@ -13,7 +13,7 @@ from fairlane.common.text import counted, listed
 from fairlane.model.kinds import kind_of
 from fairlane.model.manifest import Manifest
 from fairlane.model.metrics import BY_PROCESS, CPU, METRICS
-from fairlane.model.study import Broker, Scenario
+from fairlane.model.study import Broker, Entry, Scenario
 from fairlane.model.workload import Keys, Network, Warmup, Workload
 from fairlane.report.findings import Spread, is_number
 
@@ -158,13 +158,23 @@ def application(scenario: Scenario) -> Iterator[str]:
         yield f"{counted(len(names), 'header')} of {size(workload.headers.bytes)} in all"
     if work_s := workload.work.seconds:
         yield f"{1000 * work_s:g} ms of {'sleep' if workload.work.sleep_ns else 'work'} on each record"
-    clients: dict[int, list[str]] = {}
+    if workload.static_members:
+        yield "static members"
+    yield from _by_client(scenario, lambda entry: _outstanding(entry.outstanding_in(workload)), "by")
+    yield from _by_client(scenario, lambda entry: listed(f"pods of {pod.text}" for pod in entry.pods), "for")
+
+
+def _by_client(scenario: Scenario, describe: Callable[[Entry], str], joint: str) -> Iterator[str]:
+    clients: dict[str, list[str]] = {}
     for entry in scenario.entries:
-        clients.setdefault(entry.outstanding_in(workload), []).append(entry.client)
-    for most, names in clients.items():
-        if most:
-            what = "synchronous sends" if most == 1 else f"at most {most:,} unacknowledged records"
-            yield what + (f" by {listed(names)}" if len(clients) > 1 else "")
+        clients.setdefault(describe(entry), []).append(entry.client)
+    for what, names in clients.items():
+        if what:
+            yield what + (f" {joint} {listed(names)}" if len(clients) > 1 else "")
+
+
+def _outstanding(most: int) -> str:
+    return {0: "", 1: "synchronous sends"}.get(most, f"at most {most:,} unacknowledged records")
 
 
 def _keys(keys: Keys) -> str:

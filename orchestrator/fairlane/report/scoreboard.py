@@ -135,7 +135,9 @@ class Scoreboard:
     def _rows(self, answers: list[ScenarioAnswer]) -> list[Row]:
         section = answers[0].section
         workload = section.scenario.workload
-        own = [section.headline, *(name for name in kind_of(workload).judged_limit if name in JUDGED)]
+        first = self._analysis.cells_in(section.scenario)[0]
+        limited = (first.limited_figure(name) for name in kind_of(workload).judged_limit if name in JUDGED)
+        own = [section.headline, *limited]
         sides = [answer.metric for answer in answers if answer.metric not in own and not workload.faults]
         return [
             *([self._records(section)] if workload.faults else []),
@@ -165,7 +167,7 @@ class Scoreboard:
         if (value := cell.typical(metric)) is None:
             return Score("", shown.absence, tone=shown.absence, tip=cell.why_missing(metric) or "")
         figure = wording.figure_at(value, metric, cell.workload.rate)
-        details = []
+        details = [cell.memory_kills] if cell.killed else []
         if _is_asked(section) and (parts := phrases.by_process(cell, metric)):
             details.append(", ".join(f"{name} {part}" for name, part in parts.items()))
         if metric == section.headline and (standing := section.standings.get(cell.client)):

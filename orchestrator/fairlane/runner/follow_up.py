@@ -11,6 +11,7 @@ from fairlane.analysis.explain.changes import changed_entry
 from fairlane.analysis.explain.differences import differing_settings
 from fairlane.analysis.explain.gaps import Gap, gaps_in
 from fairlane.analysis.explain.investigation import investigate, is_testable
+from fairlane.analysis.explain.memory import MemoryKill, memory_kills_in
 from fairlane.common.errors import FairlaneError, HostError
 from fairlane.host.cpu_lock import hold_cpus
 from fairlane.host.facts import read_host_facts
@@ -36,12 +37,15 @@ from fairlane.runner.signals import Interrupts
 from fairlane.study.expand.selection import scenarios_named
 from fairlane.trials.run_context import Builds
 
+Question = Gap | MemoryKill
 
-def gaps_to_verify(analysis: Analysis, only: Sequence[str]) -> list[Gap]:
-    """The widest first, since the budget may not reach them all. Side costs and stock tools come last."""
+
+def gaps_to_verify(analysis: Analysis, only: Sequence[str]) -> list[Question]:
+    """The budget may not reach all: kills come first, then the widest gaps, then side costs."""
     scenarios = scenarios_named(analysis.scenarios, only)
     gaps = [gap for scenario in scenarios for gap in _asked(analysis, scenario) if is_testable(gap)]
-    return sorted(gaps, key=lambda gap: ("unhashed" in gap.row.flags, gap.is_side_cost, -gap.size))
+    kills = [kill for each in scenarios for kill in memory_kills_in(analysis, each) if kill.suspects()]
+    return [*kills, *sorted(gaps, key=lambda gap: ("unhashed" in gap.row.flags, gap.is_side_cost, -gap.size))]
 
 
 def _asked(analysis: Analysis, scenario: Scenario) -> list[Gap]:
@@ -107,7 +111,7 @@ def _cpus_here(manifest: Manifest) -> CpuLayout:
 
 
 def _open_lab(
-    setup: Setup, run: StoredRun, gaps: Sequence[Gap], inquiry: VerifyRequest
+    setup: Setup, run: StoredRun, gaps: Sequence[Question], inquiry: VerifyRequest
 ) -> tuple[FollowUpLab, bool]:
     """Returns the lab, and whether the host or the builds changed, so that gaps must be measured again."""
     manifest, host, run_context = run.manifest, read_host_facts(), setup.run_context
@@ -118,35 +122,33 @@ def _open_lab(
     return lab, bool(rebuilt) or is_elsewhere
 
 
-def _with_every_option(study: Study, gaps: Sequence[Gap]) -> Study:
+def _with_every_option(study: Study, gaps: Sequence[Question]) -> Study:
     """A harness is looked up by its options, so each mixture that a search can reach is listed."""
     scenarios = []
     for gap in gaps:
         entries = [gap.behind.entry]
-        for change in differing_settings(gap):
+        for change in differing_settings(gap) if isinstance(gap, Gap) else ():
             if any(edit.role is None for edit in change.edits):
                 entries += [changed_entry(replace(gap.behind, entry=entry), [change]) for entry in entries]
-        scenarios.append(gap.scenario.model_copy(update={"entries": (*entries, gap.ahead.entry)}))
+        scenarios.append(gap.scenario.model_copy(update={"entries": (*entries, gap.sides[-1].entry)}))
     return study.model_copy(update={"scenarios": tuple(scenarios)})
 
 
-def _rebuilt(manifest: Manifest, builds: Builds, gaps: Sequence[Gap]) -> list[str]:
-    entries = [
-        side.entry.of(role)
-        for gap in gaps
-        for side in (gap.behind, gap.ahead)
-        for role in side.entry.settings
-    ]
+def _rebuilt(manifest: Manifest, builds: Builds, gaps: Sequence[Question]) -> list[str]:
+    entries = [side.entry.of(role) for gap in gaps for side in gap.sides for role in side.entry.settings]
     used = [*builds.brokers.values(), *(builds.harness(entry).build for entry in entries)]
     return sorted({record.key for record in manifest.changed_among(build.record for build in used)})
 
 
-def _work_on(gap: Gap, lab: FollowUpLab, is_elsewhere: bool, follow_ups: FollowUps) -> bool:
+def _work_on(gap: Question, lab: FollowUpLab, is_elsewhere: bool, follow_ups: FollowUps) -> bool:
     """False when the budget ran out."""
     found: list[Finding] = []
+    findings = (
+        investigate(gap, lab, is_elsewhere=is_elsewhere) if isinstance(gap, Gap) else gap.investigate(lab)
+    )
     with lab.working_on(gap.scenario):
         try:
-            for finding in investigate(gap, lab, is_elsewhere=is_elsewhere):
+            for finding in findings:
                 found.append(finding)
                 follow_ups.replace_findings(gap.key, found)
         except OutOfTimeError:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from fairlane.common.clock import seconds_since
 from fairlane.common.text import format_figure, printable_lines
-from fairlane.model.metrics import AUDIT_COUNTS, METRICS
+from fairlane.model.metrics import COUNTS, METRICS
 from fairlane.model.trial import Trial
 from fairlane.results.folder import RunFolder
 
@@ -70,9 +70,7 @@ def describe(trial: Trial) -> str:
         if name in trial.figures and not (trial.steps and name == "msgs_per_s")
     ]
     figures += (
-        f"{trial.figures[name]:,.0f} {METRICS[name].label}"
-        for name in (*AUDIT_COUNTS, "evictions")
-        if trial.figures.get(name)
+        f"{trial.figures[name]:,.0f} {METRICS[name].label}" for name in COUNTS if trial.figures.get(name)
     )
     flags = f" [{', '.join(trial.flags)}]" if trial.flags else ""
     return f"{trial.scenario}, {trial.client}: {', '.join(figures) or 'ok'}{flags}"

@@ -167,7 +167,7 @@ class Rounds:
             self._progress.say(
                 f"{place}, {describe(trial)} ({format_duration(self.seconds_left())} left)", trial
             )
-        elif trial.purpose == "capacity" and trial.status == "ok":
+        elif trial.purpose == "capacity" and trial.is_measured:
             self._probed_rate = trial.figures.get("max_rate")
             held = f"{self._probed_rate:,.0f} msg/s" if self._probed_rate else "no rate"
             self._progress.say(f"capacity, {trial.scenario}, {trial.client}: {held} held")

@@ -7,6 +7,7 @@ from signal import Signals
 from typing import Literal, Protocol
 
 from fairlane.host.procfs import Holdings, ProcessSample
+from fairlane.model.workload import Pod
 
 Say = Callable[[str], None]
 
@@ -43,6 +44,7 @@ class Program:
     log: Path  # a worker's standard error; both outputs of a service
     env: Mapping[str, str] = field(default_factory=dict)
     secrets: tuple[str, ...] = field(default=(), repr=False)  # blanked on their way to the log
+    pod: Pod | None = None  # only a container can have one
 
 
 class Handle(Protocol):

@@ -1,11 +1,15 @@
 """Says how a program ended."""
 
+import re
 import signal
+from pathlib import Path
 
-from fairlane.host.kernel import ROOT, read_table
+from fairlane.host.kernel import ROOT, read_table, read_text
 
 KILLED = "was killed by SIGKILL"
 KILLED_FOR_MEMORY = "was killed for memory"
+# A JVM and Node.js size their heaps by a container's limit, and end themselves before the kernel does.
+_OUT_OF_MEMORY = re.compile(rf"{KILLED_FOR_MEMORY}|java\.lang\.OutOfMemoryError|heap out of memory")
 _own_memory_kills = 0
 
 
@@ -27,6 +31,10 @@ class ExitReasons:
             return KILLED_FOR_MEMORY
         names = {member.value: member.name for member in signal.Signals}
         return f"was killed by {names.get(-code, f'signal {-code}')}"
+
+
+def tells_of_memory(ending: str, log: Path) -> bool:
+    return bool(_OUT_OF_MEMORY.search(f"{ending}\n{read_text(log) or ''}"))
 
 
 def note_memory_kill() -> None:

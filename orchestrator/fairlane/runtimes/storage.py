@@ -65,7 +65,7 @@ def bytes_used(folder: Path, prefixes: tuple[str, ...] = ("",)) -> int:
     """Blocks, not lengths: Kafka's index files are sparse."""
     total = 0
     for parent, _, names in os.walk(folder):
-        for name in names if os.path.basename(parent).startswith(prefixes) else ():
+        for name in names if Path(parent).name.startswith(prefixes) else ():
             with suppress(FileNotFoundError):
                 total += os.lstat(f"{parent}/{name}").st_blocks * 512
     return total

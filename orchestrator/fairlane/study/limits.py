@@ -23,6 +23,7 @@ POOL_ENTRIES = 1_000_000
 TOPICS = 1_000
 PARTITIONS = 10_000  # over all topics
 INSTANCES = 1_000
+MEMBER_PROCESSES = 16  # under faults, or in pods
 LONGEST_S = 24 * 3600
 RATE = 1e9
 # On an existing cluster, cold windows included. One further window may follow it.

@@ -103,6 +103,8 @@ def _client(study: Study, entry: Entry, workload: Workload) -> Iterator[tuple[st
         yield "commit", entry.commit
     if entry.outstanding is not None:
         yield "outstanding", entry.outstanding or "unlimited"
+    if pod := entry.pod:
+        yield "pod", _given({"cpu": pod.cpu, "memory": pod.memory and _size(pod.memory)})
 
 
 def _workload(workload: Workload) -> Keys:
@@ -118,6 +120,7 @@ def _workload(workload: Workload) -> Keys:
         "goal",
         "outstanding",
         "reuse",
+        "static_members",
     }
     written: Keys = {
         "kind": workload.kind,
@@ -145,7 +148,7 @@ def _workload(workload: Workload) -> Keys:
         "limit": {name: _number(bound) for name, bound in workload.limit.items()},
         "faults": [
             {"at": _seconds(each.at_s), "do": each.do}
-            | ({"down": _seconds(each.down_s)} if each.hits_broker else {})
+            | ({"down": _seconds(each.down_s)} if each.takes_down else {})
             for each in workload.faults
         ],
         "work": workload.work.cpu_ns and _seconds(workload.work.seconds),

@@ -79,9 +79,8 @@ class TrialContext:
     def terms_of_reuse(self, role: Role, program: Program) -> Terms | None:
         """None if its worker neither takes a used process nor leaves one."""
         library, workload, lease = self.harness_of(role).library, self.workload, self.lease
-        is_spoilt = (
-            workload.faults or self.run_context.profilers or self.entry.of(role).options.get("profile")
-        )
+        is_profiled = self.run_context.profilers or self.entry.of(role).options.get("profile")
+        is_spoilt = workload.faults or program.pod or is_profiled
         # A used Node.js process produces more slowly than a fresh one, and warms up hardly sooner.
         is_wanted = workload.reuse == "true" or (workload.reuse == "auto" and library.is_on_jvm)
         if not lease or is_spoilt or not is_wanted or "reuse" not in library.features:
@@ -103,18 +102,21 @@ class TrialContext:
     def stored(self) -> int:
         return total_of(self.end_offsets())
 
-    def job(self, role: Role, *, null_client: bool = False) -> Job:
+    def job(self, role: Role, *, null_client: bool = False, seat: int = 0) -> Job:
         library, workload = self.harness_of(role).library, self.workload
         in_groups = role == "consume" and workload.groups and not null_client
         instances = self._members if in_groups else self._producers if role == "produce" else self._consumers
         unjoined = f"{self.topics[0]}-{self.stem}-unjoined"
+        is_static = in_groups and workload.static_members and workload.faults
+        id_setting = library.settings.consume.static_member if is_static else None
         return Job(
             role=role,
             pool=str(self.pool.save(self.run_context.scratch)),
             settings=connection_settings(
                 library, role, self.cluster.connection_over(workload.network), unjoined
             )
-            | self.entry.settings.get(role, {}),
+            | self.entry.settings.get(role, {})
+            | ({id_setting: f"member-{seat + 1}"} if id_setting else {}),
             options={
                 name: value
                 for name, value in self.entry.of(role).options.items()

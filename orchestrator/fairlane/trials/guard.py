@@ -8,13 +8,21 @@ from math import isfinite
 
 from fairlane.clients import Connection
 from fairlane.clients.refusals import holds_secret, is_address
-from fairlane.common.text import format_times
 from fairlane.kafka.errors import BrokerLostError, RefusedError
 from fairlane.model.cpus import format_cpus
 from fairlane.model.trial import WorkerRecord
 from fairlane.trials.context import TrialContext
+from fairlane.trials.measure.pods import results_of_kill
 from fairlane.trials.measure.usage import is_broker
-from fairlane.trials.outcome import DisturbedError, InvalidError, Outcome, Results, TrialError, WorkerFacts
+from fairlane.trials.outcome import (
+    DisturbedError,
+    InvalidError,
+    Outcome,
+    OutOfMemoryError,
+    Results,
+    TrialError,
+    WorkerFacts,
+)
 from fairlane.trials.workers.group import WorkerGroup
 
 
@@ -61,9 +69,11 @@ class Guard:
                 self._context.cluster.check_answering()
         except BrokerLostError as loss:
             error = loss
+        if isinstance(error, OutOfMemoryError):
+            return Outcome(results=results_of_kill(self.group, str(error)))
         if isinstance(error, TrialError) and not isinstance(error, DisturbedError):
             if self.group.evictions and not self._context.workload.faults:
-                return Outcome("failed", _after_evictions(self.group.evictions, error), "client")
+                return Outcome("failed", _after_evictions(self.group, error), "client")
             return Outcome(error.status, str(error), "client")
         return Outcome.disturbed_by_host(str(error), lost_broker=isinstance(error, BrokerLostError))
 
@@ -89,12 +99,11 @@ def run_guarded(context: TrialContext, work: Callable[[WorkerGroup], Results | N
     return guard.outcome
 
 
-def _after_evictions(count: int, error: TrialError) -> str:
+def _after_evictions(group: WorkerGroup, error: TrialError) -> str:
     """An eviction upsets every count, so a check that fails after one proves no loss."""
-    cause = f"the consumer was put out of its group {format_times(count)}"
-    if isinstance(error, InvalidError):
-        return f"{cause}, and read records again. Lower max.poll.records, or raise max.poll.interval.ms"
-    return f"{cause}, and {error}"
+    return (
+        f"{group.why_evicted()}. Then {'it read records again' if isinstance(error, InvalidError) else error}"
+    )
 
 
 def _evidence(group: WorkerGroup) -> WorkerFacts:

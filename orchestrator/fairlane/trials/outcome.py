@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from fairlane.model.trial import CpuSetUsage, Status, Step, ThreadUsage, WorkerRecord
+from fairlane.model.trial import CpuSetUsage, PodUsage, Status, Step, ThreadUsage, WorkerRecord
 from fairlane.model.workload import FaultEvent
 
 
@@ -19,6 +19,10 @@ class EmptyWindowError(TrialError):
 
 class DisturbedError(TrialError):
     """Something outside the trial disturbed it, so its block runs again."""
+
+
+class OutOfMemoryError(TrialError):
+    """A pod, which it names, passed the limit that the study gave it. That is a finding."""
 
 
 class InvalidError(TrialError):
@@ -37,6 +41,7 @@ class Results:
     percentiles_ms: dict[str, tuple[float, ...]] = field(default_factory=dict)
     threads: tuple[ThreadUsage, ...] = ()
     cpu_sets: dict[str, CpuSetUsage] = field(default_factory=dict)
+    pods: tuple[PodUsage, ...] = ()
     faults: tuple[FaultEvent, ...] = ()
     send_errors: dict[str, int] = field(default_factory=dict)
 

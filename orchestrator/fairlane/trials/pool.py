@@ -16,11 +16,9 @@ from numpy.typing import NDArray
 from fairlane.common.errors import InputError
 from fairlane.common.files import replacing
 from fairlane.common.sizes import MIB
-from fairlane.model.workload import Headers, Keys, Payload, key_of, payload_lines
+from fairlane.model.workload import LEAST_POOL_ENTRIES, Headers, Keys, Payload, key_of, payload_lines
 
 _SEED = 42
-_LEAST_BYTES = 16 * MIB
-_LEAST_COUNT = 7
 _MOST_COUNT = MIB  # values under 16 bytes would otherwise fill a harness's heap with object headers
 _LENGTH = struct.Struct(">i")
 _NO_HEADERS = Headers()
@@ -126,8 +124,8 @@ def splitmix64(count: int, start: int = 0) -> NDArray[np.uint64]:
 
 def _entry_count(payload: Payload, keys: Keys | None, headers: Headers) -> int:
     """A prime, so that no partition count makes a partition see only a part of the pool."""
-    filling = min(_MOST_COUNT, ceil(_LEAST_BYTES / max(payload.mean_size + headers.bytes, 1)))
-    least = max(_LEAST_COUNT, len(payload.sizes), filling)
+    filling = min(_MOST_COUNT, ceil(payload.pool_bytes / max(payload.mean_size + headers.bytes, 1)))
+    least = max(LEAST_POOL_ENTRIES, len(payload.sizes), filling)
     if keys:
         least = ceil(least / keys.count) * keys.count
     return next(n for n in count_from(least) if all(n % divisor for divisor in range(2, isqrt(n) + 1)))

@@ -21,7 +21,7 @@ from fairlane.trials.outcome import InvalidError
 from fairlane.trials.pool import Pool
 
 # Long enough for every batch to fill, so that the topic's shape does not depend on this host's speed.
-_LINGER_MS = 1000
+LINGER_MS = 1000
 
 
 class FilledTopics:
@@ -68,7 +68,7 @@ class FilledTopics:
         """Gives the offsets at which its records start."""
         starts = cluster.admin.end_offsets(list(self.ends), self._workload.partitions)
         with pinned_thread(cpus):
-            producer = ReferenceProducer(cluster, self._workload.prefill, linger_ms=_LINGER_MS)
+            producer = ReferenceProducer(cluster, self._workload.prefill, linger_ms=LINGER_MS)
             for topic in self.ends:
                 producer.send(topic, self.records(topic), self._pool.endless_headers())
             producer.flush()

@@ -11,6 +11,7 @@ from fairlane.model import kinds
 from fairlane.model.metrics import OF_FRESH_PROCESS, RESIDENT
 from fairlane.results.writing import write_whole
 from fairlane.trials.context import TrialContext
+from fairlane.trials.faults.backlog import BacklogTrial
 from fairlane.trials.faults.trial import FaultTrial
 from fairlane.trials.guard import Guard
 from fairlane.trials.kinds.base import Procedure
@@ -22,6 +23,7 @@ from fairlane.trials.kinds.stream import Stream
 from fairlane.trials.measure.figures import distributions_of, figures_of, series_of
 from fairlane.trials.measure.flags import Disturbance, disturbance_of, flags_of
 from fairlane.trials.measure.measurement import Measurement, Turn
+from fairlane.trials.measure.pods import pod_figures, pods_of
 from fairlane.trials.measure.traffic import NOT_OUR_CLUSTER
 from fairlane.trials.measure.usage import Usage
 from fairlane.trials.measure.warmup import why_cold
@@ -41,6 +43,7 @@ PROCEDURES: dict[type[kinds.Kind], type[Procedure]] = {
     kinds.Faults: FaultTrial,
     kinds.Capacity: CapacitySearch,
     kinds.Drain: CatchUp,
+    kinds.DrainUnderFaults: BacklogTrial,
 }
 
 
@@ -196,6 +199,7 @@ class ClientTrial:
             raise DisturbedError("the worker was stopped by a signal during the window")
         group.verified.append("pinning")
         figures = {"warmup_s": self.phases_s["warmup"]} | figures_of(measurement, group)
+        figures |= pod_figures(pods := pods_of(group, usage))
         check_invariants(measurement, figures, context.workload, sum(self.phases_s.values()))
         if self._ceiling and figures["msgs_per_s"] <= self._ceiling:
             figures["ceiling_share"] = figures["msgs_per_s"] / self._ceiling
@@ -220,6 +224,7 @@ class ClientTrial:
             percentiles_ms=distributions_of(measurement.histograms),
             threads=usage.threads(),
             cpu_sets=usage.cpu_sets(),
+            pods=pods,
         )
 
     def _spoilt_by_reuse(self) -> tuple[str, ...]:

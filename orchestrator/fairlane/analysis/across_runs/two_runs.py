@@ -129,6 +129,7 @@ def _facts(analysis: Analysis, cell: Cell) -> dict[tuple[str, str], Mapping[str,
             "options": entry.options,
             "commit": entry.of("consume").commit,
             "outstanding": entry.outstanding,
+            "pod": "; ".join(pod.text for pod in entry.pods) or None,
         },
     }
 

@@ -58,6 +58,7 @@ def answer_of(analysis: Analysis, row: Comparison) -> Answer:
     conditions = {
         WEAKER: f"{whose} has weaker guarantees ({', '.join(weaker.values())})" if weaker else "",
         CODECS: codecs,
+        "pods differ": _pods(ours, theirs) if has_gap and not here else "",
         COLD: _cold(ours, theirs),
     }
     said = (*weaker, CODEC) if codecs else tuple(weaker)
@@ -80,6 +81,11 @@ def answer_of(analysis: Analysis, row: Comparison) -> Answer:
 def _codecs(*cells: Cell) -> str:
     ours, theirs = (cell.common.get(("produce", CODEC)) for cell in cells)
     return f"their codecs differ ({ours} against {theirs})" if ours and theirs and ours != theirs else ""
+
+
+def _pods(*cells: Cell) -> str:
+    ours, theirs = (listed(pod.text for pod in cell.pods) or "no limits" for cell in cells)
+    return f"their pods differ ({ours} against {theirs})" if ours != theirs else ""
 
 
 def _cold(*cells: Cell) -> str:

@@ -5,13 +5,14 @@ from collections.abc import Collection
 from functools import cached_property, lru_cache
 
 from fairlane.analysis import Analysis
+from fairlane.analysis.cells import Cell
 from fairlane.analysis.numbers import number
-from fairlane.clients.java_terms import CODEC, IDEMPOTENCE
+from fairlane.clients.java_terms import CODEC, GROUP_PROTOCOL, IDEMPOTENCE
 from fairlane.common.sizes import format_size
 from fairlane.common.text import counted, listed
 from fairlane.model.kinds import kind_of
 from fairlane.model.study import CASE, Scenario
-from fairlane.model.workload import Network, Workload
+from fairlane.model.workload import Network, Pod, Workload
 
 Features = dict[str, str]  # by the study's key; each can follow "with"
 
@@ -22,6 +23,8 @@ _FAULTS = {
     "rolling-restart": "a rolling restart",
     "kill-consumer": "a killed consumer",
     "add-consumer": "an added consumer",
+    "stop-consumer": "a stopped consumer",
+    "restart-consumers": "a rolling deploy",
 }
 _SETTINGS = {
     CODEC: "codec",
@@ -30,8 +33,9 @@ _SETTINGS = {
     "acks": "acks",
     IDEMPOTENCE: "idempotence",
 }
+_ABSENT = {"static_members": "dynamic members", "pod.cpu": "no CPU limit", "pod.memory": "no memory limit"}
 _IN_ACTIVITY = ("message_size", "rate")
-_ALWAYS_SAID = ("faults", "network")
+_ALWAYS_SAID = ("faults", "network", "static_members", "pod.cpu", "pod.memory")
 _MOST_DIFFERENCES = 2
 
 
@@ -111,7 +115,9 @@ def between(analysis: Analysis, ours: str, theirs: str, varies: str) -> tuple[st
     def where(id_: str, features: Features) -> str:
         if not keys:
             return f"in case {analysis.scenarios[id_].case}" if varies == CASE else f"in “{id_}”"
-        return "with " + listed(features.get(key, f"the default {_last_part(key)}") for key in keys)
+        return "with " + listed(
+            features.get(key) or _ABSENT.get(key, f"the default {_last_part(key)}") for key in keys
+        )
 
     return where(ours, first), where(theirs, second)
 
@@ -145,6 +151,9 @@ def _features(analysis: Analysis, scenario: Scenario) -> Features:
         "broker.version": f"Kafka {broker.version}",
         "match": "Java's settings" if workload.match else matching,
         **_producer_settings(analysis, scenario),
+        "rebalancing": _rebalancing(analysis, scenario),
+        "static_members": "static members" if workload.static_members else "",
+        **_pod(scenario),
         "partitions": counted(workload.partitions, "partition"),
         "instances": counted(workload.instances, "instance"),
         "topics": counted(workload.topics, "topic"),
@@ -167,9 +176,33 @@ def _features(analysis: Analysis, scenario: Scenario) -> Features:
         features["message_size"] = "messages of a sample"
     # As typed, where the words above would not tell the values of a sweep apart.
     swept = {
-        key: _setting(_last_part(key), value) for key, value in scenario.swept.items() if key not in features
+        key: _setting(_last_part(key), value)
+        for key, value in scenario.swept.items()
+        if key not in (*features, *_ABSENT, "pod")
     }
     return {key: text for key, text in (features | swept).items() if text}
+
+
+def _rebalancing(analysis: Analysis, scenario: Scenario) -> str:
+    """Empty unless all clients rebalance alike."""
+    found = {rebalancing(cell) for cell in analysis.cells_in(scenario) if cell.common}
+    return f"{found.pop()} rebalancing" if len(found) == 1 and all(found) else ""
+
+
+def rebalancing(cell: Cell) -> str:
+    """Empty outside a group, or if its harness does not tell."""
+    if cell.workload.groups and cell.common.get(("consume", GROUP_PROTOCOL)) == "consumer":
+        return "KIP-848"
+    assignor = cell.common.get(("consume", "partition.assignment.strategy"))
+    return "" if not assignor else "cooperative" if assignor.startswith("cooperative") else "eager"
+
+
+def _pod(scenario: Scenario) -> Features:
+    pod, *others = {entry.of("consume").pod for entry in scenario.entries}
+    if others or not pod:
+        return {}
+    cpu, memory = (Pod(cpu=pod.cpu).text, Pod(memory=pod.memory).text)
+    return {"pod.cpu": cpu and f"{cpu} a pod", "pod.memory": memory and f"{memory} a pod"}
 
 
 def _producer_settings(analysis: Analysis, scenario: Scenario) -> Features:

@@ -14,7 +14,7 @@ from fairlane.results.follow_ups import FollowUps
 def block_of(trials: Iterable[Trial], bisection: Bisection, metric: str) -> Block:
     places = {each.name: place for place, each in enumerate(bisection.revisions)}
     figures = {
-        places[trial.client]: figures_of(trial).get(metric, 0) for trial in trials if trial.status == "ok"
+        places[trial.client]: figures_of(trial).get(metric, 0) for trial in trials if trial.is_measured
     }
     return {place: figure for place, figure in figures.items() if figure > 0}
 

@@ -31,6 +31,7 @@ _BUSY_CONNECTION = 0.75  # of the time; most of the rest goes into handing each 
 _FULL_LINK = 0.85
 _APPLICATIONS_PART = 0.75
 _MOST_OF_CYCLE = 0.5
+_THROTTLED = 0.75  # of the periods
 _STALLED = 0.2  # of the window
 _CROWDED = 0.2  # of a CPU set, lost to steal and foreign load
 _TAKEN_OVER = 0.5  # the same, of a set that was not even full
@@ -45,11 +46,15 @@ class Limit:
 
 def limit_of(trials: Sequence[Trial], series: ReadSeries = lambda _: None) -> Limit:
     """For one client in one scenario. Evidence counts when it holds in more than half of the rounds."""
+    if cause := next((each.flags["out-of-memory"] for each in trials if "out-of-memory" in each.flags), None):
+        return Limit("out-of-memory", _sentence(cause))
     good = [trial for trial in trials if trial.status == "ok"]
     if not good:
         return Limit("unknown", "No trial succeeded.")
+    if of_service := _evictions(good) or _quota(good):
+        return of_service
     if not kind_of(good[0].workload).measures(CPU, has_rate=True):
-        return Limit("unknown", "CPU time is not measured under faults, so no limit is named.")
+        return Limit("unknown", "No limit is named under faults.")
     if kind_of(good[0].workload).searches_rate:
         return _host(good) or _of_search(good)
     host = _host(good)
@@ -93,13 +98,30 @@ def limit_of(trials: Sequence[Trial], series: ReadSeries = lambda _: None) -> Li
 
 def symptoms_of(trials: Sequence[Trial], series: ReadSeries) -> set[LimitKind]:
     """Every limit for which there is evidence, also where another decides or none does."""
-    good = [trial for trial in trials if trial.status == "ok"]
-    found = [limit_of(good, series)]
+    good = [trial for trial in trials if trial.is_measured]
+    found = [limit_of(trials, series)]
     if good:
         signs = (_asked_rate, _gc, _serial_requests)
         found += filter(None, [sign(good) for sign in signs])
         found += (limit for side in _SIDES for limit in _saturated(good, side))
     return {limit.kind for limit in found}
+
+
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _evictions(trials: Sequence[Trial]) -> Limit | None:
+    """Only where its own work put it out of its group, which the flag's cause then tells after a colon."""
+    causes = [cause for trial in trials if ": " in (cause := trial.flags.get("evicted", ""))]
+    return Limit("application", _sentence(causes[0])) if 2 * len(causes) > len(trials) else None
+
+
+def _quota(trials: Sequence[Trial]) -> Limit | None:
+    share = _mostly_at_least([trial.figures.get("throttled_share", 0) for trial in trials], _THROTTLED)
+    if share is None or (not trials[0].faults and _asked_rate(trials)):
+        return None
+    return Limit("quota", f"A pod used up its CPU quota in {share:.0%} of the periods.")
 
 
 def _asked_rate(trials: Sequence[Trial]) -> Limit | None:
@@ -246,11 +268,8 @@ def _saturated(trials: Sequence[Trial], side: Literal["client", "broker"]) -> It
         {key: None for found in by_round for key in found}, key=lambda key: PARTS.index(key.part)
     ):
         if share := _mostly([found.get(each, 0) for found in by_round]):
-            text = each.text(share)
-            yield Limit(
-                cast(LimitKind, f"{side}-{'cpu' if each.part == 'cpu' else 'thread'}"),
-                f"{text[0].upper()}{text[1:]}.",
-            )
+            kind = cast(LimitKind, f"{side}-{'cpu' if each.part == 'cpu' else 'thread'}")
+            yield Limit(kind, _sentence(each.text(share)))
 
 
 def _host(trials: Sequence[Trial]) -> Limit | None:

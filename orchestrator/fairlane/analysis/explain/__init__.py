@@ -9,6 +9,7 @@ from fairlane.analysis.bottlenecks.broker_cost import broker_costs
 from fairlane.analysis.explain.contrasts import contrasts
 from fairlane.analysis.explain.differences import are_one_program, differing_settings
 from fairlane.analysis.explain.gaps import Gap, gaps_in
+from fairlane.analysis.explain.memory import MemoryKill, memory_kills_in
 from fairlane.analysis.explain.suspects import suspects
 from fairlane.analysis.verdicts.comparisons import CLIENT
 from fairlane.analysis.verdicts.fairness import unequal_guarantees
@@ -28,7 +29,17 @@ class Explanation:
     def of(self, scenario: Scenario) -> list[Finding]:
         """Each client's limit, then each gap with what is known of its causes."""
         gaps = (each for gap in gaps_in(self._analysis, scenario) for each in self.of_gap(gap))
-        return [*self._limits(scenario), *self._unjudged(scenario), *self._broker_costs(scenario), *gaps]
+        kills = (each for kill in memory_kills_in(self._analysis, scenario) for each in self.of_kill(kill))
+        return [
+            *self._limits(scenario),
+            *self._unjudged(scenario),
+            *self._broker_costs(scenario),
+            *kills,
+            *gaps,
+        ]
+
+    def of_kill(self, kill: MemoryKill) -> list[Finding]:
+        return self._verified.get(kill.key) or list(kill.untested())
 
     def of_gap(self, gap: Gap) -> list[Finding]:
         if gap.key not in self._found:

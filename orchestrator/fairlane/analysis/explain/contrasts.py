@@ -49,7 +49,7 @@ def contrasts(gap: Gap) -> list[str]:
 def _by_round(side: Side, with_stalls: bool) -> dict[str, list[float]]:
     rounds = defaultdict(list)
     for trial in side.cell.trials:
-        if trial.status == "ok":
+        if trial.is_measured:
             figures = _figures(trial)
             if with_stalls:
                 figures[_STALLS] = stall_share(side.analysis.run.series(trial))

@@ -25,7 +25,14 @@ def differing_settings(gap: Gap) -> list[Change]:
         found = _by_own_names(gap, role) if is_kin else chain(_by_java_names(gap, role), _resets(gap, role))
         owner = "the consumer's " if role == "consume" and kind_of(gap.scenario.workload).is_followed else ""
         changes += (replace(change, label=owner + change.label) for change in found)
-    return _with_commit(gap, [*changes, *_options(gap, changes), *_outstanding(gap)])
+    return _with_commit(gap, [*changes, *_options(gap, changes), *_outstanding(gap), *_pods(gap)])
+
+
+def _pods(gap: Gap) -> Iterator[Change]:
+    """Named, and never tried: a larger pod is no fix."""
+    ours, theirs = (", ".join(pod.text for pod in side.entry.pods) for side in (gap.behind, gap.ahead))
+    if ours != theirs:
+        yield Change(_label("pod", ours, theirs))
 
 
 def _outstanding(gap: Gap) -> Iterator[Change]:

@@ -79,6 +79,10 @@ class Gap:
     row: Comparison  # either way round
 
     @property
+    def sides(self) -> tuple[Side, ...]:
+        return self.behind, self.ahead
+
+    @property
     def metric(self) -> str:
         return self.row.metric
 

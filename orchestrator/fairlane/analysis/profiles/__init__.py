@@ -109,7 +109,7 @@ def profiles_of(analysis: Analysis) -> list[Profile]:
     paths = {
         (trial.scenario, trial.client): follow_ups.folder.stacks(trial.files)
         for trial in follow_ups.trials()
-        if trial.status == "ok" and trial.purpose == "measure" and trial.files
+        if trial.is_measured and trial.purpose == "measure" and trial.files
     }
     found: dict[Key, Profile] = {}
     for key, cell in analysis.cells.items():

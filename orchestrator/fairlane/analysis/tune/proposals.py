@@ -50,7 +50,7 @@ FAILED = Score(-100.0, 4 * _OVERLOADED)
 
 def score_of(trial: Trial) -> Score:
     workload, metric = trial.workload, headline_metric(trial.workload)
-    if trial.status != "ok":
+    if not trial.is_measured:
         return FAILED
     if workload.rate and RATE_NOT_REACHED in trial.flags:
         reached = min(1.0, trial.figures.get("msgs_per_s", 0) / workload.rate)

@@ -72,7 +72,7 @@ class Search:
 
     @property
     def can_run(self) -> bool:
-        return self._start.status == "ok"
+        return self._start.is_measured
 
     @property
     def best(self) -> Candidate:

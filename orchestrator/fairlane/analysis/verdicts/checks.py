@@ -10,7 +10,7 @@ from fairlane.analysis.verdicts.fairness import flags_between
 from fairlane.analysis.verdicts.rule import Evidence
 from fairlane.analysis.verdicts.statistics import MOST_ROUNDS, Estimate, Interval, rounds_to_clear
 from fairlane.model.kinds import kind_of
-from fairlane.model.metrics import AUDIT_COUNTS, METRICS, THROUGHPUTS
+from fairlane.model.metrics import COUNTS, METRICS, THROUGHPUTS
 
 Outcome = Literal["regression", "undecided", "pass"]
 
@@ -36,6 +36,7 @@ class Check:
     reason: str | None
     rounds_needed: int | None
     values: str = ""  # both medians, or what an absolute figure adds up
+    memory_kills: str = ""  # which fail it, whatever its figure
 
     @property
     def requirement(self) -> str:
@@ -53,16 +54,18 @@ class Check:
 
     @property
     def measured(self) -> str:
-        if self.estimate and self.metric in AUDIT_COUNTS:
+        if self.estimate and self.metric in COUNTS:
             return f"{self.estimate.value:,.0f} in the worst round"
         return estimate_text(self.estimate, [self.limit], self._unit) if self.estimate else ""
 
     @property
     def finding(self) -> str:
         label, over = METRICS[self.metric].label, f" that of {self.baseline}" if self.baseline else ""
+        if self.memory_kills:
+            return f"it {self.memory_kills}"
         if self.estimate is None:
             return f"{label} must be {self.requirement}{over}"
-        if self.metric in AUDIT_COUNTS:
+        if self.metric in COUNTS:
             return f"the worst round had {self.estimate.value:,.0f} {label}, and may have {self.requirement}"
         verb = "is" if self.baseline else "averages"  # not the median that the tables show
         values = f", {self.values}" if self.values else ""
@@ -88,12 +91,23 @@ def check(evidence: Evidence, limit: float) -> Check:
         judgement = _judge(evidence, estimate.value, estimate.interval, _edge(evidence, limit))
     if judgement.outcome == "pass" and evidence.count < rounds:
         judgement = Judgement("undecided", f"only {evidence.count} of {rounds} rounds can be used")
+    if cell.killed:
+        estimate, judgement = None, Judgement("regression")
     against = baseline[0].client if baseline else None
     flags = flags_between(cell, evidence.sides[-1])
     summed = "producer plus consumer" if kind_of(cell.workload).sums(evidence.metric) else ""
     values = both_medians(cell, baseline[0], evidence.metric) if baseline else summed
     return Check(
-        cell.scenario, cell.client, against, evidence.metric, limit, estimate, flags, *judgement, values
+        cell.scenario,
+        cell.client,
+        against,
+        evidence.metric,
+        limit,
+        estimate,
+        flags,
+        *judgement,
+        values,
+        cell.memory_kills,
     )
 
 

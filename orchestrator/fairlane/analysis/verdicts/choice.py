@@ -66,10 +66,12 @@ def standings(analysis: Analysis, scenario: Scenario) -> dict[str, Standing]:
 
 def limit_checks(cell: Cell) -> list[Check]:
     limits = kind_of(cell.workload).judged_limit if cell.trials and not cell.skip else {}
-    return [check(Evidence(name, cell), bound) for name, bound in limits.items()]
+    return [check(Evidence(cell.limited_figure(name), cell), bound) for name, bound in limits.items()]
 
 
 def _standing(cell: Cell, checks: list[Check]) -> Standing:
+    if cell.killed:
+        return Standing("regression", f"it {cell.memory_kills}")
     if behind := fell_behind(cell, "msgs_per_s"):
         return Standing("regression", behind.cause)
     outcome = min((each.outcome for each in checks), key=_WORST_FIRST.index)

@@ -8,7 +8,6 @@ from typing import Literal
 from fairlane.analysis.bottlenecks.network import buffer_overruns, fills_relay
 from fairlane.analysis.cells import Cell
 from fairlane.clients.java_terms import NAGLE
-from fairlane.common.sizes import MIB
 from fairlane.model.kinds import kind_of
 from fairlane.model.metrics import CPU, LATENCIES, METRICS, THROUGHPUTS, metrics_of
 from fairlane.model.saturation import fills_broker
@@ -28,8 +27,6 @@ _MOST_LOSS = 0.9  # the scheduler leaves a runnable client its turn, however bus
 _MOSTLY = 0.5
 _SMALL_PART_OF_A_TAIL = 0.1
 _BLURRED = math.log(1.25)  # a host that takes most of the time from both sides can hide a gap of this size
-# The least that a generated payload pool holds.
-_POOL_BYTES, _POOL_VALUES = 16 * MIB, 7
 
 
 @dataclass(frozen=True)
@@ -219,9 +216,7 @@ def _memory_of_fairlane(cell: Cell, metric: str) -> Iterator[Condition]:
     advice = "to learn what it needs, sweep -Xmx in `jvm_flags` and compare throughput"
     yield Condition("fixed-heap", cause, advice, "low", _unknown_where(cell, _has_pretouched_heap))
     if cell.workload.payload.source != "file":
-        each = max(
-            _POOL_BYTES, _POOL_VALUES * cell.workload.payload.mean_size, sum(cell.workload.payload.sizes)
-        )
+        each = cell.workload.payload.least_pool_bytes
         pools_mb = each * (len(kind_of(cell.workload).roles) if metric == "rss_mb" else 1) / 1e6
         reach = _unknown_where(cell, lambda trial: _MOSTLY < pools_mb / (trial.figures.get(metric) or 1) <= 1)
         cause = f"the memory of {cell.client} is mostly fairlane's pool of payloads"
@@ -230,7 +225,7 @@ def _memory_of_fairlane(cell: Cell, metric: str) -> Iterator[Condition]:
 
 def _records_missing(cell: Cell, metric: str) -> Iterator[Condition]:
     """A client that gives up on a record never waits for it. Only `recovery_ms` counts such a record."""
-    if metric in (*LATENCIES, "stall_ms"):
+    if metric in (*LATENCIES, "stall_ms", "pause_ms", "handover_ms"):
         counts = ("lost", "failed_sends", "unknown_sends", "skipped_records")
         reach = _unknown_where(cell, lambda trial: any(trial.figures.get(name) for name in counts))
         cause = f"records of {cell.client} never arrived {_when(cell, reach)}"

@@ -11,7 +11,7 @@ from fairlane.analysis.verdicts.rule import Evidence
 from fairlane.analysis.verdicts.statistics import edge
 from fairlane.common.errors import Exit, InputError
 from fairlane.model.kinds import kind_of
-from fairlane.model.metrics import AUDIT_COUNTS, JUDGED, METRICS, THROUGHPUTS
+from fairlane.model.metrics import COUNTS, JUDGED, METRICS, OF_MEMBER_FAULTS, OF_PODS, THROUGHPUTS
 from fairlane.model.workload import Workload
 
 
@@ -51,7 +51,7 @@ def gate_of(analysis: Analysis) -> Gate | None:
     gate = Gate(changed_defaults(analysis), unfinished)
     for limits, add in ((study.gate, _add_relative), (study.absolute_gate, _add_absolute)):
         for name, limit in limits.items():
-            if name in (*JUDGED, *AUDIT_COUNTS):
+            if name in (*JUDGED, *COUNTS):
                 add(gate, analysis, name, limit)
             else:
                 gate.mistakes.append(
@@ -87,7 +87,9 @@ def _add_relative(gate: Gate, analysis: Analysis, name: str, share: float) -> No
 
 def _add_absolute(gate: Gate, analysis: Analysis, name: str, limit: float) -> None:
     checks = [
-        check_count(cell, name, limit) if name in AUDIT_COUNTS else check(Evidence(name, cell), limit)
+        check_count(cell, name, limit)
+        if name in COUNTS
+        else check(Evidence(cell.limited_figure(name), cell), limit)
         for cells in _scenarios_measuring(analysis, name)
         for cell in cells
         if not _is_paced_below(cell.workload, name, limit)
@@ -120,6 +122,12 @@ def _scenarios_measuring(analysis: Analysis, metric: str) -> list[list[Cell]]:
 
 def _measures(metric: str, workload: Workload, cells: list[Cell]) -> bool:
     """Asks the workload too: a scenario whose trials all failed has no figure, and must not slip through."""
+    if metric in OF_PODS:
+        return any(cell.pods for cell in cells)
+    if metric in OF_MEMBER_FAULTS and all(fault.hits_broker for fault in workload.faults):
+        return False
+    if metric == "evictions":
+        return bool(workload.groups)
     if kind_of(workload).searches_rate:
         return metric == "max_rate"
     if any(metric in trial.figures or metric in trial.unavailable for cell in cells for trial in cell.trials):

@@ -58,7 +58,7 @@ def stops_after(run: StoredRun, round_: int) -> Stops:
 
 def _is_settled(analysis: Analysis, question: Question, precision: float | None) -> bool:
     cells, interval = [analysis.cells[side] for side in question.sides], question.interval
-    if question.is_decided or any(cell.skip or cell.fault for cell in cells):
+    if question.is_decided or any(cell.skip or cell.fault or cell.killed for cell in cells):
         return True
     return bool(
         precision and interval and interval.low > 0 and log_half_width(interval) <= math.log1p(precision)

@@ -39,6 +39,22 @@ consume:
   metadata.max.age.ms: *metadata-age
   retry.backoff.ms: *retry-backoff
   retry.backoff.max.ms: *retry-backoff-max
+  # These act only in a group, and `match` leaves them alone. Under the new protocol, the broker sets the last three.
+  max.poll.interval.ms: {type: ms, default: 300000, least: 1, matched: false, group: any}
+  session.timeout.ms: {type: ms, default: 45000, least: 1, matched: false, group: classic}
+  heartbeat.interval.ms: {type: ms, default: 3000, least: 1, matched: false, group: classic}
+  partition.assignment.strategy:
+    type: choice
+    default: range
+    choices: [range, roundrobin, sticky, cooperative-sticky]
+    matched: false
+    group: classic
+    is_list: true
+    synonyms:
+      org.apache.kafka.clients.consumer.rangeassignor: range
+      org.apache.kafka.clients.consumer.roundrobinassignor: roundrobin
+      org.apache.kafka.clients.consumer.stickyassignor: sticky
+      org.apache.kafka.clients.consumer.cooperativestickyassignor: cooperative-sticky
   # Every client gets these values from fairlane, and a study can only repeat them.
   enable.auto.commit: {type: choice, default: false, choices: [false], matched: false}
   auto.offset.reset: {type: choice, default: latest, choices: [latest], matched: false}

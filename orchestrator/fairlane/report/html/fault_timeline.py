@@ -19,12 +19,27 @@ class FaultMark:
 
 
 @dataclass(frozen=True)
+class Bar:
+    """One member's time on one partition."""
+
+    at: float
+    width: float
+    partition: int
+    member: int
+
+
+@dataclass(frozen=True)
 class Lane:
     client: str
     round: int
     outline: str  # of the deliveries, as the points of a polygon
     faults: list[FaultMark]
     missing: list[FaultMark]
+    owners: list[Bar]
+
+    @property
+    def partitions(self) -> int:
+        return 1 + max(bar.partition for bar in self.owners)
 
 
 @dataclass(frozen=True)
@@ -53,7 +68,7 @@ def _lane(trial: Trial, series: Series, length_s: float) -> Lane:
     def percent(seconds: float) -> float:
         return round(100 * seconds / length_s, 2)
 
-    top, start_s = _TOP * (trial.workload.rate or 1), series.window_start_s
+    top, start_s = _TOP * (trial.workload.producer_rate or 1), series.window_start_s
     bin_s = series.rate[0][0] if series.rate else 0
     steps = [
         f"{max(0, percent(edge_s - start_s))},{100 - min(100, 100 * rate / top):.0f}"
@@ -72,5 +87,15 @@ def _lane(trial: Trial, series: Series, length_s: float) -> Lane:
         [
             FaultMark(max(0, percent(at_s - bin_s - start_s)), percent(bin_s), f"{count:,.0f} never arrived")
             for at_s, count in series.missing
+        ],
+        [
+            Bar(
+                at := max(0, percent(each.start_s - start_s)),
+                round(min(100, percent(each.end_s - start_s)) - at, 2),
+                each.partition,
+                each.member,
+            )
+            for each in series.tenures
+            if start_s < each.end_s and each.start_s < series.window_end_s
         ],
     )

@@ -12,13 +12,14 @@ from markupsafe import Markup, escape
 from fairlane.analysis.numbers import number
 from fairlane.model.cpus import format_cpus
 from fairlane.model.kinds import kind_of
-from fairlane.model.metrics import AUDIT_COUNTS
+from fairlane.model.metrics import AUDIT_COUNTS, OF_MEMBER_FAULTS
 from fairlane.model.trial import FLAGS, ThreadRole
 from fairlane.report import templating
 from fairlane.report.html import columns, figures
 from fairlane.report.html.claim_chart import claim_chart
 from fairlane.report.html.fault_timeline import fault_timeline
 from fairlane.report.html.flames import flame_rows
+from fairlane.report.html.pods import pod_rows
 from fairlane.report.html.threads import usage_of
 from fairlane.report.html.timelines import history_chart, timelines, trend_chart
 from fairlane.report.html.vega import ChartKit, chart_kit
@@ -30,6 +31,7 @@ from fairlane.results.reading import StoredRun
 _HELPERS = {
     "AUDIT_COUNTS": AUDIT_COUNTS,
     "FLAGS": FLAGS,
+    "OF_MEMBER_FAULTS": OF_MEMBER_FAULTS,
     "kind_of": kind_of,
     "by_reason": by_reason,
     "claim_chart": claim_chart,
@@ -41,6 +43,7 @@ _HELPERS = {
     "history_chart": history_chart,
     "number": number,
     "options_of": options_of,
+    "pod_rows": pod_rows,
     "timelines": timelines,
     "trend_chart": trend_chart,
     "usage_of": usage_of,

@@ -135,7 +135,7 @@ def print_findings(analysis: Analysis, explanation: Explanation, findings: Seque
 
 
 def no_gap_note(analysis: Analysis, findings: Sequence[Finding]) -> str:
-    if any(finding.against and finding.topic != "broker" for finding in findings):
+    if any((each.against and each.topic != "broker") or each.limit == "out-of-memory" for each in findings):
         return ""
     if any(finding.topic == "broker" for finding in findings):
         return "No gap in the clients' own figures has a verdict."
@@ -155,7 +155,11 @@ def _scenario(name: str, gaps: list[Why], findings: list[Finding]) -> Iterator[s
             if cause.paste:
                 yield from prose(f"{cause.paste_label}:", 2)
                 yield from (f"      {printable(line)}" for line in cause.paste)
-    alone = [each for each in findings if each.against is None or each.topic == "broker"]
+    alone = [
+        each
+        for each in findings
+        if (each.against is None and each.topic != "memory") or each.topic == "broker"
+    ]
     for each in alone:
         yield from prose(each.text, 1) if each.topic != "limit" else ()
     yield from prose("Evidence", 1)

@@ -34,6 +34,10 @@ def libraries_of(study: Study, typed: str, overrides: Sequence[str]) -> Librarie
         raise InputError(
             f"{built[0]} has a `source`, which pods cannot reach. Run it on hosts, with --shard."
         )
+    if study.has_pods:
+        raise InputError(
+            "The study has a `pod`, which needs a container engine. Run it on hosts, with --shard."
+        )
     places, private = own_libraries(study), set(_inputs(typed, overrides))
     if len(set(places.values())) < len(places):
         raise InputError("Two of the study's own libraries have folders of one name. Rename one.")

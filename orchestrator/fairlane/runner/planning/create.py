@@ -157,6 +157,8 @@ def propose_for(
     sequential = _sequential(study, invocation) if is_sequential else None
     divided = divide(study, seed, shards, fitted_cpus, is_sequential=is_sequential) if shards else ()
     study = study.with_notes(*_shared_cpus(study, cpus), *_uneven_speed(topology, host, cpus))
+    if study.has_pods and runtime == "process":
+        runtime, study = "docker", study.with_notes("Pods are containers, so the whole run is in containers.")
     return Proposal(invocation, study, cpus, host, seed, runtime, tuning, sequential, tuple(divided))
 
 
@@ -221,7 +223,7 @@ def create_run(proposal: Proposal, out: Path | None, say: Say) -> RunFolder:
     with ExitStack() as stack:
         # Before the builds, which would disturb a run that is measuring on these CPUs.
         stack.enter_context(hold_cpus(proposal.cpus.in_use, folder.path))
-        runtime = open_runtime(proposal.runtime, run_id, say)
+        runtime = _open_runtime(proposal, run_id, say)
         stack.enter_context(registered(runtime, run_id))
         proposal = replace(proposal, study=with_snapshots(proposal.study, say))
         builds = build_all(proposal.study, runtime, say)
@@ -229,11 +231,21 @@ def create_run(proposal: Proposal, out: Path | None, say: Say) -> RunFolder:
     return folder
 
 
+def _open_runtime(proposal: Proposal, run_id: str, say: Say) -> Runtime:
+    try:
+        return open_runtime(proposal.runtime, run_id, say)
+    except HostError as error:
+        if not proposal.study.has_pods:
+            raise
+        cause = str(error).replace("use --runtime process", "take `pod` out of the study")
+        raise HostError(f"The study has a `pod`, whose limits a container engine sets. {cause}") from error
+
+
 @contextmanager
 def builder(proposal: Proposal, say: Say) -> Iterator[tuple[Runtime, Path]]:
     """A runtime and its scratch folder, outside any run."""
     run_id = secrets.token_hex(6)
-    runtime = open_runtime(proposal.runtime, run_id, say)
+    runtime = _open_runtime(proposal, run_id, say)
     with registered(runtime, run_id):
         yield runtime, scratch_dir(run_id)
 

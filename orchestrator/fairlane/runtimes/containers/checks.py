@@ -5,12 +5,15 @@ from pathlib import Path
 
 from fairlane.common.clock import wait_until
 from fairlane.common.errors import HostError
-from fairlane.host.kernel import read_text
+from fairlane.host.kernel import cgroup_folders, read_text
 from fairlane.model.cpus import format_cpus
+from fairlane.model.workload import Pod
 from fairlane.runtimes.containers.container import Container
 from fairlane.runtimes.containers.engine import Engine
 
 _EXEC_PATIENCE_S = 5
+_LIMITS = {"cpu": ("cpu.max", "cpu.cfs_quota_us"), "memory": ("memory.max", "memory.limit_in_bytes")}
+_NO_LIMIT = 2**60
 
 
 def check_engine(engine: Engine) -> None:
@@ -45,6 +48,23 @@ def check_container(engine: Engine, container: Container, cpus: frozenset[int]) 
         ) from error
     if not _shares_our_network(container.pid):
         raise _other_network(engine)
+
+
+def check_limits(engine: Engine, container: Container, pod: Pod) -> None:
+    """An engine without the cgroup's controller accepts a limit, and drops it."""
+    for controller, asked in (("cpu", pod.cpu), ("memory", pod.memory)):
+        files = (
+            folder / name
+            for folder in cgroup_folders(controller, container.pid)
+            for name in _LIMITS[controller]
+        )
+        value = next(filter(None, map(read_text, files)), "").partition(" ")[0]
+        if asked and not (value.isdecimal() and int(value) < _NO_LIMIT):
+            raise HostError(
+                f"{engine.title} accepted pod.{controller}, but set no such limit. Give it the cgroup "
+                f"controller `{controller}`: a rootless engine needs cgroup v2, and `Delegate=cpu cpuset io "
+                "memory pids` under [Service] in /etc/systemd/system/user@.service.d/delegate.conf."
+            )
 
 
 def _shares_our_network(pid: int) -> bool:

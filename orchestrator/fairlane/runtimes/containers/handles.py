@@ -27,7 +27,7 @@ class _Handle(ABC):
     def __init__(self, container: Container, program: Program) -> None:
         self._container = container
         self._process = psutil.Process(container.pid)
-        self._sampler = ProcessSampler(container.pid)
+        self._sampler = ProcessSampler(container.pid, has_quota=bool(program.pod and program.pod.cpu))
         self._ending: str | None = None
         self._removed = False
         self._log = Log(program.log, program.secrets)

@@ -11,9 +11,10 @@ from fairlane.common.errors import HostError
 from fairlane.host.kernel import allowed_cpus
 from fairlane.host.own_process import MOST_OPEN_FILES
 from fairlane.model.cpus import format_cpus
+from fairlane.model.workload import QUOTA_PERIOD_S, Pod
 from fairlane.runtimes.base import Program, Say, Storage, Toolchain, ToolchainInfo
 from fairlane.runtimes.cache import remove_scratch, scratch_dir
-from fairlane.runtimes.containers.checks import check_container, check_engine
+from fairlane.runtimes.containers.checks import check_container, check_engine, check_limits
 from fairlane.runtimes.containers.container import (
     Container,
     Launch,
@@ -58,10 +59,15 @@ class DockerRuntime:
         )
 
     def start_worker(self, program: Program) -> ContainerWorker:
+        def as_worker(started: Container) -> ContainerWorker:
+            if program.pod:
+                check_limits(self._engine, started, program.pod)
+            return ContainerWorker(started, program)
+
         spec = self._spec(program)
-        return self._start(
-            spec, program.cpus, launch_with_sdk, lambda started: ContainerWorker(started, program)
-        )
+        if program.pod:
+            spec = replace(spec, env={**spec.env, "FAIRLANE_POD": "1"}, options=_limits(program.pod))
+        return self._start(spec, program.cpus, launch_with_sdk, as_worker)
 
     def start_service(self, program: Program, storage: Storage) -> ContainerService:
         program = replace(program, env={**program.env, "FAIRLANE_STORAGE": STORAGE_MOUNT})
@@ -141,3 +147,9 @@ class DockerRuntime:
         finally:
             container.remove()
         return read_versions(text)
+
+
+def _limits(pod: Pod) -> dict[str, int]:
+    period_us = round(QUOTA_PERIOD_S * 1e6)
+    cpu = {"cpu_period": period_us, "cpu_quota": round(pod.cpu * period_us)} if pod.cpu else {}
+    return cpu | ({"mem_limit": pod.memory, "memswap_limit": pod.memory} if pod.memory else {})

@@ -12,7 +12,7 @@ from fairlane.clients.translation import Request, Translation, asked_in_java_ter
 from fairlane.common.sizes import format_size
 from fairlane.model.kinds import kind_of
 from fairlane.model.study import Broker, Entry, Option
-from fairlane.model.workload import Commit, Role, Workload
+from fairlane.model.workload import Commit, Pod, Role, Workload
 from fairlane.study.context import Context
 from fairlane.study.expand.client_list import ClientSpec
 from fairlane.study.expand.variants import Variant
@@ -36,7 +36,7 @@ class Override:
 
     def concerns(self, role: Role) -> bool:
         section = self.lost.removeprefix("native.").partition(".")[0]
-        return section in (SIDES[role], "options", _WAY_OF_USE[role])
+        return section in (SIDES[role], "options", "pod", _WAY_OF_USE[role])
 
     def __str__(self) -> str:
         return f"{self.client} takes {self.path} from {self.value.place}"
@@ -67,6 +67,11 @@ class EntryReader:
     def _outstanding(self) -> int:
         return (value.parsed or 0) if (value := self._stacked.get("outstanding")) else 0
 
+    @property
+    def _pod(self) -> Pod | None:
+        limits = {name: value.parsed for name, value in self.section("pod").items() if value.parsed}
+        return Pod(**limits) if limits else None
+
     def request(self, role: Role) -> Request:
         side, workload = SIDES[role], self.workload
         instances = 1 if kind_of(workload).is_followed and role == "consume" else workload.instances
@@ -77,6 +82,7 @@ class EntryReader:
             native={name: value.parsed for name, value in self.section(f"native.{side}").items()},
             match=workload.match,
             murmur2=role == "produce" and self._wants_murmur2(),
+            in_group=bool(workload.groups),
             record_size=largest_record(workload),
         )
 
@@ -126,6 +132,7 @@ class EntryReader:
             skip=unmet_needs or "; ".join(obstacles) or None,
             commit=self._commit if "consume" in requests and self._commit != self.workload.commit else None,
             outstanding=self._outstanding if has_own_cap else None,
+            pod=self._pod,
         )
 
     @cached_property
@@ -141,12 +148,15 @@ class EntryReader:
             yield "join a group"
         elif "consume" in roles and self._commit == "auto" and "auto" not in library.settings.consume.commit:
             yield "commit by itself"
+        if "consume" in roles and workload.static_members and not self.library.settings.consume.static_member:
+            yield "be a static member"
         codecs, kind = library.settings.reads_only, kind_of(workload)
         if "consume" in roles and kind.measures_consumer and codecs and workload.prefill.codec not in codecs:
             yield f"read {workload.prefill.codec}"
         produces = "produce" in roles
         needs: dict[str, tuple[object, str]] = {
             **{feature: (True, what) for feature, what in kind.features.items()},
+            "leave": ("consume" in roles and workload.is_deployed, "leave its group"),
             "headers": (workload.headers.names, "carry headers"),
             "topics": (produces and workload.topics > workload.instances, "write to several topics at once"),
             "outstanding": (produces and self._outstanding, "limit its unacknowledged records"),

@@ -13,6 +13,7 @@ from fairlane.study.expand.brokers import read_broker
 from fairlane.study.expand.client_list import ClientList, ClientSpec
 from fairlane.study.expand.entries import EntryReader
 from fairlane.study.expand.matching import Readers, with_entries
+from fairlane.study.expand.pods import with_pods
 from fairlane.study.expand.search_plan import search_plan
 from fairlane.study.expand.turns import with_turns
 from fairlane.study.expand.variants import Outline, Variant, expand, read_outline
@@ -146,6 +147,7 @@ class _ScenarioResolver:
             entries=(),
         )
         scenario = with_entries(scenario, readers, self.chosen, unmet, context)
+        scenario = with_pods(scenario, variant, context)
         scenario = with_turns(scenario, variant, readers, self.chosen, context)
         if context.is_tuning:
             plan = search_plan(scenario, variant, readers, self.chosen, context)

@@ -100,7 +100,7 @@ class _Spelling:
         return [each for each in JAVA_SETTINGS[role] if self._map.native_names(role, each)[:1] == (main,)]
 
     def in_java_terms(self, role: Role, setting: Setting, java_name: str) -> str:
-        if self._map.java_names:
+        if self._map.java_names and not JAVA_SETTINGS[role][java_name].is_list:
             return setting.value
         self.check_value(role, setting, java_name)
         return self._read_back(role, setting)[java_name]
@@ -108,6 +108,11 @@ class _Spelling:
     def is_special(self, role: Role, setting: Setting, java_name: str) -> bool:
         rule = self._map.rule(role, java_name)
         return rule is not None and setting.value.lower() in (*rule.back, *self._map.unset)
+
+    def is_custom(self, role: Role, setting: Setting, java_name: str) -> bool:
+        """Such as an assignor of the service's own, which no harness has."""
+        java = JAVA_SETTINGS[role][java_name]
+        return java.is_list and self._read_back(role, setting)[java_name] not in java.choices
 
     def check_value(self, role: Role, setting: Setting, java_name: str) -> None:
         java = JAVA_SETTINGS[role][java_name]
@@ -180,6 +185,8 @@ class _ServiceFileReader:
         if len(names) > 1:  # one level for all codecs
             names = [name for name in names if JAVA_SETTINGS[role][name].codec == self._codec]
         java_name, own = next(iter(names), None), self._own
+        if java_name and spelling.is_custom(role, setting, java_name):
+            return None
         if own.has(role, setting.name) and not self._needs_translating(setting, role, spelling, java_name):
             if java_name and self._has_rule(role, java_name):
                 own.check_value(role, setting, java_name)

@@ -91,6 +91,7 @@ def read_workload(
         outstanding=variant.get("outstanding", 0) if kind.takes("outstanding") else 0,
         drain=_drain(variant, context) if kind.takes("backlog") else None,
         faults=variant.get("faults", ()) if kind.takes("faults") else (),
+        static_members=bool(variant.get("faults", ())) and variant.get("static_members", False),
     )
     if kind.is_prefilled and messages:
         prefill = workload.prefill.model_copy(update={"size": ceil(messages * context.mean_size(workload))})

@@ -28,8 +28,8 @@ def _fault(node: Node) -> Fault:
     )
     if (down := keys.get("down")) is None:
         return fault.model_copy(update={"down_s": _USUAL_DOWN_S * fault.do.endswith("-broker")})
-    if not fault.hits_broker:
+    if not fault.takes_down:
         raise BadValueError(
-            f"{fault.do} takes no `down`; remove it, and use add-consumer for a return", down.place
+            f"{fault.do} takes no `down`; remove it, and use add-consumer or restart-consumers", down.place
         )
     return fault.model_copy(update={"down_s": values.seconds(0)(down)})

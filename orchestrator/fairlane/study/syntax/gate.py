@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from fairlane.clients.spelling import quoted, suggest
 from fairlane.common.errors import BadValueError
-from fairlane.model.metrics import AUDIT_COUNTS, JUDGED, METRICS, Metric
+from fairlane.model.metrics import COUNTS, JUDGED, METRICS, Metric
 from fairlane.study.syntax import units, values
 from fairlane.study.syntax.mistakes import Mistakes
 from fairlane.study.syntax.tree import Node, is_null
@@ -22,7 +22,7 @@ def read_gate(node: Node, mistakes: Mistakes) -> GateLimits:
     gate = GateLimits()
     for pair in values.pairs(node, "{msgs_per_s: 15%}"):
         with mistakes.at(pair.place, f"gate.{pair.key}"):
-            if pair.key not in (known := (*JUDGED, *AUDIT_COUNTS)):
+            if pair.key not in (known := (*JUDGED, *COUNTS)):
                 raise BadValueError(f"not a metric that can get better or worse; {suggest(pair.key, known)}")
             for item in [] if is_null(pair.value) else values.list_of(lambda each: each)(pair.value):
                 _add(gate, METRICS[pair.key], item)
@@ -30,7 +30,7 @@ def read_gate(node: Node, mistakes: Mistakes) -> GateLimits:
 
 
 def _add(gate: GateLimits, metric: Metric, node: Node) -> None:
-    if metric.name in AUDIT_COUNTS:
+    if metric.name in COUNTS:
         gate.absolute[metric.name] = values.count(0, 10**12)(node)
         return
     typed = values.text(node)

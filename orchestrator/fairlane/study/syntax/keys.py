@@ -22,7 +22,7 @@ from fairlane.study.syntax.tree import Node, Pairs, Scalar
 from fairlane.study.syntax.values import Reader
 
 SIDES: dict[Role, str] = {"produce": "producer", "consume": "consumer"}
-CLIENT_SECTIONS = ("producer", "consumer", "native", "options", "commit", "outstanding", "tune")
+CLIENT_SECTIONS = ("producer", "consumer", "native", "options", "commit", "outstanding", "pod", "tune")
 # `prefill: 1GiB` is short for `prefill: {size: 1GiB}`.
 SHORTHANDS = {
     "prefill": "prefill.size",
@@ -159,6 +159,7 @@ READERS: dict[str, Reader[object]] = {
     "consumer_client": values.name,
     "messages": values.count(1, 10**12),
     "faults": fault_keys.read_faults,
+    "static_members": values.switch,
     "hold": values.seconds(0.1),
     "goal": values.choice(*JUDGED),
     **{f"limit.{name}": values.figure(METRICS[name]) for name in (*JUDGED, *LATENCIES)},
@@ -225,7 +226,7 @@ OPEN_SECTIONS = {
 }
 SECTIONS = {
     *("producer", "consumer", "native", "keys", "prefill", "broker", "broker.external", "needs", "limit"),
-    *("network", "tune", "tune.native"),
+    *("network", "pod", "tune", "tune.native"),
     *OPEN_SECTIONS,
 }
 

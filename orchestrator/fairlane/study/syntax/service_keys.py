@@ -2,9 +2,10 @@
 
 import re
 
+from fairlane.clients.spelling import quoted
 from fairlane.common.clock import SECOND
 from fairlane.common.errors import BadValueError
-from fairlane.common.sizes import format_size
+from fairlane.common.sizes import MIB, format_size
 from fairlane.model.workload import STAMP_BYTES, SizeSpread, Work
 from fairlane.study import limits
 from fairlane.study.syntax import units, values
@@ -57,6 +58,18 @@ def _work(node: Node) -> Work:
     return Work(cpu_ns=_work_ns(node))
 
 
+def _cores(typed: str) -> float:
+    """Also as Kubernetes writes them: 500m."""
+    if not (found := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,9})?|\.[0-9]{1,9}) ?(m?)", typed.strip())):
+        raise BadValueError(f"{quoted(typed)} is no number of cores; write it like 0.5 or 500m")
+    return float(found[1]) / (1000 if found[2] else 1)
+
+
+def _pod_bytes(typed: str) -> int:
+    """Also as Kubernetes writes them: 256Mi or 1G."""
+    return units.parse_size(re.sub(r"(?<=[0-9])([kKMG]i?)$", r"\1B", typed.strip()))
+
+
 READERS: dict[str, Reader[object]] = {
     "message_size": _message_size,
     "headers.count": values.count(0, limits.HEADERS),
@@ -67,5 +80,7 @@ READERS: dict[str, Reader[object]] = {
     "outstanding": _outstanding,
     "work": _work,
     "work.sleep": lambda node: Work(sleep_ns=_work_ns(node)),
+    "pod.cpu": values.bounded(_cores, 0.01, 1024, "{:g}".format),
+    "pod.memory": values.bounded(_pod_bytes, 8 * MIB, 2**40, format_size),
     "backlog": values.count(1, 10**10),
 }

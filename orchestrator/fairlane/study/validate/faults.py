@@ -14,7 +14,6 @@ from fairlane.study.expand.workloads import RECORD_EXTRA, busiest_share
 
 _KEY = ("faults",)
 _LEAST_NODES = 3  # of which a majority outlives one
-_MOST_MEMBERS = 16  # each is a process
 _MOST_RECORDS = 50_000_000
 _IN_SYNC = ("topic.min.insync.replicas", "broker.settings.min.insync.replicas")
 _REMOVING = (
@@ -30,9 +29,8 @@ def check_faults(variant: Variant, scenario: Scenario, context: Context) -> None
     if scenario.broker.external:
         variant.blame(_KEY, "fairlane harms no existing cluster; remove this, or broker.external")
         return
-    if (
-        last := workload.faults[-1]
-    ).at_s + last.down_s > workload.duration_s or last.at_s == workload.duration_s:
+    last, has_window = workload.faults[-1], kind_of(workload).takes("duration")
+    if has_window and (last.at_s + last.down_s > workload.duration_s or last.at_s == workload.duration_s):
         variant.blame(_KEY, f"{last.text} passes the window's end; raise `duration`, or make it earlier")
     if workload.groups > 1:
         variant.blame(("groups",), "the audit follows one group on each topic; set it to 1")
@@ -67,14 +65,17 @@ def _check_nodes(variant: Variant, scenario: Scenario) -> None:
 
 
 def _check_members(variant: Variant, workload: Workload) -> None:
-    changes = [1 if fault.do == "add-consumer" else -1 for fault in workload.faults if not fault.hits_broker]
+    changes = [fault.member_change for fault in workload.faults if not fault.hits_broker]
     members = list(accumulate(changes, initial=workload.consumers))
     if changes and not workload.groups:
         variant.blame(_KEY, "a member needs a group; add `consumers: 2` and a `commit`")
     elif min(members) < 0 or not members[-1]:
         variant.blame(_KEY, "too few consumers would be left; raise `consumers`, or add an add-consumer")
-    elif workload.consumers + changes.count(1) > _MOST_MEMBERS:
-        variant.blame(("consumers", "faults"), f"with faults a group has at most {_MOST_MEMBERS}; use fewer")
+    elif workload.consumers + len(workload.spare_seats) > limits.MEMBER_PROCESSES:
+        text = f"with faults a group has at most {limits.MEMBER_PROCESSES}, replacements included; use fewer"
+        variant.blame(("consumers", "faults"), text)
+    elif workload.static_members and not workload.groups:
+        variant.blame(("static_members",), "a member needs a group; add `consumers: 2` and a `commit`")
 
 
 def _check_size(variant: Variant, scenario: Scenario, context: Context) -> None:
@@ -83,7 +84,7 @@ def _check_size(variant: Variant, scenario: Scenario, context: Context) -> None:
     warmup = workload.warmup
     warmup_s = limits.LONGEST_AUTO_WARMUP_S / 3 if warmup.is_auto else warmup.seconds or 0
     seconds = warmup_s + kind_of(workload).load_s(broker.nodes) + LONGEST_OUTAGE_S / 2
-    records = (workload.rate or 0) * seconds + (warmup.messages or 0)
+    records = workload.producer_rate * seconds + (warmup.messages or 0) + workload.backlog
     replicas = ceil(workload.partitions * (workload.replication or 1) / broker.nodes)
     share = min(1, replicas * busiest_share(workload))
     needed = broker.nodes * share * records * (context.mean_size(workload) + RECORD_EXTRA / 2)

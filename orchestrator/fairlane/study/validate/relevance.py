@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from fairlane.clients.spelling import suggest
-from fairlane.model.kinds import KINDS, Faults, Kind
+from fairlane.model.kinds import KINDS, UNDER_FAULTS, Kind
 from fairlane.model.metrics import AUDIT, LATENCIES
 from fairlane.model.workload import KindName
 from fairlane.study.context import Context
@@ -49,7 +49,7 @@ def why_unmeasured(path: str, variant: Variant) -> str | None:
     may_be_paced = kind.takes("rate") and not (kind.needs_rate or kind.measures_consumer)
     has_rate = may_be_paced and bool(variant.get("rate", None))
     has_faults = kind.takes("faults") and bool(variant.get("faults", ()))
-    if (Faults if has_faults else kind).measures(metric, has_rate=has_rate):
+    if kind.measures(metric, has_rate=has_rate):
         return None
     if has_faults or (kind.takes("faults") and metric in AUDIT):
         return f"a scenario {'with' if has_faults else 'without'} `faults` does not measure {metric}"
@@ -59,7 +59,8 @@ def why_unmeasured(path: str, variant: Variant) -> str | None:
 
 def _kind_in(variant: Variant) -> type[Kind] | None:
     name: KindName | None = variant.get("kind", None)
-    return KINDS[name] if name else None
+    kinds = KINDS | UNDER_FAULTS if variant.get("faults", ()) else KINDS
+    return kinds[name] if name else None
 
 
 def _is_prefilled(variant: Variant) -> bool:
@@ -71,13 +72,15 @@ def _why_unused(key: Key, variant: Variant) -> str | None:
         if key.path != "faults":
             return f"does nothing in a {variant.get('kind', '')} scenario"
         if variant.get("faults", ()):
-            return "needs `kind: latency`, whose consumer the audit follows"
+            return "needs `kind: latency` or `drain`, whose consumer the audit follows"
     if key.path == "goal" or is_under(key.path, "limit"):
         return why_unmeasured(key.path, variant)
     if key.path == "message_size" and isinstance(variant.get("payload", None), PayloadFile):
         return "does nothing with a payload file, whose lines are sent as they are"
     if key.path in ("consumers", "commit") and variant.get("groups", None) == 0:
         return "does nothing with no groups"
+    if key.path == "static_members" and variant.get(key.path, False) and not variant.get("faults", ()):
+        return "does nothing without `faults`, since no member restarts"
     if key.path == "prefill.size" and variant.value("messages"):
         return "does nothing with `messages`, which is the topic's size"
     is_of_own_cluster = is_under(key.path, "broker") and not key.path.startswith("broker.external")

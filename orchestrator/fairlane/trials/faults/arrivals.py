@@ -50,6 +50,14 @@ class Arrivals:
             times.append(recovered_s - at_s)
         return max(times)
 
+    def caught_up_s(self, backlog_s: NDArray[np.float32], usual_s: float) -> float | None:
+        """When the backlog had arrived, and so had a later record in its usual time, with all before it."""
+        places = np.flatnonzero(np.isfinite(self.arrived_s))
+        cleared_s = np.max(backlog_s, where=np.isfinite(backlog_s), initial=0)
+        reached_s = np.maximum(np.maximum.accumulate(self.arrived_s[places]), cleared_s)
+        on_time = np.flatnonzero(reached_s - places / self.rate <= usual_s + _LEAST_DELAY_S)
+        return float(reached_s[on_time[0]]) if len(on_time) else None
+
     def over_time(self) -> tuple[list[tuple[float, float]], list[tuple[float, float]]]:
         """First deliveries a second, and the records that never arrived, by their due times."""
         arrived, end_s = self.arrived_s, len(self.arrived_s) / self.rate

@@ -1,15 +1,19 @@
 """Holds what the clients reported against what the topics have. Pure.
 
 A record is known by its place in the schedule: its sequence number times the instances, plus its instance.
+A backlog comes before the schedule, and is stamped as one further instance.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairlane.trials.faults.ownership import Ownership
+
 Numbers: TypeAlias = NDArray[np.int64]
+Partition: TypeAlias = tuple[str, int]
 
 _AT_ONCE = 500_000  # records, which bounds the memory
 _MOST_COUNTED = np.iinfo(np.uint16).max
@@ -20,18 +24,20 @@ class UnsentRecordError(ValueError):
 
 
 class Audit:
-    def __init__(self, instances: int, records: int) -> None:
-        """`records` is a bound: none has a higher place."""
-        self._instances = instances
+    def __init__(self, instances: int, records: int, backlog: int = 0) -> None:
+        """`records` is a bound: none has a higher place in the schedule."""
+        self._instances, self._backlog = instances, backlog
+        records += backlog
         self._stored = np.zeros(records, np.uint16)
         self._delivered = np.zeros(records, np.uint16)
         self._acknowledged = np.zeros(records, np.bool_)
-        self._highest: dict[Hashable, Numbers] = {}  # by partition, each instance's highest sequence number
+        self._highest: dict[Partition, Numbers] = {}  # by partition, each instance's highest sequence number
         self._reordered = 0
         # Of each record's first copy: its partition, and a number that grows along that partition.
         self._partition = np.zeros(records, np.uint16)
         self._position = np.zeros(records, np.uint32)
-        self._partitions: dict[Hashable, int] = {}
+        self._partitions: dict[Partition, int] = {}
+        self._member = np.zeros(records, np.uint8)  # to which it was first delivered
         self._next_position = 0
         self.arrived_s = np.full(records, np.inf, np.float32)  # of each record's first delivery
 
@@ -40,13 +46,15 @@ class Audit:
         for places, _ in self._expanded(ranges):
             self._acknowledged[places] = True
 
-    def deliver(self, ranges: Numbers, at_s: NDArray[np.float64]) -> None:
+    def deliver(self, ranges: Numbers, at_s: NDArray[np.float64], member: int = 0) -> None:
         """With a time for each range."""
         for places, rows in self._expanded(ranges):
             _count(self._delivered, places)
-            np.minimum.at(self.arrived_s, places, at_s[rows].astype(np.float32))
+            np.minimum.at(self.arrived_s, places, times := at_s[rows].astype(np.float32))
+            if member:
+                self._member[places[times == self.arrived_s[places]]] = member
 
-    def store(self, partition: Hashable, instances: Numbers, sequences: Numbers) -> None:
+    def store(self, partition: Partition, instances: Numbers, sequences: Numbers) -> None:
         """The partition's next records, in their order."""
         places = self._places(instances, sequences)
         # A second copy is a duplicate wherever it lies, so only first copies can be out of order.
@@ -58,11 +66,22 @@ class Audit:
         self._next_position += len(firsts)
         firsts = firsts[np.argsort(instances[firsts], kind="stable")]
         instances, sequences = instances[firsts], sequences[firsts]
-        highest = self._highest.setdefault(partition, np.full(self._instances, -1))
+        highest = self._highest.setdefault(partition, np.full(self._instances + 1, -1))
         keys = instances << 32 | sequences
         is_late = (keys < np.maximum.accumulate(keys)) | (sequences < highest[instances])
         self._reordered += int(is_late.sum())
         np.maximum.at(highest, instances, sequences)
+
+    def ownership(self, rate: float) -> Ownership:
+        """Partitions are numbered in the order of their names."""
+        places = np.flatnonzero((self._stored > 0) & (self._delivered > 0))
+        numbers = np.zeros(len(self._partitions), np.uint16)
+        numbers[[self._partitions[name] for name in sorted(self._partitions)]] = np.arange(len(numbers))
+        places = places[np.lexsort((self._position[places], numbers[self._partition[places]]))]
+        due_s = (np.maximum(places - self._backlog, 0) / rate).astype(np.float32)
+        return Ownership(
+            numbers[self._partition[places]], self._member[places], due_s, self.arrived_s[places]
+        )
 
     def lost(self) -> int:
         return int((self._acknowledged & (self._stored == 0)).sum())
@@ -98,8 +117,9 @@ class Audit:
         }
 
     def _places(self, instances: Numbers, sequences: Numbers) -> Numbers:
-        places = sequences * self._instances + instances
-        if len(places) and (instances.max() >= self._instances or places.max() >= len(self._stored)):
+        is_backlog = (instances == self._instances) & (sequences < self._backlog)
+        places = np.where(is_backlog, sequences, self._backlog + sequences * self._instances + instances)
+        if ((instances >= self._instances) & ~is_backlog).any() or (places >= len(self._stored)).any():
             raise UnsentRecordError
         return places
 
@@ -112,7 +132,7 @@ class Audit:
             numbers = np.arange(start, min(start + _AT_ONCE, int(ends[-1])))
             rows = np.searchsorted(ends, numbers, side="right")
             sequences = firsts[rows] + numbers - (ends[rows] - counts[rows])
-            yield sequences * self._instances + instances[rows], rows
+            yield self._places(instances[rows], sequences), rows
 
 
 def _count(counts: NDArray[np.uint16], places: Numbers) -> None:

@@ -51,7 +51,7 @@ def check_reported(worker: Worker, outcome: str, counted: int) -> None:
 
 class AuditInputs:
     def __init__(self, group: WorkerGroup, origin_ns: int, records: int) -> None:
-        self.audit = Audit(group.context.workload.instances, records)
+        self.audit = Audit(group.context.workload.instances, records, group.context.workload.backlog)
         self._group, self._origin_ns = group, origin_ns
         self._taken: defaultdict[str, int] = defaultdict(int)  # of each worker's numbers
 
@@ -63,7 +63,7 @@ class AuditInputs:
             if worker.role == "produce":
                 self.audit.acknowledge(rows[:, 1:])
             else:
-                self.audit.deliver(rows[:, 1:], (rows[:, 0] - self._origin_ns) / SECOND)
+                self.audit.deliver(rows[:, 1:], (rows[:, 0] - self._origin_ns) / SECOND, worker.number)
 
     def failed_sends(self, producer: Worker) -> int:
         """One error can stand for a call to several brokers, so a record that was stored has not failed."""

@@ -7,7 +7,7 @@ from fairlane.common.clock import SECOND, ns, seconds_since
 from fairlane.host.procfs import ProcessSample
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.outage import Outage, busiest_leader, is_whole
-from fairlane.model.workload import LONGEST_OUTAGE_S, Fault, FaultEvent
+from fairlane.model.workload import GRACE_S, LONGEST_OUTAGE_S, Fault, FaultEvent
 from fairlane.protocol.messages import Join, Stop
 from fairlane.trials.workers.group import WorkerGroup
 from fairlane.trials.workers.worker import Worker
@@ -18,6 +18,7 @@ _TURN_S = 0.02
 _ASK_EVERY_S = 0.5
 _CHOOSING_S = 1.0  # before a fault, since asking who leads takes a moment
 _DYING_S = 5.0
+_FIRST_RECORD_S = 10.0  # a new member may have been given no partition
 
 
 class FaultScript:
@@ -25,7 +26,9 @@ class FaultScript:
         """A spare is a consumer that is connected, and has not joined."""
         self.members = list(members)
         self.events: list[FaultEvent] = []
-        self.last_samples: dict[str, ProcessSample] = {}  # of the members that were killed
+        self.first_samples: dict[str, ProcessSample] = {}  # of the spares, as they joined
+        self.last_samples: dict[str, ProcessSample] = {}  # of the members that were ended
+        self.shutdowns_s: list[float] = []
         self._group, self._cluster, self._spares = group, group.context.cluster, list(spares)
         self._outage: Outage | None = None
         self._start_ns = 0
@@ -39,6 +42,12 @@ class FaultScript:
         while running := [steps for steps in running if next(steps, False) is None]:
             self._group.listen_for(_TURN_S)
         self.events.sort(key=lambda event: event.at_s)
+
+    def is_settled(self) -> bool:
+        context = self._group.context
+        return context.cluster.admin.are_stable(
+            list(context.groups), len(self.members), context.workload.partitions
+        )
 
     def repair(self) -> None:
         """After a client has failed, so that the next one finds a whole cluster."""
@@ -91,30 +100,56 @@ class FaultScript:
     def _hit_members(self, faults: Sequence[Fault]) -> Steps:
         for fault in faults:
             yield from self._until(fault.at_s)
+            if fault.do == "restart-consumers":
+                for seat in range(len(self.members)):
+                    yield from self._replace(seat, fault)
+                continue
             at_s = self._now_s()
             if fault.do == "add-consumer":
-                member = self._spares.pop(0)
-                member.send(Join())
-                self.members.append(member)
+                self.members.append(member := self._join_spare())
             else:
-                member = max(self.members, key=_received_lately)
-                yield from self._kill(member)
-            self.events.append(FaultEvent(do=fault.do, target=member.label, at_s=at_s, over_s=at_s))
+                # A spare has its id from the start, so static members go as a StatefulSet's pods do.
+                is_static = self._group.context.workload.static_members
+                member = self.members[-1] if is_static else max(self.members, key=_received_lately)
+                yield from self._end(member, leaves=fault.do == "stop-consumer")
+                self.members.remove(member)
+            over_s = self._now_s() if fault.do == "stop-consumer" else at_s
+            self.events.append(FaultEvent(do=fault.do, target=member.label, at_s=at_s, over_s=over_s))
 
-    def _kill(self, member: Worker) -> Steps:
-        """A harness that is told to stop neither commits nor leaves its group, and reports its last records.
+    def _replace(self, seat: int, fault: Fault) -> Steps:
+        """A deploy goes on even if the group never settles, which then shows in the figures."""
+        old, at_s = self.members[seat], self._now_s()
+        yield from self._end(old, leaves=True)
+        yield from self._until(self._now_s() + fault.down_s)
+        self.members[seat] = new = self._join_spare()
+        joined_s = self._now_s()
+        # To the broker, a static member was never gone.
+        while (waited_s := self._now_s() - joined_s) < LONGEST_OUTAGE_S and not (
+            (new.messages or waited_s > _FIRST_RECORD_S) and self.is_settled()
+        ):
+            yield from self._until(self._now_s() + _ASK_EVERY_S / 2)
+        self.events.append(FaultEvent(do=fault.do, target=old.label, at_s=at_s, over_s=self._now_s()))
+
+    def _join_spare(self) -> Worker:
+        spare = self._spares.pop(0)
+        self.first_samples[spare.label] = spare.sample(quick=True)
+        spare.send(Join())
+        return spare
+
+    def _end(self, member: Worker, *, leaves: bool) -> Steps:
+        """Unless it `leaves`, a harness neither commits nor leaves its group, and reports its last records.
 
         A signal alone would lose that report, and those records would pass for skipped.
         """
         self.last_samples[member.label] = member.sample(quick=True)
-        member.send(Stop(deadline_ns=time.monotonic_ns() + ns(1)))
-        deadline_s = self._now_s() + _DYING_S
+        began_s, grace_s = self._now_s(), GRACE_S if leaves else 1
+        member.send(Stop(deadline_ns=time.monotonic_ns() + ns(grace_s), leave=leaves))
         while not member.done:
-            if self._now_s() > deadline_s:
-                raise member.fault(f"sent no `done` within {_DYING_S:.0f} s of `stop`")
+            if self._now_s() > began_s + grace_s + _DYING_S:
+                raise member.fault(f"sent no `done` within {grace_s + _DYING_S:.0f} s of `stop`")
             yield
+        self.shutdowns_s += [self._now_s() - began_s] * leaves
         member.handle.kill()
-        self.members.remove(member)
 
 
 def _received_lately(member: Worker) -> int:

@@ -10,19 +10,21 @@ from fairlane.common.clock import SECOND, ns, seconds_since, wait_until
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.outage import is_whole
 from fairlane.model.kinds import LONGEST_CATCH_UP_S
-from fairlane.model.trial import Series
+from fairlane.model.trial import Series, Tenure
 from fairlane.model.workload import CALM_S, LONGEST_OUTAGE_S, Role
 from fairlane.protocol.messages import Follow, Histogram, Join, Measure, Produce
 from fairlane.results.writing import write_whole
 from fairlane.trials.faults.arrivals import Arrivals
-from fairlane.trials.faults.audit import UnsentRecordError
+from fairlane.trials.faults.audit import Audit, UnsentRecordError
 from fairlane.trials.faults.evidence import AuditInputs, check_reported, send_errors
+from fairlane.trials.faults.group_changes import GroupChanges
 from fairlane.trials.faults.script import FaultScript
 from fairlane.trials.kinds.base import Procedure
 from fairlane.trials.kinds.flow import NOTICE_S
 from fairlane.trials.measure.figures import distributions_of, latencies_of
 from fairlane.trials.measure.flags import of_evictions, of_host
 from fairlane.trials.measure.measurement import Span, Turn
+from fairlane.trials.measure.pods import pod_figures, pods_of
 from fairlane.trials.measure.traffic import TrafficWatch
 from fairlane.trials.measure.usage import Usage
 from fairlane.trials.measure.warmup import WarmupGauge
@@ -41,19 +43,30 @@ _LAST_RECORDS_S = 0.5  # the producer may not have got to these before it was st
 class FaultTrial(Procedure):
     has_ceiling = False
     calm_s = CALM_S
+    longest_shift_s = (
+        5.0  # of a member's fault against the heartbeat; the broker's own interval under KIP-848
+    )
 
     def start(self) -> None:
-        self._rate, joined = self._workload.producer_rate, self._workload.consumers
-        spares = sum(fault.do == "add-consumer" for fault in self._workload.faults)
-        members: list[Role] = ["consume"] * (joined + spares)
-        self._producer, *self._consumers = self._group.start("produce", *members)
-        self._script = FaultScript(self._group, self._consumers[:joined], self._consumers[joined:])
-        self._connect_consumers()
+        group, cluster = self._group, self._context.cluster
+        self._rate = self._workload.producer_rate
+        roles: list[Role] = ["consume"] * self._workload.consumers
+        self._producer, *members = group.start("produce", *roles)
+        # Each starts alone and ahead of its fault, so that its start-up is timed apart from the rebalance.
+        self._spares = [group.start("consume", seat=seat)[0] for seat in self._workload.spare_seats]
+        self._consumers, self._script = [*members, *self._spares], FaultScript(group, members, self._spares)
+        if cluster.spec.restartable and not self._poll_for(lambda: is_whole(cluster), LONGEST_OUTAGE_S):
+            raise BrokerLostError("the cluster was not whole before the trial")
+        self._changes = None
+        if self._context.groups:
+            create_groups(self._context)
+        if not all(fault.hits_broker for fault in self._workload.faults):
+            self._changes = GroupChanges(group, self._script, self._spares)
 
     def warm(self, *, is_first: bool) -> None:
-        # One pace for the whole trial, so that a record's number tells when it was due.
-        producer, self._origin_ns = self._producer, time.monotonic_ns()
-        producer.send(Produce(at_ns=self._origin_ns, rate=self._rate))
+        self._connect_consumers()
+        producer = self._producer
+        self._start_producer()
         with WarmupGauge(self._group) as gauge:
 
             def is_over() -> bool:
@@ -66,14 +79,15 @@ class FaultTrial(Procedure):
                 raise TrialError("no record got through in the warm-up")
         if producer.counts.failed:  # with no fault yet, that is no finding
             checks.check_sends(self._group.stop(producer, drain_s=1))
+        if self._changes:
+            self._changes.shift_phase(self.longest_shift_s)
 
     def measure(self, seconds: float, left_s: float) -> Turn:
-        group, before = self._group, self._group.snapshot()
-        group.phase = "under its faults"
-        self._start_ns = time.monotonic_ns() + ns(NOTICE_S)
-        end_ns = self._start_ns + ns(self._workload.duration_s)
-        for worker in group.workers:
-            worker.send(Measure(start_ns=self._start_ns, end_ns=end_ns))
+        group = self._group
+        if self._changes:
+            self._changes.begin()
+        before, group.phase = group.snapshot(), "under its faults"
+        end_ns = self._open_window()
         try:
             self._script.run(self._start_ns)
         except TrialError:
@@ -83,8 +97,13 @@ class FaultTrial(Procedure):
         self._await_recovery()
         end_ns = max(end_ns, time.monotonic_ns() + ns(self.calm_s))
         group.listen_until(end_ns + ns(_LAST_RECORDS_S))
-        usage, after = group.new_usage(), group.snapshot()
-        usage.add(before, replace(after, processes=self._script.last_samples | dict(after.processes)))
+        usage, in_group, after = group.new_usage(), group.new_usage(), group.snapshot()
+        after = replace(after, processes=self._script.last_samples | dict(after.processes))
+        usage.add(before, after)
+        in_group.add(replace(before, processes=dict(before.processes) | self._script.first_samples), after)
+        self._pods = pods_of(group, in_group)
+        if self._changes:
+            self._changes.end()
         load = Span(self._start_ns, end_ns, messages=0)  # only the audit can count them
         return Turn([load], usage, TrafficWatch(self._context, "produce"), is_last=True)
 
@@ -97,14 +116,23 @@ class FaultTrial(Procedure):
         except UnsentRecordError:
             raise InvalidError("a stamp, or a range in `audit`, names a record that was never due") from None
 
+    def _start_producer(self) -> None:
+        # One pace for the whole trial, so that a record's number tells when it was due.
+        self._origin_ns = time.monotonic_ns()
+        self._producer.send(Produce(at_ns=self._origin_ns, rate=self._rate))
+
+    def _open_window(self) -> int:
+        """Gives its end."""
+        self._start_ns = time.monotonic_ns() + ns(NOTICE_S)
+        end_ns = self._start_ns + ns(self._workload.duration_s)
+        for worker in self._group.workers:
+            worker.send(Measure(start_ns=self._start_ns, end_ns=end_ns))
+        return end_ns
+
     def _connect_consumers(self) -> None:
-        cluster = self._context.cluster
-        if cluster.spec.restartable and not self._poll_for(lambda: is_whole(cluster), LONGEST_OUTAGE_S):
-            raise BrokerLostError("the cluster was not whole before the trial")
         if not self._context.groups:
             self._consumers[0].send(Follow(offsets=self._context.end_offsets()))
             return
-        create_groups(self._context)
         for member in self._script.members:
             member.send(Join())
         if not self._await_groups():
@@ -119,25 +147,22 @@ class FaultTrial(Procedure):
             return (group.evictions or 0) >= most_evictions
 
         self._await_groups(unless=is_storm)
-        self._poll_for(lambda: is_storm() or not self._is_behind(), LONGEST_CATCH_UP_S)
+        self._poll_for(lambda: is_storm() or self._lag() <= 0, LONGEST_CATCH_UP_S)
 
     def _poll_for(self, condition: Callable[[], bool], timeout_s: float) -> bool:
         return wait_until(condition, timeout_s, _ASK_EVERY_S, self._group.listen_for)
 
     def _await_groups(self, unless: Callable[[], bool] = lambda: False) -> bool:
-        if not (groups := list(self._context.groups)):
+        if not self._context.groups:
             return True
-        admin, members = self._context.cluster.admin, len(self._script.members)
         self._group.listen_for(2 * _ASK_EVERY_S)  # for a new member to be seen
-        return self._poll_for(
-            lambda: unless() or admin.are_stable(groups, members, self._workload.partitions), LONGEST_OUTAGE_S
-        )
+        return self._poll_for(lambda: unless() or self._script.is_settled(), LONGEST_OUTAGE_S)
 
-    def _is_behind(self) -> bool:
+    def _lag(self) -> float:
+        """The records that are overdue. A redelivery makes it seem less."""
         settled = self._producer.counts.failed + sum(each.messages for each in self._consumers)
-        return (
-            settled < self._rate * (seconds_since(self._origin_ns) - _BEHIND_S - self._group.holdback_s) - 1
-        )
+        due_s = seconds_since(self._origin_ns) - _BEHIND_S - self._group.holdback_s
+        return self._workload.backlog + self._rate * due_s - 1 - settled
 
     def _audit(self) -> tuple[AuditInputs, bool]:
         """Also whether the consumers were still reading when the wait ended."""
@@ -177,38 +202,49 @@ class FaultTrial(Procedure):
         return ending == "behind" or (ending == "stalled" and bool(self._group.evictions))
 
     def _results(self, evidence: AuditInputs, usage: Usage, load_s: float, *, is_behind: bool) -> Results:
-        done, events, window_s = self._producer.done, self._script.events, self._workload.duration_s
+        audit, done, events = evidence.audit, self._producer.done, self._script.events
         assert done
-        start_s = (self._start_ns - self._origin_ns) / SECOND
-        arrivals = Arrivals(evidence.audit.arrived_s[: round(load_s * self._rate)], self._rate)
-        errors, histograms = send_errors(self._producer), self._histograms()
-        failed = evidence.failed_sends(self._producer)
+        start_s, backlog = (self._start_ns - self._origin_ns) / SECOND, self._workload.backlog
+        arrivals = Arrivals(audit.arrived_s[backlog : backlog + round(load_s * self._rate)], self._rate)
+        results, failed = self._timings(audit, arrivals, start_s), evidence.failed_sends(self._producer)
+        figures = results.figures | audit.counts(is_behind=is_behind) | pod_figures(self._pods)
+        figures |= {
+            "failed_sends": failed,
+            "unknown_sends": max(0, done.attempted - done.acknowledged - failed),
+        }
+        if self._group.evictions is not None:
+            figures["evictions"] = self._group.evictions
+        ownership = audit.ownership(self._rate) if self._changes else None
+        if self._changes and ownership:
+            figures |= self._changes.figures(ownership, start_s + events[0].at_s)
+        self._write_series(arrivals, start_s, load_s, ownership.tenures() if ownership else ())
+        return replace(
+            results,
+            figures=figures,
+            flags=self._flags(figures, usage) | results.flags,
+            cpu_sets=usage.cpu_sets(),
+            pods=self._pods,
+            faults=tuple(events),
+            send_errors=send_errors(self._producer),
+        )
+
+    def _timings(self, audit: Audit, arrivals: Arrivals, start_s: float) -> Results:
+        window_s, histograms = self._workload.duration_s, self._histograms()
         messages = arrivals.arrived_of(start_s, start_s + window_s)
+        faults_s = [start_s + event.at_s for event in self._script.events]
         figures = {
             "warmup_s": start_s,
             "window_s": window_s,
             "messages": messages,
             "msgs_per_s": messages / window_s,
             **latencies_of(histograms),
-            **evidence.audit.counts(is_behind=is_behind),
-            "failed_sends": failed,
-            "unknown_sends": max(0, done.attempted - done.acknowledged - failed),
             "stall_ms": 1000 * arrivals.stall_s(start_s),
         }
-        if self._group.evictions is not None:
-            figures["evictions"] = self._group.evictions
         unavailable = {"recovery_ms": "records were still late or missing when the load ended"}
-        if (recovery_s := arrivals.recovery_s([start_s + event.at_s for event in events])) is not None:
+        if (recovery_s := arrivals.recovery_s(faults_s)) is not None:
             figures["recovery_ms"], unavailable = 1000 * recovery_s, {}
-        self._write_series(arrivals, start_s, load_s)
         return Results(
-            figures=figures,
-            unavailable=unavailable,
-            flags=self._flags(figures, usage) | self._flags_of_start(arrivals, start_s + events[0].at_s),
-            cpu_sets=usage.cpu_sets(),
-            percentiles_ms=distributions_of(histograms),
-            faults=tuple(events),
-            send_errors=errors,
+            figures, unavailable, self._flags_of_start(arrivals, faults_s[0]), distributions_of(histograms)
         )
 
     def _histograms(self) -> dict[str, Histogram]:
@@ -221,7 +257,7 @@ class FaultTrial(Procedure):
         return found
 
     def _flags(self, figures: dict[str, float], usage: Usage) -> dict[str, str]:
-        flags = dict(reversed([*of_host(usage), *of_evictions(figures)]))  # each with its first cause
+        flags = dict(reversed([*of_host(usage), *of_evictions(self._group)]))  # each with its first cause
         if unread := figures["unread_records"]:
             flags["rate-not-reached"] = f"the consumer was still {unread:,} records behind at the end"
         return flags
@@ -234,7 +270,9 @@ class FaultTrial(Procedure):
             return {"rate-not-reached": "the client was seconds behind before the first fault"}
         return {}
 
-    def _write_series(self, arrivals: Arrivals, start_s: float, load_s: float) -> None:
+    def _write_series(
+        self, arrivals: Arrivals, start_s: float, load_s: float, tenures: tuple[Tenure, ...]
+    ) -> None:
         rate, missing = arrivals.over_time()
         tails = sorted(point for each in self._consumers for point in each.p99_ms)
         series = Series(
@@ -242,6 +280,7 @@ class FaultTrial(Procedure):
             window_end_s=load_s,
             rate=tuple(rate),
             missing=tuple(missing),
+            tenures=tenures,
             p99_ms=tuple((round((at_ns - self._origin_ns) / SECOND, 3), p99) for at_ns, p99 in tails),
         )
         write_whole(self._context.run_context.folder.series(self._context.stem), series)

@@ -24,7 +24,7 @@ _ENDLESS = 10**12
 def ceiling_key(workload: Workload, entry: Entry) -> str:
     """Equal for trials in which the harness's own work is the same."""
     shape = (workload.kind, workload.payload.size, bool(workload.keys), workload.instances, workload.stamp)
-    return repr((entry.client, sorted(entry.options.items()), shape))
+    return repr((entry.client, sorted(entry.options.items()), entry.pods, shape))
 
 
 def run_ceiling(context: TrialContext) -> Outcome:

@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Sequence
 from math import inf
 
-from fairlane.clients.java_terms import as_number
 from fairlane.clients.library import Feature
+from fairlane.clients.polls import poll_share
 from fairlane.common.clock import SECOND, ns, seconds_since
 from fairlane.common.sizes import GIB
 from fairlane.kafka.admin import skew_of, total_of
@@ -32,7 +32,6 @@ _REPLICATION_PATIENCE_S = 10.0
 _ANSWER_S = 10.0
 _CATCH_UP_S = 0.2
 _LEAST_PACED_WARMUP_S = 10.0
-_USUAL_POLL_RECORDS = 500
 _MOST_UNPACED_INSTANCES = 4  # whose buffers of 32 MiB fit the usual heap
 
 
@@ -74,20 +73,23 @@ class Flow:
         context, longest_s = self._context, FIRST_STRETCH_S if is_first else LATER_STRETCH_S
         # At a low rate a JIT would take minutes to find the hot code.
         needs_haste = is_first and rate and self._workload.warmup.is_auto and context.has_jit
-        if needs_haste and context.cluster.spec.may_run_unpaced and not self._backlog_would_evict():
+        if needs_haste and context.cluster.spec.may_run_unpaced and not self._backlog_would_harm():
             self.warm_quickly(longest_s)
             longest_s = max(longest_s - seconds_since(self.origin_ns), _LEAST_PACED_WARMUP_S)
             self.pause()
         self.warm_at(rate, longest_s)
 
-    def _backlog_would_evict(self) -> bool:
-        """Whether the work on a full poll can outlast the time that a member has between two polls."""
+    def _backlog_would_harm(self) -> bool:
+        """Whether it could fill a pod's memory, or have a member put out of its group."""
+        if any(pod.memory for pod in self._context.entry.pods):
+            return True
         if not (self.consumer and self._workload.groups):
             return False
-        settings = self._group.settings_of(self.consumer)
-        records = as_number(settings.get("max.poll.records", "")) or _USUAL_POLL_RECORDS
-        interval_ms = as_number(settings.get("max.poll.interval.ms", "")) or inf
-        return 2 * records * self._workload.work.seconds > interval_ms / 1000
+        library, settings = (
+            self._context.harness_of("consume").library,
+            self._group.settings_of(self.consumer),
+        )
+        return 2 * poll_share(library, settings, self._workload.work.seconds) > 1
 
     @property
     def has_thin_link(self) -> bool:

@@ -6,7 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from fairlane.common.clock import SECOND
-from fairlane.common.text import format_figure, format_times
+from fairlane.common.text import format_figure
 from fairlane.trials.measure.measurement import Measurement
 from fairlane.trials.measure.usage import Usage
 from fairlane.trials.scheduler import QUIET_CORES
@@ -39,7 +39,7 @@ def flags_of(measurement: Measurement, figures: Mapping[str, float], group: Work
         *_of_disturbances(measurement),
         *_of_lost_time(measurement.usage),
         *_of_harness(figures, group),
-        *(() if group.steps else of_evictions(figures)),  # in a search, an eviction only fails its step
+        *(() if group.steps else of_evictions(group)),  # in a search, an eviction only fails its step
     ):
         flags.setdefault(name, cause)
     return flags
@@ -51,9 +51,9 @@ def of_host(usage: Usage) -> Raised:
     yield from _of_lost_time(usage)
 
 
-def of_evictions(figures: Mapping[str, float]) -> Raised:
-    if evictions := round(figures.get("evictions", 0)):
-        yield "evicted", f"a consumer was put out of its group {format_times(evictions)}"
+def of_evictions(group: WorkerGroup) -> Raised:
+    if group.evictions:
+        yield "evicted", group.why_evicted()
 
 
 def disturbance_of(measurement: Measurement) -> Disturbance:

@@ -13,6 +13,7 @@ from fairlane.model.trial import ENDED_THREADS, CpuSetUsage, ProcessName, Thread
 from fairlane.trials.workers.thread_history import JitUse, ThreadHistory
 
 _COUNTERS = ("run_ns", "wait_ns", "user_ticks", "system_ticks", "voluntary_switches", "involuntary_switches")
+_OF_POD = ("cpu_ns", "throttled_periods")
 _CPU_STATES = ("idle_ns", "softirq_ns", "steal_ns", "tasks_ns")
 _NOT_YET_STARTED = ThreadSample("", 0, 0)
 # The kernel updates a running thread's time only at its scheduler's tick, so the sum can trail the total.
@@ -55,6 +56,7 @@ class ProcessUsage:
     was_stopped: bool = False
     compiled_bytes: int = 0
     threads: defaultdict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    pods: defaultdict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
     @property
     def cores(self) -> float:
@@ -67,6 +69,8 @@ class ProcessUsage:
         self.was_stopped |= any(at_ns >= before.at_ns for at_ns in history.stopped_at_ns)
         if before.throttled_ns is not None and after.throttled_ns is not None:
             self.throttled_ns = (self.throttled_ns or 0) + after.throttled_ns - before.throttled_ns
+        for index, (start, end) in enumerate(zip(before.pods, after.pods, strict=True)):
+            self.pods[index].update({name: getattr(end, name) - getattr(start, name) for name in _OF_POD})
         for thread_id, last in history.threads.items():
             if thread_id in before.threads or history.last_seen_ns[thread_id] > before.at_ns:
                 first = before.threads.get(thread_id, _NOT_YET_STARTED)
@@ -85,6 +89,8 @@ class ProcessUsage:
         self.was_stopped |= other.was_stopped
         if other.throttled_ns is not None:
             self.throttled_ns = (self.throttled_ns or 0) + other.throttled_ns
+        for index, spent in other.pods.items():
+            self.pods[index].update(spent)
         for thread_id, spent in other.threads.items():
             self.threads[thread_id] += spent
 

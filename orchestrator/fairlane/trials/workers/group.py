@@ -9,9 +9,11 @@ from typing import TypeVar
 import psutil
 
 from fairlane.clients import in_java_terms, thread_role
-from fairlane.clients.java_terms import as_number
+from fairlane.clients.java_terms import as_number, in_effect
 from fairlane.clients.library import POLL_TIMEOUT
+from fairlane.clients.polls import why_overlong
 from fairlane.common.clock import SECOND, format_duration, ns, seconds_since
+from fairlane.common.text import format_times
 from fairlane.host.proc import sample_host
 from fairlane.host.procfs import ProcessSample
 from fairlane.kafka.cluster import broker_thread_role
@@ -26,6 +28,7 @@ from fairlane.trials.context import TrialContext
 from fairlane.trials.measure.usage import Snapshot, Usage
 from fairlane.trials.outcome import DisturbedError, TrialError
 from fairlane.trials.verify import checks
+from fairlane.trials.workers.members import Members
 from fairlane.trials.workers.profiling import profiling_environment
 from fairlane.trials.workers.reuse import Terms, WorkerProcess
 from fairlane.trials.workers.thread_history import ThreadHistory
@@ -126,30 +129,34 @@ class WorkerGroup:
         link.shape(network)
         return {"rtt_ms": link.round_trip_ms()}
 
-    def start(self, *roles: Role, null_client: bool = False) -> list[Worker]:
-        """Returns once every worker has said hello and passed the checks that need no traffic."""
-        for role in roles:
-            self._start(role, null_client)
+    def start(self, *roles: Role, null_client: bool = False, seat: int | None = None) -> list[Worker]:
+        """Returns these once they have said hello and passed the checks that need no traffic.
+
+        A member's `seat` is its place in its group, by default the next.
+        """
+        started = [self._start(role, null_client, seat) for role in roles]
         workload = self.context.workload
         timeout_s = longest_hello_s(workload)
         if not self.wait(lambda: all(worker.hello for worker in self.workers), timeout_s):
             late = next(worker for worker in self.workers if not worker.hello)
             raise late.fault(f"sent no `hello` within {timeout_s} s")
-        for worker in self.workers:
+        for worker in started:
             checks.check_hello(worker, self.context)
         self.linger_s = self._seconds_of("linger.ms")
         fetch_s = self._seconds_of("fetch.max.wait.ms")
         self.holdback_s = self.linger_s + fetch_s + workload.round_trip_s + self.busy_s
         self._longest_s = longest_trial_s(workload, len(self.context.cluster.nodes), self.linger_s + fetch_s)
-        if self.context.harness.library.hashed:
+        if self.context.harness.library.hashed and "hash" not in self.verified:
             self.verified.append("hash")
-        self.snapshot()
-        return self.workers
+        samples = self.snapshot().processes
+        for worker in started:
+            self.histories[worker.label].connected_rss = [pod.rss_bytes for pod in samples[worker.label].pods]
+        return started
 
-    def _start(self, role: Role, null_client: bool) -> None:
+    def _start(self, role: Role, null_client: bool, seat: int | None) -> Worker:
         context, run_context = self.context, self.context.run_context
-        job = context.job(role, null_client=null_client)
-        number = 1 + sum(worker.role == role for worker in self.workers)
+        number, pod = 1 + sum(worker.role == role for worker in self.workers), context.entry.of(role).pod
+        job = context.job(role, null_client=null_client, seat=number - 1 if seat is None else seat)
         name = f"{context.stem}-{role}" + (f"-{number}" if number > 1 else "")
         log = run_context.folder.logs / f"{name}.log"
         run_context.journal.write("worker", name=name)
@@ -161,13 +168,17 @@ class WorkerGroup:
         started_ns = time.monotonic_ns()
         secrets = context.cluster.connection.secrets
         env = {} if null_client else profiling_environment(context, role)
-        program = Program(name, build.toolchain, command, context.cpus(role), log, env, secrets)
+        program = Program(name, build.toolchain, command, context.cpus(role), log, env, secrets, pod)
         run_context.idle_workers.make_room(context.cluster.unfilled_memory())
         terms = None if null_client else context.terms_of_reuse(role, program)
         process = run_context.idle_workers.take(terms, log) if terms else None
-        process = process or WorkerProcess(run_context.runtime.start_worker(program), log)
+        launch = partial(run_context.runtime.start_worker, program)
+        is_shared_out = pod and len(job.instances) > 1 and job.instances[0].group and not job.audit
+        process = process or WorkerProcess(
+            Members(launch, len(job.instances)) if is_shared_out else launch(), log
+        )
         handle = process.handle
-        worker = Worker(handle, Placement(role, context.cpus(role), process.log, number), started_ns)
+        worker = Worker(handle, Placement(role, context.cpus(role), process.log, number, pod), started_ns)
         self.ran_before[worker] = tuple(process.scenarios)
         if terms:
             self._reusable[worker] = process, terms
@@ -175,6 +186,7 @@ class WorkerGroup:
         self.histories[worker.label] = ThreadHistory(partial(thread_role, library))
         self._selector.register(handle.fileno(), selectors.EVENT_READ, worker)
         worker.send(job.model_copy(update={"reuse": bool(terms)}))
+        return worker
 
     def _seconds_of(self, context: str) -> float:
         found = (as_number(self.settings_of(worker).get(context, "")) for worker in self.workers)
@@ -193,7 +205,15 @@ class WorkerGroup:
             settings["outstanding"] = str(most)
         if worker.role == "consume" and self.context.groups:
             settings["commit"] = self.context.commit
-        return settings
+        return in_effect(settings, in_group=bool(self.context.groups))
+
+    def why_evicted(self) -> str:
+        """What became of its consumers, with the likely cause."""
+        consumer = next(each for each in self.workers if each.role == "consume")
+        library, work_s = self.context.harness_of("consume").library, self.context.workload.work.seconds
+        cause = why_overlong(library, self.settings_of(consumer), work_s)
+        told = f"a consumer was put out of its group {format_times(self.evictions or 0)}"
+        return f"{told}: {cause}" if cause else told
 
     def wait(self, condition: Callable[[], object], timeout_s: float) -> bool:
         """False when the time ran out first."""

@@ -28,6 +28,9 @@ class ThreadHistory:
         self.threads: dict[int, ThreadSample] = {}
         self.last_seen_ns: dict[int, int] = {}
         self.stopped_at_ns: list[int] = []
+        # By pod, over its life.
+        self.connected_rss: list[int] = []
+        self.highest_rss: list[int] = []
         self._rss_peaks: list[tuple[int, int]] = []  # when, and bytes that no later sample has reached
         self._jit_ns: deque[tuple[int, int, int]] = deque(maxlen=256)  # when, run, waited
 
@@ -40,6 +43,8 @@ class ThreadHistory:
         )
         if sample.stopped:
             self.stopped_at_ns.append(sample.at_ns)
+        sizes = [pod.rss_bytes for pod in sample.pods]
+        self.highest_rss = list(map(max, self.highest_rss or sizes, sizes))
         while self._rss_peaks and self._rss_peaks[-1][1] <= sample.rss_bytes:
             self._rss_peaks.pop()
         self._rss_peaks.append((sample.at_ns, sample.rss_bytes))

@@ -16,7 +16,7 @@ from fairlane.common.clock import SECOND, wait_until
 from fairlane.common.sizes import MIB
 from fairlane.host.procfs import ProcessSample
 from fairlane.model.trial import ProcessName
-from fairlane.model.workload import Role
+from fairlane.model.workload import Pod, Role
 from fairlane.protocol.histograms import percentiles_ms
 from fairlane.protocol.messages import (
     Counts,
@@ -38,8 +38,9 @@ from fairlane.protocol.messages import (
 )
 from fairlane.results.reading import first_problem
 from fairlane.runtimes.base import WorkerHandle
+from fairlane.runtimes.exit_reasons import tells_of_memory
 from fairlane.runtimes.progress import last_lines
-from fairlane.trials.outcome import DisturbedError, TrialError
+from fairlane.trials.outcome import DisturbedError, OutOfMemoryError, TrialError
 
 _SILENCE_S = 5
 _LONGEST_LINE = 16 * MIB
@@ -86,6 +87,7 @@ class Placement:
     cpus: frozenset[int]
     log: Path
     number: int = 1  # among the workers of its role
+    pod: Pod | None = None
 
 
 class Worker:
@@ -93,6 +95,8 @@ class Worker:
         self.handle = handle
         self.role = placement.role
         self.cpus = placement.cpus
+        self.pod = placement.pod
+        self.number = placement.number
         self.name: ProcessName = "producer" if self.role == "produce" else "consumer"
         self.label = self.name + (f" {placement.number}" if placement.number > 1 else "")
         # By outcome, four numbers a range: its tick's time, the instance, the first sequence, the count.
@@ -177,6 +181,8 @@ class Worker:
         """The client's, unless a signal from outside has frozen it."""
         if (sample := self.handle.sample(quick=True)) and sample.stopped:
             return DisturbedError(f"the {self.name} was stopped by a signal")
+        if self.pod and self.pod.memory and tells_of_memory(what, self._log):
+            return OutOfMemoryError(self.label)
         return TrialError(f"the {self.label} {what}. Its log is logs/{self._log.name}")
 
     def _take(self, data: bytes) -> None:

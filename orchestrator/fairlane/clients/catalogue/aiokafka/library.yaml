@@ -8,7 +8,7 @@ build: [sh, "{source}/build.sh", "aiokafka[lz4,snappy,zstd]", greenlet]
 releases: [sh, "{source}/releases.sh", aiokafka]
 run: [sh, "{source}/run.sh", "{build}", aiokafka]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
 options:
   api: {default: poll, choices: [poll, iterator], help: "poll takes many records a call, and iterator one"}
   poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}
@@ -50,6 +50,7 @@ settings:
     others: [auto_commit_interval_ms]
     commit:
       auto: {enable_auto_commit: true}
+    static_member: group_instance_id
     rules:
       <<: *both
       fetch.min.bytes: {to: fetch_min_bytes}
@@ -60,6 +61,13 @@ settings:
       check.crcs: {to: check_crcs}
       isolation.level: {to: isolation_level}
       group.protocol: {fixed: classic}
+      max.poll.interval.ms: {to: [max_poll_interval_ms, rebalance_timeout_ms]}
+      session.timeout.ms: {to: session_timeout_ms}
+      heartbeat.interval.ms: {to: heartbeat_interval_ms}
+      partition.assignment.strategy:
+        to: partition_assignment_strategy
+        only: [range, roundrobin, sticky]
+        values: {range: RangePartitionAssignor, roundrobin: RoundRobinPartitionAssignor, sticky: StickyPartitionAssignor}
       enable.auto.commit: {to: enable_auto_commit}
       auto.offset.reset: {to: auto_offset_reset}
     defaults:
@@ -71,6 +79,10 @@ settings:
       max_poll_records: none
       check_crcs: true
       isolation_level: read_uncommitted
+      max_poll_interval_ms: 300000
+      session_timeout_ms: 10000
+      heartbeat_interval_ms: 3000
+      partition_assignment_strategy: RoundRobinPartitionAssignor
   before:
     0.11.0: {produce: {rules: {compression.lz4.level: {fixed: 9}}}}
 usage:
@@ -85,6 +97,10 @@ hypotheses:
     when: {batch.size: {below: 65536}, records_per_batch: {below: 100}}
     because: Each batch and request is handled in Python, at a cost that few records share.
     try: [{max_batch_size: 262144}]
+  - role: consume
+    symptom: [out-of-memory]
+    because: It holds a whole fetch from each broker, of up to fetch_max_bytes.
+    try: [{fetch_max_bytes: 1048576}]
 tuning:
   produce:
     max_batch_size: {from: 16384, to: 1048576}

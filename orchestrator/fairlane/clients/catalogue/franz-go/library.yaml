@@ -8,7 +8,7 @@ build: [sh, "{source}/build.sh", github.com/twmb/franz-go, franz]
 releases: [sh, -c, "go list -m -versions github.com/twmb/franz-go >releases.txt"]
 run: ["{build}/harness"]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
 options:
   poll_batch: {default: 0, least: 0, help: "The most records that one call takes; 0 takes all that are ready"}
   gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}
@@ -69,6 +69,7 @@ settings:
     connection: {DisableAutoCommit: true}
     commit:
       auto: {DisableAutoCommit: false}
+    static_member: InstanceID
     rules:
       <<: *both
       fetch.min.bytes: {to: FetchMinBytes}
@@ -86,6 +87,10 @@ settings:
         values: {classic: false, consumer: true}
         back: {false: classic, true: consumer}
       request.timeout.ms: {to: RequestTimeoutOverhead, range: [1000, 900000], clamp: true}
+      max.poll.interval.ms: {to: RebalanceTimeout}
+      session.timeout.ms: {to: SessionTimeout}
+      heartbeat.interval.ms: {to: HeartbeatInterval}
+      partition.assignment.strategy: {to: Balancers}
       enable.auto.commit: {to: DisableAutoCommit, values: *opposite, back: *opposite}
       auto.offset.reset: {fixed: latest}
     defaults:
@@ -98,6 +103,10 @@ settings:
       FetchMaxWait: 5000
       RequestTimeoutOverhead: 10000
       MetadataMaxAge: 300000
+      RebalanceTimeout: 60000
+      SessionTimeout: 45000
+      HeartbeatInterval: 3000
+      Balancers: cooperative-sticky
     cautions:
       - starts a new group at the earliest record, and most others at the latest; see ConsumeResetOffset
   before:
@@ -123,6 +132,10 @@ hypotheses:
     when: {linger.ms: {above: 5}}
     because: A record waits up to ProducerLinger for others to share its batch.
     try: [{ProducerLinger: 5}, {ProducerLinger: 0}]
+  - role: consume
+    symptom: [out-of-memory]
+    because: It buffers a whole fetch from each broker, of up to FetchMaxBytes, beside the one that is being read.
+    try: [{FetchMaxBytes: 2097152}]
 tuning:
   produce:
     ProducerBatchMaxBytes: [16384, 32768, 65536, 131072, 262144, 524288, 1000012]

@@ -8,7 +8,7 @@ build: [sh, "{source}/build.sh", github.com/segmentio/kafka-go, segment]
 releases: [sh, -c, "go list -m -versions github.com/segmentio/kafka-go >releases.txt"]
 run: ["{build}/harness"]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
 options:
   max_outstanding: {default: 0, least: 0, help: "The most unacknowledged records, for which the library has no bound. 0 lets every batch fill"}
   poll_batch: {default: 500, least: 1, help: The most records of a partition that make one poll}
@@ -73,6 +73,10 @@ settings:
       # With IsolationLevel 1 it still drops a fetch's list of aborted transactions, and hands their records over.
       isolation.level: {fixed: read_uncommitted}
       group.protocol: {fixed: classic}
+      max.poll.interval.ms: {to: RebalanceTimeout}
+      session.timeout.ms: {to: SessionTimeout}
+      heartbeat.interval.ms: {to: HeartbeatInterval}
+      partition.assignment.strategy: {to: GroupBalancers, only: [range, roundrobin]}
       enable.auto.commit: {to: AutoCommit}
       auto.offset.reset: {fixed: latest}
     defaults:
@@ -81,6 +85,10 @@ settings:
       FetchWait: 9000
       IsolationLevel: 0
       CommitInterval: 0
+      RebalanceTimeout: 30000
+      SessionTimeout: 30000
+      HeartbeatInterval: 3000
+      GroupBalancers: range
     cautions:
       - fetches each partition over a connection of its own
       - hands over the records of aborted transactions, whatever its IsolationLevel
@@ -104,6 +112,10 @@ hypotheses:
     when: {BatchSize: {below: 500}}
     because: Each batch is a request of its own, and ends at BatchSize records.
     try: [{BatchSize: 1000}]
+  - role: consume
+    symptom: [out-of-memory]
+    because: It reads up to QueueCapacity records ahead, and a batch of each partition.
+    try: [{QueueCapacity: 10, MaxBytes: 131072}]
 tuning:
   produce:
     BatchSize: [100, 300, 1000, 3000]

@@ -9,7 +9,7 @@ build: [sh, "{source}/build.sh", kafka-python, crc32c, lz4, python-snappy, zstan
 releases: [sh, "{source}/releases.sh", kafka-python]
 run: [sh, "{source}/run.sh", "{build}", kafka-python]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
 options:
   max_outstanding: {default: 0, least: 0, help: "The most unacknowledged records, for which the library has no bound. 0 lets every batch fill"}
   api: {default: poll, choices: [poll, iterator], help: "poll takes many records a call, and iterator one"}
@@ -66,6 +66,7 @@ settings:
     others: [auto_commit_interval_ms, max_in_flight_requests_per_connection]
     commit:
       auto: {enable_auto_commit: true}
+    static_member: group_instance_id
     rules:
       <<: *both
       fetch.min.bytes: {to: fetch_min_bytes}
@@ -76,6 +77,15 @@ settings:
       check.crcs: {to: check_crcs}
       isolation.level: {to: isolation_level}
       group.protocol: {fixed: classic}
+      max.poll.interval.ms: {to: max_poll_interval_ms}
+      session.timeout.ms: {to: session_timeout_ms}
+      heartbeat.interval.ms: {to: heartbeat_interval_ms}
+      partition.assignment.strategy:
+        to: partition_assignment_strategy
+        values:
+          <<: &eager
+            {range: RangePartitionAssignor, roundrobin: RoundRobinPartitionAssignor, sticky: StickyPartitionAssignor}
+          cooperative-sticky: CooperativeStickyAssignor
       enable.auto.commit: {to: enable_auto_commit}
       auto.offset.reset: {to: auto_offset_reset}
     floors: {request_timeout_ms: [fetch_max_wait_ms, 1], connections_max_idle_ms: [request_timeout_ms, 1]}
@@ -90,10 +100,19 @@ settings:
       fetch_max_wait_ms: 500
       request_timeout_ms: 30000
       connections_max_idle_ms: 540000
+      max_poll_interval_ms: 300000
+      session_timeout_ms: 45000
+      heartbeat_interval_ms: 3000
+      partition_assignment_strategy: RangePartitionAssignor
   before:
     3.0.0:
       produce: {defaults: {acks: 1, enable_idempotence: false}}
-      consume: {defaults: {request_timeout_ms: 305000}}
+      consume:
+        rules:
+          partition.assignment.strategy:
+            {to: partition_assignment_strategy, only: [range, roundrobin, sticky], values: *eager}
+        defaults: {request_timeout_ms: 305000, session_timeout_ms: 10000}
+    2.2.12: {consume: {static_member: null}}
     2.2.0:
       produce:
         rules:
@@ -117,6 +136,10 @@ hypotheses:
     when: {batch.size: {below: 65536}, records_per_batch: {below: 100}}
     because: Each batch and request is handled in Python, at a cost that few records share.
     try: [{batch_size: 262144}]
+  - role: consume
+    symptom: [out-of-memory]
+    because: It holds a whole fetch from each broker, of up to fetch_max_bytes.
+    try: [{fetch_max_bytes: 1048576}]
 tuning:
   produce:
     batch_size: {from: 16384, to: 1048576}

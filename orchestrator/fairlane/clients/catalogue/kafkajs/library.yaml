@@ -9,7 +9,7 @@ releases: [sh, -c, "npm view kafkajs versions >releases.txt"]
 run: [node, "{node_flags}", "{source}/dist/main.js", kafkajs]
 jit: true
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, reuse, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, reuse, source]
 options:
   poll_batch: {default: 500, least: 1, help: The most records of a partition's batch that make one poll}
   node_flags: {use: command, default: [], help: "Flags for Node.js, such as [--max-semi-space-size=64]"}
@@ -65,6 +65,7 @@ settings:
     commit:
       auto: {autoCommit: true}
     match: {noDelay: true}
+    poll_deadline: session.timeout.ms # it sends no heartbeat while the application works
     rules:
       <<: *both
       fetch.min.bytes: {to: minBytes}
@@ -79,6 +80,10 @@ settings:
         back: {true: read_uncommitted, false: read_committed}
       group.protocol: {fixed: classic}
       request.timeout.ms: {to: requestTimeout, range: [1, 2147483647]}
+      max.poll.interval.ms: {to: rebalanceTimeout}
+      session.timeout.ms: {to: sessionTimeout}
+      heartbeat.interval.ms: {to: heartbeatInterval}
+      partition.assignment.strategy: {fixed: roundrobin}
       enable.auto.commit: {to: autoCommit}
       auto.offset.reset: {fixed: latest}
     defaults:
@@ -88,6 +93,9 @@ settings:
       maxBytesPerPartition: 1048576
       maxWaitTimeInMs: 5000
       readUncommitted: false
+      rebalanceTimeout: 60000
+      sessionTimeout: 30000
+      heartbeatInterval: 3000
     cautions:
       - with autoCommit, commits after each partition's batch, and not at an interval
 usage:
@@ -107,6 +115,10 @@ hypotheses:
     when: {ack_p99_ms: {above: 20}}
     because: kafkajs leaves Nagle's algorithm on, so a small request can wait for the answer to the one before.
     try: [{noDelay: true}]
+  - role: consume
+    symptom: [out-of-memory]
+    because: It decodes a whole fetch from each broker, of up to maxBytes, before it hands a record over.
+    try: [{maxBytes: 1048576}]
 tuning:
   produce:
     batch.size: {from: 4096, to: 262144}

@@ -9,7 +9,7 @@ releases: [sh, -c, "npm view @platformatic/kafka versions >releases.txt"]
 run: [node, "{node_flags}", "{source}/dist/main.js", platformatic]
 jit: true
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, reuse, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, reuse, source]
 options:
   poll_batch: {default: 500, least: 1, help: The most records of its stream that make one poll}
   node_flags: {use: command, default: [], help: "Flags for Node.js, such as [--max-semi-space-size=64]"}
@@ -65,6 +65,8 @@ settings:
     connection: {groupId: "{group}", autocommit: false}
     commit:
       auto: {autocommit: true}
+    static_member: groupInstanceId
+    floors: {rebalanceTimeout: [sessionTimeout]}
     rules:
       <<: *both
       fetch.min.bytes: {to: minBytes}
@@ -79,6 +81,10 @@ settings:
         back: {0: read_uncommitted, 1: read_committed}
       group.protocol: {to: groupProtocol}
       request.timeout.ms: {to: requestTimeout, range: [1, 2147483647]}
+      max.poll.interval.ms: {to: rebalanceTimeout}
+      session.timeout.ms: {to: sessionTimeout}
+      heartbeat.interval.ms: {to: heartbeatInterval}
+      partition.assignment.strategy: {to: protocols, only: [roundrobin, cooperative-sticky]}
       enable.auto.commit: {to: autocommit}
       auto.offset.reset: {fixed: latest}
     defaults:
@@ -89,6 +95,10 @@ settings:
       maxWaitTime: 5000
       isolationLevel: 1
       groupProtocol: classic
+      rebalanceTimeout: 102000
+      sessionTimeout: 60000
+      heartbeatInterval: 3000
+      protocols: roundrobin
     cautions:
       - with autocommit, commits after each fetch what it has handed to its stream, finished or not
 usage:
@@ -103,6 +113,10 @@ hypotheses:
     symptom: [gc, stalls, client-thread, client-cpu]
     when: {fetch.max.bytes: {above: 10000000}}
     because: It finds each field of a response by walking the socket's chunks from the first, so a record costs more in a large fetch.
+    try: [{maxBytes: 1048576}]
+  - role: consume
+    symptom: [out-of-memory]
+    because: It decodes a whole fetch, of up to maxBytes, into its stream.
     try: [{maxBytes: 1048576}]
 tuning:
   produce:

@@ -8,7 +8,7 @@ build: [sh, "{source}/build.sh", github.com/IBM/sarama, sarama]
 releases: [sh, -c, "go list -m -versions github.com/IBM/sarama >releases.txt"]
 run: ["{build}/harness"]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
 options:
   poll_batch: {default: 500, least: 1, help: The most records that one poll takes from its channels}
   gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}
@@ -66,6 +66,7 @@ settings:
     commit:
       auto: {Consumer.Offsets.AutoCommit.Enable: true}
     match: {Consumer.Offsets.AutoCommit.Interval: 5000}
+    static_member: Consumer.Group.InstanceId
     rules:
       <<: *both
       fetch.min.bytes: {to: Consumer.Fetch.Min, values: {0: 1}}
@@ -80,6 +81,10 @@ settings:
         back: {0: read_uncommitted, 1: read_committed}
       group.protocol: {fixed: classic}
       request.timeout.ms: {to: Net.ReadTimeout, range: [1, 2147483647]}
+      max.poll.interval.ms: {to: Consumer.Group.Rebalance.Timeout}
+      session.timeout.ms: {to: Consumer.Group.Session.Timeout}
+      heartbeat.interval.ms: {to: Consumer.Group.Heartbeat.Interval}
+      partition.assignment.strategy: {to: Consumer.Group.Rebalance.GroupStrategies}
       enable.auto.commit: {to: Consumer.Offsets.AutoCommit.Enable}
       auto.offset.reset: {fixed: latest}
     defaults:
@@ -88,7 +93,15 @@ settings:
       Consumer.Fetch.Min: 1
       Consumer.Fetch.Default: 1048576
       Consumer.MaxWaitTime: 500
+      Consumer.Group.Rebalance.Timeout: 60000
+      Consumer.Group.Session.Timeout: 10000
+      Consumer.Group.Heartbeat.Interval: 3000
+      Consumer.Group.Rebalance.GroupStrategies: range
   before:
+    1.61.0:
+      consume:
+        rules:
+          partition.assignment.strategy: {to: Consumer.Group.Rebalance.GroupStrategies, only: [range, roundrobin, sticky]}
     1.48.0:
       produce:
         rules:
@@ -108,6 +121,10 @@ hypotheses:
     when: {linger.ms: {below: 1}}
     because: With no Producer.Flush.Frequency, sarama sends whatever it has, however little that is.
     try: [{Producer.Flush.Frequency: 5}]
+  - role: consume
+    symptom: [out-of-memory]
+    because: It holds Consumer.Fetch.Default bytes for each partition, beside the records in its channels.
+    try: [{Consumer.Fetch.Default: 131072}]
 tuning:
   produce:
     Producer.Flush.MaxMessages: [0, 100, 1000, 10000]

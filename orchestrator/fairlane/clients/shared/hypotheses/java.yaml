@@ -28,3 +28,11 @@
   when: {batch.size: {below: 131072}}
   because: A round trip carries only so many requests, and small batches make small requests.
   try: [{batch.size: 131072}]
+- role: consume
+  symptom: [out-of-memory]
+  because: It holds a fetch of up to fetch.max.bytes from each broker, and asks for the next meanwhile.
+  try: [{fetch.max.bytes: 2097152}]
+- role: produce
+  symptom: [out-of-memory]
+  because: Records that wait to be sent can take up to buffer.memory, and their objects come on top.
+  try: [{buffer.memory: 4194304}]

@@ -20,3 +20,11 @@
   when: {max.in.flight.requests.per.connection: {below: 5}}
   because: It sends no more until an answer comes, so each round trip carries only a few requests.
   try: [{max.in.flight.requests.per.connection: 5}]
+- role: consume
+  symptom: [out-of-memory]
+  because: librdkafka fetches ahead of a slow application, until its queue holds queued.max.messages.kbytes.
+  try: [{queued.max.messages.kbytes: 4096}, {queued.max.messages.kbytes: 1024, fetch.max.bytes: 1048576}]
+- role: produce
+  symptom: [out-of-memory]
+  because: Records that wait to be sent can take up to queue.buffering.max.kbytes.
+  try: [{queue.buffering.max.kbytes: 8192}]

@@ -25,8 +25,15 @@ consume:
   others: [auto.commit.interval.ms]
   commit:
     auto: {enable.auto.commit: true}
+  static_member: group.instance.id
   rules:
     group.protocol: {since: 3.7.0}
+    partition.assignment.strategy:
+      values:
+        range: org.apache.kafka.clients.consumer.RangeAssignor
+        roundrobin: org.apache.kafka.clients.consumer.RoundRobinAssignor
+        sticky: org.apache.kafka.clients.consumer.StickyAssignor
+        cooperative-sticky: org.apache.kafka.clients.consumer.CooperativeStickyAssignor
     retry.backoff.max.ms: {since: 3.7.0}
   defaults: {check.crcs: true, isolation.level: read_uncommitted, metadata.max.age.ms: 300000}
 before:
@@ -45,4 +52,5 @@ before:
   3.1.1: {produce: {defaults: {enable.idempotence: false}}}
   3.1.0: {produce: {defaults: {enable.idempotence: true}}}
   3.0.1: {produce: {defaults: {enable.idempotence: false}}}
-  3.0.0: {produce: {defaults: {acks: 1}}}
+  3.0.0: {produce: {defaults: {acks: 1}}, consume: {defaults: {session.timeout.ms: 10000}}}
+  2.3.0: {consume: {static_member: null}}

@@ -98,6 +98,8 @@ consume:
     auto: {enable.auto.commit: true, enable.auto.offset.store: true}
     sync: {enable.auto.offset.store: true}
     async: {enable.auto.offset.store: true}
+  static_member: group.instance.id
+  floors: {max.poll.interval.ms: [session.timeout.ms]}
   rules:
     fetch.min.bytes: {values: {0: 1}, range: [1, 100000000]}
     fetch.max.bytes: {range: [1000, 2147483135], lowers: message.max.bytes}
@@ -108,6 +110,10 @@ consume:
     check.crcs: {}
     isolation.level: {}
     group.protocol: {}
+    max.poll.interval.ms: {range: [1, 86400000]}
+    session.timeout.ms: {range: [1, 3600000]}
+    heartbeat.interval.ms: {range: [1, 3600000]}
+    partition.assignment.strategy: {only: [range, roundrobin, cooperative-sticky]}
     request.timeout.ms: {to: socket.timeout.ms, range: [10, 300000], clamp: true}
     send.buffer.bytes: *send-buffer
     receive.buffer.bytes: *receive-buffer
@@ -136,6 +142,10 @@ consume:
     check.crcs: false
     isolation.level: read_committed
     group.protocol: classic
+    max.poll.interval.ms: 300000
+    session.timeout.ms: 45000
+    heartbeat.interval.ms: 3000
+    partition.assignment.strategy: range,roundrobin
     message.max.bytes: 1000000
     socket.timeout.ms: 60000
     socket.send.buffer.bytes: 0
