@@ -4,7 +4,18 @@ export type Fields = Record<string, unknown>;
 
 export function send(type: string, fields: Fields = {}): void {
   let rest = Buffer.from(`${JSON.stringify({ type, ...fields })}\n`);
-  while (rest.length > 0) rest = rest.subarray(writeSync(1, rest));
+  while (rest.length > 0) rest = rest.subarray(writeSome(rest));
+}
+
+/** A library can make the pipe non-blocking, and a busy orchestrator can let it fill. */
+function writeSome(bytes: Buffer): number {
+  try {
+    return writeSync(1, bytes);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    return 0;
+  }
 }
 
 /** Closes no client: that could wait for a broker that is gone, or leave a group. */

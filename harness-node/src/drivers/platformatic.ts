@@ -134,23 +134,23 @@ class Member implements Consumer {
       placeOf: (record) => record,
       stampOf: ({ headers }) => headers.entries().find(([name]) => name.equals(STAMP_KEY))?.[1],
       headerCountOf: ({ headers }) => headers.size,
-      commit: (poll) => {
-        const offsets = lastOfEach(poll).map(({ topic, partition, offset, leaderEpoch }) => ({
-          topic,
-          partition,
-          offset: offset + 1n,
-          leaderEpoch: leaderEpoch ?? -1,
-        }));
-        return this.#handle
-          .commit({ offsets })
-          .catch((error: kafka.GenericError) =>
-            this.seat.survive(
-              error,
-              error.findBy?.<kafka.ProtocolError>("needsRejoin", true)?.apiId as string,
-            ),
-          );
-      },
+      commit: (poll) =>
+        this.#commit(lastOfEach(poll)).catch((error: kafka.GenericError) =>
+          this.seat.survive(error, error.findBy?.<kafka.ProtocolError>("needsRejoin", true)?.apiId as string),
+        ),
     };
+  }
+
+  /** A record's own `commit` waits a rebalance out. The consumer's is one request a poll, as elsewhere. */
+  #commit(records: Fetched[]): Promise<unknown> {
+    if (this.#job.audit) return Promise.all(records.map(async (record) => record.commit()));
+    const offsets = records.map(({ topic, partition, offset, leaderEpoch }) => ({
+      topic,
+      partition,
+      offset: offset + 1n,
+      leaderEpoch: leaderEpoch ?? -1,
+    }));
+    return this.#handle.commit({ offsets });
   }
 
   async connect(): Promise<void> {

@@ -10,7 +10,7 @@ from fairlane.analysis.numbers import number
 from fairlane.clients.java_terms import GROUP_PROTOCOL, as_number
 from fairlane.common.text import counted
 from fairlane.model.kinds import kind_of
-from fairlane.model.metrics import JUDGED, METRICS, metrics_of
+from fairlane.model.metrics import JUDGED, METRICS, for_each_pod, metrics_of
 from fairlane.model.sequential import ERROR_RATE, Stop
 from fairlane.model.study import Broker
 from fairlane.model.trial import Trial
@@ -83,8 +83,7 @@ class Cell:
         return f"ran out of memory in {rounds}" if self.killed else ""
 
     def limited_figure(self, metric: str) -> str:
-        """A limit on memory holds for each pod, and not for their sum."""
-        return "pod_rss_mb" if self.pods and METRICS[metric].nature == "memory" else metric
+        return for_each_pod(metric) if self.pods else metric
 
     @property
     def is_cold_by_choice(self) -> bool:

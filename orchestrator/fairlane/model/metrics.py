@@ -201,3 +201,8 @@ BY_PROCESS = {
     CPU: {"producer": "producer_cores", "consumer": "consumer_cores"},
     MEMORY: {"producer": "producer_rss_mb", "consumer": "consumer_rss_mb"},
 }
+
+
+def for_each_pod(metric: str) -> str:
+    """A limit on memory holds for each pod, and not for their sum."""
+    return "pod_rss_mb" if METRICS[metric].nature == "memory" else metric

@@ -69,6 +69,8 @@ def describe(trial: Trial) -> str:
         for name, form in _TOLD_FIGURES.items()
         if name in trial.figures and not (trial.steps and name == "msgs_per_s")
     ]
+    if (goal := trial.workload.goal) and goal in trial.figures and goal not in _TOLD_FIGURES:
+        figures.append(f"{METRICS[goal].label} {format_figure(trial.figures[goal])} {METRICS[goal].unit}")
     figures += (
         f"{trial.figures[name]:,.0f} {METRICS[name].label}" for name in COUNTS if trial.figures.get(name)
     )

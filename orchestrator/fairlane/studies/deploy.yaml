@@ -24,7 +24,7 @@ scenarios:
   - name: deploy
     description: Each member in turn commits and leaves, and its replacement joins half a second later.
     kind: latency
-    rate: 300
+    rate: 120 # librdkafka makes a request of each record
     message_size: 200
     partitioner: round-robin # so that every partition gets records all the time
     consumers: 3

@@ -56,9 +56,11 @@ def test_versions_that_the_rust_harness_cannot_be_built_on():
     assert ("choose 1.9.2 or later" in core, "choose 0.33.0 or later" in crate) == (True, True)
 
 
-def test_a_groups_timeout_is_not_taken_for_a_typo():
-    said = refusal_of("group-timeout-hint.yaml")
-    assert (said.count("goes under native.consumer"), "did you mean" in said) == (2, False)
+def test_a_groups_timeouts_are_taken():
+    settings = (
+        load((INPUTS / "group-timeout-hint.yaml").read_bytes()).scenarios[0].entries[0].settings["consume"]
+    )
+    assert (settings["max.poll.interval.ms"], settings["session.timeout.ms"]) == ("3000", "6000")
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,8 @@ scenarios:
 - {name: no-turns, kind: produce, warmup: 1s, interleave: false, rate: {want: 9k, at_most: 40% of capacity}}
 - {name: fresh, kind: produce, reuse: false}
 - {name: outage, kind: latency, rate: 10, broker.nodes: 3, faults: [{at: 2s, do: kill-broker, down: 7s}]}
+- {name: deploy, kind: latency, rate: 10, consumers: 2, static_members: true, pod: {cpu: 0.5, memory: 256MiB},
+   faults: [{at: 2s, do: restart-consumers, down: 1s}]}
 """
 
 
@@ -100,4 +102,4 @@ def test_every_key_from_another_folder(study, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "elsewhere")
     again = load(study_text(study), host=HOST)
     assert (trials_of(again), again.cpus) == (trials_of(study), study.cpus)
-    assert len(trials_of(study)) == 10
+    assert len(trials_of(study)) == 11

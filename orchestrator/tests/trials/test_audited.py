@@ -11,24 +11,13 @@ pytestmark = pytest.mark.broker
 # The broker of these tests hands out partitions quickly under the new group protocol.
 GROUP = {"name": "s", "kind": "latency", "rate": 500, "partitions": 2, "consumers": 1, "commit": "sync"}
 JOIN = GROUP | {"consumer.group.protocol": "consumer", "faults": [{"at": "0.1s", "do": "add-consumer"}]}
-SESSIONS = {
-    "java": {"session.timeout.ms": 6000},
-    "librdkafka": {"session.timeout.ms": 6000},
-    "rust-rdkafka": {"session.timeout.ms": 6000},
-    "kafka-python": {"session_timeout_ms": 6000},
-    "franz-go": {"SessionTimeout": 6000},
-    "confluent-kafka": {"session.timeout.ms": 6000},
-    "confluent-kafka-go": {"session.timeout.ms": 6000},
-    "kafka-go": {"SessionTimeout": 6000, "CommitInterval": 5000},
-    "kafkajs": {"sessionTimeout": 6000},
-    "platformatic-kafka": {"sessionTimeout": 6000},
-    "confluent-kafka-javascript": {"session.timeout.ms": 6000},
-}
+NATIVE = {"kafka-go": {"CommitInterval": 5000}}
 
 
 @pytest.fixture(autouse=True)
 def brief_waits(monkeypatch):
     monkeypatch.setattr(trial.FaultTrial, "calm_s", 0.5)
+    monkeypatch.setattr(trial.FaultTrial, "longest_shift_s", 0)
     monkeypatch.setattr(trial, "_DELIVERY_PATIENCE_S", 2)
 
 
@@ -64,9 +53,10 @@ def test_a_killed_consumer_shows_redelivery(run, name):
         "consumers": 2,
         "commit": "auto",
         "keys": 100,
+        "consumer.session.timeout.ms": 6000,
         "faults": [{"at": "0.4s", "do": "kill-consumer"}],
     }
-    (record,) = run({name: {"native.consumer": SESSIONS.get(name, {})}}, GROUP | killed)
+    (record,) = run({name: {"native.consumer": NATIVE.get(name, {})}}, GROUP | killed)
     commits_each_fetch = name in ("kafkajs", "platformatic-kafka")  # so that seldom anything is uncommitted
     assert list(findings(record)) in (["redelivered"], [] if commits_each_fetch else None)
     assert record.figures["stall_ms"] > 2000  # a member that left its group would be replaced at once

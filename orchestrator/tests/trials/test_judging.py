@@ -25,6 +25,7 @@ LAYOUT = CpuLayout(
 PACED = Workload(kind="produce", rate=1000)
 FIGURES = {"msgs_per_s": 1000.0, "messages": 9000}
 GROUP = SimpleNamespace(
+    evictions=None,
     workers=[],
     steps=[],
     context=SimpleNamespace(

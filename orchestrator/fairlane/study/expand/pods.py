@@ -2,7 +2,7 @@
 
 from fairlane.common.sizes import format_size
 from fairlane.model.kinds import kind_of
-from fairlane.model.metrics import OF_PODS
+from fairlane.model.metrics import OF_PODS, for_each_pod
 from fairlane.model.study import Scenario
 from fairlane.model.workload import POD_POOL_BYTES
 from fairlane.study import limits
@@ -24,8 +24,10 @@ def with_pods(scenario: Scenario, variant: Variant, context: Context) -> Scenari
     if not workload.faults and _members(scenario) > limits.MEMBER_PROCESSES:
         text = f"each member is a pod, and there can be {limits.MEMBER_PROCESSES}; use fewer"
         variant.blame(("consumers", "groups", "topics"), text)
+    is_all_pods = all(entry.pods for entry in scenario.entries)
     scenario = scenario.with_workload(
-        payload=workload.payload.model_copy(update={"pool_bytes": POD_POOL_BYTES})
+        payload=workload.payload.model_copy(update={"pool_bytes": POD_POOL_BYTES}),
+        limit={for_each_pod(name) if is_all_pods else name: bound for name, bound in workload.limit.items()},
     )
     for text in filter(None, (_on_pool(scenario), _on_cores(scenario, context))):
         context.note(scenario.id, text)

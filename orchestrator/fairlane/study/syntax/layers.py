@@ -11,7 +11,7 @@ from fairlane.study.syntax import keys, values
 from fairlane.study.syntax.mistakes import Mistakes
 from fairlane.study.syntax.tree import Node, Pair, Pairs, Scalar, is_null
 
-_TYPO = 0.8  # less alike are different settings, such as session.timeout.ms and request.timeout.ms
+_TYPO = 0.8  # less alike are different settings, such as default.api.timeout.ms and request.timeout.ms
 _PER_CLIENT = "per_client"
 _SCENARIO_KEYS = {path.partition(".")[0] for path in (*keys.READERS, *keys.SECTIONS, _PER_CLIENT)}
 

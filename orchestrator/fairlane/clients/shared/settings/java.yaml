@@ -35,7 +35,14 @@ consume:
         sticky: org.apache.kafka.clients.consumer.StickyAssignor
         cooperative-sticky: org.apache.kafka.clients.consumer.CooperativeStickyAssignor
     retry.backoff.max.ms: {since: 3.7.0}
-  defaults: {check.crcs: true, isolation.level: read_uncommitted, metadata.max.age.ms: 300000}
+  defaults:
+    check.crcs: true
+    isolation.level: read_uncommitted
+    metadata.max.age.ms: 300000
+    max.poll.interval.ms: 300000
+    session.timeout.ms: 45000
+    heartbeat.interval.ms: 3000
+    partition.assignment.strategy: org.apache.kafka.clients.consumer.RangeAssignor
 before:
   4.0.0: {produce: {defaults: {linger.ms: 0}}}
   3.8.0:
