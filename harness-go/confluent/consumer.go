@@ -33,6 +33,7 @@ type consumer struct {
 	owned         atomic.Value
 	assigned      []kafka.TopicPartition // nil once its group has chosen them
 	hasRebalanced bool                   // since `owned` was stored
+	isClosing     bool
 }
 
 func openConsumer(job *harness.Job, instance *harness.Instance) (harness.Consumer, error) {
@@ -67,11 +68,16 @@ func (c *consumer) onRebalance(_ *kafka.Consumer, event kafka.Event) error {
 	return nil
 }
 
-func (c *consumer) Leave() error { return errors.Join(c.commitStored(), c.Close()) }
+// Leave commits first, and not again: Close polls, and so stores the offsets of records that nobody is given.
+func (c *consumer) Leave() error {
+	err := c.commitStored()
+	c.isClosing = true
+	return errors.Join(err, c.Close())
+}
 
 // commitStored comes before a member of a service gives partitions up.
 func (c *consumer) commitStored() error {
-	if !c.job.Audit || c.job.Commit == "none" {
+	if !c.job.Audit || c.job.Commit == "none" || c.isClosing {
 		return nil
 	}
 	c.commits.Settle()

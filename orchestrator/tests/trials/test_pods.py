@@ -34,7 +34,8 @@ def test_each_member_is_a_pod_within_its_quota(run):
 
 
 def test_a_slow_consumer_on_a_backlog_dies_unless_it_prefetches_less(run):
-    modest = {"library": "confluent-kafka", "native.consumer": {"queued.max.messages.kbytes": 4096}}
+    small_queue = {"queued.max.messages.kbytes": 4096, "fetch.queue.backoff.ms": 10}
+    modest = {"library": "confluent-kafka", "native.consumer": small_queue}
     trials = {trial.client: trial for trial in run({"confluent-kafka": {}, "modest": modest}, BACKLOG)}
     assert (trials["confluent-kafka"].status, trials["confluent-kafka"].figures) == ("ok", {"oom_kills": 1})
     assert (trials["modest"].figures["oom_kills"], "drain_s" in trials["modest"].figures) == (0, True)

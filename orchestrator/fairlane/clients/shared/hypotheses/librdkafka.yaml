@@ -23,7 +23,10 @@
 - role: consume
   symptom: [out-of-memory]
   because: librdkafka fetches ahead of a slow application, until its queue holds queued.max.messages.kbytes.
-  try: [{queued.max.messages.kbytes: 4096}, {queued.max.messages.kbytes: 1024, fetch.max.bytes: 1048576}]
+  try: # by default, a full queue is left to run dry for a second
+    - {queued.max.messages.kbytes: 4096, fetch.queue.backoff.ms: 10}
+    - {queued.max.messages.kbytes: 4096}
+    - {queued.max.messages.kbytes: 1024, fetch.max.bytes: 1048576}
 - role: produce
   symptom: [out-of-memory]
   because: Records that wait to be sent can take up to queue.buffering.max.kbytes.
