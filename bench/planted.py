@@ -8,14 +8,14 @@ from pathlib import Path
 
 from bench.support import bench_folder, output_of, show
 
-from checkouts import A_TENTH, PLANTED, copy_of, plant  # isort: skip
+from checkouts import USUAL_STEPS, PLANTED, copy_of, plant  # isort: skip
 
 
 def measure() -> Iterator[bool]:
-    for library in [os.environ["LIBRARY"]] if os.environ.get("LIBRARY") else A_TENTH:
+    for library in [os.environ["LIBRARY"]] if os.environ.get("LIBRARY") else USUAL_STEPS:
         folder = bench_folder(f"planted-{library}")
         checkout = copy_of(library, folder)
-        if library == next(iter(A_TENTH)):
+        if library == next(iter(USUAL_STEPS)):
             verdict, note = _race(library, checkout, folder / "clean")
             yield show(f"{library}: gaps found in a clean copy", verdict in ("better", "worse"), 0, "", note)
         plant(library, checkout)

@@ -107,12 +107,12 @@ _PLANTS = {
 }
 
 
-# The steps that cost about a tenth of each one's throughput.
-A_TENTH = {"kafka-python": 450, "franz-go": 120, "kafkajs": 800, "librdkafka": 120}
+# The steps that cost each one 14% to 21% of its throughput.
+USUAL_STEPS = {"kafka-python": 450, "franz-go": 120, "kafkajs": 800, "librdkafka": 120}
 
 
 def plant(name, checkout, steps=None):
-    steps = steps or A_TENTH[name]
+    steps = steps or USUAL_STEPS[name]
     place, (before, after), function = _PLANTS[name]
     text, found = re.subn(before, after, (checkout / place).read_text(), count=1, flags=re.DOTALL)
     assert found, f"{place} has changed"

@@ -12,7 +12,7 @@ from typing import Any
 
 import kafka
 import kafka.partitioner
-from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import CommitFailedError, KafkaError, RebalanceInProgressError
 from kafka.record import util
 
@@ -154,6 +154,19 @@ class _Producer(ProducerClient):
             awaited.get(wait_ns / 1e9)
 
 
+class _RevocationListener(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Without a listener, 3.0 reads on in an eager rebalance, and a partition's next owner repeats that.
+
+    There is nothing to commit here: a rebalance begins in a poll, and the harness commits before each.
+    """
+
+    def on_partitions_revoked(self, revoked: object) -> None:
+        pass
+
+    def on_partitions_assigned(self, assigned: object) -> None:
+        pass
+
+
 class _Consumer(SeekingConsumer):
     errors = (KafkaError,)
     _refusals = (CommitFailedError, RebalanceInProgressError)
@@ -177,7 +190,7 @@ class _Consumer(SeekingConsumer):
     def join(self) -> None:
         """Metadata that came after the join would cause a second one. The library abandons that if it
         outlasts a poll, and then refuses every commit."""
-        super().join()
+        self._handle.subscribe(list(self._instance.topics), listener=_RevocationListener())
         self._handle.topics()
 
     def release(self) -> None:

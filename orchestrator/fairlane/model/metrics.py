@@ -80,8 +80,8 @@ _STALL = Words("longest stall", "has", "shorter", "longer", "stalls", "steadiest
 _RECOVERY = _less("time to recover", "quickest", "needs {} to recover")
 _PAUSE = Words("longest pause", "has", "shorter", "longer", "pauses", "steadiest", "pauses for up to {}")
 _HANDOVER = _less("time to hand over", "quickest", "needs {} to hand a partition over", "time to hand over")
-_POD_CPU = _less("CPU a pod", "cheapest", "uses {} in its busiest pod", "CPU a pod")
-_POD_MEMORY = _less("memory a pod", "smallest", "needs {} in its largest pod", "memory a pod")
+_POD_CPU = _less("CPU per pod", "cheapest", "uses {} in its busiest pod")
+_POD_MEMORY = _less("memory per pod", "smallest", "needs {} in its largest pod")
 
 _ALL = (
     Metric("warmup_s", "warm-up", "s"),

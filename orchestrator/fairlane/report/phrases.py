@@ -25,6 +25,8 @@ def figure(value: float | None, metric: str, *, unit: bool = True) -> str:
         return MISSING
     if metric.endswith("_share"):
         return percent(value)
+    if METRICS[metric].is_whole and value == int(value):
+        return f"{int(value):,}"
     # The unit decides how the digits are written (1,320 ms, but 1.32k msg/s), even where it is left off.
     text = number(value, METRICS[metric].unit)
     return text if unit else text.removesuffix(METRICS[metric].unit).rstrip()

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import needs
-from checkouts import A_TENTH, PLANTED, copy_of, plant
+from checkouts import PLANTED, USUAL_STEPS, copy_of, plant
 from fairlane.analysis.profiles.frames import function_of, purpose_of
 from fairlane.clients import load_library
 from fairlane.clients.settings_map import is_from
@@ -36,8 +36,8 @@ def profiled(process_broker, monkeypatch):
 def test_a_source_is_built_loaded_and_profiled(run, profiled, tmp_path, library):
     needs.compiler_of(library)
     source, folder = copy_of(library, tmp_path), profiled(library)
-    if library in A_TENTH:
-        plant(library, source, 20 * A_TENTH[library])
+    if library in USUAL_STEPS:
+        plant(library, source, 20 * USUAL_STEPS[library])
     (trial,) = run({library: {"source": str(source)}}, PRODUCE | {"duration": "3s", "producer.linger.ms": 5})
 
     assert (trial.reason, "profiled" in trial.flags) == (None, True)
@@ -45,7 +45,7 @@ def test_a_source_is_built_loaded_and_profiled(run, profiled, tmp_path, library)
     stacks = parse_folded(text)
     assert {"the library", "the harness"} & {purpose_of(stack[1:]) for stack in stacks}
     assert str(tmp_path.home()) not in text
-    if library in A_TENTH:
+    if library in USUAL_STEPS:
         planted = sum(count for stack, count in stacks.items() if PLANTED in function_of(stack))
         assert planted > stacks.total() / 10
     if library == "java":
