@@ -38,7 +38,10 @@ def greet(broker, library, role, settings):
     def start(group):
         group.start(role)
 
-    with checker.context({"kind": role, "match": False, "native": {SIDES[role]: settings}}) as context:
+    scenario = {"kind": role, "match": False, "native": {SIDES[role]: settings}}
+    if role == "consume":
+        scenario["groups"] = 1  # some settings act only in a group
+    with checker.context(scenario) as context:
         outcome = run_guarded(context, start)
     assert outcome.status == "ok", (outcome.reason, settings)
     return outcome.evidence.workers[0]
