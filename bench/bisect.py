@@ -9,7 +9,7 @@ from typing import Any
 from bench.support import output_of, save_study, show
 
 from bisections import History  # isort: skip
-from checkouts import commit, copy_of, plant  # isort: skip
+from checkouts import A_TENTH_OF_KAFKA_PYTHON, commit, copy_of, plant  # isort: skip
 
 _RUNS = 1000
 _BROKER = {"warmup": "1s", "storage_size": "2GiB"}
@@ -39,7 +39,7 @@ def _planted_commit() -> Iterator[bool]:
     for number in range(16):
         start.write_text(f"{whole}\n# {number}\n" + ("def broken(:\n" if number == 8 else ""))
         if number == 11:
-            plant("kafka-python", checkout)
+            plant("kafka-python", checkout, A_TENTH_OF_KAFKA_PYTHON)
         ids.append(commit(checkout, f"Change {number}"))
     found, minutes = _bisect(study, ids[0], ids[-1])
     yield show("16 commits: wrong answers", found["first_bad"] != ids[11], 0, "", found["text"])
