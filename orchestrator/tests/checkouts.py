@@ -109,7 +109,7 @@ _PLANTS = {
 
 # The steps that cost each one 14% to 21% of its throughput.
 USUAL_STEPS = {"kafka-python": 450, "franz-go": 120, "kafkajs": 800, "librdkafka": 120}
-A_TENTH_OF_KAFKA_PYTHON = 310
+A_TENTH_OF_KAFKA_PYTHON = 310  # or a little less
 
 
 def plant(name, checkout, steps=None):
