@@ -1,5 +1,6 @@
 """Tells the run's log, and whoever watches, how it goes."""
 
+import re
 import time
 from contextlib import suppress
 from datetime import datetime
@@ -72,7 +73,12 @@ def describe(trial: Trial) -> str:
     if (goal := trial.workload.goal) and goal in trial.figures and goal not in _TOLD_FIGURES:
         figures.append(f"{METRICS[goal].label} {format_figure(trial.figures[goal])} {METRICS[goal].unit}")
     figures += (
-        f"{trial.figures[name]:,.0f} {METRICS[name].label}" for name in COUNTS if trial.figures.get(name)
+        _count(trial.figures[name], METRICS[name].label) for name in COUNTS if trial.figures.get(name)
     )
     flags = f" [{', '.join(trial.flags)}]" if trial.flags else ""
     return f"{trial.scenario}, {trial.client}: {', '.join(figures) or 'ok'}{flags}"
+
+
+def _count(count: float, plural: str) -> str:
+    noun = re.sub(r"s\b", "", plural, count=1) if count == 1 else plural
+    return f"{count:,.0f} {noun}"
