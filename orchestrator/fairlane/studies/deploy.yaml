@@ -29,7 +29,6 @@ scenarios:
     partitioner: round-robin # so that every partition gets records all the time
     consumers: 3
     commit: sync
-    warmup: 0.5s
     duration: 2s # the load goes on until the deploy is over
     faults: [{at: 1s, do: restart-consumers, down: 0.5s}]
     cases:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from fairlane.clients.java_terms import as_number
+from fairlane.common.clock import SECOND
 from fairlane.kafka.generations import Generations
 from fairlane.trials.faults.ownership import Ownership
 from fairlane.trials.faults.script import FaultScript
@@ -21,9 +22,9 @@ class GroupChanges:
 
     def shift_phase(self, longest_s: float) -> None:
         """Members hear of a change with their next heartbeat, so a fixed time would favour some interval."""
-        interval_ms = as_number(
-            self._group.settings_of(self._script.members[0]).get("heartbeat.interval.ms", "")
-        )
+        own = self._group.settings_of(self._script.members[0]).get("heartbeat.interval.ms")
+        of_broker = self._group.context.cluster.spec.settings.get("group.consumer.heartbeat.interval.ms", "")
+        interval_ms = as_number(own or of_broker)
         self._group.listen_for(
             random.uniform(0, min(longest_s, interval_ms / 1000 if interval_ms else longest_s))
         )
@@ -36,7 +37,7 @@ class GroupChanges:
 
     def figures(self, ownership: Ownership, first_fault_s: float) -> dict[str, float]:
         pause_s, handover_s = ownership.longest_waits_s(first_fault_s)
-        starts_s = [(each.hello.at_ns - each.started_ns) / 1e9 for each in self._spares if each.hello]
+        starts_s = [(each.hello.at_ns - each.started_ns) / SECOND for each in self._spares if each.hello]
         seconds = {
             "pause_ms": pause_s,
             "handover_ms": handover_s,

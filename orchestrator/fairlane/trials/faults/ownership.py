@@ -4,6 +4,7 @@ It goes by deliveries alone, so it holds for any library and any group protocol.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,7 @@ class Ownership:
     def longest_waits_s(self, since_s: float) -> tuple[float | None, float | None]:
         """Of a record whose member had read the one before, and of one that went to another member."""
         counts = (self.partitions[1:] == self.partitions[:-1]) & (self.arrived_s[1:] >= since_s)
-        has_moved, waits = self.members[1:] != self.members[:-1], self._waits_s()
+        has_moved, waits = self.members[1:] != self.members[:-1], self._waits_s
         stayed, moved = waits[counts & ~has_moved], waits[counts & has_moved]
         return float(stayed.max()) if len(stayed) else None, float(moved.max()) if len(moved) else None
 
@@ -34,7 +35,7 @@ class Ownership:
         if not len(self.members):
             return ()
         changes = (self.partitions[1:] != self.partitions[:-1]) | (self.members[1:] != self.members[:-1])
-        ends = np.flatnonzero(changes | (self._waits_s() > _SHOWN_PAUSE_S))
+        ends = np.flatnonzero(changes | (self._waits_s > _SHOWN_PAUSE_S))
         ends = np.append(
             ends if len(ends) < _MOST_TENURES else np.flatnonzero(changes), len(self.members) - 1
         )
@@ -46,6 +47,7 @@ class Ownership:
     def _span(self, first: int, last: int) -> tuple[float, float]:
         return round(float(self.arrived_s[first]), 2), round(float(self.arrived_s[last]), 2)
 
+    @cached_property
     def _waits_s(self) -> NDArray[np.float32]:
         """For each record but the first: from when it was its partition's next until it arrived."""
         waits: NDArray[np.float32] = self.arrived_s[1:] - np.maximum(self.arrived_s[:-1], self.due_s[1:])

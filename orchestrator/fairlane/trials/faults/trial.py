@@ -43,9 +43,8 @@ _LAST_RECORDS_S = 0.5  # the producer may not have got to these before it was st
 class FaultTrial(Procedure):
     has_ceiling = False
     calm_s = CALM_S
-    longest_shift_s = (
-        5.0  # of a member's fault against the heartbeat; the broker's own interval under KIP-848
-    )
+    longest_shift_s = 5.0  # of a member's fault against the heartbeat
+    _why_cold: str | None = None
 
     def start(self) -> None:
         group, cluster = self._group, self._context.cluster
@@ -77,6 +76,7 @@ class FaultTrial(Procedure):
             limit_s += (self._workload.warmup.messages or 1) / self._rate
             if not self._group.wait(is_over, limit_s):
                 raise TrialError("no record got through in the warm-up")
+            self._why_cold = gauge.why_still_cold()
         if producer.counts.failed:  # with no fault yet, that is no finding
             checks.check_sends(self._group.stop(producer, drain_s=1))
         if self._changes:
@@ -258,6 +258,8 @@ class FaultTrial(Procedure):
 
     def _flags(self, figures: dict[str, float], usage: Usage) -> dict[str, str]:
         flags = dict(reversed([*of_host(usage), *of_evictions(self._group)]))  # each with its first cause
+        if self._why_cold:
+            flags["cold"] = self._why_cold
         if unread := figures["unread_records"]:
             flags["rate-not-reached"] = f"the consumer was still {unread:,} records behind at the end"
         return flags

@@ -91,6 +91,14 @@ class WarmupGauge:
         # An idle JIT says nothing before the first message has gone through.
         return messages > 0 and not self._limit.is_too_early and self._jit_at_rest(duty)
 
+    def why_still_cold(self) -> str | None:
+        """For a window whose faults give the JIT new work, so that only the time before them tells."""
+        for worker in self._group.workers:
+            use = self._group.histories[worker.label].jit_use(LOOK_BACK_S)
+            if use and is_jit_busy(use, _COLD_WORKER_JIT_CORES):
+                return f"the {worker.label}'s JIT was still at work when the warm-up ended"
+        return None
+
     def _cpus_while_compiling(self, worker: Worker, thread: str) -> frozenset[int]:
         is_jit = self._group.histories[worker.label].role_of(thread) == "jit"
         return worker.cpus if is_jit else self._group.context.run_context.cpus.broker
