@@ -18,6 +18,7 @@ PARTS = (
     "render",
     "harnesses",
     "previous",
+    "copier",
     "pacing",
     "capacity",
     "sampling",

@@ -5,6 +5,7 @@
 
 #include "output.h"
 #include "settings.h"
+#include "token.h"
 
 #define CONNECT_NS (30 * SECOND)
 #define RETRY_MS 20
@@ -73,7 +74,8 @@ static rd_kafka_resp_err_t find_leaders(rd_kafka_t *client, rd_kafka_topic_t *to
     return error;
 }
 
-static void await_metadata(rd_kafka_t *client, const char *name, int64_t deadline_ns) {
+void client_await_metadata(rd_kafka_t *client, const char *name) {
+    int64_t deadline_ns = now_ns() + CONNECT_NS;
     /* Never released: librdkafka forgets a topic, and its leaders, with the last handle. */
     rd_kafka_topic_t *topic = rd_kafka_topic_new(client, name, NULL);
     if (!topic) fail("cannot use topic %s: %s", name, rd_kafka_err2str(rd_kafka_last_error()));
@@ -85,27 +87,37 @@ static void await_metadata(rd_kafka_t *client, const char *name, int64_t deadlin
     }
 }
 
-static rd_kafka_t *open_client(const Seat *seat, rd_kafka_conf_t *conf) {
+rd_kafka_t *client_new(const Job *job, rd_kafka_type_t type, rd_kafka_conf_t *conf) {
     char why[512];
-    rd_kafka_type_t type =
-        seat->worker->job.role == PRODUCE ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER;
+    if (job->token_file) token_configure(conf, job->token_file);
     rd_kafka_t *client = rd_kafka_new(type, conf, why, sizeof why);
     if (!client) fail("%s", why);
-    if (type == RD_KAFKA_CONSUMER && rd_kafka_poll_set_consumer(client))
-        fail("a consumer needs the setting group.id");
-    int64_t deadline_ns = now_ns() + CONNECT_NS;
-    const cJSON *topic;
-    cJSON_ArrayForEach (topic, seat->instance->topics)
-        await_metadata(client, topic->string, deadline_ns);
+    if (job->token_file && rd_kafka_sasl_background_callbacks_enable(client))
+        fail("cannot serve the token's callback");
     return client;
 }
 
-rd_kafka_t *client_connect(Seat *seat, rd_kafka_conf_t *conf) {
+static rd_kafka_t *open_client(const Seat *seat, rd_kafka_conf_t *conf) {
+    const Job *job = &seat->worker->job;
+    rd_kafka_type_t type = job->role == PRODUCE ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER;
+    rd_kafka_t *client = client_new(job, type, conf);
+    if (type == RD_KAFKA_CONSUMER && rd_kafka_poll_set_consumer(client))
+        fail("a consumer needs the setting group.id");
+    const cJSON *topic;
+    cJSON_ArrayForEach (topic, seat->instance->topics) client_await_metadata(client, topic->string);
+    return client;
+}
+
+void client_announce(Seat *seat, rd_kafka_t *client) {
     Worker *worker = seat->worker;
-    rd_kafka_t *client = worker->job.null_client ? NULL : open_client(seat, conf);
     if (seat->index == 0)
         worker->effective = client ? settings_effective(client) : cJSON_CreateObject();
     worker->connected++;
     wakeup_signal(&worker->news);
+}
+
+rd_kafka_t *client_connect(Seat *seat, rd_kafka_conf_t *conf) {
+    rd_kafka_t *client = seat->worker->job.null_client ? NULL : open_client(seat, conf);
+    client_announce(seat, client);
     return client;
 }

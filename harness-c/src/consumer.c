@@ -4,6 +4,7 @@
 #include "group.h"
 #include "output.h"
 #include "pass.h"
+#include "pipeline.h"
 #include "stamp.h"
 #include "work.h"
 
@@ -56,7 +57,10 @@ static void join(Source *source, const Order *order) {
     Seat *seat = source->seat;
     if (!source->client || !seat->instance->group) fail("only an instance with a group can join");
     group_join(source->client, seat->instance);
-    if (seat->worker->job.audit) keep_reading(source, order);
+    if (seat->worker->job.output.topic)
+        pipeline_run(source, order);
+    else if (seat->worker->job.audit)
+        keep_reading(source, order);
     while (!order->next) {
         source_discard(source, source_take(source, SIZE_MAX, WAIT_MS));
         counter_set(&seat->counts[ASSIGNED], group_partition_count(source->client));

@@ -91,3 +91,14 @@ void group_resume_at(rd_kafka_t *client, rd_kafka_topic_partition_list_t *offset
     if (is_cooperative(client)) group_change(client, offsets, false);
     group_change(client, offsets, true);
 }
+
+bool group_rewind(rd_kafka_t *client) {
+    rd_kafka_topic_partition_list_t *offsets = assignment_of(client);
+    rd_kafka_resp_err_t error = offsets->cnt ? rd_kafka_committed(client, offsets, SEEK_MS) : 0;
+    for (int i = 0; i < offsets->cnt; i++)
+        if (offsets->elems[i].err) error = offsets->elems[i].err;
+    /* One that is not yet fetching refuses the seek, and will start at its commit. */
+    if (!error && offsets->cnt) try_seek(client, offsets);
+    rd_kafka_topic_partition_list_destroy(offsets);
+    return !error;
+}

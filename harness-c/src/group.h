@@ -14,3 +14,5 @@ void group_keep_owned(rd_kafka_t *client, Instance *instance);
 void group_change(rd_kafka_t *client, const rd_kafka_topic_partition_list_t *partitions, bool takes);
 void group_pause(rd_kafka_t *client);
 void group_resume_at(rd_kafka_t *client, rd_kafka_topic_partition_list_t *offsets);
+/* To its group's commits. False if it has to try again. */
+bool group_rewind(rd_kafka_t *client);

@@ -69,6 +69,16 @@ static void parse_headers(Job *job, const cJSON *names) {
     }
 }
 
+static Transaction parse_transaction(const cJSON *json) {
+    return (Transaction){
+        .id = json_string(json, "id"),
+        .records = whole_field(json, "records", 1, JSON_WHOLE_MAX),
+        .every_ns = whole_field(json, "every_ns", 1, JSON_WHOLE_MAX),
+        .timeout_ms = whole_field(json, "timeout_ms", 1, INT32_MAX),
+        .abort_share = json_field(json, "abort_share", cJSON_IsNumber)->valuedouble,
+    };
+}
+
 Job job_parse(const Message *message) {
     const cJSON *json = message->json;
     if (strcmp(message->type, "job") != 0) fail("expected a job, not %s", message->type);
@@ -76,7 +86,7 @@ Job job_parse(const Message *message) {
                         WORDS("type", "protocol", "role", "pool", "settings", "options",
                               "instances", "partitioner", "stamp", "commit", "scratch",
                               "null_client", "outstanding", "work_ns", "sleep_ns", "headers",
-                              "audit"));
+                              "audit", "token_file", "transaction", "output"));
     int protocol = whole_field(json, "protocol", 0, INT32_MAX);
     if (protocol != PROTOCOL) fail("this harness speaks protocol %d, not %d", PROTOCOL, protocol);
     Job job = {
@@ -98,6 +108,14 @@ Job job_parse(const Message *message) {
                             : cJSON_CreateObject());
     if (cJSON_HasObjectItem(json, "headers"))
         parse_headers(&job, json_field(json, "headers", cJSON_IsArray));
+    if (cJSON_HasObjectItem(json, "token_file")) job.token_file = json_string(json, "token_file");
+    if (cJSON_HasObjectItem(json, "transaction"))
+        job.transaction = parse_transaction(json_field(json, "transaction", cJSON_IsObject));
+    if (cJSON_HasObjectItem(json, "output")) {
+        const cJSON *output = json_field(json, "output", cJSON_IsObject);
+        job.output =
+            (Output){json_string(output, "topic"), json_field(output, "settings", cJSON_IsObject)};
+    }
     parse_instances(&job, json_field(json, "instances", cJSON_IsArray));
     return job;
 }

@@ -30,6 +30,19 @@ typedef struct {
 } Instance;
 
 typedef struct {
+    /* NULL without transactions. */
+    const char *id;
+    int64_t records, every_ns, timeout_ms;
+    double abort_share;
+} Transaction;
+
+typedef struct {
+    /* NULL outside a pipeline. */
+    const char *topic;
+    const cJSON *settings;
+} Output;
+
+typedef struct {
     Role role;
     Partitioner partitioner;
     StampPlace stamp;
@@ -45,6 +58,10 @@ typedef struct {
     const char **headers;
     size_t header_count;
     bool null_client, audit;
+    /* NULL without OAUTHBEARER. */
+    const char *token_file;
+    Transaction transaction;
+    Output output;
     Instance *instances;
     size_t instance_count;
 } Job;

@@ -119,7 +119,9 @@ void producer_run(Seat *seat) {
         double rate = producer.pace.current->rate;
         int64_t due_ns = rate > 0 ? pace_due_ns(&producer.pace) : 0;
         counter_set(&seat->next_due_ns, due_ns);
-        if (rate < 0 && pace_left(&producer.pace))
+        bool is_unpaced = rate < 0 && pace_left(&producer.pace);
+        if (!is_unpaced) sink_rest_until(&producer.sink, rate > 0 ? due_ns : INT64_MAX);
+        if (is_unpaced)
             send_run(&producer);
         else if (rate < 0)
             settle(&producer);
@@ -129,5 +131,6 @@ void producer_run(Seat *seat) {
             wait_and_serve(&producer, now_ns() + SECOND);
         if (wakeup_check(&seat->wakeup)) sink_serve(&producer.sink);
     }
+    sink_rest_until(&producer.sink, INT64_MAX);
     drain(&producer);
 }

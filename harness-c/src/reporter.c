@@ -76,11 +76,12 @@ static cJSON *new_pairs(const uint64_t *totals, uint64_t *reported) {
 /* Adds the windows' histograms whole, or what the others have gained since the last time. */
 static void add_histograms(cJSON *message, const Worker *worker, Span span) {
     static const char *const names[LATENCY_KINDS] = {
-        [ACK] = "ack", [DELAY] = "delay", [E2E] = "e2e"};
+        [ACK] = "ack", [DELAY] = "delay", [E2E] = "e2e", [COMMITS] = "commit"};
     static uint64_t reported[LATENCY_KINDS][BUCKETS];
     cJSON *histograms = cJSON_AddObjectToObject(message, "histograms");
     for (LatencyKind kind = 0; kind < LATENCY_KINDS; kind++) {
-        if ((kind == E2E) != (worker->job.role == CONSUME)) continue;
+        bool is_of_role = (kind == E2E) == (worker->job.role == CONSUME);
+        if (kind == COMMITS ? !worker->job.transaction.id : !is_of_role) continue;
         uint64_t *totals = allocate(BUCKETS, sizeof *totals);
         EACH_SEAT (seat, worker) histogram_add_to(&seat->latencies[kind], span, totals);
         cJSON *pairs = new_pairs(totals, span == IN_WINDOW ? NULL : reported[kind]);

@@ -1,5 +1,7 @@
 #include "sink.h"
 
+#include <stdlib.h>
+
 #include "audit.h"
 #include "client.h"
 #include "output.h"
@@ -36,7 +38,17 @@ static void on_reports_ready(rd_kafka_t *client, void *wakeup) {
     wakeup_signal(wakeup);
 }
 
+static Sink connect_outbox(Seat *seat) {
+    Outbox *outbox = outbox_open(seat, seat->worker->job.settings);
+    const cJSON *topic;
+    cJSON_ArrayForEach (topic, seat->instance->topics)
+        client_await_metadata(outbox->client, topic->string);
+    client_announce(seat, outbox->client);
+    return (Sink){.seat = seat, .outbox = outbox};
+}
+
 Sink sink_connect(Seat *seat) {
+    if (seat->worker->job.transaction.id) return connect_outbox(seat);
     rd_kafka_conf_t *conf = client_configure(seat);
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     Sink sink = {.seat = seat, .client = client_connect(seat, conf)};
@@ -53,15 +65,19 @@ Sink sink_connect(Seat *seat) {
     return sink;
 }
 
-static rd_kafka_resp_err_t produce_with_headers(const Sink *sink, const Outgoing *record) {
-    const Job *job = &sink->seat->worker->job;
-    const Entry *entry = &record->entry;
+static rd_kafka_headers_t *headers_of(const Job *job, const Outgoing *record) {
     rd_kafka_headers_t *headers = rd_kafka_headers_new(job->header_count + 1);
     for (size_t i = 0; i < job->header_count; i++)
         rd_kafka_header_add(headers, job->headers[i], -1, record->headers[i].start,
                             record->headers[i].length);
     if (record->stamp)
         rd_kafka_header_add(headers, STAMP_HEADER_NAME, -1, record->stamp, sizeof(Stamp));
+    return headers;
+}
+
+static rd_kafka_resp_err_t produce_with_headers(const Sink *sink, const Outgoing *record) {
+    const Entry *entry = &record->entry;
+    rd_kafka_headers_t *headers = headers_of(&sink->seat->worker->job, record);
     rd_kafka_resp_err_t error = rd_kafka_producev(
         sink->client, RD_KAFKA_V_RKT(sink->topics[record->topic]),
         RD_KAFKA_V_PARTITION(record->partition), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
@@ -83,7 +99,50 @@ static rd_kafka_resp_err_t produce(const Sink *sink, const Outgoing *record) {
     return outcome == 0 ? RD_KAFKA_RESP_ERR_NO_ERROR : rd_kafka_last_error();
 }
 
-bool sink_offer(const Sink *sink, const Outgoing *record) {
+void sink_rest_until(Sink *sink, int64_t next_ns) {
+    if (!sink->outbox || !outbox_is_due(sink->outbox, next_ns)) return;
+    const Unreported *end = sink->unreported + sink->outbox->size;
+    rd_kafka_resp_err_t error = outbox_finish(sink->outbox, NULL);
+    for (const Unreported *each = sink->unreported; each < end; each++) {
+        if (sink->seat->worker->job.audit) audit_delivery(each->stamp, error);
+        if (error)
+            count_failure(sink->seat, error);
+        else
+            acknowledge(sink->seat, each->bytes, each->timed_from_ns);
+    }
+}
+
+static void send_in_transaction(Sink *sink, const Outgoing *record) {
+    const Job *job = &sink->seat->worker->job;
+    const Entry *entry = &record->entry;
+    size_t place = sink->outbox->size;
+    if (place == sink->room) {
+        sink->room = 2 * sink->room + 256;
+        sink->unreported = reallocarray(sink->unreported, sink->room, sizeof(Unreported));
+        if (!sink->unreported) fail("out of memory");
+    }
+    sink->unreported[place] = (Unreported){
+        .bytes = entry->key_length + entry->value_length,
+        .timed_from_ns = record->timed_from_ns,
+    };
+    if (job->audit)
+        sink->unreported[place].stamp = stamp_read(record->stamp ? record->stamp : entry->value);
+    count(sink->seat, ATTEMPTED, 1);
+    outbox_send(sink->outbox,
+                (Record){
+                    cJSON_GetArrayItem(sink->seat->instance->topics, record->topic)->string,
+                    record->partition,
+                    *entry,
+                    record->stamp || job->header_count ? headers_of(job, record) : NULL,
+                });
+    sink_rest_until(sink, now_ns());
+}
+
+bool sink_offer(Sink *sink, const Outgoing *record) {
+    if (sink->outbox) {
+        send_in_transaction(sink, record);
+        return true;
+    }
     uint64_t most = sink->seat->worker->job.outstanding;
     if (most && outstanding(sink->seat) >= most) return false;
     rd_kafka_resp_err_t error = sink->client ? produce(sink, record) : RD_KAFKA_RESP_ERR_NO_ERROR;

@@ -3,13 +3,25 @@
 
 #include <rdkafka.h>
 
-#include "worker.h"
+#include "outbox.h"
+#include "stamp.h"
+
+/* A record of the open transaction. */
+typedef struct {
+    size_t bytes;
+    int64_t timed_from_ns;
+    Stamp stamp;
+} Unreported;
 
 typedef struct {
     Seat *seat;
     /* NULL under `null_client`. */
     rd_kafka_t *client;
     rd_kafka_topic_t **topics;
+    /* With transactions, in place of those two. */
+    Outbox *outbox;
+    Unreported *unreported;
+    size_t room;
 } Sink;
 
 typedef struct {
@@ -27,6 +39,8 @@ typedef struct {
 /* From then on, a new delivery report signals the instance's wakeup. */
 Sink sink_connect(Seat *seat);
 /* False means that the queue is full, or that the job allows no more records outstanding. */
-bool sink_offer(const Sink *sink, const Outgoing *record);
+bool sink_offer(Sink *sink, const Outgoing *record);
+/* No record comes before then, so a transaction that would be due by then ends now. */
+void sink_rest_until(Sink *sink, int64_t next_ns);
 /* Serves the delivery reports that are ready. */
 void sink_serve(const Sink *sink);

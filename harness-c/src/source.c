@@ -14,6 +14,7 @@
 static void on_rebalance(rd_kafka_t *client, rd_kafka_resp_err_t event,
                          rd_kafka_topic_partition_list_t *partitions, void *seat) {
     bool is_given = event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+    ((Seat *)seat)->revocations += !is_given;
     if (!is_given) commits_before_revoking(client, seat);
     group_change(client, partitions, is_given);
 }

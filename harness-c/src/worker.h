@@ -44,7 +44,7 @@ typedef enum {
     COUNT_KINDS
 } CountKind;
 
-typedef enum { ACK, DELAY, E2E, LATENCY_KINDS } LatencyKind;
+typedef enum { ACK, DELAY, E2E, COMMITS, LATENCY_KINDS } LatencyKind;
 
 /* The totals among librdkafka's statistics. */
 #define METRIC_KINDS 8
@@ -75,6 +75,8 @@ typedef struct {
     /* When the last record of its burst was reported, or 0. */
     Counter settled_ns;
     _Atomic(const char *) first_error;
+    /* How often it has given up or lost partitions. */
+    uint64_t revocations;
     Share share;
     atomic_bool has_metrics;
     Counter metrics[METRIC_KINDS];

@@ -34,6 +34,7 @@ type consumer struct {
 	assigned      []kafka.TopicPartition // nil once its group has chosen them
 	hasRebalanced bool                   // since `owned` was stored
 	isClosing     bool
+	revocations   int64
 }
 
 func openConsumer(job *harness.Job, instance *harness.Instance) (harness.Consumer, error) {
@@ -46,6 +47,9 @@ func openConsumer(job *harness.Job, instance *harness.Instance) (harness.Consume
 		return nil, err
 	}
 	c := &consumer{Consumer: handle, job: job, instance: instance, commits: harness.NewCommits(job)}
+	if err := logIn(job, handle); err != nil {
+		return nil, err
+	}
 	return c, awaitMetadata(instance, handle.GetMetadata)
 }
 
@@ -59,7 +63,7 @@ func (c *consumer) Join() { harness.Check(c.SubscribeTopics(c.instance.TopicName
 func (c *consumer) onRebalance(_ *kafka.Consumer, event kafka.Event) error {
 	if _, isAssigned := event.(kafka.AssignedPartitions); isAssigned {
 		c.instance.Seat.Joined()
-	} else if c.AssignmentLost() {
+	} else if c.revocations++; c.AssignmentLost() {
 		c.instance.Seat.Evicted("its partitions were lost")
 	} else {
 		harness.Check(c.job.Tolerate(c.commitStored()))

@@ -4,6 +4,7 @@ package main
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	"fairlane/harness"
 
@@ -48,6 +49,14 @@ func awaitMetadata(instance *harness.Instance, ask func(*string, bool, int) (*ka
 			}
 		}
 		return nil
+	})
+}
+
+func logIn(job *harness.Job, handle kafka.Handle) error {
+	return job.WatchToken(func(token harness.Token) error {
+		return handle.SetOAuthBearerToken(kafka.OAuthBearerToken{
+			TokenValue: token.Value, Expiration: time.UnixMilli(token.ExpiresMs), Principal: token.Principal, Extensions: token.Extensions,
+		})
 	})
 }
 

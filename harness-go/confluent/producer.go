@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"sync/atomic"
 	"time"
 
@@ -33,14 +34,32 @@ type ticket struct {
 
 func openProducer(job *harness.Job, instance *harness.Instance, deliveries *harness.Deliveries) (harness.Producer, error) {
 	// By default each report holds a copy of its key and value.
-	handle, err := kafka.NewProducer(configOf(job.Settings, kafka.ConfigMap{reportFields: "none"}))
+	own := kafka.ConfigMap{reportFields: "none"}
+	if transaction := job.Transaction; transaction != nil {
+		own["transactional.id"], own["transaction.timeout.ms"] = transaction.IDOf(instance), int(transaction.TimeoutMs)
+	}
+	handle, err := kafka.NewProducer(configOf(job.Settings, own))
 	if err != nil {
 		return nil, err
 	}
 	p := &producer{handle: handle, job: job, deliveries: deliveries, topic: new(string), reported: make(chan struct{}, 1)}
 	go p.drainEvents()
-	return p, awaitMetadata(instance, handle.GetMetadata)
+	if err = logIn(job, handle); err == nil {
+		err = awaitMetadata(instance, handle.GetMetadata)
+	}
+	if err == nil && job.Transaction != nil {
+		err = handle.InitTransactions(context.Background())
+	}
+	return p, err
 }
+
+func (p *producer) Begin() error  { return p.handle.BeginTransaction() }
+func (p *producer) Commit() error { return p.handle.CommitTransaction(context.Background()) }
+func (p *producer) Abort() error  { return p.handle.AbortTransaction(context.Background()) }
+func (p *producer) Close()        { p.handle.Close() }
+
+// Flush only cuts the linger short. With time, it would look for the last report every 100 ms.
+func (p *producer) Flush() { p.handle.Flush(1) }
 
 func (p *producer) Effective() map[string]string {
 	return settingsInForce(p.handle, map[string]string{reportFields: cmp.Or(p.job.Settings[reportFields], "none")})
@@ -83,7 +102,11 @@ func (p *producer) drainEvents() {
 	for event := range events {
 		switch event := event.(type) {
 		case kafka.Error:
-			logOrFail(event)
+			if p.job.Transaction != nil { // its commit fails too, and it is then replaced
+				harness.Log("%v", event)
+			} else {
+				logOrFail(event)
+			}
 		case *kafka.Message:
 			outstanding := p.sent.Load() - count
 			size := (p.sentBytes.Load() - bytes) / outstanding

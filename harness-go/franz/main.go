@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
 )
 
 func main() {
@@ -24,17 +25,28 @@ type client struct {
 }
 
 func (c *client) connect(more ...kgo.Opt) error {
-	options, err := optionsOf(c.job.Settings, c.instance.Group != "")
+	options, err := c.options()
 	if err != nil {
 		return err
-	}
-	if isOn, _ := strconv.ParseBool(c.job.Settings["ServerSideBalancer"]); isOn {
-		options = append(options, kgo.WithHooks(refuseClassicGroup{}))
 	}
 	if c.Client, err = kgo.NewClient(append(options, more...)...); err != nil {
 		return err
 	}
 	return harness.AwaitMetadata(c.askForMetadata)
+}
+
+func (c *client) options() ([]kgo.Opt, error) {
+	options, err := optionsOf(c.job.Settings, c.instance.Group != "")
+	if isOn, _ := strconv.ParseBool(c.job.Settings["ServerSideBalancer"]); isOn {
+		options = append(options, kgo.WithHooks(refuseClassicGroup{}))
+	}
+	if c.job.TokenFile != "" {
+		options = append(options, kgo.SASL(oauth.Oauth(func(context.Context) (oauth.Auth, error) {
+			token, err := c.job.Token()
+			return oauth.Auth{Token: token.Value, Extensions: token.Extensions}, err
+		})))
+	}
+	return options, err
 }
 
 // franz-go falls back to the classic protocol without an error, where other libraries fail.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"fairlane/harness"
 
@@ -16,19 +17,74 @@ type producer struct {
 	client
 	deliveries *harness.Deliveries
 	untimed    func(*kgo.Record, error)
+	fatal      error
+	failure    atomic.Pointer[error]
 }
 
 func openProducer(job *harness.Job, instance *harness.Instance, deliveries *harness.Deliveries) (harness.Producer, error) {
+	p := newProducer(job, instance, deliveries)
+	if err := p.connect(p.ownOptions()...); err != nil {
+		return nil, err
+	}
+	return p, p.initTransactions()
+}
+
+func newProducer(job *harness.Job, instance *harness.Instance, deliveries *harness.Deliveries) *producer {
 	p := &producer{client: client{job: job, instance: instance}, deliveries: deliveries}
 	p.untimed = p.promise(0)
-	if job.RoundRobin() {
-		return p, p.connect(kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	return p
+}
+
+func (p *producer) ownOptions() (options []kgo.Opt) {
+	if p.job.RoundRobin() {
+		options = append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	}
-	return p, p.connect()
+	if transaction := p.job.Transaction; transaction != nil {
+		options = append(options, kgo.TransactionalID(transaction.IDOf(p.instance)), kgo.TransactionTimeout(transaction.Timeout()))
+	}
+	return options
+}
+
+func (p *producer) initTransactions() (err error) {
+	if p.job.Transaction != nil {
+		_, _, err = p.ProducerID(context.Background())
+	}
+	return err
+}
+
+func (p *producer) Flush()       { harness.Check(p.Client.Flush(context.Background())) }
+func (p *producer) Begin() error { return p.BeginTransaction() }
+
+func (p *producer) Commit() error {
+	p.Flush()
+	if err := p.takeFailure(); err != nil {
+		return err
+	}
+	return p.EndTransaction(context.Background(), kgo.TryCommit)
+}
+
+func (p *producer) Abort() error {
+	if p.fatal != nil {
+		return p.fatal
+	}
+	harness.Check(p.AbortBufferedRecords(context.Background()))
+	p.takeFailure()
+	return p.EndTransaction(context.Background(), kgo.TryAbort)
+}
+
+// takeFailure gives a record's error since the last call. franz-go leaves it to the application to abort then.
+func (p *producer) takeFailure() error {
+	if failure := p.failure.Swap(nil); failure != nil {
+		return *failure
+	}
+	return nil
 }
 
 func (p *producer) promise(dueNs int64) func(*kgo.Record, error) {
 	return func(record *kgo.Record, err error) {
+		if err != nil {
+			p.failure.Store(new(err))
+		}
 		if p.job.Audit {
 			p.job.NoteDelivery(record.Value, stampOf(record), err)
 		}

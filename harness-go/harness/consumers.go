@@ -17,6 +17,7 @@ type consumerLoop struct {
 	tally                  *tally
 	job                    *Job
 	work                   *work
+	pipeline               *pipeline
 	tasks                  chan func()
 	received, bytes, polls atomic.Int64
 }
@@ -48,13 +49,19 @@ func (l *consumerLoop) share(all offsets) map[Partition]int64 {
 type consumers struct {
 	session   *session
 	e2e       *latencies
+	commits   *latencies // in its place, in a pipeline
 	loops     []*consumerLoop
 	interrupt context.CancelCauseFunc
 	stopped   atomic.Bool
 }
 
 func newConsumers(s *session) *consumers {
-	c := &consumers{session: s, e2e: s.histogram("e2e"), interrupt: func(error) {}}
+	c := &consumers{session: s, interrupt: func(error) {}}
+	if s.job.Output == nil {
+		c.e2e = s.histogram("e2e")
+	} else {
+		c.commits = s.histogram("commit")
+	}
 	for index, instance := range s.job.Instances {
 		c.loops = append(c.loops, &consumerLoop{
 			instance: instance, tally: &s.tallies[index], job: s.job, work: newWork(s.job), tasks: make(chan func(), 64),
@@ -99,6 +106,11 @@ func (c *consumers) handle(next *order) {
 	switch next.Type {
 	case "join":
 		c.order(func(ctx context.Context, l *consumerLoop) {
+			if l.job.Output != nil {
+				l.pipeline = newPipeline(l, c.commits)
+				l.pipeline.run(ctx)
+				return
+			}
 			if l.job.Audit {
 				Check(l.client.Subscribe(ctx, &Reading{ctx: ctx, loop: l, e2e: c.e2e}))
 				return
@@ -132,7 +144,9 @@ func (c *consumers) stop(next *order) {
 		c.interrupt(errLeaving)
 	}
 	c.order(func(_ context.Context, l *consumerLoop) {
-		if next.Leave {
+		if next.Leave && l.pipeline != nil {
+			Check(l.job.Tolerate(l.pipeline.leave()))
+		} else if next.Leave {
 			Check(l.job.Tolerate(l.client.Leave()))
 		}
 	}, func() { c.stopped.Store(true) })

@@ -54,7 +54,13 @@ type Job struct {
 	SleepNs     int64 `json:"sleep_ns"`
 	Headers     []string
 	Audit       bool
-	Options     struct {
+	TokenFile   string `json:"token_file"`
+	Transaction *Transaction
+	Output      *struct {
+		Topic    string
+		Settings map[string]string
+	}
+	Options struct {
 		PollTimeoutMs *int64 `json:"poll_timeout"`
 		PollBatch     int    `json:"poll_batch"`
 		GOGC          *int   `json:"gogc"`
@@ -63,7 +69,14 @@ type Job struct {
 	}
 
 	pool    pool
-	audited auditLog
+	audited *auditLog
+}
+
+// sending gives the job of an outbox's producer, whose own reports enter no audit.
+func (j *Job) sending(settings map[string]string) *Job {
+	own := *j
+	own.Role, own.Settings, own.Audit = "produce", settings, false
+	return &own
 }
 
 func (j *Job) RoundRobin() bool { return j.Partitioner == "round-robin" }
@@ -117,7 +130,7 @@ type order struct {
 }
 
 func parseJob(line []byte) *Job {
-	job := &Job{Commit: "none"}
+	job := &Job{Commit: "none", audited: &auditLog{}}
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(job); err != nil {

@@ -18,14 +18,15 @@ const (
 
 // producerLoop sends one instance's records.
 type producerLoop struct {
-	job        *Job
-	index      int64
-	instance   *Instance
-	client     Producer
-	paces      *paces
-	delays     *latencies
-	tally      *tally
-	deliveries Deliveries
+	job          *Job
+	index        int64
+	instance     *Instance
+	client       Producer
+	transactions *transactional // the client, or nil
+	paces        *paces
+	delays       *latencies
+	tally        *tally
+	deliveries   Deliveries
 
 	pool            pool
 	destinations    []Partition
@@ -82,6 +83,7 @@ func (l *producerLoop) run() {
 		case *pace.Rate > 0:
 			l.sendPaced(pace.AtNs, *pace.Rate, instances)
 		}
+		l.transactions.restUntil(never)
 	}
 	l.stopped.Store(true)
 }
@@ -123,6 +125,7 @@ func (l *producerLoop) sendPaced(atNs int64, rate float64, instances int64) {
 	for slot := l.index; ; slot += instances {
 		dueNs := atNs + int64(float64(slot)*1e9/rate)
 		l.nextDueNs.Store(dueNs)
+		l.transactions.restUntil(dueNs)
 		nowNs := Now()
 		for ; nowNs < dueNs && !l.paces.isSuperseded(nowNs); nowNs = Now() {
 			l.paces.sleep(dueNs)

@@ -4,6 +4,7 @@ package harness
 type producers struct {
 	session *session
 	loops   []*producerLoop
+	commits *latencies
 }
 
 func newProducers(s *session) *producers {
@@ -13,6 +14,9 @@ func newProducers(s *session) *producers {
 		}
 	}
 	p, acks, delays := &producers{session: s}, s.histogram("ack"), s.histogram("delay")
+	if s.job.Transaction != nil {
+		p.commits = s.histogram("commit")
+	}
 	for index := range s.job.Instances {
 		p.loops = append(p.loops, newProducerLoop(s, index, acks, delays))
 	}
@@ -20,11 +24,19 @@ func newProducers(s *session) *producers {
 }
 
 func (p *producers) connect(index int) Client {
-	loop := p.loops[index]
-	client, err := p.session.driver.OpenProducer(p.session.job, loop.instance, &loop.deliveries)
+	loop, job, open := p.loops[index], p.session.job, p.session.driver.OpenProducer
+	var err error
+	if job.Transaction == nil {
+		loop.client, err = open(job, loop.instance, &loop.deliveries)
+	} else {
+		loop.transactions = &transactional{job: job, deliveries: &loop.deliveries}
+		loop.client = loop.transactions
+		loop.transactions.outbox, err = newOutbox(job.Transaction, p.commits, func(d *Deliveries) (Producer, error) {
+			return open(job.sending(job.Settings), loop.instance, d)
+		})
+	}
 	Check(err)
-	loop.client = client
-	return client
+	return loop.client
 }
 
 func (p *producers) run(index int) { p.loops[index].run() }

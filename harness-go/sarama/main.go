@@ -21,6 +21,7 @@ func connect(job *harness.Job, instance *harness.Instance, adjust func(*sarama.C
 	if err != nil {
 		return c, err
 	}
+	config.Net.SASL.TokenProvider = tokenProvider{job}
 	adjust(config)
 	if c.handle, err = sarama.NewClient(brokers, config); err != nil {
 		return c, err

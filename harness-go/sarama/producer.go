@@ -10,6 +10,7 @@ import (
 type producer struct {
 	client
 	deliveries  *harness.Deliveries
+	async       sarama.AsyncProducer
 	input       chan<- *sarama.ProducerMessage
 	synchronous sarama.SyncProducer
 }
@@ -19,6 +20,9 @@ func openProducer(job *harness.Job, instance *harness.Instance, deliveries *harn
 		config.Producer.Return.Successes, config.Producer.Return.Errors = true, true
 		if job.RoundRobin() {
 			config.Producer.Partitioner = sarama.NewManualPartitioner
+		}
+		if transaction := job.Transaction; transaction != nil {
+			config.Producer.Transaction.ID, config.Producer.Transaction.Timeout = transaction.IDOf(instance), transaction.Timeout()
 		}
 	})
 	if err != nil {
@@ -55,9 +59,16 @@ func openProducer(job *harness.Job, instance *harness.Instance, deliveries *harn
 			deliveries.Report(0, 0, failure.Err)
 		}
 	}()
-	p.input = async.Input()
+	p.async, p.input = async, async.Input()
 	return p, nil
 }
+
+// Flush does nothing, since sarama has no call that cuts a linger short.
+func (*producer) Flush()          {}
+func (p *producer) Begin() error  { return p.async.BeginTxn() }
+func (p *producer) Commit() error { return p.async.CommitTxn() }
+func (p *producer) Abort() error  { return p.async.AbortTxn() }
+func (p *producer) Close()        { p.async.AsyncClose() }
 
 func (p *producer) audit(message *sarama.ProducerMessage, err error) {
 	if !p.job.Audit {

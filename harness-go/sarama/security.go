@@ -32,3 +32,10 @@ func (s *scramLogin) Begin(user, password, authorizationID string) error {
 	}
 	return err
 }
+
+type tokenProvider struct{ job *harness.Job }
+
+func (p tokenProvider) Token() (*sarama.AccessToken, error) {
+	token, err := p.job.Token()
+	return &sarama.AccessToken{Token: token.Value, Extensions: token.Extensions}, err
+}

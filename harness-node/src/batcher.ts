@@ -1,6 +1,6 @@
 // kafkajs and platformatic make a request of each call, and leave it to their caller to gather records.
 import type { Deliveries, Ticket } from "./deliveries.ts";
-import type { Producer } from "./driver.ts";
+import type { Producer, Transactions } from "./driver.ts";
 import type { Place } from "./records.ts";
 import type { Entry } from "./pool.ts";
 
@@ -21,6 +21,7 @@ export interface Sender<Message> {
   messageOf(to: Place, entry: Entry): Message;
   send(messages: Message[]): Promise<unknown>;
   close?(): Promise<void>;
+  transactions?: Transactions;
   /** For a library whose error tells which of the call's records other brokers did store. */
   wasStored?(message: Message, error: unknown): boolean;
 }
@@ -58,6 +59,16 @@ export class Batcher<Message> implements Producer {
 
   get isGathering(): boolean {
     return this.#batch.messages.length > 0;
+  }
+
+  get transactions(): Transactions | undefined {
+    return this.#sender.transactions;
+  }
+
+  flush(): void {
+    if (!this.isGathering) return;
+    this.#batch.hasLingered = true;
+    this.#sendIfDue();
   }
 
   async close(): Promise<void> {

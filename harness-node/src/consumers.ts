@@ -4,6 +4,7 @@ import { placesOf, type Position } from "./records.ts";
 import type { ConsumerOrder, Instance, Job, Offsets, Order, PassOrder } from "./job.ts";
 import { Latencies, Tally, type Window } from "./latencies.ts";
 import { Pass } from "./pass.ts";
+import { Pipeline } from "./pipeline.ts";
 import { type Account, Reading } from "./reading.ts";
 import type { Role } from "./role.ts";
 import { type Fields, send } from "./wire.ts";
@@ -21,6 +22,7 @@ class Reader implements Account {
   readonly afterPoll: () => void;
   client!: Consumer;
   reading: Reading | undefined;
+  pipeline: Pipeline | undefined;
 
   constructor(job: Job, instance: Instance, e2e: Latencies, afterPoll: () => void) {
     this.job = job;
@@ -30,7 +32,14 @@ class Reader implements Account {
     this.afterPoll = afterPoll;
   }
 
-  join(): Promise<void> {
+  async connect(driver: Driver): Promise<Consumer> {
+    this.client = await driver.openConsumer(this.job, this.instance);
+    if (this.job.output) this.pipeline = new Pipeline(driver, this.job, this.instance, this.client, this.e2e);
+    return this.client;
+  }
+
+  async join(): Promise<void> {
+    await this.pipeline?.connect();
     return this.job.audit ? this.client.subscribe((this.reading = new Reading(this))) : this.client.join();
   }
 
@@ -67,23 +76,20 @@ class Reader implements Account {
 
 /** Each message ends the work that the one before it began. */
 export class Consumers implements Role {
-  readonly histograms: { e2e: Latencies };
+  readonly histograms: Record<string, Latencies>;
   readonly tallies: Tally[];
   readonly #readers: Reader[];
   #lastOrder: Promise<unknown> = Promise.resolve();
 
   constructor(job: Job, window: Window, afterPoll: () => void) {
-    this.histograms = { e2e: new Latencies(window) };
-    this.#readers = job.instances.map(
-      (instance) => new Reader(job, instance, this.histograms.e2e, afterPoll),
-    );
+    const latencies = new Latencies(window);
+    this.histograms = { [job.output ? "commit" : "e2e"]: latencies };
+    this.#readers = job.instances.map((instance) => new Reader(job, instance, latencies, afterPoll));
     this.tallies = this.#readers.map((reader) => reader.tally);
   }
 
   connect(driver: Driver): Promise<Client[]> {
-    return this.#each(
-      async (reader) => (reader.client = await driver.openConsumer(reader.job, reader.instance)),
-    );
+    return this.#each((reader) => reader.connect(driver));
   }
 
   handle(order: Order): void {
@@ -92,9 +98,11 @@ export class Consumers implements Role {
   }
 
   async leave(): Promise<void> {
-    await this.#each(({ client, commits, job }) =>
-      client.leave(commits).catch((error) => tolerate(job, error)),
-    );
+    await this.#each(async ({ client, commits, job, pipeline, reading }) => {
+      if (pipeline) reading?.end();
+      await pipeline?.settle();
+      await client.leave(commits).catch((error) => tolerate(job, error));
+    });
   }
 
   stop(): void {

@@ -4,7 +4,7 @@ import type { Deliveries, Ticket } from "./deliveries.ts";
 import type { Instance, Job } from "./job.ts";
 import type { Entry } from "./pool.ts";
 import type { Reading } from "./reading.ts";
-import type { Place, Position } from "./records.ts";
+import type { Forwarded, Place, Position } from "./records.ts";
 import type { Seat } from "./seat.ts";
 
 export interface Driver {
@@ -29,10 +29,28 @@ export interface Producer extends Client {
   offer(to: Place, entry: Entry, ticket: Ticket | undefined): boolean;
   /** Whether the harness holds records that it has yet to hand to the library. */
   readonly isGathering?: boolean;
+  /** No record comes before then, so a transaction that would be due by then ends now. */
+  restUntil?(nextNs: number): void;
+  /** Cuts the linger short. */
+  flush?(): void;
+  /** For a job with transactions, which have been initialised. */
+  readonly transactions?: Transactions;
+}
+
+export interface Transactions {
+  /** Its commit waits for the records by itself. */
+  readonly flushes?: boolean;
+  begin(): Promise<unknown>;
+  /** `member` is the same driver's, and has handed these records over. Each is its partition's last. */
+  addOffsets(member: Consumer, records: Forwarded[]): Promise<unknown>;
+  commit(): Promise<unknown>;
+  abort(): Promise<unknown>;
 }
 
 export interface Consumer extends Client {
   readonly seat?: Seat;
+  /** Goes back to its group's commits. */
+  rewind?(): Promise<void>;
   join(): Promise<void>;
   /** The partitions that its group has given it. */
   owned(): Place[];

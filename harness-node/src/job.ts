@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+
 export const PROTOCOL = 1;
 
 export interface Instance {
@@ -5,6 +7,21 @@ export interface Instance {
   first: number;
   topics: Record<string, number[]>;
   group?: string;
+}
+
+export interface Transaction {
+  id: string;
+  records: number;
+  every_ns: number;
+  timeout_ms: number;
+  abort_share: number;
+}
+
+export interface Token {
+  value: string;
+  expires_ms: number;
+  principal: string;
+  extensions: Record<string, string>;
 }
 
 const USUAL = {
@@ -26,6 +43,9 @@ const USUAL = {
   sleep_ns: 0,
   audit: false,
   reuse: false,
+  token_file: "",
+  transaction: undefined as Transaction | undefined,
+  output: undefined as { topic: string; settings: Record<string, string> } | undefined,
 };
 export type Job = typeof USUAL;
 
@@ -41,6 +61,15 @@ export type Order =
   | { type: "tally" }
   | { type: "reset" }
   | { type: "stop"; deadline_ns: number; leave?: boolean };
+
+/** The newest one for OAUTHBEARER. */
+export function tokenOf(job: Job): Token {
+  return JSON.parse(readFileSync(job.token_file, "utf8")) as Token;
+}
+
+export function transactionalIdOf(job: Job, instance: Instance): string | undefined {
+  return job.transaction && `${job.transaction.id}-${instance.id}`;
+}
 
 export function requireKnown(what: string, names: string[], known: string[]): void {
   const unknown = names.find((name) => !known.includes(name));

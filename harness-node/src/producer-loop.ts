@@ -4,6 +4,7 @@ import { ANY_PARTITION, type Driver, type Producer } from "./driver.ts";
 import type { Place } from "./records.ts";
 import type { Instance, Job, Pace } from "./job.ts";
 import { type Latencies, Tally } from "./latencies.ts";
+import { Outbox, TransactionalProducer } from "./outbox.ts";
 import { type Entry, runLengthOf, TIMED_EVERY } from "./pool.ts";
 import { stamped, WORD } from "./stamp.ts";
 
@@ -21,6 +22,7 @@ export class ProducerLoop {
   readonly #instance: Instance;
   readonly #pool: Entry[];
   readonly #delays: Latencies;
+  readonly #commits: Latencies | undefined;
   readonly #destinations: Place[];
   readonly #runLength: number;
   readonly #signal = new Signal();
@@ -29,12 +31,13 @@ export class ProducerLoop {
   /** When the unpaced record that is next was first offered, or 0. */
   #offeredNs = 0;
 
-  constructor(job: Job, index: number, pool: Entry[], histograms: { ack: Latencies; delay: Latencies }) {
+  constructor(job: Job, index: number, pool: Entry[], histograms: Record<string, Latencies>) {
     this.#job = job;
     this.#index = index;
     this.#instance = job.instances[index];
     this.#pool = pool;
     this.#delays = histograms.delay;
+    this.#commits = histograms.commit;
     this.#runLength = runLengthOf(pool);
     this.deliveries = new Deliveries(histograms.ack, job.audit ? this.#instance.id : undefined);
     const topics = Object.keys(this.#instance.topics);
@@ -48,7 +51,13 @@ export class ProducerLoop {
   }
 
   async start(driver: Driver): Promise<Producer> {
-    this.#client = await driver.openProducer(this.#job, this.#instance, this.deliveries);
+    if (this.#commits) {
+      const outbox = new Outbox(driver, this.#job, this.#instance, this.#commits);
+      await outbox.connect();
+      this.#client = new TransactionalProducer(outbox, this.deliveries);
+    } else {
+      this.#client = await driver.openProducer(this.#job, this.#instance, this.deliveries);
+    }
     void this.#run();
     return this.#client;
   }
@@ -88,6 +97,7 @@ export class ProducerLoop {
     while (this.attempted < end && now() < this.#changeNs) {
       await (this.#offerRun(end) ? nextTurn() : this.#nextReport());
     }
+    this.#client.restUntil?.(Infinity);
   }
 
   /** It fills a batch that is begun, which would otherwise linger out while the library encodes the one before. */
@@ -111,6 +121,7 @@ export class ProducerLoop {
       const dueNs = (this.nextDueNs = atNs + Math.floor((slot * 1e9) / rate));
       if (nowNs < dueNs) {
         run = 0;
+        this.#client.restUntil?.(dueNs);
         await this.#signal.wait(Math.min(dueNs, this.#changeNs));
         continue;
       }
@@ -125,6 +136,7 @@ export class ProducerLoop {
       if (++run % this.#runLength === 0) await nextTurn();
     }
     this.nextDueNs = Infinity;
+    this.#client.restUntil?.(Infinity);
   }
 
   #offer(dueNs: number, isTimed: boolean): boolean {

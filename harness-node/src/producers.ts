@@ -8,7 +8,7 @@ import { STAMP_BYTES } from "./stamp.ts";
 import type { Fields } from "./wire.ts";
 
 export class Producers implements Role {
-  readonly histograms: { ack: Latencies; delay: Latencies };
+  readonly histograms: Record<string, Latencies>;
   readonly tallies: Tally[];
   readonly #loops: ProducerLoop[];
 
@@ -17,6 +17,7 @@ export class Producers implements Role {
       throw new Error(`stamp: prefix needs values of at least ${STAMP_BYTES} bytes`);
     }
     this.histograms = { ack: new Latencies(window), delay: new Latencies(window) };
+    if (job.transaction) this.histograms.commit = new Latencies(window);
     this.#loops = job.instances.map((_, index) => new ProducerLoop(job, index, pool, this.histograms));
     this.tallies = this.#loops.map((loop) => loop.tally);
   }

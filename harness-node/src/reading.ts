@@ -5,6 +5,7 @@ import type { Fetched, Source } from "./records.ts";
 import type { Job } from "./job.ts";
 import type { Latencies, Tally } from "./latencies.ts";
 import type { Pass } from "./pass.ts";
+import type { Pipeline } from "./pipeline.ts";
 import { threadCpuNs } from "./runtime.ts";
 import { dueNsOf, instanceOf, sequenceOf, STAMP_BYTES } from "./stamp.ts";
 
@@ -19,6 +20,7 @@ export interface Account {
   readonly tally: Tally;
   readonly e2e: Latencies;
   readonly commits: Commits;
+  readonly pipeline?: Pipeline;
   afterPoll(): void;
 }
 
@@ -34,6 +36,7 @@ export class Reading {
   readonly #pass: Pass | undefined;
   readonly #end = Promise.withResolvers<number>();
   readonly #signal = new Signal();
+  #turnNs = now();
 
   constructor(account: Account, pass?: Pass, wanted = Infinity) {
     this.pollSize = account.job.options.poll_batch ?? Infinity;
@@ -63,6 +66,12 @@ export class Reading {
     const account = this.#account;
     const { work_ns, sleep_ns, commit } = account.job;
     account.polls++;
+    if (account.pipeline) {
+      await account.pipeline.take(poll, source, (record) =>
+        work_ns || sleep_ns ? this.#workOn([record], source) : void account.received++,
+      );
+      return account.afterPoll();
+    }
     if ((work_ns || sleep_ns) && !this.#pass?.isDigested) await this.#workOn(poll, source);
     else this.#receive(poll, source);
     account.afterPoll();
@@ -72,13 +81,12 @@ export class Reading {
   /** By the thread's own CPU time, so that the library's threads cannot do a part of it. */
   async #workOn<Record extends Fetched>(poll: Record[], source: Source<Record>): Promise<void> {
     const { work_ns, sleep_ns } = this.#account.job;
-    let turnNs = now();
     for (const record of poll) {
       const cpuEndNs = work_ns && threadCpuNs() + work_ns;
       this.#receive([record], source);
       for (const endNs = now() + sleep_ns; now() < endNs;) await this.#signal.wait(endNs);
       while (work_ns && threadCpuNs() < cpuEndNs);
-      if (work_ns && now() - turnNs > LONGEST_WORK_NS) turnNs = await nextTurn().then(now);
+      if (work_ns && now() - this.#turnNs > LONGEST_WORK_NS) this.#turnNs = await nextTurn().then(now);
       if (this.isOver) return;
     }
   }

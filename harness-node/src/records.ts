@@ -1,4 +1,5 @@
 // Where a record is, and how a library's records are read.
+import type { Header } from "./pool.ts";
 
 export interface Place {
   topic: string;
@@ -12,6 +13,12 @@ export interface Position extends Place {
 export interface Fetched {
   key?: Buffer | null;
   value?: Buffer | null;
+  offset?: number | string | bigint;
+}
+
+/** A record that a pipeline has sent on. */
+export interface Forwarded extends Position {
+  record: unknown;
 }
 
 /** How one library's records are read and committed. */
@@ -19,6 +26,8 @@ export interface Source<Record extends Fetched> {
   placeOf(record: Record): Place;
   stampOf(record: Record): Buffer | undefined;
   headerCountOf(record: Record): number;
+  /** Only for a pipeline. */
+  headersOf?(record: Record): Header[] | undefined;
   /** Resolves with the broker's answer. */
   commit(poll: Record[]): Promise<unknown>;
 }

@@ -1,6 +1,8 @@
 /** One instance's place in its group. */
 export class Seat {
   evictions = 0;
+  /** How often it has given up or lost partitions, or gone back to its group's commits. */
+  revocations = 0;
   #isHeld = false;
   #memberId: string | undefined;
 

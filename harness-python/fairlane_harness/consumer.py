@@ -13,6 +13,7 @@ from fairlane_harness.drivers.base import ConsumerClient, Driver, Record
 from fairlane_harness.histogram import Latencies, Window, WindowTally
 from fairlane_harness.job import STAMP, STAMP_HEADER, Instance, Job, Partition
 from fairlane_harness.passes import Pass, Reading
+from fairlane_harness.pipeline import Pipeline
 from fairlane_harness.pool import Pool
 from fairlane_harness.wire import HarnessError, Message, Wire
 
@@ -23,8 +24,9 @@ _AFTER_ERROR_NS = 10_000_000
 class Consumers:
     def __init__(self, job: Job, pool: Pool, driver: Driver, wire: Wire) -> None:
         self.window = Window()
-        self.histograms = {"e2e": Latencies(self.window)}
-        self.loops = [ConsumerLoop(job, each, pool, driver, self.histograms["e2e"]) for each in job.instances]
+        latencies = Latencies(self.window)
+        self.histograms = {"commit" if job.output else "e2e": latencies}
+        self.loops = [ConsumerLoop(job, each, pool, driver, latencies) for each in job.instances]
         self._wire = wire
 
     def handle(self, message: Message) -> None:
@@ -66,7 +68,9 @@ class Consumers:
 class ConsumerLoop:
     _client: ConsumerClient
 
-    def __init__(self, job: Job, instance: Instance, pool: Pool, driver: Driver, e2e: Latencies) -> None:
+    def __init__(
+        self, job: Job, instance: Instance, pool: Pool, driver: Driver, latencies: Latencies
+    ) -> None:
         self.received = 0
         self.bytes = 0
         self.assigned = 0
@@ -77,7 +81,8 @@ class ConsumerLoop:
         self._job = job
         self._stamp = job.stamp
         self._has_work = bool(job.work_ns or job.sleep_ns)
-        self._e2e = e2e
+        self._latencies = latencies  # of records, or in a pipeline of commits
+        self._open_pipeline = partial(Pipeline, job, instance, driver)
         self._orders: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._leaving = False
         self._stopping = False
@@ -116,9 +121,14 @@ class ConsumerLoop:
         self._stopped = True
 
     def join(self) -> None:
+        pipeline = self._open_pipeline(self._client, self._latencies) if self._job.output else None
         self._client.join()
-        if self._job.audit:
-            self._keep_reading()
+        if pipeline:
+            self._keep_reading(partial(self._take_and_forward, pipeline))
+            if self._leaving:
+                pipeline.finish()
+        elif self._job.audit:
+            self._keep_reading(self._take)
         while self._orders.empty():
             self._client.take(_LONGEST_WAIT_NS)
             self.assigned = len(self._client.owned() or ())
@@ -126,23 +136,35 @@ class ConsumerLoop:
     def follow(self, offsets: dict[Partition, int]) -> None:
         self._client.release()
         self._client.assign(self._owned_of(offsets))
-        self._keep_reading()
+        self._keep_reading(self._take)
 
-    def _keep_reading(self) -> None:
+    def _keep_reading(self, take: Callable[[int], None]) -> None:
         timeout_ms = self._job.poll_timeout_ms
         wait_ns = _LONGEST_WAIT_NS if timeout_ms is None else timeout_ms * 1_000_000
         tolerated = self._client.errors if self._job.audit else ()
         while self._orders.empty():
             try:
-                records = self._poll(wait_ns, ready=1)
+                take(wait_ns)
             except tolerated as error:
                 print(repr(error), file=sys.stderr)
                 self._client.sleep(_AFTER_ERROR_NS)
-                continue
+
+    def _take(self, wait_ns: int) -> None:
+        records = self._poll(wait_ns, ready=1)
+        if self._has_work:
+            self._work_on(records, lambda: not (self._orders.empty() or self._leaving))
+        elif records:
+            self._receive(records)
+
+    def _take_and_forward(self, pipeline: Pipeline, wait_ns: int) -> None:
+        records = self._poll(pipeline.before_poll(wait_ns), ready=1)
+        for record in records if pipeline.is_current() else ():
             if self._has_work:
-                self._work_on(records, lambda: not (self._orders.empty() or self._leaving))
-            elif records:
-                self._receive(records)
+                self._work_on((record,), lambda: False)
+            else:
+                self.received += 1
+            if not pipeline.forward(record):
+                return
 
     def read_pass(self, shared: Pass, starts: dict[Partition, int], ends: dict[Partition, int]) -> None:
         client, starts, ends = self._client, self._owned_of(starts), self._owned_of(ends)
@@ -218,7 +240,7 @@ class ConsumerLoop:
 
     def _time(self, records: Sequence[Record], now_ns: int) -> None:
         stamp_of = self._client.value_of if self._stamp == "prefix" else self._header_stamp
-        record_latency, tally, is_audited = self._e2e.record, self.tally, self._job.audit
+        record_latency, tally, is_audited = self._latencies.record, self.tally, self._job.audit
         for stamp in map(stamp_of, records):
             if stamp is None or len(stamp) < STAMP.size:
                 raise HarnessError(f"a record has no {self._stamp} stamp")

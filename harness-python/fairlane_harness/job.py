@@ -1,5 +1,6 @@
 """The job message, checked."""
 
+import json
 import struct
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ _REQUIRED = ("type", "protocol", "role", "pool", "settings", "instances", "parti
 _OPTIONAL = (
     *("options", "commit", "scratch", "null_client"),
     *("outstanding", "work_ns", "sleep_ns", "headers", "audit"),
+    *("token_file", "transaction", "output"),
 )
 _DEFAULT_OPTIONS = {"poll_batch": 500, "max_outstanding": 0}
 _LARGEST_OPTION = 1_000_000
@@ -32,6 +34,32 @@ class Instance:
     @property
     def partitions(self) -> list[Partition]:
         return [(topic, number) for topic, numbers in self.topics.items() for number in numbers]
+
+
+@dataclass(frozen=True)
+class Transaction:
+    id: str
+    records: int
+    every_ns: int
+    timeout_ms: int
+    abort_share: float
+
+    def id_of(self, instance: Instance) -> str:
+        return f"{self.id}-{instance.id}"
+
+
+@dataclass(frozen=True)
+class Output:
+    topic: str
+    settings: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Token:
+    value: str
+    expires_ms: int
+    principal: str
+    extensions: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -54,6 +82,12 @@ class Job:
     iterates: bool = False
     poll_timeout_ms: int | None = None
     audit: bool = False
+    token_file: str | None = None
+    transaction: Transaction | None = None
+    output: Output | None = None
+
+    def token(self) -> Token:
+        return Token(**json.loads(Path(self.token_file or "").read_bytes()))
 
 
 def parse_job(message: Message) -> Job:
@@ -94,6 +128,9 @@ def parse_job(message: Message) -> Job:
         iterates=options.get("api") == "iterator",
         poll_timeout_ms=options.get("poll_timeout"),
         audit=message.get("audit", False),
+        token_file=message.get("token_file"),
+        transaction=Transaction(**message["transaction"]) if "transaction" in message else None,
+        output=Output(**message["output"]) if "output" in message else None,
     )
 
 

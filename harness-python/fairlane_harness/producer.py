@@ -14,6 +14,7 @@ from fairlane_harness.deliveries import Deliveries
 from fairlane_harness.drivers.base import ANY_PARTITION, Driver, ProducerClient
 from fairlane_harness.histogram import Latencies, Window, WindowTally
 from fairlane_harness.job import STAMP, STAMP_HEADER, Job
+from fairlane_harness.outbox import NEVER, Outbox, TransactionalProducer
 from fairlane_harness.pool import TIMED_EVERY, Pool
 from fairlane_harness.wire import HarnessError, Message
 
@@ -40,6 +41,8 @@ class Producers:
         job = replace(job, mean_size=max(1, sum(map(len, pool.values)) // len(pool.values)))
         self.window = Window()
         self.histograms = {"ack": Latencies(self.window), "delay": Latencies(self.window)}
+        if job.transaction:
+            self.histograms["commit"] = Latencies(self.window)
         self.loops = [
             ProducerLoop(job, index, pool, driver, self.histograms) for index in range(len(job.instances))
         ]
@@ -59,8 +62,10 @@ class Producers:
             "acknowledged": sum(each.acknowledged for each in reports),
             "bytes": sum(each.bytes for each in reports),
             "failed": sum(each.failed for each in reports),
-            "attempted": sum(loop.attempted for loop in self.loops),  # read last, so it is never too few
         }
+        # Read last. A commit can report a record before the call that sent it has returned.
+        attempted = sum(loop.attempted for loop in self.loops)
+        counts["attempted"] = max(attempted, counts["acknowledged"] + counts["failed"])
         if due := [due_ns for loop in self.loops if (due_ns := loop.next_due_ns) is not None]:
             counts["next_due_ns"] = min(due)
         if all(settled := [loop.settled_ns for loop in self.loops]):
@@ -86,7 +91,7 @@ class ProducerLoop:
         self._job = job
         self._index = index
         self._driver = driver
-        self._delays = histograms["delay"]
+        self._delays, self._commits = histograms["delay"], histograms.get("commit")
         self._instance = job.instances[index]
         self._is_plain = len(self._instance.topics) == 1 and not job.headers
         self._paces: deque[Pace] = deque()
@@ -109,7 +114,12 @@ class ProducerLoop:
         self._partitions = _wrapped([number for number in numbers for _ in topics])
 
     def connect(self) -> ProducerClient:
-        self._client = self._driver.open_producer(self._job, self._instance)
+        if self._commits:
+            self._client = TransactionalProducer(
+                Outbox(self._job, self._instance, self._driver, self._commits)
+            )
+        else:
+            self._client = self._driver.open_producer(self._job, self._instance)
         return self._client
 
     def schedule(self, pace: Pace) -> None:
@@ -158,6 +168,7 @@ class ProducerLoop:
                 self._client.serve(_LONGEST_WAIT_NS)
             if self.attempted == self._run_end:
                 self._end_run()
+        self._client.rest_until(NEVER)
 
     def _end_run(self) -> None:
         self._run_end += self._run_length
@@ -195,6 +206,7 @@ class ProducerLoop:
         self.next_due_ns = due_ns = at_ns + int(slot * 1e9 / rate)
         while not self._superseded(now_ns := monotonic_ns()):
             if now_ns < due_ns:
+                self._client.rest_until(due_ns)
                 self._wait(now_ns, due_ns - now_ns)
                 continue
             sequence = self.attempted
@@ -208,6 +220,7 @@ class ProducerLoop:
             if self.attempted == self._run_end:
                 self._end_run()
         self.next_due_ns = None
+        self._client.rest_until(NEVER)
 
     def _send_one(self, due_ns: int, *, timed: bool) -> bool:
         """Waits for room in the queue. Returns False if the pace changed first."""

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicPtr};
+use std::sync::atomic::{AtomicI64, AtomicPtr, AtomicU64};
 use std::time::Duration;
 
 use rdkafka::client::{Client, ClientContext};
@@ -36,13 +36,16 @@ pub struct Context {
     pub seat: Seat,
     /// Signed, since automatic commits are answered too.
     pub unanswered_commits: AtomicI64,
+    /// How often it has given up or lost partitions.
+    pub revocations: AtomicU64,
     /// Once it is connected.
     client: AtomicPtr<RDKafka>,
 }
 
 impl Context {
     /// Waits for a commit of all that a member of a service has read.
-    pub fn commit_before_revoking(&self) {
+    pub fn before_revoking(&self) {
+        self.revocations.fetch_add(1, Relaxed);
         let job = &self.seat.worker.job;
         if job.audit && job.commit.is_some() {
             self.unanswered_commits.fetch_add(1, Relaxed);
@@ -95,7 +98,7 @@ impl ConsumerContext for Context {
         rebalance: &Rebalance,
     ) {
         if let Rebalance::Revoke(_) = rebalance {
-            self.commit_before_revoking();
+            self.before_revoking();
         }
     }
 
@@ -113,6 +116,7 @@ pub fn create<T: FromClientConfigAndContext<Context>>(seat: Seat) -> &'static T 
     match config.create_with_context(Context {
         seat,
         unanswered_commits: 0.into(),
+        revocations: 0.into(),
         client: AtomicPtr::default(),
     }) {
         Ok(client) => Box::leak(Box::new(client)),
@@ -144,7 +148,7 @@ pub fn use_callbacks(client: &Client<Context>) {
         // SAFETY: the client, its context and the list are alive, and the protocol's name is a constant.
         unsafe {
             if !is_given {
-                (*context.cast::<Context>()).commit_before_revoking();
+                (*context.cast::<Context>()).before_revoking();
             }
             if CStr::from_ptr(sys::rd_kafka_rebalance_protocol(client)) != c"COOPERATIVE" {
                 sys::rd_kafka_assign(client, if is_given { partitions } else { std::ptr::null() });
@@ -180,7 +184,8 @@ pub fn use_callbacks(client: &Client<Context>) {
 }
 
 /// Waits until the client knows a leader for every partition of its topics.
-pub fn connect(client: &Client<Context>) -> Effective {
+pub fn connect(client: &'static Client<Context>) -> Effective {
+    crate::token::keep_logged_in(client, &client.context().seat.worker.job);
     client.context().client.store(client.native_ptr(), Relaxed);
     let deadline_ns = now_ns() + CONNECT_NS;
     for topic in client.context().seat.instance.topics.keys() {

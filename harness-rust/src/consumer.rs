@@ -9,6 +9,7 @@ use crate::clock::now_ns;
 use crate::member::Member;
 use crate::null_source::NullSource;
 use crate::pass::{Pass, Rest};
+use crate::pipeline;
 use crate::protocol::{Offsets, StampPlace};
 use crate::settings;
 use crate::source::{KafkaSource, Record, Source, WAIT_MS};
@@ -32,9 +33,12 @@ pub fn run(seat: Seat, inbox: Receiver<Order>) {
     } else {
         let (mut source, effective) = KafkaSource::connect(seat);
         seat.worker.tell(Event::Connected(effective));
-        match seat.instance.group {
-            Some(_) => obey(seat, &mut Member::new(seat, source), &inbox),
-            None => obey(seat, &mut source, &inbox),
+        match (&seat.worker.job.output, &seat.instance.group) {
+            (Some(output), _) => {
+                pipeline::run(seat, output, &mut Member::new(seat, source), &inbox)
+            }
+            (None, Some(_)) => obey(seat, &mut Member::new(seat, source), &inbox),
+            (None, None) => obey(seat, &mut source, &inbox),
         }
     }
 }

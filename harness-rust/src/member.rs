@@ -4,11 +4,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use rdkafka::consumer::{CommitMode, Consumer, RebalanceProtocol};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, RebalanceProtocol};
 use rdkafka::error::{KafkaResult, RDKafkaErrorCode};
 use rdkafka::{TopicPartitionList, bindings as sys};
 
-use crate::client::tells_of_eviction;
+use crate::client::{Context, tells_of_eviction};
 use crate::clock::{SECOND, now_ns, until};
 use crate::output::fail;
 use crate::protocol::{Commit, Place};
@@ -32,6 +32,10 @@ pub struct Member {
 impl Member {
     pub fn new(seat: Seat, source: KafkaSource) -> Self {
         Self { seat, source, is_commit_due: false, positions: TopicPartitionList::new() }
+    }
+
+    pub fn consumer(&self) -> &'static BaseConsumer<Context> {
+        self.source.consumer
     }
 
     fn assignment(&self) -> TopicPartitionList {
@@ -108,7 +112,7 @@ impl Source for Member {
 
     fn leave(&mut self) {
         let consumer = self.source.consumer;
-        consumer.context().commit_before_revoking();
+        consumer.context().before_revoking();
         // SAFETY: the client is alive. The crate closes a consumer only by dropping it.
         unsafe { sys::rd_kafka_consumer_close(consumer.client().native_ptr()) };
     }

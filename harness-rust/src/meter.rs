@@ -118,6 +118,7 @@ pub struct Meter {
     pub ack: Latency,
     pub delay: Latency,
     pub e2e: Latency,
+    pub commit: Latency,
     pub first_error: OnceLock<String>,
     /// librdkafka's latest statistics, if the settings ask for them.
     pub statistics: Mutex<Value>,

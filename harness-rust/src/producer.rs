@@ -11,6 +11,7 @@ use crate::protocol::{Partitioner, StampPlace};
 use crate::settings;
 use crate::sink::{Destination, KafkaSink, NullSink, Outgoing, Sink};
 use crate::stamp::{self, Stamp};
+use crate::transactional::TransactionalSink;
 use crate::worker::{Event, Seat};
 
 pub fn run(seat: Seat, inbox: Receiver<Go>) {
@@ -18,6 +19,10 @@ pub fn run(seat: Seat, inbox: Receiver<Go>) {
         settings::configure(&seat.worker.job.settings);
         seat.worker.tell(Event::Connected(Default::default()));
         Producer::new(seat, NullSink(seat), inbox).run();
+    } else if seat.worker.job.transaction.is_some() {
+        let (sink, effective) = TransactionalSink::connect(seat);
+        seat.worker.tell(Event::Connected(effective));
+        Producer::new(seat, sink, inbox).run();
     } else {
         let (sink, effective) = KafkaSink::connect(seat);
         seat.worker.tell(Event::Connected(effective));
@@ -79,6 +84,8 @@ impl<S: Sink> Producer<S> {
             let next = self.pace.next();
             let next_due_ns = if let Next::DueAt(due_ns) = next { due_ns } else { 0 };
             self.seat.meter.next_due_ns.store(next_due_ns, Relaxed);
+            let is_idle = matches!(next, Next::Nothing | Next::Settle);
+            self.sink.rest_until(if is_idle { i64::MAX } else { next_due_ns });
             match next {
                 Next::Nothing => self.wait(now_ns() + SECOND),
                 Next::AtOnce(most) => self.send_run(most),
@@ -87,6 +94,7 @@ impl<S: Sink> Producer<S> {
             }
             self.sink.serve();
         };
+        self.sink.rest_until(i64::MAX);
         // No flush: it would cut the last records' linger short, and flatter their latency.
         while self.seat.meter.outstanding() > 0 && now_ns() < deadline_ns {
             thread::park_timeout(until(deadline_ns));

@@ -49,6 +49,24 @@ pub struct Job {
     pub headers: Vec<String>,
     #[serde(default)]
     pub audit: bool,
+    pub token_file: Option<PathBuf>,
+    pub transaction: Option<Transaction>,
+    pub output: Option<Output>,
+}
+
+#[derive(Deserialize)]
+pub struct Transaction {
+    pub id: String,
+    pub records: u64,
+    pub every_ns: i64,
+    pub timeout_ms: u64,
+    pub abort_share: f64,
+}
+
+#[derive(Deserialize)]
+pub struct Output {
+    pub topic: String,
+    pub settings: Map<String, Value>,
 }
 
 #[derive(Deserialize, Clone, Copy, PartialEq)]

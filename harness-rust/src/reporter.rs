@@ -141,10 +141,14 @@ fn histograms(worker: &Worker, span: Span) -> Value {
         worker.meters.iter().for_each(|meter| latency(meter).add_to(span, &mut total));
         total.pairs()
     };
-    match worker.job.role {
+    let mut found = match worker.job.role {
         Role::Produce => json!({"ack": pairs(|it| &it.ack), "delay": pairs(|it| &it.delay)}),
         Role::Consume => json!({"e2e": pairs(|it| &it.e2e)}),
+    };
+    if worker.job.transaction.is_some() {
+        found["commit"] = json!(pairs(|it| &it.commit));
     }
+    found
 }
 
 fn metrics(worker: &Worker) -> Value {

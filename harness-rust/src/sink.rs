@@ -16,6 +16,7 @@ use rdkafka::types::{RDKafka, RDKafkaQueue};
 use crate::audit;
 use crate::client::{self, Context};
 use crate::clock::now_ns;
+use crate::protocol::Job;
 use crate::settings::Effective;
 use crate::source::{Fetched, Record};
 use crate::stamp::{self, Stamp};
@@ -39,14 +40,38 @@ pub struct Outgoing<'a> {
     pub timed_from_ns: i64,
 }
 
+impl Outgoing<'_> {
+    #[inline]
+    pub fn all_headers(&self, job: &Job) -> Option<OwnedHeaders> {
+        if self.stamp.is_none() && self.headers.is_empty() {
+            return None;
+        }
+        let mut headers = OwnedHeaders::new_with_capacity(self.headers.len() + 1);
+        for (key, &value) in std::iter::zip(&job.headers, self.headers) {
+            headers = headers.insert(Header { key, value: Some(value) });
+        }
+        if let Some(stamp) = &self.stamp {
+            let key = stamp::HEADER.to_str().expect("the name is ASCII");
+            headers = headers.insert(Header { key, value: Some(&stamp[..]) });
+        }
+        Some(headers)
+    }
+
+    pub fn audited_stamp(&self, job: &Job) -> Option<Stamp> {
+        Stamp::read(self.stamp.as_ref().map_or(self.value, |it| &it[..])).filter(|_| job.audit)
+    }
+}
+
 pub trait Sink {
     /// False means that the queue is full.
     fn offer(&self, record: &Outgoing) -> bool;
     /// Serves the delivery reports that are ready. A new one unparks the thread.
     fn serve(&self);
+    /// No record comes before then, so a transaction that would be due by then ends now.
+    fn rest_until(&self, _next_ns: i64) {}
 }
 
-fn acknowledge(seat: &Seat, bytes: usize, timed_from_ns: i64) {
+pub fn acknowledge(seat: &Seat, bytes: usize, timed_from_ns: i64) {
     if timed_from_ns != 0 {
         seat.meter.ack.record(now_ns() - timed_from_ns, seat.worker.window.holds(timed_from_ns));
     }
@@ -94,7 +119,6 @@ pub struct KafkaSink {
     producer: &'static BaseProducer<Context>,
     reports: *mut RDKafkaQueue,
     wakeup: &'static Wakeup,
-    stamp_name: &'static str,
     seat: Seat,
 }
 
@@ -111,28 +135,14 @@ impl KafkaSink {
             sys::rd_kafka_queue_cb_event_enable(queue, Some(signal), wakeup);
             queue
         };
-        let stamp_name = stamp::HEADER.to_str().expect("the name is ASCII");
-        let sink = Self { producer, reports, wakeup, stamp_name, seat };
-        (sink, client::connect(producer.client()))
-    }
-
-    fn headers_of(&self, record: &Outgoing) -> OwnedHeaders {
-        let mut headers = OwnedHeaders::new_with_capacity(record.headers.len() + 1);
-        for (key, &value) in std::iter::zip(&self.seat.worker.job.headers, record.headers) {
-            headers = headers.insert(Header { key, value: Some(value) });
-        }
-        match &record.stamp {
-            Some(stamp) => headers.insert(Header { key: self.stamp_name, value: Some(&stamp[..]) }),
-            None => headers,
-        }
+        (Self { producer, reports, wakeup, seat }, client::connect(producer.client()))
     }
 }
 
 impl Sink for KafkaSink {
     #[inline]
     fn offer(&self, record: &Outgoing) -> bool {
-        let has_headers = record.stamp.is_some() || !record.headers.is_empty();
-        let headers = has_headers.then(|| self.headers_of(record));
+        let headers = record.all_headers(&self.seat.worker.job);
         let outcome = self.producer.send(BaseRecord {
             topic: record.to.topic,
             partition: record.to.partition,
@@ -147,8 +157,7 @@ impl Sink for KafkaSink {
         }
         self.seat.meter.attempted.add(1);
         if let Err((why, _)) = outcome {
-            let stamped = record.stamp.as_ref().map_or(record.value, |it| &it[..]);
-            if let Some(stamp) = Stamp::read(stamped).filter(|_| self.seat.worker.job.audit) {
+            if let Some(stamp) = record.audited_stamp(&self.seat.worker.job) {
                 audit::note_delivery(&stamp, Some(&why));
             }
             self.seat.meter.count_failure(why);

@@ -8,6 +8,7 @@ use std::time::Duration;
 use rdkafka::bindings as sys;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::types::{RDKafkaMessage, RDKafkaQueue, RDKafkaRespErr};
 use rdkafka::{Offset, TopicPartitionList};
 
@@ -110,6 +111,26 @@ impl Record for Fetched {
 }
 
 impl Fetched {
+    /// Its partition and offset.
+    pub fn place(&self) -> (i32, u64) {
+        (self.0.partition, self.0.offset as u64)
+    }
+
+    pub fn headers(&self) -> Option<OwnedHeaders> {
+        let (mut list, mut name, mut value, mut size) =
+            (ptr::null_mut(), ptr::null(), ptr::null(), 0);
+        let count = Some(self.header_count()).filter(|&count| count > 0)?;
+        // SAFETY: the headers live as long as the message, and there are `count` of them.
+        unsafe {
+            sys::rd_kafka_message_headers(&self.0, &mut list);
+            Some((0..count).fold(OwnedHeaders::new_with_capacity(count), |headers, index| {
+                sys::rd_kafka_header_get_all(list, index, &mut name, &mut value, &mut size);
+                let key = CStr::from_ptr(name).to_string_lossy();
+                headers.insert(Header { key: &key, value: Some(bytes(value, size)) })
+            }))
+        }
+    }
+
     fn header_count(&self) -> usize {
         let mut headers = ptr::null_mut();
         // SAFETY: the headers live as long as the message.
@@ -135,7 +156,7 @@ pub struct KafkaSource {
 
 impl KafkaSource {
     pub fn connect(seat: Seat) -> (Self, Effective) {
-        let consumer: &BaseConsumer<Context> = client::create(seat);
+        let consumer: &'static BaseConsumer<Context> = client::create(seat);
         // SAFETY: the consumer is never freed.
         let queue = unsafe { sys::rd_kafka_queue_get_consumer(consumer.client().native_ptr()) };
         if queue.is_null() {

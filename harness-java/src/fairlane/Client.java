@@ -20,6 +20,9 @@ interface Client {
 
     interface Sender extends Client {
         Future<?> send(ProducerRecord<byte[], byte[]> record, Callback callback);
+
+        /** No record comes before {@code nextNs}, so a transaction that would be due by then ends now. */
+        default void restUntil(long nextNs) {}
     }
 
     interface Receiver extends Client {

@@ -28,20 +28,21 @@ final class ConsumerLoop implements Role.Loop {
     private final Job.Instance instance;
     private final Pool pool;
     private final Settings settings;
-    private final Latencies.Writer e2e;
+    /** Of records, or in a pipeline of commits. */
+    private final Latencies.Writer latencies;
     private Client.Receiver client;
     private volatile boolean leaving;
     private volatile boolean stopping;
     private volatile boolean stopped;
     private volatile int assigned;
 
-    ConsumerLoop(Job job, Job.Instance instance, Pool pool, Settings settings, Latencies.Writer e2e) {
+    ConsumerLoop(Job job, Job.Instance instance, Pool pool, Settings settings, Latencies.Writer latencies) {
         this.job = job;
         application = job.application();
         this.instance = instance;
         this.pool = pool;
         this.settings = settings;
-        this.e2e = e2e;
+        this.latencies = latencies;
     }
 
     @Override
@@ -119,8 +120,14 @@ final class ConsumerLoop implements Role.Loop {
 
     void join() {
         client.join();
-        if (application.audit()) {
-            keepReading();
+        if (application.output() != null) {
+            Pipeline pipeline = new Pipeline(application, instance, (GroupMember) client, latencies);
+            keepReading(() -> takeAndForward(pipeline));
+            if (leaving) {
+                pipeline.finish();
+            }
+        } else if (application.audit()) {
+            keepReading(this::takeAndTime);
         }
         while (orders.isEmpty()) {
             client.take(LONGEST_WAIT_NS);
@@ -132,13 +139,13 @@ final class ConsumerLoop implements Role.Loop {
         keepOwned(offsets);
         client.release();
         client.assign(offsets);
-        keepReading();
+        keepReading(this::takeAndTime);
     }
 
-    private void keepReading() {
+    private void keepReading(Runnable onePoll) {
         while (orders.isEmpty()) {
             try {
-                takeAndTime();
+                onePoll.run();
             } catch (KafkaException error) {
                 if (!application.audit()) {
                     throw error;
@@ -202,6 +209,22 @@ final class ConsumerLoop implements Role.Loop {
         }
     }
 
+    private void takeAndForward(Pipeline pipeline) {
+        ConsumerRecords<byte[], byte[]> records = poll(pipeline.beforePoll(LONGEST_WAIT_NS));
+        if (!pipeline.accepts(records)) {
+            return;
+        }
+        for (ConsumerRecord<byte[], byte[]> record : records) {
+            count(record);
+            if (application.hasWork()) {
+                application.work();
+            }
+            if (!pipeline.forward(record)) {
+                return;
+            }
+        }
+    }
+
     private void takeAndTime() {
         long waitNs = application.pollTimeoutNs() < 0 ? LONGEST_WAIT_NS : application.pollTimeoutNs();
         ConsumerRecords<byte[], byte[]> records = poll(waitNs);
@@ -247,10 +270,14 @@ final class ConsumerLoop implements Role.Loop {
             if (job.stamp() != Stamp.NONE) {
                 time(record, System.nanoTime());
             }
-            bytes.setRelease(bytes.getPlain() + Pool.length(record.key()) + Pool.length(record.value()));
-            received.setRelease(received.getPlain() + 1);
+            count(record);
             application.work();
         }
+    }
+
+    private void count(ConsumerRecord<byte[], byte[]> record) {
+        bytes.setRelease(bytes.getPlain() + Pool.length(record.key()) + Pool.length(record.value()));
+        received.setRelease(received.getPlain() + 1);
     }
 
     private void count(ConsumerRecords<byte[], byte[]> records) {
@@ -270,7 +297,7 @@ final class ConsumerLoop implements Role.Loop {
         if (application.audit()) {
             Audit.note("received", Stamp.record(stamp));
         }
-        tally.add(e2e.record(Stamp.dueNs(stamp), nowNs), Stamp.sequence(stamp));
+        tally.add(latencies.record(Stamp.dueNs(stamp), nowNs), Stamp.sequence(stamp));
     }
 
     private static byte[] headerStamp(ConsumerRecord<byte[], byte[]> record) {

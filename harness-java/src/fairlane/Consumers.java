@@ -8,17 +8,19 @@ import org.apache.kafka.common.TopicPartition;
 /** The consume role. */
 final class Consumers implements Role {
     private final Window window = new Window();
-    private final Latencies e2e = new Latencies(window);
+    private final Latencies latencies = new Latencies(window);
+    private final String histogram;
     private final List<ConsumerLoop> loops = new ArrayList<>();
     private final Settings settings;
     private final Wire wire;
 
     Consumers(Job job, Pool pool, Wire wire) {
         this.wire = wire;
+        histogram = job.application().output() == null ? "e2e" : "commit";
         settings = Settings.ofConsumer(job.settingsOf(job.instances().get(0)));
         for (Job.Instance instance : job.instances()) {
             Settings own = instance.group() == null ? settings : Settings.ofConsumer(job.settingsOf(instance));
-            loops.add(new ConsumerLoop(job, instance, pool, own, e2e.newWriter()));
+            loops.add(new ConsumerLoop(job, instance, pool, own, latencies.newWriter()));
         }
     }
 
@@ -29,7 +31,7 @@ final class Consumers implements Role {
 
     @Override
     public Map<String, Latencies> histograms() {
-        return Map.of("e2e", e2e);
+        return Map.of(histogram, latencies);
     }
 
     @Override

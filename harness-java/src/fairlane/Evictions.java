@@ -8,6 +8,7 @@ import org.apache.kafka.common.TopicPartition;
 final class Evictions implements ConsumerRebalanceListener {
     private final Runnable beforeRevoking;
     private volatile int count;
+    private int revocations;
     private boolean isMember;
 
     Evictions(Runnable beforeRevoking) {
@@ -16,6 +17,11 @@ final class Evictions implements ConsumerRebalanceListener {
 
     int count() {
         return count;
+    }
+
+    /** How often it has given up or lost partitions. */
+    int revocations() {
+        return revocations;
     }
 
     void note() {
@@ -33,11 +39,13 @@ final class Evictions implements ConsumerRebalanceListener {
 
     @Override
     public void onPartitionsRevoked(Collection<TopicPartition> partitions) {
+        revocations++;
         beforeRevoking.run();
     }
 
     /** An override from version 2.4 on. */
     public void onPartitionsLost(Collection<TopicPartition> partitions) {
+        revocations++;
         note();
     }
 }

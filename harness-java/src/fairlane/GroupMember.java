@@ -37,6 +37,10 @@ final class GroupMember extends KafkaClients.Consumer {
         return evictions.count();
     }
 
+    int revocations() {
+        return evictions.revocations();
+    }
+
     @Override
     public Set<TopicPartition> owned() {
         return consumer.assignment();

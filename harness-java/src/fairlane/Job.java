@@ -27,7 +27,8 @@ record Job(
 
     private static final List<String> FIELDS = List.of(
             "type", "protocol", "role", "pool", "settings", "options", "instances", "partitioner", "stamp",
-            "commit", "scratch", "null_client", "outstanding", "work_ns", "sleep_ns", "headers", "audit", "reuse");
+            "commit", "scratch", "null_client", "outstanding", "work_ns", "sleep_ns", "headers", "audit", "reuse",
+            "token_file", "transaction", "output");
 
     enum Commit {
         NONE,
@@ -47,6 +48,9 @@ record Job(
         if (instance.group() != null) {
             own.put("group.id", instance.group());
         }
+        if (produces && application.transaction() != null) {
+            own.putAll(application.transaction().settingsOf(instance));
+        }
         return own;
     }
 
@@ -62,7 +66,7 @@ record Job(
         return new Job(
                 choice(job, "role", "produce", "consume") == 0,
                 Path.of(job.text("pool")),
-                settings(job.object("settings")),
+                settings(job, job),
                 instances(job),
                 choice(job, "partitioner", "round-robin", "library") == 0,
                 Stamp.values()[choice(job, "stamp", "none", "prefix", "header")],
@@ -86,12 +90,12 @@ record Job(
         return List.of(known).indexOf(job.text(field));
     }
 
-    private static Map<String, String> settings(Message given) {
-        Map<String, String> settings = new HashMap<>();
-        for (String name : given.names()) {
-            settings.put(name, given.text(name));
-        }
-        if (settings.containsKey("sasl.jaas.config")) {
+    /** Those of the job itself, or of its output, with the job's login. */
+    static Map<String, String> settings(Message job, Message owner) {
+        Map<String, String> settings = owner.object("settings").texts();
+        if (job.names().contains("token_file")) {
+            settings.putAll(TokenCallbacks.settings(job.text("token_file")));
+        } else if (settings.containsKey("sasl.jaas.config")) {
             settings.put("sasl.client.callback.handler.class", PasswordCallbacks.class.getName());
         }
         return settings;

@@ -2,6 +2,8 @@ package fairlane;
 
 import com.grack.nanojson.JsonArray;
 import com.grack.nanojson.JsonObject;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Set;
 
 /** A JSON object from the orchestrator. A missing field is an error, where the parser would give a zero. */
@@ -20,6 +22,12 @@ record Message(JsonObject fields) {
 
     String text(String name) {
         return get(name, String.class);
+    }
+
+    Map<String, String> texts() {
+        Map<String, String> texts = new HashMap<>();
+        names().forEach(name -> texts.put(name, text(name)));
+        return texts;
     }
 
     long integer(String name) {

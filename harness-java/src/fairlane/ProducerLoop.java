@@ -33,6 +33,7 @@ final class ProducerLoop implements Role.Loop {
     private final Settings settings;
     private final Records records;
     private final Latencies.Writer delays;
+    private final Latencies commits;
     private final Callback[] untimedReports;
     private Client.Sender client;
     private volatile boolean stopped;
@@ -48,6 +49,7 @@ final class ProducerLoop implements Role.Loop {
         records = new Records(job, job.instances().get(index), pool);
         deliveries = new Deliveries(histograms.get("ack").newWriter(), mostOutstanding > 1);
         delays = histograms.get("delay").newWriter();
+        commits = histograms.get("commit");
         untimedReports = new Callback[pool.count()];
         Map<Integer, Callback> bySize = new HashMap<>();
         for (int entry = 0; entry < pool.count(); entry++) {
@@ -57,9 +59,16 @@ final class ProducerLoop implements Role.Loop {
 
     @Override
     public Client connect() throws InterruptedException {
-        client = job.nullClient()
-                ? new NullClients.Producer()
-                : new KafkaClients.Producer(settings, job.instances().get(index));
+        Job.Instance instance = job.instances().get(index);
+        Application.Transaction transaction = job.application().transaction();
+        if (job.nullClient()) {
+            client = new NullClients.Producer();
+        } else if (transaction == null) {
+            client = new KafkaClients.Producer(settings, instance);
+        } else {
+            Settings own = Settings.ofProducer(job.settingsOf(instance));
+            client = new TransactionalSender(new Outbox(transaction, own, instance.topics(), commits.newWriter()));
+        }
         return client;
     }
 
@@ -138,6 +147,7 @@ final class ProducerLoop implements Role.Loop {
         while (attempted.getPlain() < end && System.nanoTime() < paces.changeNs()) {
             sendRun(end);
         }
+        client.restUntil(Long.MAX_VALUE);
     }
 
     /** The hot loop: one run, which ends early at the next record to be timed. */
@@ -158,12 +168,14 @@ final class ProducerLoop implements Role.Loop {
         for (long slot = index; ; slot += job.instances().size()) {
             long dueNs = pace.atNs() + (long) Math.min(slot * 1e9 / pace.rate(), Long.MAX_VALUE / 2);
             nextDueNs.setRelease(dueNs);
+            client.restUntil(dueNs);
             long nowNs = sleepUntil(dueNs);
             if (nowNs >= paces.changeNs() || !sendDue(dueNs, nowNs)) {
                 break;
             }
         }
         nextDueNs.set(NOT_PACED);
+        client.restUntil(Long.MAX_VALUE);
     }
 
     private boolean sendDue(long dueNs, long nowNs) {

@@ -10,13 +10,18 @@ import java.util.Map;
 final class Producers implements Role {
     private final Window window = new Window();
     private final Map<String, Latencies> histograms =
-            Map.of("ack", new Latencies(window), "delay", new Latencies(window));
+            new HashMap<>(Map.of("ack", new Latencies(window), "delay", new Latencies(window)));
+    private final boolean hasTransactions;
     private final List<ProducerLoop> loops = new ArrayList<>();
     private final Settings settings;
 
     Producers(Job job, Pool pool) {
         if (job.stamp() == Stamp.PREFIX && Arrays.stream(pool.values()).anyMatch(value -> value.length < Stamp.SIZE)) {
             throw new HarnessException("stamp: prefix needs values of at least " + Stamp.SIZE + " bytes");
+        }
+        hasTransactions = job.application().transaction() != null;
+        if (hasTransactions) {
+            histograms.put("commit", new Latencies(window));
         }
         settings = Settings.ofProducer(job.settings());
         for (int index = 0; index < job.instances().size(); index++) {
@@ -61,6 +66,9 @@ final class Producers implements Role {
 
     @Override
     public void watch() {
+        if (hasTransactions) { // an interrupt would fail a commit
+            return;
+        }
         for (ProducerLoop loop : loops) {
             loop.paces.interruptIfOverdue();
         }

@@ -13,12 +13,14 @@ final class Records {
     private final String[] headerNames;
     private final String[] topics;
     private final Integer[] partitions;
+    private final boolean areKept; // to be sent again after an abort
     private byte[] stamped = new byte[Stamp.SIZE];
 
     Records(Job job, Job.Instance instance, Pool pool) {
         this.pool = pool;
         this.instance = instance;
         stamp = job.stamp();
+        areKept = job.application().transaction() != null && job.application().transaction().abortShare() > 0;
         headerNames = job.application().headers().toArray(String[]::new);
         // Every topic's first partition, then every topic's second.
         List<TopicPartition> places = instance.partitions().stream()
@@ -46,6 +48,7 @@ final class Records {
             record.headers().add(headerNames[header], pool.headers().get(header).get(entry));
         }
         if (stamp == Stamp.HEADER) {
+            stamped = areKept ? new byte[Stamp.SIZE] : stamped;
             Stamp.write(stamped, dueNs, instance.id(), sequence);
             record.headers().add(Stamp.HEADER_NAME, stamped);
         }
@@ -53,7 +56,7 @@ final class Records {
     }
 
     private byte[] prefixed(byte[] value, long sequence, long dueNs) {
-        if (stamped.length != value.length) {
+        if (areKept || stamped.length != value.length) {
             stamped = new byte[value.length];
         }
         System.arraycopy(value, 0, stamped, 0, value.length);

@@ -26,7 +26,7 @@ final class ProducerLoopTest {
         Job.Instance instance = new Job.Instance(0, 0, List.of(new TopicPartition("t", 0)), null);
         Job job = new Job(
                 true, null, Map.of(), Collections.nCopies(3, instance), true, Stamp.NONE, Job.Commit.NONE, null, true,
-                false, new Application(0, 0, 0, List.of(), -1, false));
+                false, new Application(0, 0, 0, List.of(), -1, false, null, null));
         Map<String, Latencies> histograms = Map.of("ack", new Latencies(window), "delay", new Latencies(window));
         loop = new ProducerLoop(job, 1, new Pool(new byte[1][], new byte[1][10], List.of()), null, histograms);
         loop.connect();

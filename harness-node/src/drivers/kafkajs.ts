@@ -6,10 +6,11 @@ import type * as Types from "kafkajs";
 import { Batcher, BATCHING } from "../batcher.ts";
 import type { Commits } from "../commits.ts";
 import type { Deliveries } from "../deliveries.ts";
-import { ANY_PARTITION, type Consumer, type Producer } from "../driver.ts";
+import { ANY_PARTITION, type Consumer, type Producer, type Transactions } from "../driver.ts";
 import { type Place, placesOf, type Position, type Source } from "../records.ts";
 import { FetchGate } from "../fetch-gate.ts";
-import { type Instance, type Job, requireKnown } from "../job.ts";
+import { type Instance, type Job, requireKnown, tokenOf, transactionalIdOf } from "../job.ts";
+import type { Header } from "../pool.ts";
 import type { Reading } from "../reading.ts";
 import { Seat } from "../seat.ts";
 import { connectionOf, typedSettings, withInFlightAs } from "../settings.ts";
@@ -63,7 +64,9 @@ function clientOf(job: Job, settings: typeof CLIENT): Types.Kafka {
   return new kafkajs.Kafka({
     brokers,
     ssl: tls,
-    sasl: sasl && ({ ...sasl, mechanism: sasl.mechanism.toLowerCase() } as Types.SASLOptions),
+    sasl: job.token_file
+      ? { mechanism: "oauthbearer", oauthBearerProvider: () => Promise.resolve(tokenOf(job)) }
+      : sasl && ({ ...sasl, mechanism: sasl.mechanism.toLowerCase() } as Types.SASLOptions),
     connectionTimeout: settings.connectionTimeout,
     requestTimeout: settings.requestTimeout,
     retry: retryOf(settings),
@@ -90,7 +93,25 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
     metadataMaxAge,
     maxInFlightRequests,
     createPartitioner,
+    transactionalId: transactionalIdOf(job, instance),
+    transactionTimeout: job.transaction?.timeout_ms,
   });
+  let open: Types.Transaction | undefined;
+  const transactions: Transactions = {
+    begin: async () => (open = await producer.transaction()),
+    addOffsets: (member, records) =>
+      open!.sendOffsets({
+        consumerGroupId: (member as Member).groupId,
+        topics: [
+          {
+            topic: records[0].topic,
+            partitions: records.map(({ partition, offset }) => ({ partition, offset: String(offset) })),
+          },
+        ],
+      }),
+    commit: () => open!.commit(),
+    abort: () => open!.abort(),
+  };
   await producer.connect();
   const [topics, compression] = [Object.keys(instance.topics), CODECS[settings.compression]];
 
@@ -103,7 +124,8 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
   }
 
   // It has no call for metadata, but a send of nothing asks for it.
-  await producer.sendBatch({ topicMessages: topics.map((topic) => ({ topic, messages: [] })) });
+  const nothing = { topicMessages: topics.map((topic) => ({ topic, messages: [] })) };
+  if (!job.transaction) await producer.sendBatch(nothing);
   return new Batcher(
     {
       settings,
@@ -117,7 +139,8 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
         headers: headers && Object.fromEntries(headers),
       }),
       send: (messages) =>
-        producer.sendBatch({ topicMessages: byTopic(messages), acks, timeout, compression }),
+        (open ?? producer).sendBatch({ topicMessages: byTopic(messages), acks, timeout, compression }),
+      transactions: job.transaction && transactions,
       close: () => producer.disconnect(),
     },
     deliveries,
@@ -156,10 +179,14 @@ function leadsAny(cluster: Types.Cluster, node: string): boolean {
 class Member implements Consumer {
   readonly effective: typeof CONSUMER;
   readonly seat = new Seat();
+  readonly groupId: string;
+  readonly #client: Types.Kafka;
   readonly #handle: Types.Consumer;
   readonly #gate = new FetchGate();
   readonly #next = new Map<string, Position>();
   #owned: Place[] = [];
+  /** By a rewind, and not yet fetched. */
+  #sought: Position[] = [];
 
   constructor(job: Job, instance: Instance) {
     const settings = (this.effective = typedSettings(job.settings, CONSUMER));
@@ -168,20 +195,27 @@ class Member implements Consumer {
       const usual = kafkajs.PartitionAssigners.roundRobin(context);
       return instance.group ? usual : assigningItself(usual, instance);
     };
-    this.#handle = clientOf(job, settings).consumer({
+    this.groupId = instance.group ?? `${job.settings.groupId}-${instance.id}`;
+    this.#client = clientOf(job, settings);
+    this.#handle = this.#client.consumer({
       ...settings,
-      groupId: instance.group ?? `${job.settings.groupId}-${instance.id}`,
+      groupId: this.groupId,
       retry: retryOf(settings),
       partitionAssigners: [assigner],
     });
     const { GROUP_JOIN, REBALANCING, CRASH } = this.#handle.events;
     this.#handle.on(GROUP_JOIN, ({ payload }) => {
       this.#owned = placesOf(payload.memberAssignment);
+      this.#sought = [];
       this.seat.joinedAs(payload.memberId);
+      this.seat.revocations++;
       // Without commits it would go on from the topic's end, so the application remembers how far it has read.
       if (!instance.group) this.#seek(this.#next.values());
     });
-    this.#handle.on(REBALANCING, () => (this.#owned = []));
+    this.#handle.on(REBALANCING, () => {
+      this.#owned = [];
+      this.seat.revocations++;
+    });
     this.#handle.on(CRASH, ({ payload }) =>
       job.audit && payload.restart ? this.seat.left() : fail(payload.error),
     );
@@ -216,6 +250,19 @@ class Member implements Consumer {
     return this.join();
   }
 
+  async rewind(): Promise<void> {
+    const admin = this.#client.admin();
+    await admin.connect();
+    const found = await admin.fetchOffsets({ groupId: this.groupId }).finally(() => admin.disconnect());
+    for (const { topic, partitions } of found) {
+      const owned = partitions.filter(({ partition }) =>
+        this.#owned.some((each) => each.partition === partition),
+      );
+      this.#sought = owned.map(({ partition, offset }) => ({ topic, partition, offset: Number(offset) }));
+      this.#seek(this.#sought);
+    }
+  }
+
   async leave(commits: Commits): Promise<void> {
     await commits.settled();
     await this.close();
@@ -237,12 +284,23 @@ class Member implements Consumer {
     for (const each of positions) this.#handle.seek({ ...each, offset: String(each.offset) });
   }
 
+  /** One broker's fetcher can carry a seek out while another's earlier batch still waits. */
+  #precedesRewind(batch: Types.Batch): boolean {
+    const sought = this.#sought.find(({ partition }) => partition === batch.partition);
+    const isEarlier = sought && Number(Reflect.get(batch, "fetchedOffset")) !== sought.offset;
+    if (isEarlier) this.#seek([sought]);
+    else if (sought) this.#sought = this.#sought.filter((each) => each !== sought);
+    return isEarlier ?? false;
+  }
+
   async #hand(each: Types.EachBatchPayload): Promise<void> {
+    if (each.isStale() || this.#precedesRewind(each.batch)) return;
     const { topic, partition, messages } = each.batch;
     const source: Source<Types.KafkaMessage> = {
       placeOf: () => each.batch,
       stampOf: ({ headers }) => headers?.[STAMP_HEADER] as Buffer | undefined,
       headerCountOf: ({ headers }) => Object.keys(headers ?? {}).length,
+      headersOf: ({ headers }) => headers && (Object.entries(headers) as Header[]),
       commit: (poll) => {
         const offset = String(Number(poll.at(-1)?.offset) + 1);
         return each

@@ -3,10 +3,10 @@ import * as kafka from "@platformatic/kafka";
 import { Batcher, BATCHING } from "../batcher.ts";
 import { type Commits, tolerate } from "../commits.ts";
 import type { Deliveries } from "../deliveries.ts";
-import { ANY_PARTITION, type Consumer, type Producer } from "../driver.ts";
+import { ANY_PARTITION, type Consumer, type Producer, type Transactions } from "../driver.ts";
 import { lastOfEach, type Place, placesOf, type Position, type Source } from "../records.ts";
 import { FetchGate } from "../fetch-gate.ts";
-import { type Instance, type Job, requireKnown } from "../job.ts";
+import { type Instance, type Job, requireKnown, tokenOf, transactionalIdOf } from "../job.ts";
 import type { Reading } from "../reading.ts";
 import { Seat } from "../seat.ts";
 import { connectionOf, typedSettings, withInFlightAs } from "../settings.ts";
@@ -52,7 +52,8 @@ type Options = Record<string, unknown>;
 function optionsOf(job: Job, settings: Options): kafka.BaseOptions {
   const { brokers, tls, sasl } = connectionOf(job.settings);
   const named = Object.entries(settings).filter(([name]) => name in job.settings && name !== "partitioner");
-  const login = sasl as kafka.BaseOptions["sasl"];
+  const token = { token: () => tokenOf(job).value, oauthBearerExtensions: () => tokenOf(job).extensions };
+  const login = (job.token_file ? { mechanism: "OAUTHBEARER", ...token } : sasl) as kafka.BaseOptions["sasl"];
   return { ...Object.fromEntries(named), clientId: "fairlane", bootstrapBrokers: brokers, tls, sasl: login };
 }
 
@@ -72,9 +73,25 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
   const producer = new kafka.Producer<Buffer, Buffer, Buffer, Buffer>({
     ...optionsOf(job, settings),
     maxInflights,
+    // It has one timeout, for a transaction too.
+    ...(job.transaction && {
+      transactionalId: transactionalIdOf(job, instance),
+      timeout: job.transaction.timeout_ms,
+    }),
   });
+  let open: Awaited<ReturnType<typeof producer.beginTransaction>> | undefined;
+  const transactions: Transactions = {
+    begin: async () => (open = await producer.beginTransaction()),
+    async addOffsets(member, records) {
+      await open!.addConsumer((member as Member).handle);
+      // One at a time, since it merges calls that overlap into the first.
+      for (const { record } of records) await open!.addOffset(record as Fetched);
+    },
+    commit: () => open!.commit(),
+    abort: () => open!.abort(),
+  };
   await producer.metadata({ topics: Object.keys(instance.topics) });
-  if (idempotent) await producer.initIdempotentProducer({});
+  if (idempotent && !job.transaction) await producer.initIdempotentProducer({});
   const acks = idempotent ? kafka.ProduceAcks.ALL : settings.acks; // the constructor's is ignored
   const ofKeys = settings.partitioner === "compatibility" ? kafka.compatibilityPartitioner : undefined;
   return new Batcher(
@@ -90,7 +107,8 @@ export async function openProducer(job: Job, instance: Instance, deliveries: Del
         headers: headers && new Map(headers.map(([name, bytes]) => [Buffer.from(name), bytes])),
       }),
       // That partitioner would put every record without a key into partition 0.
-      send: (messages) => producer.send({ messages, acks, partitioner: messages[0].key && ofKeys }),
+      send: (messages) => (open ?? producer).send({ messages, acks, partitioner: messages[0].key && ofKeys }),
+      transactions: job.transaction && transactions,
       close: () => producer.close(),
       wasStored: ({ topic, partition }, error) =>
         (error as { produced?: kafka.ProduceResult }).produced?.offsets?.some(
@@ -107,7 +125,7 @@ class Member implements Consumer {
   readonly seat = new Seat();
   readonly #job: Job;
   readonly #topics: string[];
-  readonly #handle: kafka.Consumer<Buffer, Buffer, Buffer, Buffer>;
+  readonly handle: kafka.Consumer<Buffer, Buffer, Buffer, Buffer>;
   readonly #gate = new FetchGate();
   readonly #source: Source<Fetched>;
   #stream: Stream | undefined;
@@ -118,22 +136,27 @@ class Member implements Consumer {
     const settings = typedSettings(job.settings, CONSUMER, ["autocommit"]);
     this.#job = job;
     this.#topics = Object.keys(instance.topics);
-    this.#handle = new kafka.Consumer({
+    this.handle = new kafka.Consumer({
       ...optionsOf(job, settings),
       ...(job.settings.protocols && { protocols: [{ name: settings.protocols, version: 1 }] }),
       groupId: instance.group ?? `${job.settings.groupId}-${instance.id}`,
       ...(instance.group ? {} : { groupProtocol: "classic", partitionAssigner: assigningItself(instance) }),
     });
-    this.#handle.on("error", (error) => tolerate(job, error));
-    this.#handle.on("consumer:group:join", ({ memberId }) => this.seat.joinedAs(memberId));
+    this.handle.on("error", (error) => tolerate(job, error));
+    this.handle.on("consumer:group:join", ({ memberId }) => {
+      this.seat.joinedAs(memberId);
+      this.seat.revocations++;
+    });
     this.#holdFetches();
-    const effective = (this.effective = inForce(this.#handle, settings));
+    const effective = (this.effective = inForce(this.handle, settings));
     effective.protocols = settings.protocols;
     effective.maxBytesPerPartition ||= effective.maxBytes;
     this.#source = {
       placeOf: (record) => record,
       stampOf: ({ headers }) => headers.entries().find(([name]) => name.equals(STAMP_KEY))?.[1],
       headerCountOf: ({ headers }) => headers.size,
+      headersOf: ({ headers }) =>
+        headers.size > 0 ? Array.from(headers, ([name, value]) => [String(name), value]) : undefined,
       commit: (poll) =>
         this.#commit(lastOfEach(poll)).catch((error: kafka.GenericError) =>
           this.seat.survive(error, error.findBy?.<kafka.ProtocolError>("needsRejoin", true)?.apiId as string),
@@ -150,11 +173,11 @@ class Member implements Consumer {
       offset: offset + 1n,
       leaderEpoch: leaderEpoch ?? -1,
     }));
-    return this.#handle.commit({ offsets });
+    return this.handle.commit({ offsets });
   }
 
   async connect(): Promise<void> {
-    await this.#handle.metadata({ topics: this.#topics });
+    await this.handle.metadata({ topics: this.#topics });
   }
 
   async join(): Promise<void> {
@@ -164,7 +187,7 @@ class Member implements Consumer {
 
   owned(): Place[] {
     return placesOf(
-      Object.fromEntries(this.#handle.assignments?.map((each) => [each.topic, each.partitions]) ?? []),
+      Object.fromEntries(this.handle.assignments?.map((each) => [each.topic, each.partitions]) ?? []),
     );
   }
 
@@ -184,12 +207,19 @@ class Member implements Consumer {
     return this.#keepOpen(reading, async () => (this.#stream = await this.#open({ mode: "committed" })));
   }
 
+  /** A new stream takes its place. */
+  async rewind(): Promise<void> {
+    this.#dropBuffered();
+    this.#stream?.destroy();
+    await sleep(0);
+  }
+
   async leave(commits: Commits): Promise<void> {
     this.#isLeaving = true;
     await this.#pulling;
     await commits.settled();
     await this.#stream?.close();
-    await this.#handle.close();
+    await this.handle.close();
   }
 
   /** Without commits, the application remembers how far it has read. */
@@ -206,10 +236,10 @@ class Member implements Consumer {
   }
 
   async #open(from: Pick<kafka.StreamOptions, "mode" | "offsets">): Promise<Stream> {
-    const stream = await this.#handle.consume({ topics: this.#topics, ...from });
+    const stream = await this.handle.consume({ topics: this.#topics, ...from });
     stream.on("error", (error) => tolerate(this.#job, error));
     const { work_ns, sleep_ns, commit } = this.#job;
-    if (work_ns || sleep_ns || commit !== "none") this.#pull(stream);
+    if (work_ns || sleep_ns || commit !== "none" || this.#job.output) this.#pull(stream);
     else this.#flow(stream);
     return stream;
   }
@@ -234,7 +264,7 @@ class Member implements Consumer {
 
   close(): Promise<void> {
     this.#gate.letThrough();
-    return this.#handle.close(true);
+    return this.handle.close(true);
   }
 
   #dropBuffered(): void {
@@ -243,14 +273,14 @@ class Member implements Consumer {
 
   /** A fetch from an earlier position gets an empty answer, after which the stream asks again. */
   #holdFetches(): void {
-    const fetchNow = this.#handle.fetch.bind(this.#handle);
+    const fetchNow = this.handle.fetch.bind(this.handle);
     type Options = Parameters<typeof fetchNow>[0];
     const fetch = async (options: Options): Promise<unknown> => {
       const reading = this.#gate.reading;
       const answer = await (reading ? this.#gate.track(fetchNow(options)) : this.#gate.opened);
       return reading && !reading.isOver ? answer : { responses: [] };
     };
-    Object.assign(this.#handle, {
+    Object.assign(this.handle, {
       fetch: (options: Options, callback: (error: unknown, answer?: unknown) => void) =>
         // Outside the promise's job, where a stream would buffer a whole fetch before it hands a record over.
         fetch(options).then((answer) => process.nextTick(callback, null, answer), callback),
@@ -274,9 +304,10 @@ class Member implements Consumer {
   /** As `for await` does, so that the stream stops fetching while the application is behind. */
   #pull(stream: Stream): void {
     let isBusy = false;
+    const goesOn = (): boolean => !this.#isLeaving && !(this.#job.output && stream.destroyed);
     const drain = async (): Promise<void> => {
       isBusy = true;
-      for (let record: Fetched | null; !this.#isLeaving && (record = stream.read() as Fetched | null);) {
+      for (let record: Fetched | null; goesOn() && (record = stream.read() as Fetched | null);) {
         const [poll, reading] = [[record], this.#gate.reading];
         while (poll.length < (reading?.pollSize ?? 0) && stream.readableLength > 0)
           poll.push(stream.read() as Fetched);

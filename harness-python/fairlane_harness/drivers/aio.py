@@ -9,6 +9,7 @@ from typing import Any
 
 import aiokafka
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.abc import AbstractTokenProvider, ConsumerRebalanceListener
 from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError
 
 from fairlane_harness.drivers.arguments import arguments_of, plain_settings
@@ -21,13 +22,15 @@ from fairlane_harness.drivers.base import (
     ProducerClient,
     Record,
     Report,
+    Transactor,
 )
 from fairlane_harness.drivers.event_loop import Alarm, run_on_event_loop, wait
 from fairlane_harness.drivers.seeking import SeekingConsumer
-from fairlane_harness.job import Instance, Job
+from fairlane_harness.job import Instance, Job, Partition
 from fairlane_harness.pool import Pool
 
 _NAP_NS = 1_000_000
+_CLOSING_S = 1
 
 
 class _Driver(Driver):
@@ -47,16 +50,41 @@ class _Driver(Driver):
 DRIVER = _Driver()
 
 
+class _TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    async def token(self) -> str:
+        return self._job.token().value
+
+    def extensions(self) -> dict[str, str]:
+        return self._job.token().extensions
+
+
+class _RevocationListener(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, member: SeekingConsumer) -> None:
+        self._member = member
+
+    def on_partitions_revoked(self, revoked: object) -> None:
+        if revoked:
+            self._member.note_revocation()
+
+    def on_partitions_assigned(self, assigned: object) -> None:
+        pass
+
+
 def _start(kind: Any, job: Job, instance: Instance) -> tuple[Any, dict[str, str]]:
     """The client, and its settings: it keeps none, so they are its arguments over their defaults."""
     defaults = {name: each.default for name, each in inspect.signature(kind).parameters.items()}
-    arguments = arguments_of("aiokafka", job.settings, instance, defaults)
+    arguments = arguments_of("aiokafka", job, instance, defaults)
+    if job.token_file:
+        arguments["sasl_oauth_token_provider"] = _TokenProvider(job)
     handle = kind(**arguments)
     wait(handle.start())
     return handle, plain_settings(defaults | arguments)
 
 
-class _Producer(ProducerClient):
+class _Producer(Transactor):
     """A send waits while its partition's batch is full, and only then does the event loop get a turn."""
 
     def __init__(self, job: Job, instance: Instance) -> None:
@@ -112,6 +140,25 @@ class _Producer(ProducerClient):
         with suppress(KafkaError):
             wait(self._newest)
 
+    def flush(self) -> None:
+        wait(self._handle.flush())
+        wait(asyncio.sleep(0))  # for the last reports
+
+    def begin(self) -> None:
+        wait(self._handle.begin_transaction())
+
+    def add_offsets(self, member: "_Consumer", offsets: dict[Partition, int]) -> None:
+        wait(self._handle.send_offsets_to_transaction(member.named(offsets), member.group))
+
+    def commit(self) -> None:
+        wait(self._handle.commit_transaction())
+
+    def abort(self) -> None:
+        wait(self._handle.abort_transaction())
+
+    def close(self) -> None:
+        wait(asyncio.wait_for(self._handle.stop(), _CLOSING_S))
+
     def serve(self, wait_ns: int) -> None:
         if not wait_ns:
             return
@@ -130,7 +177,19 @@ class _Consumer(SeekingConsumer):
     def __init__(self, job: Job, instance: Instance) -> None:
         handle, self._settings = _start(AIOKafkaConsumer, job, instance)
         super().__init__(handle, TopicPartition, job, instance)
+        self.group = instance.group
         wait(handle.topics())
+
+    def commit(self, offsets: dict[Partition, int]) -> None:
+        wait(self._handle.commit(self.named(offsets)))
+
+    def rewind(self) -> None:
+        for partition in self._handle.assignment():
+            offset = wait(self._handle.committed(partition))
+            self._handle.seek(partition, offset)  # seek_to_committed would leave an offset of 0 out
+
+    def _listener(self) -> object:
+        return _RevocationListener(self)
 
     def effective(self) -> dict[str, str]:
         return self._settings

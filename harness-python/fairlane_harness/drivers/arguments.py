@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from importlib import import_module
 from typing import Any
 
-from fairlane_harness.job import Instance
+from fairlane_harness.job import Instance, Job
 from fairlane_harness.wire import HarnessError
 
 _WORDS = {"none": None, "true": True, "false": False}
@@ -22,9 +22,8 @@ _ASSIGNOR_MODULES = {
 }
 
 
-def arguments_of(
-    package: str, settings: Mapping[str, str], instance: Instance, known: Collection[str]
-) -> dict[str, Any]:
+def arguments_of(package: str, job: Job, instance: Instance, known: Collection[str]) -> dict[str, Any]:
+    settings = job.settings
     arguments = {name: _typed(name, text) for name, text in settings.items() if not name.startswith(_TLS)}
     if unknown := [name for name in arguments if name not in known]:
         raise HarnessError(f"this version of the library has no setting {', '.join(unknown)}")
@@ -33,6 +32,9 @@ def arguments_of(
     if names := settings.get(_ASSIGNORS):
         arguments[_ASSIGNORS] = [_assignor(package, name.strip()) for name in names.split(",")]
     arguments["bootstrap_servers"] = settings["bootstrap_servers"].replace(" ", "").split(",")
+    if job.transaction and not instance.group:
+        arguments["transactional_id"] = job.transaction.id_of(instance)
+        arguments["transaction_timeout_ms"] = job.transaction.timeout_ms
     return arguments | ({"group_id": instance.group} if instance.group else {})
 
 
@@ -43,7 +45,8 @@ def plain_settings(arguments: Mapping[str, object]) -> dict[str, str]:
     return {
         name: str(value).lower() if value is None or isinstance(value, bool) else str(value)
         for name, value in arguments.items()
-        if isinstance(value, str | int | float | None) and not name.startswith(("sasl_plain", "ssl_"))
+        if isinstance(value, str | int | float | None)
+        and not name.startswith(("sasl_plain", "ssl_", "transactional_id"))
     }
 
 

@@ -6,7 +6,7 @@ with no Python frame around it.
 
 from collections.abc import Callable, Iterator, Sequence
 from time import sleep
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from fairlane_harness.job import Instance, Job, Partition
 from fairlane_harness.pool import Headers, Pool
@@ -53,6 +53,23 @@ class ProducerClient(Client, Protocol):
     def serve(self, wait_ns: int) -> None:
         """Runs the reports that are ready. With none, sleeps for no longer than `wait_ns`."""
 
+    def rest_until(self, next_ns: int) -> None:
+        """No record comes before then, so a transaction that would be due by then ends now."""
+        return
+
+
+class Transactor(ProducerClient, Protocol):
+    """With a job's `transaction`, its transactions are initialised. Each call can raise `refusal`."""
+
+    def flush(self) -> None: ...
+    def begin(self) -> None: ...
+    def add_offsets(self, member: Any, offsets: dict[Partition, int]) -> None:
+        """`member` is the same driver's consumer."""
+
+    def commit(self) -> None: ...
+    def abort(self) -> None: ...
+    def close(self) -> None: ...
+
 
 class ConsumerClient(Client, Protocol):
     key_of: Callable[[Record], bytes | None]
@@ -61,6 +78,7 @@ class ConsumerClient(Client, Protocol):
 
     errors: tuple[type[Exception], ...] = ()  # the library's own, which `take` can raise
     evictions: int = 0  # how often its group has put it out
+    revocations: int = 0  # how often it has given up or lost partitions
 
     # An iterator cannot tell what is ready, so the loop says how many records one `take` may wait for.
     iterated_at_once: int = 1
@@ -93,6 +111,16 @@ class ConsumerClient(Client, Protocol):
         """Commits what it has read, and leaves its group."""
         raise HarnessError("only an instance with a group can leave")
 
+    def commit(self, offsets: dict[Partition, int]) -> None:
+        raise HarnessError("only an instance with a group can commit")
+
+    def rewind(self) -> None:
+        """To its group's commits."""
+        raise HarnessError("only an instance with a group can rewind")
+
+    def offset_of(self, record: Record) -> int:
+        return int(record.offset)
+
     def owned(self) -> list[Partition] | None:
         """The partitions that its group has given it, or None outside a group."""
         return None
@@ -108,3 +136,5 @@ class Driver(Protocol):
     def versions(self) -> dict[str, str]: ...
     def open_producer(self, job: Job, instance: Instance) -> ProducerClient: ...
     def open_consumer(self, job: Job, instance: Instance, pool: Pool) -> ConsumerClient: ...
+    def open_transactor(self, job: Job, instance: Instance) -> Transactor:
+        return cast(Transactor, self.open_producer(job, instance))

@@ -11,7 +11,14 @@ from typing import Any
 import confluent_kafka
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 
-from fairlane_harness.drivers.base import MOST_UNANSWERED, ConsumerClient, Driver, ProducerClient, Record
+from fairlane_harness.drivers.base import (
+    MOST_UNANSWERED,
+    ConsumerClient,
+    Driver,
+    ProducerClient,
+    Record,
+    Transactor,
+)
 from fairlane_harness.drivers.librdkafka import settings_in_force
 from fairlane_harness.job import Instance, Job, Partition
 from fairlane_harness.pool import Pool
@@ -44,6 +51,15 @@ class _Driver(Driver):
 DRIVER = _Driver()
 
 
+def _token_of(job: Job, _config: object) -> tuple[str, float, str, dict[str, str]]:
+    token = job.token()
+    return token.value, token.expires_ms / 1000, token.principal, token.extensions
+
+
+def _listed(offsets: dict[Partition, int]) -> list[TopicPartition]:
+    return [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
+
+
 class _Client:
     def __init__(
         self, kind: Callable[[dict[str, Any]], Any], job: Job, instance: Instance, **callbacks: object
@@ -52,6 +68,8 @@ class _Client:
             raise HarnessError("delivery.report.only.error cannot be set: the harness counts every report")
         self._statistics = "{}"
         group = {"group.id": instance.group} if instance.group else {}
+        if job.token_file:
+            callbacks["oauth_cb"] = partial(_token_of, job)
         try:
             # The callback costs nothing unless the settings name statistics.interval.ms.
             self._handle = kind({**job.settings, **group, **callbacks, "stats_cb": self._keep_statistics})
@@ -85,14 +103,40 @@ class _Client:
         return None if error is None else str(error.str())
 
 
-class _Producer(_Client, ProducerClient):
+class _Producer(_Client, Transactor):
     def __init__(self, job: Job, instance: Instance) -> None:
-        super().__init__(Producer, job, instance)
+        own: dict[str, object] = {}
+        if transaction := job.transaction:
+            own = {
+                "transactional.id": transaction.id_of(instance),
+                "transaction.timeout.ms": transaction.timeout_ms,
+            }
+        super().__init__(Producer, job, instance, **own)
+        if transaction:
+            self._handle.init_transactions()
         self.send: Callable[..., None] = self._handle.produce
         self.refusal: type[Exception] = KafkaException
 
     def await_answer(self) -> None:
         self._handle.flush()
+
+    def flush(self) -> None:
+        self._handle.flush()
+
+    def begin(self) -> None:
+        self._handle.begin_transaction()
+
+    def add_offsets(self, member: "_Member", offsets: dict[Partition, int]) -> None:
+        self._handle.send_offsets_to_transaction(_listed(offsets), member.group_metadata())
+
+    def commit(self) -> None:
+        self._handle.commit_transaction()
+
+    def abort(self) -> None:
+        self._handle.abort_transaction()
+
+    def close(self) -> None:
+        self._handle.purge()
 
     def serve(self, wait_ns: int) -> None:
         if wait_ns >= _MILLISECOND_NS:
@@ -118,9 +162,12 @@ class _Consumer(_Client, ConsumerClient):
     def partition_of(self, record: Record) -> Partition:
         return record.topic(), record.partition()
 
+    def offset_of(self, record: Record) -> int:
+        return int(record.offset())
+
     def assign(self, offsets: dict[Partition, int]) -> None:
         # A number, unlike OFFSET_BEGINNING, needs no ListOffsets request before the first fetch.
-        self._assigned = [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
+        self._assigned = _listed(offsets)
         self._handle.assign(self._assigned)
 
     def release(self) -> None:
@@ -179,11 +226,26 @@ class _Member(_Consumer):
         self._before_revoking()
         self._handle.close()
 
+    def group_metadata(self) -> object:
+        return self._handle.consumer_group_metadata()
+
+    def commit(self, offsets: dict[Partition, int]) -> None:
+        self._handle.commit(offsets=_listed(offsets), asynchronous=False)
+
+    def rewind(self) -> None:
+        owned = self._handle.assignment()
+        for partition in self._handle.committed(owned, _SEEK_TIMEOUT_S) if owned else ():
+            try:
+                self._handle.seek(partition)
+            except KafkaException as error:  # one that is not yet fetching will start at its commit
+                if error.args[0].code() != KafkaError._STATE:
+                    raise
+
     def owned(self) -> list[Partition]:
         return [(each.topic, each.partition) for each in self._handle.assignment()]
 
     def assign(self, offsets: dict[Partition, int]) -> None:
-        self._assigned = [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
+        self._assigned = _listed(offsets)
         self._seek()
         self._handle.resume(self._assigned)
         # Assigning anew wakes the fetcher, which a seek and a resume leave asleep for up to a second.
@@ -221,6 +283,7 @@ class _Member(_Consumer):
                     sleep(_METADATA_RETRY_S)
 
     def _before_revoking(self, *_event: object) -> None:
+        self.revocations += 1
         if self._is_audited and self._commit != "none":
             self._commit_received(waits=True)
 
@@ -243,6 +306,7 @@ class _Member(_Consumer):
 
     def _note_eviction(self, _handle: object, _partitions: object) -> None:
         self.evictions += 1
+        self.revocations += 1
         print("put out of its group", file=sys.stderr)
 
     def _note_answer(self, _error: object, _offsets: object) -> None:

@@ -15,6 +15,7 @@ import kafka.partitioner
 from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import CommitFailedError, KafkaError, RebalanceInProgressError
 from kafka.record import util
+from kafka.structs import OffsetAndMetadata
 
 from fairlane_harness.drivers.arguments import arguments_of, plain_settings
 from fairlane_harness.drivers.base import (
@@ -25,9 +26,10 @@ from fairlane_harness.drivers.base import (
     ProducerClient,
     Record,
     Report,
+    Transactor,
 )
 from fairlane_harness.drivers.seeking import SeekingConsumer
-from fairlane_harness.job import Instance, Job
+from fairlane_harness.job import Instance, Job, Partition
 from fairlane_harness.pool import Pool
 from fairlane_harness.runtime import tell_kernel
 from fairlane_harness.wire import HarnessError
@@ -57,13 +59,28 @@ DRIVER = _Driver()
 
 def _arguments(job: Job, instance: Instance, defaults: Mapping[str, Any]) -> dict[str, Any]:
     """Version 3 accepts the buffers' sizes and never uses them, so they also go in as socket options."""
-    arguments = arguments_of("kafka", job.settings, instance, defaults)
+    arguments = arguments_of("kafka", job, instance, defaults)
+    if job.token_file:
+        arguments["sasl_oauth_token_provider"] = _token_provider(job)
     buffers = [
         (socket.SOL_SOCKET, option, arguments[name])
         for name, option in _SOCKET_BUFFERS.items()
         if arguments.get(name) is not None
     ]
     return {"socket_options": [*defaults["socket_options"], *buffers]} | arguments
+
+
+def _token_provider(job: Job) -> object:
+    from kafka.net.sasl.oauth import AbstractTokenProvider  # older versions have it elsewhere, or not at all
+
+    class Provider(AbstractTokenProvider):  # type: ignore[misc]
+        def token(self) -> str:
+            return job.token().value
+
+        def extensions(self) -> dict[str, str]:
+            return job.token().extensions
+
+    return Provider()
 
 
 def _name_threads() -> None:
@@ -83,7 +100,7 @@ def _queue_bound(job: Job, instance: Instance, config: Mapping[str, Any]) -> int
     return max(1, min(job.max_outstanding or needed, _LARGEST_QUEUE_BYTES // job.mean_size))
 
 
-class _Producer(ProducerClient):
+class _Producer(Transactor):
     """Reports run on the library's thread. It would queue without end, so the queue is bounded here."""
 
     def __init__(self, job: Job, instance: Instance) -> None:
@@ -93,6 +110,8 @@ class _Producer(ProducerClient):
         self._handle = KafkaProducer(**arguments)
         for topic in instance.topics:
             self._handle.partitions_for(topic)
+        if job.transaction:
+            self._handle.init_transactions()
         _name_threads()
         self.send: Callable[..., None] = self._send
         self.refusal: type[Exception] = KafkaError
@@ -140,6 +159,24 @@ class _Producer(ProducerClient):
         with contextlib.suppress(KafkaError):
             self._newest.get()
 
+    def flush(self) -> None:
+        self._handle.flush()
+
+    def begin(self) -> None:
+        self._handle.begin_transaction()
+
+    def add_offsets(self, member: "_Consumer", offsets: dict[Partition, int]) -> None:
+        self._handle.send_offsets_to_transaction(member.with_metadata(offsets), member.group_metadata())
+
+    def commit(self) -> None:
+        self._handle.commit_transaction()
+
+    def abort(self) -> None:
+        self._handle.abort_transaction()
+
+    def close(self) -> None:
+        self._handle.close(0)
+
     def _is_full(self) -> bool:
         return len(self._marks) == self._marks.maxlen and not self._marks[0].is_done
 
@@ -160,8 +197,12 @@ class _RevocationListener(ConsumerRebalanceListener):  # type: ignore[misc]
     There is nothing to commit here: a rebalance begins in a poll, and the harness commits before each.
     """
 
+    def __init__(self, member: SeekingConsumer) -> None:
+        self._member = member
+
     def on_partitions_revoked(self, revoked: object) -> None:
-        pass
+        if revoked:
+            self._member.note_revocation()
 
     def on_partitions_assigned(self, assigned: object) -> None:
         pass
@@ -190,8 +231,26 @@ class _Consumer(SeekingConsumer):
     def join(self) -> None:
         """Metadata that came after the join would cause a second one. The library abandons that if it
         outlasts a poll, and then refuses every commit."""
-        self._handle.subscribe(list(self._instance.topics), listener=_RevocationListener())
+        super().join()
         self._handle.topics()
+
+    def group_metadata(self) -> object:
+        return self._handle.group_metadata()
+
+    def with_metadata(self, offsets: dict[Partition, int]) -> dict[object, object]:
+        return {name: OffsetAndMetadata(offset, "", -1) for name, offset in self.named(offsets).items()}
+
+    def commit(self, offsets: dict[Partition, int]) -> None:
+        self._handle.commit(self.with_metadata(offsets))
+
+    def rewind(self) -> None:
+        for partition in self._handle.assignment():
+            offset = self._handle.committed(partition)
+            if partition in self._handle.assignment():
+                self._handle.seek(partition, offset)
+
+    def _listener(self) -> object:
+        return _RevocationListener(self)
 
     def release(self) -> None:
         """A paused partition keeps what it has fetched, which could give the next pass a start."""

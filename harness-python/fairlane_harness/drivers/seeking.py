@@ -47,11 +47,20 @@ class SeekingConsumer(ConsumerClient):
     @abstractmethod
     def _member_id(self) -> str: ...
 
+    @abstractmethod
+    def _listener(self) -> object: ...
+
+    def note_revocation(self) -> None:
+        self.revocations += 1
+
+    def named(self, offsets: dict[Partition, int]) -> dict[Any, int]:
+        return {self._name_of(*partition): offset for partition, offset in offsets.items()}
+
     def partition_of(self, record: Record) -> Partition:
         return record.topic, record.partition
 
     def join(self) -> None:
-        self._handle.subscribe(list(self._instance.topics))
+        self._handle.subscribe(list(self._instance.topics), listener=self._listener())
 
     def leave(self) -> None:
         self._commit_and_wait()
@@ -61,7 +70,7 @@ class SeekingConsumer(ConsumerClient):
         return list(self._handle.assignment()) if self._instance.group else None
 
     def assign(self, offsets: dict[Partition, int]) -> None:
-        named = {self._name_of(*partition): offset for partition, offset in offsets.items()}
+        named = self.named(offsets)
         if not self._instance.group and not self._handle.assignment():
             self._handle.assign(list(named))
         for partition, offset in named.items():

@@ -1,4 +1,4 @@
-"""The commands that check a host or a library: doctor, clients and clients check."""
+"""The commands that check a host or a library: doctor, clients, clients check and clients table."""
 
 import json
 from collections import Counter
@@ -85,3 +85,31 @@ def check(
             print(printable(f"{result.outcome:<8} {result.check:<33} {result.text}"), flush=True)
     print(", ".join(f"{tally[outcome]} {outcome}" for outcome in ("passed", "failed", "skipped")))
     raise typer.Exit(Exit.TRIAL_FAILED if tally["failed"] else Exit.OK)
+
+
+@app.command()
+def table(
+    libraries: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[LIBRARY]...", help="NAME, NAME@VERSION or a folder. By default all built-in ones."
+        ),
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Only this experiment, such as zombie. It can be repeated."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="As a list of objects, one for each cell.")] = False,
+    runtime: RuntimeOption = None,
+) -> None:
+    """Find out on real brokers what each library does, and write Markdown. Exits 1 if an experiment fails."""
+    move_into_container_without_proc()
+    from fairlane.clients.behaviours import FINDINGS
+    from fairlane.conformance.table import find_out
+    from fairlane.reference.behaviours import behaviours_text
+    from fairlane.runner.signals import Interrupts
+
+    with Interrupts().caught():
+        findings = find_out(libraries or [], only or [], runtime_of(runtime), say)
+    print(FINDINGS.dump_json(findings, indent=2).decode() if as_json else behaviours_text(findings).rstrip())
+    raise typer.Exit(Exit.TRIAL_FAILED if any(each.answer == "unknown" for each in findings) else Exit.OK)

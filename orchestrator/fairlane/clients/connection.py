@@ -1,7 +1,7 @@
 """How to reach a cluster, and that in each library's own settings. It lives in memory alone."""
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from fairlane.clients.library import Library
 from fairlane.common.redaction import redact
@@ -13,7 +13,8 @@ _LOGIN_MODULES = {
     "SCRAM-SHA-256": "org.apache.kafka.common.security.scram.ScramLoginModule",
     "SCRAM-SHA-512": "org.apache.kafka.common.security.scram.ScramLoginModule",
 }
-MECHANISMS = tuple(_LOGIN_MODULES)
+OAUTHBEARER = "OAUTHBEARER"
+MECHANISMS = (*_LOGIN_MODULES, OAUTHBEARER)
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,8 +26,18 @@ class Connection:
     key: str = ""  # PKCS#8, not encrypted
     any_host: bool = False
     mechanism: str = ""
-    username: str = ""
-    password: str = ""
+    username: str = ""  # or an OAuth client's id
+    password: str = ""  # or its secret
+    token_url: str = ""
+    scope: str = ""
+    extensions: str = ""  # as librdkafka writes them: name=value,name=value
+    aws_region: str = ""  # with one, Amazon's signer makes the tokens
+    aws_profile: str = ""
+    aws_role: str = ""
+
+    @property
+    def has_tokens(self) -> bool:
+        return self.mechanism == OAUTHBEARER
 
     @property
     def security(self) -> tuple[Security, ...]:
@@ -35,7 +46,8 @@ class Connection:
             "ca": self.ca,
             "identity": self.key,
             "any_host": self.any_host,
-            "sasl": self.mechanism,
+            "sasl": self.mechanism and not self.has_tokens,
+            "oauth": self.has_tokens,
         }
         return tuple(name for name, value in present.items() if value)
 
@@ -66,6 +78,8 @@ def connection_settings(
 
 
 def address_settings(library: Library, connection: Connection) -> dict[str, str]:
+    if connection.has_tokens:  # no harness may hold what gets them
+        connection = replace(connection, username="", password="", token_url="")
     values = {field.name: str(getattr(connection, field.name)) for field in fields(connection)}
     values["jaas"] = connection.jaas
     return {library.settings.bootstrap: connection.bootstrap} | {

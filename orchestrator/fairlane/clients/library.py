@@ -29,6 +29,9 @@ Feature = Literal[
     "leave",
     "reuse",
     "source",
+    "tokens",
+    "transactions",
+    "pipeline",
 ]
 # The option that holds how long a following consumer's poll may wait.
 POLL_TIMEOUT = "poll_timeout"
@@ -64,6 +67,7 @@ class Library:
     hashed: bool = True  # False for a stock tool, which cannot prove what it sends
     null_client: bool = False  # its harness can run with a client that does nothing
     features: tuple[Feature, ...] = ()
+    features_since: dict[Feature, str] = field(default_factory=dict)
     settings: SettingsMap = field(default_factory=SettingsMap)
     harness_values: dict[Role, dict[str, str | None]] = field(default_factory=dict)  # in force unless set
     hypotheses: tuple[Hypothesis, ...] = ()

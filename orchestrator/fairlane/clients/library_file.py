@@ -95,6 +95,8 @@ class LibraryFile(Strict):
     """The harness can run with a client that does nothing."""
     features: tuple[Feature, ...] = ()
     """The optional parts of the protocol that the harness has."""
+    features_since: dict[Feature, Text] = {}
+    """For those that need a later version of the library than its oldest, the first that will do."""
     settings: SettingsMap = SettingsMap()
     """`java`, `librdkafka`, a map of its own, or a list of a shared map's name and changes to it. With none,
     it takes only `native` settings."""

@@ -39,7 +39,7 @@ def client_refusal(name: str) -> str | None:
 
 def native_refusal(name: str) -> str | None:
     if _TRANSACTIONS.search(_plain(name)):
-        return "fairlane does not cover transactions, and this producer could send nothing; remove it"
+        return "fairlane gives each producer its id; remove it, and add `transaction: {records: 100}`"
     return client_refusal(name)
 
 

@@ -171,7 +171,7 @@ class SettingsMap(Changes):
     security: SecurityMap = {}
     """The settings for each thing that a cluster can need, or the name of a shared set. Values can hold
     `{protocol}`, `{mechanism}`, `{username}`, `{password}`, `{jaas}`, and in PEM `{ca}`, `{certificate}`
-    and `{key}`."""
+    and `{key}`. Those of `oauth` can hold `{mechanism}` alone."""
     before: dict[Text, Changes] = {}
     """By version, what differs in all older ones. They are applied from the newest to the oldest."""
 

@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
+from fairlane.clients.behaviours import Question
 from fairlane.clients.data_files import Strict, Text
 from fairlane.clients.java_terms import as_number, as_text
 from fairlane.clients.settings_map import Settings, is_from
@@ -77,6 +78,10 @@ class LibraryUsage(Strict):
     others. Without this key a sheet says `not known`."""
     since: dict[Ability, Text] = {}
     """The first version that has each."""
+    read_committed: Settings = {}
+    """The settings by which it claims to hide aborted records, where its map rules that level out."""
+    causes: dict[Question, str] = {}
+    """For each `no` of `fairlane clients table`, where the library's source explains it."""
     names: dict[str, UsersName] = {}
     """By the name that users write."""
     go_durations: str | None = None

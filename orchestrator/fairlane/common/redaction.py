@@ -7,6 +7,7 @@ _HIDDEN = b"[hidden]"
 # Hiding a shorter password wherever it occurs would garble the text, and show it by the gaps.
 _SHORTEST_HIDDEN = 4
 _MOST_BACKSLASHES = 3
+_MOST_TOKENS = 8
 _CREDENTIALS = re.compile(
     r"(passw|secret|token|jaas|credential|user.?info|api.?key)[\w.-]{0,40}[\"']?(=|:\s)"
     r"|(/|^)(?=[^/\s:@]{0,200}:[^\s@]{1,200}@)",
@@ -31,6 +32,15 @@ _TOKEN = re.compile(
 )
 
 
+_tokens: tuple[str, ...] = ()
+
+
+def hide_from_now_on(token: str) -> None:
+    """For a secret that is made while programs run. Only the newest are kept, since the others expire."""
+    global _tokens
+    _tokens = (token, *_tokens[: _MOST_TOKENS - 1])
+
+
 class Redactor:
     """Takes a stream in pieces of any size, and holds back what may be the start of a secret."""
 
@@ -38,26 +48,29 @@ class Redactor:
         lines = {line for secret in secrets for line in secret.split("\n") if len(line) >= _SHORTEST_HIDDEN}
         longest_first = sorted(lines, key=len, reverse=True)
         escapes = rb"\\{0,%d}" % _MOST_BACKSLASHES
-        spellings = [escapes.join(re.escape(_encoded(char)) for char in line) for line in longest_first]
-        self._pattern = re.compile(b"|".join(spellings) or rb"(?!)")
+        self._spellings = [escapes.join(re.escape(_encoded(char)) for char in line) for line in longest_first]
         self._longest = max(
             (len(_encoded(line)) + _MOST_BACKSLASHES * len(line) for line in lines), default=0
         )
         self._held = b""
 
     def feed(self, data: bytes) -> bytes:
-        text = self._held + data
+        text, pattern = self._held + data, self._pattern()
         # No match spans two lines, so a finished line is never held.
-        cut = max(text.rfind(b"\n") + 1, len(text) - self._longest)
-        for found in self._pattern.finditer(text):
+        cut = max(text.rfind(b"\n") + 1, len(text) - max([self._longest, *map(len, _tokens)]))
+        for found in pattern.finditer(text):
             if found.start() < cut < found.end():
                 cut = found.start()
         self._held = text[cut:]
-        return self._pattern.sub(_HIDDEN, text[:cut])
+        return pattern.sub(_HIDDEN, text[:cut])
 
     def finish(self) -> bytes:
         text, self._held = self._held, b""
-        return self._pattern.sub(_HIDDEN, text)
+        return self._pattern().sub(_HIDDEN, text)
+
+    def _pattern(self) -> re.Pattern[bytes]:
+        tokens = (re.escape(_encoded(token)) for token in _tokens)
+        return re.compile(b"|".join([*tokens, *self._spellings]) or rb"(?!)")
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:

@@ -31,12 +31,16 @@ def run(checker: Checker) -> Iterator[Result]:
             yield checker.check("leave", {**checker.every_role, **_SCENARIO, **deploy}, _leave)
 
 
-def _audited(group: WorkerGroup, event: str, allowed: str = "") -> dict[str, float]:
-    trial = FaultTrial(group)
+def run_audited(trial: FaultTrial) -> dict[str, float]:
+    """As briefly as it can be, since no time is judged."""
     trial.calm_s, trial.longest_shift_s = 0.5, 0
     trial.start()
     trial.warm(is_first=True)
-    figures = trial.finish([trial.measure(trial.window_s, trial.window_s)]).figures
+    return trial.finish([trial.measure(trial.window_s, trial.window_s)]).figures
+
+
+def _audited(group: WorkerGroup, event: str, allowed: str = "") -> dict[str, float]:
+    figures = run_audited(FaultTrial(group))
     for name in AUDIT_COUNTS:
         if figures[name] and name != allowed:
             raise InvalidError(

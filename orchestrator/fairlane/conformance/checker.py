@@ -76,7 +76,7 @@ class CheckedLibrary:
 
     def study(self, scenario: Keys, folder: Path) -> Study:
         clients = {"checked": {"library": self.ref, "version": self.version}}
-        path = folder / "check.yaml"
+        path = folder / f"check-{secrets.token_hex(4)}.yaml"
         scenarios = [{"name": "check", **scenario}]
         path.write_text(
             json.dumps({"clients": clients, "broker": _BROKER, "defaults": _BRIEF, "scenarios": scenarios})

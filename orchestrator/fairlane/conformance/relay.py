@@ -119,6 +119,9 @@ class Relay(ThreadingTCPServer):
     def _awaited_sizes(self) -> list[list[int]]:
         return [[each.size for each in queue.copy() if each.kind == PRODUCE] for queue in self.awaited]
 
+    def passed_on(self, kind: int, request: bytes) -> bytes:
+        return request
+
     def rewritten(self, kind: int, answer: bytes) -> bytes:
         """Each change keeps the length, so that no version of an answer needs parsing."""
         if kind in (_METADATA, _FIND_COORDINATOR):
@@ -150,7 +153,7 @@ class _Connection(BaseRequestHandler):
                     if kind not in traffic.buffers:
                         traffic.buffers[kind] = buffers_of_peer(self.request)
                     self._awaited.append(_Request(request[8:12], kind, len(request)))
-                    broker.sendall(request)
+                    broker.sendall(self.server.passed_on(kind, request))
             finally:
                 broker.shutdown(socket.SHUT_RDWR)
 

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from fairlane.clients.connection import MECHANISMS, Connection
+from fairlane.clients.connection import MECHANISMS, OAUTHBEARER, Connection
 from fairlane.common.errors import BadValueError, Place
 from fairlane.connection import keystores
 from fairlane.connection.files import read_small_file
 from fairlane.connection.quarkus import refuse_quarkus_connection
 from fairlane.connection.reading import read_settings_file
 from fairlane.connection.settings import Setting, SettingsFile, Unused
+from fairlane.connection.token_logins import AMAZON_MECHANISM, with_token_login
 from fairlane.model.workload import Role
 
 _PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
@@ -32,7 +33,7 @@ _OTHER_NAMES = {
     "ssl_password": "ssl.key.password",
 }
 _TRANSPORT = ("bootstrap.servers", "security.protocol", "ssl.")
-_LOGIN = ("sasl.jaas.config", "sasl.password")
+_LOGIN = ("sasl.jaas.config", "sasl.password", "sasl.oauthbearer.token.endpoint.url")
 _ABOUT_SECURITY = re.compile(
     r"(?!.*registry)(.*(security.{0,2}protocol|sasl|jaas)|(.*(kafka|producer|consumer).*)?ssl)", re.IGNORECASE
 )
@@ -223,6 +224,9 @@ class _ClusterFileReader:
 
     def _with_login(self, connection: Connection) -> Connection:
         jaas, chosen = self._filled("sasl.jaas.config"), self._filled("sasl.mechanism")
+        if chosen and (name := chosen.value.upper()) in (OAUTHBEARER, AMAZON_MECHANISM):
+            options = jaas_options(jaas) if jaas else {}
+            return with_token_login(connection, name, options, self._filled, self._missing)
         if chosen and chosen.value.upper() not in MECHANISMS:
             raise chosen.mistake(f"fairlane can log in by {', '.join(MECHANISMS)}; choose one of them")
         if chosen is None and not (jaas and "PlainLoginModule" in jaas.pair.text):

@@ -8,7 +8,7 @@ from fairlane.connection.settings import ROLE_OF_SIDE, Dialect, Setting, Setting
 
 _PREFIX = re.compile(r"(?:kafka\.)?(?:(producer|consumer)\.)?(?:properties\.)?")
 _LIBRDKAFKA_ONLY = re.compile(
-    r"^[ \t]*(sasl\.(username|password|mechanisms)|metadata\.broker\.list"
+    r"^[ \t]*(sasl\.(username|password|mechanisms|oauthbearer\.client\.id)|metadata\.broker\.list"
     r"|ssl\.(ca|key|certificate)\.\w+)[ \t]*="
     r"|^\[[\w.-]+\][ \t]*$",
     re.MULTILINE,

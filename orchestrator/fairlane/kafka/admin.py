@@ -1,5 +1,6 @@
 """Topics, offsets and groups."""
 
+import struct
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
@@ -8,8 +9,10 @@ from typing import Any, TypeVar
 from confluent_kafka import (
     ConsumerGroupState,
     ConsumerGroupTopicPartitions,
+    IsolationLevel,
     KafkaError,
     KafkaException,
+    TopicCollection,
     TopicPartition,
 )
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
@@ -24,6 +27,7 @@ from fairlane.clients import Connection, load_library
 from fairlane.clients.connection import address_settings
 from fairlane.common.clock import wait_until
 from fairlane.kafka.errors import BrokerLostError, RefusedError
+from fairlane.kafka.tokens import tokens_of
 from fairlane.protocol.messages import Offsets
 
 _Answer = TypeVar("_Answer")
@@ -42,6 +46,7 @@ def quiet_connection(connection: Connection) -> dict[str, Any]:
     """Settings for the orchestrator's own clients, whose logs would garble the terminal."""
     return {
         **address_settings(load_library("librdkafka"), connection),
+        **({"oauth_cb": tokens_of(connection).for_librdkafka} if connection.has_tokens else {}),
         "allow.auto.create.topics": False,
         "client.id": "fairlane",
         "log_level": 0,
@@ -157,11 +162,29 @@ class Admin:
         _retried(commit, 2 * _TIMEOUT_S)  # a cluster's first group waits for its coordinator's election
 
     def has_commits(self, group: str) -> bool:
+        return any(each.offset > 0 and not _is_own_commit(each) for each in self._commits_of(group))
+
+    def commits(self, group: str) -> dict[int, int]:
+        """By partition, for a group on one topic."""
+        return {each.partition: each.offset for each in self._commits_of(group)}
+
+    def _commits_of(self, group: str) -> list[TopicPartition]:
         asked = self._client.list_consumer_group_offsets(
             [ConsumerGroupTopicPartitions(group)], request_timeout=_TIMEOUT_S
         )
         (found,) = self._from_coordinators(asked.values())
-        return any(each.offset > 0 and not _is_own_commit(each) for each in found.topic_partitions)
+        return list(found.topic_partitions)
+
+    def topic_id(self, topic: str) -> bytes:
+        asked = self._client.describe_topics(TopicCollection([topic]), request_timeout=_TIMEOUT_S)
+        (found,) = _results(asked.values())
+        return struct.pack(
+            ">qq", found.topic_id.get_most_significant_bits(), found.topic_id.get_least_significant_bits()
+        )
+
+    def has_open_transactions(self, topics: Sequence[str], partitions: int) -> bool:
+        stable = self._offsets(topics, partitions, _LATEST, IsolationLevel.READ_COMMITTED)
+        return stable != self.end_offsets(topics, partitions)
 
     def start_offsets(self, topics: Sequence[str], partitions: int) -> Offsets:
         return self._offsets(topics, partitions, _EARLIEST)
@@ -169,9 +192,15 @@ class Admin:
     def end_offsets(self, topics: Sequence[str], partitions: int) -> Offsets:
         return self._offsets(topics, partitions, _LATEST)
 
-    def _offsets(self, topics: Sequence[str], partitions: int, which: OffsetSpec) -> Offsets:
+    def _offsets(
+        self,
+        topics: Sequence[str],
+        partitions: int,
+        which: OffsetSpec,
+        isolation: IsolationLevel = IsolationLevel.READ_UNCOMMITTED,
+    ) -> Offsets:
         wanted = {TopicPartition(name, index): which for name in topics for index in range(partitions)}
-        futures = self._client.list_offsets(wanted, request_timeout=_TIMEOUT_S)
+        futures = self._client.list_offsets(wanted, isolation_level=isolation, request_timeout=_TIMEOUT_S)
         offsets: Offsets = {name: {} for name in topics}
         for where, result in zip(futures, _results(futures.values()), strict=True):
             offsets[where.topic][where.partition] = result.offset

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from fairlane.clients import JVM_THREADS, Connection
 from fairlane.common.clock import wait_until
@@ -11,7 +12,9 @@ from fairlane.common.sizes import MIB
 from fairlane.host.procfs import ProcessSample
 from fairlane.kafka.admin import Admin
 from fairlane.kafka.errors import BrokerLostError
+from fairlane.kafka.issuer import Issuer
 from fairlane.kafka.link import Link
+from fairlane.kafka.tokens import TokenFile, tokens_of
 from fairlane.model.study import Broker
 from fairlane.model.trial import ThreadRole
 from fairlane.model.workload import Network
@@ -46,7 +49,12 @@ class Node:
 
 class Cluster:
     def __init__(
-        self, spec: Broker, connection: Connection, nodes: Sequence[Node] = (), link: Link | None = None
+        self,
+        spec: Broker,
+        connection: Connection,
+        nodes: Sequence[Node] = (),
+        link: Link | None = None,
+        issuer: Issuer | None = None,
     ) -> None:
         self.spec = spec
         self.connection = connection
@@ -54,6 +62,8 @@ class Cluster:
         self.link = link
         self.admin = Admin(connection)
         self.paused: set[str] = set()  # the nodes that a planned fault has frozen
+        self._issuer = issuer
+        self._token_file: TokenFile | None = None
         self._deleted: list[str] = []  # topics whose files a node may still hold
 
     def connection_over(self, network: Network | None) -> Connection:
@@ -64,6 +74,12 @@ class Cluster:
             return self.connection
         assert self.link
         return replace(self.connection, bootstrap=self.link.bootstrap)
+
+    def token_file(self, scratch: Path) -> str | None:
+        """For a measured client, if it logs in by token."""
+        if self.connection.has_tokens and not self._token_file:
+            self._token_file = TokenFile(tokens_of(self.connection), scratch)
+        return str(self._token_file.path) if self._token_file else None
 
     def clear_link(self) -> None:
         """Call only while nothing is being measured."""
@@ -124,7 +140,11 @@ class Cluster:
         wait_until(lambda: not self.nodes or cores() < _REST_CORES, 3, every_s=0)
 
     def stop(self) -> None:
+        if self._token_file:
+            self._token_file.stop()
         if self.link:
             self.link.stop()
         for node in self.nodes:
             node.handle.kill()
+        if self._issuer:
+            self._issuer.stop()

@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+from functools import partial
 from pathlib import Path
 
 from confluent_kafka import KafkaError, KafkaException
@@ -16,6 +17,7 @@ from fairlane.connection.cluster_file import read_cluster_file
 from fairlane.kafka.admin import quiet_connection
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError, RefusedError
+from fairlane.kafka.tokens import tokens_of
 from fairlane.model.study import Broker, External
 
 _PATIENCE_S = 8
@@ -67,15 +69,21 @@ def read_connection(external: External) -> Connection:
 
 def _why_no_answer(connection: Connection) -> str | None:
     errors: list[KafkaError] = []
+    try:
+        if connection.has_tokens:
+            tokens_of(connection).current()
+    except HostError as error:
+        return str(error)
     settings = quiet_connection(connection)
     settings["error_cb"] = errors.append
     try:
         client = AdminClient(settings)
     except KafkaException as error:
         return f"the connection cannot be set up: {error.args[0].str()}"
+    refusal_in = partial(_refusal, has_tokens=connection.has_tokens)
     answer = client.describe_cluster(request_timeout=_PATIENCE_S)
-    wait_until(lambda: answer.done() or any(map(_refusal, errors)), _PATIENCE_S + 1, sleep=client.poll)
-    if refusal := next(filter(None, map(_refusal, errors)), None):
+    wait_until(lambda: answer.done() or any(map(refusal_in, errors)), _PATIENCE_S + 1, sleep=client.poll)
+    if refusal := next(filter(None, map(refusal_in, errors)), None):
         return refusal
     if answer.done() and answer.exception() is None:
         return None
@@ -87,11 +95,12 @@ def _why_no_answer(connection: Connection) -> str | None:
     )
 
 
-def _refusal(error: KafkaError) -> str | None:
+def _refusal(error: KafkaError, *, has_tokens: bool) -> str | None:
     """What trying again would not fix."""
     text = error.str()
     if error.code() == KafkaError._AUTHENTICATION:
-        cause = "authentication failed. Check the user name, the password and sasl.mechanism"
+        login = "the scope, the extensions" if has_tokens else "the user name, the password"
+        cause = f"authentication failed. Check {login} and sasl.mechanism"
     elif "certificate verify failed" in text:
         cause = (
             "the broker's certificate is not trusted, or is for another host name. "

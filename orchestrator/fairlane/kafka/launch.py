@@ -19,6 +19,8 @@ from fairlane.common.sizes import MIB
 from fairlane.kafka.certificates import Authority
 from fairlane.kafka.cluster import Cluster, Node
 from fairlane.kafka.errors import BrokerLostError
+from fairlane.kafka.issuer import NAME as ISSUER_NAME
+from fairlane.kafka.issuer import Issuer
 from fairlane.kafka.link import Link, relay_program
 from fairlane.kafka.metrics import LINK_LISTENER, LISTENER
 from fairlane.model.study import Broker
@@ -34,8 +36,9 @@ _SETTINGS = {
     "inter.broker.listener.name": LISTENER,
     "auto.create.topics.enable": "false",
     "offsets.topic.num.partitions": "1",
-    "transaction.state.log.replication.factor": "1",
-    "transaction.state.log.min.isr": "1",
+    "transaction.state.log.num.partitions": "1",
+    # At Kafka's 10 s, chance would decide how long a dead producer's transaction outlasts its timeout.
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": "1000",
     "group.initial.rebalance.delay.ms": "0",
     # After a fault it would move leaders back, at a time that no study chose.
     "auto.leader.rebalance.enable": "false",
@@ -50,7 +53,7 @@ _SETTINGS = {
 _PATIENT_QUORUM = {"controller.quorum.fetch.timeout.ms": "10000", "broker.session.timeout.ms": "30000"}
 # Kafka's own authorizer and metrics reporters read these, and the broker does not know of them.
 _PLUGIN_SETTINGS = ("super.users", "allow.everyone.if.no.acl.found", "metrics.jmx.", "kafka.csv.metrics.")
-_REQUEST_LOG = {"JAVA_TOOL_OPTIONS": "-Dorg.slf4j.simpleLogger.log.kafka.request.logger=debug"}
+_REQUEST_LOG = "-Dorg.slf4j.simpleLogger.log.kafka.request.logger=debug"
 
 
 def broker_recipe(version: str) -> Recipe:
@@ -95,7 +98,13 @@ def _start_once(site: BrokerSite, spec: Broker, build: Build, relay: Build | Non
     connection, security = _security(spec, ",".join(f"127.0.0.1:{port}" for port in client_ports))
     # The files hold the TLS key and the login, and go as soon as the nodes have read them.
     with ExitStack() as files, ExitStack() as started:
-        nodes = []
+        nodes, issuer, flags = [], None, [_REQUEST_LOG] * site.logs_requests
+        if spec.token_life_s:
+            issuer, keys = Issuer(spec.token_life_s), site.scratch / f"keys-{cluster_id}.json"
+            started.callback(issuer.stop)
+            keys.write_text(issuer.public_keys)
+            security |= _token_settings(keys.as_uri(), spec.token_life_s)
+            flags.append(f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={keys.as_uri()}")
         for index, metrics_port in enumerate(metrics_ports):
             settings = node_settings(spec, index, client_ports, controller_ports) | security | spec.settings
             settings |= _link_listener(settings, *list(routes.items())[index]) if relay else {}
@@ -113,7 +122,7 @@ def _start_once(site: BrokerSite, spec: Broker, build: Build, relay: Build | Non
                     command,
                     site.cpus,
                     site.log,
-                    _REQUEST_LOG if site.logs_requests else {},
+                    {"JAVA_TOOL_OPTIONS": " ".join(flags)} if flags else {},
                     secrets=connection.secrets,
                 ),
                 Storage(spec.storage, spec.storage_size // spec.nodes),
@@ -121,7 +130,7 @@ def _start_once(site: BrokerSite, spec: Broker, build: Build, relay: Build | Non
             started.callback(handle.kill)
             nodes.append(Node(name, handle, metrics_port))
         link = Link(site.runtime, relay_program(relay, site.cpus, site.log), routes) if relay else None
-        cluster = Cluster(spec, connection, nodes, link)
+        cluster = Cluster(spec, issuer.with_login(connection) if issuer else connection, nodes, link, issuer)
         _await_answer(cluster, cluster_id)
         _refuse_unknown_settings(cluster)
         started.pop_all()
@@ -130,7 +139,7 @@ def _start_once(site: BrokerSite, spec: Broker, build: Build, relay: Build | Non
 
 def _security(spec: Broker, bootstrap: str) -> tuple[Connection, dict[str, str]]:
     """What clients need, and the nodes' own settings. Replication takes the clients' listener."""
-    sasl = "SASL_" if spec.login else ""
+    sasl = "SASL_" if spec.login or spec.token_life_s else ""
     connection = Connection(bootstrap, sasl + ("SSL" if spec.tls else "PLAINTEXT"))
     protocols = [f"{name}:{connection.protocol}" for name in (LISTENER, LINK_LISTENER)]
     settings = {"listener.security.protocol.map": ",".join([*protocols, f"CONTROLLER:{sasl}PLAINTEXT"])}
@@ -138,7 +147,7 @@ def _security(spec: Broker, bootstrap: str) -> tuple[Connection, dict[str, str]]
         authority = Authority()
         connection = replace(connection, ca=authority.certificate)
         settings |= _key_stores(authority)
-    if spec.login:
+    if sasl:
         connection = replace(connection, mechanism="PLAIN", username=_USER, password=secrets.token_hex(16))
         settings |= _login_settings(connection)
     return connection, settings
@@ -167,6 +176,26 @@ def _login_settings(connection: Connection) -> dict[str, str]:
     }
 
 
+def _token_settings(keys_url: str, life_s: float) -> dict[str, str]:
+    """For clients. The nodes keep their password among themselves."""
+    package = "org.apache.kafka.common.security.oauthbearer"
+    own = {
+        "sasl.jaas.config": f"{package}.OAuthBearerLoginModule required;",
+        "sasl.server.callback.handler.class": f"{package}.OAuthBearerValidatorCallbackHandler",
+        # Without this, a connection would outlive its token.
+        "connections.max.reauth.ms": f"{1000 * (life_s + 1):.0f}",
+    }
+    listeners = [f"listener.name.{name.lower()}" for name in (LISTENER, LINK_LISTENER)]
+    return {
+        "sasl.oauthbearer.jwks.endpoint.url": keys_url,
+        "sasl.oauthbearer.expected.audience": ISSUER_NAME,
+        "sasl.oauthbearer.expected.issuer": ISSUER_NAME,
+        "sasl.oauthbearer.clock.skew.seconds": "0",
+        **{f"{each}.sasl.enabled.mechanisms": "PLAIN,OAUTHBEARER" for each in listeners},
+        **{f"{each}.oauthbearer.{name}": value for each in listeners for name, value in own.items()},
+    }
+
+
 def _link_listener(settings: Mapping[str, str], relay_port: int, own_port: int) -> dict[str, str]:
     """A client leaves its first address for the advertised one, which must be the relay's too."""
     ports = {"listeners": own_port, "advertised.listeners": relay_port}
@@ -186,6 +215,8 @@ def node_settings(
         "advertised.listeners": listener,
         "controller.quorum.voters": ",".join(voters),
         "offsets.topic.replication.factor": str(spec.usual_replication),
+        "transaction.state.log.replication.factor": str(spec.usual_replication),
+        "transaction.state.log.min.isr": "2" if spec.usual_replication == 3 else "1",
     }
 
 

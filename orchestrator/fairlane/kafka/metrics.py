@@ -134,10 +134,12 @@ class Duties:
 
 
 def read_duties(port: int, topics: Sequence[str]) -> Duties:
-    beans = [_CONTROLLER, *map(_IN_SYNC.format, ("__consumer_offsets", *topics))]
+    beans = [_CONTROLLER, *map(_IN_SYNC.format, ("__consumer_offsets", "__transaction_state", *topics))]
     controllers, *found = _read(port, [(bean, "Value") for bean in beans])
-    of_groups, *led = (sum(bean["Value"] > 0 for bean in (each or {}).values()) for each in found)
-    return Duties(sum(led), bool(controllers), bool(of_groups))
+    of_groups, of_transactions, *led = (
+        sum(bean["Value"] > 0 for bean in (each or {}).values()) for each in found
+    )
+    return Duties(sum(led), bool(controllers), bool(of_groups or of_transactions))
 
 
 def is_in_sync(port: int) -> bool:

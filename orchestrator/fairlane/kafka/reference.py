@@ -29,11 +29,25 @@ class Record:
     headers: Mapping[str, Any]
 
 
+@contextmanager
+def _as_refusal() -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        raise RefusedError(f"the reference producer could not send: {error.args[0].str()}") from error
+
+
 class ReferenceProducer:
-    def __init__(self, cluster: Cluster, prefill: Prefill, *, linger_ms: int) -> None:
+    def __init__(
+        self, cluster: Cluster, prefill: Prefill, *, linger_ms: int, transactional_id: str = ""
+    ) -> None:
         self._check = cluster.check_running
         # A plain retry could store a record twice, or out of order. A lone node gives no cause for one.
-        safety = {"acks": 1, "retries": 0} if len(cluster.nodes) == 1 else {"enable.idempotence": True}
+        safety: dict[str, Any] = (
+            {"acks": 1, "retries": 0} if len(cluster.nodes) == 1 else {"enable.idempotence": True}
+        )
+        if transactional_id:
+            safety = {"transactional.id": transactional_id}
         self._errors: list[KafkaError] = []
         self._producer = Producer(
             quiet_connection(cluster.connection)
@@ -60,17 +74,23 @@ class ReferenceProducer:
     ) -> None:
         """Each record is a partition, a key and a value."""
         produce = self._producer.produce
-        for (partition, key, value), its_headers in zip(records, headers or repeat(None), strict=False):
-            while True:
-                try:
-                    produce(topic, value, key, partition, headers=its_headers)
-                    break
-                except BufferError:
-                    self._wait(0.02)
-                except KafkaException as error:
-                    raise RefusedError(
-                        f"the reference producer could not send: {error.args[0].str()}"
-                    ) from error
+        with _as_refusal():
+            for (partition, key, value), its_headers in zip(records, headers or repeat(None), strict=False):
+                while True:
+                    try:
+                        produce(topic, value, key, partition, headers=its_headers)
+                        break
+                    except BufferError:
+                        self._wait(0.02)
+
+    def begin(self) -> None:
+        with _as_refusal():
+            self._producer.init_transactions(_PATIENCE_S)
+            self._producer.begin_transaction()
+
+    def commit(self) -> None:
+        with _as_refusal():
+            self._producer.commit_transaction(_PATIENCE_S)
 
     def flush(self) -> None:
         while self._producer.flush(0.2):
@@ -135,11 +155,15 @@ def read_last(
     ]
 
 
-def read_to_end(connection: Connection, starts: Offsets) -> Iterator[list[Message]]:
+def read_to_end(
+    connection: Connection, starts: Offsets, *, with_aborted: bool = False
+) -> Iterator[list[Message]]:
     """Some records at a time, perhaps none. Each partition's come in their order."""
     waiting = {(topic, index) for topic, offsets in starts.items() for index in offsets}
     deadline = time.monotonic() + _PATIENCE_S
-    with reference_consumer(connection, starts, **{"enable.partition.eof": True}) as consumer:
+    isolation = "read_uncommitted" if with_aborted else "read_committed"
+    settings = {"enable.partition.eof": True, "isolation.level": isolation}
+    with reference_consumer(connection, starts, **settings) as consumer:
         while waiting:
             if time.monotonic() > deadline:
                 raise BrokerLostError("the broker did not give the stored records back")

@@ -8,7 +8,7 @@ from math import ceil, inf
 from typing import ClassVar, Literal
 
 from fairlane.common.text import counted
-from fairlane.model.metrics import AUDIT, COSTS, LATENCIES, MEMORY, OF_PODS, THROUGHPUTS
+from fairlane.model.metrics import AUDIT, COSTS, LATENCIES, MEMORY, OF_PODS, OF_TRANSACTIONS, THROUGHPUTS
 from fairlane.model.workload import CALM_S, GRACE_S, LONGEST_OUTAGE_S, KindName, Role, Workload
 
 TURN_S = 1.0  # of a client that needs no longer
@@ -39,6 +39,7 @@ _CONSUMER = (
 )
 _FOLLOWER = (*_CONSUMER, "options.poll_timeout")
 _FAULTS = ("faults", "static_members")
+_TRANSACTION = ("transaction",)
 _PREFILL = ("prefill.batch.size", "prefill.compression.type")
 _END_TO_END = tuple(name for name, (histogram, _) in LATENCIES.items() if histogram == "e2e")
 
@@ -57,6 +58,8 @@ class Kind:
     searches_rate: ClassVar[bool] = False  # so each client's other figures are from a rate of its own
     measures_consumer: ClassVar[bool] = False  # unpaced, on records of the reference producer
     is_prefilled: ClassVar[bool] = False  # a block's clients all read one topic, written beforehand
+    is_audited: ClassVar[bool] = False  # each record is accounted for, and each member is a process
+    has_output: ClassVar[bool] = False  # its consumers send each record on to a second topic
     memory_metric: ClassVar[str] = MEMORY
     activity: ClassVar[str] = "Delivering"  # opens a workload's title
     verb: ClassVar[str] = "delivers"  # ... 280k msg/s
@@ -204,7 +207,8 @@ class Kind:
 
 class Produce(Kind):
     roles = ("produce",)
-    keys = (*_TUNED_PRODUCER, "rate", "duration", "messages")
+    keys = (*_TUNED_PRODUCER, *_TRANSACTION, "rate", "duration", "messages")
+    own_metrics = OF_TRANSACTIONS
     activity, verb = "Producing", "produces"
 
     @property
@@ -244,14 +248,16 @@ class Latency(Kind):
         "duration",
         "messages",
         *_FAULTS,
+        *_TRANSACTION,
     )
-    own_metrics = _END_TO_END
+    own_metrics = (*_END_TO_END, *OF_TRANSACTIONS)
     needs_rate = True
     headline = "e2e_p99_ms"
 
 
 class Faults(Latency):
     features = {"audit": "report each record's outcome"}
+    is_audited = True
     headline = "recovery_ms"
     why_no_turns = "a fault would hit all of them"
     is_timed = False
@@ -281,7 +287,7 @@ class Faults(Latency):
 
 
 def _usual_faults_s(workload: Workload, nodes: int) -> float:
-    return max(each.usual_end_s(nodes, workload.consumers) for each in workload.faults) + CALM_S
+    return max((each.usual_end_s(nodes, workload.consumers) + CALM_S for each in workload.faults), default=0)
 
 
 def _longest_faults_s(workload: Workload, nodes: int) -> float:
@@ -355,6 +361,7 @@ class DrainUnderFaults(Drain):
 
     keys = (*Drain.keys, "stamp")
     features = Faults.features
+    is_audited = True
     window_words = "from joining until it has caught up,"
 
     @classmethod
@@ -376,6 +383,70 @@ class DrainUnderFaults(Drain):
         return 2 * super().longest_window_s(nodes) + _longest_faults_s(self.workload, nodes)
 
 
+class Pipeline(Kind):
+    """Without a rate it drains backlogs. Its figures are those of its members alone."""
+
+    roles = ("produce", "consume")
+    keys = (
+        *("native.producer", "consumer", "native.consumer", "consumers", "work", "stamp"),
+        *(*_FAULTS, *_TRANSACTION, "rate", "duration", "backlog"),
+    )
+    features = {"audit": "report each record's outcome", "pipeline": "send what it consumes on"}
+    is_audited = has_output = True
+    why_no_turns = "each member is a process with a producer of its own"
+    activity, verb = "Passing on", "passes on"
+
+    @classmethod
+    def measures(cls, metric: str, *, has_rate: bool) -> bool:
+        return metric in (*COSTS, *OF_PODS, *OF_TRANSACTIONS, *(_END_TO_END if has_rate else THROUGHPUTS))
+
+    def sums(self, metric: str) -> bool:
+        return False
+
+    @property
+    def preflight_changes(self) -> dict[str, object]:
+        return {"drain": self.workload.drain and self.workload.drain.model_copy(update={"backlog": 100})}
+
+    @property
+    def usual_window_s(self) -> float:
+        return self.workload.duration_s * _RESTS_FACTOR + _AUDIT_S
+
+    def load_s(self, nodes: int) -> float:
+        return MOST_WALL_FACTOR * self.workload.duration_s
+
+    def longest_window_s(self, nodes: int) -> float:
+        return self.load_s(nodes) + LONGEST_DRAIN_S
+
+
+class PacedPipeline(Pipeline):
+    headline = "e2e_p99_ms"
+
+    @property
+    def preflight_changes(self) -> dict[str, object]:
+        return {"faults": ()}
+
+    @property
+    def usual_window_s(self) -> float:
+        return self.load_s(_USUAL_FAULT_NODES) + _AUDIT_S
+
+    def load_s(self, nodes: int) -> float:
+        return Faults(self.workload).load_s(nodes)
+
+    def longest_window_s(self, nodes: int) -> float:
+        return 2 * Faults(self.workload).longest_window_s(nodes)
+
+
+class PipelineUnderFaults(PacedPipeline):
+    headline = "recovery_ms"
+    beside_headline = ("stall_ms",)
+    is_timed = False
+
+    @classmethod
+    def measures(cls, metric: str, *, has_rate: bool) -> bool:
+        unknown = ("pause_ms", "handover_ms", *set(LATENCIES) - set(_END_TO_END))
+        return metric not in unknown and Faults.measures(metric, has_rate=True)
+
+
 # Those that a study can name.
 KINDS: dict[KindName, type[Kind]] = {
     "produce": Produce,
@@ -383,11 +454,18 @@ KINDS: dict[KindName, type[Kind]] = {
     "latency": Latency,
     "capacity": Capacity,
     "drain": Drain,
+    "pipeline": Pipeline,
 }
-UNDER_FAULTS: dict[KindName, type[Kind]] = {"latency": Faults, "drain": DrainUnderFaults}
+UNDER_FAULTS: dict[KindName, type[Kind]] = {
+    "latency": Faults,
+    "drain": DrainUnderFaults,
+    "pipeline": PipelineUnderFaults,
+}
 
 
 def kind_of(workload: Workload) -> Kind:
     if workload.faults:
         return UNDER_FAULTS[workload.kind](workload)
+    if workload.kind == "pipeline" and workload.rate:
+        return PacedPipeline(workload)
     return (Burst if workload.kind == "produce" and workload.messages else KINDS[workload.kind])(workload)

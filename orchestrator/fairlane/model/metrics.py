@@ -176,6 +176,17 @@ _ALL = (
     ),
     Metric("shutdown_ms", "time for a member to leave", "ms"),
     Metric("process_start_ms", "time for a new member's process to start", "ms"),
+    Metric(
+        "commit_p99_ms",
+        "p99 time to commit a transaction",
+        "ms",
+        "low",
+        "latency",
+        _level("p99 commit time", "quickest"),
+        margin=_TAIL_MARGIN,
+    ),
+    Metric("transactions_per_s", "committed transactions a second", "/s"),
+    _audit_count("aborted_reads", "deliveries of aborted records"),
 )
 
 
@@ -191,6 +202,7 @@ AUDIT_COUNTS = metrics_of("audit")
 AUDIT = (*metrics_of("audit", "outage"), "rebalances")
 # Mostly 0, so a gate takes the worst round.
 COUNTS = (*AUDIT_COUNTS, "evictions", "rebalances", "oom_kills")
+OF_TRANSACTIONS = ("commit_p99_ms", "transactions_per_s")
 OF_PODS = ("pod_cores", "pod_rss_mb", "throttled_share", "oom_kills")
 OF_MEMBER_FAULTS = ("rebalances", "pause_ms", "handover_ms", "shutdown_ms", "process_start_ms")
 CPU, MEMORY = COSTS = ("cpu_s_per_million", "rss_mb")  # shown and judged beside every headline

@@ -13,8 +13,8 @@ from fairlane.model.source import Source
 from fairlane.model.workload import Commit, Pod, Role, Workload
 
 # What a connection can need beyond an address: a protocol other than PLAINTEXT, its own authorities,
-# a client certificate, no check of host names, a login.
-Security = Literal["protocol", "ca", "identity", "any_host", "sasl"]
+# a client certificate, no check of host names, a login by password, a login by token.
+Security = Literal["protocol", "ca", "identity", "any_host", "sasl", "oauth"]
 CASE = "case"  # an axis beside the swept keys
 LEAST_ROUNDS = 3  # for an interval
 Option = bool | int | float | str | list[str]
@@ -45,6 +45,7 @@ class Broker(Frozen):
     nodes: int = 1  # each has the whole heap, and an equal part of storage_size
     tls: bool = False
     login: bool = False  # every listener asks for one, since the records are a user's own sample
+    token_life_s: float | None = None  # with one, clients log in by OAUTHBEARER
     link: bool = False  # each node has a second listener, behind a relay
     restartable: bool = False  # a node's storage and address outlive its JVM, and timeouts are Kafka's own
     external: External | None = None  # with one, the other fields mean nothing
@@ -53,10 +54,12 @@ class Broker(Frozen):
     def security(self) -> tuple[Security, ...]:
         if self.external:
             return self.external.security
+        has_tokens = self.token_life_s is not None
         needed: dict[Security, bool] = {
-            "protocol": self.tls or self.login,
+            "protocol": self.tls or self.login or has_tokens,
             "ca": self.tls,
-            "sasl": self.login,
+            "sasl": self.login and not has_tokens,
+            "oauth": has_tokens,
         }
         return tuple(part for part, is_needed in needed.items() if is_needed)
 
@@ -103,6 +106,7 @@ class Sheet(Frozen):
     roles: tuple[RoleSheet, ...]
     notes: tuple[str, ...] = ()
     abilities: dict[str, tuple[str, str]] = {}  # whether the source has each, and the target
+    behaviours: dict[str, tuple[str, str]] = {}  # likewise, as tested, where they differ
     left_out: dict[str, str] = {}  # a reason, with the keys that neither role has for it
 
 

@@ -8,9 +8,10 @@ from typing import Literal
 
 from fairlane.common.clock import SECOND
 from fairlane.common.sizes import GIB, MIB, format_size
+from fairlane.common.text import counted
 from fairlane.model.base import Frozen
 
-KindName = Literal["produce", "consume", "latency", "capacity", "drain"]
+KindName = Literal["produce", "consume", "latency", "capacity", "drain", "pipeline"]
 Role = Literal["produce", "consume"]
 Commit = Literal["none", "auto", "sync", "async"]
 STAMP_BYTES = 16
@@ -171,6 +172,24 @@ class Backlog(Frozen):
     rate: float  # of the producer meanwhile
 
 
+class Transaction(Frozen):
+    """It ends with so many records or after so long, whichever comes first."""
+
+    records: int | None = None
+    every_s: float | None = None
+    abort: float = 0.0  # the share that is aborted once, and then sent again
+    timeout_s: float = 30.0
+
+    @property
+    def text(self) -> str:
+        sizes = (
+            self.records and counted(self.records, "record"),
+            self.every_s and f"{1000 * self.every_s:g} ms",
+        )
+        aborted = f", {100 * self.abort:g}% aborted" if self.abort else ""
+        return f"transactions of {' or '.join(each for each in sizes if each)}{aborted}"
+
+
 FaultKind = Literal[
     "kill-broker",
     "stop-broker",
@@ -180,6 +199,7 @@ FaultKind = Literal[
     "add-consumer",
     "stop-consumer",
     "restart-consumers",
+    "pause-consumer",
 ]
 CALM_S = 5.0  # without a late record, after which a client has recovered
 LONGEST_OUTAGE_S = 120.0  # for a node to stop or to rejoin, or for a group to settle
@@ -197,7 +217,7 @@ class Fault(Frozen):
 
     @property
     def takes_down(self) -> bool:
-        return self.hits_broker or self.do == "restart-consumers"
+        return self.hits_broker or self.do in ("restart-consumers", "pause-consumer")
 
     @property
     def member_change(self) -> int:
@@ -213,7 +233,8 @@ class Fault(Frozen):
 
     def usual_end_s(self, nodes: int, members: int) -> float:
         """A node takes about 20 s to stop and rejoin, and most libraries give a dead member 45 s."""
-        each_s = 20 if self.hits_broker else 50 if self.do == "kill-consumer" else 5
+        is_silent = self.do == "kill-consumer" or (self.do == "pause-consumer" and not self.down_s)
+        each_s = 20 if self.hits_broker else 50 if is_silent else 3
         return self.at_s + (self.down_s + each_s) * self.steps(nodes, members)
 
 
@@ -261,6 +282,25 @@ class Workload(Frozen):
     drain: Backlog | None = None  # its rate is not `rate`, since the consumer, which is measured, is unpaced
     faults: tuple[Fault, ...] = ()  # in the order of their times
     static_members: bool = False
+    transaction: Transaction | None = None
+
+    @property
+    def transaction_s(self) -> float:
+        """How long one usually stays open, where that is known beforehand."""
+        if not (transaction := self.transaction):
+            return 0.0
+        if not transaction.records:
+            return transaction.every_s or 0.0
+        sharers = max(self.instances, self.consumers if self.kind == "pipeline" else 1)
+        work_s = self.work.seconds if self.kind == "pipeline" else 0
+        filling_s = transaction.records * max(work_s, sharers / self.rate if self.rate else 0)
+        return min(filling_s, transaction.every_s or filling_s)
+
+    @property
+    def longest_transaction_s(self) -> float:
+        """One that only counts records ends too if they stop coming."""
+        every_s = self.transaction.every_s if self.transaction else 0.0
+        return max(1.0, 2 * self.transaction_s) if every_s is None else every_s
 
     @property
     def spare_seats(self) -> list[int]:

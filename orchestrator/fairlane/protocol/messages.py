@@ -36,6 +36,30 @@ class Instance(Message):
     """A consumer's group id. Present only with the feature `groups`."""
 
 
+class Transaction(Message):
+    """How a producer's or a pipeline's records are put into transactions."""
+
+    id: str
+    """An instance's transactional id is this, a dash and its `id`."""
+    records: int
+    """A transaction ends with this many records."""
+    every_ns: int
+    """It also ends this long after its first record."""
+    timeout_ms: int
+    """The library's transaction timeout."""
+    abort_share: float
+    """The share of transactions that are aborted once, and then sent again."""
+
+
+class Output(Message):
+    """Where a pipeline's member sends its records."""
+
+    topic: str
+    """It has the partitions of the input."""
+    settings: dict[str, str]
+    """Its producer's, like the job's own."""
+
+
 class Job(Message):
     """Always the first line, and the first after `idle`."""
 
@@ -75,6 +99,12 @@ class Job(Message):
     """Present only with the feature `audit`: faults will come, so report what becomes of each record."""
     reuse: bool = Field(default=False, exclude_if=_unused)
     """Present only with the feature `reuse`: after `done`, do not exit, but wait for `reset`."""
+    token_file: str | None = Field(default=None, exclude_if=_unused)
+    """Present only with the feature `tokens`: the path of the file that holds the newest OAuth token."""
+    transaction: Transaction | None = Field(default=None, exclude_if=_unused)
+    """Present only with the feature `transactions`, for a producer or a pipeline's member."""
+    output: Output | None = Field(default=None, exclude_if=_unused)
+    """Present only with the feature `pipeline`, for a member."""
 
 
 class Produce(Message):
@@ -207,7 +237,7 @@ class Counts(Message):
     compiled_bytes: NonNegativeInt = 0
     """The machine code that a JIT has made, where it has no threads of its own by which to see it work."""
     histograms: dict[str, Histogram] = {}
-    """`ack`, `delay` and `e2e`. In every tenth `tick` those of that second, and in `done` the window's."""
+    """`ack`, `delay`, `e2e` and `commit`. In every tenth `tick` that second's, and in `done` the window's."""
     audit: dict[str, list[tuple[_Unsigned, _Unsigned, _Unsigned]]] = {}
     """Not cumulative. With `audit`: by outcome, ranges `[instance, first n, count]` since the last tick."""
 

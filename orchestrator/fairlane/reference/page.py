@@ -11,7 +11,7 @@ from fairlane.clients.library_file import LibraryFile, OptionFile
 from fairlane.clients.settings_map import Changes, Need, Partitioner, RoleMap, Rule, SettingsMap
 from fairlane.clients.tuning_space import Range, TuningSpace
 from fairlane.clients.usage import ApiSection, LibraryUsage, UsersName
-from fairlane.protocol.messages import Counts, Instance, Order, Reply, WindowRecords
+from fairlane.protocol.messages import Counts, Instance, Order, Output, Reply, Transaction, WindowRecords
 from fairlane.reference.schemas import Schema
 
 _HEAD = """# Fields of library.yaml and the harness protocol
@@ -41,6 +41,8 @@ _LIBRARY_PARTS: dict[type[BaseModel], str] = {
 }
 _PROTOCOL_PARTS: dict[type[BaseModel], str] = {
     Instance: "An instance",
+    Transaction: "A transaction",
+    Output: "An output",
     Counts: "The counts",
     WindowRecords: "A tally",
 }
@@ -52,7 +54,7 @@ _WORDS = {"string": "text", "integer": "whole number", "boolean": "true or false
 def fields_page() -> str:
     chapters = {
         "library.yaml": _LIBRARY_PARTS,
-        "Messages to the harness": [*get_args(Order), Instance],
+        "Messages to the harness": [*get_args(Order), Instance, Transaction, Output],
         "Messages from the harness": [*get_args(Reply), Counts, WindowRecords],
     }
     lines = [_HEAD]

@@ -6,6 +6,8 @@ from fairlane.analysis.answers.workloads import rebalancing
 from fairlane.analysis.cells import Cell
 from fairlane.clients.java_terms import IDEMPOTENCE
 from fairlane.common.text import format_times, listed
+from fairlane.model.kinds import kind_of
+from fairlane.model.metrics import AUDIT_COUNTS
 from fairlane.report import phrases
 
 _VERBS = {
@@ -14,6 +16,7 @@ _VERBS = {
     "failed_sends": "failed to send {}",
     "unknown_sends": "left the outcome of {} unknown",
     "duplicated": "duplicated {}",
+    "aborted_reads": "read {} aborted",
     "reordered": "reordered {}",
     "redelivered": "redelivered {}",
     "unread_records": "had yet to read {} at the end",
@@ -27,6 +30,11 @@ class ClientAudit:
     cell: Cell
 
     @property
+    def counts(self) -> list[str]:
+        """Those that could be above 0."""
+        return [name for name in AUDIT_COUNTS if name != "aborted_reads" or self.cell.workload.transaction]
+
+    @property
     def totals(self) -> dict[str, int]:
         """Over all rounds."""
         return {name: round(sum(self.cell.figures.get(name, []))) for name in _VERBS}
@@ -36,7 +44,10 @@ class ClientAudit:
         """The counts that its settings in force should keep at 0."""
         common, workload = self.cell.common, self.cell.workload
         is_idempotent = common.get(("produce", IDEMPOTENCE)) == "true"
+        if kind_of(workload).has_output:  # without transactions it repeats what it had not committed
+            is_idempotent = bool(workload.transaction)
         holds = {
+            "aborted_reads": True,
             "lost": common.get(("produce", "acks")) == "all",
             "duplicated": is_idempotent,
             "reordered": is_idempotent,
@@ -48,6 +59,8 @@ class ClientAudit:
     @property
     def promise(self) -> str:
         common = self.cell.common
+        if kind_of(self.cell.workload).has_output:
+            return "exactly once" if self.cell.workload.transaction else "at least once"
         parts = [
             f"acks={common.get(('produce', 'acks'), 'unknown')}",
             "idempotent" if "duplicated" in self.promised else "not idempotent",
@@ -106,8 +119,9 @@ def in_brief(audits: list[ClientAudit]) -> str:
     harmed = _gravest_first(audits)
     losers = [each for each in harmed if each.is_missing_records]
     named = [f"{each.cell.client} {each.findings[0]}" for each in (losers or harmed)[: _MOST_NAMED - 1]]
+    rounds = " over all rounds" if any(len(each.cell.measured) > 1 for each in harmed) else ""
     if not losers:
-        return f"no audited record was lost, but {listed(named)}"
+        return f"no audited record was lost, but {listed(named)}{rounds}"
     whole = [each.cell.client for each in audits if not each.is_missing_records]
     more = [f"{len(losers) - len(named)} more lost or skipped some"] if len(losers) > len(named) else []
     none = (
@@ -115,7 +129,7 @@ def in_brief(audits: list[ClientAudit]) -> str:
         if whole
         else ""
     )
-    return f"records went missing: {listed([*named, *more])}{none}"
+    return f"records went missing: {listed([*named, *more])}{rounds}{none}"
 
 
 def all_arrived(audits: list[ClientAudit]) -> str:

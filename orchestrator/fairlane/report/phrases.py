@@ -155,7 +155,12 @@ def network(link: Network) -> str:
 def application(scenario: Scenario) -> Iterator[str]:
     workload = scenario.workload
     if drain := workload.drain:
-        yield f"a backlog of {counted(drain.backlog, 'record')}, and {number(drain.rate, 'msg/s')} coming in"
+        records, rate = counted(drain.backlog, "record"), number(drain.rate, "msg/s")
+        yield (
+            f"a backlog of {records}, and {rate} coming in" if drain.rate else f"backlogs of up to {records}"
+        )
+    if workload.transaction:
+        yield workload.transaction.text
     if names := workload.headers.names:
         yield f"{counted(len(names), 'header')} of {size(workload.headers.bytes)} in all"
     if work_s := workload.work.seconds:

@@ -13,7 +13,10 @@ def sheet_lines(sheet: Sheet) -> list[str]:
     for each in sheet.roles:
         lines += ["", *_role_lines(each)]
     if sheet.abilities:
-        lines += ["", "# Features, codecs and logins:", *_ability_lines(sheet)]
+        lines += ["", "# Features, codecs and logins:", *_table_lines(sheet, sheet.abilities)]
+    if sheet.behaviours:
+        lines += ["", "# Where they behaved differently in `fairlane clients table`:"]
+        lines += _table_lines(sheet, sheet.behaviours)
     if sheet.left_out:
         lines += ["", "# Not translated:"]
         lines += (f"#   {names}: {reason}" for reason, names in sheet.left_out.items())
@@ -43,8 +46,8 @@ def _shift(shift: Shift) -> str:
     return f"{text} To keep it: {' '.join(_assignments(shift.keep)) or 'as above'}"
 
 
-def _ability_lines(sheet: Sheet) -> Iterator[str]:
-    rows = {"": (sheet.source, sheet.target), **sheet.abilities}
+def _table_lines(sheet: Sheet, pairs: Mapping[str, tuple[str, str]]) -> Iterator[str]:
+    rows = {"": (sheet.source, sheet.target), **pairs}
     name_width, before_width = max(map(len, rows)), max(len(before) for before, _ in rows.values())
     for name, (before, after) in rows.items():
         yield f"#   {name:{name_width}}  {before:{before_width}}  {after}"

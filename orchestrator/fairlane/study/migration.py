@@ -9,6 +9,7 @@ from typing import get_args
 
 from fairlane.clients import Library, in_java_terms, load_library, split_version
 from fairlane.clients.agreement import GUARANTEES
+from fairlane.clients.behaviours import QUESTIONS, answers_of
 from fairlane.clients.client_settings import ClientSettings
 from fairlane.clients.harness_values import without_harness
 from fairlane.clients.java_terms import IDEMPOTENCE, JAVA_SETTINGS, contradictions
@@ -92,8 +93,14 @@ def sheet_of(file: SettingsFile, name: str, source: Release, target: Release) ->
         roles=tuple(roles),
         notes=tuple(_notes(target)),
         abilities={each: (source.has(each), target.has(each)) for each in get_args(Ability)},
+        behaviours=_behaviours(source, target),
         left_out=by_reason(left_out),
     )
+
+
+def _behaviours(source: Release, target: Release) -> dict[str, tuple[str, str]]:
+    old, new = (answers_of(each.library.name, each.version) for each in (source, target))
+    return {QUESTIONS[name]: (old[name], new[name]) for name in old if new.get(name, old[name]) != old[name]}
 
 
 def _apis(file: SettingsFile, source: Release, target: Release) -> list[tuple[str, tuple[Release, Release]]]:

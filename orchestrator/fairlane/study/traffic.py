@@ -65,7 +65,9 @@ class CappedTraffic:
 
     @property
     def _record(self) -> float:
-        return self.mean_size + RECORD_EXTRA
+        """A pipeline moves each twice, and an aborted one is sent again."""
+        aborted = self.workload.transaction.abort if self.workload.transaction else 0
+        return (self.mean_size + RECORD_EXTRA) * (1 + kind_of(self.workload).has_output + aborted)
 
     @property
     def _reads(self) -> int:

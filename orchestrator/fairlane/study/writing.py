@@ -154,6 +154,17 @@ def _workload(workload: Workload) -> Keys:
         "work": workload.work.cpu_ns and _seconds(workload.work.seconds),
         "work.sleep": workload.work.sleep_ns and _seconds(workload.work.seconds),
     }
+    if transaction := workload.transaction:
+        sizes = {
+            "records": transaction.records,
+            "every": transaction.every_s and _seconds(transaction.every_s),
+        }
+        aborted = transaction.abort and f"{100 * transaction.abort:.15g}%"
+        written["transaction"] = _given(
+            sizes | {"abort": aborted, "timeout": _seconds(transaction.timeout_s)}
+        )
+    if kind.has_output:
+        del written["groups"], written["commit"]
     if network:
         times = {"rtt": f"{network.rtt_ms}ms", "jitter": f"{network.jitter_ms}ms"}
         written["network"] = _given(times | {"bandwidth": network.bandwidth})
@@ -171,10 +182,13 @@ def _broker(broker: Broker) -> Keys:
         derived = {"protocol", "security"}
         return {"external": broker.external.model_dump(exclude=derived, exclude_defaults=True)}
     given = broker.model_dump(
-        exclude={"login", "link", "restartable", "warmup_s", "settings"}, exclude_defaults=True
+        exclude={"login", "link", "restartable", "warmup_s", "token_life_s", "settings"},
+        exclude_defaults=True,
     )
     sizes = {name: _size(given[name]) for name in ("heap", "storage_size") if name in given}
     more = {
+        "login": broker.token_life_s and "oauth",
+        "token_life": broker.token_life_s and _seconds(broker.token_life_s),
         "warmup": None if broker.warmup_s is None else _seconds(broker.warmup_s),
         "settings": {name: unquoted(value) for name, value in broker.settings.items()},
     }

@@ -6,18 +6,22 @@ from pathlib import Path
 
 from fairlane.clients import connection_settings, in_java_terms, thread_role
 from fairlane.clients.java_terms import CODEC
+from fairlane.common.clock import ns
 from fairlane.kafka.admin import total_of
 from fairlane.kafka.cluster import Cluster
 from fairlane.model.kinds import Kind, kind_of
 from fairlane.model.study import Entry
 from fairlane.model.workload import Commit, Role, Warmup, Workload
-from fairlane.protocol.messages import Instance, Job, Offsets
+from fairlane.protocol.messages import Instance, Job, Offsets, Output, Transaction
 from fairlane.runtimes.base import Program
 from fairlane.trials.measure.warmup_limit import WarmupLimit
 from fairlane.trials.pool import Pool
 from fairlane.trials.prefill import FilledTopics
 from fairlane.trials.run_context import Harness, RunContext
+from fairlane.trials.topics import output_of
 from fairlane.trials.workers.reuse import Lease, Terms
+
+_ENDLESS_RECORDS = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,11 @@ class TrialContext:
         }
 
     @property
+    def last_topics(self) -> tuple[str, ...]:
+        """Where the records end up."""
+        return tuple(map(output_of, self.topics)) if self.kind.has_output else self.topics
+
+    @property
     def artifacts(self) -> Path:
         """Where a harness leaves files to keep with its logs."""
         return self.run_context.scratch / self.stem
@@ -80,7 +89,7 @@ class TrialContext:
         """None if its worker neither takes a used process nor leaves one."""
         library, workload, lease = self.harness_of(role).library, self.workload, self.lease
         is_profiled = self.run_context.profilers or self.entry.of(role).options.get("profile")
-        is_spoilt = workload.faults or program.pod or is_profiled
+        is_spoilt = self.kind.is_audited or program.pod or is_profiled
         # A used Node.js process produces more slowly than a fresh one, and warms up hardly sooner.
         is_wanted = workload.reuse == "true" or (workload.reuse == "auto" and library.is_on_jvm)
         if not lease or is_spoilt or not is_wanted or "reuse" not in library.features:
@@ -91,7 +100,9 @@ class TrialContext:
         return Terms(
             scenario=lease.scenario,
             program=repr((role, program.toolchain, program.command, sorted(program.cpus))),
-            shape=repr((codec, self.cluster.spec.security, bool(workload.groups))),
+            shape=repr(
+                (codec, self.cluster.spec.security, bool(workload.groups), bool(workload.transaction))
+            ),
             takes="none" if is_fresh else "alike" if workload.reuse == "auto" else "any",
             role_of=partial(thread_role, library),
         )
@@ -106,17 +117,12 @@ class TrialContext:
         library, workload = self.harness_of(role).library, self.workload
         in_groups = role == "consume" and workload.groups and not null_client
         instances = self._members if in_groups else self._producers if role == "produce" else self._consumers
-        unjoined = f"{self.topics[0]}-{self.stem}-unjoined"
         is_static = in_groups and workload.static_members and workload.faults
         id_setting = library.settings.consume.static_member if is_static else None
-        return Job(
+        job = Job(
             role=role,
             pool=str(self.pool.save(self.run_context.scratch)),
-            settings=connection_settings(
-                library, role, self.cluster.connection_over(workload.network), unjoined
-            )
-            | self.entry.settings.get(role, {})
-            | ({id_setting: f"member-{seat + 1}"} if id_setting else {}),
+            settings=self._settings(role) | ({id_setting: f"member-{seat + 1}"} if id_setting else {}),
             options={
                 name: value
                 for name, value in self.entry.of(role).options.items()
@@ -132,7 +138,53 @@ class TrialContext:
             outstanding=self.entry.outstanding_in(workload) if role == "produce" else 0,
             work_ns=workload.work.cpu_ns if role == "consume" else 0,
             sleep_ns=workload.work.sleep_ns if role == "consume" else 0,
-            audit=bool(workload.faults),
+            audit=self.kind.is_audited,
+            token_file=self.cluster.token_file(self.run_context.scratch),
+        )
+        changes: dict[str, object] = {}
+        if self.kind.has_output and in_groups:
+            output = Output(topic=self.last_topics[0], settings=self._settings("produce"))
+            changes = {
+                "output": output,
+                "stamp": "none",
+                "commit": None,
+                "transaction": self._transaction(seat),
+            }
+        elif role == "produce" and not (self.kind.has_output or null_client):
+            changes = {"transaction": self._transaction(seat)}
+        return job.model_copy(update=changes)
+
+    def reader_job(self) -> Job:
+        """For the consumer at a pipeline's end, which is in no group and does no work."""
+        topics = {topic: list(range(self.workload.partitions)) for topic in self.last_topics}
+        plain = {
+            "output": None,
+            "transaction": None,
+            "work_ns": 0,
+            "sleep_ns": 0,
+            "stamp": self.kind.record_stamp,
+        }
+        own = {"instances": [Instance(id=0, first=0, topics=topics)], "settings": self._settings("consume")}
+        return self.job("consume").model_copy(update=plain | own)
+
+    def _settings(self, role: Role) -> dict[str, str]:
+        connection, library = (
+            self.cluster.connection_over(self.workload.network),
+            self.harness_of(role).library,
+        )
+        unjoined = f"{self.topics[0]}-{self.stem}-unjoined"
+        return connection_settings(library, role, connection, unjoined) | self.entry.settings.get(role, {})
+
+    def _transaction(self, seat: int) -> Transaction | None:
+        """A member's replacement takes its id, as a StatefulSet's pod does."""
+        if not (asked := self.workload.transaction):
+            return None
+        return Transaction(
+            id=f"{self.topics[0]}-{self.stem}-t{seat}",
+            records=asked.records or _ENDLESS_RECORDS,
+            every_ns=ns(self.workload.longest_transaction_s),
+            timeout_ms=round(1000 * asked.timeout_s),
+            abort_share=asked.abort,
         )
 
     def _producers(self) -> list[Instance]:
@@ -148,7 +200,7 @@ class TrialContext:
 
     def _members(self) -> list[Instance]:
         partitions = list(range(self.workload.partitions))
-        each = 1 if self.workload.faults else self.workload.consumers  # a member that can die is a process
+        each = 1 if self.kind.is_audited else self.workload.consumers
         seats = [(group, topic) for group, topic in self.groups.items() for _ in range(each)]
         return [
             Instance(id=index, first=0, topics={topic: partitions}, group=group)

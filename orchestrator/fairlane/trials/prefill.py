@@ -1,11 +1,13 @@
 """What the reference producer writes for consumers to read, and what they must find there."""
 
+import struct
+import time
 import zlib
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import cycle, islice
+from itertools import cycle, islice, repeat
 from math import ceil, gcd
 
 from confluent_kafka import murmur2
@@ -15,13 +17,14 @@ from fairlane.kafka.admin import total_of
 from fairlane.kafka.cluster import Cluster
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.reference import ReferenceProducer
-from fairlane.model.workload import Workload
-from fairlane.protocol.messages import Offsets, Passed
+from fairlane.model.workload import STAMP_BYTES, Workload
+from fairlane.protocol.messages import STAMP_HEADER, Offsets, Passed
 from fairlane.trials.outcome import InvalidError
 from fairlane.trials.pool import Pool
 
 # Long enough for every batch to fill, so that the topic's shape does not depend on this host's speed.
-LINGER_MS = 1000
+_LINGER_MS = 1000
+_STAMP = struct.Struct(">qII")
 
 
 class FilledTopics:
@@ -68,7 +71,7 @@ class FilledTopics:
         """Gives the offsets at which its records start."""
         starts = cluster.admin.end_offsets(list(self.ends), self._workload.partitions)
         with pinned_thread(cpus):
-            producer = ReferenceProducer(cluster, self._workload.prefill, linger_ms=LINGER_MS)
+            producer = ReferenceProducer(cluster, self._workload.prefill, linger_ms=_LINGER_MS)
             for topic in self.ends:
                 producer.send(topic, self.records(topic), self._pool.endless_headers())
             producer.flush()
@@ -81,6 +84,31 @@ class FilledTopics:
                 f"the broker stored {total_of(stored):,} of {total_of(self.ends):,} records"
             )
         return starts
+
+    def write_stamped(
+        self, cluster: Cluster, cpus: frozenset[int], transactional_id: str = ""
+    ) -> ReferenceProducer:
+        """As one further instance, for an audit. With an id, they are in a transaction that is left open."""
+        workload, written = self._workload, 0
+        with pinned_thread(cpus):
+            producer = ReferenceProducer(
+                cluster, workload.prefill, linger_ms=_LINGER_MS, transactional_id=transactional_id
+            )
+            if transactional_id:
+                producer.begin()
+            for topic, count in self._counts.items():
+                numbers = range(written, written := written + count)
+                stamps = map(_STAMP.pack, repeat(time.monotonic_ns()), repeat(workload.instances), numbers)
+                records, headers = self.records(topic), self._pool.endless_headers()
+                if workload.stamp == "header":
+                    stamped = zip(headers, stamps, strict=False)
+                    headers = ([*(own or ()), (STAMP_HEADER, stamp)] for own, stamp in stamped)
+                else:
+                    paired = zip(records, stamps, strict=True)
+                    records = ((at, key, stamp + value[STAMP_BYTES:]) for (at, key, value), stamp in paired)
+                producer.send(topic, records, headers)
+            producer.flush()
+        return producer
 
     def check_digests(self, passed: Passed) -> None:
         counted = 0

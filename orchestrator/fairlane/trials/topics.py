@@ -24,6 +24,11 @@ from fairlane.trials.pool import make_pool
 from fairlane.trials.run_context import RunContext
 
 
+def output_of(topic: str) -> str:
+    """Where a pipeline sends its records."""
+    return f"{topic}-out"
+
+
 @contextmanager
 def fresh_topics(
     run_context: RunContext,
@@ -40,17 +45,18 @@ def fresh_topics(
     """
     stem = run_prefix(cluster.spec, run_context.run_id) + secrets.token_hex(4)
     topics = tuple(f"{stem}-{number}" for number in range(workload.topics * clients))
-    run_context.journal.write("topic", name=",".join(topics))
+    made = topics + (tuple(map(output_of, topics)) if kind_of(workload).has_output else ())
+    run_context.journal.write("topic", name=",".join(made))
     if is_first:
         cluster.settle()
     settings = topic_settings(workload, cluster.spec, max(clients, among))
-    cluster.admin.create(topics, workload.partitions, workload.replication, settings)
+    cluster.admin.create(made, workload.partitions, workload.replication, settings)
     with within_cap(run_context, cluster, workload, topics):
         yield topics
     # After an exception the broker goes as a whole, or the journal tells what to delete.
     try:
         with suppress(BrokerLostError):  # the next trial finds that out
-            cluster.delete(topics)
+            cluster.delete(made)
     except RefusedError as error:
         raise HostError(
             f"Cannot delete {', '.join(topics)}: {error}\nEvery trial would leave a topic behind. "
@@ -109,7 +115,7 @@ def topic_settings(workload: Workload, broker: Broker, clients: int = 1) -> dict
     }
     if "message.max.bytes" not in broker.settings:
         settings["max.message.bytes"] = _MAX_BATCH_BYTES
-    if workload.faults:  # the audit needs every record
+    if kind_of(workload).is_audited and workload.producer_rate:  # the audit needs every record
         settings["retention.bytes"] = -1
     elif not kind_of(workload).is_prefilled:
         # A partition holds up to retention plus a segment, plus what arrives between two retention checks.

@@ -28,6 +28,8 @@ from fairlane.trials.measure.traffic import NOT_OUR_CLUSTER
 from fairlane.trials.measure.usage import Usage
 from fairlane.trials.measure.warmup import why_cold
 from fairlane.trials.outcome import DisturbedError, EmptyWindowError, Outcome, Results
+from fairlane.trials.pipelines.backlogs import Backlogs
+from fairlane.trials.pipelines.paced import PacedPipeline, PipelineUnderFaults
 from fairlane.trials.scheduler import Scheduler
 from fairlane.trials.verify.invariants import check_invariants
 from fairlane.trials.workers.profiling import keep_stacks
@@ -44,6 +46,9 @@ PROCEDURES: dict[type[kinds.Kind], type[Procedure]] = {
     kinds.Capacity: CapacitySearch,
     kinds.Drain: CatchUp,
     kinds.DrainUnderFaults: BacklogTrial,
+    kinds.Pipeline: Backlogs,
+    kinds.PacedPipeline: PacedPipeline,
+    kinds.PipelineUnderFaults: PipelineUnderFaults,
 }
 
 

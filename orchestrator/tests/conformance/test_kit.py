@@ -7,6 +7,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import needs
+from fairlane.clients.behaviours import answers_of
 from fairlane.common.files import PACKAGE
 from fairlane.conformance import (
     CheckedLibrary,
@@ -24,6 +25,7 @@ from fairlane.conformance import (
     work,
 )
 from fairlane.conformance.broker_view import RequestLog
+from fairlane.conformance.table.experiments import EXPERIMENTS
 from fairlane.runtimes import open_runtime
 from fairlane.trials.kinds.passes import Passes
 from runs import fairlane
@@ -45,6 +47,15 @@ def checker_for(tmp_path_factory):
     run_id, study = new_run_id(), write_study(tmp_path_factory.mktemp("kit"), ["confluent-kafka"], [PRODUCE])
     with shared_broker(open_runtime("process", run_id, print), run_id, study, logs_requests=True) as broker:
         yield lambda ref: Checker(CheckedLibrary.find(ref), broker.run_context, broker.cluster)
+
+
+def unequal_harness(folder, fault, *features):
+    file = Path(faulty_client(folder, fault, *features)["library"]) / "library.yaml"
+    description = json.loads(file.read_text())
+    description["run"][1:] = [str(Path(__file__).with_name("unequal_harness.py")), fault]
+    del description["options"]["fault"]
+    file.write_text(json.dumps(description))
+    return str(file.parent)
 
 
 @pytest.mark.parametrize("name", needs.libraries(basic=(), ci=[CHECKED_IN_CI]))
@@ -162,15 +173,42 @@ def test_a_feature_that_is_only_listed_fails_its_check(checker_for, tmp_path, fe
     ids=lambda value: value.split()[0],
 )
 def test_unequal_work_fails_its_own_check_first(checker_for, tmp_path, fault, check, told):
-    file = Path(faulty_client(tmp_path, fault)["library"]) / "library.yaml"
-    description = json.loads(file.read_text())
-    description["run"][1:] = [str(Path(__file__).with_name("unequal_harness.py")), fault]
-    del description["options"]["fault"]
-    file.write_text(json.dumps(description))
-    results = equal_work.run(checker_for(str(file.parent)))
+    results = equal_work.run(checker_for(unequal_harness(tmp_path, fault)))
     failure = next(result for result in results if result.outcome == "failed")
     assert failure.check == check
     assert told in failure.text
+
+
+@pytest.mark.parametrize(
+    ("fault", "check", "told"),
+    [
+        ("shows-an-aborted-record", "aborted transactions", "60 records with 6,000 bytes were committed"),
+        ("commits-half", "transactions", "commit each transaction whole"),
+    ],
+    ids=lambda value: value.split()[0],
+)
+def test_a_broken_transaction_fails_its_own_check_first(checker_for, tmp_path, fault, check, told):
+    results = transactions.run(checker_for(unequal_harness(tmp_path, fault, "transactions")))
+    failure = next(result for result in results if result.outcome == "failed")
+    assert (failure.check, told in failure.text) == (check, True), failure.text
+
+
+@pytest.mark.tools
+@pytest.mark.parametrize(
+    "name", [each for each in needs.LIBRARIES if each not in (CHECKED_IN_CI, "kafka-go")]
+)
+def test_the_other_libraries_pass_records_on_in_transactions(checker_for, name):
+    needs.compiler_of(name)
+    result = transactions.check_pipeline(checker_for(name), has_transactions=True)
+    assert result.outcome == "passed", result.text
+
+
+@pytest.mark.parametrize(("question", "answer"), [("corruption", "yes"), ("order", "yes"), ("keys", "no")])
+def test_an_experiment_gives_the_stored_answer(checker_for, question, answer):
+    found, seen = EXPERIMENTS[question].run(checker_for(CHECKED_IN_CI))
+    assert (
+        found == answer == answers_of(CHECKED_IN_CI, checker_for(CHECKED_IN_CI).subject.version)[question]
+    ), seen
 
 
 @pytest.mark.parametrize(

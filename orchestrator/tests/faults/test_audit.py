@@ -12,6 +12,7 @@ from fairlane.trials.faults.audit import Audit, UnsentRecordError
 from fairlane.trials.faults.evidence import has_unknown_outcome
 
 CLEAN = {
+    "aborted_reads": 0,
     "lost": 0,
     "duplicated": 0,
     "reordered": 0,
@@ -132,3 +133,20 @@ def test_a_consumer_that_is_behind_has_skipped_only_what_it_passed(is_behind, sk
     chunks = [(0, [(0, 0), (0, 2), (0, 4), (0, 6)]), (1, [(0, 1), (0, 3)])]
     counts = audited([(0, 0, 5)], chunks, [(0, 0, 1), (0, 4, 1)]).counts(is_behind=is_behind)
     assert (counts["skipped_records"], counts["unread_records"]) == (skipped, unread)
+
+
+@pytest.mark.parametrize(
+    ("delivered", "may_read_again", "findings"),
+    [
+        ("012", False, {}),
+        ("0112", False, {"aborted_reads": 1}),
+        ("01112", False, {"aborted_reads": 1, "redelivered": 1}),
+        ("0012", False, {"redelivered": 1}),
+        ("0112", True, {"redelivered": 1}),
+        ("0123", True, {"aborted_reads": 1}),  # it was never committed
+    ],
+)
+def test_a_delivery_beyond_the_committed_copies_is_of_an_aborted_one(delivered, may_read_again, findings):
+    found = audited([], [(("t", 0), [(0, 0), (0, 1), (0, 2)])], [(0, int(each), 1) for each in delivered])
+    found.write(np.zeros(5, np.int64), np.array([0, 1, 1, 2, 3]))
+    assert found.counts(may_read_again=may_read_again) == CLEAN | findings

@@ -25,6 +25,7 @@ _FAULTS = {
     "add-consumer": "an added consumer",
     "stop-consumer": "a stopped consumer",
     "restart-consumers": "a rolling deploy",
+    "pause-consumer": "a frozen consumer",
 }
 _SETTINGS = {
     CODEC: "codec",
@@ -33,9 +34,15 @@ _SETTINGS = {
     "acks": "acks",
     IDEMPOTENCE: "idempotence",
 }
-_ABSENT = {"static_members": "dynamic members", "pod.cpu": "no CPU limit", "pod.memory": "no memory limit"}
+_ABSENT = {
+    "transaction": "no transactions",
+    "broker.login": "no login",
+    "static_members": "dynamic members",
+    "pod.cpu": "no CPU limit",
+    "pod.memory": "no memory limit",
+}
 _IN_ACTIVITY = ("message_size", "rate")
-_ALWAYS_SAID = ("faults", "network", "static_members", "pod.cpu", "pod.memory")
+_ALWAYS_SAID = ("faults", "transaction", "network", "static_members", "pod.cpu", "pod.memory")
 _MOST_DIFFERENCES = 2
 
 
@@ -143,10 +150,12 @@ def _features(analysis: Analysis, scenario: Scenario) -> Features:
     """The most telling first."""
     workload, broker = scenario.workload, scenario.broker
     matching = "equal guarantees" if workload.match_guarantees else "each library's defaults"
+    no_transactions = "no transactions" if kind_of(workload).has_output else ""
     features = {
         "message_size": f"{_size(workload)} messages",
         "rate": f"a rate of {number(workload.rate, 'msg/s')}" if workload.rate else "no fixed rate",
         "faults": listed(dict.fromkeys(_FAULTS[each.do] for each in workload.faults)),
+        "transaction": workload.transaction.text if workload.transaction else no_transactions,
         "network": _network(workload.network) if workload.network else "loopback",
         "broker.version": f"Kafka {broker.version}",
         "match": "Java's settings" if workload.match else matching,
@@ -167,6 +176,7 @@ def _features(analysis: Analysis, scenario: Scenario) -> Features:
         "payload": f"{workload.payload.source} values",
         "prefill.compression.type": _setting(CODEC, workload.prefill.codec),
         "broker.nodes": counted(broker.nodes, "node"),
+        "broker.login": "OAuth" if broker.token_life_s else "",
         "broker.tls": "TLS" if broker.tls else "no TLS",
         **{f"broker.settings.{name}": f"{name}={value}" for name, value in broker.settings.items()},
         **{f"topic.{name}": f"{name}={value}" for name, value in workload.topic_settings.items()},
@@ -178,7 +188,7 @@ def _features(analysis: Analysis, scenario: Scenario) -> Features:
     swept = {
         key: _setting(_last_part(key), value)
         for key, value in scenario.swept.items()
-        if key not in (*features, *_ABSENT, "pod")
+        if key not in (*features, *_ABSENT, "pod") and not key.startswith("transaction.")
     }
     return {key: text for key, text in (features | swept).items() if text}
 

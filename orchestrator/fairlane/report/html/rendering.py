@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 from fairlane.analysis.numbers import number
 from fairlane.model.cpus import format_cpus
 from fairlane.model.kinds import kind_of
-from fairlane.model.metrics import AUDIT_COUNTS, OF_MEMBER_FAULTS
+from fairlane.model.metrics import OF_MEMBER_FAULTS
 from fairlane.model.trial import FLAGS, ThreadRole
 from fairlane.report import templating
 from fairlane.report.html import columns, figures
@@ -29,7 +29,6 @@ from fairlane.report.validity import by_reason
 from fairlane.results.reading import StoredRun
 
 _HELPERS = {
-    "AUDIT_COUNTS": AUDIT_COUNTS,
     "FLAGS": FLAGS,
     "OF_MEMBER_FAULTS": OF_MEMBER_FAULTS,
     "kind_of": kind_of,

@@ -122,7 +122,7 @@ def _scenario_lines(study: Study, scenario: Scenario) -> Iterator[str]:
         broker.nodes > 1 and f"Kafka {broker.version}, {broker.nodes} nodes",
         workload.network and network(workload.network),
         broker.tls and "TLS",
-        broker.login and "a login",
+        f"tokens that last {broker.token_life_s:g} s" if broker.token_life_s else broker.login and "a login",
     ]
     yield f"{scenario.id}: {', '.join(fact for fact in facts if isinstance(fact, str))}"
     if len(scenario.entries) > 1:

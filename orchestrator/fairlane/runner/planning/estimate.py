@@ -193,7 +193,7 @@ def _chances_of_reuse(study: Study, clients: Collection[str]) -> dict[tuple[str,
         busy = Counter[object]()
         for scenario, entry in ((each, entry) for each in scenarios for entry in each.running):
             workload, client = scenario.workload, study.client(entry.client)
-            if entry.client not in clients or workload.reuse == "false" or workload.faults:
+            if entry.client not in clients or workload.reuse == "false" or kind_of(workload).is_audited:
                 continue
             wanted = Counter[object](
                 (client.library, client.version, role) for role in kind_of(workload).roles

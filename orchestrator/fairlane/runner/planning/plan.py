@@ -122,6 +122,7 @@ def plan_preflight(study: Study) -> list[Block]:
             bool(workload.groups),
             workload.commit,
             workload.headers,
+            bool(workload.transaction),
         )
         slots = []
         for entry in scenario.entries:

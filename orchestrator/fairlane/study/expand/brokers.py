@@ -13,12 +13,14 @@ from fairlane.study.expand.host_fit import fitted, per_core
 from fairlane.study.expand.variants import Variant
 
 _USUAL = Broker()
+_USUAL_TOKEN_LIFE_S = 3600.0
 _PROPERTIES = "broker.external.properties"
 
 
 def read_broker(variant: Variant, context: Context) -> Broker:
     if variant.section("broker.external"):
         return Broker(external=_external(variant, context))
+    has_tokens = variant.get("broker.login", "none") == "oauth"
     return Broker(
         version=variant.get("broker.version", _USUAL.version),
         heap=fitted(variant, "broker.heap", _USUAL.heap, context),
@@ -28,6 +30,7 @@ def read_broker(variant: Variant, context: Context) -> Broker:
         warmup_s=variant.get("broker.warmup", None),
         nodes=int(per_core(variant, "broker.nodes", _USUAL.nodes, context)),
         tls=variant.get("broker.tls", _USUAL.tls),
+        token_life_s=variant.get("broker.token_life", _USUAL_TOKEN_LIFE_S) if has_tokens else None,
     )
 
 

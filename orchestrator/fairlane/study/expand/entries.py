@@ -1,14 +1,17 @@
 """One client in one scenario: its settings stacked, checked and translated."""
 
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 from fairlane.clients import Library, in_java_terms
 from fairlane.clients.client_settings import ClientSettings
-from fairlane.clients.java_terms import JAVA_SETTINGS, as_number, contradictions, java_would_use
-from fairlane.clients.library import POLL_TIMEOUT
+from fairlane.clients.java_terms import IDEMPOTENCE, JAVA_SETTINGS, as_number, contradictions, java_would_use
+from fairlane.clients.library import POLL_TIMEOUT, Feature
+from fairlane.clients.settings_map import is_from
 from fairlane.clients.translation import Request, Translation, asked_in_java_terms, honours, translate
+from fairlane.clients.usage import Ability
 from fairlane.common.sizes import format_size
 from fairlane.model.kinds import kind_of
 from fairlane.model.study import Broker, Entry, Option
@@ -24,6 +27,11 @@ from fairlane.study.syntax.overrides import PLACE as SET_FLAG
 from fairlane.study.syntax.values import read_option
 
 _OWN_SPELLINGS = ("native.", "options.")
+_OF_TRANSACTIONS: dict[Role, dict[str, str]] = {
+    "produce": {"acks": "all", IDEMPOTENCE: "true"},
+    "consume": {"isolation.level": "read_committed"},
+}
+_ABILITIES: dict[str, Ability] = {"transactions": "transactions", "tokens": "OAUTHBEARER"}
 _WAY_OF_USE: dict[Role, str] = {"produce": "outstanding", "consume": "commit"}
 
 
@@ -61,11 +69,14 @@ class EntryReader:
 
     @property
     def _commit(self) -> Commit:
+        if kind_of(self.workload).has_output:
+            return self.workload.commit
         return self.asked_commit if self.workload.groups else "none"
 
     @property
     def _outstanding(self) -> int:
-        return (value.parsed or 0) if (value := self._stacked.get("outstanding")) else 0
+        value = self._stacked.get("outstanding") if kind_of(self.workload).takes("outstanding") else None
+        return (value.parsed or 0) if value else 0
 
     @property
     def _pod(self) -> Pod | None:
@@ -78,7 +89,7 @@ class EntryReader:
         java = {name: _text(value, instances) for name, value in self.section(side).items()}
         return Request(
             role,
-            java={**self._poll_size(role), **java},
+            java={**self._poll_size(role), **java, **self._demands(role)},
             native={name: value.parsed for name, value in self.section(f"native.{side}").items()},
             match=workload.match,
             murmur2=role == "produce" and self._wants_murmur2(),
@@ -100,8 +111,9 @@ class EntryReader:
             for target in self._targets(f"{side}.{name}") & by_target.keys()
         }
         by_file = frozenset(name for name, value in named.items() if value in self.spec.from_file.values())
+        chosen = frozenset({*named, *self._demands(role)})
         return ClientSettings(
-            self.name, self.library, self.spec.client.version, self.request(role), frozenset(named), by_file
+            self.name, self.library, self.spec.client.version, self.request(role), chosen, by_file
         )
 
     def obstacles(self, roles: Collection[Role]) -> list[str]:
@@ -161,14 +173,25 @@ class EntryReader:
             "topics": (produces and workload.topics > workload.instances, "write to several topics at once"),
             "outstanding": (produces and self._outstanding, "limit its unacknowledged records"),
             "work": ("consume" in roles and workload.work.seconds, "work on each record"),
+            "transactions": (produces and workload.transaction, "use transactions"),
+            "tokens": ("oauth" in self.broker.security, "log in by OAUTHBEARER"),
         }
         for feature, (is_needed, what) in needs.items():
+            since = library.features_since.get(cast(Feature, feature))
             if is_needed and feature not in library.features:
-                yield f"{what}: its harness lacks the feature `{feature}`"
+                yield f"{what}: {self._why_lacking(feature)}"
+            elif is_needed and not is_from(self.spec.client.version, since):
+                yield f"{what} before version {since}"
         if lacking := [part for part in self.broker.security if part not in library.settings.security]:
             login = "log in, which keeps the payload sample from other local users"
             what = login if self.broker.login else "reach this cluster"
             yield f"{what}: its settings map has no security.{lacking[0]}"
+
+    def _why_lacking(self, feature: str) -> str:
+        ability = _ABILITIES.get(feature)
+        if ability and self.spec.library.usage.has(ability, self.spec.client.version) == "no":
+            return "the library has no such feature"
+        return f"its harness lacks the feature `{feature}`"
 
     def _of_client(self, layer: Layer, client: str | None) -> Layer:
         return {
@@ -259,6 +282,7 @@ class EntryReader:
         role = request.role
         translation = translate(self.library, self.spec.client.version, request)
         if not any(value.is_bad for value in self._stacked.values()):
+            self._check_demands(request)
             self._check_contradictions(request)
             self._check_message_fits(role, translation.settings)
         self._check_connection_stays(role)
@@ -266,6 +290,23 @@ class EntryReader:
         for warning in translation.warnings:
             self.context.note(self.variant.id, f"{warning}.")
         return translation
+
+    def _demands(self, role: Role) -> dict[str, str]:
+        """What transactions need. A pipeline keeps to it without them too, so that they alone differ."""
+        is_bound = self.workload.transaction or kind_of(self.workload).has_output
+        return _OF_TRANSACTIONS[role] if is_bound else {}
+
+    def _check_demands(self, request: Request) -> None:
+        side, demands = SIDES[request.role], self._demands(request.role)
+        given = {name: _text(value, 1) for name, value in self.section(side).items()}
+        asked = asked_in_java_terms(self.library, replace(request, java=given))
+        for name, value in demands.items():
+            if asked.get(name, value) != value:
+                what = "transactions need" if self.workload.transaction else "a pipeline needs"
+                self._blame(request.role, (name,), f"{what} {name}: {value}; change it, or remove it")
+        if request.role == "produce" and self.workload.transaction and self._outstanding:
+            text = "with transactions no record is reported before its commit; remove it"
+            self.context.mistakes.add(self._stacked["outstanding"].place, "outstanding", text)
 
     def _poll_size(self, role: Role) -> dict[str, str]:
         """A commit follows each poll, so polls must be of one size, whatever a library's default."""

@@ -36,7 +36,7 @@ def with_pods(scenario: Scenario, variant: Variant, context: Context) -> Scenari
 
 def _members(scenario: Scenario) -> int:
     workload = scenario.workload
-    return workload.consumers * (1 if workload.faults else workload.groups * workload.topics)
+    return workload.consumers * (1 if kind_of(workload).is_audited else workload.groups * workload.topics)
 
 
 def _on_pool(scenario: Scenario) -> str | None:

@@ -15,6 +15,7 @@ from fairlane.model.workload import (
     Payload,
     Prefill,
     SizeSpread,
+    Transaction,
     Warmup,
     Work,
     Workload,
@@ -28,11 +29,13 @@ from fairlane.study.expand.variants import Variant
 from fairlane.study.syntax.fitting import PerInstance, Scaled
 from fairlane.study.syntax.keys import ONE_EACH, PayloadFile
 from fairlane.study.syntax.layers import Key
-from fairlane.study.validate.relevance import why_unmeasured
+from fairlane.study.validate.relevance import has_transactions, why_unmeasured
+from fairlane.study.validate.transactions import check_transactions
 
 RECORD_EXTRA = 160  # a batch's header, and a record's framing, key and stamp
 _WORKLOAD = Workload(kind="produce")
 _FILLED_SHARE = 0.9
+_USUAL_PIPELINE_BACKLOG = 300_000
 _PREFILL_RECORDS_A_CORE = 2**20
 RECORD_FRAMING = 12  # about what the log adds to each record of a batch
 POOL_ENTRY_EXTRA = 24  # an entry's key and its two lengths
@@ -53,7 +56,7 @@ def read_workload(
     )
     scaled_rate = asked if rate and isinstance(asked := variant.get("rate", None), Scaled) else None
     messages = _messages(variant) if kind.takes("messages") else None
-    groups = _groups(variant, has_committer) if kind.takes("groups") else 0
+    groups = _groups(variant, has_committer) if kind.takes("groups") else int(kind.has_output)
     workload = Workload(
         kind=name,
         payload=sized.payload,
@@ -75,7 +78,7 @@ def read_workload(
         replication=variant.get("replication", broker.usual_replication),
         groups=groups,
         consumers=variant.get("consumers", 1) if groups else 1,
-        commit=variant.get("commit", "none") if groups else "none",
+        commit="sync" if kind.has_output else variant.get("commit", "none") if groups else "none",
         messages=None if rate else messages,
         goal=None if why_unmeasured("goal", variant) else variant.get("goal", None),
         limit={
@@ -89,9 +92,10 @@ def read_workload(
         headers=_headers(variant),
         work=variant.get("work", Work()) if kind.takes("work") else Work(),
         outstanding=variant.get("outstanding", 0) if kind.takes("outstanding") else 0,
-        drain=_drain(variant, context) if kind.takes("backlog") else None,
+        drain=_backlog(variant, kind, rate, context),
         faults=variant.get("faults", ()) if kind.takes("faults") else (),
         static_members=bool(variant.get("faults", ())) and variant.get("static_members", False),
+        transaction=_transaction(variant) if kind.takes("transaction") else None,
     )
     if kind.is_prefilled and messages:
         prefill = workload.prefill.model_copy(update={"size": ceil(messages * context.mean_size(workload))})
@@ -101,10 +105,11 @@ def read_workload(
         workload = workload.model_copy(update={"prefill": workload.prefill.model_copy(update={"size": size})})
     _check_spread(variant, workload)
     _check_groups(variant, workload)
+    check_transactions(variant, workload)
     _check_pool(variant, workload, sized)
     _check_broker_takes_message(variant, workload)
     check_cluster_takes(variant, workload, broker)
-    if kind.needs_rate:
+    if kind.needs_rate or (kind.has_output and rate):
         _check_rate(variant, workload)
     _check_stamp(variant, workload, sized)
     if kind.is_prefilled:
@@ -205,7 +210,23 @@ def _headers(variant: Variant) -> Headers:
     return Headers(fixed=tuple(fixed.items()), count=count, size=size if count else 0)
 
 
-def _drain(variant: Variant, context: Context) -> Backlog:
+def _transaction(variant: Variant) -> Transaction | None:
+    if not has_transactions(variant):
+        return None
+    usual = Transaction()
+    return Transaction(
+        records=variant.get("transaction.records", None),
+        every_s=variant.get("transaction.every", None),
+        abort=variant.get("transaction.abort", usual.abort),
+        timeout_s=variant.get("transaction.timeout", usual.timeout_s),
+    )
+
+
+def _backlog(variant: Variant, kind: type[Kind], rate: float | None, context: Context) -> Backlog | None:
+    if rate or not kind.takes("backlog"):
+        return None
+    if kind.has_output:
+        return Backlog(backlog=variant.get("backlog", _USUAL_PIPELINE_BACKLOG), rate=0)
     for path, example in (("backlog", "100k"), ("rate", "1k")):
         if not variant.value(path):
             variant.blame((path,), f"a drain scenario needs a {path}; add one, like `{path}: {example}`")

@@ -16,7 +16,7 @@ from fairlane.model.kinds import KINDS
 from fairlane.model.metrics import JUDGED, LATENCIES, METRICS
 from fairlane.model.workload import Commit, Role, Warmup
 from fairlane.study import limits
-from fairlane.study.syntax import fault_keys, headers, service_keys, tune_keys, units, values
+from fairlane.study.syntax import fault_keys, headers, service_keys, transaction_key, tune_keys, units, values
 from fairlane.study.syntax.fitting import NEEDS, divisible, fitted_size, scaled
 from fairlane.study.syntax.tree import Node, Pairs, Scalar
 from fairlane.study.syntax.values import Reader
@@ -28,9 +28,11 @@ SHORTHANDS = {
     "prefill": "prefill.size",
     "keys": "keys.count",
     "network": "network.rtt",
+    "transaction": "transaction.records",
     "broker.external": "broker.external.properties",
 }
 ONE_EACH = "instances"  # `topics: instances`
+_SHORTEST_TOKEN_LIFE_S = 5  # a token counts in whole seconds
 _OLDEST_BROKER = (3, 7)
 _OTHER_PRODUCTS_FROM = 6  # Confluent Platform and Redpanda number their releases from there up
 _SETTING_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
@@ -146,6 +148,7 @@ READERS: dict[str, Reader[object]] = {
     "payload": _payload,
     "payload.file": lambda node: PayloadFile(values.text(node)),
     **service_keys.READERS,
+    **transaction_key.READERS,
     "keys.count": values.count(1, limits.POOL_ENTRIES),
     "keys.distribution": values.choice("uniform", "zipf"),
     "keys.field": values.name,
@@ -182,6 +185,8 @@ READERS: dict[str, Reader[object]] = {
     "broker.warmup": _broker_warmup,
     "broker.nodes": scaled(values.count(1, limits.NODES)),
     "broker.tls": values.switch,
+    "broker.login": values.choice("none", "oauth"),
+    "broker.token_life": values.seconds(_SHORTEST_TOKEN_LIFE_S),
     "broker.external.properties": values.text,
     "broker.external.allow_unpaced": values.switch,
     "broker.external.max_bytes_per_s": values.bounded(units.parse_size_per_s, 1, 2**60, format_size),
@@ -226,7 +231,7 @@ OPEN_SECTIONS = {
 }
 SECTIONS = {
     *("producer", "consumer", "native", "keys", "prefill", "broker", "broker.external", "needs", "limit"),
-    *("network", "pod", "tune", "tune.native"),
+    *("network", "pod", "transaction", "tune", "tune.native"),
     *OPEN_SECTIONS,
 }
 

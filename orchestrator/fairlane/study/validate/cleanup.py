@@ -84,6 +84,7 @@ def _kept_bytes(scenario: Scenario, context: Context) -> int:
     if kind_of(workload).is_prefilled:
         return round(workload.prefill.size / mean * stored)
     if drain := workload.drain:
-        return round((drain.backlog + drain.rate * _BACKLOG_S) * stored)
+        copies = 2 if kind_of(workload).has_output else 1  # room for aborted records too
+        return round((drain.backlog + drain.rate * _BACKLOG_S) * stored * copies)
     backlog = round(workload.rate * _BACKLOG_S * stored) if workload.rate else _SEARCH_BACKLOG_BYTES
     return backlog if broker.external else min(backlog, broker.room_for(workload) // 4)

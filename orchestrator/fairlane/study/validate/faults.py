@@ -25,6 +25,8 @@ _REMOVING = (
 def check_faults(variant: Variant, scenario: Scenario, context: Context) -> None:
     workload = scenario.workload
     if not workload.faults:
+        if kind_of(workload).is_audited and workload.rate and not scenario.broker.external:
+            _check_size(variant, scenario, context)
         return
     if scenario.broker.external:
         variant.blame(_KEY, "fairlane harms no existing cluster; remove this, or broker.external")
@@ -71,6 +73,8 @@ def _check_members(variant: Variant, workload: Workload) -> None:
         variant.blame(_KEY, "a member needs a group; add `consumers: 2` and a `commit`")
     elif min(members) < 0 or not members[-1]:
         variant.blame(_KEY, "too few consumers would be left; raise `consumers`, or add an add-consumer")
+    elif min(members) < 2 and any(fault.do == "pause-consumer" for fault in workload.faults):
+        variant.blame(_KEY, "pause-consumer needs a second member to take over; raise `consumers`")
     elif workload.consumers + len(workload.spare_seats) > limits.MEMBER_PROCESSES:
         text = f"with faults a group has at most {limits.MEMBER_PROCESSES}, replacements included; use fewer"
         variant.blame(("consumers", "faults"), text)
@@ -88,6 +92,9 @@ def _check_size(variant: Variant, scenario: Scenario, context: Context) -> None:
     replicas = ceil(workload.partitions * (workload.replication or 1) / broker.nodes)
     share = min(1, replicas * busiest_share(workload))
     needed = broker.nodes * share * records * (context.mean_size(workload) + RECORD_EXTRA / 2)
+    if kind_of(workload).has_output:
+        needed *= 2
+    needed *= 1 + (workload.transaction.abort if workload.transaction else 0)
     if records > _MOST_RECORDS:
         variant.blame(
             ("rate",), f"the audit takes at most {_MOST_RECORDS:,} records; lower it, or `duration`"
@@ -95,6 +102,6 @@ def _check_size(variant: Variant, scenario: Scenario, context: Context) -> None:
     elif needed > broker.storage_size:
         variant.blame(
             ("rate", "message_size"),
-            "with `faults` every record is kept for the audit, which does not fit the broker's storage; "
+            "every record is kept for the audit, which does not fit the broker's storage; "
             f"lower it, or set broker.storage_size: {ceil(needed / GIB)}GiB",
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from fairlane.clients.spelling import suggest
 from fairlane.model.kinds import KINDS, UNDER_FAULTS, Kind
-from fairlane.model.metrics import AUDIT, LATENCIES
+from fairlane.model.metrics import AUDIT, LATENCIES, OF_TRANSACTIONS
 from fairlane.model.workload import KindName
 from fairlane.study.context import Context
 from fairlane.study.expand.client_list import ClientSpec
@@ -49,12 +49,18 @@ def why_unmeasured(path: str, variant: Variant) -> str | None:
     may_be_paced = kind.takes("rate") and not (kind.needs_rate or kind.measures_consumer)
     has_rate = may_be_paced and bool(variant.get("rate", None))
     has_faults = kind.takes("faults") and bool(variant.get("faults", ()))
+    if metric in OF_TRANSACTIONS and not has_transactions(variant):
+        return f"a scenario without `transaction` does not measure {metric}"
     if kind.measures(metric, has_rate=has_rate):
         return None
     if has_faults or (kind.takes("faults") and metric in AUDIT):
         return f"a scenario {'with' if has_faults else 'without'} `faults` does not measure {metric}"
     pace = "" if not may_be_paced else " with a `rate`" if has_rate else " without a `rate`"
     return f"a {variant.get('kind', '')} scenario{pace} does not measure {metric}"
+
+
+def has_transactions(variant: Variant) -> bool:
+    return bool(variant.get("transaction.records", None) or variant.get("transaction.every", None))
 
 
 def _kind_in(variant: Variant) -> type[Kind] | None:
@@ -72,7 +78,7 @@ def _why_unused(key: Key, variant: Variant) -> str | None:
         if key.path != "faults":
             return f"does nothing in a {variant.get('kind', '')} scenario"
         if variant.get("faults", ()):
-            return "needs `kind: latency` or `drain`, whose consumer the audit follows"
+            return "needs `kind: latency`, `drain` or `pipeline`, whose consumer the audit follows"
     if key.path == "goal" or is_under(key.path, "limit"):
         return why_unmeasured(key.path, variant)
     if key.path == "message_size" and isinstance(variant.get("payload", None), PayloadFile):
@@ -81,6 +87,12 @@ def _why_unused(key: Key, variant: Variant) -> str | None:
         return "does nothing with no groups"
     if key.path == "static_members" and variant.get(key.path, False) and not variant.get("faults", ()):
         return "does nothing without `faults`, since no member restarts"
+    if key.path == "broker.token_life" and variant.get("broker.login", "none") != "oauth":
+        return "does nothing without `login: oauth`"
+    if key.path in ("transaction.abort", "transaction.timeout") and not has_transactions(variant):
+        return "does nothing without transaction.records or transaction.every"
+    if key.path == "backlog" and kind and kind.has_output and variant.get("rate", None):
+        return "does nothing in a pipeline with a `rate`"
     if key.path == "prefill.size" and variant.value("messages"):
         return "does nothing with `messages`, which is the topic's size"
     is_of_own_cluster = is_under(key.path, "broker") and not key.path.startswith("broker.external")

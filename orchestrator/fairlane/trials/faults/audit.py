@@ -39,6 +39,7 @@ class Audit:
         self._partitions: dict[Partition, int] = {}
         self._member = np.zeros(records, np.uint8)  # to which it was first delivered
         self._next_position = 0
+        self._written: NDArray[np.uint16] | None = None  # the copies, aborted ones included
         self.arrived_s = np.full(records, np.inf, np.float32)  # of each record's first delivery
 
     def acknowledge(self, ranges: Numbers) -> None:
@@ -72,6 +73,12 @@ class Audit:
         self._reordered += int(is_late.sum())
         np.maximum.at(highest, instances, sequences)
 
+    def write(self, instances: Numbers, sequences: Numbers) -> None:
+        """Records as a reader sees them that takes aborted ones too."""
+        if self._written is None:
+            self._written = np.zeros_like(self._stored)
+        _count(self._written, self._places(instances, sequences))
+
     def ownership(self, rate: float) -> Ownership:
         """Partitions are numbered in the order of their names."""
         places = np.flatnonzero((self._stored > 0) & (self._delivered > 0))
@@ -101,19 +108,28 @@ class Audit:
         np.maximum.at(reached, self._partition[read], self._position[read] + 1)
         return int((self._position[waiting] >= reached[self._partition[waiting]]).sum())
 
-    def counts(self, *, is_behind: bool = False) -> dict[str, int]:
-        """A consumer that `is_behind` was still reading, so it has skipped only what it has passed."""
+    def counts(self, *, is_behind: bool = False, may_read_again: bool = False) -> dict[str, int]:
+        """A consumer that `is_behind` was still reading, so it has skipped only what it has passed.
+
+        Where one `may_read_again`, a second delivery does not prove that it saw an aborted copy.
+        """
         unread = self.unread() if is_behind else 0
         stored, delivered = self._stored, self._delivered
         is_stored = stored > 0
+        # Each copy in the topic is owed one delivery.
+        surplus, aborted_reads = np.maximum(delivered, stored) - stored, 0
+        if self._written is not None:
+            aborted = np.minimum(surplus, np.maximum(self._written, stored) - stored)
+            aborted[is_stored & may_read_again] = 0
+            surplus, aborted_reads = surplus - aborted, int(aborted.sum(dtype=np.int64))
         return {
+            "aborted_reads": aborted_reads,
             "lost": self.lost(),
             "duplicated": int(stored.sum(dtype=np.int64) - is_stored.sum()),
             "reordered": self._reordered,
             "skipped_records": self.undelivered() - unread,
             "unread_records": unread,
-            # Each copy in the topic is owed one delivery.
-            "redelivered": int((np.maximum(delivered, stored) - stored).sum(dtype=np.int64, where=is_stored)),
+            "redelivered": int(surplus.sum(dtype=np.int64, where=is_stored)),
         }
 
     def _places(self, instances: Numbers, sequences: Numbers) -> Numbers:

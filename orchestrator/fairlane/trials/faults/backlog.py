@@ -1,23 +1,14 @@
 """A drain under faults: members join a backlog of stamped records, and are audited as they catch up."""
 
-import struct
-import time
-from collections.abc import Iterator, Sequence
-from itertools import repeat
-
 from fairlane.common.clock import ns, seconds_since
-from fairlane.host.proc import pinned_thread
-from fairlane.kafka.reference import ReferenceProducer
 from fairlane.model.kinds import LONGEST_DRAIN_S
-from fairlane.model.workload import STAMP_BYTES
-from fairlane.protocol.messages import STAMP_HEADER, Follow, Join
+from fairlane.protocol.messages import Follow, Join
 from fairlane.trials.faults.arrivals import Arrivals
 from fairlane.trials.faults.audit import Audit
 from fairlane.trials.faults.trial import FaultTrial
 from fairlane.trials.outcome import Results
-from fairlane.trials.prefill import LINGER_MS, FilledTopics
+from fairlane.trials.prefill import FilledTopics
 
-_STAMP = struct.Struct(">qII")
 _PATIENCE_S = 15.0
 
 
@@ -25,24 +16,9 @@ class BacklogTrial(FaultTrial):
     def warm(self, *, is_first: bool) -> None:
         """It only writes the backlog."""
         context, self._starts = self._context, self._context.end_offsets()
-        backlog, written = FilledTopics(context.topics, self._workload, context.pool), 0
-        with pinned_thread(context.run_context.cpus.client):
-            producer = ReferenceProducer(context.cluster, self._workload.prefill, linger_ms=LINGER_MS)
-            for topic, ends in backlog.ends.items():
-                numbers = range(written, written := written + sum(ends.values()))
-                records, headers = backlog.records(topic), context.pool.endless_headers()
-                if context.kind.record_stamp == "header":
-                    stamped = zip(headers, self._stamps(numbers), strict=False)
-                    headers = ([*(own or ()), (STAMP_HEADER, stamp)] for own, stamp in stamped)
-                else:
-                    paired = zip(records, self._stamps(numbers), strict=True)
-                    records = ((at, key, stamp + value[STAMP_BYTES:]) for (at, key, value), stamp in paired)
-                producer.send(topic, records, headers)
-            producer.flush()
+        backlog = FilledTopics(context.topics, self._workload, context.pool)
+        backlog.write_stamped(context.cluster, context.run_context.cpus.client)
         self._group.resume_listening(lambda: None)
-
-    def _stamps(self, numbers: Sequence[int]) -> Iterator[bytes]:
-        return map(_STAMP.pack, repeat(time.monotonic_ns()), repeat(self._workload.instances), numbers)
 
     def _open_window(self) -> int:
         self._start_producer()

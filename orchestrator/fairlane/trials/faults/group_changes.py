@@ -35,8 +35,8 @@ class GroupChanges:
     def end(self) -> None:
         self._rebalances = max(now - self._before[name] for name, now in self._generations.read().items())
 
-    def figures(self, ownership: Ownership, first_fault_s: float) -> dict[str, float]:
-        pause_s, handover_s = ownership.longest_waits_s(first_fault_s)
+    def figures(self, ownership: Ownership | None, first_fault_s: float) -> dict[str, float]:
+        pause_s, handover_s = ownership.longest_waits_s(first_fault_s) if ownership else (None, None)
         starts_s = [(each.hello.at_ns - each.started_ns) / SECOND for each in self._spares if each.hello]
         seconds = {
             "pause_ms": pause_s,

@@ -18,6 +18,7 @@ _TURN_S = 0.02
 _ASK_EVERY_S = 0.5
 _CHOOSING_S = 1.0  # before a fault, since asking who leads takes a moment
 _DYING_S = 5.0
+_TAKEOVER_S = 2.0
 _FIRST_RECORD_S = 10.0  # a new member may have been given no partition
 
 
@@ -104,6 +105,9 @@ class FaultScript:
                 for seat in range(len(self.members)):
                     yield from self._replace(seat, fault)
                 continue
+            if fault.do == "pause-consumer":
+                yield from self._pause(max(self.members, key=_received_lately), fault)
+                continue
             at_s = self._now_s()
             if fault.do == "add-consumer":
                 self.members.append(member := self._join_spare())
@@ -130,6 +134,21 @@ class FaultScript:
             yield from self._until(self._now_s() + _ASK_EVERY_S / 2)
         self.events.append(FaultEvent(do=fault.do, target=old.label, at_s=at_s, over_s=self._now_s()))
 
+    def _pause(self, member: Worker, fault: Fault) -> Steps:
+        """Without `down`, until the others have taken its partitions over and got on with them."""
+        at_s, context = self._now_s(), self._group.context
+        others = list(context.groups), len(self.members) - 1, context.workload.partitions
+        member.freeze(True)
+        while (
+            not fault.down_s
+            and self._now_s() - at_s < LONGEST_OUTAGE_S
+            and not context.cluster.admin.are_stable(*others)
+        ):
+            yield from self._until(self._now_s() + _ASK_EVERY_S / 2)
+        yield from self._until(self._now_s() + (fault.down_s or _TAKEOVER_S + context.workload.transaction_s))
+        member.freeze(False)
+        self.events.append(FaultEvent(do=fault.do, target=member.label, at_s=at_s, over_s=self._now_s()))
+
     def _join_spare(self) -> Worker:
         spare = self._spares.pop(0)
         self.first_samples[spare.label] = spare.sample(quick=True)
@@ -142,6 +161,9 @@ class FaultScript:
         A signal alone would lose that report, and those records would pass for skipped.
         """
         self.last_samples[member.label] = member.sample(quick=True)
+        if self._group.context.kind.has_output and not leaves:  # the audit needs no report of a pipeline's
+            self._group.kill(member)
+            return
         began_s, grace_s = self._now_s(), GRACE_S if leaves else 1
         member.send(Stop(deadline_ns=time.monotonic_ns() + ns(grace_s), leave=leaves))
         while not member.done:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from math import ceil
 
-from fairlane.common.clock import SECOND, ns, seconds_since, wait_until
+from fairlane.common.clock import SECOND, ns, seconds_since
 from fairlane.kafka.errors import BrokerLostError
 from fairlane.kafka.outage import is_whole
 from fairlane.model.kinds import LONGEST_CATCH_UP_S
@@ -31,8 +31,9 @@ from fairlane.trials.measure.warmup import WarmupGauge
 from fairlane.trials.outcome import InvalidError, Results, TrialError
 from fairlane.trials.verify import checks
 from fairlane.trials.workers.consumer_groups import create_groups
+from fairlane.trials.workers.worker import Worker
 
-_ASK_EVERY_S = 0.25
+_JOINING_S = 0.5
 _BEHIND_S = 1.0  # of records
 _STORM = 3  # evictions a member, after which a group is not expected to settle
 _DRAIN_S = 30.0  # a send that is not reported by then has an unknown outcome
@@ -44,6 +45,7 @@ class FaultTrial(Procedure):
     has_ceiling = False
     calm_s = CALM_S
     longest_shift_s = 5.0  # of a member's fault against the heartbeat
+    _inputs = AuditInputs
     _why_cold: str | None = None
 
     def start(self) -> None:
@@ -54,7 +56,7 @@ class FaultTrial(Procedure):
         # Each starts alone and ahead of its fault, so that its start-up is timed apart from the rebalance.
         self._spares = [group.start("consume", seat=seat)[0] for seat in self._workload.spare_seats]
         self._consumers, self._script = [*members, *self._spares], FaultScript(group, members, self._spares)
-        if cluster.spec.restartable and not self._poll_for(lambda: is_whole(cluster), LONGEST_OUTAGE_S):
+        if cluster.spec.restartable and not self._group.poll_for(lambda: is_whole(cluster), LONGEST_OUTAGE_S):
             raise BrokerLostError("the cluster was not whole before the trial")
         self._changes = None
         if self._context.groups:
@@ -96,12 +98,12 @@ class FaultTrial(Procedure):
             raise
         self._await_recovery()
         end_ns = max(end_ns, time.monotonic_ns() + ns(self.calm_s))
-        group.listen_until(end_ns + ns(_LAST_RECORDS_S))
-        usage, in_group, after = group.new_usage(), group.new_usage(), group.snapshot()
+        group.listen_until(end_ns + ns(_LAST_RECORDS_S + self._workload.transaction_s))
+        usage, in_group, after = group.new_usage(), group.new_usage(self._unmeasured()), group.snapshot()
         after = replace(after, processes=self._script.last_samples | dict(after.processes))
         usage.add(before, after)
         in_group.add(replace(before, processes=dict(before.processes) | self._script.first_samples), after)
-        self._pods = pods_of(group, in_group)
+        self._measured, self._pods = in_group, pods_of(group, in_group)
         if self._changes:
             self._changes.end()
         load = Span(self._start_ns, end_ns, messages=0)  # only the audit can count them
@@ -115,6 +117,9 @@ class FaultTrial(Procedure):
             return self._results(inputs, turn.usage, load_s, is_behind=is_behind)
         except UnsentRecordError:
             raise InvalidError("a stamp, or a range in `audit`, names a record that was never due") from None
+
+    def _unmeasured(self) -> list[Worker]:
+        return []
 
     def _start_producer(self) -> None:
         # One pace for the whole trial, so that a record's number tells when it was due.
@@ -147,16 +152,13 @@ class FaultTrial(Procedure):
             return (group.evictions or 0) >= most_evictions
 
         self._await_groups(unless=is_storm)
-        self._poll_for(lambda: is_storm() or self._lag() <= 0, LONGEST_CATCH_UP_S)
-
-    def _poll_for(self, condition: Callable[[], bool], timeout_s: float) -> bool:
-        return wait_until(condition, timeout_s, _ASK_EVERY_S, self._group.listen_for)
+        self._group.poll_for(lambda: is_storm() or self._lag() <= 0, LONGEST_CATCH_UP_S)
 
     def _await_groups(self, unless: Callable[[], bool] = lambda: False) -> bool:
         if not self._context.groups:
             return True
-        self._group.listen_for(2 * _ASK_EVERY_S)  # for a new member to be seen
-        return self._poll_for(lambda: unless() or self._script.is_settled(), LONGEST_OUTAGE_S)
+        self._group.listen_for(_JOINING_S)  # for a new member to be seen
+        return self._group.poll_for(lambda: unless() or self._script.is_settled(), LONGEST_OUTAGE_S)
 
     def _lag(self) -> float:
         """The records that are overdue. A redelivery makes it seem less."""
@@ -173,7 +175,7 @@ class FaultTrial(Procedure):
         check_reported(self._producer, "acknowledged", done.acknowledged)
         check_reported(self._producer, "failed", done.failed)
         due = ceil(self._rate * seconds_since(self._origin_ns)) + self._workload.instances
-        evidence = AuditInputs(self._group, self._origin_ns, due)
+        evidence = self._inputs(self._group, self._origin_ns, due)
         evidence.take_reports()
         ends = evidence.read_topics()
         is_behind = self._await_deliveries(evidence)
@@ -207,15 +209,16 @@ class FaultTrial(Procedure):
         start_s, backlog = (self._start_ns - self._origin_ns) / SECOND, self._workload.backlog
         arrivals = Arrivals(audit.arrived_s[backlog : backlog + round(load_s * self._rate)], self._rate)
         results, failed = self._timings(audit, arrivals, start_s), evidence.failed_sends(self._producer)
-        figures = results.figures | audit.counts(is_behind=is_behind) | pod_figures(self._pods)
+        figures = results.figures | evidence.counts(is_behind=is_behind) | pod_figures(self._pods)
         figures |= {
             "failed_sends": failed,
             "unknown_sends": max(0, done.attempted - done.acknowledged - failed),
         }
         if self._group.evictions is not None:
             figures["evictions"] = self._group.evictions
-        ownership = audit.ownership(self._rate) if self._changes else None
-        if self._changes and ownership:
+        has_owners = self._changes and not self._context.kind.has_output
+        ownership = audit.ownership(self._rate) if has_owners else None
+        if self._changes:
             figures |= self._changes.figures(ownership, start_s + events[0].at_s)
         self._write_series(arrivals, start_s, load_s, ownership.tenures() if ownership else ())
         return replace(

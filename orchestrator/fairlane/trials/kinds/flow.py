@@ -15,6 +15,7 @@ from fairlane.protocol.messages import Done, Histogram, Measure, Offsets, Produc
 from fairlane.trials.kinds import ramp
 from fairlane.trials.kinds.follower import Follower
 from fairlane.trials.measure.curve import Counted, Curve
+from fairlane.trials.measure.figures import transaction_figures
 from fairlane.trials.measure.measurement import Measurement, Span, Tallies, Turn
 from fairlane.trials.measure.usage import Snapshot
 from fairlane.trials.measure.warmup import FIRST_STRETCH_S, LATER_STRETCH_S, WarmupGauge
@@ -227,6 +228,9 @@ class Flow:
         stored, verified = total_of(ends) - self._backlog_written, self._group.verified
         if not self.unacknowledged:
             checks.check_stored(done.acknowledged, stored)
+        if self._workload.transaction:
+            checks.check_transactions_ended(self._group.listen_for, self._context)
+            stored = done.acknowledged  # the topics' ends count markers and aborted records too
         verified.append("counts")
         self.lost_share = max(0, done.acknowledged - stored) / max(1, done.acknowledged)
         if self.consumer:
@@ -238,7 +242,8 @@ class Flow:
                 check_commits(self._group)
         if hashed and checks.check_read_back(self._context, ends, self._backlog_ends):
             verified.append("read-back")
-        if hashed and has_drained:  # a stock tool is ended, not drained, so its count trails the topic's
+        # A stock tool is ended, not drained, so its count trails the topic's.
+        if hashed and has_drained and not self._workload.transaction:
             self._figures["excess_records"] = stored - done.acknowledged
         if stored:
             self._figures["partition_skew"] = skew_of(ends)
@@ -309,6 +314,8 @@ class Flow:
         measurement = Measurement([warmup], turns, counted, traffic_figures)
         measurement.histograms = histograms
         measurement.figures |= self._figures
+        if self._workload.transaction:
+            measurement.figures |= transaction_figures(histograms, measurement.window_s)
         if self.unacknowledged:
             histograms.pop("ack", None)
             names = ("ack_p50_ms", "ack_p99_ms", "saturated_ack_p99_ms")

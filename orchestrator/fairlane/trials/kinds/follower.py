@@ -30,7 +30,7 @@ class Follower:
         return self._consumer.evictions > self._evictions
 
     def missing(self, ends: Offsets) -> int:
-        return total_of(ends) * self._workload.fan_out - self._skipped - self._consumer.messages
+        return self._deliveries_until(ends) - self._skipped - self._consumer.messages
 
     def move_to(self, ends: Offsets) -> None:
         """The topics' ends, to which nothing is being added."""
@@ -59,8 +59,13 @@ class Follower:
         self.was_outrun = ending == "stalled" and self._retention_outran_it(ends)
         return "behind" if self.was_evicted or self.was_outrun else ending
 
+    def _deliveries_until(self, ends: Offsets) -> int:
+        """Markers and aborted records take offsets too, so in transactions the producer's count is used."""
+        records = self._producer.messages if self._workload.transaction else total_of(ends)
+        return records * self._workload.fan_out
+
     def _start_counting(self, offsets: Offsets) -> None:
-        self._skipped = total_of(offsets) * self._workload.fan_out - self._consumer.messages
+        self._skipped = self._deliveries_until(offsets) - self._consumer.messages
         self._evictions, self._moved_ns = self._consumer.evictions, time.monotonic_ns()
         self.was_outrun = False
 

@@ -6,7 +6,7 @@ from math import ceil
 from fairlane.clients.java_terms import CODEC, as_number
 from fairlane.model.metrics import LATENCIES
 from fairlane.model.trial import PERCENTILES, Series
-from fairlane.protocol.histograms import percentiles_ms
+from fairlane.protocol.histograms import percentiles_ms, total
 from fairlane.protocol.messages import Histogram
 from fairlane.trials.measure.curve import Curve
 from fairlane.trials.measure.measurement import Measurement
@@ -82,6 +82,14 @@ def latencies_of(histograms: Mapping[str, Histogram]) -> dict[str, float]:
     }
 
 
+def transaction_figures(histograms: Mapping[str, Histogram], seconds: float) -> dict[str, float]:
+    """Empty if no commit began in so many seconds."""
+    commits = histograms.get("commit", [])
+    if not total(commits):
+        return {}
+    return {"commit_p99_ms": percentiles_ms(commits, [99])[0], "transactions_per_s": total(commits) / seconds}
+
+
 def _records_per_poll(measurement: Measurement, worker: Worker) -> float | None:
     spans = [span for turn in measurement.turns for span in turn.spans]
     records = Curve((point.at_ns, point.messages) for point in worker.points)
@@ -93,7 +101,11 @@ def _records_per_poll(measurement: Measurement, worker: Worker) -> float | None:
 def _predicted_records_per_batch(group: WorkerGroup) -> float | None:
     """The first record, and those that reach its partition while it lingers, as far as they fit."""
     workload, settings = group.context.workload, group.settings_of(group.workers[0])
-    if not workload.rate or (linger_ms := as_number(settings.get("linger.ms", ""))) is None:
+    if (
+        not workload.rate
+        or workload.transaction
+        or (linger_ms := as_number(settings.get("linger.ms", ""))) is None
+    ):
         return None
     # Without keys a library's own partitioner feeds one partition at a time.
     fed = workload.partitions if workload.keys or workload.partitioner == "round-robin" else 1

@@ -14,7 +14,8 @@ _MEGA = 1e6
 
 
 def pods_of(group: WorkerGroup, usage: Usage) -> tuple[PodUsage, ...]:
-    return tuple(pod for worker in group.workers if worker.pod for pod in _of_worker(group, worker, usage))
+    measured = (worker for worker in group.workers if worker.pod and worker.label in usage.processes)
+    return tuple(pod for worker in measured for pod in _of_worker(group, worker, usage))
 
 
 def _of_worker(group: WorkerGroup, worker: Worker, usage: Usage) -> Iterator[PodUsage]:

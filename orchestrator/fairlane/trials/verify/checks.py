@@ -2,7 +2,9 @@
 
 import time
 from collections import Counter
+from collections.abc import Callable
 
+from fairlane.common.clock import wait_until
 from fairlane.common.sizes import MIB
 from fairlane.host.procfs import ProcessSample
 from fairlane.kafka.admin import total_of
@@ -68,6 +70,17 @@ def check_stored(acknowledged: int, stored: int) -> None:
             f"{acknowledged:,} records were acknowledged, but {stored:,} are in the topic: "
             f"{acknowledged - stored:,} were lost"
         )
+
+
+def check_transactions_ended(
+    sleep: Callable[[float], None], context: TrialContext, patience_s: float = 5
+) -> None:
+    """Markers are written a moment after the commit."""
+    admin, partitions = context.cluster.admin, context.workload.partitions
+    if not wait_until(
+        lambda: not admin.has_open_transactions(context.last_topics, partitions), patience_s, 0.1, sleep
+    ):
+        raise InvalidError(f"a transaction was still open {patience_s:.0f} s after the last record")
 
 
 def check_read_back(context: TrialContext, ends: Offsets, not_before: Offsets) -> bool:

@@ -2,8 +2,10 @@
 
 import selectors
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 import psutil
@@ -12,7 +14,7 @@ from fairlane.clients import in_java_terms, thread_role
 from fairlane.clients.java_terms import as_number, in_effect
 from fairlane.clients.library import POLL_TIMEOUT
 from fairlane.clients.polls import why_overlong
-from fairlane.common.clock import SECOND, format_duration, ns, seconds_since
+from fairlane.common.clock import SECOND, format_duration, ns, seconds_since, wait_until
 from fairlane.common.text import format_times
 from fairlane.host.proc import sample_host
 from fairlane.host.procfs import ProcessSample
@@ -20,7 +22,7 @@ from fairlane.kafka.cluster import broker_thread_role
 from fairlane.model.kinds import LONGEST_CATCH_UP_S
 from fairlane.model.trial import Step
 from fairlane.model.workload import Role
-from fairlane.protocol.messages import Done, Message, Passed, Rested, Stop, Tallied
+from fairlane.protocol.messages import Done, Job, Message, Passed, Rested, Stop, Tallied
 from fairlane.results.writing import writing_to
 from fairlane.runtimes.base import Program
 from fairlane.trials.bounds import LONGEST_FLUSH_S, longest_hello_s, longest_trial_s
@@ -39,6 +41,7 @@ Answer = TypeVar("Answer", Passed, Rested, Tallied)
 
 _COUNTED = {"produce": "sent", "consume": "received"}
 _SAMPLE_PERIOD_S = 0.5
+_ASK_EVERY_S = 0.25
 _CLOSER = 3
 _BROKER_SAMPLED_EVERY = 2  # periods: its hundred threads are most of what sampling costs
 # With very many threads, samples are taken less often, so that they take only this much of a core.
@@ -119,8 +122,10 @@ class WorkerGroup:
         """Outside a window, where the end of a warm-up should be seen soon and the cost does no harm."""
         self._samples_closely, self._next_sample_ns = closely, 0
 
-    def new_usage(self) -> Usage:
-        return Usage(self.histories, self.context.run_context.cpus)
+    def new_usage(self, without: Collection[Worker] = ()) -> Usage:
+        labels = {worker.label for worker in without}
+        histories = {name: each for name, each in self.histories.items() if name not in labels}
+        return Usage(histories, self.context.run_context.cpus)
 
     def shape_link(self) -> dict[str, float]:
         """Before any worker starts. Gives the figures of the idle link, if there is one."""
@@ -134,7 +139,31 @@ class WorkerGroup:
 
         A member's `seat` is its place in its group, by default the next.
         """
-        started = [self._start(role, null_client, seat) for role in roles]
+        context, started = self.context, []
+        for role in roles:
+            number = 1 + sum(worker.role == role for worker in self.workers)
+            job = context.job(role, null_client=null_client, seat=number - 1 if seat is None else seat)
+            log = self._log_for(role + (f"-{number}" if number > 1 else ""))
+            started.append(
+                self._start(job, Placement(role, context.cpus(role), log, number, context.entry.of(role).pod))
+            )
+        return self._greeted(started)
+
+    def start_reader(self) -> Worker:
+        """The consumer at a pipeline's end. It shares the producer's CPUs, since neither is measured."""
+        placement = Placement("consume", self.context.cpus("produce"), self._log_for("read"), label="reader")
+        return self._greeted([self._start(self.context.reader_job(), placement)])[0]
+
+    def kill(self, worker: Worker) -> None:
+        """Without a last report."""
+        self._selector.unregister(worker.handle.fileno())
+        worker.done = Done(**worker.counts.model_dump() | {"type": "done", "histograms": {}})
+        worker.handle.kill()
+
+    def _log_for(self, name: str) -> Path:
+        return self.context.run_context.folder.logs / f"{self.context.stem}-{name}.log"
+
+    def _greeted(self, started: list[Worker]) -> list[Worker]:
         workload = self.context.workload
         timeout_s = longest_hello_s(workload)
         if not self.wait(lambda: all(worker.hello for worker in self.workers), timeout_s):
@@ -142,7 +171,7 @@ class WorkerGroup:
             raise late.fault(f"sent no `hello` within {timeout_s} s")
         for worker in started:
             checks.check_hello(worker, self.context)
-        self.linger_s = self._seconds_of("linger.ms")
+        self.linger_s = self._seconds_of("linger.ms") + workload.transaction_s
         fetch_s = self._seconds_of("fetch.max.wait.ms")
         self.holdback_s = self.linger_s + fetch_s + workload.round_trip_s + self.busy_s
         self._longest_s = longest_trial_s(workload, len(self.context.cluster.nodes), self.linger_s + fetch_s)
@@ -153,12 +182,10 @@ class WorkerGroup:
             self.histories[worker.label].connected_rss = [pod.rss_bytes for pod in samples[worker.label].pods]
         return started
 
-    def _start(self, role: Role, null_client: bool, seat: int | None) -> Worker:
+    def _start(self, job: Job, placement: Placement) -> Worker:
         context, run_context = self.context, self.context.run_context
-        number, pod = 1 + sum(worker.role == role for worker in self.workers), context.entry.of(role).pod
-        job = context.job(role, null_client=null_client, seat=number - 1 if seat is None else seat)
-        name = f"{context.stem}-{role}" + (f"-{number}" if number > 1 else "")
-        log = run_context.folder.logs / f"{name}.log"
+        role, pod, log, null_client = placement.role, placement.pod, placement.log, job.null_client
+        name = log.stem
         run_context.journal.write("worker", name=name)
         with writing_to(log):
             log.touch(0o600)
@@ -168,7 +195,7 @@ class WorkerGroup:
         started_ns = time.monotonic_ns()
         secrets = context.cluster.connection.secrets
         env = {} if null_client else profiling_environment(context, role)
-        program = Program(name, build.toolchain, command, context.cpus(role), log, env, secrets, pod)
+        program = Program(name, build.toolchain, command, placement.cpus, log, env, secrets, pod)
         run_context.idle_workers.make_room(context.cluster.unfilled_memory())
         terms = None if null_client else context.terms_of_reuse(role, program)
         process = run_context.idle_workers.take(terms, log) if terms else None
@@ -178,7 +205,7 @@ class WorkerGroup:
             Members(launch, len(job.instances)) if is_shared_out else launch(), log
         )
         handle = process.handle
-        worker = Worker(handle, Placement(role, context.cpus(role), process.log, number, pod), started_ns)
+        worker = Worker(handle, replace(placement, log=process.log), started_ns)
         self.ran_before[worker] = tuple(process.scenarios)
         if terms:
             self._reusable[worker] = process, terms
@@ -224,6 +251,10 @@ class WorkerGroup:
             self._listen(deadline_ns)
         return True
 
+    def poll_for(self, condition: Callable[[], bool], timeout_s: float) -> bool:
+        """For a condition that asks the broker."""
+        return wait_until(condition, timeout_s, _ASK_EVERY_S, self.listen_for)
+
     def listen_for(self, seconds: float) -> None:
         self.listen_until(time.monotonic_ns() + ns(seconds))
 
@@ -261,7 +292,9 @@ class WorkerGroup:
         return ending
 
     def await_ticks_after(self, at_ns: int) -> None:
-        if not self.wait(lambda: all(each.done or each.counts.at_ns >= at_ns for each in self.workers), 10):
+        if not self.wait(
+            lambda: all(not each.is_heard or each.counts.at_ns >= at_ns for each in self.workers), 10
+        ):
             raise TrialError("a worker sent no `tick` for 10 s")
 
     def ask(self, worker: Worker, question: Message, kind: type[Answer], timeout_s: float) -> Answer:

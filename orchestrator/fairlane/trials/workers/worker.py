@@ -88,6 +88,7 @@ class Placement:
     log: Path
     number: int = 1  # among the workers of its role
     pod: Pod | None = None
+    label: str = ""  # in place of its name and number
 
 
 class Worker:
@@ -98,10 +99,11 @@ class Worker:
         self.pod = placement.pod
         self.number = placement.number
         self.name: ProcessName = "producer" if self.role == "produce" else "consumer"
-        self.label = self.name + (f" {placement.number}" if placement.number > 1 else "")
+        self.label = placement.label or self.name + (f" {placement.number}" if placement.number > 1 else "")
         # By outcome, four numbers a range: its tick's time, the instance, the first sequence, the count.
         self.audit: defaultdict[str, array[int]] = defaultdict(lambda: array("q"))
         self.started_ns = started_ns
+        self.is_frozen = False  # on purpose
         self.hello: Hello | None = None
         self.done: Done | None = None
         self.counts = Counts(at_ns=started_ns)
@@ -131,6 +133,15 @@ class Worker:
     @property
     def evictions(self) -> int:
         return self.counts.evictions or 0
+
+    @property
+    def is_heard(self) -> bool:
+        """It owes ticks."""
+        return not (self.done or self.is_frozen)
+
+    def freeze(self, frozen: bool) -> None:
+        self.handle.freeze(frozen)
+        self.is_frozen, self._heard_ns = frozen, time.monotonic_ns()
 
     def points_since(self, at_ns: int) -> list[Point]:
         return self.points[bisect_left(self.points, at_ns, key=lambda point: point.at_ns) :]
@@ -168,7 +179,7 @@ class Worker:
             self._unread += self.handle.read() or b""
 
     def check_not_silent(self) -> None:
-        if self.hello and not self.done and time.monotonic_ns() - self._heard_ns > _SILENCE_S * SECOND:
+        if self.is_heard and self.hello and time.monotonic_ns() - self._heard_ns > _SILENCE_S * SECOND:
             raise self.fault(f"was silent for {_SILENCE_S} s")
 
     def sample(self, *, quick: bool) -> ProcessSample:

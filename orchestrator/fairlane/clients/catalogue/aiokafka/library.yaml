@@ -8,7 +8,7 @@ build: [sh, "{source}/build.sh", "aiokafka[lz4,snappy,zstd]", greenlet]
 releases: [sh, "{source}/releases.sh", aiokafka]
 run: [sh, "{source}/run.sh", "{build}", aiokafka]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source, tokens, transactions, pipeline]
 options:
   api: {default: poll, choices: [poll, iterator], help: "poll takes many records a call, and iterator one"}
   poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}

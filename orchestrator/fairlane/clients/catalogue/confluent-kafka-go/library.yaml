@@ -8,7 +8,7 @@ build: [sh, "{source}/build.sh", github.com/confluentinc/confluent-kafka-go/v2, 
 releases: [sh, -c, "go list -m -versions github.com/confluentinc/confluent-kafka-go/v2 >releases.txt"]
 run: ["{build}/harness"]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source, tokens, transactions, pipeline]
 options:
   poll_batch: {default: 500, least: 1, help: The most calls of Poll that make one poll}
   gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}

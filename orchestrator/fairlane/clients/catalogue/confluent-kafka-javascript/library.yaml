@@ -9,7 +9,7 @@ releases: [sh, -c, "npm view @confluentinc/kafka-javascript versions >releases.t
 run: [node, "{node_flags}", "{source}/dist/main.js", confluent]
 jit: true
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source, tokens, transactions, pipeline]
 options:
   poll_batch: {default: 500, least: 1, help: The most records that one call takes}
   poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}

@@ -8,7 +8,7 @@ build: [sh, "{source}/build.sh", confluent-kafka]
 releases: [sh, "{source}/releases.sh", confluent-kafka]
 run: [sh, "{source}/run.sh", "{build}", confluent-kafka]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source, tokens, transactions, pipeline]
 options:
   poll_batch: {use: job, default: 500, least: 1, help: The most records that one call takes}
   api: {default: poll, choices: [poll, iterator], help: "poll takes many records a call, and iterator one"}

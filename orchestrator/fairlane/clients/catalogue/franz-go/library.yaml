@@ -8,7 +8,7 @@ build: [sh, "{source}/build.sh", github.com/twmb/franz-go, franz]
 releases: [sh, -c, "go list -m -versions github.com/twmb/franz-go >releases.txt"]
 run: ["{build}/harness"]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source, tokens, transactions, pipeline]
 options:
   poll_batch: {default: 0, least: 0, help: "The most records that one call takes; 0 takes all that are ready"}
   gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}

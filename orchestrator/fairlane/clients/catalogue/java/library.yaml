@@ -9,7 +9,8 @@ releases: [sh, "{source}/releases.sh"]
 run: [sh, "{source}/run.sh", "{build}", "{profile}", "{jvm_flags}"]
 jit: true
 null_client: true
-features: [groups, bursts, repeats, turns, headers, topics, outstanding, work, audit, leave, reuse, source]
+features: [groups, bursts, repeats, turns, headers, topics, outstanding, work, audit, leave, reuse, source, tokens, transactions, pipeline]
+features_since: {pipeline: 2.5.0}
 options:
   jvm_flags: {use: command, default: [], help: "Flags for the JVM, such as [-Xms2g, -Xmx2g]"}
   jdk: {use: toolchain, default: null, help: "The JDK's major version; by default the host's"}

@@ -95,6 +95,7 @@ settings:
       - starts a new group at the earliest record, and most others at the latest; see StartOffset
 usage:
   abilities: {idempotence: "no", transactions: "no", OAUTHBEARER: "no", GSSAPI: "no"}
+  read_committed: {IsolationLevel: 1}
   names:
     MaxAttempts: {to: Retries, less: 1}
     # It keeps a second of MaxWait for the round trip, or a quarter of a shorter one.

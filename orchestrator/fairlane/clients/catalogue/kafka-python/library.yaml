@@ -9,7 +9,8 @@ build: [sh, "{source}/build.sh", kafka-python, crc32c, lz4, python-snappy, zstan
 releases: [sh, "{source}/releases.sh", kafka-python]
 run: [sh, "{source}/run.sh", "{build}", kafka-python]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source, tokens, transactions, pipeline]
+features_since: {tokens: 3.0.0, transactions: 2.2.0, pipeline: 3.0.0}
 options:
   max_outstanding: {default: 0, least: 0, help: "The most unacknowledged records, for which the library has no bound. 0 lets every batch fill"}
   api: {default: poll, choices: [poll, iterator], help: "poll takes many records a call, and iterator one"}

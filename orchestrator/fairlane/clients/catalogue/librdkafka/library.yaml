@@ -8,7 +8,7 @@ build: [sh, "{source}/build.sh"]
 releases: [sh, "{source}/releases.sh", rdkafka-sys, "4.3"]
 run: [sh, "{source}/run.sh", "{build}"]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source, tokens, transactions, pipeline]
 options:
   poll_batch: {use: job, default: 500, least: 1, help: The most records that one call takes}
   poll_timeout: {longest_ms: 1000, least: 1, help: "How long a poll may wait in latency, capacity and drain scenarios"}

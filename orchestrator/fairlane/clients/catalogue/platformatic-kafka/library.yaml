@@ -9,7 +9,7 @@ releases: [sh, -c, "npm view @platformatic/kafka versions >releases.txt"]
 run: [node, "{node_flags}", "{source}/dist/main.js", platformatic]
 jit: true
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, reuse, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, reuse, source, tokens, transactions, pipeline]
 options:
   poll_batch: {default: 500, least: 1, help: The most records of its stream that make one poll}
   node_flags: {use: command, default: [], help: "Flags for Node.js, such as [--max-semi-space-size=64]"}

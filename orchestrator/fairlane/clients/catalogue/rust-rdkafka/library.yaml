@@ -8,7 +8,7 @@ build: [sh, "{source}/build.sh"]
 releases: [sh, "{source}/releases.sh", rdkafka, "0.30"]
 run: [sh, "{source}/run.sh", "{build}"]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source, tokens, transactions, pipeline]
 options:
   librdkafka: {use: build, default: 2.12.1, oldest: 1.9.2, help: The librdkafka version that is compiled in}
   poll_batch: {use: job, default: 500, least: 1, help: The most records that one poll takes}

@@ -8,7 +8,7 @@ build: [sh, "{source}/build.sh", github.com/IBM/sarama, sarama]
 releases: [sh, -c, "go list -m -versions github.com/IBM/sarama >releases.txt"]
 run: ["{build}/harness"]
 null_client: true
-features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source]
+features: [groups, bursts, turns, headers, topics, outstanding, work, audit, leave, source, tokens, transactions, pipeline]
 options:
   poll_batch: {default: 500, least: 1, help: The most records that one poll takes from its channels}
   gogc: {default: 100, least: -1, help: "Go's GOGC, the heap's growth in percent between collections"}

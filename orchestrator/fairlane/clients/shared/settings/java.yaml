@@ -6,6 +6,7 @@ security:
   identity: {ssl.keystore.type: PEM, ssl.keystore.certificate.chain: "{certificate}", ssl.keystore.key: "{key}"}
   any_host: {ssl.endpoint.identification.algorithm: ""}
   sasl: {sasl.mechanism: "{mechanism}", sasl.jaas.config: "{jaas}"}
+  oauth: {sasl.mechanism: "{mechanism}"}
 produce:
   rules:
     linger.ms: {whole: true}

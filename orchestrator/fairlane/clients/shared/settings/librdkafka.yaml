@@ -20,6 +20,7 @@ security:
   identity: {ssl.certificate.pem: "{certificate}", ssl.key.pem: "{key}"}
   any_host: {ssl.endpoint.identification.algorithm: none}
   sasl: {sasl.mechanisms: "{mechanism}", sasl.username: "{username}", sasl.password: "{password}"}
+  oauth: {sasl.mechanisms: "{mechanism}"}
 
 produce:
   rules:

@@ -1,0 +1,1 @@
+"""Members that consume, produce and commit. Every such trial is audited."""
