@@ -1,6 +1,7 @@
 """A cluster in use. One that fairlane did not start has no nodes to watch."""
 
 import re
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -63,6 +64,7 @@ class Cluster:
         self.admin = Admin(connection)
         self.paused: set[str] = set()  # the nodes that a planned fault has frozen
         self._issuer = issuer
+        self._lock = threading.Lock()  # experiments run side by side
         self._token_file: TokenFile | None = None
         self._deleted: list[str] = []  # topics whose files a node may still hold
 
@@ -77,8 +79,9 @@ class Cluster:
 
     def token_file(self, scratch: Path) -> str | None:
         """For a measured client, if it logs in by token."""
-        if self.connection.has_tokens and not self._token_file:
-            self._token_file = TokenFile(tokens_of(self.connection), scratch)
+        with self._lock:
+            if self.connection.has_tokens and not self._token_file:
+                self._token_file = TokenFile(tokens_of(self.connection), scratch)
         return str(self._token_file.path) if self._token_file else None
 
     def clear_link(self) -> None:
@@ -92,7 +95,9 @@ class Cluster:
     def samples(self, *, quick: bool = True) -> dict[str, ProcessSample]:
         """Raises BrokerLostError if a node or the relay is gone."""
         self.relay_cpu_ns()
-        return {node.name: node.sample(quick=quick) for node in self.nodes if node.name not in self.paused}
+        with self._lock:
+            running = [node for node in self.nodes if node.name not in self.paused]
+            return {node.name: node.sample(quick=quick) for node in running}
 
     def storage_used(self) -> int:
         return sum(node.handle.storage_used() for node in self.nodes)
