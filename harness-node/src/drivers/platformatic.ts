@@ -129,6 +129,7 @@ class Member implements Consumer {
   readonly #gate = new FetchGate();
   readonly #source: Source<Fetched>;
   #stream: Stream | undefined;
+  #rewinds = 0;
   #isLeaving = false;
   #pulling = Promise.resolve();
 
@@ -207,11 +208,16 @@ class Member implements Consumer {
     return this.#keepOpen(reading, async () => (this.#stream = await this.#open({ mode: "committed" })));
   }
 
-  /** A new stream takes its place. */
+  /** A new stream would cause a rebalance, so this one is moved. */
   async rewind(): Promise<void> {
+    const topics = this.handle.assignments ?? [];
+    const commits = topics.length > 0 ? await this.handle.listCommittedOffsets({ topics }) : undefined;
+    this.#rewinds++;
     this.#dropBuffered();
-    this.#stream?.destroy();
-    await sleep(0);
+    for (const { topic, partition } of this.owned()) {
+      const offset = commits?.get(topic)?.[partition] ?? -1n;
+      if (offset >= 0n) this.#stream?.offsetsToFetch.set(`${topic}:${partition}`, offset);
+    }
   }
 
   async leave(commits: Commits): Promise<void> {
@@ -276,9 +282,9 @@ class Member implements Consumer {
     const fetchNow = this.handle.fetch.bind(this.handle);
     type Options = Parameters<typeof fetchNow>[0];
     const fetch = async (options: Options): Promise<unknown> => {
-      const reading = this.#gate.reading;
+      const [reading, rewinds] = [this.#gate.reading, this.#rewinds];
       const answer = await (reading ? this.#gate.track(fetchNow(options)) : this.#gate.opened);
-      return reading && !reading.isOver ? answer : { responses: [] };
+      return reading && !reading.isOver && rewinds === this.#rewinds ? answer : { responses: [] };
     };
     Object.assign(this.handle, {
       fetch: (options: Options, callback: (error: unknown, answer?: unknown) => void) =>
@@ -304,10 +310,9 @@ class Member implements Consumer {
   /** As `for await` does, so that the stream stops fetching while the application is behind. */
   #pull(stream: Stream): void {
     let isBusy = false;
-    const goesOn = (): boolean => !this.#isLeaving && !(this.#job.output && stream.destroyed);
     const drain = async (): Promise<void> => {
       isBusy = true;
-      for (let record: Fetched | null; goesOn() && (record = stream.read() as Fetched | null);) {
+      for (let record: Fetched | null; !this.#isLeaving && (record = stream.read() as Fetched | null);) {
         const [poll, reading] = [[record], this.#gate.reading];
         while (poll.length < (reading?.pollSize ?? 0) && stream.readableLength > 0)
           poll.push(stream.read() as Fetched);

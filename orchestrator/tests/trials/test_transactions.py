@@ -12,11 +12,11 @@ ABORTING = {"records": 20, "abort": "20%"}
 GROUP = {
     "name": "s",
     "kind": "pipeline",
-    "rate": 80,
+    "rate": 50,
     "partitions": 2,
     "partitioner": "round-robin",
     "consumers": 2,
-    "work": {"sleep": "10ms"},
+    "work": {"sleep": "3ms"},
     "warmup": "1s",
     "consumer": {"heartbeat.interval.ms": 300, "session.timeout.ms": 6000},
 }
@@ -61,7 +61,7 @@ def test_with_a_killed_member_each_record_comes_out_once(run, name):
     needs.compiler_of(name)
     (trial,) = run([name], GROUP | EXACTLY_ONCE | fault("kill-consumer"))
     assert findings(trial) == set()
-    assert trial.figures["recovery_ms"] > 4000  # the group waits for the dead member's session
+    assert trial.figures["stall_ms"] > 4000  # the group waits for the dead member's session
 
 
 @pytest.mark.lengthy
