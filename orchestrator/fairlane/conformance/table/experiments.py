@@ -46,17 +46,17 @@ class Experiment:
 
 
 _PATIENCE_S = 20
-_TOKEN_LIFE_S, _EXPIRIES = 5, 3
+_TOKEN_LIFE_S, _EXPIRIES = 16, 3  # kafkajs logs in again at every request in a token's last 10 s
 _LATENCY = {"kind": "latency", "rate": 100}
 _SAFEST = {"acks": "all", IDEMPOTENCE: "true"}
 _QUICK_GROUP = {"session.timeout.ms": "6000", "heartbeat.interval.ms": "500"}
 _ZOMBIE = {
     "kind": "pipeline",
-    "rate": 40,
+    "rate": 20,
     "consumers": 2,
     "partitions": 2,
     "partitioner": "round-robin",
-    "work": {"sleep": "40ms"},  # so that a member is nearly always in the middle of a record
+    "work": {"sleep": "25ms"},  # so that a zombie's last poll outlasts its membership
     "warmup": "1s",
     "transaction": {"every": "300ms", "timeout": "60s"},
     "consumer": _QUICK_GROUP,
@@ -121,10 +121,10 @@ def _zombie(checker: Checker) -> Seen:
             each for each in log.requests("TXN_OFFSET_COMMIT") if each["groupId"] in group.context.groups
         ]
         # A zombie that woke between two transactions would pass by luck.
-        is_named = bool(commits) and all(each.get("memberId") for each in commits)
+        is_named = bool(commits) and all(each.get("generationId", -1) >= 0 for each in commits)
         twice, never = round(figures["duplicated"]), round(figures["lost"])
         text = f"{counted(twice, 'record')} came out twice and {never} never"
-        text += f", and its offsets {'name' if is_named else 'do not name'} the member and its generation"
+        text += f", and its offsets {'always name' if is_named else 'do not always name'} their generation"
         return _yes_if(is_named and not (twice or never), text)
 
     return _judged(checker, _ZOMBIE, drive)

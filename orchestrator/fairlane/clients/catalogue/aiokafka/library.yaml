@@ -86,6 +86,9 @@ settings:
   before:
     0.11.0: {produce: {rules: {compression.lz4.level: {fixed: 9}}}}
 usage:
+  causes:
+    zombie: >-
+      It has only TxnOffsetCommit 0, which carries no member or generation (`protocol/transaction.py`).
   abilities:
     snappy: with its extra snappy
     lz4: with its extra lz4

@@ -19,6 +19,9 @@ harness_values: {produce: {go.delivery.report.fields: none}}
 settings: [librdkafka, {produce: {defaults: {go.delivery.report.fields: "key,value"}}}]
 settings_version: version
 usage:
+  causes:
+    keys: >-
+      librdkafka's default `partitioner` is `consistent_random`, a CRC-32 (`rdkafka_conf.c`). Set `murmur2_random`.
   abilities: {GSSAPI: "on Linux, only with -tags dynamic"}
 hypotheses: librdkafka
 tuning: librdkafka

@@ -17,6 +17,9 @@ options:
 threads: [node, librdkafka]
 settings: librdkafka
 usage:
+  causes:
+    keys: >-
+      librdkafka's default `partitioner` is `consistent_random`, a CRC-32 (`rdkafka_conf.c`). Set `murmur2_random`.
   abilities: {GSSAPI: only if built with CKJS_LINKING=dynamic}
   # A kafkaJS block sets this alias, which then overrides max.partition.fetch.bytes.
   names: {fetch.message.max.bytes: {to: max.partition.fetch.bytes}}

@@ -17,6 +17,9 @@ threads: librdkafka
 settings: librdkafka
 settings_version: version
 usage:
+  causes:
+    keys: >-
+      librdkafka's default `partitioner` is `consistent_random`, a CRC-32 (`rdkafka_conf.c`). Set `murmur2_random`.
   abilities: {GSSAPI: not in its Linux wheels; build it from source}
 hypotheses: librdkafka
 tuning: librdkafka

@@ -94,6 +94,13 @@ settings:
       - hands over the records of aborted transactions, whatever its IsolationLevel
       - starts a new group at the earliest record, and most others at the latest; see StartOffset
 usage:
+  causes:
+    aborted: >-
+      `read.go` reads a fetch's list of aborted transactions and drops it. Control records are handed over too.
+    corruption: >-
+      `message_reader.go` reads a batch's CRC and never compares it.
+    keys: >-
+      A `Writer` without a `Balancer` is round-robin (`writer.go`). Set `Murmur2Balancer`.
   abilities: {idempotence: "no", transactions: "no", OAUTHBEARER: "no", GSSAPI: "no"}
   read_committed: {IsolationLevel: 1}
   names:

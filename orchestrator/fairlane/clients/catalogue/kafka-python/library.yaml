@@ -125,6 +125,10 @@ settings:
         rules:
           isolation.level: {fixed: read_uncommitted, since: 2.2.0}
 usage:
+  causes:
+    zombie: >-
+      `group_metadata` gives the live generation, which `reset_generation` sets to -1 once the member is out (`coordinator/base.py`).
+      The broker checks no offsets of generation -1, so a zombie commits the rest of its poll. Java keeps the last generation.
   abilities:
     snappy: with the package python-snappy
     lz4: with the package lz4

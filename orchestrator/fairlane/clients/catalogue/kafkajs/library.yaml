@@ -99,6 +99,12 @@ settings:
     cautions:
       - with autoCommit, commits after each partition's batch, and not at an interval
 usage:
+  causes:
+    corruption: >-
+      `protocol/recordBatch/v0/decoder.js` reads the CRC and does not check it.
+    zombie: >-
+      It has TxnOffsetCommit 0 and 1, which carry no member or generation (`protocol/requests/txnOffsetCommit`).
+      Its documentation advises one transactional id for each input partition instead.
   abilities:
     snappy: &plug-in with a plug-in
     lz4: *plug-in

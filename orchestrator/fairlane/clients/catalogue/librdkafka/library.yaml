@@ -16,6 +16,9 @@ threads: librdkafka
 settings: librdkafka
 settings_version: version
 usage:
+  causes:
+    keys: >-
+      librdkafka's default `partitioner` is `consistent_random`, a CRC-32 (`rdkafka_conf.c`). Set `murmur2_random`.
   abilities:
     gzip: if built with zlib
     zstd: if built with libzstd

@@ -102,6 +102,11 @@ settings:
     cautions:
       - with autocommit, commits after each fetch what it has handed to its stream, finished or not
 usage:
+  causes:
+    corruption: >-
+      `protocol/records.js` reads a batch's CRC and never compares it.
+    keys: >-
+      `defaultPartitioner` keeps murmur2's top bit, which Java clears (`partitioners.js`). Set `compatibilityPartitioner`.
   abilities: {GSSAPI: with an authenticator that you supply}
 hypotheses:
   - role: produce

@@ -18,6 +18,9 @@ threads: librdkafka
 settings: librdkafka
 settings_version: librdkafka
 usage:
+  causes:
+    keys: >-
+      librdkafka's default `partitioner` is `consistent_random`, a CRC-32 (`rdkafka_conf.c`). Set `murmur2_random`.
   abilities:
     zstd: with the feature zstd
     TLS certificates: &ssl with the feature ssl

@@ -111,6 +111,9 @@ settings:
         rules:
           compression.gzip.level: {to: Producer.CompressionLevel, values: {-1: 6}, back: {6: -1, -1000: -1}} # Go's own gzip
 usage:
+  causes:
+    keys: >-
+      The default, `NewHashPartitioner` in `partitioner.go`, hashes with FNV-1a. Set `NewMurmur2Partitioner`.
   abilities:
     SCRAM-SHA-256: &scram with a SCRAM client that you supply
     SCRAM-SHA-512: *scram
