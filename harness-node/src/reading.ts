@@ -5,7 +5,6 @@ import type { Fetched, Source } from "./records.ts";
 import type { Job } from "./job.ts";
 import type { Latencies, Tally } from "./latencies.ts";
 import type { Pass } from "./pass.ts";
-import type { Pipeline } from "./pipeline.ts";
 import { threadCpuNs } from "./runtime.ts";
 import { dueNsOf, instanceOf, sequenceOf, STAMP_BYTES } from "./stamp.ts";
 
@@ -20,7 +19,13 @@ export interface Account {
   readonly tally: Tally;
   readonly e2e: Latencies;
   readonly commits: Commits;
-  readonly pipeline?: Pipeline;
+  readonly pipeline?: {
+    take<Record extends Fetched>(
+      poll: Record[],
+      source: Source<Record>,
+      prepare: (record: Record) => Promise<void> | undefined,
+    ): Promise<unknown>;
+  };
   afterPoll(): void;
 }
 

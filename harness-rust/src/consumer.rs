@@ -8,22 +8,13 @@ use crate::audit;
 use crate::clock::now_ns;
 use crate::member::Member;
 use crate::null_source::NullSource;
+use crate::order::Order;
 use crate::pass::{Pass, Rest};
 use crate::pipeline;
 use crate::protocol::{Offsets, StampPlace};
 use crate::settings;
 use crate::source::{KafkaSource, Record, Source, WAIT_MS};
 use crate::worker::{Event, Seat};
-
-#[derive(Clone)]
-pub enum Order {
-    Join,
-    Follow(Arc<Offsets>),
-    Pass(Arc<Pass>),
-    Rest(Arc<Rest>),
-    Leave,
-    Stop,
-}
 
 pub fn run(seat: Seat, inbox: Receiver<Order>) {
     if seat.worker.job.null_client {

@@ -9,6 +9,7 @@ mod consumer;
 mod member;
 mod meter;
 mod null_source;
+mod order;
 mod outbox;
 pub mod output;
 mod pace;

@@ -12,8 +12,8 @@ use rdkafka::util::Timeout::Never;
 
 use crate::client::Context;
 use crate::clock::{MILLISECOND, now_ns};
-use crate::consumer::Order;
 use crate::member::Member;
+use crate::order::Order;
 use crate::outbox::Outbox;
 use crate::output::fail;
 use crate::protocol::{Output, Place};

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, Thread};
 
-use crate::consumer::{self, Order};
+use crate::consumer;
 use crate::meter::Meter;
+use crate::order::Order;
 use crate::output::{exit, fail};
 use crate::pace::Go;
 use crate::pass::{Pass, Rest};

@@ -25,6 +25,7 @@ _BY_KIND: dict[str, dict[str, object]] = {
     "latency": {"duration": "3s", "rate": "1k"},
     "capacity": {"duration": "2s", "hold": "5s", "limit": {"e2e_p99_ms": "100ms"}},
     "drain": {"backlog": "200k", "rate": "1k"},
+    "pipeline": {"duration": "3s", "backlog": "200k"},
 }
 
 

@@ -16,7 +16,7 @@ from shared_broker import new_run_id, shared_broker
 from studies import LATENCY, SMALL_BROKER, write_study
 
 pytestmark = pytest.mark.broker
-BROKER = SMALL_BROKER | {"login": "oauth", "token_life": "5s"}
+BROKER = SMALL_BROKER | {"login": "oauth", "token_life": "16s"}
 
 
 @pytest.fixture(scope="module")

@@ -84,6 +84,7 @@ def test_a_random_history_gives_what_a_plain_count_does(acknowledged, chunks, de
         patch.setattr(audit, "_AT_ONCE", 7)
         found = audited(acknowledged, chunks, delivered, instances=3)
     assert found.counts() == {
+        "aborted_reads": 0,
         "lost": len(records(acknowledged).keys() - stored.keys()),
         "duplicated": stored.total() - len(stored),
         "reordered": reordered,

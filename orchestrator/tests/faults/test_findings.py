@@ -79,7 +79,7 @@ def test_a_client_that_was_behind_before_the_fault_gets_no_verdict_on_recovery()
         (
             {"redelivered": 900},
             {"lost": 3},
-            "With a killed broker, records went missing: b lost 3; a lost none.",
+            "With a killed broker, records went missing: b lost 3 over all rounds; a lost none; 1 other",
         ),
         ({}, {}, "Under faults, every audited record of a and b arrived once and in order."),
     ],
@@ -126,7 +126,7 @@ def test_a_loss_despite_a_promise_comes_before_a_larger_one_without():
     assert (
         Summary(Findings(found.run))
         .conclusion()
-        .startswith("With a killed broker, records went missing: b lost 3 despite its")
+        .startswith("With a killed broker and acks=all, records went missing: b lost 3 despite its")
     )
 
 

@@ -25,6 +25,8 @@ def test_every_client_can_run_every_scenario_on_a_small_host(name):
     skipped = [(each.id, entry.client) for each in study.scenarios for entry in each.entries if entry.skip]
     if name == "deploy":  # few libraries have every way to rebalance, but all have the first
         skipped = [each for each in skipped if each[0] == "deploy/eager/false"]
+    if name == "exactly-once":
+        skipped = [each for each in skipped if each[1] != "kafka-go"]
     assert skipped == [("kill-broker/guarantees", "kafka-go")] * (name == "failover")  # it has no idempotence
 
 

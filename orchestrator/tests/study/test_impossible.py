@@ -42,13 +42,13 @@ def test_a_rate_that_some_client_could_hold_is_taken(keys):
 
 
 def test_a_transactional_id_is_refused_wherever_it_stands():
-    assert "does not cover transactions" in refusal_of("transactional-id.yaml")
+    assert "add `transaction:" in refusal_of("transactional-id.yaml")
     for key in (
         "producer.transactional.id",
         "native.producer.transactional_id",
         "native.producer.TransactionalID",
     ):
-        assert "does not cover transactions" in refusal(one_scenario(f"kind: produce, {key}: t"))
+        assert "add `transaction:" in refusal(one_scenario(f"kind: produce, {key}: t"))
 
 
 def test_versions_that_the_rust_harness_cannot_be_built_on():

@@ -41,6 +41,8 @@ scenarios:
 - {name: outage, kind: latency, rate: 10, broker.nodes: 3, faults: [{at: 2s, do: kill-broker, down: 7s}]}
 - {name: deploy, kind: latency, rate: 10, consumers: 2, static_members: true, pod: {cpu: 0.5, memory: 256MiB},
    faults: [{at: 2s, do: restart-consumers, down: 1s}]}
+- {name: once, kind: pipeline, rate: 10, transaction: {records: 5, every: 1s, abort: 5%, timeout: 9s},
+   broker: {login: oauth, token_life: 20s}}
 """
 
 

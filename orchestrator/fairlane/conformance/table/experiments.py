@@ -52,11 +52,11 @@ _SAFEST = {"acks": "all", IDEMPOTENCE: "true"}
 _QUICK_GROUP = {"session.timeout.ms": "6000", "heartbeat.interval.ms": "500"}
 _ZOMBIE = {
     "kind": "pipeline",
-    "rate": 20,
+    "rate": 40,
     "consumers": 2,
     "partitions": 2,
     "partitioner": "round-robin",
-    "work": {"sleep": "25ms"},  # so that a zombie's last poll outlasts its membership
+    "work": {"sleep": "40ms"},  # one member alone falls behind, so the zombie wakes to a long poll
     "warmup": "1s",
     "transaction": {"every": "300ms", "timeout": "60s"},
     "consumer": _QUICK_GROUP,
@@ -116,7 +116,9 @@ def _zombie(checker: Checker) -> Seen:
     log = RequestLog(checker.run_context.folder.broker_log)
 
     def drive(group: WorkerGroup) -> Seen:
-        figures = run_audited(PipelineUnderFaults(group))
+        trial = PipelineUnderFaults(group)
+        trial.longest_catch_up_s = 0  # the audit waits for the rest, with the load ended
+        figures = run_audited(trial)
         commits = [
             each for each in log.requests("TXN_OFFSET_COMMIT") if each["groupId"] in group.context.groups
         ]

@@ -44,6 +44,7 @@ _LAST_RECORDS_S = 0.5  # the producer may not have got to these before it was st
 class FaultTrial(Procedure):
     has_ceiling = False
     calm_s = CALM_S
+    longest_catch_up_s = LONGEST_CATCH_UP_S
     longest_shift_s = 5.0  # of a member's fault against the heartbeat
     _inputs = AuditInputs
     _why_cold: str | None = None
@@ -152,7 +153,7 @@ class FaultTrial(Procedure):
             return (group.evictions or 0) >= most_evictions
 
         self._await_groups(unless=is_storm)
-        self._group.poll_for(lambda: is_storm() or self._lag() <= 0, LONGEST_CATCH_UP_S)
+        self._group.poll_for(lambda: is_storm() or self._lag() <= 0, self.longest_catch_up_s)
 
     def _await_groups(self, unless: Callable[[], bool] = lambda: False) -> bool:
         if not self._context.groups:
