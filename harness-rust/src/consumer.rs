@@ -1,6 +1,5 @@
 //! One consumer instance's thread: it carries out orders in turn.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
 
@@ -9,7 +8,6 @@ use crate::clock::now_ns;
 use crate::member::Member;
 use crate::null_source::NullSource;
 use crate::order::Order;
-use crate::pass::{Pass, Rest};
 use crate::pipeline;
 use crate::protocol::{Offsets, StampPlace};
 use crate::settings;
