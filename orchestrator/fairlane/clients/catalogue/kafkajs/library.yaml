@@ -100,6 +100,9 @@ settings:
       - with autoCommit, commits after each partition's batch, and not at an interval
 usage:
   causes:
+    leader: >-
+      The retry of a `send` leaves out each broker that has answered, though that one may now lead the dead one's partitions
+      (`brokersWithoutResponse` in `producer/sendMessages.js`). The call then succeeds without those records.
     corruption: >-
       `protocol/recordBatch/v0/decoder.js` reads the CRC and does not check it.
     zombie: >-
