@@ -20,7 +20,10 @@ def race(
         typer.Argument(metavar="CLIENT CLIENT...", help="Each as NAME, NAME@VERSION or NAME@./folder."),
     ],
     kind: Annotated[
-        str, typer.Option("--kind", metavar="KIND", help="produce, consume, latency, capacity, drain or pipeline.")
+        str,
+        typer.Option(
+            "--kind", metavar="KIND", help="produce, consume, latency, capacity, drain or pipeline."
+        ),
     ] = "produce",
     size: Annotated[
         str | None, typer.Option("--size", metavar="SIZE", help="Of a message. By default 1KiB.")

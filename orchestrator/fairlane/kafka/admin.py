@@ -88,7 +88,12 @@ class Admin:
         _results(self._client.create_topics(wanted, request_timeout=_TIMEOUT_S).values())
         self.await_end_offsets(topics, partitions)
 
-    def await_end_offsets(self, topics: Sequence[str], partitions: int) -> Offsets:
+    def await_end_offsets(
+        self,
+        topics: Sequence[str],
+        partitions: int,
+        isolation: IsolationLevel = IsolationLevel.READ_UNCOMMITTED,
+    ) -> Offsets:
         """For topics whose leaders are new."""
 
         def ask() -> Offsets:
@@ -96,7 +101,7 @@ class Admin:
                 # Asking for offsets never refreshes metadata that says "no such topic", so refresh it here.
                 for name in topics:
                     self._client.list_topics(name, timeout=_TIMEOUT_S)
-                return self.end_offsets(topics, partitions)
+                return self._offsets(topics, partitions, _LATEST, isolation)
             except (KafkaException, BrokerLostError) as error:
                 raise BrokerLostError(f"a topic's leaders gave no answer: {error}") from error
 
@@ -183,8 +188,8 @@ class Admin:
         )
 
     def has_open_transactions(self, topics: Sequence[str], partitions: int) -> bool:
-        stable = self._offsets(topics, partitions, _LATEST, IsolationLevel.READ_COMMITTED)
-        return stable != self.end_offsets(topics, partitions)
+        stable = self.await_end_offsets(topics, partitions, IsolationLevel.READ_COMMITTED)
+        return stable != self.await_end_offsets(topics, partitions)
 
     def start_offsets(self, topics: Sequence[str], partitions: int) -> Offsets:
         return self._offsets(topics, partitions, _EARLIEST)
