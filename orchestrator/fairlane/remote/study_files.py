@@ -125,7 +125,7 @@ _PRODUCT = re.compile(
     | docker/\w+\.Dockerfile
     | orchestrator/fairlane/(
         .*\.py | py\.typed | runtimes/py-spy/requirements\.txt
-        | clients/(.*/library\.yaml|shared/.*\.yaml)
+        | clients/(.*/library\.yaml|shared/.*\.(yaml|json))
         | kafka/broker/((pom|read-only)\.xml|\w+\.java)
         | kafka/relay/(\w+\.go|go\.mod)
         | report/(html|export)/(assets|templates)/[\w-]+\.(css|js|txt|html|md)

@@ -194,10 +194,8 @@ def test_a_broken_transaction_fails_its_own_check_first(checker_for, tmp_path, f
 
 
 @pytest.mark.tools
-@pytest.mark.parametrize(
-    "name", [each for each in needs.LIBRARIES if each not in (CHECKED_IN_CI, "kafka-go")]
-)
-def test_the_other_libraries_pass_records_on_in_transactions(checker_for, name):
+@pytest.mark.parametrize("name", ["java", "librdkafka", "rust-rdkafka", "franz-go", "kafkajs"])
+def test_the_other_languages_pass_records_on_in_transactions(checker_for, name):
     needs.compiler_of(name)
     result = transactions.check_pipeline(checker_for(name), has_transactions=True)
     assert result.outcome == "passed", result.text

@@ -104,4 +104,4 @@ def test_every_key_from_another_folder(study, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "elsewhere")
     again = load(study_text(study), host=HOST)
     assert (trials_of(again), again.cpus) == (trials_of(study), study.cpus)
-    assert len(trials_of(study)) == 11
+    assert len(trials_of(study)) == 12

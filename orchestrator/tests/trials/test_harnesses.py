@@ -78,7 +78,6 @@ def test_the_three_kinds_are_verified_on_both_runtimes(request, runtime, library
     needs.libraries(
         [*needs.DEMO_LIBRARIES, "rust-rdkafka", "librdkafka", "franz-go"],
         basic=["confluent-kafka"],
-        ci=["java"],
     ),
     indirect=True,
 )

@@ -134,7 +134,7 @@ class EntryReader:
             options |= translation.options
             obstacles += translation.obstacles
         options |= dict(self._options())
-        if not kind_of(self.workload).is_followed:
+        if not kind_of(self.workload).takes(f"options.{POLL_TIMEOUT}"):
             options.pop(POLL_TIMEOUT, None)
         has_own_cap = "produce" in requests and self._outstanding != self.workload.outstanding
         return Entry(
