@@ -44,7 +44,7 @@ def _copier_rate(broker: SharedBroker, number: int) -> float:
             "org.apache.kafka.tools.TransactionalMessageCopier",
         ),
         *(
-            "--bootstrap-server",
+            "--broker-list",
             broker.cluster.connection.bootstrap,
             "--input-topic",
             "in",
