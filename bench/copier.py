@@ -1,6 +1,7 @@
 """The Java pipeline against Kafka's own TransactionalMessageCopier, with its settings, on one broker."""
 
 import json
+import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -16,7 +17,8 @@ from fairlane.trials.pool import make_pool
 from fairlane.trials.prefill import pool_records
 from shared_broker import SharedBroker, new_run_id, shared_broker
 
-_PAIRS = 3
+_PAIRS = int(os.environ.get("PAIRS") or 6)
+_TOOL = "org.apache.kafka.tools.TransactionalMessageCopier"
 _WARMUP_S, _WINDOW_S = 25, 8
 _RECORDS, _A_TRANSACTION = 3_000_000, 500
 _SCENARIO = {
@@ -38,19 +40,9 @@ def _copier_rate(broker: SharedBroker, number: int) -> float:
     jars = [Path(each.fill(("{build}",))[0]) for each in (tool, *builds.brokers.values())]
     command = [
         *("java", "-XX:+UseG1GC", "-Xms512m", "-Xmx512m", "-XX:+AlwaysPreTouch"),
-        *(
-            "-cp",
-            f"{jars[0]}/stock/lib/*:{jars[1]}/lib/*",
-            "org.apache.kafka.tools.TransactionalMessageCopier",
-        ),
-        *(
-            "--broker-list",
-            broker.cluster.connection.bootstrap,
-            "--input-topic",
-            "in",
-            "--input-partition",
-            "0",
-        ),
+        *("-cp", f"{jars[0]}/stock/lib/*:{jars[1]}/lib/*", _TOOL),
+        *("--broker-list", broker.cluster.connection.bootstrap),
+        *("--input-topic", "in", "--input-partition", "0"),
         *("--output-topic", "out", "--consumer-group", f"copier-{number}", "--transactional-id", "copier"),
         *("--transaction-size", str(_A_TRANSACTION), "--group-mode", "--use-group-metadata"),
     ]
@@ -77,13 +69,15 @@ def measure() -> Iterator[bool]:
         open_runtime("process", run_id, print), run_id, save_study("copier-tool", with_tool)
     ) as broker:
         broker.cluster.admin.create(["in", "out"], 1, 1, {"retention.bytes": str(2**30)})
+        (unmeasured,) = broker.run(path)  # the broker's own JIT has yet to see transactions
+        writer = ReferenceProducer(broker.cluster, Prefill(), linger_ms=1000)
+        pool = make_pool(unmeasured.workload.payload, None, unmeasured.workload.headers)
+        writer.send("in", islice(pool_records(pool, [0]), _RECORDS))
+        writer.flush()
         for number in range(_PAIRS):
-            (trial,) = broker.run(path)
-            if not number:
-                writer = ReferenceProducer(broker.cluster, Prefill(), linger_ms=1000)
-                pool = make_pool(trial.workload.payload, None, trial.workload.headers)
-                writer.send("in", islice(pool_records(pool, [0]), _RECORDS))
-                writer.flush()
-            ours.append(trial.figures["msgs_per_s"])
-            theirs.append(_copier_rate(broker, number))
+            for is_ours in (False, True) if number % 2 else (True, False):
+                if is_ours:
+                    ours.append(broker.run(path)[0].figures["msgs_per_s"])
+                else:
+                    theirs.append(_copier_rate(broker, number))
     yield show_ratio("the Java pipeline over the copier", ours, theirs, 0.9)

@@ -25,7 +25,7 @@ from fairlane_harness.drivers.base import (
     Transactor,
 )
 from fairlane_harness.drivers.event_loop import Alarm, run_on_event_loop, wait
-from fairlane_harness.drivers.seeking import SeekingConsumer
+from fairlane_harness.drivers.seeking import RevocationCounter, SeekingConsumer
 from fairlane_harness.job import Instance, Job, Partition
 from fairlane_harness.pool import Pool
 
@@ -61,16 +61,8 @@ class _TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
         return self._job.token().extensions
 
 
-class _RevocationListener(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, member: SeekingConsumer) -> None:
-        self._member = member
-
-    def on_partitions_revoked(self, revoked: object) -> None:
-        if revoked:
-            self._member.note_revocation()
-
-    def on_partitions_assigned(self, assigned: object) -> None:
-        pass
+class _RevocationListener(RevocationCounter, ConsumerRebalanceListener):  # type: ignore[misc]
+    pass
 
 
 def _start(kind: Any, job: Job, instance: Instance) -> tuple[Any, dict[str, str]]:

@@ -117,11 +117,10 @@ class _Producer(_Client, Transactor):
         self.send: Callable[..., None] = self._handle.produce
         self.refusal: type[Exception] = KafkaException
 
-    def await_answer(self) -> None:
-        self._handle.flush()
-
     def flush(self) -> None:
         self._handle.flush()
+
+    await_answer = flush
 
     def begin(self) -> None:
         self._handle.begin_transaction()

@@ -28,7 +28,7 @@ from fairlane_harness.drivers.base import (
     Report,
     Transactor,
 )
-from fairlane_harness.drivers.seeking import SeekingConsumer
+from fairlane_harness.drivers.seeking import RevocationCounter, SeekingConsumer
 from fairlane_harness.job import Instance, Job, Partition
 from fairlane_harness.pool import Pool
 from fairlane_harness.runtime import tell_kernel
@@ -191,21 +191,11 @@ class _Producer(Transactor):
             awaited.get(wait_ns / 1e9)
 
 
-class _RevocationListener(ConsumerRebalanceListener):  # type: ignore[misc]
+class _RevocationListener(RevocationCounter, ConsumerRebalanceListener):  # type: ignore[misc]
     """Without a listener, 3.0 reads on in an eager rebalance, and a partition's next owner repeats that.
 
     There is nothing to commit here: a rebalance begins in a poll, and the harness commits before each.
     """
-
-    def __init__(self, member: SeekingConsumer) -> None:
-        self._member = member
-
-    def on_partitions_revoked(self, revoked: object) -> None:
-        if revoked:
-            self._member.note_revocation()
-
-    def on_partitions_assigned(self, assigned: object) -> None:
-        pass
 
 
 class _Consumer(SeekingConsumer):

@@ -50,9 +50,6 @@ class SeekingConsumer(ConsumerClient):
     @abstractmethod
     def _listener(self) -> object: ...
 
-    def note_revocation(self) -> None:
-        self.revocations += 1
-
     def named(self, offsets: dict[Partition, int]) -> dict[Any, int]:
         return {self._name_of(*partition): offset for partition, offset in offsets.items()}
 
@@ -121,3 +118,17 @@ class SeekingConsumer(ConsumerClient):
 
     def _note_answer(self, *_answer: object) -> None:
         self._unanswered -= 1
+
+
+class RevocationCounter:
+    """Each library wants a rebalance listener to derive from its own class too."""
+
+    def __init__(self, member: SeekingConsumer) -> None:
+        self._member = member
+
+    def on_partitions_revoked(self, revoked: object) -> None:
+        if revoked:
+            self._member.revocations += 1
+
+    def on_partitions_assigned(self, assigned: object) -> None:
+        pass

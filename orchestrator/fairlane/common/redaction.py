@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 _HIDDEN = b"[hidden]"
 # Hiding a shorter password wherever it occurs would garble the text, and show it by the gaps.
@@ -48,14 +49,16 @@ class Redactor:
         lines = {line for secret in secrets for line in secret.split("\n") if len(line) >= _SHORTEST_HIDDEN}
         longest_first = sorted(lines, key=len, reverse=True)
         escapes = rb"\\{0,%d}" % _MOST_BACKSLASHES
-        self._spellings = [escapes.join(re.escape(_encoded(char)) for char in line) for line in longest_first]
+        self._spellings = tuple(
+            escapes.join(re.escape(_encoded(char)) for char in line) for line in longest_first
+        )
         self._longest = max(
             (len(_encoded(line)) + _MOST_BACKSLASHES * len(line) for line in lines), default=0
         )
         self._held = b""
 
     def feed(self, data: bytes) -> bytes:
-        text, pattern = self._held + data, self._pattern()
+        text, pattern = self._held + data, _pattern(_tokens, self._spellings)
         # No match spans two lines, so a finished line is never held.
         cut = max(text.rfind(b"\n") + 1, len(text) - max([self._longest, *map(len, _tokens)]))
         for found in pattern.finditer(text):
@@ -66,11 +69,12 @@ class Redactor:
 
     def finish(self) -> bytes:
         text, self._held = self._held, b""
-        return self._pattern().sub(_HIDDEN, text)
+        return _pattern(_tokens, self._spellings).sub(_HIDDEN, text)
 
-    def _pattern(self) -> re.Pattern[bytes]:
-        tokens = (re.escape(_encoded(token)) for token in _tokens)
-        return re.compile(b"|".join([*tokens, *self._spellings]) or rb"(?!)")
+
+@lru_cache(maxsize=8)
+def _pattern(tokens: tuple[str, ...], spellings: tuple[bytes, ...]) -> re.Pattern[bytes]:
+    return re.compile(b"|".join([*(re.escape(_encoded(token)) for token in tokens), *spellings]) or rb"(?!)")
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:

@@ -82,15 +82,9 @@ class Conclusion:
         audited.sort(key=lambda pair: max(each.harm for each in pair[0]), reverse=True)
         if audited and any(each.findings for each in audited[0][0]):
             scenario, harmed = audited[0][1].section.scenario.id, audited[0][0]
-            alike = [
-                found
-                for found, answer in audited
-                if self._workloads.features[answer.section.scenario.id]["faults"]
-                == self._workloads.features[scenario]["faults"]
-            ]
+            faults = [self._workloads.features[each.section.scenario.id]["faults"] for _, each in audited]
             # A count is one workload's, so that is named where several have these faults.
-            faults = f"With {self._workloads.features[scenario]['faults']}"
-            opening = self._workloads.opening(scenario) if len(alike) > 1 else faults
+            opening = self._workloads.opening(scenario) if faults[0] in faults[1:] else f"With {faults[0]}"
             others = sum(any(each.findings for each in found) for found, _ in audited) - 1
             more = f"; {counted(others, 'other workload')} had findings too" if others else ""
             yield Statement(f"{opening}, {audits.in_brief(harmed)}{more}")
