@@ -68,10 +68,10 @@ image: $(READY) ## build IMAGE=... with all that STUDY=... needs, for --runtime 
 test: $(READY) ## run the tests that need no more than the demo does
 	$(PYTEST) --tier=basic $(ARGS)
 
-test-ci: $(READY) ## run the further tests of CI: every library, a container, the browser, a kill
+test-ci: $(READY) ## run those and the further tests of CI: every library, a container, the browser, a kill
 	$(PYTEST) --tier=ci $(ARGS)
 
-test-all: $(READY) ## run both, and the lengthy tests
+test-all: $(READY) ## run the lengthy tests too
 	$(PYTEST) $(ARGS)
 
 lint: $(READY) ## run the linters and the type checker

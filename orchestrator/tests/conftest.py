@@ -28,7 +28,7 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     tier = config.getoption("tier")
     if tier == "ci":
-        items[:] = [item for item in items if _marker_of(item) not in (None, "lengthy")]
+        items[:] = [item for item in items if _marker_of(item) != "lengthy"]
     for item in items if tier == "basic" else ():
         if marker := _marker_of(item):
             item.add_marker(pytest.mark.skip(LEFT_OUT[marker]))
