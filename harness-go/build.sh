@@ -30,6 +30,7 @@ for name in $(sed -n 's|^//go:build has_||p' "$program"/*.go); do
     if grep -rqs --include='*.go' "^func $name(" "$folder"; then tags="$tags,has_$name"; fi
 done
 
-go build -tags "${tags#,}" -o "$FAIRLANE_BUILD/harness" "./$program"
+# Functions start on cache lines, or an unrelated edit would move a library's loops, and its speed by 5%.
+go build -ldflags=-funcalign=64 -tags "${tags#,}" -o "$FAIRLANE_BUILD/harness" "./$program"
 printf '{"%s": "%s", "go": "%s"}\n' "$(basename "${module%/v[0-9]}")" \
     "$version" "$(go env GOVERSION | cut -c3-)" >"$FAIRLANE_BUILD/versions.json"
