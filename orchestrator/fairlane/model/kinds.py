@@ -33,10 +33,8 @@ _USUAL_FAULT_NODES = 3
 
 _PRODUCER = ("native.producer", "outstanding")
 _TUNED_PRODUCER = (*_PRODUCER, "tune.producer", "tune.native.producer")
-_CONSUMER = (
-    *("consumer", "native.consumer", "tune.consumer", "tune.native.consumer"),
-    *("groups", "consumers", "commit", "work", "options.api"),
-)
+_TUNED_CONSUMER = ("consumer", "native.consumer", "tune.consumer", "tune.native.consumer")
+_CONSUMER = (*_TUNED_CONSUMER, "groups", "consumers", "commit", "work", "options.api")
 _FOLLOWER = (*_CONSUMER, "options.poll_timeout")
 _FAULTS = ("faults", "static_members")
 _TRANSACTION = ("transaction",)
@@ -388,8 +386,8 @@ class Pipeline(Kind):
 
     roles = ("produce", "consume")
     keys = (
-        *("native.producer", "consumer", "native.consumer", "consumers", "work", "stamp"),
-        *(*_FAULTS, *_TRANSACTION, "rate", "duration", "backlog"),
+        *(*_TUNED_CONSUMER, "native.producer", "tune.producer", "tune.native.producer"),
+        *(*_FAULTS, *_TRANSACTION, "consumers", "work", "stamp", "rate", "duration", "backlog"),
     )
     features = {"audit": "report each record's outcome", "pipeline": "send what it consumes on"}
     is_audited = has_output = True

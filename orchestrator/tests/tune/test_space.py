@@ -26,6 +26,10 @@ def test_every_library_has_a_space_for_both_roles(name):
     assert set(spaces("kind: latency, rate: 1k", f"[{name}]")[name]) == {"produce", "consume"}
 
 
+def test_a_pipeline_is_tuned_on_both_sides():
+    assert set(spaces("kind: pipeline, transaction: 100")["java"]) == {"produce", "consume"}
+
+
 def test_a_study_narrows_and_holds_by_javas_names_in_every_library():
     tune = "tune: {producer: {batch.size: {from: 32KiB, to: 100KiB}, linger.ms: fixed}}"
     found = spaces(f"kind: produce, {tune}", "[java, aiokafka, franz-go]")
