@@ -129,7 +129,7 @@ usage:
     zombie: >-
       `group_metadata` gives the live generation, which `reset_generation` sets to -1 once the member is out (`coordinator/base.py`).
       The broker checks no offsets of generation -1, so a zombie commits the rest of its poll. Java keeps the last generation.
-      It is a race, which showed in one run of three.
+      It is a race with the heartbeat, which showed in 4 tries of 13, so repeat the command.
   abilities:
     snappy: with the package python-snappy
     lz4: with the package lz4
