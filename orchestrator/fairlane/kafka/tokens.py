@@ -1,6 +1,7 @@
 """OAuth tokens. They are got here alone, and harnesses read the newest from a file."""
 
 import json
+import os
 import secrets
 import threading
 import time
@@ -95,6 +96,8 @@ class TokenFile:
 
     def _write(self, token: Token) -> None:
         with replacing(self.path, private=True) as file:
+            with suppress(PermissionError):  # root hands the folder over to its containers' user
+                os.fchown(file.fileno(), self.path.parent.stat().st_uid, -1)
             file.write(json.dumps(asdict(token)).encode())
         self._written = token
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import stat
 from dataclasses import replace
 from pathlib import Path
@@ -112,6 +113,14 @@ def test_the_file_is_private_holds_each_new_token_and_goes(issuer, tmp_path):
     assert wait_until(lambda: json.loads(file.path.read_bytes())["expires_ms"] > first["expires_ms"], 20)
     file.stop()
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root runs containers as another user")
+def test_a_new_token_belongs_to_the_containers_user_who_has_the_folder(issuer, tmp_path):
+    file = TokenFile(Tokens(issuer.with_login(Connection(""))), tmp_path)
+    os.chown(tmp_path, 60900, 60900)
+    assert wait_until(lambda: file.path.stat().st_uid == 60900, 20)
+    file.stop()
 
 
 def test_a_log_hides_a_token_that_came_after_its_start(issuer):
