@@ -18,6 +18,7 @@ mod pipeline;
 pub mod pool;
 mod producer;
 mod protocol;
+mod report_queue;
 mod reporter;
 mod session;
 mod settings;

@@ -13,6 +13,7 @@ use serde_json::{Map, Value};
 use crate::clock::now_ns;
 use crate::output::fail;
 use crate::protocol::Transaction;
+use crate::report_queue::ReportQueue;
 use crate::sink::Destination;
 use crate::worker::Seat;
 use crate::{settings, token};
@@ -56,6 +57,7 @@ pub struct Outbox {
     topics: Vec<&'static str>,
     transaction: Option<&'static Transaction>,
     pub producer: &'static Sender,
+    queue: ReportQueue<Reports>,
     pub size: u64,
     pub deadline_ns: i64,
     aborts_owed: f64,
@@ -95,10 +97,12 @@ impl Outbox {
         settings: &'static Map<String, Value>,
         topics: Vec<&'static str>,
     ) -> Self {
+        let producer = connect(seat, settings, &topics).unwrap_or_else(|why| fail(why));
         Self {
             seat,
             settings,
-            producer: connect(seat, settings, &topics).unwrap_or_else(|why| fail(why)),
+            producer,
+            queue: ReportQueue::watch(producer),
             topics,
             transaction: seat.worker.job.transaction.as_ref(),
             size: 0,
@@ -155,7 +159,8 @@ impl Outbox {
         while let Err(why) = outcome {
             eprintln!("{why}");
             std::thread::sleep(AFTER_ERROR);
-            outcome = connect(self.seat, self.settings, &self.topics).map(|it| self.producer = it);
+            outcome = connect(self.seat, self.settings, &self.topics)
+                .map(|it| (self.producer, self.queue) = (it, ReportQueue::watch(it)));
         }
         self.clear();
     }
@@ -173,6 +178,7 @@ impl Outbox {
         self.reports().take()?;
         let began_ns = now_ns();
         add_offsets(self.producer)?;
+        self.flush()?;
         self.producer.commit_transaction(Never)?;
         self.seat.meter.commit.record(now_ns() - began_ns, self.seat.worker.window.holds(began_ns));
         Ok(())
@@ -197,7 +203,8 @@ impl Outbox {
     }
 
     fn flush(&self) -> KafkaResult<()> {
-        self.producer.flush(Never).and(self.reports().take())
+        self.queue.await_all();
+        self.reports().take()
     }
 
     fn reports(&self) -> &Reports {

@@ -1,22 +1,16 @@
 //! Where a producer's records go: the crate's `BaseProducer`, or nowhere.
 
-use std::ffi::c_void;
 use std::hint::black_box;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::thread::{self, Thread};
-use std::time::Duration;
 
-use rdkafka::bindings as sys;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::message::{DeliveryResult, Header, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer, ProducerContext};
-use rdkafka::types::{RDKafka, RDKafkaQueue};
 
 use crate::audit;
 use crate::client::{self, Context};
 use crate::clock::now_ns;
 use crate::protocol::Job;
+use crate::report_queue::ReportQueue;
 use crate::settings::Effective;
 use crate::source::{Fetched, Record};
 use crate::stamp::{self, Stamp};
@@ -99,43 +93,17 @@ impl ProducerContext for Context {
     }
 }
 
-/// Rung by librdkafka when its report queue stops being empty.
-///
-/// The crate's `poll` cannot do the waiting: it counts in milliseconds, never returns early, and
-/// spins through the last one.
-struct Wakeup {
-    signalled: AtomicBool,
-    thread: Thread,
-}
-
-unsafe extern "C" fn signal(_: *mut RDKafka, wakeup: *mut c_void) {
-    // SAFETY: this is the wakeup that `connect` leaked.
-    let wakeup = unsafe { &*wakeup.cast::<Wakeup>() };
-    wakeup.signalled.store(true, SeqCst);
-    wakeup.thread.unpark();
-}
-
 pub struct KafkaSink {
     producer: &'static BaseProducer<Context>,
-    reports: *mut RDKafkaQueue,
-    wakeup: &'static Wakeup,
+    reports: ReportQueue<Context>,
     seat: Seat,
 }
 
 impl KafkaSink {
     pub fn connect(seat: Seat) -> (Self, Effective) {
         let producer: &BaseProducer<Context> = client::create(seat);
-        // Rung from the start, since the queue may already hold something.
-        let wakeup: &Wakeup =
-            Box::leak(Box::new(Wakeup { signalled: true.into(), thread: thread::current() }));
-        // SAFETY: the producer and the wakeup are never freed.
-        let reports = unsafe {
-            let queue = sys::rd_kafka_queue_get_main(producer.client().native_ptr());
-            let wakeup = std::ptr::from_ref(wakeup).cast_mut().cast();
-            sys::rd_kafka_queue_cb_event_enable(queue, Some(signal), wakeup);
-            queue
-        };
-        (Self { producer, reports, wakeup, seat }, client::connect(producer.client()))
+        let reports = ReportQueue::watch(producer);
+        (Self { producer, reports, seat }, client::connect(producer.client()))
     }
 }
 
@@ -166,13 +134,7 @@ impl Sink for KafkaSink {
     }
 
     fn serve(&self) {
-        if self.wakeup.signalled.load(Relaxed) && self.wakeup.signalled.swap(false, SeqCst) {
-            // A poll serves one event, and it is signalled again only once the queue has been empty.
-            // SAFETY: the queue is never freed.
-            while unsafe { sys::rd_kafka_queue_length(self.reports) } > 0 {
-                self.producer.poll(Duration::ZERO);
-            }
-        }
+        self.reports.serve();
     }
 }
 
