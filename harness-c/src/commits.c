@@ -56,8 +56,8 @@ void commits_before_poll(Commits *commits) {
     if (positions) check(commits, rd_kafka_position(commits->client, positions));
     if (commits->mode == COMMIT_ASYNC && commits->unanswered < MOST_UNANSWERED) {
         commits->unanswered++;
-        check(commits,
-              rd_kafka_commit_queue(commits->client, positions, commits->queue, on_answer, commits));
+        check(commits, rd_kafka_commit_queue(commits->client, positions, commits->queue, on_answer,
+                                             commits));
     } else {
         check(commits, rd_kafka_commit(commits->client, positions, false));
     }

@@ -73,7 +73,8 @@ static bool is_cooperative(rd_kafka_t *client) {
     return strcmp(rd_kafka_rebalance_protocol(client), "COOPERATIVE") == 0;
 }
 
-void group_change(rd_kafka_t *client, const rd_kafka_topic_partition_list_t *partitions, bool takes) {
+void group_change(rd_kafka_t *client, const rd_kafka_topic_partition_list_t *partitions,
+                  bool takes) {
     if (!is_cooperative(client)) {
         check("assign", rd_kafka_assign(client, takes ? partitions : NULL));
         return;
@@ -87,7 +88,8 @@ void group_resume_at(rd_kafka_t *client, rd_kafka_topic_partition_list_t *offset
     if (offsets->cnt == 0) return;
     seek(client, offsets);
     check("resume", rd_kafka_resume_partitions(client, offsets));
-    /* Assigning anew wakes the fetcher, which a seek and a resume leave asleep for up to a second. */
+    /* Assigning anew wakes the fetcher, which a seek and a resume leave asleep for up to a second.
+     */
     if (is_cooperative(client)) group_change(client, offsets, false);
     group_change(client, offsets, true);
 }

@@ -13,7 +13,8 @@ static int64_t whole_field(const cJSON *object, const char *name, int64_t least,
 
 static int64_t optional_field(const cJSON *object, const char *name, int64_t least,
                               int64_t missing) {
-    return cJSON_HasObjectItem(object, name) ? whole_field(object, name, least, INT32_MAX) : missing;
+    return cJSON_HasObjectItem(object, name) ? whole_field(object, name, least, INT32_MAX)
+                                             : missing;
 }
 
 static Instance parse_instance(const cJSON *json) {
@@ -82,11 +83,11 @@ static Transaction parse_transaction(const cJSON *json) {
 Job job_parse(const Message *message) {
     const cJSON *json = message->json;
     if (strcmp(message->type, "job") != 0) fail("expected a job, not %s", message->type);
-    json_refuse_unknown(json, "job field",
-                        WORDS("type", "protocol", "role", "pool", "settings", "options",
-                              "instances", "partitioner", "stamp", "commit", "scratch",
-                              "null_client", "outstanding", "work_ns", "sleep_ns", "headers",
-                              "audit", "token_file", "transaction", "output"));
+    json_refuse_unknown(
+        json, "job field",
+        WORDS("type", "protocol", "role", "pool", "settings", "options", "instances", "partitioner",
+              "stamp", "commit", "scratch", "null_client", "outstanding", "work_ns", "sleep_ns",
+              "headers", "audit", "token_file", "transaction", "output"));
     int protocol = whole_field(json, "protocol", 0, INT32_MAX);
     if (protocol != PROTOCOL) fail("this harness speaks protocol %d, not %d", PROTOCOL, protocol);
     Job job = {

@@ -117,7 +117,8 @@ static _Noreturn void direct(Worker *worker) {
         }
         last->next = order;
         last = order;
-        for (size_t i = 0; i < worker->job.instance_count; i++) wakeup_signal(&worker->seats[i].wakeup);
+        for (size_t i = 0; i < worker->job.instance_count; i++)
+            wakeup_signal(&worker->seats[i].wakeup);
     }
 }
 

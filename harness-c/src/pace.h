@@ -31,7 +31,8 @@ static inline bool pace_change(Pace *pace) {
 /* How many more records an order with no rate allows. */
 static inline uint64_t pace_left(const Pace *pace) {
     if (!pace->current->count) return UINT64_MAX;
-    return (pace->current->count + pace->instances - 1 - pace->index) / pace->instances - pace->sent;
+    return (pace->current->count + pace->instances - 1 - pace->index) / pace->instances -
+           pace->sent;
 }
 
 /* Only for a rate above 0. */

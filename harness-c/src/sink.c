@@ -93,9 +93,10 @@ static rd_kafka_resp_err_t produce(const Sink *sink, const Outgoing *record) {
     if (record->stamp || sink->seat->worker->job.header_count)
         return produce_with_headers(sink, record);
     const Entry *entry = &record->entry;
-    int outcome = rd_kafka_produce(sink->topics[record->topic], record->partition,
-                                   RD_KAFKA_MSG_F_COPY, entry->value, entry->value_length, entry->key,
-                                   entry->key_length, (void *)(intptr_t)record->timed_from_ns);
+    int outcome =
+        rd_kafka_produce(sink->topics[record->topic], record->partition, RD_KAFKA_MSG_F_COPY,
+                         entry->value, entry->value_length, entry->key, entry->key_length,
+                         (void *)(intptr_t)record->timed_from_ns);
     return outcome == 0 ? RD_KAFKA_RESP_ERR_NO_ERROR : rd_kafka_last_error();
 }
 

@@ -30,10 +30,10 @@ static void on_refresh(rd_kafka_t *client, const char *config, void *opaque) {
         words[count++] = each->valuestring;
     }
     char why[512];
-    if (rd_kafka_oauthbearer_set_token(
-            client, json_string(token, "value"),
-            json_field(token, "expires_ms", cJSON_IsNumber)->valuedouble,
-            json_string(token, "principal"), words, count, why, sizeof why))
+    if (rd_kafka_oauthbearer_set_token(client, json_string(token, "value"),
+                                       json_field(token, "expires_ms", cJSON_IsNumber)->valuedouble,
+                                       json_string(token, "principal"), words, count, why,
+                                       sizeof why))
         rd_kafka_oauthbearer_set_token_failure(client, why);
     free(words);
     cJSON_Delete(token);

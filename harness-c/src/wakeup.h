@@ -1,4 +1,5 @@
-/* Wakes one sleeping thread. Signalling or checking makes no system call while that thread is awake.
+/* Wakes one sleeping thread. Signalling or checking makes no system call while that thread is
+ * awake.
  */
 #pragma once
 
