@@ -22,7 +22,7 @@ scenarios:
   - name: throughput
     description: One member drains backlogs.
     duration: 5s
-    sweep: {transaction: [null, {records: 1000}]}
+    sweep: {transaction: [null, {records: 500}]} # a full poll in most libraries, so both commit about as often
 
   - name: latency
     description: From the input's producer to a read_committed reader of the output.
