@@ -32,7 +32,8 @@ _AUDIT_S = _BACKLOG_COST_S = 3.0
 _USUAL_FAULT_NODES = 3
 
 _PRODUCER = ("native.producer", "outstanding")
-_TUNED_PRODUCER = (*_PRODUCER, "tune.producer", "tune.native.producer")
+_PRODUCER_TUNING = ("tune.producer", "tune.native.producer")
+_TUNED_PRODUCER = (*_PRODUCER, *_PRODUCER_TUNING)
 _TUNED_CONSUMER = ("consumer", "native.consumer", "tune.consumer", "tune.native.consumer")
 _CONSUMER = (*_TUNED_CONSUMER, "groups", "consumers", "commit", "work", "options.api")
 _FOLLOWER = (*_CONSUMER, "options.poll_timeout")
@@ -386,7 +387,7 @@ class Pipeline(Kind):
 
     roles = ("produce", "consume")
     keys = (
-        *(*_TUNED_CONSUMER, "native.producer", "tune.producer", "tune.native.producer"),
+        *(*_TUNED_CONSUMER, "native.producer", *_PRODUCER_TUNING),
         *(*_FAULTS, *_TRANSACTION, "consumers", "work", "stamp", "rate", "duration", "backlog"),
     )
     features = {"audit": "report each record's outcome", "pipeline": "send what it consumes on"}
